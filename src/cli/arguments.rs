@@ -1,0 +1,48 @@
+//! Kinds of argument that several commands take.
+
+use std::fs::File;
+use std::io;
+use std::path::Path;
+use std::str::FromStr;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use jiff::SignedDuration;
+use strum::VariantNames;
+
+use crate::store::input::{self, Limit};
+
+/// Parses one of an enum's names, so that the modules below need not know clap.
+pub fn one_of<T>() -> impl TypedValueParser<Value = T>
+where
+    T: VariantNames + FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse())
+}
+
+/// Parses `90s`, `5m`, `1h30m`, or a bare number of seconds.
+pub fn duration(text: &str) -> Result<Duration, String> {
+    let seconds = text.parse().ok().map(|seconds: u32| Duration::from_secs(seconds.into()));
+    seconds
+        .or_else(|| text.parse::<SignedDuration>().ok()?.try_into().ok())
+        .ok_or_else(|| "expected a duration such as 90s, 5m or 1h30m".to_owned())
+}
+
+/// A message given as an argument, or in a file, where `-` is stdin.
+pub fn message(what: &str, text: Option<String>, file: Option<&Path>) -> Result<String> {
+    let read = |name: &str, source: &mut dyn io::Read| {
+        input::decode(name, &Limit::MESSAGE.read(name, source)?)
+    };
+    let text = match file {
+        None => text.unwrap_or_default(),
+        Some(path) if path == "-" => read(what, &mut io::stdin())?,
+        Some(path) => {
+            let name = path.display().to_string();
+            read(&name, &mut File::open(path).with_context(|| format!("cannot read {name}"))?)?
+        }
+    };
+    Limit::MESSAGE.check(what, text.len())?;
+    ensure!(!text.trim().is_empty(), "{what} is empty");
+    Ok(text)
+}

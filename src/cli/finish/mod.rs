@@ -1,0 +1,16 @@
+//! Commands that bring work in and clear up.
+
+use anyhow::Result;
+use clap::Subcommand;
+
+use super::Exit;
+use crate::ui::Ui;
+
+#[derive(Subcommand)]
+pub enum Command {}
+
+impl Command {
+    pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
+        match self {}
+    }
+}

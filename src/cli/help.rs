@@ -1,0 +1,35 @@
+//! The shape of the help: commands in groups, and examples under each command.
+
+use std::fmt::Write;
+
+use clap::Command;
+use clap::builder::{StyledStr, Styles};
+
+/// A heading, and a test for the commands that belong under it.
+pub type Group = (&'static str, fn(&str) -> bool);
+
+/// Lists the subcommands of `root` by group, which clap cannot do itself.
+pub fn grouped(root: Command, groups: &[Group]) -> Command {
+    let styles = Styles::default();
+    let (header, literal) = (styles.get_header(), styles.get_literal());
+    let mut list = StyledStr::new();
+    for (heading, has) in groups {
+        let _ = writeln!(list, "{header}{heading}:{header:#}");
+        let commands = root.get_subcommands().filter(|command| !command.is_hide_set());
+        for command in commands.filter(|command| has(command.get_name())) {
+            let (name, about) =
+                (command.get_name(), command.get_about().cloned().unwrap_or_default());
+            let _ = writeln!(list, "  {literal}{name:<12}{literal:#} {about}");
+        }
+        list.push_str("\n");
+    }
+    let options = format!("{header}Options:{header:#}\n{{options}}");
+    let template = format!("{{about}}\n\n{{usage-heading}} {{usage}}\n\n{}{options}", list.ansi());
+    root.help_template(template)
+}
+
+/// The `after_help` of a command: lines that can be pasted.
+pub fn examples(lines: &[&str]) -> StyledStr {
+    let header = *Styles::default().get_header();
+    format!("{header}Examples:{header:#}\n  {}", lines.join("\n  ")).into()
+}

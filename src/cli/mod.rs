@@ -1,0 +1,138 @@
+//! The command line: one folder for each group in `vx --help`, and one file for each command.
+
+mod arguments;
+mod finish;
+mod help;
+mod look;
+mod machinery;
+mod send;
+mod setup;
+
+use std::env;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use crate::ui::{ClosedPipe, Ui};
+
+/// Send coding agents into git worktrees, be woken when they finish, and land their work
+#[derive(Parser)]
+#[command(name = "vx", bin_name = "vx", version, max_term_width = 100)]
+struct Cli {
+    /// Run as if started in DIR
+    #[arg(short = 'C', global = true, value_name = "DIR", help_heading = "Global options")]
+    folders: Vec<PathBuf>,
+
+    /// Print no progress and no hints
+    #[arg(short, long, global = true, help_heading = "Global options")]
+    quiet: bool,
+
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Setup(setup::Command),
+    #[command(flatten)]
+    Send(send::Command),
+    #[command(flatten)]
+    Look(look::Command),
+    #[command(flatten)]
+    Finish(finish::Command),
+    #[command(flatten)]
+    Machinery(machinery::Command),
+}
+
+/// How a command ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Exit {
+    Done,
+    /// Refused or failed, and the reason has been printed.
+    Failed,
+    Usage,
+    /// `sentinel await` has printed wakes.
+    Wake,
+    /// `wait` ran out of time.
+    TimedOut,
+}
+
+impl Exit {
+    fn done_if(success: bool) -> Self {
+        if success { Self::Done } else { Self::Failed }
+    }
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> Self {
+        Self::from(match exit {
+            Exit::Done => 0,
+            Exit::Failed => 1,
+            Exit::Usage | Exit::Wake => 2,
+            Exit::TimedOut => 124,
+        })
+    }
+}
+
+pub fn main() -> ExitCode {
+    let parsed = parser().try_get_matches().and_then(|matches| Cli::from_arg_matches(&matches));
+    let cli = match parsed {
+        Ok(cli) => cli,
+        Err(error) => return explain_usage(&error).into(),
+    };
+    let ui = Ui::new(cli.quiet);
+    match cli.run(&ui) {
+        Ok(exit) => exit.into(),
+        Err(error) if error.is::<ClosedPipe>() => Exit::Done.into(),
+        Err(error) => {
+            ui.error(&error);
+            Exit::Failed.into()
+        }
+    }
+}
+
+/// The whole command line, with its help in groups.
+fn parser() -> clap::Command {
+    help::grouped(
+        Cli::command(),
+        &[
+            ("Set up", setup::Command::has_subcommand),
+            ("Send", send::Command::has_subcommand),
+            ("Look", look::Command::has_subcommand),
+            ("Finish", finish::Command::has_subcommand),
+            ("Machinery", machinery::Command::has_subcommand),
+        ],
+    )
+}
+
+fn explain_usage(error: &clap::Error) -> Exit {
+    let _ = error.print();
+    let has_word = |word: &str| env::args_os().any(|argument| argument == word);
+    if !error.use_stderr() {
+        Exit::Done
+    } else if has_word("sentinel") && has_word("await") {
+        // From a hook, status 2 would wake the model, over and over.
+        Exit::Failed
+    } else {
+        Exit::Usage
+    }
+}
+
+impl Cli {
+    fn run(self, ui: &Ui) -> Result<Exit> {
+        for folder in &self.folders {
+            env::set_current_dir(folder)
+                .with_context(|| format!("cannot change to {}", folder.display()))?;
+        }
+        match self.command {
+            Command::Setup(command) => command.run(ui),
+            Command::Send(command) => command.run(ui),
+            Command::Look(command) => command.run(ui),
+            Command::Finish(command) => command.run(ui),
+            Command::Machinery(command) => command.run(ui),
+        }
+    }
+}

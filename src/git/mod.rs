@@ -1,0 +1,15 @@
+//! The only user of git2 and of the git program.
+//!
+//! libgit2 serves identity, refs, history and tree diffs, where it saves a process. It runs no
+//! filter, hook or merge driver, signs nothing, and misreads sparse checkouts and nested ignore
+//! rules. Wherever one of those could matter, the git program does the work.
+
+mod history;
+mod ids;
+mod program;
+mod repo;
+
+pub use history::Change;
+pub use ids::{BranchName, CommitId};
+pub use program::{Git, REPOSITORY_VARIABLES};
+pub use repo::Repo;

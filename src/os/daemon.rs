@@ -1,0 +1,54 @@
+//! Starting `vx` itself in the background.
+
+use std::fs::OpenOptions;
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result};
+
+/// The path of the running binary. After an upgrade in place, that is where its successor is.
+pub fn own_binary() -> Result<PathBuf> {
+    let path = std::env::current_exe().context("cannot find the vx binary")?;
+    // Linux appends this once the file has been replaced.
+    let replaced = path.to_str().and_then(|path| path.strip_suffix(" (deleted)"));
+    Ok(replaced.map_or_else(|| path.clone(), PathBuf::from))
+}
+
+/// A `vx` that outlives its caller, with its stderr appended to `log`.
+///
+/// It has a session of its own, so no terminal's signal reaches it, and none of the caller's
+/// descriptors, so `$(vx dispatch …)` returns.
+pub fn detached(log: &Path) -> Result<Command> {
+    let stderr = OpenOptions::new()
+        .create(true)
+        .append(true)
+        .open(log)
+        .with_context(|| format!("cannot write {}", log.display()))?;
+    let mut command = Command::new(own_binary()?);
+    command.current_dir("/").stdin(Stdio::null()).stdout(Stdio::null()).stderr(stderr);
+    leave_session(&mut command);
+    Ok(command)
+}
+
+/// Makes `command` the leader of a new session, with no descriptor beyond its three streams.
+pub fn leave_session(command: &mut Command) {
+    let detach = || -> io::Result<()> {
+        nix::unistd::setsid()?;
+        close_fds::set_fds_cloexec(3, &[]);
+        Ok(())
+    };
+    // SAFETY: both calls are async-signal-safe, and neither allocates.
+    #[expect(unsafe_code)]
+    unsafe {
+        command.pre_exec(detach);
+    }
+}
+
+/// Starts a [`detached`] process. A thread reaps it, so a long-lived caller gathers no zombies.
+pub fn start(command: &mut Command) -> Result<()> {
+    let mut child = command.spawn().context("cannot start vx in the background")?;
+    std::thread::spawn(move || child.wait());
+    Ok(())
+}

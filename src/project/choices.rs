@@ -1,0 +1,43 @@
+//! The words with which settings, profiles and flags choose how a soldier runs.
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, VariantArray, VariantNames};
+
+/// The program that is the agent.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Display, EnumString, VariantArray, VariantNames)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum HarnessName {
+    #[default]
+    Claude,
+    Pi,
+    Opencode,
+    Codex,
+    Shell,
+}
+
+/// Where a soldier runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Display, EnumString, VariantNames)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Backend {
+    /// herdr inside herdr, tmux inside tmux, else headless. A task never has this one.
+    #[default]
+    Auto,
+    Headless,
+    Tmux,
+    Herdr,
+}
+
+/// Whether a soldier's harness keeps its own guard rails.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Display, EnumString, VariantNames)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Permissions {
+    #[default]
+    Guarded,
+    Bypass,
+}

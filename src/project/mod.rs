@@ -1,0 +1,72 @@
+//! A project: one repository, with its place in the vexillum home and its settings.
+
+mod choices;
+mod identity;
+pub mod models;
+pub mod settings;
+pub mod yolo;
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+pub use choices::{Backend, HarnessName, Permissions};
+pub use settings::Settings;
+
+use crate::git::Repo;
+use crate::refusal::refusal;
+use crate::store::{Checkout, Home, ProjectKey, ProjectStore};
+
+pub struct Project {
+    pub home: Home,
+    pub key: ProjectKey,
+    pub store: ProjectStore,
+    /// The main working tree, or the git directory of a bare repository.
+    pub root: PathBuf,
+    /// The repository, as seen from the worktree in which the project was found.
+    pub repo: Repo,
+}
+
+impl Project {
+    /// The project of the current folder.
+    pub fn current() -> Result<Self> {
+        Self::discover(Home::locate()?, &current_folder()?)
+    }
+
+    pub fn discover(home: Home, folder: &Path) -> Result<Self> {
+        Self::of(home, Repo::discover(folder)?)
+    }
+
+    pub fn of(home: Home, repo: Repo) -> Result<Self> {
+        let (key, root) = identity::identify(&home, &repo)?;
+        Ok(Self { store: home.project(&key), home, key, root, repo })
+    }
+
+    /// The project that has this key in `home`.
+    pub fn open(home: &Home, key: &ProjectKey) -> Result<Self> {
+        Self::of(home.clone(), Repo::open(&identity::locate(home, key)?)?)
+    }
+
+    /// Records who and where the project is. Call it before keeping any state for the project.
+    pub fn register(&self) -> Result<()> {
+        self.home.make()?;
+        identity::record(self)
+    }
+
+    /// Whether the project was found from inside a camp.
+    pub fn in_camp(&self) -> bool {
+        self.repo.working_tree().is_some_and(|tree| self.home.holds_camp(tree))
+    }
+
+    /// The user's own worktree: the one that the project was found in, unless that is a camp.
+    /// Settings are read from here, so that no soldier's branch can change them.
+    pub fn checkout(&self) -> Checkout {
+        Checkout::at(self.repo.working_tree().filter(|_| !self.in_camp()).unwrap_or(&self.root))
+    }
+}
+
+pub fn current_folder() -> Result<PathBuf> {
+    env::current_dir()
+        .with_context(|| refusal!("the current folder is gone").mend("`cd` to your project"))
+}

@@ -1,0 +1,98 @@
+//! Replacing and removing files, so that a kill leaves the old state or the new one.
+
+use std::fs::{self, DirBuilder, File, Permissions};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+/// Replaces the file at `path`, keeping its mode, and makes its folder if need be.
+pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    let mode = fs::metadata(path).ok().map(|existing| existing.permissions().mode());
+    write_with_mode(path, bytes, mode)
+}
+
+/// As [`write`], with the given mode. With none, the umask decides.
+pub fn write_with_mode(path: &Path, bytes: &[u8], mode: Option<u32>) -> Result<()> {
+    replace(path, bytes, mode).with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn replace(path: &Path, bytes: &[u8], mode: Option<u32>) -> io::Result<()> {
+    let folder = path.parent().ok_or(ErrorKind::InvalidInput)?;
+    fs::create_dir_all(folder)?;
+    let mut temporary = tempfile::Builder::new()
+        .prefix("vx-")
+        .suffix(".tmp")
+        .permissions(Permissions::from_mode(mode.unwrap_or(0o666)))
+        .tempfile_in(folder)?;
+    let file = temporary.as_file_mut();
+    if let Some(mode) = mode {
+        file.set_permissions(Permissions::from_mode(mode))?;
+    }
+    file.write_all(bytes)?;
+    file.sync_all()?;
+    temporary.persist(path)?;
+    Ok(())
+}
+
+/// Makes an empty file whose existence is all that it says.
+pub fn touch(path: &Path) -> Result<()> {
+    make_parent(path)?;
+    File::create(path).map(drop).with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Removes a file. That it is gone already is no error.
+pub fn remove(path: &Path) -> Result<()> {
+    if_present(fs::remove_file(path))
+        .map(drop)
+        .with_context(|| format!("cannot remove {}", path.display()))
+}
+
+/// Makes a folder of ours and those above it, for the user alone.
+pub fn make_folder(path: &Path) -> Result<()> {
+    let made = DirBuilder::new().recursive(true).mode(0o700).create(path);
+    made.with_context(|| format!("cannot make the folder {}", path.display()))
+}
+
+/// Makes the folder that is to hold `path`.
+pub fn make_parent(path: &Path) -> Result<()> {
+    path.parent().map_or(Ok(()), make_folder)
+}
+
+/// What `folder` holds, in order of name. A folder that does not exist is empty.
+pub fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
+    let list = || -> io::Result<Vec<PathBuf>> {
+        let entries = if_present(fs::read_dir(folder))?.into_iter().flatten();
+        entries.map(|entry| Ok(entry?.path())).collect()
+    };
+    let mut paths = list().with_context(|| format!("cannot list {}", folder.display()))?;
+    paths.sort();
+    Ok(paths)
+}
+
+/// Turns "no such file" into `None`.
+pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_replaced_file_keeps_its_mode_and_leaves_nothing_beside_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("hook");
+        write_with_mode(&path, b"old", Some(0o775)).unwrap();
+
+        write(&path, b"new").unwrap();
+
+        assert_eq!(fs::read(&path).unwrap(), b"new");
+        assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o775);
+        assert_eq!(entries(folder.path()).unwrap(), [path]);
+    }
+}

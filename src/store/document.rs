@@ -1,0 +1,152 @@
+//! The JSON documents that `vx` stores.
+//!
+//! Each carries its format's version. Several builds of `vx` may share a home, so a field that this
+//! one does not know survives its rewrite, and a format that it does not know is refused.
+
+use std::path::Path;
+
+use anyhow::{Context, Error, Result, bail};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::{atomic, input};
+use crate::refusal::refusal;
+
+/// The fields that a later build added. Every stored struct has one, `#[serde(flatten)]`ed.
+pub type Unknown = serde_json::Map<String, serde_json::Value>;
+
+/// A value with its `schema_version` in front of its own fields.
+#[derive(Serialize, Deserialize)]
+pub struct Versioned<T> {
+    pub schema_version: u32,
+    #[serde(flatten)]
+    pub body: T,
+}
+
+/// The documents of a folder. One that is damaged stops none of the others.
+pub struct Listing<T> {
+    pub found: Vec<T>,
+    pub damaged: Vec<Error>,
+}
+
+impl<T> Default for Listing<T> {
+    fn default() -> Self {
+        Self { found: Vec::new(), damaged: Vec::new() }
+    }
+}
+
+impl<T> FromIterator<Result<Option<T>>> for Listing<T> {
+    fn from_iter<I: IntoIterator<Item = Result<Option<T>>>>(reads: I) -> Self {
+        let mut listing = Self::default();
+        for read in reads {
+            match read {
+                Ok(document) => listing.found.extend(document),
+                Err(error) => listing.damaged.push(error),
+            }
+        }
+        listing
+    }
+}
+
+pub trait Document: Serialize + DeserializeOwned {
+    const VERSION: u32 = 1;
+
+    /// What to do about a damaged one.
+    const MEND: &str = "it was left as it is: correct it, or move it aside";
+
+    /// Reads the document at `path`, if there is one.
+    fn load(path: &Path) -> Result<Option<Self>> {
+        let Some(bytes) = input::bytes(path)? else { return Ok(None) };
+        let parsed = serde_json::from_slice::<Versioned<Self>>(&bytes);
+        let version = match &parsed {
+            Ok(document) => Some(document.schema_version),
+            Err(_) => version_of(&bytes),
+        };
+        if let Some(version) = version.filter(|&version| version > Self::VERSION) {
+            let (path, known) = (path.display(), Self::VERSION);
+            bail!(
+                refusal!("{path} has format {version}, and this vx reads up to {known}")
+                    .mend("install the newer vx that wrote it")
+            );
+        }
+        let damaged = || refusal!("{} is damaged", path.display()).mend(Self::MEND);
+        Ok(Some(parsed.with_context(damaged)?.body))
+    }
+
+    /// Reads every `*.json` in `folder`, in order of name.
+    fn load_all(folder: &Path) -> Result<Listing<Self>> {
+        let paths = atomic::entries(folder)?;
+        let documents = paths.iter().filter(|path| path.extension() == Some("json".as_ref()));
+        Ok(documents.map(|path| Self::load(path)).collect())
+    }
+
+    /// The bytes that [`save`](Self::save) writes.
+    fn to_bytes(&self) -> Result<Vec<u8>> {
+        let document = Versioned { schema_version: Self::VERSION, body: self };
+        let mut bytes = serde_json::to_vec_pretty(&document)?;
+        bytes.push(b'\n');
+        Ok(bytes)
+    }
+
+    fn save(&self, path: &Path) -> Result<()> {
+        let bytes = self.to_bytes()?;
+        // What could not be read back must not replace what can.
+        input::Limit::FILE.check(&path.display().to_string(), bytes.len())?;
+        atomic::write(path, &bytes)
+    }
+}
+
+fn version_of(bytes: &[u8]) -> Option<u32> {
+    let document: Versioned<Unknown> = serde_json::from_slice(bytes).ok()?;
+    Some(document.schema_version)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[derive(Debug, Serialize, Deserialize)]
+    struct Counter {
+        count: u32,
+        #[serde(flatten)]
+        unknown: Unknown,
+    }
+
+    impl Document for Counter {}
+
+    #[test]
+    fn a_field_from_a_later_build_survives_a_rewrite() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("counter.json");
+        fs::write(&path, r#"{"later": [1], "count": 1, "schema_version": 1}"#).unwrap();
+
+        let mut counter = Counter::load(&path).unwrap().unwrap();
+        counter.count += 1;
+        counter.save(&path).unwrap();
+
+        let saved: serde_json::Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+        assert_eq!(saved, serde_json::json!({"schema_version": 1, "count": 2, "later": [1]}));
+    }
+
+    #[test]
+    fn newer_and_damaged_documents_are_told_apart_and_stop_no_other() {
+        let folder = tempfile::tempdir().unwrap();
+        for (name, text) in [
+            ("a.json", r#"{"count": "three", "schema_version": 2}"#),
+            ("b.json", r#"{"schema_version": 1, "cou"#),
+            ("c.json", r#"{"schema_version": 1, "count": 3}"#),
+            ("d.tmp", ""),
+        ] {
+            fs::write(folder.path().join(name), text).unwrap();
+        }
+
+        let Listing { found, damaged } = Counter::load_all(folder.path()).unwrap();
+
+        assert_eq!(found.iter().map(|counter| counter.count).collect::<Vec<_>>(), [3]);
+        let [newer, cut] = &damaged[..] else { panic!("{damaged:?}") };
+        assert!(newer.to_string().ends_with("a.json has format 2, and this vx reads up to 1"));
+        assert!(cut.to_string().ends_with("b.json is damaged"));
+    }
+}

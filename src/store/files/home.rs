@@ -1,0 +1,85 @@
+//! The files in `~/.vexillum` that belong to no project.
+
+use std::env;
+use std::path::{self, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::ProjectStore;
+use crate::refusal::refusal;
+use crate::store::{ProjectKey, TaskId, atomic};
+
+root! {
+    /// The vexillum home: `$VX_HOME`, or `~/.vexillum`.
+    Home
+}
+
+impl Home {
+    pub const VARIABLE: &str = "VX_HOME";
+
+    /// Finds the home, which need not exist yet.
+    pub fn locate() -> Result<Self> {
+        let chosen = env::var_os(Self::VARIABLE).filter(|path| !path.is_empty()).map(PathBuf::from);
+        let path = chosen
+            .or_else(|| Some(dirs::home_dir()?.join(".vexillum")))
+            .with_context(|| refusal!("there is no home folder").mend("set VX_HOME or HOME"))?;
+        Ok(Self(resolve(&path::absolute(path)?)))
+    }
+
+    /// Makes the home, for the user alone.
+    pub fn make(&self) -> Result<()> {
+        atomic::make_folder(&self.0)
+    }
+
+    fn projects_folder(&self) -> PathBuf {
+        self.0.join("projects")
+    }
+
+    pub fn project(&self, key: &ProjectKey) -> ProjectStore {
+        ProjectStore::at(self.projects_folder().join(key.to_string()))
+    }
+
+    /// Every project that has state here.
+    pub fn projects(&self) -> Result<Vec<ProjectKey>> {
+        let folders = atomic::entries(&self.projects_folder())?;
+        Ok(folders.iter().filter_map(|path| path.file_name()?.to_str()?.parse().ok()).collect())
+    }
+
+    /// Whether `path`, which is canonical, lies in a camp of this home.
+    pub fn holds_camp(&self, path: &path::Path) -> bool {
+        path.starts_with(self.projects_folder())
+    }
+}
+
+/// Follows the links in as much of `path` as exists, since git reports canonical paths.
+fn resolve(path: &path::Path) -> PathBuf {
+    match (path.canonicalize(), path.parent().zip(path.file_name())) {
+        (Ok(resolved), _) => resolved,
+        (Err(_), Some((parent, name))) => resolve(parent).join(name),
+        (Err(_), None) => path.to_owned(),
+    }
+}
+
+table! { Home, ROWS:
+    /// Your own model profiles, under those of each project.
+    models() = "models.json", Safe("the built-in profiles apply");
+    /// Your own settings, under those of each project.
+    settings() = "settings.json", Safe("the defaults apply");
+    /// A link to the binary, for hooks that have no `PATH`.
+    binary_link() = "bin/vx",
+        Safe("a hook with no `vx` on its `PATH` is deaf until the next `vx dispatch`");
+    /// The lock that the one sentinel holds.
+    sentinel_lock() = "sentinel.lock", SafeWhen("the sentinel is stopped");
+    /// The sentinel's process id.
+    sentinel_pid() = "sentinel.pid", SafeWhen("the sentinel is stopped");
+    /// The build that the sentinel runs, so that a newer one can replace it.
+    sentinel_build() = "sentinel.json", SafeWhen("the sentinel is stopped");
+    /// What the sentinel did.
+    sentinel_log() = "sentinel.log", Safe("nothing");
+    /// A live `vx sentinel await`.
+    awaiter(pid: u32) in awaiters = "sentinel-awaiters/{pid}.json",
+        Safe("nothing; its awaiter writes it again");
+    /// A task whose supervisor the sentinel watches.
+    watched(id: TaskId) in watch_list = "sentinel-watch/{id}.json",
+        Safe("a crash of that supervisor is found only by the next command");
+}

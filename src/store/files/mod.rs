@@ -1,0 +1,96 @@
+//! The table of every file that `vx` writes.
+//!
+//! A row is declared once. From it come the method that gives the file's path, its line in
+//! `vx files`, and its line in the reference page. No other module spells out such a path.
+
+use std::path::{Path, PathBuf};
+
+/// Declares rows, and for each a method on the folder's type.
+///
+/// A row reads `method(arguments) in folder_method = "pattern", deletion("what it costs");` under a
+/// doc comment that says what the file holds. A pattern that ends in `/` stands for a folder with
+/// all that is in it. `in folder_method` also gives the folder that the pattern's files lie in.
+macro_rules! table {
+    ($root:ident, $rows:ident: $(
+        $(#[doc = $holds:literal])+
+        $name:ident($($arg:ident: $type:ty),*) $(in $folder:ident)? = $pattern:literal,
+        $deletion:ident($cost:literal);
+    )+) => {
+        pub const $rows: &[super::Row] = &[$(super::Row {
+            pattern: $pattern,
+            holds: concat!($($holds),+).trim_ascii(),
+            deletion: super::Deletion::$deletion,
+            cost: $cost,
+        }),+];
+
+        #[allow(dead_code, reason = "some rows describe files that other programs write")]
+        impl $root {$(
+            $(#[doc = $holds])+
+            pub fn $name(&self $(, $arg: $type)*) -> std::path::PathBuf {
+                self.path().join(format!($pattern $(, $arg = $arg)*).trim_end_matches('/'))
+            }
+
+            $(pub fn $folder(&self) -> std::path::PathBuf {
+                super::folder_of(self.path(), $pattern)
+            })?
+        )+}
+    };
+}
+
+/// Declares the type of a folder that rows are relative to.
+macro_rules! root {
+    ($(#[$doc:meta])+ $root:ident) => {
+        $(#[$doc])+
+        #[derive(Clone, Debug, PartialEq, Eq)]
+        pub struct $root(std::path::PathBuf);
+
+        impl $root {
+            pub fn at(path: impl Into<std::path::PathBuf>) -> Self {
+                Self(path.into())
+            }
+
+            pub fn path(&self) -> &std::path::Path {
+                &self.0
+            }
+        }
+    };
+}
+
+pub mod camps;
+pub mod checkout;
+pub mod git_dir;
+pub mod home;
+pub mod project;
+pub mod run;
+
+pub use checkout::Checkout;
+pub use git_dir::GitDir;
+pub use home::Home;
+pub use project::ProjectStore;
+pub use run::RunDir;
+
+/// One kind of file.
+#[derive(Debug)]
+pub struct Row {
+    /// Its path from its root, with a `{name}` for each part that varies.
+    pub pattern: &'static str,
+    pub holds: &'static str,
+    pub deletion: Deletion,
+    /// What deleting it costs, or the condition under which that is safe.
+    pub cost: &'static str,
+}
+
+/// Whether `vx` goes on working after a file is deleted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Deletion {
+    Safe,
+    /// Safe under the condition that the row's `cost` gives.
+    SafeWhen,
+    Unsafe,
+}
+
+/// The deepest folder of `pattern` whose path does not vary.
+fn folder_of(root: &Path, pattern: &str) -> PathBuf {
+    let fixed = pattern.split('/').take_while(|part| !part.contains('{'));
+    fixed.fold(root.to_owned(), |path, part| path.join(part))
+}

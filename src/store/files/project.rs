@@ -1,0 +1,47 @@
+//! A project's files in the vexillum home, but for its camps.
+
+use super::RunDir;
+use crate::store::TaskId;
+
+root! {
+    /// A project's folder in the vexillum home: `projects/<repo>-<hash>/`.
+    ProjectStore
+}
+
+impl ProjectStore {
+    pub fn run(&self, id: TaskId) -> RunDir {
+        RunDir::at(self.path().join("runs").join(id.to_string()))
+    }
+}
+
+table! { ProjectStore, ROWS:
+    /// Where the repository is.
+    location() = "project.json", Safe("nothing; the next command there writes it again");
+    /// A task.
+    task(id: TaskId) in tasks = "tasks/{id}.json",
+        Unsafe("its camp and branch become orphans; use `vx strike`");
+    /// Marks a task as not struck, so that struck ones need not be read.
+    roster_entry(id: TaskId) in roster = "roster/{id}",
+        SafeWhen("the whole folder goes, which is then made again");
+    /// Held while a task is named, or is given a place among the running.
+    roster_lock() = "roster.lock", SafeWhen("no task is being dispatched");
+    /// A task that this project sent into another one.
+    abroad(id: TaskId) in tasks_abroad = "abroad/{id}.json",
+        Safe("the task can be named only from its own project");
+    /// A wake that waits for the commander.
+    wake(id: TaskId) in wakes = "wakes/{id}.json", Safe("one notice is lost");
+    /// A wake that is being delivered.
+    claimed_wake(id: TaskId, claim: &str) = "wakes/{id}.json.claimed-{claim}",
+        Safe("one notice may be lost");
+    /// A decision that the general owes.
+    owed_decision(id: &str) in owed_decisions = "pending/{id}.json", Safe("it is forgotten");
+    /// A scout's report, written by the scout.
+    report(agent: &str, id: TaskId) in reports = "reports/{agent}-{id}.md", SafeWhen("it is read");
+    /// A pause, written by the soldier.
+    pause(agent: &str) in pauses = "pauses/{agent}.md",
+        Safe("an idle soldier counts as unconfirmed again");
+    /// The herdr pane of each harness's last commander.
+    commanders() = "commanders.json", Safe("nothing; the next `vx dispatch` writes it again");
+    /// Held while `commanders.json` changes.
+    commanders_lock() = "commanders.lock", Safe("nothing");
+}

@@ -1,0 +1,19 @@
+//! The files of one task's soldier.
+
+root! {
+    /// A task's folder: `runs/<id>/` in its project's folder.
+    RunDir
+}
+
+table! { RunDir, ROWS:
+    /// Held while the task's record changes.
+    record_lock() = "record.lock", SafeWhen("the task is struck");
+    /// Held while a command lands, ships, strikes or steers the task.
+    operation_lock() = "operation.lock", SafeWhen("the task is struck");
+    /// Held by the task's supervisor for as long as it lives.
+    supervisor_lock() = "supervisor.lock", SafeWhen("the task is struck");
+    /// What the soldier said and did, and the output of set-up and checks.
+    log() = "log", SafeWhen("the task is struck");
+    /// The older half of a long log.
+    older_log() = "log.1", Safe("the start of the log is lost");
+}

@@ -1,0 +1,76 @@
+//! Reading what other people wrote, within the limits.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use serde::de::DeserializeOwned;
+
+use super::atomic::if_present;
+use crate::refusal::refusal;
+
+/// The most that `vx` takes of one kind of input.
+#[derive(Clone, Copy)]
+pub struct Limit {
+    mebibytes: u64,
+    of: &'static str,
+}
+
+impl Limit {
+    pub const MESSAGE: Self = Self { mebibytes: 1, of: "a prompt, an answer or a message" };
+    pub const FILE: Self = Self { mebibytes: 16, of: "a file that vx reads" };
+
+    pub const fn bytes(self) -> u64 {
+        self.mebibytes << 20
+    }
+
+    /// Refuses `what` if its `size` is past the limit.
+    pub fn check(self, what: &str, size: usize) -> Result<()> {
+        let Self { mebibytes, of } = self;
+        ensure!(size as u64 <= self.bytes(), "{what} is over {mebibytes} MiB, the limit for {of}");
+        Ok(())
+    }
+
+    /// Reads `source` to its end, but gives up as soon as it passes the limit.
+    pub fn read(self, what: &str, source: impl Read) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        let read = source.take(self.bytes() + 1).read_to_end(&mut bytes);
+        read.with_context(|| format!("cannot read {what}"))?;
+        self.check(what, bytes.len())?;
+        Ok(bytes)
+    }
+}
+
+/// The bytes of the file at `path`, if there is one.
+pub fn bytes(path: &Path) -> Result<Option<Vec<u8>>> {
+    let name = path.display().to_string();
+    let file = if_present(File::open(path)).with_context(|| format!("cannot read {name}"))?;
+    file.map(|file| Limit::FILE.read(&name, file)).transpose()
+}
+
+/// Text as an editor saved it: UTF-8, unless a byte-order mark says otherwise.
+pub fn decode(what: &str, bytes: &[u8]) -> Result<String> {
+    let (text, encoding, malformed) = encoding_rs::UTF_8.decode(bytes);
+    let line = || text.lines().take_while(|line| !line.contains('\u{fffd}')).count() + 1;
+    ensure!(
+        !malformed,
+        refusal!("{what} is not {} text, from line {}", encoding.name(), line())
+            .mend("save it as UTF-8")
+    );
+    Ok(text.into_owned())
+}
+
+/// A JSON file that the user edits. One that is absent or blank gives the default.
+pub fn json<T: DeserializeOwned + Default>(path: &Path) -> Result<T> {
+    let name = path.display().to_string();
+    let text = decode(&name, &bytes(path)?.unwrap_or_default())?;
+    if text.trim().is_empty() {
+        return Ok(T::default());
+    }
+    let invalid = || refusal!("{name} is not valid").mend("correct that line, or delete the file");
+    let mut json = serde_json::Deserializer::from_str(&text);
+    let value = serde_path_to_error::deserialize(&mut json).with_context(invalid)?;
+    json.end().with_context(invalid)?;
+    Ok(value)
+}

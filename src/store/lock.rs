@@ -1,0 +1,168 @@
+//! Locks that die with their holder. They are also how one process knows that another lives.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, ErrorKind};
+use std::os::fd::AsFd;
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::Path;
+use std::{mem, process, thread};
+
+use anyhow::{Context, Result};
+use fd_lock::RwLock;
+
+use super::atomic::{self, if_present};
+use crate::progress::Progress;
+
+/// An exclusive lock on a file, held until it is dropped or the process ends.
+#[derive(Debug)]
+pub struct Lock(RwLock<File>);
+
+impl Lock {
+    /// Waits for the lock.
+    pub fn acquire(path: &Path) -> Result<Self> {
+        let lock = Self::take(path, |file| file.write().map(mem::forget).map(|()| true))?;
+        Ok(lock.expect("a blocking lock is always taken"))
+    }
+
+    /// Waits for the lock, and says whom it waits for if it has to.
+    pub fn acquire_saying(path: &Path, holder: &str, progress: &dyn Progress) -> Result<Self> {
+        if let Some(lock) = Self::try_acquire(path)? {
+            return Ok(lock);
+        }
+        progress.step(&format!("Waiting for {holder}"));
+        Self::acquire(path)
+    }
+
+    /// Takes the lock, unless it is held.
+    pub fn try_acquire(path: &Path) -> Result<Option<Self>> {
+        Self::take(path, |file| {
+            loop {
+                match file.try_write().map(mem::forget) {
+                    Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+                    taken => return taken.map(|()| true),
+                }
+                // A shared lock is only somebody's passing look, from `is_held`.
+                if file.try_read().is_err() {
+                    return Ok(false);
+                }
+                thread::yield_now();
+            }
+        })
+    }
+
+    /// `lock` forgets fd-lock's guard, which borrows the file: `Drop` takes its place.
+    fn take(
+        path: &Path,
+        lock: impl Fn(&mut RwLock<File>) -> io::Result<bool>,
+    ) -> Result<Option<Self>> {
+        atomic::make_parent(path)?;
+        let attempt = || -> io::Result<Option<Self>> {
+            loop {
+                let mut options = OpenOptions::new();
+                let file = options.read(true).write(true).create(true).open(path)?;
+                let inode = file.metadata()?.ino();
+                let mut file = RwLock::new(file);
+                if !lock(&mut file)? {
+                    return Ok(None);
+                }
+                // The last holder may have removed the file. A lock on that one keeps nobody out.
+                if if_present(fs::metadata(path))?.is_some_and(|now| now.ino() == inode) {
+                    return Ok(Some(Self(file)));
+                }
+            }
+        };
+        attempt().with_context(|| format!("cannot lock {}", path.display()))
+    }
+
+    /// The lock that the parent [handed over](Self::hand_over) as this process's stdin.
+    pub fn inherit() -> Result<Self> {
+        let file = io::stdin().as_fd().try_clone_to_owned()?;
+        nix::unistd::dup2_stdin(File::open("/dev/null")?)?;
+        Ok(Self(RwLock::new(file.into())))
+    }
+
+    /// Gives the lock to the child that `start` spawns with the file as its stdin. There is no
+    /// moment at which neither process holds it.
+    pub fn hand_over(mut self, start: impl FnOnce(File) -> Result<()>) -> Result<()> {
+        let file = self.with_file(File::try_clone)?;
+        start(file)?;
+        // Closes our copy without the unlock of `Drop`, which would take it from the child too.
+        self.0 = RwLock::new(File::open("/dev/null")?);
+        Ok(())
+    }
+
+    /// Writes this process's id into the file, for [`holder`](Self::holder).
+    pub fn sign(&mut self) -> Result<()> {
+        let line = format!("{}\n", process::id());
+        self.with_file(|file| file.set_len(0).and_then(|()| file.write_all_at(line.as_bytes(), 0)))
+    }
+
+    fn with_file<T>(&mut self, work: impl FnOnce(&File) -> io::Result<T>) -> Result<T> {
+        // Locking again what is ours already changes nothing.
+        let guard = mem::ManuallyDrop::new(self.0.try_write()?);
+        Ok(work(&guard)?)
+    }
+
+    pub fn is_held(path: &Path) -> bool {
+        File::open(path).is_ok_and(|file| RwLock::new(file).try_read().is_err())
+    }
+
+    /// The process that holds the lock, if it has [signed](Self::sign) it.
+    pub fn holder(path: &Path) -> Option<u32> {
+        let pid = fs::read_to_string(path).ok()?.trim().parse().ok()?;
+        Self::is_held(path).then_some(pid)
+    }
+
+    /// Blocks until nobody holds the lock. This is how to learn of a death at once, and for free.
+    pub fn await_release(path: &Path) {
+        if let Ok(file) = File::open(path) {
+            let _ = RwLock::new(file).read();
+        }
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        // Closing the file is not enough while a forked child still has a copy of it.
+        let _ = self.0.try_write();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lock_keeps_others_out_and_names_its_holder_until_it_is_dropped() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("lock");
+        let mut lock = Lock::acquire(&path).unwrap();
+        lock.sign().unwrap();
+
+        assert!(Lock::try_acquire(&path).unwrap().is_none());
+        assert_eq!(Lock::holder(&path), Some(process::id()));
+
+        drop(lock);
+        assert_eq!(Lock::holder(&path), None);
+        assert!(Lock::try_acquire(&path).unwrap().is_some());
+    }
+
+    #[test]
+    fn a_lock_that_was_handed_over_lives_as_long_as_its_new_owner() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("lock");
+        let mut heir = None;
+
+        let lock = Lock::acquire(&path).unwrap();
+        lock.hand_over(|file| {
+            heir = Some(file);
+            Ok(())
+        })
+        .unwrap();
+
+        assert!(Lock::is_held(&path));
+        drop(heir);
+        Lock::await_release(&path);
+        assert!(!Lock::is_held(&path));
+    }
+}

@@ -1,0 +1,24 @@
+//! Everything that `vx` keeps on disk: where it lies, and how it is written.
+//!
+//! The files are the truth, and any process may be killed at any moment. So a file is replaced
+//! whole or not at all, a change to one happens under a lock, and a lock dies with its holder.
+
+pub mod atomic;
+pub mod build;
+pub mod document;
+pub mod files;
+mod ids;
+pub mod input;
+mod lock;
+
+pub use document::{Document, Listing, Unknown};
+pub use files::{Checkout, GitDir, Home, ProjectStore, RunDir};
+pub use ids::{ProjectKey, TaskId};
+pub use lock::Lock;
+
+use sha2::{Digest, Sha256};
+
+/// The first eight hex digits of the SHA-256 of `bytes`.
+pub fn short_hash(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(&Sha256::digest(bytes)[..4])
+}

@@ -1,0 +1,57 @@
+//! Who is running this `vx`: a commander, a soldier, or neither.
+
+use std::env;
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use crate::project::HarnessName;
+use crate::refusal::refusal;
+use crate::store::{Home, TaskId};
+
+/// One running agent that the general talks to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Commander {
+    pub harness: HarnessName,
+    pub pid: u32,
+}
+
+impl Commander {
+    /// Set to `<harness>:<pid>` by the Pi extension and the `OpenCode` plugin.
+    pub const VARIABLE: &str = "VX_COMMANDER";
+
+    /// The commander whose hook or shell tool started this process.
+    pub fn current() -> Option<Self> {
+        let announced = || {
+            let value = env::var(Self::VARIABLE).ok()?;
+            let (harness, pid) = value.split_once(':')?;
+            Some(Self { harness: harness.parse().ok()?, pid: pid.parse().ok()? })
+        };
+        announced().or_else(|| {
+            let pid = env::var("CLAUDE_PID").ok()?.parse().ok()?;
+            Some(Self { harness: HarnessName::Claude, pid })
+        })
+    }
+}
+
+/// Names a soldier's task, in the soldier and in all that it starts.
+pub const TASK_VARIABLE: &str = "VX_TASK";
+
+/// Whether this process belongs to a task of `home`. With another home, as in a soldier's own
+/// tests, it is nobody's soldier.
+pub fn is_soldier(home: &Home) -> bool {
+    let task = env::var(TASK_VARIABLE).ok().and_then(|id| id.parse::<TaskId>().ok());
+    task.is_some_and(|id| {
+        home.projects().unwrap_or_default().iter().any(|key| home.project(key).task(id).exists())
+    })
+}
+
+/// Guards a command that changes a task or a setting. This stops accidents, not attacks.
+pub fn refuse_soldier(home: &Home, command: &str) -> Result<()> {
+    ensure!(
+        !is_soldier(home),
+        refusal!("a soldier only looks, so `vx {command}` is refused while {TASK_VARIABLE} is set")
+            .mend("say in your last message what the commander should do")
+    );
+    Ok(())
+}

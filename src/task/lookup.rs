@@ -1,0 +1,94 @@
+//! Finding the task that somebody means: by its id, its name, or the start of its id.
+
+use anyhow::{Result, bail};
+use serde::{Deserialize, Serialize};
+
+use super::{Records, Status, Task};
+use crate::project::Project;
+use crate::refusal::refusal;
+use crate::store::{Document, Listing, ProjectKey, TaskId, Unknown};
+
+/// A task, with the project that it works in.
+pub struct Target {
+    pub project: Project,
+    pub task: Task,
+}
+
+/// Says in which project a task is: one that was sent abroad, or one that the sentinel watches.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Address {
+    pub task: TaskId,
+    pub project: ProjectKey,
+    #[serde(flatten)]
+    pub unknown: Unknown,
+}
+
+impl Document for Address {}
+
+impl Target {
+    /// Finds a task of the project `here`, or one that it sent into another.
+    pub fn find(here: &Project, query: &str) -> Result<Self> {
+        let (records, task) = find(&Records::of(here), query)?;
+        let project = if records.key == here.key {
+            Project::discover(here.home.clone(), here.checkout().path())?
+        } else {
+            Project::open(&here.home, &records.key)?
+        };
+        Ok(Self { project, task })
+    }
+
+    pub fn records(&self) -> Records {
+        Records::of(&self.project)
+    }
+}
+
+/// The tasks that this project sent into others.
+pub fn abroad(here: &Records) -> Result<Listing<(Records, Task)>> {
+    let Listing { found, damaged } = Address::load_all(&here.store.tasks_abroad())?;
+    let follow = |address: Address| {
+        let records = Records::new(&here.home, &address.project);
+        Ok(records.load(address.task)?.map(|task| (records, task)))
+    };
+    let mut listing: Listing<_> = found.into_iter().map(follow).collect();
+    listing.damaged.extend(damaged);
+    Ok(listing)
+}
+
+/// A whole id comes first, then the name of a task that is not struck, the start of an id, and last
+/// the name of a struck task.
+pub fn find(here: &Records, query: &str) -> Result<(Records, Task)> {
+    let local = |task| (here.clone(), task);
+    if let Some(task) = query.parse().ok().map(|id| here.load(id)).transpose()?.flatten() {
+        return Ok(local(task));
+    }
+    let abroad = abroad(here)?.found;
+    let Listing { found, damaged } = here.unstruck()?;
+    let is_named = |(_, task): &(Records, Task)| task.name.as_str() == query;
+    let unstruck_abroad = abroad.iter().filter(|(_, task)| task.status() != Status::Struck);
+    let unstruck = found.into_iter().map(local).chain(unstruck_abroad.cloned());
+    let mut matches: Vec<_> = unstruck.filter(is_named).collect();
+
+    if matches.is_empty() && !query.is_empty() {
+        let has_prefix = |id: &TaskId| id.to_string().starts_with(query);
+        for id in here.ids()?.into_iter().filter(has_prefix) {
+            matches.push(local(here.get(id)?));
+        }
+        matches.extend(abroad.iter().filter(|(_, task)| has_prefix(&task.id)).cloned());
+    }
+    // A damaged record may be the one that was meant, so no struck namesake stands in for it.
+    if let Some(error) = damaged.into_iter().next().filter(|_| matches.is_empty()) {
+        return Err(error.context(format!("no readable task is called {query:?}")));
+    }
+    if matches.is_empty() {
+        let struck = here.all()?.found.into_iter().map(local).chain(abroad);
+        matches.extend(struck.filter(is_named).max_by_key(|(_, task)| task.updated_at));
+    }
+
+    if matches.len() > 1 {
+        let each = matches.iter().map(|(_, task)| format!("{} ({})", task.id, task.name));
+        let each = each.collect::<Vec<_>>().join(", ");
+        bail!(refusal!("{query:?} could mean {each}").mend("give the whole id"));
+    }
+    let unknown = || refusal!("there is no task {query:?}").mend("`vx status --all` lists them");
+    Ok(matches.pop().ok_or_else(unknown)?)
+}

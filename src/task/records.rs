@@ -1,0 +1,159 @@
+//! Reading and changing a project's task records.
+
+use std::fs;
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+
+use super::{Status, Task, TaskName, wake};
+use crate::progress::Progress;
+use crate::project::Project;
+use crate::refusal::refusal;
+use crate::store::{Document, Home, Listing, Lock, ProjectKey, ProjectStore, TaskId, atomic};
+
+/// One project's tasks. It needs no repository, so a task can be settled even if that is gone.
+#[derive(Clone, Debug)]
+pub struct Records {
+    pub home: Home,
+    pub key: ProjectKey,
+    pub store: ProjectStore,
+}
+
+/// The tasks that are not struck, with the right to add one or to let one start.
+pub struct Roster<'records> {
+    records: &'records Records,
+    pub tasks: Vec<Task>,
+    _lock: Lock,
+}
+
+impl Records {
+    pub fn new(home: &Home, key: &ProjectKey) -> Self {
+        Self { home: home.clone(), key: key.clone(), store: home.project(key) }
+    }
+
+    pub fn of(project: &Project) -> Self {
+        Self::new(&project.home, &project.key)
+    }
+
+    pub fn load(&self, id: TaskId) -> Result<Option<Task>> {
+        Task::load(&self.store.task(id))
+    }
+
+    pub fn get(&self, id: TaskId) -> Result<Task> {
+        self.load(id)?.with_context(|| {
+            refusal!("the record of task {id} is gone").mend("`vx doctor` finds what it left")
+        })
+    }
+
+    /// The id of every task, struck ones too, without reading any.
+    pub fn ids(&self) -> Result<Vec<TaskId>> {
+        let paths = atomic::entries(&self.store.tasks())?;
+        let names = paths.iter().filter_map(|path| path.file_name()?.to_str());
+        Ok(names.filter_map(|name| name.strip_suffix(".json")?.parse().ok()).collect())
+    }
+
+    /// Every task, oldest first.
+    pub fn all(&self) -> Result<Listing<Task>> {
+        Ok(self.read(self.ids()?))
+    }
+
+    /// The tasks that are not struck, oldest first.
+    pub fn unstruck(&self) -> Result<Listing<Task>> {
+        let mut listing = self.read(self.roster_ids()?);
+        listing.found.retain(|task| task.status() != Status::Struck);
+        Ok(listing)
+    }
+
+    fn read(&self, ids: Vec<TaskId>) -> Listing<Task> {
+        let mut listing: Listing<Task> = ids.into_iter().map(|id| self.load(id)).collect();
+        listing.found.sort_by_cached_key(|task| task.created_at);
+        listing
+    }
+
+    /// An entry is made before its task is recorded and removed after it is struck, so the folder
+    /// may name too many tasks but never too few.
+    fn roster_ids(&self) -> Result<Vec<TaskId>> {
+        if !self.store.roster().exists() {
+            return self.ids();
+        }
+        let paths = atomic::entries(&self.store.roster())?;
+        Ok(paths.iter().filter_map(|path| path.file_name()?.to_str()?.parse().ok()).collect())
+    }
+
+    pub fn roster(&self) -> Result<Roster<'_>> {
+        let lock = Lock::acquire(&self.store.roster_lock())?;
+        if !self.store.roster().exists() {
+            self.rebuild_roster()?;
+        }
+        Ok(Roster { records: self, tasks: self.unstruck()?.found, _lock: lock })
+    }
+
+    fn rebuild_roster(&self) -> Result<()> {
+        let draft = tempfile::Builder::new().suffix(".tmp").tempdir_in(self.store.path())?;
+        for id in self.ids()? {
+            if !matches!(self.load(id), Ok(Some(task)) if task.status() == Status::Struck) {
+                atomic::touch(&draft.path().join(id.to_string()))?;
+            }
+        }
+        let roster = self.store.roster();
+        fs::rename(draft.path(), &roster)
+            .with_context(|| format!("cannot write {}", roster.display()))
+    }
+
+    /// Changes a record under its lock, and brings its wake in line. An error from `change` leaves
+    /// the record as it was.
+    pub fn update(&self, id: TaskId, change: impl FnOnce(&mut Task) -> Result<()>) -> Result<Task> {
+        let _lock = Lock::acquire(&self.store.run(id).record_lock())?;
+        let before = self.get(id)?;
+        let mut task = before.clone();
+        change(&mut task)?;
+        if task != before {
+            task.updated_at = Timestamp::now();
+            task.save(&self.store.task(id))?;
+        }
+        if let Some(cause) = task.internal.wake_owed.take() {
+            wake::post(self, &task, cause)?;
+            task.save(&self.store.task(id))?;
+        } else if task.internal.epoch != before.internal.epoch {
+            wake::withdraw(self, &task)?;
+        }
+        if task.status() == Status::Struck {
+            atomic::remove(&self.store.roster_entry(id))?;
+        }
+        Ok(task)
+    }
+
+    /// Keeps other commands from landing, shipping, striking or steering the task. Read the record
+    /// again once this returns.
+    pub fn reserve(&self, task: &Task, progress: &dyn Progress) -> Result<Lock> {
+        let holder = format!("another command to finish with {}", task.name);
+        Lock::acquire_saying(&self.store.run(task.id).operation_lock(), &holder, progress)
+    }
+}
+
+impl Roster<'_> {
+    pub fn named(&self, name: &TaskName) -> Option<&Task> {
+        self.tasks.iter().find(|task| task.name == *name)
+    }
+
+    /// `name`, with a number if a task has it already.
+    pub fn free_name(&self, name: TaskName) -> TaskName {
+        name.first_free(|name| self.named(name).is_some())
+    }
+
+    /// Records a new task.
+    pub fn add(&self, task: &Task) -> Result<()> {
+        let store = &self.records.store;
+        atomic::touch(&store.roster_entry(task.id))?;
+        task.save(&store.task(task.id))
+    }
+
+    /// Changes a struck task into one that is not, under a new name if its own has been taken.
+    pub fn revive(&self, id: TaskId, change: impl FnOnce(&mut Task) -> Result<()>) -> Result<Task> {
+        self.records.update(id, |task| {
+            atomic::touch(&self.records.store.roster_entry(id))?;
+            task.name = self.free_name(task.name.clone());
+            change(task)
+        })
+    }
+}

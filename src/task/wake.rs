@@ -1,0 +1,64 @@
+//! The queue of notices for a project's commander.
+//!
+//! A task has at most one wake, and a newer one replaces it. A wake says only which task to look
+//! at: what the commander reads is made from the record when it is delivered.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Commander, Records, Status, Task};
+use crate::store::{Document, ProjectKey, TaskId, Unknown, atomic};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Cause {
+    /// The task has stopped, and its status says how.
+    Stopped,
+    /// The soldier still runs, but has shown no sign of life for a long time.
+    Silent,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Wake {
+    pub task: TaskId,
+    pub project: ProjectKey,
+    /// The task's checkout, where the queue is another project's.
+    pub origin: Option<PathBuf>,
+    pub status: Status,
+    pub cause: Cause,
+    /// The task's epoch when the wake was posted.
+    pub epoch: u32,
+    pub commander: Option<Commander>,
+    pub created_at: Timestamp,
+    #[serde(flatten)]
+    pub unknown: Unknown,
+}
+
+impl Document for Wake {}
+
+pub(super) fn post(records: &Records, task: &Task, cause: Cause) -> Result<()> {
+    let wake = Wake {
+        task: task.id,
+        project: records.key.clone(),
+        origin: task.origin.is_some().then(|| task.checkout.clone()),
+        status: task.status(),
+        cause,
+        epoch: task.internal.epoch,
+        commander: task.commander,
+        created_at: Timestamp::now(),
+        unknown: Unknown::new(),
+    };
+    wake.save(&path(records, task))
+}
+
+pub(super) fn withdraw(records: &Records, task: &Task) -> Result<()> {
+    atomic::remove(&path(records, task))
+}
+
+fn path(records: &Records, task: &Task) -> PathBuf {
+    let queue = task.internal.origin_key.as_ref().unwrap_or(&records.key);
+    records.home.project(queue).wake(task.id)
+}

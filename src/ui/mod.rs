@@ -1,0 +1,117 @@
+//! The terminal. Results go to stdout; progress, warnings and hints go to stderr.
+//!
+//! All that is printed passes through [`Text`], which is where control characters are defused, so
+//! a soldier's words or a file's name can never drive the terminal.
+
+mod spinner;
+mod table;
+mod text;
+
+use std::io::{self, Write};
+
+use anyhow::{Error, Result};
+use serde::Serialize;
+
+pub use spinner::Spinner;
+pub use table::Table;
+pub use text::{Text, Tone};
+
+use crate::refusal::Refusal;
+use crate::store::document::Versioned;
+
+/// The version of every `--json` document.
+pub const JSON_VERSION: u32 = 1;
+
+pub struct Ui {
+    quiet: bool,
+}
+
+impl Ui {
+    pub fn new(quiet: bool) -> Self {
+        Self { quiet }
+    }
+
+    /// Prints a line of the command's result.
+    pub fn print(&self, text: impl Into<Text>) -> Result<()> {
+        self.write(format!("{}\n", text.into().render(console::colors_enabled())).as_bytes())
+    }
+
+    /// Prints the command's result as one JSON document. `value` must be an object.
+    pub fn json(&self, value: &impl Serialize) -> Result<()> {
+        let document = Versioned { schema_version: JSON_VERSION, body: value };
+        self.write(format!("{}\n", serde_json::to_string_pretty(&document)?).as_bytes())
+    }
+
+    /// Prints data, such as a patch or a path: byte for byte to a program, defused to a terminal.
+    pub fn data(&self, bytes: &[u8]) -> Result<()> {
+        if console::user_attended() {
+            self.write(Text::from(&*String::from_utf8_lossy(bytes)).render(false).as_bytes())
+        } else {
+            self.write(bytes)
+        }
+    }
+
+    #[expect(clippy::unused_self, reason = "whoever prints must have been given the Ui")]
+    fn write(&self, bytes: &[u8]) -> Result<()> {
+        let mut stdout = io::stdout().lock();
+        match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Err(ClosedPipe.into()),
+            written => Ok(written.map_err(|error| Error::new(error).context("cannot print"))?),
+        }
+    }
+
+    /// Says on stderr what is going on, unless `--quiet` was given.
+    pub fn say(&self, text: impl Into<Text>) {
+        if !self.quiet {
+            let _ = self.alert(text);
+        }
+    }
+
+    /// Writes to stderr whatever the flags, and tells whether that worked.
+    #[expect(clippy::unused_self, reason = "whoever prints must have been given the Ui")]
+    pub fn alert(&self, text: impl Into<Text>) -> io::Result<()> {
+        let line = format!("{}\n", text.into().render(console::colors_enabled_stderr()));
+        io::stderr().write_all(line.as_bytes())
+    }
+
+    pub fn hint(&self, hint: impl Into<Text>) {
+        self.say(Tone::Note.paint("hint: ") + hint);
+    }
+
+    pub fn warn(&self, warning: impl Into<Text>) {
+        let _ = self.alert(Tone::Attention.paint("warning: ") + warning);
+    }
+
+    /// Reports an error that the command went on from.
+    pub fn warn_of(&self, error: &Error) {
+        self.report(Tone::Attention.paint("warning: "), error);
+    }
+
+    pub fn error(&self, error: &Error) {
+        self.report(Tone::Bad.paint("error: "), error);
+    }
+
+    fn report(&self, label: Text, error: &Error) {
+        let _ = self.alert(label + format!("{error:#}"));
+        for mend in Refusal::mends_of(error) {
+            let _ = self.alert(Tone::Note.paint("hint: ") + mend);
+        }
+    }
+
+    /// Shows an operation's progress until it is dropped.
+    pub fn spinner(&self) -> Spinner<'_> {
+        Spinner::new(self)
+    }
+}
+
+/// The reader of stdout has gone, as `head` does. That ends the command, and is no failure.
+#[derive(Debug)]
+pub struct ClosedPipe;
+
+impl std::fmt::Display for ClosedPipe {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("stdout was closed")
+    }
+}
+
+impl std::error::Error for ClosedPipe {}

@@ -1,0 +1,81 @@
+//! Columns that fit the terminal.
+
+use console::Term;
+
+use super::{Text, Tone};
+
+const GAP: usize = 2;
+const NARROWEST: usize = 8;
+
+pub struct Table<const N: usize> {
+    rows: Vec<[Text; N]>,
+    flexible: &'static [usize],
+}
+
+impl<const N: usize> Table<N> {
+    pub fn new(headings: [&str; N]) -> Self {
+        Self { rows: vec![headings.map(|heading| Tone::Faint.paint(heading))], flexible: &[] }
+    }
+
+    /// The columns that may be cut on a narrow terminal, the most expendable first.
+    pub fn flexible(self, columns: &'static [usize]) -> Self {
+        Self { flexible: columns, ..self }
+    }
+
+    pub fn row(&mut self, cells: [Text; N]) {
+        self.rows.push(cells);
+    }
+
+    fn layout(&self, room: Option<usize>) -> Text {
+        let mut widths: [usize; N] = std::array::from_fn(|column| {
+            self.rows.iter().map(|row| row[column].width()).max().unwrap_or(0)
+        });
+        let wanted = widths.iter().sum::<usize>() + GAP * (N - 1);
+        let mut excess = room.map_or(0, |room| wanted.saturating_sub(room));
+        for &column in self.flexible {
+            let cut = excess.min(widths[column].saturating_sub(NARROWEST));
+            widths[column] -= cut;
+            excess -= cut;
+        }
+
+        let mut text = Text::default();
+        for (index, row) in self.rows.iter().enumerate() {
+            if index > 0 {
+                text += "\n";
+            }
+            // Padding is owed until a later cell needs it, so that no line ends in spaces.
+            let mut owed = 0;
+            for (cell, width) in row.iter().zip(widths) {
+                let cell = cell.clip(width);
+                let used = cell.width();
+                if used > 0 {
+                    text += Text::from(" ".repeat(std::mem::take(&mut owed))) + cell;
+                }
+                owed += width.saturating_sub(used) + GAP;
+            }
+        }
+        text
+    }
+}
+
+impl<const N: usize> From<Table<N>> for Text {
+    fn from(table: Table<N>) -> Self {
+        table.layout(Term::stdout().size_checked().map(|(_, columns)| columns.into()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_narrow_terminal_cuts_only_the_flexible_column() {
+        let mut table = Table::new(["NAME", "WHY", "NEXT"]).flexible(&[1]);
+        table.row(["日本語".into(), "a rather\nlong reason".into(), "vx land".into()]);
+        table.row(["b".into(), "short".into(), "".into()]);
+        assert_eq!(
+            table.layout(Some(28)).render(false),
+            "NAME    WHY          NEXT\n日本語  a rather l…  vx land\nb       short"
+        );
+    }
+}
