@@ -1,0 +1,21 @@
+//! Every figure is a ratio to a baseline from the same run, or a size beside its bound.
+//!
+//! `cargo bench` runs them all, and `cargo bench -- NAME…` the ones named.
+
+#![allow(clippy::print_stdout, reason = "the figures are the output")]
+
+mod measure;
+#[path = "../../tests/vx/support/mod.rs"]
+mod support;
+
+const BENCHMARKS: &[(&str, fn())] = &[];
+
+fn main() {
+    let wanted: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
+    for (name, run) in BENCHMARKS {
+        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
+            println!("\n{name}");
+            run();
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! The real binary on real repositories. A test that needs more than git is `#[ignore]`d, and
+//! `scripts/test` installs its tools and runs it.
+
+mod conventions;
+mod support;

@@ -1,0 +1,43 @@
+//! What the tests and the benchmarks share.
+
+#![allow(dead_code, reason = "the tests and the benchmarks each use a part")]
+
+mod call;
+pub mod model;
+mod sandbox;
+mod tasks;
+mod terminal;
+pub mod tools;
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+#[allow(unused_imports)]
+pub use {
+    call::{Call, Outcome},
+    sandbox::Sandbox,
+    tasks::{TaskRef, commit},
+    terminal::Terminal,
+};
+
+/// How long to wait for what must come. It is generous, since only a failing test spends it.
+pub const PATIENCE: Duration = Duration::from_secs(120);
+
+/// Waits until `look` finds something, for at most [`PATIENCE`].
+pub fn poll<T>(mut look: impl FnMut() -> Option<T>) -> Option<T> {
+    let start = Instant::now();
+    while start.elapsed() < PATIENCE {
+        if let Some(found) = look() {
+            return Some(found);
+        }
+        thread::sleep(
+            (start.elapsed() / 10).clamp(Duration::from_millis(2), Duration::from_millis(200)),
+        );
+    }
+    None
+}
+
+#[track_caller]
+pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    assert!(poll(|| holds().then_some(())).is_some(), "gave up waiting until {what}");
+}

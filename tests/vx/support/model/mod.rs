@@ -1,0 +1,159 @@
+//! The scripted model: a loopback server that the real agent CLIs take for their provider.
+
+mod anthropic;
+mod openai;
+
+use std::sync::{Arc, Mutex};
+use std::thread;
+
+use serde_json::{Value, json};
+use tiny_http::{Header, Request, Response, Server};
+
+/// What the model does next.
+#[derive(Clone, Debug)]
+pub enum Step {
+    /// Ends the turn with these words.
+    Say(String),
+    /// Calls the harness's shell tool.
+    Shell(String),
+    /// Calls another tool, by name.
+    Tool(&'static str, Value),
+    /// Answers with this HTTP status and error message.
+    Fail(u16, &'static str),
+}
+
+pub fn say(text: impl Into<String>) -> Step {
+    Step::Say(text.into())
+}
+
+pub fn shell(command: impl Into<String>) -> Step {
+    Step::Shell(command.into())
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Speaker {
+    /// The user, the system or a hook.
+    Other,
+    Tool,
+    Model,
+}
+
+/// A conversation as one request showed it.
+#[derive(Clone, Debug)]
+pub struct Conversation {
+    pub messages: Vec<(Speaker, String)>,
+    /// The whole request.
+    pub request: Value,
+}
+
+impl Conversation {
+    /// All that the model was told, by anybody.
+    pub fn heard(&self) -> String {
+        let told = self.messages.iter().filter(|(speaker, _)| *speaker != Speaker::Model);
+        told.map(|(_, text)| text.as_str()).collect::<Vec<_>>().join("\n")
+    }
+
+    /// How many times the model has spoken since it was last told `cue`, and where that was.
+    fn since(&self, cue: &str) -> Option<(usize, usize)> {
+        let is_cue =
+            |(speaker, text): &(_, String)| *speaker == Speaker::Other && text.contains(cue);
+        let at = self.messages.iter().rposition(is_cue)?;
+        Some((at, self.messages[at..].iter().filter(|(who, _)| *who == Speaker::Model).count()))
+    }
+
+    /// The next step of the part whose cue came last. Past its end, and with no cue, it says "OK."
+    pub fn follow(&self, script: &[(&str, Vec<Step>)]) -> Step {
+        let parts = script.iter().filter_map(|(cue, steps)| Some((self.since(cue)?, steps)));
+        let latest = parts.max_by_key(|((at, _), _)| *at);
+        latest.and_then(|((_, taken), steps)| steps.get(taken).cloned()).unwrap_or(say("OK."))
+    }
+}
+
+pub struct Model {
+    pub url: String,
+    server: Arc<Server>,
+    seen: Arc<Mutex<Vec<Conversation>>>,
+}
+
+impl Model {
+    /// A model that [follows](Conversation::follow) a script.
+    pub fn scripted(script: Vec<(&'static str, Vec<Step>)>) -> Self {
+        Self::start(move |conversation| conversation.follow(&script))
+    }
+
+    pub fn start(decide: impl Fn(&Conversation) -> Step + Send + Sync + 'static) -> Self {
+        let server = Arc::new(Server::http("127.0.0.1:0").unwrap());
+        let url = format!("http://{}", server.server_addr());
+        let model = Self { url, server: server.clone(), seen: Arc::default() };
+        let seen = model.seen.clone();
+        let decide = Arc::new(move |conversation: &Conversation| {
+            seen.lock().unwrap().push(conversation.clone());
+            decide(conversation)
+        });
+        thread::spawn(move || {
+            for request in server.incoming_requests() {
+                let decide = decide.clone();
+                thread::spawn(move || serve(request, &*decide));
+            }
+        });
+        model
+    }
+
+    /// Every conversation that the model was asked to go on with, oldest first.
+    pub fn conversations(&self) -> Vec<Conversation> {
+        self.seen.lock().unwrap().clone()
+    }
+
+    /// The latest conversation in which the model was told `text`.
+    pub fn heard(&self, text: &str) -> Option<Conversation> {
+        self.seen.lock().unwrap().iter().rfind(|seen| seen.heard().contains(text)).cloned()
+    }
+}
+
+impl Drop for Model {
+    fn drop(&mut self) {
+        self.server.unblock();
+    }
+}
+
+fn serve(mut http: Request, decide: &dyn Fn(&Conversation) -> Step) {
+    let request: Value = serde_json::from_reader(http.as_reader()).unwrap_or_default();
+    let (messages, events): (_, fn(&Value, Step) -> Vec<Value>) = match http.url().split('?').next()
+    {
+        Some("/v1/messages") => (anthropic::messages(&request), anthropic::events),
+        Some("/v1/responses") => (openai::messages(&request), openai::events),
+        _ => return drop(http.respond(Response::empty(404))),
+    };
+    let conversation = Conversation { messages, request };
+    // A request with no tools is for a title or the like, and no part of the conversation.
+    let has_tools = conversation.request["tools"].as_array().is_some_and(|tools| !tools.is_empty());
+    let step = if has_tools { decide(&conversation) } else { say("Title") };
+    let (status, kind, body) = if let Step::Fail(status, message) = step {
+        let error =
+            json!({ "type": "error", "error": { "type": "api_error", "message": message } });
+        (status, "application/json", error.to_string())
+    } else {
+        let frame =
+            |event: Value| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap());
+        (
+            200,
+            "text/event-stream",
+            events(&conversation.request, step).into_iter().map(frame).collect(),
+        )
+    };
+    let kind = Header::from_bytes("content-type", kind).unwrap();
+    let _ = http.respond(Response::from_string(body).with_status_code(status).with_header(kind));
+}
+
+/// The text of a message's content, which is a string or a list of blocks.
+fn text_of(content: &Value) -> String {
+    match content {
+        Value::Array(blocks) => blocks.iter().map(text_of).collect::<Vec<_>>().join("\n"),
+        Value::Object(_) => content["text"].as_str().unwrap_or_default().to_owned(),
+        _ => content.as_str().unwrap_or_default().to_owned(),
+    }
+}
+
+fn unique(prefix: &str) -> String {
+    format!("{prefix}_{}", uuid::Uuid::new_v4().simple())
+}

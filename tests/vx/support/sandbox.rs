@@ -1,0 +1,170 @@
+//! A scratch machine: its own home, git config, tmux socket and `PATH`, and no other variable.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
+use tempfile::TempDir;
+
+use super::{Call, poll, tools};
+
+const GIT_CONFIG: &str = "\
+[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n[gc]\nauto = 0\n\
+[maintenance]\nauto = false\n";
+
+pub struct Sandbox {
+    root: PathBuf,
+    /// The repository in which commands run unless told otherwise.
+    pub repo: PathBuf,
+    env: BTreeMap<OsString, OsString>,
+    _folder: TempDir,
+}
+
+impl Sandbox {
+    /// A sandbox whose repository, `app`, has one commit on `main`.
+    pub fn new() -> Self {
+        let sandbox = Self::without_repo();
+        sandbox.make_repo("app");
+        sandbox
+    }
+
+    /// A sandbox in which `app` is an empty folder.
+    pub fn without_repo() -> Self {
+        // In `/tmp`, since a socket's path must be short.
+        let folder = tempfile::Builder::new().prefix("vx-").tempdir_in("/tmp").unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        for name in ["app", "bin", "home", "tmp"] {
+            fs::create_dir(root.join(name)).unwrap();
+        }
+        fs::write(root.join("home/.gitconfig"), GIT_CONFIG).unwrap();
+        let path = std::env::join_paths([&root.join("bin"), tools::system_programs()]).unwrap();
+        let mut sandbox =
+            Self { repo: root.join("app"), env: BTreeMap::new(), root, _folder: folder };
+        sandbox.set_env("PATH", path);
+        sandbox.set_env("HOME", sandbox.home());
+        sandbox.set_env("VX_HOME", sandbox.vx_home());
+        sandbox.set_env("TMPDIR", sandbox.root.join("tmp"));
+        sandbox.set_env("TMUX_TMPDIR", sandbox.root.clone());
+        sandbox.set_env("GIT_CONFIG_NOSYSTEM", "1");
+        sandbox.set_env("LANG", "C.UTF-8");
+        sandbox.set_env("SHELL", "/bin/bash");
+        sandbox.install("vx", Path::new(env!("CARGO_BIN_EXE_vx")));
+        sandbox
+    }
+
+    /// Makes a repository with one commit.
+    pub fn make_repo(&self, name: &str) -> PathBuf {
+        let path = self.root.join(name);
+        fs::create_dir_all(&path).unwrap();
+        let script =
+            "git init -q && echo hello > README && git add . && git commit -qm 'First commit'";
+        self.sh(script).within(&path).ok();
+        path
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn home(&self) -> PathBuf {
+        self.root.join("home")
+    }
+
+    pub fn vx_home(&self) -> PathBuf {
+        self.root.join("home/.vexillum")
+    }
+
+    /// The folder of the only project in the vexillum home.
+    pub fn project_store(&self) -> PathBuf {
+        let projects = fs::read_dir(self.vx_home().join("projects")).unwrap();
+        let mut projects: Vec<_> = projects.map(|entry| entry.unwrap().path()).collect();
+        assert_eq!(projects.len(), 1, "{projects:?}");
+        projects.remove(0)
+    }
+
+    pub fn set_env(&mut self, name: &str, value: impl Into<OsString>) {
+        self.env.insert(name.into(), value.into());
+    }
+
+    /// Puts a program on the sandbox's `PATH`.
+    pub fn install(&self, name: &str, program: &Path) {
+        assert!(program.exists(), "{} is missing: run scripts/test", program.display());
+        let link = self.root.join("bin").join(name);
+        let _ = fs::remove_file(&link);
+        symlink(program, link).unwrap();
+    }
+
+    /// Writes a file, by a path that is absolute or from the repository.
+    pub fn write(&self, path: impl AsRef<Path>, contents: impl AsRef<[u8]>) {
+        let path = self.repo.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, contents).unwrap();
+    }
+
+    #[track_caller]
+    pub fn read(&self, path: impl AsRef<Path>) -> String {
+        let path = self.repo.join(path);
+        fs::read_to_string(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()))
+    }
+
+    pub fn call(&self, program: impl AsRef<OsStr>) -> Call {
+        let mut command = Command::new(program);
+        command.env_clear().envs(&self.env).current_dir(&self.repo);
+        Call { command, root: self.root.display().to_string(), stdin: None }
+    }
+
+    pub fn vx(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Call {
+        self.call(self.root.join("bin/vx")).args(args)
+    }
+
+    pub fn git(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Call {
+        self.call("git").args(args)
+    }
+
+    pub fn sh(&self, script: &str) -> Call {
+        self.call("sh").args(["-ec", script])
+    }
+
+    /// The live processes that were started in this sandbox, with their command lines.
+    pub fn processes(&self) -> Vec<(Pid, String)> {
+        let mut mark = OsString::from("HOME=");
+        mark.push(self.home());
+        let details = ProcessRefreshKind::nothing().without_tasks();
+        let details = details.with_environ(UpdateKind::Always).with_cmd(UpdateKind::Always);
+        let mut system = System::new().unwrap();
+        system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
+        let ours = system.processes().values().filter(|process| process.environ().contains(&mark));
+        ours.map(|process| {
+            let line = process.cmd().join(" ".as_ref()).to_string_lossy().into_owned();
+            (Pid::from_raw(process.pid().as_u32().cast_signed()), line)
+        })
+        .collect()
+    }
+
+    /// The processes whose command line holds `text`.
+    pub fn processes_with(&self, text: &str) -> Vec<Pid> {
+        self.processes()
+            .into_iter()
+            .filter(|(_, line)| line.contains(text))
+            .map(|(pid, _)| pid)
+            .collect()
+    }
+}
+
+impl Drop for Sandbox {
+    fn drop(&mut self) {
+        poll(|| {
+            let left = self.processes();
+            for (pid, _) in &left {
+                let _ = kill(*pid, Signal::SIGKILL);
+            }
+            left.is_empty().then_some(())
+        });
+    }
+}

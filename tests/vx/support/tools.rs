@@ -1,0 +1,116 @@
+//! The real programs under test, which `scripts/test` installs, each set up for the scripted model.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use serde_json::json;
+
+use super::Sandbox;
+use super::model::Model;
+
+/// Never reached unless a test installs its own copy: the machine's own agents above all.
+const HIDDEN: &[&str] =
+    &["claude", "codex", "gh", "herdr", "open", "opencode", "pi", "vx", "xdg-open"];
+
+/// A folder of links to the system's programs, less the hidden ones.
+pub fn system_programs() -> &'static PathBuf {
+    static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
+        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("system-programs");
+        fs::create_dir_all(&folder).unwrap();
+        let preferred =
+            ["git", "git-lfs", "tmux"].into_iter().filter_map(|name| which::which(name).ok());
+        let system =
+            ["/usr/bin", "/bin"].into_iter().flat_map(|folder| fs::read_dir(folder).unwrap());
+        for program in preferred.chain(system.map(|entry| entry.unwrap().path())) {
+            let name = program.file_name().unwrap();
+            if !HIDDEN.iter().any(|hidden| name == *hidden) {
+                let _ = symlink(&program, folder.join(name));
+            }
+        }
+        folder
+    });
+    &FOLDER
+}
+
+/// A path in this project's own tree.
+pub fn in_project(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+impl Sandbox {
+    pub fn install_node(&self) {
+        self.install("node", &in_project(".tools/node/bin/node"));
+    }
+
+    fn install_from_npm(&self, name: &str) {
+        self.install_node();
+        self.install(name, &in_project("tests/tools/node_modules/.bin").join(name));
+    }
+
+    /// Installs the agent CLI of that name, and points it at `model`.
+    pub fn install_agent(&mut self, harness: &str, model: &Model) {
+        self.install_from_npm(harness);
+        match harness {
+            "claude" => self.configure_claude(&model.url),
+            "pi" => self.configure_pi(&model.url),
+            "opencode" => self.configure_opencode(&model.url),
+            "codex" => self.configure_codex(&model.url),
+            _ => panic!("{harness} is no agent"),
+        }
+    }
+
+    fn configure_claude(&mut self, url: &str) {
+        self.set_env("ANTHROPIC_BASE_URL", url);
+        self.set_env("ANTHROPIC_AUTH_TOKEN", "dummy");
+        self.set_env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
+        self.set_env("CLAUDE_CODE_MAX_RETRIES", "0");
+        let trusted = json!({ self.repo.to_str().unwrap(): { "hasTrustDialogAccepted": true } });
+        let state = json!({ "hasCompletedOnboarding": true, "projects": trusted });
+        self.write(self.home().join(".claude.json"), state.to_string());
+    }
+
+    fn configure_pi(&mut self, url: &str) {
+        self.set_env("PI_OFFLINE", "1");
+        let provider = json!({
+            "baseUrl": url, "api": "anthropic-messages", "apiKey": "dummy",
+            "models": [{ "id": "m", "reasoning": true }],
+        });
+        for (file, contents) in [
+            ("models.json", json!({ "providers": { "mock": provider } })),
+            ("settings.json", json!({ "defaultProvider": "mock", "defaultModel": "m" })),
+            ("trust.json", json!({ self.repo.to_str().unwrap(): true })),
+        ] {
+            self.write(self.home().join(".pi/agent").join(file), contents.to_string());
+        }
+    }
+
+    fn configure_opencode(&mut self, url: &str) {
+        self.set_env("OPENCODE_DISABLE_MODELS_FETCH", "1");
+        self.set_env("npm_config_offline", "true");
+        let provider = json!({
+            "npm": "@ai-sdk/anthropic",
+            "options": { "baseURL": format!("{url}/v1"), "apiKey": "dummy" },
+            "models": { "m": {} },
+        });
+        let config =
+            json!({ "model": "mock/m", "autoupdate": false, "provider": { "mock": provider } });
+        self.write(self.home().join(".config/opencode/opencode.json"), config.to_string());
+    }
+
+    fn configure_codex(&mut self, url: &str) {
+        self.set_env("MOCK_KEY", "dummy");
+        let config = format!(
+            r#"model = "m"
+model_provider = "mock"
+check_for_update_on_startup = false
+analytics.enabled = false
+model_providers.mock = {{ name = "mock", base_url = "{url}/v1", wire_api = "responses", env_key = "MOCK_KEY" }}
+projects."{}".trust_level = "trusted"
+"#,
+            self.repo.display()
+        );
+        self.write(self.home().join(".codex/config.toml"), config);
+    }
+}
