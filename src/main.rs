@@ -11,6 +11,7 @@
 //! | [`git`], [`store`] | the repository; the files that `vx` keeps |
 //! | [`os`], [`progress`], [`refusal`] | processes and file events; how work reports and fails |
 
+mod camp;
 mod cli;
 mod git;
 mod os;

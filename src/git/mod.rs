@@ -8,6 +8,7 @@ mod history;
 mod ids;
 mod program;
 mod repo;
+mod worktree;
 
 pub use history::Change;
 pub use ids::{BranchName, CommitId};

@@ -68,6 +68,10 @@ table! { Home, ROWS:
     /// A link to the binary, for hooks that have no `PATH`.
     binary_link() = "bin/vx",
         Safe("a hook with no `vx` on its `PATH` is deaf until the next `vx dispatch`");
+    /// A link from the first of ten ports to the camp that has them.
+    port(first: u16) in ports = "ports/{first}", Safe("that camp gets other ports");
+    /// Held while a camp is given its ports.
+    ports_lock() = "ports.lock", Safe("nothing");
     /// The lock that the one sentinel holds.
     sentinel_lock() = "sentinel.lock", SafeWhen("the sentinel is stopped");
     /// The sentinel's process id.
