@@ -18,6 +18,7 @@ mod os;
 mod progress;
 mod project;
 mod refusal;
+mod scaffold;
 mod store;
 mod task;
 mod ui;

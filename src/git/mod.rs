@@ -5,12 +5,14 @@
 //! rules. Wherever one of those could matter, the git program does the work.
 
 mod history;
+mod hooks;
 mod ids;
 mod program;
 mod repo;
 mod worktree;
 
 pub use history::Change;
+pub use hooks::NextCommit;
 pub use ids::{BranchName, CommitId};
 pub use program::{Git, REPOSITORY_VARIABLES};
 pub use repo::Repo;

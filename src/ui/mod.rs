@@ -3,6 +3,8 @@
 //! All that is printed passes through [`Text`], which is where control characters are defused, so
 //! a soldier's words or a file's name can never drive the terminal.
 
+mod hunks;
+mod prompt;
 mod spinner;
 mod table;
 mod text;
@@ -12,6 +14,7 @@ use std::io::{self, Write};
 use anyhow::{Error, Result};
 use serde::Serialize;
 
+pub use prompt::Prompt;
 pub use spinner::Spinner;
 pub use table::Table;
 pub use text::{Text, Tone};

@@ -1,0 +1,69 @@
+//! What a pre-commit hook needs to know. All of it comes from the git program, since libgit2
+//! misreads nested ignore rules and takes several times as long to read a large index.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+
+use super::Git;
+use super::program::Run;
+
+impl Git {
+    /// Where git looks for this hook, which `core.hooksPath` may move.
+    pub fn hook_path(&self, name: &str) -> Result<PathBuf> {
+        let said = self.command(["rev-parse", "--git-path", "hooks"]).bytes()?;
+        Ok(self.folder().join(path_in(&said)).join(name))
+    }
+
+    /// Those of `paths` that an ignore rule covers, whether or not they are tracked.
+    pub fn ignored<'a>(&self, paths: &[&'a Path]) -> Result<Vec<&'a Path>> {
+        let mut command = self.command(["check-ignore", "--no-index", "-v", "-n", "--"]);
+        let output = command.args(paths).attempt()?;
+        let complaint = String::from_utf8_lossy(&output.stderr);
+        ensure!(
+            matches!(output.status.code(), Some(0 | 1)),
+            "`git check-ignore` failed: {}",
+            complaint.trim()
+        );
+        // One line for each path: `<source>:<line>:<pattern>\t<path>`, with empty fields for none.
+        let said = String::from_utf8_lossy(&output.stdout);
+        let is_covered = |line: &str| {
+            let pattern = line.split('\t').next().and_then(|rule| rule.splitn(3, ':').nth(2));
+            pattern.is_some_and(|pattern| !pattern.is_empty() && !pattern.starts_with('!'))
+        };
+        let answers = paths.iter().zip(said.lines());
+        Ok(answers.filter(|(_, line)| is_covered(line)).map(|(path, _)| *path).collect())
+    }
+}
+
+/// The commit that is being made in the current folder.
+///
+/// Unlike [`Git`], this keeps the variables that git sets for a hook: under `commit -a` and
+/// `commit PATH` they name another index than the usual one.
+pub struct NextCommit;
+
+impl NextCommit {
+    /// The top of its working tree, if the current folder lies in one.
+    pub fn working_tree() -> Result<Option<PathBuf>> {
+        let output = Command::new("git").args(["rev-parse", "--show-toplevel"]).attempt()?;
+        Ok(output.status.success().then(|| path_in(&output.stdout).to_owned()))
+    }
+
+    /// The files that it adds or changes in `folder`. All paths are from the top.
+    pub fn writes_in(folder: &Path) -> Result<Vec<PathBuf>> {
+        let names = Command::new("git")
+            .args(["diff", "--cached", "--name-only", "-z", "--no-renames", "--no-relative"])
+            .args(["--diff-filter=d", "--", &format!(":(top){}", folder.display())])
+            .env_remove("GIT_LITERAL_PATHSPECS")
+            .bytes()?;
+        let names = names.split(|&byte| byte == 0).filter(|name| !name.is_empty());
+        Ok(names.map(|name| OsStr::from_bytes(name).into()).collect())
+    }
+}
+
+fn path_in(line: &[u8]) -> &Path {
+    OsStr::from_bytes(line.strip_suffix(b"\n").unwrap_or(line)).as_ref()
+}

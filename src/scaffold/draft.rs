@@ -1,0 +1,160 @@
+//! How one part of the scaffold becomes a step of the patch, or a notice.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::config::Receipt;
+use super::text::Source;
+use super::tree::{Bundle, LeadsOutside, Tree};
+use super::{Action, Change, Notice, NoticeKind, Owner, Patch, Purpose, Step};
+use crate::refusal::Refusal;
+
+pub struct Planner<'tree> {
+    pub tree: &'tree Tree,
+    pub purpose: Purpose,
+    pub patch: Patch,
+}
+
+/// The plan for one file or folder, while it is being made.
+pub struct Draft<'tree> {
+    pub tree: &'tree Tree,
+    pub purpose: Purpose,
+    pub path: PathBuf,
+    pub receipt: Receipt,
+    /// Whether it belongs in the project at all.
+    pub is_wanted: bool,
+    action: Action,
+    reasons: Vec<String>,
+    changes: Vec<Change>,
+    notices: Vec<Notice>,
+}
+
+impl Planner<'_> {
+    /// Plans the part at `path`. If that fails it is left alone, and the other parts go on.
+    pub fn consider(
+        &mut self,
+        path: PathBuf,
+        owner: Owner,
+        is_wanted: bool,
+        plan: impl FnOnce(&mut Draft) -> Result<()>,
+    ) {
+        let (tree, purpose, patch) = (self.tree, self.purpose, &mut self.patch);
+        let name = tree.name_of(&path);
+        let receipt = patch.config.files.get(&name).cloned().unwrap_or_default();
+        let is_known = is_wanted || receipt != Receipt::default();
+        let (reasons, changes, notices) = Default::default();
+        let action = Action::Change;
+        let mut draft =
+            Draft { tree, purpose, path, receipt, is_wanted, action, reasons, changes, notices };
+
+        match plan(&mut draft) {
+            Ok(()) => patch.notices.append(&mut draft.notices),
+            // A file that vx has no business with need not even be readable.
+            Err(_) if !is_known => return,
+            Err(error) => {
+                let is_link = error.is::<LeadsOutside>();
+                patch.unfinished |= !is_link;
+                return patch.notices.push(Notice {
+                    name,
+                    kind: if is_link { NoticeKind::Kept } else { NoticeKind::Failed },
+                    message: format!("left alone: {error:#}"),
+                    mend: Refusal::mends_of(&error).first().cloned(),
+                    withheld: None,
+                });
+            }
+        }
+        let Draft { receipt, action, reasons, changes, .. } = draft;
+        if !changes.is_empty() {
+            let reason = reasons.join("; ");
+            return patch.steps.push(Step { name, owner, action, reason, changes, receipt });
+        }
+        patch.config.record(&name, receipt);
+        if is_wanted && patch.notices.iter().all(|notice| notice.name != name) {
+            patch.current.push(name);
+        }
+    }
+}
+
+impl Draft<'_> {
+    /// Says what the step is about. It counts only if something changes.
+    pub fn because(&mut self, reason: impl Into<String>) {
+        self.reasons.push(reason.into());
+    }
+
+    pub fn notice(&mut self, kind: NoticeKind, message: &str, mend: Option<&str>) -> &mut Notice {
+        self.notices.push_mut(Notice {
+            name: self.tree.name_of(&self.path),
+            kind,
+            message: message.to_owned(),
+            mend: mend.map(str::to_owned),
+            withheld: None,
+        })
+    }
+
+    pub fn may_overwrite_edits(&self) -> bool {
+        self.purpose == Purpose::Upgrade { force: true }
+    }
+
+    /// Edits a file that is shared with the user. One that is absent reads as empty.
+    pub fn edit(&mut self, edit: impl FnOnce(&mut Self, &mut Source) -> Result<()>) -> Result<()> {
+        let file = self.tree.read(&self.path)?;
+        let mut source = Source::new(file.bytes())?;
+        edit(self, &mut source)?;
+        let bytes = source.to_bytes();
+        self.receipt.created |= file.content.is_none();
+        let is_gone = bytes.is_empty() && self.receipt.created;
+        self.receipt.created &= self.is_wanted && !is_gone;
+        if bytes != file.bytes() {
+            self.change(Change::to(file, (!is_gone).then_some(bytes)));
+        }
+        Ok(())
+    }
+
+    pub fn change(&mut self, change: Change) {
+        self.action = change.action();
+        self.changes.push(change);
+    }
+
+    /// Turns the part, which holds `old`, into `new`.
+    pub fn replace(&mut self, old: &Bundle, new: &Bundle) -> Result<()> {
+        self.action = match (old.is_empty(), new.is_empty()) {
+            (true, _) => Action::Create,
+            (_, true) => Action::Remove,
+            _ => Action::Change,
+        };
+        self.changes.extend(self.difference(&self.path, old, new)?);
+        Ok(())
+    }
+
+    /// Keeps `bundle` at `path`. Another backup that is there moves aside, under a numbered name.
+    pub fn back_up(&mut self, path: &Path, bundle: &Bundle) -> Result<()> {
+        let earlier = self.tree.bundle(path)?;
+        let changes = self.difference(path, &earlier, bundle)?;
+        if !changes.is_empty() {
+            let mut numbered = (1..u32::MAX).map(|n| path.with_added_extension(n.to_string()));
+            let aside = numbered.find(|path| !path.exists()).expect("some number is free");
+            self.changes.extend(self.difference(&aside, &Bundle::new(), &earlier)?);
+            self.changes.extend(changes);
+        }
+        self.because(format!("backed up to {}", self.tree.name_of(path)));
+        Ok(())
+    }
+
+    /// The changes that turn `old`, which lies at `top`, into `new`.
+    pub fn difference(&self, top: &Path, old: &Bundle, new: &Bundle) -> Result<Vec<Change>> {
+        let mut changes = Vec::new();
+        for name in new.keys().chain(old.keys().filter(|name| !new.contains_key(*name))) {
+            let before = self.tree.read(&top.iter().chain(name).collect::<PathBuf>())?;
+            let change = match new.get(name) {
+                Some(new) if before.content.is_none() => {
+                    Change { before, after: Some(new.clone()) }
+                }
+                Some(new) if new.bytes == before.bytes() => continue,
+                new => Change::to(before, new.map(|new| new.bytes.clone())),
+            };
+            changes.push(change);
+        }
+        Ok(changes)
+    }
+}

@@ -1,0 +1,99 @@
+//! What vx adds to the settings of the harnesses.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use crate::scaffold::NoticeKind;
+use crate::scaffold::draft::Draft;
+use crate::scaffold::text::Json;
+
+/// Ends the command of our hook, and is how any build of vx knows it again.
+const SIGNATURE: &str = "# vexillum";
+
+/// `Stop` ends a turn, `StopFailure` ends one that the API failed, and after `SessionStart` there
+/// has been no turn yet, though tasks of an earlier session may be running.
+const EVENTS: [&str; 3] = ["Stop", "StopFailure", "SessionStart"];
+
+const PI_SKILLS: &str = "../.claude/skills";
+
+/// Sets `$vx` to the binary, and fails if this machine has none.
+pub const FIND_VX: &str =
+    r#"vx="${VX_HOME:-$HOME/.vexillum}/bin/vx"; [ -x "$vx" ] || vx=$(command -v vx)"#;
+
+fn hook() -> [(&'static str, Value); 4] {
+    let command = format!(r#"{FIND_VX} || exit 0; exec "$vx" sentinel await {SIGNATURE}"#);
+    [
+        ("type", json!("command")),
+        ("command", json!(command)),
+        ("asyncRewake", json!(true)),
+        // Claude Code ends a hook without a word when its time is up, by default in ten minutes.
+        ("timeout", json!(7 * 24 * 60 * 60)),
+    ]
+}
+
+/// The wake hook in `.claude/settings.json`.
+pub fn wake_hook(draft: &mut Draft) -> Result<()> {
+    draft.because("the hook that wakes Claude Code");
+    draft.edit(|draft, source| {
+        let mut json = Json::new(source, &mut draft.receipt.added);
+        for list in EVENTS.map(|event| format!("/hooks/{event}")) {
+            if draft.is_wanted { arm(&mut json, &list)? } else { disarm(&mut json, &list)? }
+        }
+        if !draft.is_wanted {
+            json.added.clear();
+        } else if json.get("/disableAllHooks")? == Some(json!(true)) {
+            let message = "`disableAllHooks` is on, so nothing will wake the commander";
+            draft.notice(NoticeKind::Advice, message, Some("take that key out"));
+        }
+        Ok(())
+    })
+}
+
+fn arm(json: &mut Json, list: &str) -> Result<()> {
+    json.make_list(list)?;
+    match find_ours(json, list)? {
+        Some((group, at)) => hook()
+            .iter()
+            .try_for_each(|(key, value)| json.set(&format!("{group}/hooks/{at}/{key}"), value)),
+        None => json.push(list, &json!({ "hooks": [Value::from_iter(hook())] })),
+    }
+}
+
+fn disarm(json: &mut Json, list: &str) -> Result<()> {
+    while let Some((group, at)) = find_ours(json, list)? {
+        let has_company = json.get(&format!("{group}/hooks/1"))?.is_some();
+        json.remove(&if has_company { format!("{group}/hooks/{at}") } else { group })?;
+    }
+    json.unmake_list(list)
+}
+
+/// The group in `list` that holds our hook, and the hook's position in it.
+fn find_ours(json: &Json, list: &str) -> Result<Option<(String, usize)>> {
+    let is_ours = |hook: &Value| hook["command"].as_str().is_some_and(|it| it.ends_with(SIGNATURE));
+    let groups = json.get(list)?.unwrap_or_default();
+    Ok(groups.as_array().into_iter().flatten().enumerate().find_map(|(at, group)| {
+        Some((format!("{list}/{at}"), group["hooks"].as_array()?.iter().position(is_ours)?))
+    }))
+}
+
+/// The path of the skills in `.pi/settings.json`.
+pub fn pi_skills(draft: &mut Draft) -> Result<()> {
+    draft.because("shows Pi the skills");
+    draft.edit(|draft, source| {
+        let mut json = Json::new(source, &mut draft.receipt.added);
+        let paths = json.get("/skills")?.unwrap_or_default();
+        let found = paths.as_array().and_then(|all| all.iter().position(|path| path == PI_SKILLS));
+        if !draft.is_wanted {
+            if let Some(at) = found.filter(|_| json.added.contains(PI_SKILLS)) {
+                json.remove(&format!("/skills/{at}"))?;
+            }
+            json.unmake_list("/skills")?;
+            json.added.clear();
+        } else if found.is_none() {
+            json.make_list("/skills")?;
+            json.push("/skills", &json!(PI_SKILLS))?;
+            json.added.insert(PI_SKILLS.into());
+        }
+        Ok(())
+    })
+}

@@ -1,0 +1,138 @@
+//! Reading the project's files as they are, through any links.
+
+use std::collections::BTreeMap;
+use std::ops::Deref;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::{fmt, fs};
+
+use anyhow::{Context, Result, ensure};
+use walkdir::WalkDir;
+
+use crate::store::{Checkout, input};
+
+pub struct Tree(Checkout);
+
+/// What a file holds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Content {
+    pub bytes: Vec<u8>,
+    /// With none, the umask decides.
+    pub mode: Option<u32>,
+}
+
+/// A place for a file, with no link left in its path, and what was found there.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct File {
+    pub path: PathBuf,
+    pub content: Option<Content>,
+}
+
+/// The files of a folder by their paths in it. A lone file is a bundle too, with an empty path.
+pub type Bundle = BTreeMap<PathBuf, Content>;
+
+impl Tree {
+    pub fn at(root: &Path) -> Self {
+        Self(Checkout::at(root))
+    }
+
+    /// `path` as people and the config name it: from the top, if it lies below that.
+    pub fn name_of(&self, path: &Path) -> String {
+        path.strip_prefix(self.path()).unwrap_or(path).display().to_string()
+    }
+
+    /// Where `path` leads, which must be within the working tree.
+    fn follow(&self, path: &Path) -> Result<PathBuf> {
+        let target = follow_links(path);
+        ensure!(within_working_tree(self.path(), &target).is_some(), LeadsOutside(target));
+        Ok(target)
+    }
+
+    pub fn read(&self, path: &Path) -> Result<File> {
+        File::read(self.follow(path)?)
+    }
+
+    pub fn bundle(&self, path: &Path) -> Result<Bundle> {
+        let top = self.follow(path)?;
+        let mut bundle = Bundle::new();
+        for entry in top.exists().then(|| WalkDir::new(&top)).into_iter().flatten() {
+            let entry = entry.with_context(|| format!("cannot list {}", top.display()))?;
+            let is_litter = entry.file_name() == ".DS_Store"
+                || entry.path().extension().is_some_and(|extension| extension == "tmp");
+            if !entry.file_type().is_dir() && !is_litter {
+                let name = entry.path().strip_prefix(&top)?.to_owned();
+                bundle.extend(self.read(entry.path())?.content.map(|content| (name, content)));
+            }
+        }
+        Ok(bundle)
+    }
+}
+
+impl Deref for Tree {
+    type Target = Checkout;
+
+    fn deref(&self) -> &Checkout {
+        &self.0
+    }
+}
+
+impl File {
+    pub fn read(path: PathBuf) -> Result<Self> {
+        let metadata = fs::metadata(&path).ok();
+        // Opening a named pipe would wait for ever.
+        ensure!(metadata.as_ref().is_none_or(fs::Metadata::is_file), "it is not a file");
+        let mode = metadata.map(|metadata| metadata.permissions().mode() & 0o7777);
+        Ok(Self { content: input::bytes(&path)?.map(|bytes| Content { bytes, mode }), path })
+    }
+
+    /// What it holds, which is nothing if it is absent.
+    pub fn bytes(&self) -> &[u8] {
+        self.content.as_ref().map_or(&[], |content| &content.bytes)
+    }
+}
+
+impl Content {
+    pub fn new(bytes: impl Into<Vec<u8>>) -> Self {
+        Self { bytes: bytes.into(), mode: None }
+    }
+
+    pub fn is_executable(&self) -> bool {
+        self.mode.is_some_and(|mode| mode & 0o100 != 0)
+    }
+
+    pub fn alone(self) -> Bundle {
+        [(PathBuf::new(), self)].into()
+    }
+}
+
+/// `path` from `root`, unless it lies outside that or in a git directory.
+pub fn within_working_tree<'path>(root: &Path, path: &'path Path) -> Option<&'path Path> {
+    path.strip_prefix(root).ok().filter(|path| path.iter().all(|part| part != ".git"))
+}
+
+/// As `canonicalize`, but the end of the path, or of a link in it, need not exist yet.
+pub fn follow_links(path: &Path) -> PathBuf {
+    let missing = match path.canonicalize() {
+        Ok(target) => return target,
+        Err(error) => error.kind() == std::io::ErrorKind::NotFound,
+    };
+    let Some((parent, name)) = path.parent().zip(path.file_name()) else { return path.to_owned() };
+    let parent = follow_links(parent);
+    match fs::read_link(parent.join(name)) {
+        // Not for a loop of links, which is another error than "not found".
+        Ok(target) if missing => follow_links(&parent.join(target)),
+        _ => parent.join(name),
+    }
+}
+
+/// A link that vx does not write through.
+#[derive(Debug)]
+pub struct LeadsOutside(PathBuf);
+
+impl fmt::Display for LeadsOutside {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "a link leads out of the working tree, to {}", self.0.display())
+    }
+}
+
+impl std::error::Error for LeadsOutside {}
