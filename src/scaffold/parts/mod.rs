@@ -22,6 +22,7 @@ use super::{CommanderName, Owner, Purpose};
 use crate::git::Repo;
 
 static SKILLS: Dir = include_dir!("$CARGO_MANIFEST_DIR/skills");
+const AWAITER: &str = include_str!("../assets/awaiter.ts");
 const PI_EXTENSION: &str = include_str!("../assets/pi.ts");
 const OPENCODE_PLUGIN: &str = include_str!("../assets/opencode.ts");
 
@@ -61,7 +62,7 @@ pub fn consider_all(
         ),
     ] {
         planner.consider(path, Owner::Vexillum, is_wanted, |draft| {
-            owned::plan(draft, what, &Content::new(text).alone(), &backup)
+            owned::plan(draft, what, &Content::new(standalone(text)).alone(), &backup)
         });
     }
 
@@ -74,6 +75,12 @@ pub fn consider_all(
     }
     planner.consider(tree.ignore_rules(), Owner::Vexillum, stays, ignore_rules::plan);
     Ok(())
+}
+
+/// `module` with the awaiter in place of its import, since a harness loads one file.
+fn standalone(module: &str) -> String {
+    let awaiter = AWAITER.replace("export class", "class");
+    module.replace("import { Awaiter } from \"./awaiter.ts\";\n", &awaiter)
 }
 
 /// The skills that this build ships, and those that another one installed.
