@@ -7,6 +7,7 @@ mod look;
 mod machinery;
 mod send;
 mod setup;
+mod tasks;
 
 use std::env;
 use std::path::PathBuf;
@@ -15,6 +16,8 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use crate::sentinel;
+use crate::store::Home;
 use crate::ui::{ClosedPipe, Ui};
 
 /// Send coding agents into git worktrees, be woken when they finish, and land their work
@@ -127,12 +130,21 @@ impl Cli {
             env::set_current_dir(folder)
                 .with_context(|| format!("cannot change to {}", folder.display()))?;
         }
-        match self.command {
+        let concerns_tasks =
+            matches!(self.command, Command::Send(_) | Command::Look(_) | Command::Finish(_));
+        let outcome = match self.command {
             Command::Setup(command) => command.run(ui),
             Command::Send(command) => command.run(ui),
             Command::Look(command) => command.run(ui),
             Command::Finish(command) => command.run(ui),
             Command::Machinery(command) => command.run(ui),
+        };
+        // Also after a failure, which may have come when a soldier was on its way already.
+        if concerns_tasks
+            && let Err(error) = Home::locate().and_then(|home| sentinel::ensure(&home))
+        {
+            ui.warn_of(&error.context("cannot start the sentinel"));
         }
+        outcome
     }
 }

@@ -4,6 +4,7 @@
 //! filter, hook or merge driver, signs nothing, and misreads sparse checkouts and nested ignore
 //! rules. Wherever one of those could matter, the git program does the work.
 
+mod glance;
 mod history;
 mod hooks;
 mod ids;

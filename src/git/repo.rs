@@ -62,6 +62,11 @@ impl Repo {
         &self.common_dir
     }
 
+    /// The git directory of this worktree alone.
+    pub fn own_dir(&self) -> &Path {
+        self.raw.path()
+    }
+
     /// The main working tree, or the git directory of a bare repository.
     pub fn root(&self) -> Result<PathBuf> {
         if self.raw.is_worktree() {

@@ -32,6 +32,24 @@ pub fn detached(log: &Path) -> Result<Command> {
     Ok(command)
 }
 
+/// In the environment of a process that serves all tasks, and so is ended with none.
+pub(super) const SERVICE_MARK: &str = "VX_SERVICE=1";
+
+/// A [`detached`] `vx` that belongs to no task, whoever starts it.
+pub fn service(log: &Path) -> Result<Command> {
+    let mut command = detached(log)?;
+    disown(&mut command);
+    command.envs(SERVICE_MARK.split_once('='));
+    Ok(command)
+}
+
+/// Keeps the caller's task and commander from being passed on to `command`.
+pub fn disown(command: &mut Command) {
+    for variable in ["VX_TASK", "VX_COMMANDER", "CLAUDE_PID"] {
+        command.env_remove(variable);
+    }
+}
+
 /// Makes `command` the leader of a new session, with no descriptor beyond its three streams.
 pub fn leave_session(command: &mut Command) {
     let detach = || -> io::Result<()> {

@@ -1,5 +1,8 @@
 //! Processes, file events and shell words, the same on Linux and macOS.
 
+pub mod child;
 pub mod daemon;
+pub mod processes;
 pub mod shell;
+pub mod socket;
 pub mod watch;

@@ -8,3 +8,8 @@ pub fn quote(word: impl AsRef<OsStr>) -> String {
     let quoted = shlex::Quoter::new().allow_nul(true).quote(&word);
     quoted.expect("only a NUL is refused, and it is allowed").into_owned()
 }
+
+/// A command as one line of `sh`.
+pub fn line(words: impl IntoIterator<Item: AsRef<OsStr>>) -> String {
+    words.into_iter().map(quote).collect::<Vec<_>>().join(" ")
+}

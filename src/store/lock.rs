@@ -20,7 +20,7 @@ pub struct Lock(RwLock<File>);
 impl Lock {
     /// Waits for the lock.
     pub fn acquire(path: &Path) -> Result<Self> {
-        let lock = Self::take(path, |file| file.write().map(mem::forget).map(|()| true))?;
+        let lock = Self::take(path, true, |file| file.write().map(mem::forget).map(|()| true))?;
         Ok(lock.expect("a blocking lock is always taken"))
     }
 
@@ -35,31 +35,30 @@ impl Lock {
 
     /// Takes the lock, unless it is held.
     pub fn try_acquire(path: &Path) -> Result<Option<Self>> {
-        Self::take(path, |file| {
-            loop {
-                match file.try_write().map(mem::forget) {
-                    Err(error) if error.kind() == ErrorKind::WouldBlock => {}
-                    taken => return taken.map(|()| true),
-                }
-                // A shared lock is only somebody's passing look, from `is_held`.
-                if file.try_read().is_err() {
-                    return Ok(false);
-                }
-                thread::yield_now();
-            }
-        })
+        Self::take(path, true, try_lock)
+    }
+
+    /// Takes the lock on a file that exists, unless it is held or the file has gone.
+    pub fn try_existing(path: &Path) -> Result<Option<Self>> {
+        Self::take(path, false, try_lock)
     }
 
     /// `lock` forgets fd-lock's guard, which borrows the file: `Drop` takes its place.
     fn take(
         path: &Path,
+        create: bool,
         lock: impl Fn(&mut RwLock<File>) -> io::Result<bool>,
     ) -> Result<Option<Self>> {
         atomic::make_parent(path)?;
         let attempt = || -> io::Result<Option<Self>> {
             loop {
                 let mut options = OpenOptions::new();
-                let file = options.read(true).write(true).create(true).open(path)?;
+                let file = match options.read(true).write(true).create(create).open(path) {
+                    Err(error) if error.kind() == ErrorKind::NotFound && !create => {
+                        return Ok(None);
+                    }
+                    opened => opened?,
+                };
                 let inode = file.metadata()?.ino();
                 let mut file = RwLock::new(file);
                 if !lock(&mut file)? {
@@ -118,6 +117,20 @@ impl Lock {
         if let Ok(file) = File::open(path) {
             let _ = RwLock::new(file).read();
         }
+    }
+}
+
+fn try_lock(file: &mut RwLock<File>) -> io::Result<bool> {
+    loop {
+        match file.try_write().map(mem::forget) {
+            Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+            taken => return taken.map(|()| true),
+        }
+        // A shared lock is only somebody's passing look, from `is_held`.
+        if file.try_read().is_err() {
+            return Ok(false);
+        }
+        thread::yield_now();
     }
 }
 

@@ -5,6 +5,7 @@ use std::env;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use crate::os::processes;
 use crate::project::HarnessName;
 use crate::refusal::refusal;
 use crate::store::{Home, TaskId};
@@ -14,6 +15,8 @@ use crate::store::{Home, TaskId};
 pub struct Commander {
     pub harness: HarnessName,
     pub pid: u32,
+    /// When that process started, in seconds since 1970, since an id is used again in time.
+    pub started: u64,
 }
 
 impl Commander {
@@ -25,12 +28,20 @@ impl Commander {
         let announced = || {
             let value = env::var(Self::VARIABLE).ok()?;
             let (harness, pid) = value.split_once(':')?;
-            Some(Self { harness: harness.parse().ok()?, pid: pid.parse().ok()? })
+            Some((harness.parse().ok()?, pid.parse().ok()?))
         };
-        announced().or_else(|| {
-            let pid = env::var("CLAUDE_PID").ok()?.parse().ok()?;
-            Some(Self { harness: HarnessName::Claude, pid })
-        })
+        let claude = || Some((HarnessName::Claude, env::var("CLAUDE_PID").ok()?.parse().ok()?));
+        let (harness, pid) = announced().or_else(claude)?;
+        Some(Self { harness, pid, started: processes::started(pid).unwrap_or_default() })
+    }
+
+    /// Whether `other` is this one. The start is left out, as it shifts when the clock is set.
+    pub fn is(self, other: Self) -> bool {
+        self.pid == other.pid
+    }
+
+    pub fn lives(self) -> bool {
+        processes::started(self.pid).is_some_and(|started| started.abs_diff(self.started) < 5)
     }
 }
 

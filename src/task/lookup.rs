@@ -3,10 +3,10 @@
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::{Records, Status, Task};
+use super::{Records, Status, Task, halt};
 use crate::project::Project;
 use crate::refusal::refusal;
-use crate::store::{Document, Listing, ProjectKey, TaskId, Unknown};
+use crate::store::{Document, Home, Listing, ProjectKey, TaskId, Unknown};
 
 /// A task, with the project that it works in.
 pub struct Target {
@@ -25,6 +25,12 @@ pub struct Address {
 
 impl Document for Address {}
 
+impl Address {
+    pub fn new(records: &Records, task: TaskId) -> Self {
+        Self { task, project: records.key.clone(), unknown: Unknown::new() }
+    }
+}
+
 impl Target {
     /// Finds a task of the project `here`, or one that it sent into another.
     pub fn find(here: &Project, query: &str) -> Result<Self> {
@@ -34,7 +40,7 @@ impl Target {
         } else {
             Project::open(&here.home, &records.key)?
         };
-        Ok(Self { project, task })
+        Ok(Self { project, task: halt::refresh(&records, task)? })
     }
 
     pub fn records(&self) -> Records {
@@ -42,8 +48,31 @@ impl Target {
     }
 }
 
+/// The task with this id, in whichever project of `home` it is.
+pub fn anywhere(home: &Home, id: TaskId) -> Result<Option<(Records, Task)>> {
+    let mut projects = home.projects()?.into_iter().map(|key| Records::new(home, &key));
+    let Some(records) = projects.find(|records| records.store.task(id).exists()) else {
+        return Ok(None);
+    };
+    Ok(records.load(id)?.map(|task| (records, task)))
+}
+
+/// The project's own tasks and those that it sent into others, as they truly stand, oldest first.
+pub fn survey(here: &Records, with_struck: bool) -> Result<Listing<(Records, Task)>> {
+    let own = if with_struck { here.all()? } else { here.unstruck()? };
+    let abroad = abroad(here)?;
+    let tasks = own.found.into_iter().map(|task| (here.clone(), task)).chain(abroad.found);
+    let tasks = tasks.filter(|(_, task)| with_struck || task.status() != Status::Struck);
+    let mut listing: Listing<_> = tasks
+        .map(|(records, task)| halt::refresh(&records, task).map(|task| Some((records, task))))
+        .collect();
+    listing.found.sort_by_key(|(_, task)| task.created_at);
+    listing.damaged.extend(own.damaged.into_iter().chain(abroad.damaged));
+    Ok(listing)
+}
+
 /// The tasks that this project sent into others.
-pub fn abroad(here: &Records) -> Result<Listing<(Records, Task)>> {
+fn abroad(here: &Records) -> Result<Listing<(Records, Task)>> {
     let Listing { found, damaged } = Address::load_all(&here.store.tasks_abroad())?;
     let follow = |address: Address| {
         let records = Records::new(&here.home, &address.project);

@@ -1,16 +1,39 @@
 //! Tasks: their records, their soldiers' supervisors, and the wakes that tell of them.
 
+pub mod admission;
+pub mod attach;
+mod brief;
 mod commander;
-mod lookup;
+pub mod dispatch;
+mod environment;
+pub mod excerpt;
+mod exchange;
+pub mod halt;
+pub mod log;
+pub mod lookup;
+pub mod merged;
 mod name;
+mod next;
+mod orders;
+pub mod owed;
+mod pause;
+pub mod proof;
+mod question;
 mod record;
 mod records;
+pub mod seats;
 mod status;
+pub mod steer;
+pub mod supervisor;
+mod usage;
+mod verdict;
 pub mod wake;
 
-pub use commander::{Commander, refuse_soldier};
+pub use commander::{Commander, is_soldier, refuse_soldier};
+pub use exchange::{Amendment, AmendmentSource, Decision, DecisionKind};
 pub use lookup::Target;
 pub use name::TaskName;
-pub use record::{Amendment, AmendmentSource, Decision, DecisionKind, Internal, Kind, Task, Usage};
+pub use record::{Kind, Task};
 pub use records::Records;
 pub use status::Status;
+pub use usage::Usage;

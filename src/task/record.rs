@@ -7,9 +7,12 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
+use super::orders::Orders;
 use super::wake::Cause;
-use super::{Commander, Status, TaskName};
+use super::{Amendment, Commander, Decision, DecisionKind, Status, TaskName, Usage, excerpt};
 use crate::git::{BranchName, CommitId};
+use crate::harness::Tally;
+use crate::pane::Pane;
 use crate::project::{Backend, HarnessName, Permissions};
 use crate::refusal::refusal;
 use crate::store::document::Versioned;
@@ -67,6 +70,14 @@ pub struct Internal {
     pub origin_key: Option<ProjectKey>,
     /// The harness's own name for the conversation.
     pub conversation: Option<String>,
+    /// The conversation's usage, as far as it is in `usage` already.
+    pub counted: Tally,
+    pub orders: Orders,
+    /// Whether the camp has been through the `setup` commands.
+    pub set_up: bool,
+    pub paused: bool,
+    /// The pane that was last opened for it.
+    pub pane: Option<Pane>,
     /// Counts status changes and notices, so that a wake can tell that it is out of date.
     pub epoch: u32,
     /// Set until the wake's file exists, so that a kill in between is made good.
@@ -85,59 +96,6 @@ pub enum Kind {
     Mission,
     /// Ends in a report.
     Scout,
-}
-
-/// What a soldier asked, and what became of it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Decision {
-    pub question: String,
-    pub options: Vec<String>,
-    pub kind: DecisionKind,
-    pub asked_at: Timestamp,
-    pub answer: Option<String>,
-    pub answered_at: Option<Timestamp>,
-    pub dismissed: bool,
-    #[serde(flatten)]
-    pub unknown: Unknown,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum DecisionKind {
-    Question,
-    Permission,
-}
-
-/// Something that the soldier was told after its prompt.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Amendment {
-    pub text: String,
-    pub at: Timestamp,
-    pub source: AmendmentSource,
-    #[serde(flatten)]
-    pub unknown: Unknown,
-}
-
-/// The command that an amendment came from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum AmendmentSource {
-    Prompt,
-    Decide,
-    Land,
-    Ship,
-}
-
-/// What all of a task's turns have used, as far as the harness tells.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Usage {
-    pub input_tokens: u64,
-    pub output_tokens: u64,
-    pub cache_read_tokens: u64,
-    pub cache_write_tokens: u64,
-    pub cost_usd: Option<f64>,
-    #[serde(flatten)]
-    pub unknown: Unknown,
 }
 
 impl Document for Task {
@@ -206,6 +164,48 @@ impl Task {
         self.reason = reason;
         self.internal.epoch += 1;
         self.internal.wake_owed = None;
+        self.internal.paused = false;
+        // A struck task that comes back gets another camp.
+        self.internal.set_up &= status != Status::Struck;
+    }
+
+    /// Blocks the task until its commander has decided.
+    pub(super) fn ask(&mut self, decision: Decision) {
+        let asks = match decision.kind {
+            DecisionKind::Question => "asks",
+            DecisionKind::Permission => "asks to be allowed",
+        };
+        self.stop(Status::Blocked, format!("{asks}: {}", excerpt::start(&decision.question, 200)));
+        self.decision = Some(decision);
+    }
+
+    /// Has the commander woken to look at a soldier that still runs.
+    pub(super) fn flag_silence(&mut self, notice: &str) {
+        self.advance(Status::Running, Some(notice.to_owned()));
+        self.internal.wake_owed = Some(Cause::Silent);
+    }
+
+    /// Has the next turn begin a new conversation, with the brief and every amendment.
+    pub(super) fn forget_conversation(&mut self) {
+        self.internal.conversation = None;
+        self.internal.counted = Tally::default();
+        self.internal.orders = Orders::default();
+    }
+
+    /// The decision that the task is blocked on.
+    pub fn open_decision(&self) -> Option<&Decision> {
+        self.decision.as_ref().filter(|_| self.status == Status::Blocked)
+    }
+
+    /// Whether the task's status is true only while a supervisor lives.
+    pub fn needs_supervisor(&self) -> bool {
+        let awaits_permission = |decision: &Decision| decision.kind == DecisionKind::Permission;
+        self.status.is_active() || self.open_decision().is_some_and(awaits_permission)
+    }
+
+    /// Whether it has ever had a camp.
+    pub fn has_started(&self) -> bool {
+        self.base_commit.is_some()
     }
 
     /// The folder of the task's camp, or why it has none.
@@ -225,6 +225,16 @@ impl Task {
     /// The soldier's name.
     pub fn agent(&self) -> String {
         format!("vx-{}-{}", self.name.slug(), self.id.short())
+    }
+
+    /// What the soldier is and where it runs: "claude sonnet medium, tmux".
+    pub fn outfit(&self) -> String {
+        let choice = self
+            .model
+            .iter()
+            .chain(&self.effort)
+            .fold(self.harness.to_string(), |text, word| text + " " + word);
+        format!("{choice}, {}", self.backend)
     }
 
     /// The command `vx <verb> <this task>`, ready to paste.

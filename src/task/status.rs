@@ -30,4 +30,13 @@ impl Status {
     pub fn is_active(self) -> bool {
         matches!(self, Self::Pending | Self::Running)
     }
+
+    pub fn is_resumable(self) -> bool {
+        matches!(self, Self::Failed | Self::Interrupted)
+    }
+
+    /// Whether the task is done, or has gone further.
+    pub fn is_success(self) -> bool {
+        matches!(self, Self::Done | Self::Shipped | Self::Landed | Self::Struck)
+    }
 }

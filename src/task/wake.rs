@@ -39,6 +39,36 @@ pub struct Wake {
 
 impl Document for Wake {}
 
+/// `wakes/forum/<session>.json`: the general has sent feedback from a review.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ForumWake {
+    /// The page under review.
+    pub file: PathBuf,
+    /// The commander that opened the review.
+    pub commander: Option<Commander>,
+    pub created_at: Timestamp,
+    #[serde(flatten)]
+    pub unknown: Unknown,
+}
+
+impl Document for ForumWake {}
+
+/// Tells the commander of a task whose supervisor has gone and whose record cannot be read.
+pub fn post_unreadable(records: &Records, id: TaskId) -> Result<()> {
+    let wake = Wake {
+        task: id,
+        project: records.key.clone(),
+        origin: None,
+        status: Status::Interrupted,
+        cause: Cause::Stopped,
+        epoch: 0,
+        commander: None,
+        created_at: Timestamp::now(),
+        unknown: Unknown::new(),
+    };
+    wake.save(&records.store.wake(id))
+}
+
 pub(super) fn post(records: &Records, task: &Task, cause: Cause) -> Result<()> {
     let wake = Wake {
         task: task.id,

@@ -4,7 +4,9 @@
 //! a soldier's words or a file's name can never drive the terminal.
 
 mod hunks;
+mod journal;
 mod prompt;
+mod screen;
 mod spinner;
 mod table;
 mod text;
@@ -14,7 +16,9 @@ use std::io::{self, Write};
 use anyhow::{Error, Result};
 use serde::Serialize;
 
+pub use journal::Journal;
 pub use prompt::Prompt;
+pub use screen::Screen;
 pub use spinner::Spinner;
 pub use table::Table;
 pub use text::{Text, Tone};
@@ -36,12 +40,19 @@ impl Ui {
 
     /// Prints a line of the command's result.
     pub fn print(&self, text: impl Into<Text>) -> Result<()> {
-        self.write(format!("{}\n", text.into().render(console::colors_enabled())).as_bytes())
+        self.stream(text.into() + "\n")
+    }
+
+    /// Prints a piece of a result that comes bit by bit, with no line end of its own.
+    pub fn stream(&self, text: impl Into<Text>) -> Result<()> {
+        self.write(text.into().render(console::colors_enabled()).as_bytes())
     }
 
     /// Prints the command's result as one JSON document. `value` must be an object.
     pub fn json(&self, value: &impl Serialize) -> Result<()> {
-        let document = Versioned { schema_version: JSON_VERSION, body: value };
+        // By way of a map, in which a value's own `schema_version` does not stand twice.
+        let document =
+            serde_json::to_value(Versioned { schema_version: JSON_VERSION, body: value })?;
         self.write(format!("{}\n", serde_json::to_string_pretty(&document)?).as_bytes())
     }
 
@@ -104,6 +115,14 @@ impl Ui {
     /// Shows an operation's progress until it is dropped.
     pub fn spinner(&self) -> Spinner<'_> {
         Spinner::new(self)
+    }
+
+    pub fn journal(&self) -> Journal<'_> {
+        Journal(self)
+    }
+
+    pub fn screen(&self) -> Screen<'_> {
+        Screen { ui: self, shown: String::new() }
     }
 }
 

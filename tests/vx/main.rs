@@ -2,4 +2,8 @@
 //! `scripts/test` installs its tools and runs it.
 
 mod conventions;
+mod dispatch;
+mod steering;
+mod supervision;
 mod support;
+mod wakes;

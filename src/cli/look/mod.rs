@@ -1,6 +1,11 @@
 //! Commands that show tasks.
 
+mod attach;
+mod log;
 mod path;
+mod pending;
+mod status;
+mod wait;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -10,13 +15,23 @@ use crate::ui::Ui;
 
 #[derive(Subcommand)]
 pub enum Command {
+    Status(status::Args),
+    Wait(wait::Args),
+    Log(log::Args),
     Path(path::Args),
+    Attach(attach::Args),
+    Pending(pending::Args),
 }
 
 impl Command {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
         match self {
+            Self::Status(args) => args.run(ui),
+            Self::Wait(args) => args.run(ui),
+            Self::Log(args) => args.run(ui),
             Self::Path(args) => args.run(ui),
+            Self::Attach(args) => args.run(ui),
+            Self::Pending(args) => args.run(ui),
         }
     }
 }

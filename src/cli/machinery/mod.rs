@@ -1,5 +1,10 @@
 //! Commands for the pool and the background processes.
 
+mod hook;
+mod host;
+mod sentinel;
+mod supervise;
+
 use anyhow::Result;
 use clap::Subcommand;
 
@@ -7,10 +12,20 @@ use super::Exit;
 use crate::ui::Ui;
 
 #[derive(Subcommand)]
-pub enum Command {}
+pub enum Command {
+    Sentinel(sentinel::Args),
+    Supervise(supervise::Args),
+    Host(host::Args),
+    Hook(hook::Args),
+}
 
 impl Command {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        match self {}
+        match self {
+            Self::Sentinel(args) => args.run(ui),
+            Self::Supervise(args) => args.run(ui),
+            Self::Host(args) => args.run(ui),
+            Self::Hook(args) => args.run(ui),
+        }
     }
 }

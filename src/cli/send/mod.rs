@@ -1,5 +1,12 @@
 //! Commands that start and steer soldiers.
 
+mod decide;
+mod dispatch;
+mod profile;
+mod prompt;
+mod resume;
+mod stop;
+
 use anyhow::Result;
 use clap::Subcommand;
 
@@ -7,10 +14,22 @@ use super::Exit;
 use crate::ui::Ui;
 
 #[derive(Subcommand)]
-pub enum Command {}
+pub enum Command {
+    Dispatch(dispatch::Args),
+    Prompt(prompt::Args),
+    Decide(decide::Args),
+    Resume(resume::Args),
+    Stop(stop::Args),
+}
 
 impl Command {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        match self {}
+        match self {
+            Self::Dispatch(args) => args.run(ui),
+            Self::Prompt(args) => args.run(ui),
+            Self::Decide(args) => args.run(ui),
+            Self::Resume(args) => args.run(ui),
+            Self::Stop(args) => args.run(ui),
+        }
     }
 }

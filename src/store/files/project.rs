@@ -33,6 +33,11 @@ table! { ProjectStore, ROWS:
     /// A wake that is being delivered.
     claimed_wake(id: TaskId, claim: &str) = "wakes/{id}.json.claimed-{claim}",
         Safe("one notice may be lost");
+    /// A wake for the feedback of one review.
+    forum_wake(session: &str) in forum_wakes = "wakes/forum/{session}.json", Safe("one notice is lost");
+    /// A forum wake that is being delivered.
+    claimed_forum_wake(session: &str, claim: &str) = "wakes/forum/{session}.json.claimed-{claim}",
+        Safe("one notice may be lost");
     /// A decision that the general owes.
     owed_decision(id: &str) in owed_decisions = "pending/{id}.json", Safe("it is forgotten");
     /// A scout's report, written by the scout.

@@ -12,6 +12,12 @@ table! { RunDir, ROWS:
     operation_lock() = "operation.lock", SafeWhen("the task is struck");
     /// Held by the task's supervisor for as long as it lives.
     supervisor_lock() = "supervisor.lock", SafeWhen("the task is struck");
+    /// Where commands, hooks and the pane reach the supervisor.
+    socket() = "socket", SafeWhen("the task is struck");
+    /// What the soldier was last told: at first, its brief.
+    message() = "brief.md", SafeWhen("the task is struck");
+    /// What a harness is given for this task alone: its settings, an extension, a conversation.
+    harness_file(name: &str) in harness_files = "harness/{name}", SafeWhen("the task is struck");
     /// What the soldier said and did, and the output of set-up and checks.
     log() = "log", SafeWhen("the task is struck");
     /// The older half of a long log.

@@ -155,16 +155,24 @@ impl Sandbox {
             .map(|(pid, _)| pid)
             .collect()
     }
+
+    /// Kills all that was started in this sandbox, as a power cut would.
+    pub fn kill_all(&self) {
+        poll(|| {
+            let left = self.processes();
+            // Stopped first, so that none sees another die.
+            for signal in [Signal::SIGSTOP, Signal::SIGKILL] {
+                for (pid, _) in &left {
+                    let _ = kill(*pid, signal);
+                }
+            }
+            left.is_empty().then_some(())
+        });
+    }
 }
 
 impl Drop for Sandbox {
     fn drop(&mut self) {
-        poll(|| {
-            let left = self.processes();
-            for (pid, _) in &left {
-                let _ = kill(*pid, Signal::SIGKILL);
-            }
-            left.is_empty().then_some(())
-        });
+        self.kill_all();
     }
 }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use nix::unistd::Pid;
 use serde_json::Value;
 
 use super::{Call, Sandbox, poll};
@@ -17,6 +18,15 @@ pub struct TaskRef<'sandbox> {
 }
 
 impl Sandbox {
+    /// A script that waits until `gate` is [released](Self::release), and then runs `then`.
+    pub fn held(&self, gate: &str, then: &str) -> String {
+        format!("until [ -e {}/{gate} ]; do sleep 0.05; done; {then}", self.root().display())
+    }
+
+    pub fn release(&self, gate: &str) {
+        self.write(self.root().join(gate), "");
+    }
+
     /// The command that dispatches a `shell` soldier.
     pub fn dispatching(&self, name: &str, script: &str) -> Call {
         self.vx(["dispatch", "--harness", "shell", "--name", name, script])
@@ -64,6 +74,19 @@ impl TaskRef<'_> {
     #[track_caller]
     pub fn camp(&self) -> PathBuf {
         self.field("camp_path").into()
+    }
+
+    #[track_caller]
+    pub fn supervisor(&self) -> Pid {
+        let is_it =
+            |(_, line): &(Pid, String)| line.contains(" supervise ") && line.ends_with(&self.id);
+        // For a moment after a fork there are two.
+        let only = || match self.sandbox.processes().into_iter().filter(is_it).collect::<Vec<_>>()[..]
+        {
+            [(pid, _)] => Some(pid),
+            _ => None,
+        };
+        poll(only).expect("the task has a supervisor")
     }
 
     /// Waits until the task has settled, which must be with `status`, and gives its record.

@@ -1,0 +1,122 @@
+mod view;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Error, Result};
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::cli::Exit;
+use crate::cli::help::examples;
+use crate::os::watch::Watch;
+use crate::project::Project;
+use crate::sentinel;
+use crate::store::{Home, Unknown};
+use crate::task::owed::{self, OwedDecision};
+use crate::task::{Records, Task, halt, lookup};
+use crate::ui::Ui;
+
+/// Show the tasks, with what needs somebody first
+#[derive(clap::Args)]
+#[command(after_help = examples(&["vx status", "vx status fix-login", "vx status --all-projects --watch"]))]
+pub struct Args {
+    /// Show one task in full, by its name, its id, or the start of its id
+    task: Option<String>,
+
+    /// Include struck tasks
+    #[arg(long)]
+    all: bool,
+
+    /// Show the tasks of every project
+    #[arg(long, conflicts_with = "task")]
+    all_projects: bool,
+
+    /// Keep the view up to date, until Ctrl-C
+    #[arg(long)]
+    watch: bool,
+
+    /// Print JSON
+    #[arg(long, conflicts_with = "watch")]
+    json: bool,
+}
+
+/// What one look has found.
+#[derive(Default)]
+struct Survey {
+    project_root: Option<PathBuf>,
+    tasks: Vec<(Records, Task)>,
+    pending: Vec<OwedDecision>,
+    damaged: Vec<Error>,
+}
+
+#[derive(Serialize)]
+struct Report<'a> {
+    generated_at: Timestamp,
+    project_root: &'a Option<PathBuf>,
+    tasks: Vec<Unknown>,
+    pending: &'a [OwedDecision],
+}
+
+impl Args {
+    pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
+        let home = Home::locate()?;
+        let here = (!self.all_projects).then(Project::current).transpose()?;
+        if self.watch {
+            return self.keep_watch(ui, &home, here.as_ref());
+        }
+        let survey = self.survey(&home, here.as_ref())?;
+        survey.damaged.iter().for_each(|error| ui.warn_of(error));
+        if self.json {
+            let tasks = survey.tasks.iter().map(|(_, task)| task.public()).collect();
+            let Survey { project_root, pending, .. } = &survey;
+            ui.json(&Report { generated_at: Timestamp::now(), project_root, tasks, pending })?;
+        } else {
+            ui.print(self.view(&survey))?;
+        }
+        Ok(Exit::Done)
+    }
+
+    fn keep_watch(&self, ui: &Ui, home: &Home, here: Option<&Project>) -> Result<Exit> {
+        let (mut watch, mut screen) = (Watch::new(), ui.screen());
+        loop {
+            let survey = self.survey(home, here)?;
+            for folder in survey
+                .tasks
+                .iter()
+                .map(|(records, _)| records.store.tasks())
+                .collect::<std::collections::BTreeSet<_>>()
+            {
+                watch.add(&folder);
+            }
+            let warnings = survey.damaged.iter().map(|error| format!("\nwarning: {error:#}"));
+            screen.show(&warnings.fold(self.view(&survey), |view, warning| view + warning))?;
+            sentinel::ensure(home)?;
+            watch.wait(Duration::from_secs(1));
+        }
+    }
+
+    fn survey(&self, home: &Home, here: Option<&Project>) -> Result<Survey> {
+        let mut survey =
+            Survey { project_root: here.map(|project| project.root.clone()), ..Survey::default() };
+        if let Some((query, here)) = self.task.as_ref().zip(here) {
+            let (records, task) = lookup::find(&Records::of(here), query)?;
+            let task = halt::refresh(&records, task)?;
+            survey.tasks.push((records, task));
+            return Ok(survey);
+        }
+        for key in here.map_or_else(|| home.projects(), |project| Ok(vec![project.key.clone()]))? {
+            let records = Records::new(home, &key);
+            let (tasks, pending) =
+                (lookup::survey(&records, self.all)?, owed::list(&records.store)?);
+            // Among all projects, a task that was sent abroad shows under its own.
+            survey.tasks.extend(
+                tasks.found.into_iter().filter(|(its, _)| here.is_some() || its.key == key),
+            );
+            survey.pending.extend(pending.found);
+            survey.damaged.extend(tasks.damaged.into_iter().chain(pending.damaged));
+        }
+        survey.tasks.sort_by_cached_key(|(_, task)| (task.status(), task.created_at));
+        Ok(survey)
+    }
+}

@@ -1,0 +1,123 @@
+//! `vx status` for a person.
+
+use jiff::Timestamp;
+
+use super::{Args, Survey};
+use crate::cli::look::pending;
+use crate::cli::tasks;
+use crate::os::shell;
+use crate::task::log::Log;
+use crate::task::{DecisionKind, Records, Status, Task, Usage, excerpt};
+use crate::ui::{Table, Text, Tone};
+
+impl Args {
+    pub(super) fn view(&self, survey: &Survey) -> Text {
+        let mut text = match &survey.tasks[..] {
+            [(_, task)] if self.task.is_some() => details(task),
+            [] if !survey.damaged.is_empty() => "No task can be read.".into(),
+            [] => r#"No tasks. Send a soldier with `vx dispatch "what to do"`."#.into(),
+            tasks => self.table(tasks),
+        };
+        if !survey.pending.is_empty() {
+            text += Text::from("\n\n") + Tone::Attention.paint("Decisions that the general owes:");
+        }
+        survey.pending.iter().fold(text, |text, decision| text + "\n" + pending::describe(decision))
+    }
+
+    fn table(&self, tasks: &[(Records, Task)]) -> Text {
+        let mut table =
+            Table::new(["ID", "NAME", "KIND", "STATUS", "AGE", "WHY", "NEXT"]).flexible(&[5, 1, 6]);
+        for (records, task) in tasks {
+            let (mut name, mut next) = (tasks::name(task), task.next_command().unwrap_or_default());
+            if self.all_projects || task.origin.is_some() {
+                name = Tone::Faint.paint(format!("{}/", records.key.repo())) + name;
+            }
+            if self.all_projects {
+                next = next.replacen("vx ", &format!("vx -C {} ", shell::quote(&task.checkout)), 1);
+            }
+            table.row([
+                Tone::Faint.paint(task.id.short()),
+                name,
+                task.kind.to_string().into(),
+                tasks::status(task.status()),
+                age(task.created_at).into(),
+                excerpt::start(&why(records, task), 80).into(),
+                Tone::Note.paint(next),
+            ]);
+        }
+        table.into()
+    }
+}
+
+fn why(records: &Records, task: &Task) -> String {
+    let activity = || {
+        let last = Log::of(records.store.run(task.id))
+            .last_activity()
+            .filter(|_| task.status() == Status::Running)?;
+        Some(format!("last active {} ago", age(last)))
+    };
+    task.reason.clone().or_else(activity).unwrap_or_default()
+}
+
+fn age(since: Timestamp) -> String {
+    match Timestamp::now().duration_since(since).as_secs().max(0) {
+        seconds @ ..60 => format!("{seconds}s"),
+        seconds @ ..3600 => format!("{}m", seconds / 60),
+        seconds @ ..172_800 => format!("{}h", seconds / 3600),
+        seconds => format!("{}d", seconds / 86_400),
+    }
+}
+
+fn details(task: &Task) -> Text {
+    let start =
+        task.base_commit.map(|commit| format!(" at {}", commit.short())).unwrap_or_default();
+    let question = task.open_decision().map(|decision| {
+        let options =
+            decision.options.iter().zip(1..).filter(|_| decision.kind == DecisionKind::Question);
+        options.fold(decision.question.clone(), |text, (option, number)| {
+            format!("{text}\n{number}. {option}")
+        })
+    });
+    let rows = [
+        ("id", Some(task.id.to_string())),
+        ("kind", Some(format!("{}, dispatched {} ago", task.kind, age(task.created_at)))),
+        ("soldier", Some(task.outfit())),
+        ("base", Some(format!("{}{start}", task.camp_base))),
+        ("branch", task.camp_path.is_some().then(|| task.camp_branch.to_string())),
+        ("camp", task.camp_path.as_ref().map(|camp| camp.display().to_string())),
+        (
+            "report",
+            task.report
+                .as_ref()
+                .filter(|report| report.exists())
+                .map(|report| report.display().to_string()),
+        ),
+        ("pull request", task.pr_url.clone()),
+        ("usage", task.usage.as_ref().map(usage)),
+        ("prompt", Some(excerpt::start(&task.prompt, 600))),
+        (
+            "said",
+            task.output
+                .as_deref()
+                .filter(|_| question.is_none())
+                .map(|output| excerpt::end(output, 600)),
+        ),
+        ("asks", question),
+        ("next", task.next_command()),
+    ];
+    let rows = rows.into_iter().filter_map(|(label, value)| Some((label, value?)));
+    rows.fold(tasks::standing(task), |text, (label, value)| {
+        text + "\n"
+            + Tone::Faint.paint(format!("  {label:<13}"))
+            + value.replace('\n', &format!("\n{:15}", ""))
+    })
+}
+
+fn usage(usage: &Usage) -> String {
+    let read = usage
+        .input_tokens
+        .saturating_add(usage.cache_read_tokens)
+        .saturating_add(usage.cache_write_tokens);
+    let cost = usage.cost_usd.map(|cost| format!(", ${cost:.2}")).unwrap_or_default();
+    format!("{read} tokens in, {} out{cost}", usage.output_tokens)
+}

@@ -1,0 +1,117 @@
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use clap::Subcommand;
+use serde_json::json;
+
+use crate::cli::help::examples;
+use crate::cli::{Exit, arguments};
+use crate::project::{Project, current_folder};
+use crate::sentinel;
+use crate::store::Home;
+use crate::task::excerpt::counted;
+use crate::task::refuse_soldier;
+use crate::ui::Ui;
+
+/// Run the watcher over all supervisors, or take the wakes that wait
+///
+/// With no subcommand, it runs the sentinel in the foreground. You need not: any command that needs
+/// one starts it, and it leaves when there is nothing to watch.
+#[derive(clap::Args)]
+#[command(after_help = examples(&["vx sentinel status", "vx sentinel drain"]))]
+pub struct Args {
+    #[command(subcommand)]
+    action: Option<Action>,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// Block until this project has wakes, print them on stderr, and exit with 2
+    ///
+    /// This is what a commander's hook runs. Every other ending has another status, since 2 wakes a model.
+    #[command(after_help = examples(&["vx sentinel await --timeout 1h"]))]
+    Await {
+        /// Exit with 0 after this long, such as 90s or 5m
+        #[arg(long, value_name = "DURATION", value_parser = arguments::duration)]
+        timeout: Option<Duration>,
+    },
+    /// Print and take the wakes that wait, without blocking
+    #[command(after_help = examples(&["vx sentinel drain"]))]
+    Drain(Format),
+    /// Say whether the sentinel runs
+    #[command(after_help = examples(&["vx sentinel status --json"]))]
+    Status(Format),
+    /// Stop the sentinel, which disturbs no soldier
+    #[command(after_help = examples(&["vx sentinel stop"]))]
+    Stop(Format),
+}
+
+#[derive(clap::Args)]
+struct Format {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
+        let home = Home::locate()?;
+        match self.action {
+            None => {
+                if !sentinel::run(&home, &ui.journal())? {
+                    ui.say("A sentinel runs already.");
+                }
+            }
+            Some(Action::Await { timeout }) => {
+                if let Some(batch) = sentinel::await_wakes(home, &current_folder()?, timeout)? {
+                    ui.alert(batch.text()).context("cannot print the wakes")?;
+                    // One that cannot be confirmed comes again, which is better than not at all.
+                    let _ = batch.confirm();
+                    return Ok(Exit::Wake);
+                }
+            }
+            Some(Action::Drain(Format { json })) => drain(ui, &home, json)?,
+            Some(Action::Status(Format { json })) => status(ui, &home, json)?,
+            Some(Action::Stop(Format { json })) => {
+                refuse_soldier(&home, "sentinel stop")?;
+                match sentinel::stop(&home)? {
+                    pid if json => ui.json(&json!({ "stopped": pid.is_some(), "pid": pid }))?,
+                    Some(pid) => ui.print(format!("Stopped the sentinel, process {pid}."))?,
+                    None => ui.print("The sentinel is not running.")?,
+                }
+            }
+        }
+        Ok(Exit::Done)
+    }
+}
+
+fn drain(ui: &Ui, home: &Home, json: bool) -> Result<()> {
+    refuse_soldier(home, "sentinel drain")?;
+    let batch = sentinel::drain(&Project::current()?)?;
+    if json {
+        ui.json(&json!({ "wakes": batch.notices }))?;
+    } else if batch.notices.is_empty() {
+        ui.say("No wake waits.");
+    } else {
+        ui.print(batch.text())?;
+    }
+    batch.confirm()?;
+    sentinel::ensure(home)
+}
+
+fn status(ui: &Ui, home: &Home, json: bool) -> Result<()> {
+    let state = sentinel::status(home);
+    if json {
+        return ui.json(&state);
+    }
+    let sentinel = match state.pid {
+        Some(pid) => format!("The sentinel runs as process {pid}"),
+        None if state.watching == 0 => "The sentinel is not running, and is not needed".to_owned(),
+        None => "The sentinel is not running; `vx status` starts it".to_owned(),
+    };
+    ui.print(format!(
+        "{sentinel}: {} to watch, {}.",
+        counted(state.watching, "task"),
+        counted(state.awaiters, "awaiter")
+    ))
+}

@@ -1,0 +1,44 @@
+use anyhow::Result;
+
+use crate::cli::help::examples;
+use crate::cli::{Exit, arguments, tasks};
+use crate::task::steer;
+use crate::ui::{Text, Ui};
+
+/// Answer a soldier's question, or its request for a permission
+#[derive(clap::Args)]
+#[command(after_help = examples(&[
+    "vx decide fix-login 2",
+    r#"vx decide fix-login "Keep the old cookie name""#,
+    "vx decide fix-login allow",
+    r#"vx decide fix-login "deny: use the test database""#,
+]))]
+pub struct Args {
+    /// The task's name, its id, or the start of its id
+    task: String,
+
+    /// The answer in words, or an option's number; for a permission, `allow` or `deny`
+    #[arg(required_unless_present = "dismiss")]
+    answer: Option<String>,
+
+    /// Give no answer, and settle the task by what it has to show
+    #[arg(long, conflicts_with = "answer")]
+    dismiss: bool,
+
+    /// Print the task as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
+        let (target, _reservation) = tasks::reserve(ui, "decide", &self.task)?;
+        let (task, verb) = if self.dismiss {
+            (steer::dismiss(&target.project, &target.task)?, "Dismissed: ")
+        } else {
+            let answer = arguments::message("the answer", self.answer, None)?;
+            (steer::decide(&target.records(), &target.task, &answer)?, "Answered: ")
+        };
+        tasks::report(ui, self.json, &task, Text::from(verb) + tasks::standing(&task))
+    }
+}

@@ -1,0 +1,51 @@
+//! What the commands about tasks share: finding the task, and telling of it.
+
+use anyhow::Result;
+
+use super::Exit;
+use crate::project::Project;
+use crate::store::Lock;
+use crate::task::{Status, Target, Task, refuse_soldier};
+use crate::ui::{Text, Tone, Ui};
+
+/// The task that `command` is to change, read after it was reserved.
+pub fn reserve(ui: &Ui, command: &str, query: &str) -> Result<(Target, Lock)> {
+    let here = Project::current()?;
+    refuse_soldier(&here.home, command)?;
+    let mut target = Target::find(&here, query)?;
+    let records = target.records();
+    let reservation = records.reserve(&target.task, &ui.spinner())?;
+    target.task = records.get(target.task.id)?;
+    Ok((target, reservation))
+}
+
+/// Prints the task as JSON, or else `what` has happened to it.
+pub fn report(ui: &Ui, json: bool, task: &Task, what: impl Into<Text>) -> Result<Exit> {
+    if json {
+        ui.json(&task.public())?;
+    } else {
+        ui.print(what)?;
+    }
+    Ok(Exit::Done)
+}
+
+pub fn name(task: &Task) -> Text {
+    Tone::Strong.paint(task.name.as_str())
+}
+
+pub fn status(status: Status) -> Text {
+    let tone = match status {
+        Status::Failed | Status::Interrupted => Tone::Bad,
+        Status::Blocked | Status::Unconfirmed => Tone::Attention,
+        Status::Done | Status::Shipped | Status::Landed => Tone::Good,
+        Status::Running => Tone::Note,
+        Status::Pending | Status::Struck => Tone::Faint,
+    };
+    tone.paint(status.to_string())
+}
+
+/// "fix-login is done: 2 commits".
+pub fn standing(task: &Task) -> Text {
+    let reason = task.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+    name(task) + " is " + status(task.status()) + reason
+}

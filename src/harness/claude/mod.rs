@@ -1,0 +1,110 @@
+//! Claude Code. Headless, it speaks a stream of JSON. In a pane, it reports through hooks.
+
+mod hooks;
+mod stream;
+
+use std::env;
+use std::ffi::OsString;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::{Answer, Harness, Input, Launch, Turn};
+use crate::project::Permissions;
+use crate::store::atomic;
+
+/// What a soldier may do with git unasked. None of it leaves the camp or its branch.
+const GIT_COMMANDS: &[&str] =
+    &["add", "commit", "diff", "log", "mv", "rebase --continue", "restore", "rm", "show", "status"];
+
+pub struct Claude;
+
+impl Harness for Claude {
+    fn program(&self) -> &'static str {
+        "claude"
+    }
+
+    fn installer(&self) -> &'static str {
+        "npm install --global @anthropic-ai/claude-code"
+    }
+
+    fn launch(&self, turn: &Turn) -> Result<Launch> {
+        let mut settings = json!({ "permissions": permissions(turn) });
+        let mut launch = if let Some(hook) = turn.hook {
+            settings["hooks"] = hooks::settings(hook);
+            // The general chose this already, and nobody may be there to confirm it.
+            settings["skipDangerousModePermissionPrompt"] =
+                (turn.permissions == Permissions::Bypass).into();
+            Launch::new(Input::Message, hooks::Hooks)
+        } else {
+            let opening =
+                json!({ "type": "user", "message": { "role": "user", "content": turn.message } });
+            let mut launch =
+                Launch::new(Input::Stream(opening.to_string()), stream::Stream::default());
+            launch.args(["--print", "--verbose", "--permission-prompt-tool=stdio"]);
+            launch.args(["--input-format=stream-json", "--output-format=stream-json"]);
+            launch
+        };
+        let settings_file = turn.run.harness_file("claude-settings.json");
+        atomic::write(&settings_file, settings.to_string().as_bytes())?;
+        launch
+            .option("--settings", Some(settings_file))
+            .option("--permission-mode", Some(mode(turn.permissions)))
+            .option("--name", Some(turn.agent))
+            .option("--resume", turn.conversation)
+            .option("--model", turn.model)
+            .option("--effort", turn.effort);
+        Ok(launch)
+    }
+
+    fn reopen(&self, conversation: &str) -> Option<Vec<OsString>> {
+        Some(vec![format!("--resume={conversation}").into()])
+    }
+
+    fn session_variables(&self) -> &'static [&'static str] {
+        &[
+            "CLAUDECODE",
+            "CLAUDE_CODE_CHILD_SESSION",
+            "CLAUDE_CODE_ENTRYPOINT",
+            "CLAUDE_CODE_EXECPATH",
+            "CLAUDE_CODE_MESSAGING_*",
+            "CLAUDE_CODE_SESSION_*",
+            "CLAUDE_CODE_SSE_PORT",
+            "CLAUDE_EFFORT",
+            "CLAUDE_ENV_FILE",
+            "CLAUDE_PID",
+            "CLAUDE_PROJECT_DIR",
+        ]
+    }
+}
+
+fn mode(permissions: Permissions) -> &'static str {
+    match permissions {
+        Permissions::Bypass => "bypassPermissions",
+        // Auto mode's check runs on Anthropic's server. Where a gateway does not pass it on, every
+        // command is refused and nobody is asked.
+        Permissions::Guarded if env::var_os("ANTHROPIC_BASE_URL").is_some() => "acceptEdits",
+        Permissions::Guarded => "auto",
+    }
+}
+
+fn permissions(turn: &Turn) -> Value {
+    let git = GIT_COMMANDS.iter().map(|command| format!("Bash(git {command} *)"));
+    let folders = turn.desks.iter().map(AsRef::as_ref).chain([turn.camp]);
+    // A rule's path starts from the project, unless it has two slashes in front.
+    let edits = folders.map(|folder| format!("Edit(/{}/**)", folder.display()));
+    json!({
+        "allow": git.chain(edits).collect::<Vec<_>>(),
+        // Its dialog cannot be answered from outside. The brief says how to ask.
+        "deny": ["AskUserQuestion"],
+        "additionalDirectories": turn.desks,
+    })
+}
+
+/// An answer, as both the stream and the hooks take it.
+fn decision(answer: &Answer, input: &Value) -> Value {
+    match answer {
+        Answer::Allow => json!({ "behavior": "allow", "updatedInput": input }),
+        Answer::Deny(message) => json!({ "behavior": "deny", "message": message }),
+    }
+}

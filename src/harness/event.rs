@@ -1,0 +1,127 @@
+//! What a soldier does, in words that hold for every harness.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+#[derive(Debug, PartialEq)]
+pub enum Event {
+    /// The harness's name for the conversation.
+    Conversation(String),
+    /// A turn has begun. In a pane, the general may have begun it.
+    Began,
+    Said(String),
+    /// It calls a tool.
+    Did(String),
+    /// A tool has answered.
+    Saw(String),
+    /// The harness's own remark, such as a retry.
+    Note(String),
+    /// It waits for a permission.
+    Asks(Request),
+    /// A request for this action needs no answer any more: the general gave one in the pane.
+    Moot(String),
+    /// What was used since the last such event.
+    Used(Tally),
+    /// What the whole conversation has used.
+    UsedInAll(Tally),
+    /// The turn has gone wrong, unless the soldier is heard from again.
+    Error(String),
+    /// The general has broken the turn off.
+    Aborted,
+    /// The harness no longer has the conversation that it was to go on with.
+    Forgot,
+    /// It has had its say, but will speak again when its background jobs end.
+    Lingers,
+    TurnEnded,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Request {
+    /// What it wants to do.
+    pub action: String,
+    /// What its harness needs to match the answer to it.
+    pub ticket: Value,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Answer {
+    Allow,
+    /// With what the soldier is told.
+    Deny(String),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tally {
+    pub input: u64,
+    pub output: u64,
+    pub cache_read: u64,
+    pub cache_write: u64,
+    pub cost_usd: Option<f64>,
+}
+
+/// Reads one process's events. Whatever it does not know, it passes over.
+pub trait Dialect {
+    fn read(&mut self, event: &Value) -> Vec<Event>;
+
+    /// The reply to a request that [`read`](Self::read) gave.
+    fn answer(&self, _request: &Request, _answer: &Answer) -> Value {
+        Value::Null
+    }
+
+    /// Whether the harness always says that its turn has ended, so that an exit before is a fault.
+    fn announces_end(&self) -> bool {
+        true
+    }
+}
+
+impl Event {
+    /// An error, with a usage limit and a missing login named as such.
+    pub(super) fn error(http_status: Option<u64>, message: &str) -> Self {
+        let lower = message.to_lowercase();
+        let mentions = |signs: &[&str]| signs.iter().any(|sign| lower.contains(sign));
+        let limit = [
+            "429",
+            "rate limit",
+            "rate_limit",
+            "usage limit",
+            "your limit",
+            "credit balance",
+            "quota",
+        ];
+        let login = ["401", "/login", "not logged in", "api key", "authentication", "unauthorized"];
+        let kind = match http_status {
+            Some(429) => "usage limit",
+            Some(401) => "not logged in",
+            _ if mentions(&limit) => "usage limit",
+            _ if mentions(&login) => "not logged in",
+            _ => "model error",
+        };
+        Self::Error(format!("{kind}: {}", message.trim()))
+    }
+}
+
+/// A field that should be text. Anything else reads as none.
+pub(super) fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub(super) fn count(value: &Value) -> u64 {
+    value.as_u64().unwrap_or_default()
+}
+
+pub(super) fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The words in a message's content, which is either text or a list of blocks.
+pub(super) fn words(content: &Value) -> String {
+    let blocks = items(content).iter().filter_map(|block| block["text"].as_str());
+    content.as_str().into_iter().chain(blocks).collect::<Vec<_>>().join("\n")
+}
+
+/// A tool call, by the argument that tells a person most.
+pub(super) fn action(tool: &str, input: &Value) -> String {
+    let telling = ["command", "file_path", "filePath", "path", "url", "pattern", "query"];
+    let argument = telling.iter().find_map(|name| input[name].as_str());
+    format!("{tool}: {}", argument.map_or_else(|| input.to_string(), str::to_owned))
+}

@@ -1,0 +1,109 @@
+//! The agent CLIs: how each is started for a turn, and what its output means.
+//!
+//! Every turn that `vx` begins is a new process, which takes up the conversation where the last one
+//! left it. So a message is never typed at a program, and a crash is no special case. Settings for
+//! a run go by flag or environment: nothing is written into a camp or into the user's own config.
+
+mod claude;
+mod event;
+mod shell;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+pub use event::{Answer, Dialect, Event, Request, Tally};
+
+use crate::project::{HarnessName, Permissions};
+use crate::refusal::refusal;
+use crate::store::RunDir;
+
+pub trait Harness {
+    fn program(&self) -> &'static str;
+
+    /// The command that installs it.
+    fn installer(&self) -> &'static str;
+
+    fn launch(&self, turn: &Turn) -> Result<Launch>;
+
+    /// The arguments that open a conversation for a person, if the harness has conversations.
+    fn reopen(&self, conversation: &str) -> Option<Vec<OsString>>;
+
+    /// The variables that tie a process to a running session of this harness. One that ends in `*`
+    /// stands for all that begin so.
+    fn session_variables(&self) -> &'static [&'static str];
+}
+
+pub fn get(name: HarnessName) -> &'static dyn Harness {
+    match name {
+        HarnessName::Claude => &claude::Claude,
+        _ => &shell::Shell,
+    }
+}
+
+/// Where the harness's program is on `PATH`.
+pub fn locate(name: HarnessName) -> Result<PathBuf> {
+    let harness = get(name);
+    which::which(harness.program()).ok().with_context(|| {
+        refusal!("the {name} harness needs `{}`, which is not on your PATH", harness.program())
+            .mend(format!("install it with `{}`", harness.installer()))
+            .mend("or choose another with `--harness`")
+    })
+}
+
+/// One turn of a soldier, as its harness needs to know it.
+pub struct Turn<'a> {
+    /// The soldier's name.
+    pub agent: &'a str,
+    pub message: &'a str,
+    /// Holds the `message`, and is where a harness may keep files of its own.
+    pub run: &'a RunDir,
+    /// The conversation to go on with.
+    pub conversation: Option<&'a str>,
+    pub model: Option<&'a str>,
+    pub effort: Option<&'a str>,
+    pub permissions: Permissions,
+    pub camp: &'a Path,
+    /// Where a commit made in the camp is written.
+    pub git_dirs: &'a [PathBuf],
+    /// The folders outside the camp that the soldier reads and writes: reports and pauses.
+    pub desks: &'a [PathBuf],
+    /// In a pane, the command that takes one event of the harness on its stdin. Otherwise the turn
+    /// is headless, and events come on stdout.
+    pub hook: Option<&'a [OsString]>,
+}
+
+pub struct Launch {
+    pub args: Vec<OsString>,
+    pub env: Vec<(&'static str, OsString)>,
+    pub input: Input,
+    /// With none, stdout is the soldier's message, and the exit ends the turn.
+    pub dialect: Option<Box<dyn Dialect>>,
+}
+
+/// What the harness gets on stdin.
+pub enum Input {
+    /// The pane's terminal, or nothing.
+    Default,
+    /// The turn's message.
+    Message,
+    /// This line, and then answers until the turn ends.
+    Stream(String),
+}
+
+impl Launch {
+    fn new(input: Input, dialect: impl Dialect + 'static) -> Self {
+        Self { args: Vec::new(), env: Vec::new(), input, dialect: Some(Box::new(dialect)) }
+    }
+
+    fn args(&mut self, args: impl IntoIterator<Item: Into<OsString>>) -> &mut Self {
+        self.args.extend(args.into_iter().map(Into::into));
+        self
+    }
+
+    /// Adds `--flag=value`, in which no value can pass for a flag.
+    fn option(&mut self, flag: &str, value: Option<impl Into<OsString>>) -> &mut Self {
+        self.args(value.map(|value| OsString::from_iter([format!("{flag}=").into(), value.into()])))
+    }
+}

@@ -1,0 +1,32 @@
+//! No agent: the message is a script for `sh`.
+
+use std::ffi::OsString;
+
+use anyhow::Result;
+
+use super::{Harness, Input, Launch, Turn};
+
+pub struct Shell;
+
+impl Harness for Shell {
+    fn program(&self) -> &'static str {
+        "sh"
+    }
+
+    fn installer(&self) -> &'static str {
+        "apt-get install dash"
+    }
+
+    fn launch(&self, turn: &Turn) -> Result<Launch> {
+        let args = vec![turn.run.message().into()];
+        Ok(Launch { args, env: Vec::new(), input: Input::Default, dialect: None })
+    }
+
+    fn reopen(&self, _conversation: &str) -> Option<Vec<OsString>> {
+        None
+    }
+
+    fn session_variables(&self) -> &'static [&'static str] {
+        &[]
+    }
+}

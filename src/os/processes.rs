@@ -1,0 +1,110 @@
+//! Other processes: whether they live, and ending a family of them.
+
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use jiff::Timestamp;
+pub use nix::sys::signal::Signal;
+use sysinfo::{
+    Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind,
+};
+
+use super::daemon::SERVICE_MARK;
+
+/// How long a process has to leave by itself.
+pub const GRACE: Duration = Duration::from_secs(3);
+
+/// When the process `pid` started, in seconds since 1970, if it lives.
+pub fn started(pid: u32) -> Option<u64> {
+    let pid = Pid::from_u32(pid);
+    let system = scan(ProcessesToUpdate::Some(&[pid]), UpdateKind::Never).ok()?;
+    system.process(pid).filter(|process| lives(process)).map(Process::start_time)
+}
+
+/// Blocks until the process `pid`, which need not be a child, has ended.
+pub fn await_exit(pid: u32) {
+    while started(pid).is_some() {
+        thread::sleep(Duration::from_secs(2));
+    }
+}
+
+pub fn booted_at() -> Option<Timestamp> {
+    Timestamp::from_second(System::boot_time().ok()?.try_into().ok()?).ok()
+}
+
+/// Sends a signal. That the process has gone already is no error.
+pub fn signal(pid: u32, signal: Signal) {
+    // Zero and below would name whole groups.
+    if let Ok(pid @ 1..) = i32::try_from(pid) {
+        let _ = nix::sys::signal::kill(nix::unistd::Pid::from_raw(pid), signal);
+    }
+}
+
+/// Ends every process whose environment holds `mark` (`NAME=value`) and all their descendants, but
+/// not the caller, and no [service](super::daemon::service).
+pub fn end_marked(mark: &str) -> Result<()> {
+    let start = Instant::now();
+    // Remembered between looks, since a child loses its place in the tree when its parent ends.
+    let mut known = HashSet::new();
+    loop {
+        let system = scan(ProcessesToUpdate::All, UpdateKind::Always)?;
+        let family = family(&system, mark.as_ref(), &known);
+        let Some(survivor) = family.first() else { return Ok(()) };
+        if start.elapsed() > GRACE * 4 {
+            bail!("process {} ({}) does not end", survivor.pid(), survivor.name().display());
+        }
+        for process in family {
+            let is_new = known.insert((process.pid(), process.start_time()));
+            if start.elapsed() > GRACE {
+                signal(process.pid().as_u32(), Signal::SIGKILL);
+            } else if is_new {
+                signal(process.pid().as_u32(), Signal::SIGTERM);
+            }
+        }
+        thread::sleep((start.elapsed() / 4).min(Duration::from_millis(100)));
+    }
+}
+
+/// The oldest come first, so that a parent is told before it can react to its child's end.
+fn family<'a>(system: &'a System, mark: &OsStr, known: &HashSet<(Pid, u64)>) -> Vec<&'a Process> {
+    let carries =
+        |process: &Process, mark: &OsStr| process.environ().iter().any(|entry| entry == mark);
+    let depth_in_family = |process: &'a Process| {
+        let line = std::iter::successors(Some(process), |child| system.process(child.parent()?));
+        // The bound is for a table that changed while it was read, and so has a loop.
+        let line: Vec<_> = line.take(256).collect();
+        let mut below_services =
+            line.iter().take_while(|member| !carries(member, SERVICE_MARK.as_ref()));
+        let is_member = below_services.any(|member| {
+            carries(member, mark) || known.contains(&(member.pid(), member.start_time()))
+        });
+        is_member.then_some((line.len(), process))
+    };
+    let others =
+        system.processes().values().filter(|process| process.pid().as_u32() != std::process::id());
+    let mut family: Vec<_> =
+        others.filter(|process| lives(process)).filter_map(depth_in_family).collect();
+    family.sort_by_key(|(depth, _)| *depth);
+    family.into_iter().map(|(_, process)| process).collect()
+}
+
+fn scan(which: ProcessesToUpdate, environment: UpdateKind) -> Result<System> {
+    let mut system = System::new()?;
+    let details = ProcessRefreshKind::nothing().without_tasks().with_environ(environment);
+    system.refresh_processes_specifics(which, true, details);
+    Ok(system)
+}
+
+fn lives(process: &Process) -> bool {
+    !matches!(process.status(), ProcessStatus::Zombie | ProcessStatus::Dead)
+}
+
+/// Makes this process the parent of its descendants' orphans, so that none slips out of the family.
+/// Only Linux can; elsewhere an orphan is known by its environment alone.
+pub fn adopt_orphans() {
+    #[cfg(target_os = "linux")]
+    let _ = nix::sys::prctl::set_child_subreaper(true);
+}

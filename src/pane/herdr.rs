@@ -1,0 +1,162 @@
+//! herdr: a tab in the commander's workspace, through herdr's socket.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::Window;
+use crate::os::socket;
+use crate::project::HarnessName;
+use crate::refusal::refusal;
+
+/// herdr's calls have no deadline of their own.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pane {
+    /// A pane's own id changes when it is moved, and is given to another after a restart.
+    terminal: String,
+    socket: PathBuf,
+}
+
+#[derive(Deserialize)]
+struct PaneInfo {
+    pane_id: String,
+    terminal_id: String,
+    agent: Option<String>,
+    cwd: Option<PathBuf>,
+}
+
+pub fn is_inside() -> bool {
+    variable("HERDR_ENV").is_some_and(|value| value == "1")
+}
+
+/// The pane that this process runs in.
+pub fn own_pane() -> Option<String> {
+    variable("HERDR_PANE_ID")
+}
+
+pub fn available() -> Result<()> {
+    Server::find()?.call::<Value>("ping", &json!({}), "/version").map(drop)
+}
+
+/// The pane in which `harness` works in `project`: the `remembered` one if that is still so, or
+/// else any other.
+pub fn agent_pane(harness: HarnessName, project: &Path, remembered: &str) -> Option<String> {
+    let is_the_agent = |pane: &PaneInfo| {
+        let folder = pane.cwd.as_ref().and_then(|folder| folder.canonicalize().ok());
+        pane.agent == Some(harness.to_string())
+            && folder.is_some_and(|folder| folder.starts_with(project))
+    };
+    let candidates = Server::find().ok()?.panes().ok()?.into_iter().filter(is_the_agent);
+    candidates.map(|pane| pane.pane_id).min_by_key(|id| id != remembered)
+}
+
+impl Pane {
+    pub fn open(window: &Window) -> Result<Self> {
+        let server = Server::find()?;
+        let command: Vec<_> = window.command.iter().map(|word| word.to_string_lossy()).collect();
+        let open_in = |workspace: Option<String>| {
+            // Never with a `tab_id`: that would destroy the tab and whatever runs in it.
+            let params = json!({
+                "workspace_id": workspace,
+                "tab_label": window.name,
+                "focus": false,
+                "root": { "type": "pane", "cwd": window.folder, "command": command },
+            });
+            server.call::<String>("layout.apply", &params, "/layout/root/pane_id")
+        };
+        let id = match open_in(variable("HERDR_WORKSPACE_ID")) {
+            Err(error)
+                if error
+                    .downcast_ref()
+                    .is_some_and(|Fault { code, .. }| code == "workspace_not_found") =>
+            {
+                let params = json!({ "cwd": window.folder, "label": "vexillum", "focus": false });
+                open_in(Some(server.call(
+                    "workspace.create",
+                    &params,
+                    "/workspace/workspace_id",
+                )?))?
+            }
+            opened => opened?,
+        };
+        let pane: PaneInfo = server.call("pane.get", &json!({ "pane_id": id }), "/pane")?;
+        Ok(Self { terminal: pane.terminal_id, socket: server.0 })
+    }
+
+    pub fn focus(&self) -> Result<()> {
+        let server = Server(self.socket.clone());
+        let pane = server.panes()?.into_iter().find(|pane| pane.terminal_id == self.terminal);
+        let params = json!({ "pane_id": pane.context("its pane has closed")?.pane_id });
+        server.call::<Value>("pane.focus", &params, "/pane").map(drop)
+    }
+}
+
+/// The path of herdr's socket.
+struct Server(PathBuf);
+
+#[derive(Debug, Deserialize)]
+struct Fault {
+    code: String,
+    message: String,
+}
+
+impl std::fmt::Display for Fault {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "herdr: {} ({})", self.message, self.code)
+    }
+}
+
+#[derive(Deserialize)]
+struct Reply {
+    #[serde(default)]
+    result: Value,
+    error: Option<Fault>,
+}
+
+impl Server {
+    fn find() -> Result<Self> {
+        if let Some(path) = variable("HERDR_SOCKET_PATH") {
+            return Ok(Self(path.into()));
+        }
+        let config = variable("XDG_CONFIG_HOME").map(PathBuf::from);
+        let config = config.or_else(|| Some(dirs::home_dir()?.join(".config")));
+        let mut folder = config.context("there is no home folder")?.join("herdr");
+        if let Some(session) = variable("HERDR_SESSION").filter(|name| name != "default") {
+            folder.extend(["sessions", &session]);
+        }
+        Ok(Self(folder.join("herdr.sock")))
+    }
+
+    fn panes(&self) -> Result<Vec<PaneInfo>> {
+        self.call("pane.list", &json!({}), "/panes")
+    }
+
+    /// Makes one call, and gives the part of its result that `pointer` names.
+    fn call<T: DeserializeOwned>(&self, method: &str, params: &Value, pointer: &str) -> Result<T> {
+        let stream = socket::connect(&self.0).with_context(|| {
+            refusal!("herdr is not running at {}", self.0.display())
+                .mend("start it, or pass `--backend headless`")
+        })?;
+        stream.set_read_timeout(Some(PATIENCE))?;
+        socket::send(&stream, &json!({ "id": "vx", "method": method, "params": params }))?;
+        let reply: Option<Reply> = socket::receive(&stream).next();
+        let Reply { result, error } =
+            reply.with_context(|| format!("herdr did not answer {method}"))?;
+        if let Some(fault) = error {
+            bail!(fault);
+        }
+        T::deserialize(result.pointer(pointer).unwrap_or(&Value::Null))
+            .with_context(|| format!("herdr's answer to {method} has no {pointer}"))
+    }
+}
+
+fn variable(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|value| !value.is_empty())
+}

@@ -1,0 +1,78 @@
+//! The terminal multiplexers in which a soldier can have a window.
+//!
+//! A backend only opens a window on a command and goes to it. Nothing is typed into a pane or read
+//! off its screen, and it closes when its command ends.
+
+mod herdr;
+mod tmux;
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use serde::{Deserialize, Serialize};
+
+use crate::project::Backend;
+
+/// An open pane, and the way to it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "backend", rename_all = "lowercase")]
+pub enum Pane {
+    Tmux(tmux::Pane),
+    Herdr(herdr::Pane),
+}
+
+/// A window to open, without taking the focus.
+pub struct Window<'a> {
+    /// In lower-case letters, digits and dashes.
+    pub name: &'a str,
+    pub folder: &'a Path,
+    pub command: &'a [OsString],
+}
+
+/// What `auto` means where this process runs.
+pub fn resolve(backend: Backend) -> Backend {
+    match backend {
+        Backend::Auto if herdr::is_inside() => Backend::Herdr,
+        Backend::Auto if tmux::is_inside() => Backend::Tmux,
+        Backend::Auto => Backend::Headless,
+        chosen => chosen,
+    }
+}
+
+/// Refuses a backend that cannot be used here.
+pub fn available(backend: Backend) -> Result<()> {
+    match resolve(backend) {
+        Backend::Tmux => tmux::available(),
+        Backend::Herdr => herdr::available(),
+        Backend::Auto | Backend::Headless => Ok(()),
+    }
+}
+
+impl Pane {
+    pub fn open(backend: Backend, window: &Window) -> Result<Self> {
+        match backend {
+            Backend::Tmux => tmux::Pane::open(window).map(Self::Tmux),
+            Backend::Herdr => herdr::Pane::open(window).map(Self::Herdr),
+            Backend::Auto | Backend::Headless => bail!("the {backend} backend has no panes"),
+        }
+    }
+
+    /// Brings the pane before the general. Outside its multiplexer that takes over the terminal.
+    pub fn focus(&self) -> Result<()> {
+        match self {
+            Self::Tmux(pane) => pane.focus(),
+            Self::Herdr(pane) => pane.focus(),
+        }
+    }
+}
+
+pub use herdr::{agent_pane as herdr_agent_pane, own_pane as own_herdr_pane};
+
+/// Whether a variable describes the terminal that a process runs in, and so must come from the
+/// soldier's own pane and not from its commander's.
+pub fn describes_terminal(variable: &str) -> bool {
+    let named = ["TERM", "COLORTERM", "COLUMNS", "LINES", "TMUX", "TMUX_PANE"];
+    let herdr = ["HERDR_ENV", "HERDR_WORKSPACE_ID", "HERDR_TAB_ID", "HERDR_PANE_ID"];
+    named.contains(&variable) || herdr.contains(&variable) || variable.starts_with("TERM_PROGRAM")
+}

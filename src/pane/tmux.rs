@@ -1,0 +1,150 @@
+//! tmux: a window beside the commander's, or outside tmux in a session called `vexillum`.
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::io::{self, IsTerminal};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::Window;
+use crate::os::{daemon, shell};
+use crate::refusal::refusal;
+
+const SESSION: &str = "vexillum";
+
+/// The server's id is there because a new server counts its panes from `%0` again.
+const ADDRESS: &str = "#{pane_id} #{pid} #{socket_path}";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pane {
+    id: String,
+    server: u32,
+    socket: PathBuf,
+}
+
+pub fn is_inside() -> bool {
+    env::var_os("TMUX").is_some_and(|value| !value.is_empty())
+}
+
+pub fn available() -> Result<()> {
+    let missing = || {
+        refusal!("the tmux backend needs `tmux`, which is not on your PATH")
+            .mend("install it, or pass `--backend headless`")
+    };
+    which::which("tmux").ok().with_context(missing).map(drop)
+}
+
+impl Pane {
+    pub fn open(window: &Window) -> Result<Self> {
+        let open = |how: &[&str]| {
+            let mut command = tmux();
+            // With `env` in front, tmux hands the words to no shell.
+            command.args(how).args([
+                "-d",
+                "-P",
+                "-F",
+                ADDRESS,
+                "-n",
+                window.name,
+                "--",
+                "env",
+                "--",
+            ]);
+            run(command.args(window.command.iter().map(|word| literal(word))))
+        };
+        let address = if let Some(session) = own_session() {
+            open(&["new-window", "-t", &format!("{session}:")])?
+        } else {
+            let beside = || open(&["new-window", "-t", &format!("={SESSION}:")]);
+            let first = || open(&["new-session", "-s", SESSION, "-x", "160", "-y", "48"]);
+            // Another soldier may make the session, or be the last to leave it, at the same moment.
+            beside().or_else(|_| first()).or_else(|_| beside()).or_else(|_| first())?
+        };
+        let pane = Self::parse(&address).with_context(|| format!("tmux answered {address:?}"))?;
+        // Fails only if the pane has closed already, which its supervisor finds out by itself.
+        let _ =
+            run(pane.tmux().args(["set-option", "-w", "-t", &pane.id, "remain-on-exit", "off"]));
+        Ok(pane)
+    }
+
+    fn parse(address: &str) -> Option<Self> {
+        let (id, rest) = address.split_once(' ')?;
+        let (server, socket) = rest.split_once(' ')?;
+        Some(Self { id: id.to_owned(), server: server.parse().ok()?, socket: socket.into() })
+    }
+
+    fn tmux(&self) -> Command {
+        let mut command = tmux();
+        command.arg("-S").arg(&self.socket);
+        command
+    }
+
+    pub fn focus(&self) -> Result<()> {
+        let panes = run(self.tmux().args(["list-panes", "-a", "-F", ADDRESS])).unwrap_or_default();
+        ensure!(
+            panes.lines().filter_map(Self::parse).any(|pane| pane == *self),
+            "its pane has closed"
+        );
+        run(self.tmux().args([
+            "select-window",
+            "-t",
+            &self.id,
+            ";",
+            "select-pane",
+            "-t",
+            &self.id,
+        ]))?;
+
+        let own_server = format!("{},{},", self.socket.display(), self.server);
+        if env::var("TMUX").is_ok_and(|value| value.starts_with(&own_server)) {
+            // With no client attached there is nobody to switch, and the window is selected anyway.
+            let _ = run(self.tmux().args(["switch-client", "-t", &self.id]));
+            return Ok(());
+        }
+        ensure!(
+            io::stdin().is_terminal(),
+            refusal!("attaching needs a terminal").mend(format!(
+                "run `tmux -S {} attach -t {}` in one",
+                shell::quote(&self.socket),
+                self.id
+            ))
+        );
+        let mut attach = self.tmux();
+        attach.args(["attach-session", "-t", &self.id]).env_remove("TMUX").stdin(Stdio::inherit());
+        ensure!(attach.status()?.success(), "tmux could not attach");
+        Ok(())
+    }
+}
+
+/// The session of the pane that this process was started from.
+fn own_session() -> Option<String> {
+    let pane = env::var("TMUX_PANE").ok().filter(|_| is_inside())?;
+    let session = run(tmux().args(["display-message", "-p", "-t", &pane, "#{session_id}"])).ok()?;
+    (!session.is_empty()).then_some(session)
+}
+
+fn tmux() -> Command {
+    let mut command = Command::new("tmux");
+    // This call may start the server, which must belong to no task, and hold no camp open.
+    daemon::disown(&mut command);
+    command.arg("-u").current_dir("/").stdin(Stdio::null());
+    command
+}
+
+fn run(command: &mut Command) -> Result<String> {
+    let output = command.output().context("cannot run tmux")?;
+    ensure!(output.status.success(), "tmux: {}", String::from_utf8_lossy(&output.stderr).trim());
+    Ok(String::from_utf8_lossy(&output.stdout).trim_end().to_owned())
+}
+
+/// tmux ends a command at any word that ends in `;`.
+fn literal(word: &OsStr) -> OsString {
+    match word.as_bytes().strip_suffix(b";") {
+        Some(start) => OsString::from_vec([start, b"\\;"].concat()),
+        None => word.to_owned(),
+    }
+}

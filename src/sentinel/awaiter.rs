@@ -1,0 +1,132 @@
+//! Waiting for a project's wakes, on behalf of its commander.
+
+use std::env;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::pace::Pace;
+use super::queue::{self, Batch, Waiting};
+use super::register::Registration;
+use crate::git::Repo;
+use crate::os::processes;
+use crate::os::watch::Watch;
+use crate::project::{HarnessName, Project};
+use crate::store::{Home, Lock, atomic};
+use crate::task::{Commander, Records, is_soldier, lookup};
+
+/// A harness cuts a hook's output at about 10 kB. What does not fit waits for the next awaiter.
+const BUDGET: usize = 6000;
+
+/// The net under the events.
+const SWEEP: Duration = Duration::from_mins(1);
+
+/// While a wake is in somebody else's hands, who may die with it.
+const SWEEP_WHILE_CONTESTED: Duration = Duration::from_secs(1);
+
+/// Blocks until the project of `folder` has wakes for this commander, and claims them. It gives none
+/// where nobody is to be woken, and once it is no longer wanted.
+pub fn await_wakes(home: Home, folder: &Path, timeout: Option<Duration>) -> Result<Option<Batch>> {
+    let commander = Commander::current();
+    let Some(repo) = Repo::try_discover(folder)? else { return Ok(None) };
+    let project = Project::of(home, repo)?;
+    if project.in_camp() || is_soldier(&project.home) || commander.is_some_and(is_one_shot) {
+        return Ok(None);
+    }
+    project.register()?;
+    let Project { home, store, key, .. } = &project;
+    let start = Instant::now();
+    let registration = Registration::new(home, key.clone(), commander);
+    let pace = Pace::of(home, commander);
+    let mut watch = Watch::new();
+    let sentinel_vigil = Arc::new(());
+    if let Some(commander) = commander {
+        watch.after(move || processes::await_exit(commander.pid));
+    }
+    // Whatever stopped while nothing watched, as over a restart, is found here.
+    lookup::survey(&Records::of(&project), false)?;
+
+    loop {
+        for folder in queue::folders(store).into_iter().chain([home.awaiters(), home.watch_list()])
+        {
+            atomic::make_folder(&folder)?;
+            watch.add(&folder);
+        }
+        // Its record only serves others, and a full disk must not leave the commander deaf.
+        let _ = registration.renew();
+        if commander.is_some_and(|commander| processes::started(commander.pid).is_none())
+            || registration.is_replaced(home)
+        {
+            return Ok(None);
+        }
+
+        let claimed_elsewhere = queue::return_lost_claims(store)?;
+        let (ours, theirs): (Vec<_>, Vec<_>) =
+            queue::waiting(store)?.into_iter().partition(|wake| is_for(commander, wake));
+        let mut patience =
+            if claimed_elsewhere || !theirs.is_empty() { SWEEP_WHILE_CONTESTED } else { SWEEP };
+        if let Some(delay) = pace.delay() {
+            patience = patience.min(delay);
+        } else {
+            let batch = Batch::claim(home, store, ours, BUDGET)?;
+            if !batch.notices.is_empty() {
+                pace.count_wake();
+                return Ok(Some(batch));
+            }
+        }
+
+        if !keep_sentinel(home, &watch, &sentinel_vigil) {
+            patience = patience.min(SWEEP_WHILE_CONTESTED);
+        }
+        let Some(left) =
+            timeout.map_or(Some(patience), |timeout| timeout.checked_sub(start.elapsed()))
+        else {
+            return Ok(None);
+        };
+        watch.wait(patience.min(left));
+    }
+}
+
+/// Claims what waits, without blocking. Run by no commander, it takes every commander's wakes.
+pub fn drain(project: &Project) -> Result<Batch> {
+    let commander = Commander::current();
+    lookup::survey(&Records::of(project), false)?;
+    queue::return_lost_claims(&project.store)?;
+    let mut wakes = queue::waiting(&project.store)?;
+    wakes.retain(|wake| commander.is_none() || is_for(commander, wake));
+    Batch::claim(&project.home, &project.store, wakes, usize::MAX)
+}
+
+/// A wake belongs to the commander that dispatched its task for as long as that one lives.
+fn is_for(commander: Option<Commander>, wake: &Waiting) -> bool {
+    wake.commander.is_none_or(|owner| {
+        commander.is_some_and(|commander| commander.is(owner)) || !owner.lives()
+    })
+}
+
+/// `claude -p` runs its hooks in the foreground, and would hang on one that waits.
+fn is_one_shot(commander: Commander) -> bool {
+    let is = |name, value| env::var(name).is_ok_and(|set| set == value);
+    commander.harness == HarnessName::Claude
+        && (is("CLAUDE_CODE_SESSION_ATTENDED", "0") || is("CLAUDE_CODE_ENTRYPOINT", "sdk-cli"))
+}
+
+/// Sees that a sentinel runs if one is needed, and has `watch` woken when it dies. Says whether
+/// that is arranged, which it is not while one is still starting.
+fn keep_sentinel(home: &Home, watch: &Watch, vigil: &Arc<()>) -> bool {
+    let lock = home.sentinel_lock();
+    if !Lock::is_held(&lock) {
+        let _ = super::ensure(home);
+        return super::watched(home) == 0;
+    }
+    if Arc::strong_count(vigil) == 1 {
+        let token = vigil.clone();
+        watch.after(move || {
+            Lock::await_release(&lock);
+            drop(token);
+        });
+    }
+    true
+}

@@ -1,0 +1,96 @@
+//! The net under all supervisors, and the delivery of wakes.
+//!
+//! Whoever settles a task writes its wake, so the sentinel is not in that path. It is there for what
+//! a supervisor cannot tell: its own death. The awaiter is what a commander's hook runs.
+
+mod awaiter;
+mod notice;
+mod pace;
+mod queue;
+mod register;
+mod wait;
+mod watchman;
+
+use std::time::{Duration, Instant};
+use std::{fs, thread};
+
+use anyhow::{Result, ensure};
+use serde::Serialize;
+
+pub use awaiter::{await_wakes, drain};
+pub use queue::Batch;
+pub use register::has_awaiter;
+pub use wait::{Until, wait};
+pub use watchman::run;
+
+use crate::os::daemon;
+use crate::os::processes::{self, Signal};
+use crate::store::build::Build;
+use crate::store::{Document, Home, Lock, atomic};
+
+#[derive(Serialize)]
+pub struct State {
+    pub running: bool,
+    pub pid: Option<u32>,
+    pub version: Option<String>,
+    /// How many tasks have, or may have, a supervisor.
+    pub watching: usize,
+    pub awaiters: usize,
+}
+
+pub fn status(home: &Home) -> State {
+    let running = Lock::is_held(&home.sentinel_lock());
+    let build = Build::load(&home.sentinel_build()).ok().flatten().filter(|_| running);
+    State {
+        running,
+        pid: Lock::holder(&home.sentinel_lock()),
+        version: build.map(|build| build.version.to_string()),
+        watching: watched(home),
+        awaiters: register::live(home).len(),
+    }
+}
+
+fn watched(home: &Home) -> usize {
+    let entries = fs::read_dir(home.watch_list()).into_iter().flatten().flatten();
+    entries.filter(|entry| entry.path().extension() == Some("json".as_ref())).count()
+}
+
+/// Starts the sentinel if there is something to watch, and none or an older one runs.
+pub fn ensure(home: &Home) -> Result<()> {
+    if watched(home) == 0 || (Lock::is_held(&home.sentinel_lock()) && !outranks_incumbent(home)) {
+        return Ok(());
+    }
+    let mut command = daemon::service(&home.sentinel_log())?;
+    daemon::start(command.arg("sentinel").env(Home::VARIABLE, home.path()))
+}
+
+/// A build made in a camp is somebody's experiment, however new.
+fn outranks_incumbent(home: &Home) -> bool {
+    let incumbent = Build::load(&home.sentinel_build()).ok().flatten();
+    let builds = Build::own().ok().zip(incumbent);
+    builds.is_some_and(|(own, incumbent)| {
+        own.is_newer_than(&incumbent) && !home.holds_camp(&own.binary)
+    })
+}
+
+/// Stops the sentinel, and gives its process id if one ran.
+pub fn stop(home: &Home) -> Result<Option<u32>> {
+    let Some(pid) = Lock::holder(&home.sentinel_lock()) else { return Ok(None) };
+    // It holds nothing that a kill could lose.
+    processes::signal(pid, Signal::SIGKILL);
+    let start = Instant::now();
+    while Lock::holder(&home.sentinel_lock()) == Some(pid) {
+        ensure!(start.elapsed() < processes::GRACE, "the sentinel, process {pid}, does not stop");
+        thread::sleep(Duration::from_millis(2));
+    }
+    if let Some(_vacancy) = Lock::try_acquire(&home.sentinel_lock())? {
+        clear_post(home)?;
+    }
+    Ok(Some(pid))
+}
+
+/// Call it with the sentinel's lock held.
+fn clear_post(home: &Home) -> Result<()> {
+    atomic::remove(&home.sentinel_pid())?;
+    atomic::remove(&home.sentinel_build())
+}

@@ -1,0 +1,137 @@
+//! Taking wakes from a project's queue, at least once.
+//!
+//! A wake is claimed by a rename, and its claimant holds a lock on the renamed file until it has
+//! been printed. A claim that nobody holds has lost its owner, and goes back.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::{fs, process};
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use super::notice::Notice;
+use crate::store::atomic::{self, if_present};
+use crate::store::{Home, Lock, ProjectStore, input};
+use crate::task::Commander;
+
+const CLAIMED: &str = ".claimed-";
+
+/// A wake in the queue.
+pub(super) struct Waiting {
+    path: PathBuf,
+    pub commander: Option<Commander>,
+    created_at: Option<Timestamp>,
+}
+
+/// What every kind of wake has.
+#[derive(Default, Deserialize)]
+struct Envelope {
+    commander: Option<Commander>,
+    created_at: Option<Timestamp>,
+}
+
+/// Claimed wakes. Unless they are confirmed, they return to the queue.
+#[derive(Default)]
+pub struct Batch {
+    pub notices: Vec<Notice>,
+    claims: Vec<(PathBuf, Lock)>,
+}
+
+pub(super) fn folders(store: &ProjectStore) -> [PathBuf; 2] {
+    [store.wakes(), store.forum_wakes()]
+}
+
+fn entries(store: &ProjectStore) -> Result<Vec<PathBuf>> {
+    let lists: Result<Vec<_>> =
+        folders(store).iter().map(|folder| atomic::entries(folder)).collect();
+    Ok(lists?.concat())
+}
+
+/// The wakes that wait, oldest first. A damaged one is anybody's to report.
+pub(super) fn waiting(store: &ProjectStore) -> Result<Vec<Waiting>> {
+    let read = |path: PathBuf| {
+        let bytes = input::bytes(&path).ok().flatten().unwrap_or_default();
+        let Envelope { commander, created_at } = serde_json::from_slice(&bytes).unwrap_or_default();
+        Waiting { path, commander, created_at }
+    };
+    let wakes =
+        entries(store)?.into_iter().filter(|path| path.extension() == Some("json".as_ref()));
+    let mut wakes: Vec<_> = wakes.map(read).collect();
+    wakes.sort_by_key(|wake| wake.created_at);
+    Ok(wakes)
+}
+
+/// Puts back each claim whose owner has died, and says whether a live one remains.
+pub(super) fn return_lost_claims(store: &ProjectStore) -> Result<bool> {
+    let mut any_live = false;
+    for claim in entries(store)? {
+        let name = claim.file_name().and_then(|name| name.to_str());
+        let Some((wake, _)) = name.and_then(|name| name.split_once(CLAIMED)) else { continue };
+        let Some(_lock) = Lock::try_existing(&claim)? else {
+            any_live = true;
+            continue;
+        };
+        // A link, since a rename would overwrite a newer wake of the same task.
+        match fs::hard_link(&claim, claim.with_file_name(wake)) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+            linked => linked.with_context(|| format!("cannot put back {}", claim.display()))?,
+        }
+        atomic::remove(&claim)?;
+    }
+    Ok(any_live)
+}
+
+impl Batch {
+    /// Claims wakes until their notices come to `budget` bytes. One that is out of date is dropped.
+    pub(super) fn claim(
+        home: &Home,
+        store: &ProjectStore,
+        wakes: Vec<Waiting>,
+        budget: usize,
+    ) -> Result<Self> {
+        let (mut batch, mut size) = (Self::default(), 0);
+        for (number, Waiting { path, .. }) in wakes.into_iter().enumerate() {
+            if size >= budget {
+                break;
+            }
+            let Some((claim, lock)) = claim(&path, number)? else { continue };
+            match Notice::of(home, &claim, path.starts_with(store.forum_wakes())) {
+                Some(notice) => {
+                    size += notice.text.len();
+                    batch.notices.push(notice);
+                    batch.claims.push((claim, lock));
+                }
+                None => atomic::remove(&claim)?,
+            }
+        }
+        Ok(batch)
+    }
+
+    pub fn text(&self) -> String {
+        self.notices.iter().map(|notice| notice.text.as_str()).collect::<Vec<_>>().join("\n\n")
+    }
+
+    /// Call it once the notices have been printed.
+    pub fn confirm(self) -> Result<()> {
+        self.claims.iter().try_for_each(|(claim, _)| atomic::remove(claim))
+    }
+}
+
+fn claim(wake: &Path, number: usize) -> Result<Option<(PathBuf, Lock)>> {
+    let mut claim = wake.to_owned();
+    claim.as_mut_os_string().push(format!(
+        "{CLAIMED}{}-{}-{number}",
+        Timestamp::now().as_second(),
+        process::id()
+    ));
+    let renamed = if_present(fs::rename(wake, &claim))
+        .with_context(|| format!("cannot claim {}", wake.display()))?;
+    // Before the lock, somebody may take the claim for a lost one. It is then in the queue again.
+    Ok(renamed
+        .map(|()| Lock::try_existing(&claim))
+        .transpose()?
+        .flatten()
+        .map(|lock| (claim, lock)))
+}

@@ -1,0 +1,48 @@
+//! Blocking until tasks have settled, for scripts and for agents that nothing can wake.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use crate::os::watch::Watch;
+use crate::task::{Records, Task, halt};
+
+/// How soon a dead supervisor is found if the sentinel has died too.
+const SWEEP: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Until {
+    AllSettle,
+    AnySettles,
+}
+
+/// Waits, keeping `tasks` up to date, and says whether they settled in time. It takes no wake, and
+/// returns only once theirs are in the queue.
+pub fn wait(
+    tasks: &mut [(Records, Task)],
+    until: Until,
+    timeout: Option<Duration>,
+) -> Result<bool> {
+    let start = Instant::now();
+    let mut watch = Watch::new();
+    for (records, _) in &*tasks {
+        watch.add(&records.store.tasks());
+    }
+    loop {
+        for (records, task) in &mut *tasks {
+            *task = halt::refresh(records, records.get(task.id)?)?;
+        }
+        let mut active = tasks.iter().filter(|(_, task)| task.status().is_active()).peekable();
+        let Some((records, _)) = active.peek() else { return Ok(true) };
+        super::ensure(&records.home)?;
+        if until == Until::AnySettles && active.count() < tasks.len() {
+            return Ok(true);
+        }
+        let Some(left) =
+            timeout.map_or(Some(SWEEP), |timeout| timeout.checked_sub(start.elapsed()))
+        else {
+            return Ok(false);
+        };
+        watch.wait(left.min(SWEEP));
+    }
+}

@@ -1,0 +1,170 @@
+//! The sentinel's own process.
+
+use std::collections::{BTreeSet, HashMap};
+use std::process;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::queue;
+use crate::os::watch::Watch;
+use crate::progress::Progress;
+use crate::store::build::Build;
+use crate::store::{Document, Home, Lock, ProjectKey, TaskId, atomic};
+use crate::task::lookup::Address;
+use crate::task::{Records, Status, admission, halt, wake};
+
+/// The net under the events.
+const SWEEP: Duration = Duration::from_secs(30);
+
+/// No event tells of a merge by hand, for which a pending task may be waiting.
+const SWEEP_WHILE_PENDING: Duration = Duration::from_secs(2);
+
+/// One task's end is often the next one's start.
+const LINGER: Duration = Duration::from_secs(2);
+
+/// Watches until there is nothing to watch. Returns `false` at once if a sentinel that is no older
+/// runs already.
+pub fn run(home: &Home, log: &dyn Progress) -> Result<bool> {
+    home.make()?;
+    let mut has_served = false;
+    // A task that was listed just as this one left has started no other, so look once more.
+    while !has_served || super::watched(home) > 0 {
+        let Some(_post) = take_post(home)? else { break };
+        log.step(&format!("sentinel {} is watching", process::id()));
+        Watchman { home, log, watch: Watch::new(), vigils: HashMap::new() }.serve()?;
+        super::clear_post(home)?;
+        has_served = true;
+    }
+    Ok(has_served)
+}
+
+fn take_post(home: &Home) -> Result<Option<Lock>> {
+    let mut lock = Lock::try_acquire(&home.sentinel_lock())?;
+    if lock.is_none() && super::outranks_incumbent(home) {
+        super::stop(home)?;
+        lock = Lock::try_acquire(&home.sentinel_lock())?;
+    }
+    let Some(mut lock) = lock else { return Ok(None) };
+    lock.sign()?;
+    // Only others read these. On a full disk, watching without them is better than not watching.
+    let _ = Build::own()?.save(&home.sentinel_build());
+    let _ = atomic::write(&home.sentinel_pid(), format!("{}\n", process::id()).as_bytes());
+    Ok(Some(lock))
+}
+
+struct Watchman<'a> {
+    home: &'a Home,
+    log: &'a dyn Progress,
+    watch: Watch,
+    /// For each task, a token of which a thread holds a copy until the supervisor's lock is free.
+    vigils: HashMap<TaskId, Arc<()>>,
+}
+
+impl Watchman<'_> {
+    fn serve(&mut self) -> Result<()> {
+        let mut last_needed = Instant::now();
+        loop {
+            atomic::make_folder(&self.home.watch_list())?;
+            self.watch.add(&self.home.watch_list());
+            let has_pending = self.round()?;
+            if super::watched(self.home) > 0 {
+                self.watch.wait(if has_pending { SWEEP_WHILE_PENDING } else { SWEEP });
+                last_needed = Instant::now();
+            } else if let Some(left) = LINGER.checked_sub(last_needed.elapsed()) {
+                self.watch.wait(left);
+            } else {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Looks at every listed task, and says whether any is pending.
+    fn round(&mut self) -> Result<bool> {
+        self.vigils.retain(|_, token| Arc::strong_count(token) > 1);
+        let mut projects = BTreeSet::new();
+        let mut with_pending = BTreeSet::new();
+        for address in self.addresses()? {
+            let records = Records::new(self.home, &address.project);
+            if projects.insert(address.project.clone()) {
+                self.watch.add(&records.store.tasks());
+            }
+            match self.check(&records, address.task) {
+                Ok(Some(Status::Pending)) => drop(with_pending.insert(address.project)),
+                Ok(_) => {}
+                Err(error) => self.log.warn(&format!("task {}: {error:#}", address.task)),
+            }
+        }
+        for key in &projects {
+            if let Err(error) = self.tend(key, with_pending.contains(key)) {
+                self.log.warn(&format!("project {key}: {error:#}"));
+            }
+        }
+        Ok(!with_pending.is_empty())
+    }
+
+    /// The list. A damaged entry is made again from its name, or dropped.
+    fn addresses(&self) -> Result<Vec<Address>> {
+        let mut addresses = Vec::new();
+        for path in atomic::entries(&self.home.watch_list())? {
+            let Some(name) = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".json"))
+            else {
+                continue;
+            };
+            let by_name = || {
+                let id = name.parse().ok()?;
+                let mut projects =
+                    self.home.projects().ok()?.into_iter().map(|key| Records::new(self.home, &key));
+                projects
+                    .find(|records| records.store.task(id).exists())
+                    .map(|records| Address::new(&records, id))
+            };
+            match Address::load(&path) {
+                Ok(address) => addresses.extend(address),
+                Err(_) => by_name()
+                    .map_or_else(|| atomic::remove(&path), |address| Ok(addresses.push(address)))?,
+            }
+        }
+        Ok(addresses)
+    }
+
+    /// Keeps a vigil over the task's supervisor, or sees to the task if that has gone.
+    fn check(&mut self, records: &Records, id: TaskId) -> Result<Option<Status>> {
+        if !halt::is_supervised(records, id) {
+            match records.load(id) {
+                Ok(Some(before)) => {
+                    if halt::release(records, id)?.status() == Status::Interrupted
+                        && before.needs_supervisor()
+                    {
+                        self.log.step(&format!("{} ({id}) has lost its supervisor", before.name));
+                    }
+                }
+                // Its dispatch was killed before it had recorded anything.
+                Ok(None) => atomic::remove(&self.home.watched(id))?,
+                Err(error) => {
+                    wake::post_unreadable(records, id)?;
+                    atomic::remove(&self.home.watched(id))?;
+                    return Err(error);
+                }
+            }
+        }
+        // Also for a supervisor that has come or gone just now: then the thread returns at once.
+        if !self.vigils.contains_key(&id) && self.home.watched(id).exists() {
+            let (token, lock) = (
+                self.vigils.entry(id).or_default().clone(),
+                records.store.run(id).supervisor_lock(),
+            );
+            self.watch.after(move || {
+                Lock::await_release(&lock);
+                drop(token);
+            });
+        }
+        Ok(records.load(id).ok().flatten().map(|task| task.status()))
+    }
+
+    fn tend(&self, key: &ProjectKey, has_pending: bool) -> Result<()> {
+        queue::return_lost_claims(&self.home.project(key))?;
+        if has_pending { admission::admit(&Records::new(self.home, key)) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,51 @@
+//! Going to where a soldier works.
+
+use std::process::Command;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::environment::Environment;
+use super::{Records, Task, halt};
+use crate::harness;
+use crate::refusal::refusal;
+
+pub enum Attachment {
+    /// Its pane has been brought before the general.
+    Pane,
+    /// The command that opens its conversation in the harness.
+    Conversation(Box<Command>),
+}
+
+pub fn attach(records: &Records, task: &Task) -> Result<Attachment> {
+    let (name, status) = (&task.name, task.status());
+    let watch = format!("watch it with `{} --follow`", task.command("log"));
+    if let Some(pane) =
+        task.internal.pane.as_ref().filter(|_| halt::is_supervised(records, task.id))
+    {
+        pane.focus().with_context(|| format!("cannot attach to {name}"))?;
+        return Ok(Attachment::Pane);
+    }
+    ensure!(!task.needs_supervisor(), refusal!("{name} is {status}, and has no pane").mend(watch));
+
+    let camp = task.camp()?;
+    let harness = harness::get(task.harness);
+    let conversation = task.internal.conversation.as_deref();
+    let Some(args) = conversation.and_then(|conversation| harness.reopen(conversation)) else {
+        bail!(
+            refusal!("{name} has no conversation to open")
+                .mend(format!("`{}` shows what it did", task.command("log")))
+        );
+    };
+    let mut command = Command::new(harness::locate(task.harness)?);
+    let terminal = std::env::vars_os()
+        .filter(|(name, _)| name.to_str().is_some_and(crate::pane::describes_terminal));
+    command
+        .args(args)
+        .current_dir(camp)
+        .env_clear()
+        .envs(Environment::current().variables())
+        .envs(terminal);
+    // With the task's mark, a later `resume` or `strike` ends it, so the camp never has two agents.
+    command.env(super::commander::TASK_VARIABLE, task.id.to_string()).env("PWD", camp);
+    Ok(Attachment::Conversation(Box::new(command)))
+}

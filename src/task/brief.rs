@@ -1,0 +1,103 @@
+//! An order, put into words for a soldier.
+
+use std::path::Path;
+
+use super::orders::Order;
+use super::{Amendment, AmendmentSource, Kind, Task};
+use crate::project::HarnessName;
+
+/// What a brief names beyond the task itself.
+pub struct Places<'a> {
+    pub camp: &'a Path,
+    pub pause: &'a Path,
+    /// The reports of the scouts that the task waited for.
+    pub reports: &'a [&'a Path],
+}
+
+pub fn message(task: &Task, order: &Order, places: &Places) -> String {
+    if task.harness == HarnessName::Shell {
+        return script(task, order);
+    }
+    // None of these begins with the sender's own text, in which a leading `/` would be a command.
+    match order {
+        Order::Brief => brief(task, places),
+        Order::FollowUp { amendment } => format!("A follow-up from your commander:\n\n{}", text(task, *amendment)),
+        Order::Answer { text } => format!("Your commander's answer to your question:\n\n{text}"),
+        Order::Resume => "Your last turn was cut short. Look at the state of your camp, then go on with your task.".into(),
+        Order::PauseOver => "Your pause is over. Go on with your task.".into(),
+    }
+}
+
+fn script(task: &Task, order: &Order) -> String {
+    match order {
+        Order::Brief => {
+            let commands =
+                joined(task).filter(|amendment| amendment.source != AmendmentSource::Decide);
+            commands.fold(task.prompt.clone(), |script, amendment| script + "\n" + &amendment.text)
+        }
+        Order::FollowUp { amendment } => text(task, *amendment).to_owned(),
+        Order::Answer { .. } | Order::Resume | Order::PauseOver => {
+            match task.internal.orders.last() {
+                last @ Order::FollowUp { .. } => script(task, last),
+                _ => script(task, &Order::Brief),
+            }
+        }
+    }
+}
+
+fn text(task: &Task, amendment: usize) -> &str {
+    task.amendments.get(amendment).map_or("", |amendment| &amendment.text)
+}
+
+/// The amendments that belong to the brief: those that get no turn of their own.
+fn joined(task: &Task) -> impl Iterator<Item = &Amendment> {
+    let is_queued = |amendment| task.internal.orders.holds(&Order::FollowUp { amendment });
+    task.amendments
+        .iter()
+        .enumerate()
+        .filter(move |(index, _)| !is_queued(*index))
+        .map(|(_, amendment)| amendment)
+}
+
+fn brief(task: &Task, places: &Places) -> String {
+    let (agent, camp, pause) = (task.agent(), places.camp.display(), places.pause.display());
+    let mut parts = vec![
+        format!(
+            "You are {agent}, a soldier of vexillum: an agent that works alone on one task, for a \
+             commander that reads only your last message."
+        ),
+        format!("# Your task\n\n{}", task.prompt),
+    ];
+    parts.extend(joined(task).map(|amendment| format!("## Added later\n\n{}", amendment.text)));
+    parts.extend(places.reports.iter().map(|report| {
+        format!("A scout has gone ahead of you. Read its report first: {}", report.display())
+    }));
+    let duty = match (task.kind, &task.report) {
+        (Kind::Scout, Some(report)) => format!(
+            "You are a scout: change nothing in the camp. Write your findings, in Markdown, to {} \
+             (`$VX_REPORT`). The task counts as done only once that report exists.",
+            report.display()
+        ),
+        _ => format!(
+            "Commit your work on the branch that is checked out, {}. The task counts as done only \
+             once it is committed. Do not push, and do not switch branches.",
+            task.camp_branch
+        ),
+    };
+    parts.push(format!(
+        "# Rules\n\n\
+         - Stay in your camp, the git worktree {camp}. Other soldiers work beside you: touch no other \
+           checkout, branch or stash, and dispatch nobody.\n\
+         - {duty}\n\
+         - If you need a decision that you cannot sensibly make yourself, end your message with a line \
+           that begins `needs-decision:` and holds the question, with each option under it on a line that \
+           begins `- `. The answer comes as your next message.\n\
+         - To wait for something outside, such as CI, write the lines `paused: <why>` and \
+           `until: <a time, or a duration such as 10m>` to {pause} (`$VX_PAUSE`), and end your turn. You \
+           will be told to go on.\n\
+         - Servers of yours may use the ten ports from `$VX_PORT`. End your background jobs before you \
+           end your turn.\n\
+         - End with a short message: what you did, how you checked it, and what is left."
+    ));
+    parts.join("\n\n")
+}

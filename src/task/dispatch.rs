@@ -1,0 +1,197 @@
+//! Sending a soldier.
+
+use std::{env, fs};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::admission::{self, Gate};
+use super::lookup::Address;
+use super::supervisor::{self, Commission};
+use super::{Commander, Kind, Records, Status, Task, TaskName};
+use crate::camp::{Camp, Lease, Pool};
+use crate::git::{BranchName, CommitId};
+use crate::progress::Progress;
+use crate::project::models::Choice;
+use crate::project::{Backend, HarnessName, Permissions, Project, Settings};
+use crate::refusal::refusal;
+use crate::store::{Document, TaskId, atomic};
+use crate::{harness, pane};
+
+pub struct Dispatch {
+    pub prompt: String,
+    pub kind: Kind,
+    pub name: Option<TaskName>,
+    pub choice: Choice,
+    pub backend: Option<Backend>,
+    pub permissions: Option<Permissions>,
+    pub base: Option<BranchName>,
+    pub after: Vec<TaskId>,
+}
+
+impl Dispatch {
+    /// Records the task in `project`, leases its camp and starts its supervisor. Its wakes go to
+    /// `origin`, if that is given. A failure leaves nothing behind.
+    pub fn send(
+        self,
+        project: &Project,
+        origin: Option<&Project>,
+        progress: &dyn Progress,
+    ) -> Result<Task> {
+        let settings = Settings::load(&project.home, &project.checkout())?;
+        let is_named = self.name.is_some();
+        let mut task = self.draft(project, &settings)?;
+        project.register()?;
+        if let Some(origin) = origin {
+            origin.register()?;
+            task.origin = Some(origin.checkout().path().to_owned());
+            task.internal.origin_key = Some(origin.key.clone());
+        }
+
+        let (records, id) = (Records::of(project), task.id);
+        let _reservation = records.reserve(&task, progress)?;
+        let start = || {
+            let commission =
+                Commission::take(&records, id)?.context("the task has a supervisor already")?;
+            let mut task = enrol(&records, task, is_named, &settings)?;
+            if let Some(origin) = origin {
+                Address::new(&records, id).save(&origin.store.abroad(id))?;
+            }
+            if task.status() == Status::Running {
+                (task, _) = encamp(project, &task, progress)?;
+            }
+            commission.start()?;
+            Ok(task)
+        };
+        start().inspect_err(|_| erase(&records, id, origin))
+    }
+
+    /// The task, once all that can be known at once has been checked.
+    fn draft(self, project: &Project, settings: &Settings) -> Result<Task> {
+        let base = base(project, self.base)?;
+        base_tip(project, &base)?;
+        let backend = pane::resolve(self.backend.map_or_else(|| default_backend(settings), Ok)?);
+        pane::available(backend)?;
+
+        let name = self.name.unwrap_or_else(|| TaskName::from_prompt(&self.prompt));
+        let checkout = project.checkout().path().to_owned();
+        let mut task = Task::new(TaskId::random(), name, self.prompt, base, checkout);
+        assign(&mut task, self.choice)?;
+        task.kind = self.kind;
+        task.backend = backend;
+        task.after = self.after;
+        task.commander = Commander::current();
+        task.internal.permissions = self.permissions.unwrap_or(settings.permissions);
+        Ok(task)
+    }
+}
+
+/// Gives the task its harness, model and effort, if they can be used here.
+pub(super) fn assign(task: &mut Task, Choice { harness, model, effort }: Choice) -> Result<()> {
+    harness::locate(harness)?;
+    for value in model.iter().chain(&effort) {
+        ensure!(
+            harness != HarnessName::Shell,
+            "the shell harness has no model, so it cannot take {value:?}"
+        );
+        let is_word =
+            !value.is_empty() && !value.starts_with('-') && !value.contains(char::is_control);
+        ensure!(is_word, "{value:?} is not the name of a model or an effort");
+    }
+    (task.harness, task.model, task.effort) = (harness, model, effort);
+    Ok(())
+}
+
+fn default_backend(settings: &Settings) -> Result<Backend> {
+    let Some(name) = env::var("VX_BACKEND").ok().filter(|name| !name.is_empty()) else {
+        return Ok(settings.backend);
+    };
+    name.parse().ok().with_context(|| {
+        refusal!("VX_BACKEND is {name:?}, which is no backend")
+            .mend("choose from auto, headless, tmux, herdr")
+    })
+}
+
+fn base(project: &Project, chosen: Option<BranchName>) -> Result<BranchName> {
+    let Some(base) = chosen.map_or_else(|| project.repo.current_branch(), |base| Ok(Some(base)))?
+    else {
+        bail!(
+            refusal!("HEAD is detached, so there is no branch to start from and to land on")
+                .mend("name one with `--base BRANCH`")
+        );
+    };
+    Ok(base)
+}
+
+fn base_tip(project: &Project, base: &BranchName) -> Result<CommitId> {
+    match project.repo.tip(base)? {
+        Some(tip) => Ok(tip),
+        None if project.repo.current_branch()?.as_ref() == Some(base) => bail!(
+            refusal!("{base} has no commit yet, so a camp has nothing to start from")
+                .mend("make one: `git commit --allow-empty -m 'First commit'`")
+        ),
+        None => bail!(
+            refusal!("there is no local branch called {base}").mend("`git branch` lists them")
+        ),
+    }
+}
+
+/// Names and records the task, as running if it need not wait.
+fn enrol(records: &Records, mut task: Task, is_named: bool, settings: &Settings) -> Result<Task> {
+    let roster = records.roster()?;
+    if let Some(other) = roster.named(&task.name).filter(|_| is_named) {
+        bail!(
+            refusal!("a task called {} exists already, and is {}", other.name, other.status())
+                .mend(format!(
+                    "choose another `--name`, or clear that one with `{}`",
+                    other.command("strike")
+                ))
+        );
+    }
+    task.name = roster.free_name(task.name.clone());
+    task.report = (task.kind == Kind::Scout).then(|| records.store.report(&task.agent(), task.id));
+    match Gate::before(&records.home, &task, admission::running(&roster.tasks), settings)? {
+        Gate::Open => task.advance(Status::Running, None),
+        Gate::Closed(reason) => task.reason = Some(reason),
+        Gate::Barred(reason) => bail!("{} could never start: {reason}", task.name),
+    }
+    roster.add(&task)?;
+    Ok(task)
+}
+
+/// Makes sure that the task has its camp. A first one starts from the base as it is now.
+pub(super) fn encamp(
+    project: &Project,
+    task: &Task,
+    progress: &dyn Progress,
+) -> Result<(Task, Camp)> {
+    let commit = task.base_commit.map_or_else(|| base_tip(project, &task.camp_base), Ok)?;
+    let lease =
+        Lease { task: task.id, branch: &task.camp_branch, commit, checkout: &task.checkout };
+    let camp = Pool::of(project).lease(&lease, progress)?;
+    let task = Records::of(project).update(task.id, |task| {
+        task.camp_slot = Some(camp.slot);
+        task.camp_path = Some(camp.path.clone());
+        task.base_commit = Some(commit);
+        Ok(())
+    })?;
+    Ok((task, camp))
+}
+
+/// Takes back a dispatch that failed. One that got as far as a camp stays, for `vx strike`.
+fn erase(records: &Records, id: TaskId, origin: Option<&Project>) {
+    if matches!(records.load(id), Ok(Some(task)) if task.camp_path.is_some()) {
+        return;
+    }
+    let ours = [records.store.task(id), records.store.roster_entry(id), records.home.watched(id)];
+    for path in ours.into_iter().chain(origin.map(|origin| origin.store.abroad(id))) {
+        let _ = atomic::remove(&path);
+    }
+    let _ = fs::remove_dir_all(records.store.run(id).path());
+}
+
+/// Whether the checkout has uncommitted changes to the task's base, as far as that is cheap to know.
+pub fn leaves_changes_behind(project: &Project, task: &Task) -> bool {
+    let is_on_base =
+        project.repo.current_branch().is_ok_and(|branch| branch.as_ref() == Some(&task.camp_base));
+    is_on_base && project.repo.is_visibly_dirty()
+}

@@ -1,0 +1,43 @@
+//! The variables that a turn runs with. They pass from process to process, and never touch the disk
+//! or a command line, since keys are among them.
+
+use std::env;
+use std::ffi::OsString;
+
+use serde::{Deserialize, Serialize};
+use strum::VariantArray;
+
+use super::Commander;
+use crate::git::REPOSITORY_VARIABLES;
+use crate::project::HarnessName;
+use crate::{harness, pane};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Environment(Vec<(OsString, OsString)>);
+
+impl Environment {
+    /// This process's variables, less those that tie it to its own session, terminal and folder.
+    pub fn current() -> Self {
+        Self(env::vars_os().filter(|(name, _)| !name.to_str().is_some_and(is_tie)).collect())
+    }
+
+    pub fn set(&mut self, name: impl Into<OsString>, value: impl Into<OsString>) {
+        self.0.push((name.into(), value.into()));
+    }
+
+    /// In the order in which to apply them: of two with one name, the later counts.
+    pub fn variables(&self) -> impl Iterator<Item = (&OsString, &OsString)> {
+        self.0.iter().map(|(name, value)| (name, value))
+    }
+}
+
+fn is_tie(name: &str) -> bool {
+    let ours = [Commander::VARIABLE, "VX_ANSWER", "VX_REPORT", "PWD", "OLDPWD"];
+    let sessions =
+        HarnessName::VARIANTS.iter().flat_map(|name| harness::get(*name).session_variables());
+    let matches = |pattern: &&str| {
+        pattern.strip_suffix('*').map_or(*pattern == name, |start| name.starts_with(start))
+    };
+    pane::describes_terminal(name)
+        || ours.iter().chain(REPOSITORY_VARIABLES).chain(sessions).any(matches)
+}

@@ -1,0 +1,68 @@
+//! What passes between a soldier and its commander after the prompt.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::store::Unknown;
+
+/// What a soldier asked, and what became of it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Decision {
+    pub question: String,
+    pub options: Vec<String>,
+    pub kind: DecisionKind,
+    pub asked_at: Timestamp,
+    pub answer: Option<String>,
+    pub answered_at: Option<Timestamp>,
+    pub dismissed: bool,
+    #[serde(flatten)]
+    pub unknown: Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum DecisionKind {
+    Question,
+    Permission,
+}
+
+/// Something that the soldier was told after its prompt.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Amendment {
+    pub text: String,
+    pub at: Timestamp,
+    pub source: AmendmentSource,
+    #[serde(flatten)]
+    pub unknown: Unknown,
+}
+
+/// The command that an amendment came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum AmendmentSource {
+    Prompt,
+    Decide,
+    Land,
+    Ship,
+}
+
+impl Decision {
+    pub(super) fn new(kind: DecisionKind, question: String, options: Vec<String>) -> Self {
+        Self {
+            question,
+            options,
+            kind,
+            asked_at: Timestamp::now(),
+            answer: None,
+            answered_at: None,
+            dismissed: false,
+            unknown: Unknown::new(),
+        }
+    }
+}
+
+impl Amendment {
+    pub(super) fn new(text: String, source: AmendmentSource) -> Self {
+        Self { text, at: Timestamp::now(), source, unknown: Unknown::new() }
+    }
+}

@@ -1,0 +1,124 @@
+//! A task's log: what its soldier said and did, as text for a person.
+//!
+//! It is two files. When the newer is full it replaces the older, so the two hold at most 64 MiB.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::MetadataExt;
+
+use anyhow::{Context, Result};
+use jiff::{Timestamp, ZonedDateTime};
+
+use crate::progress::Progress;
+use crate::store::RunDir;
+use crate::store::atomic::{self, if_present};
+
+const HALF: u64 = 32 << 20;
+
+#[derive(Clone)]
+pub struct Log(RunDir);
+
+impl Log {
+    pub fn of(run: RunDir) -> Self {
+        Self(run)
+    }
+
+    /// Adds to the log. A log that cannot be written must not stop the work that it tells of.
+    pub fn append(&self, bytes: &[u8]) {
+        let _ = self.try_append(bytes);
+    }
+
+    fn try_append(&self, bytes: &[u8]) -> Result<()> {
+        let path = self.0.log();
+        match if_present(fs::metadata(&path))? {
+            Some(file) if file.len() + bytes.len() as u64 > HALF => {
+                fs::rename(&path, self.0.older_log())?
+            }
+            Some(_) => {}
+            None => atomic::make_parent(&path)?,
+        }
+        Ok(OpenOptions::new().create(true).append(true).open(path)?.write_all(bytes)?)
+    }
+
+    /// Adds a line from `vx` itself, with the time.
+    pub fn note(&self, what: &str) {
+        self.append(
+            format!("── {} {what}\n", ZonedDateTime::now().strftime("%H:%M:%S")).as_bytes(),
+        );
+    }
+
+    /// Adds `text` with `first` before its first line, and as many spaces before the others.
+    pub fn entry(&self, first: &str, text: &str) {
+        if !text.trim().is_empty() {
+            let indent = format!("\n{}", " ".repeat(first.chars().count()));
+            self.append(format!("{first}{}\n", text.trim().replace('\n', &indent)).as_bytes());
+        }
+    }
+
+    /// When the soldier was last heard from.
+    pub fn last_activity(&self) -> Option<Timestamp> {
+        fs::metadata(self.0.log()).ok()?.modified().ok()?.try_into().ok()
+    }
+
+    pub fn reader(&self) -> Result<Reader> {
+        let older = if_present(File::open(self.0.older_log())).context("cannot read the log")?;
+        Ok(Reader { run: self.0.clone(), file: older })
+    }
+}
+
+impl Progress for Log {
+    fn step(&self, what: &str) {
+        self.note(what);
+    }
+
+    fn warn(&self, warning: &str) {
+        self.note(&format!("warning: {warning}"));
+    }
+}
+
+/// Reads a log from its start. After its end, a later read gives what has been added since.
+pub struct Reader {
+    run: RunDir,
+    file: Option<File>,
+}
+
+impl Read for Reader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            // Opened first, so that nothing is added to our file between its end and the change.
+            let newest = if_present(File::open(self.run.log()))?;
+            if let Some(length @ 1..) =
+                self.file.as_mut().map(|file| file.read(buffer)).transpose()?
+            {
+                return Ok(length);
+            }
+            let inode = |file: &Option<File>| Some(file.as_ref()?.metadata().ok()?.ino());
+            if newest.is_none() || inode(&newest) == inode(&self.file) {
+                return Ok(0);
+            }
+            self.file = newest;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reader_follows_the_log_from_one_half_into_the_next() {
+        let folder = tempfile::tempdir().unwrap();
+        let log = Log::of(RunDir::at(folder.path()));
+        let mut reader = log.reader().unwrap();
+        let mut skip = || io::copy(&mut reader, &mut io::sink()).unwrap();
+        assert_eq!(skip(), 0);
+
+        log.append(b"first");
+        assert_eq!(skip(), 5);
+        File::options().write(true).open(log.0.log()).unwrap().set_len(HALF).unwrap();
+        log.append(b"second");
+
+        assert_eq!(skip(), HALF - 5 + 6);
+        assert_eq!(fs::read(log.0.log()).unwrap(), b"second");
+    }
+}

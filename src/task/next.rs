@@ -1,0 +1,21 @@
+//! What to do next about a task.
+
+use super::{DecisionKind, Kind, Status, Task};
+
+impl Task {
+    /// The command that most likely moves the task on, if it needs one.
+    pub fn next_command(&self) -> Option<String> {
+        Some(match (self.status(), self.kind) {
+            (Status::Blocked, _) => match self.decision.as_ref().map(|decision| decision.kind) {
+                Some(DecisionKind::Permission) => format!("{} allow|deny", self.command("decide")),
+                _ => format!("{} ANSWER", self.command("decide")),
+            },
+            (Status::Failed | Status::Interrupted, _) => self.command("resume"),
+            (Status::Unconfirmed, _) => self.command("log"),
+            (Status::Done, Kind::Mission) => self.command("land"),
+            (Status::Done, Kind::Scout) | (Status::Landed, _) => self.command("strike"),
+            (Status::Shipped, _) => format!("{} --merge-pr", self.command("land")),
+            (Status::Pending | Status::Running | Status::Struck, _) => return None,
+        })
+    }
+}

@@ -1,0 +1,36 @@
+//! Starting a supervisor.
+
+use anyhow::Result;
+
+use crate::os::daemon;
+use crate::store::{Document, Home, Lock, TaskId};
+use crate::task::Records;
+use crate::task::commander::TASK_VARIABLE;
+use crate::task::lookup::Address;
+
+/// A supervisor's lock, taken before its task is recorded as needing one. If the taker dies before
+/// the supervisor has started, that is found like any other death.
+pub struct Commission<'a> {
+    records: &'a Records,
+    id: TaskId,
+    lock: Lock,
+}
+
+impl<'a> Commission<'a> {
+    /// Takes the lock and puts the task on the sentinel's list, unless it has a supervisor.
+    pub fn take(records: &'a Records, id: TaskId) -> Result<Option<Self>> {
+        let Some(lock) = Lock::try_acquire(&records.store.run(id).supervisor_lock())? else {
+            return Ok(None);
+        };
+        Address::new(records, id).save(&records.home.watched(id))?;
+        Ok(Some(Self { records, id, lock }))
+    }
+
+    pub fn start(self) -> Result<()> {
+        let Self { records, id, lock } = self;
+        let mut command = daemon::detached(&records.store.run(id).log())?;
+        command.args(["supervise", "--", &records.key.to_string(), &id.to_string()]);
+        command.env(Home::VARIABLE, records.home.path()).env(TASK_VARIABLE, id.to_string());
+        lock.hand_over(move |file| daemon::start(command.stdin(file)))
+    }
+}

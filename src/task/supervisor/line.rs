@@ -1,0 +1,116 @@
+//! The supervisor's socket, and all that reaches it from other threads.
+
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::os::child::News;
+use crate::os::socket;
+use crate::store::{TaskId, atomic};
+use crate::task::Records;
+use crate::task::environment::Environment;
+use crate::task::orders::Order;
+
+/// What another process says on the socket.
+#[derive(Serialize, Deserialize)]
+pub enum Call {
+    /// The record has changed. With the order that is new in it, and the environment for its turn.
+    Ring(Option<(Order, Environment)>),
+    /// An event of the harness. The caller waits for a reply, or for the socket to close.
+    Hook(Value),
+    /// From the pane's host: it is up, and stays on the line.
+    Host,
+    /// From the pane's host: the harness has this process id.
+    Started(u32),
+    Child(News),
+}
+
+pub enum Signal {
+    Ring(Option<(Order, Environment)>),
+    Hook(Value, UnixStream),
+    PaneOpened(UnixStream),
+    PaneClosed,
+    Started(u32),
+    Child(News),
+}
+
+pub struct Line {
+    sender: SyncSender<Signal>,
+    signals: Receiver<Signal>,
+}
+
+impl Line {
+    pub fn new() -> Self {
+        // Short, so that a soldier which prints faster than the log is written has to wait.
+        let (sender, signals) = mpsc::sync_channel(8);
+        Self { sender, signals }
+    }
+
+    /// The caller holds the supervisor's lock, so a socket that is there is a dead one's.
+    pub fn listen_at(&self, path: &Path) -> Result<()> {
+        atomic::remove(path)?;
+        let listener =
+            socket::listen(path).with_context(|| format!("cannot listen at {}", path.display()))?;
+        let sender = self.sender.clone();
+        thread::spawn(move || {
+            for stream in listener.incoming().flatten() {
+                let sender = sender.clone();
+                thread::spawn(move || relay(&stream, &sender));
+            }
+        });
+        Ok(())
+    }
+
+    /// The next signal, unless none comes within `patience`.
+    pub fn next(&self, patience: Duration) -> Option<Signal> {
+        self.signals.recv_timeout(patience).ok()
+    }
+
+    /// A way for a child's news to get onto the line.
+    pub fn reporter(&self) -> impl Fn(News) + Send + Sync + 'static {
+        let sender = self.sender.clone();
+        move |news| drop(sender.send(Signal::Child(news)))
+    }
+}
+
+fn relay(stream: &UnixStream, sender: &SyncSender<Signal>) -> Option<()> {
+    let mut is_host = false;
+    for call in socket::receive(stream) {
+        let signal = match call {
+            Call::Ring(order) => Signal::Ring(order),
+            Call::Hook(event) => {
+                return sender.send(Signal::Hook(event, stream.try_clone().ok()?)).ok();
+            }
+            Call::Host => {
+                is_host = true;
+                Signal::PaneOpened(stream.try_clone().ok()?)
+            }
+            Call::Started(pid) => Signal::Started(pid),
+            Call::Child(news) => Signal::Child(news),
+        };
+        sender.send(signal).ok()?;
+    }
+    is_host.then(|| sender.send(Signal::PaneClosed).ok())?
+}
+
+/// Has the task's supervisor read its record again. One that cannot be reached is either about to
+/// read it anyway or dead, which the sentinel sees to.
+pub fn ring(records: &Records, id: TaskId, order: Option<(Order, Environment)>) {
+    if let Ok(stream) = socket::connect(&records.store.run(id).socket()) {
+        let _ = stream.set_write_timeout(Some(Duration::from_secs(5)));
+        let _ = socket::send(&stream, &Call::Ring(order));
+    }
+}
+
+/// Hands one event of a harness to the supervisor at `path`, and waits for any reply.
+pub fn forward(path: &Path, event: Value) -> Result<Option<Value>> {
+    let stream = socket::connect(path)?;
+    socket::send(&stream, &Call::Hook(event))?;
+    Ok(socket::receive(&stream).next())
+}

@@ -1,0 +1,157 @@
+//! One run of a harness, wherever it runs, and what has been heard from it.
+
+use std::collections::VecDeque;
+use std::io::Write;
+use std::os::unix::net::UnixStream;
+use std::process::ChildStdin;
+use std::sync::mpsc::{self, Sender};
+use std::{mem, thread};
+
+use serde_json::Value;
+
+use crate::harness::{Answer, Dialect, Event, Request};
+use crate::os::child::End;
+use crate::os::socket;
+use crate::store::input::Limit;
+use crate::task::excerpt::Tail;
+use crate::task::log::Log;
+use crate::task::orders::Order;
+use crate::task::verdict::Ending;
+
+pub struct Soldier {
+    /// What to call it in a reason.
+    pub title: &'static str,
+    /// Its process, while that lives.
+    pub pid: Option<u32>,
+    pub end: Option<End>,
+    /// The order that it was started with, until it shows that it has heard.
+    pub unheard: Option<Order>,
+    pub conversation: Option<String>,
+    /// Its last message in this turn.
+    pub message: String,
+    pub error: Option<String>,
+    /// What it waits to be allowed, each with the hook that waits for the answer.
+    pub requests: VecDeque<(Request, Option<UnixStream>)>,
+    dialect: Option<Box<dyn Dialect>>,
+    input: Option<Sender<String>>,
+    partial_line: Vec<u8>,
+    stdout: Tail,
+    stderr: Tail,
+}
+
+impl Soldier {
+    pub fn new(title: &'static str, order: Order, dialect: Option<Box<dyn Dialect>>) -> Self {
+        Self {
+            title,
+            pid: None,
+            end: None,
+            unheard: Some(order),
+            conversation: None,
+            message: String::new(),
+            error: None,
+            requests: VecDeque::new(),
+            dialect,
+            input: None,
+            partial_line: Vec::new(),
+            stdout: Tail::default(),
+            stderr: Tail::default(),
+        }
+    }
+
+    pub fn is_script(&self) -> bool {
+        self.dialect.is_none()
+    }
+
+    /// Writes `opening` and later answers to `stdin`, from a thread, since the harness may be slow
+    /// to read while its output still needs reading.
+    pub fn open_input(&mut self, mut stdin: ChildStdin, opening: String) {
+        let (input, lines) = mpsc::channel();
+        thread::spawn(move || {
+            [opening].into_iter().chain(lines).try_for_each(|line| writeln!(stdin, "{line}"))
+        });
+        self.input = Some(input);
+    }
+
+    pub fn close_input(&mut self) {
+        self.input = None;
+    }
+
+    /// Gives the answer to its oldest request.
+    pub fn answer(&mut self, answer: &Answer) {
+        let (Some((request, hook)), Some(dialect)) = (self.requests.pop_front(), &self.dialect)
+        else {
+            return;
+        };
+        let reply = dialect.answer(&request, answer);
+        // If this fails the soldier has gone, and the news of that is on its way.
+        match (hook, &self.input) {
+            (Some(hook), _) => drop(socket::send(&hook, &reply)),
+            (None, Some(input)) => drop(input.send(reply.to_string())),
+            (None, None) => {}
+        }
+    }
+
+    pub fn read(&mut self, event: &Value) -> Vec<Event> {
+        self.dialect.as_mut().map(|dialect| dialect.read(event)).unwrap_or_default()
+    }
+
+    pub fn read_stdout(&mut self, bytes: &[u8], log: &Log) -> Vec<Event> {
+        if self.is_script() {
+            self.stdout.push(bytes);
+            log.append(bytes);
+            return Vec::new();
+        }
+        let mut events = Vec::new();
+        for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
+            // Only a tool's result can be longer than a message may be, and that decides nothing.
+            let fits = self.partial_line.len() as u64 <= Limit::MESSAGE.bytes();
+            if fits {
+                self.partial_line.extend_from_slice(piece);
+            }
+            if piece.ends_with(b"\n") {
+                let line = mem::take(&mut self.partial_line);
+                match serde_json::from_slice(&line) {
+                    Ok(event) => events.extend(self.read(&event)),
+                    Err(_) if fits => log.append(&line),
+                    Err(_) => log.note("left out an event of over 1 MiB"),
+                }
+            }
+        }
+        events
+    }
+
+    pub fn read_stderr(&mut self, bytes: &[u8], log: &Log) {
+        self.stderr.push(bytes);
+        log.append(bytes);
+    }
+
+    /// The ending of a turn that the harness has declared over.
+    pub fn declared_ending(&mut self) -> Ending {
+        self.error.take().map_or(Ending::Finished, Ending::Error)
+    }
+
+    /// The ending of a turn that lasted until the process ended.
+    pub fn ending_by(&mut self, end: End) -> Ending {
+        let title = self.title;
+        if self.is_script() {
+            self.message = self.stdout.text();
+        }
+        let was_cut_short = self.dialect.as_ref().is_some_and(|dialect| dialect.announces_end());
+        match (end, self.error.take()) {
+            (End::Killed(_), _) => Ending::Vanished(format!("{title} {end}")),
+            // An agent that catches a signal passes it on as a shell would.
+            (End::Exited(code @ 129..=159), _) if !self.is_script() => {
+                Ending::Vanished(format!("{title} {}", End::Killed(code - 128)))
+            }
+            (_, Some(error)) => Ending::Error(error),
+            (End::Exited(0), _) if was_cut_short => {
+                Ending::Vanished(format!("{title} quit in the middle of its turn"))
+            }
+            (End::Exited(0), _) => Ending::Finished,
+            (End::Exited(_), _) => Ending::Error(match self.stderr.last_line() {
+                Some(complaint) => format!("{title} {end}: {complaint}"),
+                None => format!("{title} {end}"),
+            }),
+        }
+    }
+}

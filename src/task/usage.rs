@@ -1,0 +1,48 @@
+//! What a task's soldiers have used.
+
+use serde::{Deserialize, Serialize};
+
+use super::Task;
+use crate::harness::Tally;
+use crate::store::Unknown;
+
+/// The sum over all turns and attempts, as far as the harness tells.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    pub cache_read_tokens: u64,
+    pub cache_write_tokens: u64,
+    pub cost_usd: Option<f64>,
+    #[serde(flatten)]
+    pub unknown: Unknown,
+}
+
+impl Task {
+    pub(super) fn add_usage(&mut self, more: Tally) {
+        let usage = self.usage.get_or_insert_default();
+        usage.input_tokens = usage.input_tokens.saturating_add(more.input);
+        usage.output_tokens = usage.output_tokens.saturating_add(more.output);
+        usage.cache_read_tokens = usage.cache_read_tokens.saturating_add(more.cache_read);
+        usage.cache_write_tokens = usage.cache_write_tokens.saturating_add(more.cache_write);
+        if let Some(cost) = more.cost_usd {
+            *usage.cost_usd.get_or_insert_default() += cost;
+        }
+    }
+
+    /// Adds what the conversation's running `total` has grown by.
+    pub(super) fn count_usage(&mut self, total: Tally) {
+        // A total that has fallen was begun again, after a kill that lost it.
+        fn growth<T: PartialOrd + std::ops::Sub<Output = T>>(total: T, counted: T) -> T {
+            if total >= counted { total - counted } else { total }
+        }
+        let counted = std::mem::replace(&mut self.internal.counted, total);
+        self.add_usage(Tally {
+            input: growth(total.input, counted.input),
+            output: growth(total.output, counted.output),
+            cache_read: growth(total.cache_read, counted.cache_read),
+            cache_write: growth(total.cache_write, counted.cache_write),
+            cost_usd: total.cost_usd.map(|cost| growth(cost, counted.cost_usd.unwrap_or_default())),
+        });
+    }
+}

@@ -1,0 +1,174 @@
+//! Follow-ups, answers and resuming, and the commands that look.
+
+use crate::support::{Outcome, Sandbox, commit};
+
+const ASK: &str =
+    r#"[ -n "$VX_ANSWER" ] || { printf 'needs-decision: Which colour?\n- red\n- blue\n'; exit; }"#;
+
+#[test]
+fn a_question_blocks_the_task_until_it_is_answered() {
+    let sandbox = Sandbox::new();
+    let task = sandbox.dispatch("paint", &format!("{ASK}; {}; echo $VX_ANSWER", commit("a")));
+    let decision = task.settles_as("blocked")["decision"].take();
+    assert_eq!(
+        (&decision["question"], &decision["options"][1]),
+        (&"Which colour?".into(), &"blue".into())
+    );
+    assert!(task.vx("prompt").args(["true"]).refused().contains("vx decide paint ANSWER"));
+    assert!(task.vx("decide").args(["3"]).refused().contains("choose from 1 to 2"));
+
+    assert_eq!(task.vx("decide").args(["2"]).json()["status"], "running");
+
+    let record = task.settles_as("done");
+    assert_eq!([&record["output"], &record["decision"]["answer"]], ["blue"; 2]);
+    assert!(task.vx("decide").args(["1"]).refused().contains("has asked nothing"));
+}
+
+#[test]
+fn a_dismissed_question_settles_by_the_proof() {
+    let sandbox = Sandbox::new();
+    for (name, work, status) in
+        [("with", commit("a"), "done"), ("without", "true".into(), "unconfirmed")]
+    {
+        let task = sandbox.dispatch(name, &format!("{work}; {ASK}"));
+        task.settles_as("blocked");
+        let record = task.vx("decide").args(["--dismiss"]).json();
+        assert_eq!(
+            (&record["status"], &record["decision"]["dismissed"]),
+            (&status.into(), &true.into())
+        );
+    }
+    assert_eq!(sandbox.vx(["sentinel", "drain"]).ok(), "");
+}
+
+#[test]
+fn follow_ups_to_a_busy_soldier_are_queued_and_each_arrives_once_in_order() {
+    let sandbox = Sandbox::new();
+    let task = sandbox
+        .dispatch("busy", &format!("echo up; {}", sandbox.held("go", "echo brief >> heard")));
+    task.logs("\nup");
+    for word in ["one", "two"] {
+        let follow_up =
+            task.vx("prompt").args([format!("echo {word} $KEY >> heard")]).env("KEY", "new");
+        assert_eq!(follow_up.json()["delivery"], "queued");
+    }
+    sandbox.release("go");
+    task.settles_as("unconfirmed");
+
+    let delivered = task.vx("prompt").args(["echo three $KEY >> heard"]).json();
+    assert_eq!([&delivered["delivery"], &delivered["status"]], ["delivered", "running"]);
+    assert_eq!(task.settles_as("unconfirmed")["amendments"].as_array().unwrap().len(), 3);
+    assert_eq!(sandbox.read(task.camp().join("heard")), "brief\none new\ntwo new\nthree\n");
+}
+
+#[test]
+fn a_queued_follow_up_outlives_a_crash() {
+    let sandbox = Sandbox::new();
+    let task =
+        sandbox.dispatch("x", &format!("echo up; {}", sandbox.held("go", "echo brief >> heard")));
+    task.logs("\nup");
+    task.vx("prompt").args(["echo more >> heard"]).ok();
+    sandbox.kill_all();
+    sandbox.release("go");
+
+    task.vx("resume").ok();
+
+    task.settles_as("unconfirmed");
+    assert_eq!(sandbox.read(task.camp().join("heard")), "brief\nmore\n");
+}
+
+#[test]
+fn earlier_proof_counts_and_the_wake_says_that_nothing_was_added() {
+    let sandbox = Sandbox::new();
+    let task = sandbox.mission("x", &commit("a"));
+    task.vx("prompt").args(["true"]).ok();
+    task.settles_as("done");
+
+    let wakes = sandbox.vx(["sentinel", "drain"]).ok();
+    assert_eq!(wakes.matches("is done").count(), 1);
+    assert!(wakes.contains("this turn added nothing"), "{wakes}");
+    assert!(task.vx("resume").refused().contains("only an interrupted or failed task resumes"));
+}
+
+#[test]
+fn wait_tells_success_failure_and_time_out_apart() {
+    let sandbox = Sandbox::new();
+    sandbox.vx(["wait"]).ok();
+    sandbox.mission("good", &commit("a"));
+    sandbox.dispatch("bad", "false").settles_as("failed");
+    sandbox.dispatch("slow", "sleep 600");
+
+    sandbox.vx(["wait", "good"]).exits(0);
+    sandbox.vx(["wait", "good", "bad"]).exits(1);
+    assert_eq!(
+        sandbox.vx(["wait", "--any", "good", "slow"]).ok(),
+        "good is done: 1 commit, 1 file changed"
+    );
+    sandbox.vx(["wait", "good", "slow", "--timeout", "100ms"]).exits(124);
+    sandbox.vx(["wait", "--any", "--timeout", "100ms"]).exits(124);
+    assert_eq!(sandbox.vx(["sentinel", "drain"]).json()["wakes"].as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn status_puts_what_needs_somebody_first_with_its_next_command() {
+    let sandbox = Sandbox::new();
+    sandbox.mission("finished", &commit("a"));
+    sandbox.dispatch("broken", "exit 4").settles_as("failed");
+    sandbox.dispatch("curious", ASK).settles_as("blocked");
+    sandbox
+        .vx([
+            "pending",
+            "add",
+            "Keep v1?",
+            "--option",
+            "keep",
+            "--option",
+            "drop",
+            "--recommend",
+            "keep",
+        ])
+        .ok();
+
+    insta::with_settings!({ filters => [(r"(?m)^[0-9a-f]{6}", "<id>  "), (r"\d+[sm] +", "<t>  ")] }, {
+        insta::assert_snapshot!(sandbox.vx(["status"]).ok());
+    });
+}
+
+#[test]
+fn pending_decisions_are_kept_until_they_are_cleared() {
+    let sandbox = Sandbox::new();
+    sandbox.vx(["pending", "add", "Which?", "--option", "a", "--recommend", "b"]).refused();
+    let added = sandbox.vx(["pending", "add", "Which?", "--option", "a"]).json();
+    assert_eq!(sandbox.vx(["pending", "list"]).json()["pending"][0]["options"][0], "a");
+
+    sandbox.vx(["pending", "clear", "../tasks"]).refused();
+    sandbox.vx(["pending", "clear", &added["id"].as_str().unwrap()[..3]]).ok();
+    assert_eq!(sandbox.vx(["pending", "list"]).ok(), "No decision is pending.");
+}
+
+#[test]
+fn a_followed_log_ends_with_the_task_and_cannot_drive_the_terminal() {
+    let sandbox = Sandbox::new();
+    let task = sandbox
+        .dispatch("x", &sandbox.held("go", r"printf '\033[31mred\033[0m \033]0;title\007 end\n'"));
+    let follower = task.vx("log").args(["--follow"]).spawn();
+    sandbox.release("go");
+
+    let log = Outcome::from(follower).stdout;
+    assert!(log.contains("\nred ") && log.contains("unconfirmed"), "{log}");
+    for text in [log, task.vx("status").ok(), sandbox.vx(["sentinel", "drain"]).ok()] {
+        assert!(!text.contains(['\x1b', '\x07']), "{text:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn a_watched_status_follows_the_tasks() {
+    let sandbox = Sandbox::new();
+    let terminal = sandbox.terminal("vx status --watch");
+    terminal.shows("No tasks");
+    sandbox.dispatch("later", &sandbox.held("go", &commit("a")));
+    terminal.shows("running");
+    sandbox.release("go");
+    assert!(!terminal.shows("vx land later").contains("running"));
+}
