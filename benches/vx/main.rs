@@ -4,11 +4,12 @@
 
 #![allow(clippy::print_stdout, reason = "the figures are the output")]
 
+mod check;
 mod measure;
 #[path = "../../tests/vx/support/mod.rs"]
 mod support;
 
-const BENCHMARKS: &[(&str, fn())] = &[];
+const BENCHMARKS: &[(&str, fn())] = &[("check", check::run)];
 
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();

@@ -1,4 +1,4 @@
-//! What a pre-commit hook needs to know. All of it comes from the git program, since libgit2
+//! What a pre-commit hook and its installer need to know. All of it comes from the git program, since libgit2
 //! misreads nested ignore rules and takes several times as long to read a large index.
 
 use std::ffi::OsStr;
@@ -18,24 +18,22 @@ impl Git {
         Ok(self.folder().join(path_in(&said)).join(name))
     }
 
-    /// Those of `paths` that an ignore rule covers, whether or not they are tracked.
-    pub fn ignored<'a>(&self, paths: &[&'a Path]) -> Result<Vec<&'a Path>> {
-        let mut command = self.command(["check-ignore", "--no-index", "-v", "-n", "--"]);
-        let output = command.args(paths).attempt()?;
+    /// Whether ignore rules cover every one of `paths`, which need not exist.
+    pub fn ignores_all(&self, paths: &[PathBuf]) -> Result<bool> {
+        let output = self.command(["check-ignore", "--no-index", "--"]).args(paths).attempt()?;
         let complaint = String::from_utf8_lossy(&output.stderr);
-        ensure!(
-            matches!(output.status.code(), Some(0 | 1)),
-            "`git check-ignore` failed: {}",
-            complaint.trim()
-        );
-        // One line for each path: `<source>:<line>:<pattern>\t<path>`, with empty fields for none.
-        let said = String::from_utf8_lossy(&output.stdout);
-        let is_covered = |line: &str| {
-            let pattern = line.split('\t').next().and_then(|rule| rule.splitn(3, ':').nth(2));
-            pattern.is_some_and(|pattern| !pattern.is_empty() && !pattern.starts_with('!'))
-        };
-        let answers = paths.iter().zip(said.lines());
-        Ok(answers.filter(|(_, line)| is_covered(line)).map(|(path, _)| *path).collect())
+        let has_answered = matches!(output.status.code(), Some(0 | 1));
+        ensure!(has_answered, "`git check-ignore` failed: {}", complaint.trim());
+        Ok(String::from_utf8_lossy(&output.stdout).lines().count() == paths.len())
+    }
+
+    /// Those of `paths` that `git add` has something to do for.
+    pub fn unstaged(&self, paths: &[&Path]) -> Result<Vec<PathBuf>> {
+        if paths.is_empty() {
+            return Ok(Vec::new());
+        }
+        let list = ["ls-files", "-z", "--modified", "--others", "--exclude-standard", "--"];
+        Ok(paths_in(&self.command(["--literal-pathspecs"]).args(list).args(paths).bytes()?))
     }
 }
 
@@ -59,9 +57,13 @@ impl NextCommit {
             .args(["--diff-filter=d", "--", &format!(":(top){}", folder.display())])
             .env_remove("GIT_LITERAL_PATHSPECS")
             .bytes()?;
-        let names = names.split(|&byte| byte == 0).filter(|name| !name.is_empty());
-        Ok(names.map(|name| OsStr::from_bytes(name).into()).collect())
+        Ok(paths_in(&names))
     }
+}
+
+fn paths_in(names: &[u8]) -> Vec<PathBuf> {
+    let names = names.split(|&byte| byte == 0).filter(|name| !name.is_empty());
+    names.map(|name| OsStr::from_bytes(name).into()).collect()
 }
 
 fn path_in(line: &[u8]) -> &Path {

@@ -1,6 +1,5 @@
 //! The pre-commit check: the forum's throw-away pages stay out of the history.
 
-use std::path::{Path, PathBuf};
 use std::thread;
 
 use anyhow::{Context, Result};
@@ -43,6 +42,5 @@ pub fn is_forum_ignored(checkout: &Checkout) -> Result<bool> {
     let folder = follow_links(&checkout.forum_pages());
     let Some(folder) = within_working_tree(checkout.path(), &folder) else { return Ok(true) };
     let samples = ["page.html", "attachment"].map(|name| folder.join(name));
-    let samples: [&Path; 2] = samples.each_ref().map(PathBuf::as_path);
-    Ok(Git::at(checkout.path()).ignored(&samples)?.len() == samples.len())
+    Git::at(checkout.path()).ignores_all(&samples)
 }

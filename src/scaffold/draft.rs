@@ -24,6 +24,7 @@ pub struct Draft<'tree> {
     pub receipt: Receipt,
     /// Whether it belongs in the project at all.
     pub is_wanted: bool,
+    pub is_vital: bool,
     action: Action,
     reasons: Vec<String>,
     changes: Vec<Change>,
@@ -43,10 +44,20 @@ impl Planner<'_> {
         let name = tree.name_of(&path);
         let receipt = patch.config.files.get(&name).cloned().unwrap_or_default();
         let is_known = is_wanted || receipt != Receipt::default();
-        let (reasons, changes, notices) = Default::default();
+        let (is_vital, reasons, changes, notices) = Default::default();
         let action = Action::Change;
-        let mut draft =
-            Draft { tree, purpose, path, receipt, is_wanted, action, reasons, changes, notices };
+        let mut draft = Draft {
+            tree,
+            purpose,
+            path,
+            receipt,
+            is_wanted,
+            is_vital,
+            action,
+            reasons,
+            changes,
+            notices,
+        };
 
         match plan(&mut draft) {
             Ok(()) => patch.notices.append(&mut draft.notices),
@@ -64,10 +75,18 @@ impl Planner<'_> {
                 });
             }
         }
-        let Draft { receipt, action, reasons, changes, .. } = draft;
+        let Draft { receipt, is_vital, action, reasons, changes, .. } = draft;
         if !changes.is_empty() {
             let reason = reasons.join("; ");
-            return patch.steps.push(Step { name, owner, action, reason, changes, receipt });
+            return patch.steps.push(Step {
+                name,
+                owner,
+                action,
+                reason,
+                changes,
+                is_vital,
+                receipt,
+            });
         }
         patch.config.record(&name, receipt);
         if is_wanted && patch.notices.iter().all(|notice| notice.name != name) {

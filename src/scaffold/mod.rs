@@ -18,7 +18,7 @@ mod tree;
 use anyhow::{Context, Result, ensure};
 
 pub use config::CommanderName;
-pub use parts::Language;
+pub use parts::{FIND_VX, Language};
 pub use patch::{Action, Change, Notice, NoticeKind, Owner, Patch, Step};
 
 use crate::git::Repo;

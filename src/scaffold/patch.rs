@@ -36,6 +36,8 @@ pub struct Step {
     pub action: Action,
     pub reason: String,
     pub changes: Vec<Change>,
+    /// Whether a commander cannot be woken until this step is taken.
+    pub is_vital: bool,
     pub(super) receipt: Receipt,
 }
 
@@ -148,6 +150,7 @@ impl Patch {
                 action: change.action(),
                 reason: "your choices, and what vx added".into(),
                 changes: vec![change],
+                is_vital: false,
                 receipt: Receipt::default(),
             });
         }
@@ -158,8 +161,7 @@ impl Patch {
     pub fn committable(&self, repo: &Repo, steps: &[Step]) -> Vec<PathBuf> {
         let changes = steps.iter().flat_map(|step| &step.changes);
         let paths: Vec<_> = changes.filter_map(|change| change.path_in(&self.root)).collect();
-        let ignored = repo.git().ignored(&paths).unwrap_or_default();
-        let paths = paths.into_iter().filter(|path| !ignored.contains(path));
+        let paths = repo.git().unstaged(&paths).unwrap_or_default();
         // A folder of vexillum's own stands for all that is in it.
         let shorten = |path: &Path| {
             let is_ours = |folder: &&Path| {
@@ -168,7 +170,7 @@ impl Patch {
             };
             path.ancestors().find(is_ours).unwrap_or(path).to_owned()
         };
-        let mut paths: Vec<_> = paths.map(shorten).collect();
+        let mut paths: Vec<_> = paths.iter().map(|path| shorten(path)).collect();
         paths.sort();
         paths.dedup();
         paths

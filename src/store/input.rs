@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Error, Result, ensure};
 use serde::de::DeserializeOwned;
 
 use super::atomic::if_present;
@@ -68,9 +68,30 @@ pub fn json<T: DeserializeOwned + Default>(path: &Path) -> Result<T> {
     if text.trim().is_empty() {
         return Ok(T::default());
     }
-    let invalid = || refusal!("{name} is not valid").mend("correct that line, or delete the file");
+    let invalid = |error: &_| refusal!("{name} is not valid").mend(json_mend(&text, error));
     let mut json = serde_json::Deserializer::from_str(&text);
-    let value = serde_path_to_error::deserialize(&mut json).with_context(invalid)?;
-    json.end().with_context(invalid)?;
+    let value = serde_path_to_error::deserialize(&mut json).map_err(|error| {
+        let refusal = invalid(error.inner());
+        // A path to where the syntax broke would only mislead.
+        let cause =
+            if error.inner().is_data() { Error::new(error) } else { error.into_inner().into() };
+        cause.context(refusal)
+    })?;
+    json.end().map_err(|error| {
+        let refusal = invalid(&error);
+        Error::new(error).context(refusal)
+    })?;
     Ok(value)
+}
+
+/// What to do about `error`. `serde_json` says only what it expected, and not what it met.
+pub fn json_mend(text: &str, error: &serde_json::Error) -> &'static str {
+    let line = text.split('\n').nth(error.line().saturating_sub(1)).unwrap_or_default();
+    let met = line.get(error.column().saturating_sub(1)..).and_then(|rest| rest.chars().next());
+    match met.filter(|_| error.is_syntax()) {
+        Some('/' | '#') => "JSON has no comments: take that one out",
+        Some('\'' | '‘' | '“' | '„') => "JSON takes straight double quotes only",
+        Some('\u{a0}') => "that is a no-break space: type a plain one",
+        _ => "correct that line",
+    }
 }

@@ -5,5 +5,6 @@ mod conventions;
 mod dispatch;
 mod steering;
 mod supervision;
+mod scaffold;
 mod support;
 mod wakes;

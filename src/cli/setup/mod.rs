@@ -1,10 +1,15 @@
 //! Commands that set a project up and check on it.
 
 mod check;
+mod completions;
+mod files;
 mod init;
+mod models;
 mod patching;
 mod preview;
+mod uninstall;
 mod upgrade;
+mod yolo;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -16,7 +21,12 @@ use crate::ui::Ui;
 pub enum Command {
     Init(init::Args),
     Upgrade(upgrade::Args),
+    Uninstall(uninstall::Args),
     Check(check::Args),
+    Files(files::Args),
+    Models(models::Args),
+    Yolo(yolo::Args),
+    Completions(completions::Args),
 }
 
 impl Command {
@@ -24,7 +34,12 @@ impl Command {
         match self {
             Self::Init(args) => args.run(ui),
             Self::Upgrade(args) => args.run(ui),
+            Self::Uninstall(args) => args.run(ui),
             Self::Check(args) => args.run(ui),
+            Self::Files(args) => args.run(ui),
+            Self::Models(args) => args.run(ui),
+            Self::Yolo(args) => args.run(ui),
+            Self::Completions(args) => args.run(ui),
         }
     }
 }

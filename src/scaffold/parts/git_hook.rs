@@ -6,11 +6,10 @@ use std::fs;
 use std::ops::Range;
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use super::settings::FIND_VX;
 use crate::git::Repo;
-use crate::refusal::refusal;
 use crate::scaffold::draft::Draft;
 use crate::scaffold::text::Source;
 use crate::scaffold::tree::{Content, File, follow_links};
@@ -62,16 +61,21 @@ pub fn plan(draft: &mut Draft, repo: &Repo) -> Result<()> {
         return Ok(());
     };
     let lines = format!("{BEGIN}\n({FIND_VX} || exit 0; exec \"$vx\" check) || exit 1\n{END}",);
-    match marked(&source)? {
-        Some(span) if draft.is_wanted => source.splice(span, &lines),
-        Some(span) => remove(&mut source, span),
-        None if !draft.is_wanted || has_obstacle(draft, &file, &source) => return Ok(()),
-        None if file.content.is_none() => {
+    match marked(&source) {
+        Err(line) => {
+            let message = format!("left alone: the marker on line {line} has no partner");
+            let mend = "delete vexillum's lines from it, then run this again";
+            draft.notice(NoticeKind::Failed, &message, Some(mend));
+        }
+        Ok(Some(span)) if draft.is_wanted => source.splice(span, &lines),
+        Ok(Some(span)) => remove(&mut source, span),
+        Ok(None) if !draft.is_wanted || has_obstacle(draft, &file, &source) => return Ok(()),
+        Ok(None) if file.content.is_none() => {
             let after = Content { bytes: format!("{FRAME}{lines}\n").into(), mode: Some(0o755) };
             draft.change(Change { before: file, after: Some(after) });
             return Ok(());
         }
-        None => insert(&mut source, &lines),
+        Ok(None) => insert(&mut source, &lines),
     }
     let bytes = source.to_bytes();
     if bytes != file.bytes() {
@@ -80,16 +84,13 @@ pub fn plan(draft: &mut Draft, repo: &Repo) -> Result<()> {
     Ok(())
 }
 
-/// From the first marker to the second, without the last line end.
-fn marked(source: &Source) -> Result<Option<Range<usize>>> {
+/// From the first marker to the second, without the last line end. Or the line of a lone one.
+fn marked(source: &Source) -> Result<Option<Range<usize>>, usize> {
     let find = |marker| source.lines().find(|line| line.text == marker).map(|line| line.span.start);
     match (find(BEGIN), find(END)) {
         (None, None) => Ok(None),
         (Some(begin), Some(end)) if begin < end => Ok(Some(begin..end + END.len())),
-        (Some(lone), _) | (_, Some(lone)) => bail!(
-            refusal!("the marker on line {} has no partner", source.line_number(lone))
-                .mend("delete vexillum's lines from it, then run this again")
-        ),
+        (Some(lone), _) | (_, Some(lone)) => Err(source.line_number(lone)),
     }
 }
 

@@ -14,6 +14,7 @@ use anyhow::Result;
 use include_dir::{Dir, include_dir};
 
 pub use block::Language;
+pub use settings::FIND_VX;
 
 use super::config::Setup;
 use super::draft::Planner;
@@ -62,6 +63,7 @@ pub fn consider_all(
         ),
     ] {
         planner.consider(path, Owner::Vexillum, is_wanted, |draft| {
+            draft.is_vital = !draft.path.exists();
             owned::plan(draft, what, &Content::new(standalone(text)).alone(), &backup)
         });
     }

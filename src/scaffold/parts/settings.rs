@@ -37,7 +37,12 @@ pub fn wake_hook(draft: &mut Draft) -> Result<()> {
     draft.edit(|draft, source| {
         let mut json = Json::new(source, &mut draft.receipt.added);
         for list in EVENTS.map(|event| format!("/hooks/{event}")) {
-            if draft.is_wanted { arm(&mut json, &list)? } else { disarm(&mut json, &list)? }
+            if draft.is_wanted {
+                draft.is_vital |= find_ours(&json, &list)?.is_none();
+                arm(&mut json, &list)?;
+            } else {
+                disarm(&mut json, &list)?;
+            }
         }
         if !draft.is_wanted {
             json.added.clear();

@@ -16,8 +16,7 @@ use serde_json::{Serializer, Value, json};
 
 use super::Source;
 use crate::refusal::refusal;
-
-const MEND: &str = "correct it, then run this again";
+use crate::store::input;
 
 pub struct Json<'edit> {
     source: &'edit mut Source,
@@ -43,8 +42,10 @@ impl<'edit> Json<'edit> {
         if self.source.ascii().trim_ascii().is_empty() {
             return Ok(None);
         }
-        let mut root: Value = serde_json::from_str(self.source.ascii())
-            .with_context(|| refusal!("it is not valid JSON").mend(MEND))?;
+        let text = String::from_utf8_lossy(self.source.slice(0..self.source.ascii().len()));
+        let mut root: Value = serde_json::from_str(&text).map_err(|error| {
+            refusal!("it is not valid JSON: {error}").mend(input::json_mend(&text, &error))
+        })?;
         Ok(root.pointer_mut(pointer).map(Value::take))
     }
 
@@ -66,7 +67,7 @@ impl<'edit> Json<'edit> {
                     None => "the value".into(),
                 };
                 let kind = if empty.is_array() { "a list" } else { "an object" };
-                bail!(refusal!("{what} on line {line} should be {kind}").mend(MEND));
+                bail!(refusal!("{what} on line {line} should be {kind}").mend("correct that line"));
             }
             None if pointer.is_empty() => self.source.splice(0..0, "{}\n"),
             None => self.set(pointer, empty)?,

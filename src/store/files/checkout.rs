@@ -21,7 +21,7 @@ table! { Checkout, ROWS:
     /// Your Pi settings, and among them the path of the skills.
     pi_settings() = ".pi/settings.json",
         Unsafe("your settings are lost, and Pi lacks the skills until `vx upgrade`");
-    /// The plugin that wakes an `opencode` commander.
+    /// The plugin that wakes an OpenCode commander.
     opencode_plugin() = ".opencode/plugins/vexillum-wake.ts",
         Safe("nothing wakes OpenCode until `vx upgrade`");
     /// The choices of `vx init`, and a record of what it added.
@@ -48,6 +48,6 @@ table! { Checkout, ROWS:
     skill_backup(name: &str) = ".vexillum/backups/skills/{name}/", Safe("the backup is lost");
     /// The same for Pi's extension.
     pi_backup(file: &str) = ".vexillum/backups/pi/{file}", Safe("the backup is lost");
-    /// The same for the `opencode` plugin.
+    /// The same for OpenCode's plugin.
     opencode_backup(file: &str) = ".vexillum/backups/opencode/{file}", Safe("the backup is lost");
 }

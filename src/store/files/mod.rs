@@ -5,6 +5,8 @@
 
 use std::path::{Path, PathBuf};
 
+use serde::Serialize;
+
 /// Declares rows, and for each a method on the folder's type.
 ///
 /// A row reads `method(arguments) in folder_method = "pattern", deletion("what it costs");` under a
@@ -60,14 +62,37 @@ pub mod camps;
 pub mod checkout;
 pub mod git_dir;
 pub mod home;
+mod inventory;
 pub mod project;
 pub mod run;
 
 pub use checkout::Checkout;
 pub use git_dir::GitDir;
 pub use home::Home;
+pub use inventory::Entry;
 pub use project::ProjectStore;
 pub use run::RunDir;
+
+/// Every table, with the folder that it lies in and the way from there to its own root.
+const TABLES: &[(Place, &str, &[Row])] = &[
+    (Place::Checkout, "", checkout::ROWS),
+    (Place::GitDir, "", git_dir::ROWS),
+    (Place::Home, "", home::ROWS),
+    (Place::Project, "", project::ROWS),
+    (Place::Project, "runs/{id}/", run::ROWS),
+    (Place::Project, "", camps::ROWS),
+];
+
+/// A folder in which `vx` writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Place {
+    Checkout,
+    GitDir,
+    Home,
+    /// The project's folder in the home.
+    Project,
+}
 
 /// One kind of file.
 #[derive(Debug)]
@@ -81,7 +106,8 @@ pub struct Row {
 }
 
 /// Whether `vx` goes on working after a file is deleted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Deletion {
     Safe,
     /// Safe under the condition that the row's `cost` gives.
@@ -93,4 +119,18 @@ pub enum Deletion {
 fn folder_of(root: &Path, pattern: &str) -> PathBuf {
     let fixed = pattern.split('/').take_while(|part| !part.contains('{'));
     fixed.fold(root.to_owned(), |path, part| path.join(part))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_table_is_listed() {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/store/files");
+        let sources = crate::store::atomic::entries(&folder).unwrap();
+        let sources = sources.iter().map(|path| std::fs::read_to_string(path).unwrap());
+        let declared: usize = sources.map(|source| source.matches("\ntable! {").count()).sum();
+        assert_eq!(declared, TABLES.len(), "add the new table to `TABLES`");
+    }
 }

@@ -1,0 +1,60 @@
+use std::collections::BTreeMap;
+use std::fmt::Display;
+
+use anyhow::Result;
+use serde_json::json;
+
+use crate::cli::Exit;
+use crate::cli::help::examples;
+use crate::project::Project;
+use crate::project::models::{Models, Profile, Source, Sourced, Wish};
+use crate::ui::{Table, Text, Tone, Ui};
+
+/// Show the model profiles, and where each value comes from
+#[derive(clap::Args)]
+#[command(after_help = examples(&["vx models", "vx models --json"]))]
+pub struct Args {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
+        let project = Project::current()?;
+        let (home, checkout) = (&project.home, project.checkout());
+        let models = Models::load(home, &checkout)?;
+        let resolve = |name| models.resolve(name, Wish::default());
+        let default = resolve(None)?;
+        let profiles = models.profiles.keys().map(|name| Ok((&**name, resolve(Some(name))?)));
+        let profiles = profiles.collect::<Result<BTreeMap<&str, Profile>>>()?;
+        if self.json {
+            ui.json(&json!({ "default": default, "profiles": profiles }))?;
+            return Ok(Exit::Done);
+        }
+
+        let mut table =
+            Table::new(["PROFILE", "HARNESS", "MODEL", "EFFORT", "WHEN"]).flexible(&[4]);
+        for (name, profile) in [("(default)", default)].into_iter().chain(profiles) {
+            let Profile { harness, model, effort, when } = profile;
+            table.row([name.into(), cell(harness), cell(model), cell(effort), cell(when)]);
+        }
+        ui.print(table)?;
+        ui.say(Tone::Faint.paint(format!(
+            "\nA value is built in, unless it is marked:\n  (global)   {}\n  (project)  {}",
+            home.models().display(),
+            checkout.models().display()
+        )));
+        Ok(Exit::Done)
+    }
+}
+
+fn cell(field: Option<Sourced<impl Display>>) -> Text {
+    match field {
+        None => Tone::Faint.paint("-"),
+        Some(Sourced { value, source: Source::BuiltIn }) => value.to_string().into(),
+        Some(Sourced { value, source }) => {
+            Text::from(value.to_string()) + Tone::Note.paint(format!(" ({source})"))
+        }
+    }
+}
