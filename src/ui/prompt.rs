@@ -12,27 +12,21 @@ use signal_hook::consts::SIGINT;
 use super::{Text, Ui};
 
 /// A person at a terminal. Each question gives `None` if they press Esc or Ctrl-C.
-pub struct Prompt {
-    theme: ColorfulTheme,
-}
+pub struct Prompt(());
 
 impl Ui {
     /// The way to ask, if anybody is there to answer.
     #[expect(clippy::unused_self, reason = "whoever asks must have been given the Ui")]
     pub fn prompt(&self) -> Option<Prompt> {
-        let theme = ColorfulTheme {
-            // The default boxes differ in colour alone.
-            checked_item_prefix: console::style("[x]".into()).for_stderr().green(),
-            unchecked_item_prefix: console::style("[ ]".into()).for_stderr(),
-            ..ColorfulTheme::default()
-        };
-        (io::stdin().is_terminal() && io::stderr().is_terminal()).then_some(Prompt { theme })
+        (io::stdin().is_terminal() && io::stderr().is_terminal()).then_some(Prompt(()))
     }
 }
 
+#[expect(clippy::unused_self, reason = "whoever asks must have found a terminal")]
 impl Prompt {
     pub fn one_of<T: Copy>(&self, question: &str, answers: &[(&str, T)]) -> Result<Option<T>> {
-        let menu = Select::with_theme(&self.theme).with_prompt(question).default(0);
+        let theme = ColorfulTheme::default();
+        let menu = Select::with_theme(&theme).with_prompt(question).default(0);
         let chosen = ask(|| menu.items(answers.iter().map(|(label, _)| label)).interact_opt())?;
         Ok(chosen.map(|at| answers[at].1))
     }
@@ -40,7 +34,8 @@ impl Prompt {
     /// The positions of the items that are left ticked. All are ticked at first.
     pub fn some_of(&self, question: &str, items: &[Text]) -> Result<Option<Vec<usize>>> {
         let items = items.iter().map(|item| (item.clip(usize::MAX).render(false), true));
-        let menu = MultiSelect::with_theme(&self.theme).with_prompt(question).report(false);
+        // In the plain theme, since the other shows ticks and the cursor by colour alone.
+        let menu = MultiSelect::new().with_prompt(question).report(false);
         ask(|| menu.items_checked(items).interact_opt())
     }
 }

@@ -15,7 +15,9 @@ impl Code {
     pub fn of(source: &Source) -> Self {
         let is_code =
             |event: &Event| matches!(event, Event::Start(Tag::CodeBlock(_)) | Event::Code(_));
-        let events = Parser::new(source.ascii()).into_offset_iter();
+        // A lone CR ends a line in Markdown too, but the parser misses it around a fence.
+        let text = source.ascii().replace("\r\n", " \n").replace('\r', "\n");
+        let events = Parser::new(&text).into_offset_iter();
         Self(events.filter(|(event, _)| is_code(event)).map(|(_, span)| span).collect())
     }
 

@@ -24,6 +24,7 @@ const PARAGRAPHS: &[&[u8]] = &[
     b"```\n<!-- BEGIN VEXILLUM v:1 hash:00000000 -->\nquoted\n<!-- END VEXILLUM -->\n```",
     b"~~~~md\n```\n<!-- END VEXILLUM -->\n@AGENTS.md\n~~~~",
     b"- a list\n\n  ```\n  <!-- END VEXILLUM -->\n  ```",
+    b"```\rsaved on an old Mac\r```",
     b"> <!-- END VEXILLUM -->",
     b"It ends at `<!-- END VEXILLUM -->`.",
     b"@AGENTS.md",
