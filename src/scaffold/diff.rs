@@ -14,11 +14,11 @@ const CONTEXT: usize = 3;
 impl Change {
     /// The diff with git's headers, for a working tree at `root`.
     pub fn diff(&self, root: &Path) -> Vec<u8> {
-        let path = self.path().strip_prefix(root).unwrap_or(self.path());
+        let path = self.name(root);
         let (old, new) = (quote("a/", path), quote("b/", path));
         let mode = |content: &Content| if content.is_executable() { "100755" } else { "100644" };
         let (fate, from, to) = match (&self.before.content, &self.after) {
-            (None, Some(made)) => (format!("new file mode {}\n", mode(made)), "/dev/null", &*new),
+            (None, Some(born)) => (format!("new file mode {}\n", mode(born)), "/dev/null", &*new),
             (Some(gone), None) => {
                 (format!("deleted file mode {}\n", mode(gone)), &*old, "/dev/null")
             }
@@ -61,9 +61,8 @@ impl Change {
 fn quote(prefix: &str, path: &Path) -> String {
     let is_plain = |byte: u8| byte.is_ascii_graphic() && !matches!(byte, b'"' | b'\\');
     let bytes = path.as_os_str().as_bytes();
-    let escape = |&byte: &u8| match is_plain(byte) {
-        true => char::from(byte).to_string(),
-        false => format!("\\{byte:03o}"),
+    let escape = |&byte: &u8| {
+        if is_plain(byte) { char::from(byte).to_string() } else { format!("\\{byte:03o}") }
     };
     let name: String = bytes.iter().map(escape).collect();
     if name.len() == bytes.len() {

@@ -40,9 +40,9 @@ impl Planner<'_> {
         is_wanted: bool,
         plan: impl FnOnce(&mut Draft) -> Result<()>,
     ) {
-        let (tree, purpose, patch) = (self.tree, self.purpose, &mut self.patch);
+        let (tree, purpose) = (self.tree, self.purpose);
         let name = tree.name_of(&path);
-        let receipt = patch.config.files.get(&name).cloned().unwrap_or_default();
+        let receipt = self.patch.config.files.get(&name).cloned().unwrap_or_default();
         let is_known = is_wanted || receipt != Receipt::default();
         let (is_vital, reasons, changes, notices) = Default::default();
         let action = Action::Change;
@@ -60,13 +60,13 @@ impl Planner<'_> {
         };
 
         match plan(&mut draft) {
-            Ok(()) => patch.notices.append(&mut draft.notices),
+            Ok(()) => self.patch.notices.append(&mut draft.notices),
             // A file that vx has no business with need not even be readable.
             Err(_) if !is_known => return,
             Err(error) => {
                 let is_link = error.is::<LeadsOutside>();
-                patch.unfinished |= !is_link;
-                return patch.notices.push(Notice {
+                self.patch.unfinished |= !is_link;
+                return self.patch.notices.push(Notice {
                     name,
                     kind: if is_link { NoticeKind::Kept } else { NoticeKind::Failed },
                     message: format!("left alone: {error:#}"),
@@ -78,7 +78,7 @@ impl Planner<'_> {
         let Draft { receipt, is_vital, action, reasons, changes, .. } = draft;
         if !changes.is_empty() {
             let reason = reasons.join("; ");
-            return patch.steps.push(Step {
+            return self.patch.steps.push(Step {
                 name,
                 owner,
                 action,
@@ -88,9 +88,9 @@ impl Planner<'_> {
                 receipt,
             });
         }
-        patch.config.record(&name, receipt);
-        if is_wanted && patch.notices.iter().all(|notice| notice.name != name) {
-            patch.current.push(name);
+        self.patch.config.record(&name, receipt);
+        if is_wanted && self.patch.notices.iter().all(|notice| notice.name != name) {
+            self.patch.current.push(name);
         }
     }
 }

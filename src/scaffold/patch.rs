@@ -190,12 +190,17 @@ impl Change {
         Self { after: bytes.map(|bytes| Content { bytes, mode }), before }
     }
 
-    pub fn path(&self) -> &Path {
+    pub(super) fn path(&self) -> &Path {
         &self.before.path
     }
 
+    /// Its path from `root`, or the whole of it if it lies elsewhere.
+    pub fn name(&self, root: &Path) -> &Path {
+        self.path().strip_prefix(root).unwrap_or(self.path())
+    }
+
     /// Its path from `root`, if it lies in that working tree.
-    pub fn path_in(&self, root: &Path) -> Option<&Path> {
+    fn path_in(&self, root: &Path) -> Option<&Path> {
         within_working_tree(root, self.path())
     }
 

@@ -125,8 +125,8 @@ pub fn exit_for(patch: &Patch) -> Exit {
 pub fn print_json(ui: &Ui, patch: &Patch, steps: &[Step], applied: bool) -> Result<()> {
     let changes = steps.iter().flat_map(|step| {
         step.changes.iter().map(|change| {
-            let path = change.path().strip_prefix(&patch.root).unwrap_or(change.path());
-            json!({ "path": path.to_string_lossy(), "action": change.action(), "reason": step.reason })
+            let name = change.name(&patch.root).to_string_lossy();
+            json!({ "path": name, "action": change.action(), "reason": step.reason })
         })
     });
     let changes: Vec<_> = changes.collect();

@@ -51,8 +51,8 @@ pub fn review(ui: &Ui, prompt: &Prompt, patch: &mut Patch) -> Result<bool> {
 
 fn show_diffs<'a>(ui: &Ui, patch: &Patch, steps: impl Iterator<Item = &'a Step>) -> Result<()> {
     for change in steps.flat_map(|step| &step.changes) {
-        let path = change.path().strip_prefix(&patch.root).unwrap_or(change.path());
-        ui.alert(Tone::Strong.paint(format!("── {} {}", change.action(), path.display())))?;
+        let name = change.name(&patch.root).display();
+        ui.alert(Tone::Strong.paint(format!("── {} {name}", change.action())))?;
         ui.alert(Text::from_hunks(&change.hunks()) + "\n")?;
     }
     Ok(())

@@ -60,7 +60,7 @@ pub fn plan(draft: &mut Draft, repo: &Repo) -> Result<()> {
         advise(draft, "it is not a shell script", &file.path, "a call of `vx check`");
         return Ok(());
     };
-    let lines = format!("{BEGIN}\n({FIND_VX} || exit 0; exec \"$vx\" check) || exit 1\n{END}",);
+    let lines = format!("{BEGIN}\n({FIND_VX} || exit 0; exec \"$vx\" check) || exit 1\n{END}");
     match marked(&source) {
         Err(line) => {
             let message = format!("left alone: the marker on line {line} has no partner");

@@ -83,7 +83,7 @@ fn lay_out(json: &str, step: Option<&str>, colon: &str, void: &str) -> String {
     let line = |depth| step.map(|step| format!("\n{}", step.repeat(depth))).unwrap_or_default();
     let (mut text, mut depth, mut rest) = (String::new(), 0, json.chars().peekable());
     while let Some(c) = rest.next() {
-        text += &match c {
+        let piece = match c {
             '{' | '[' if rest.peek().is_some_and(|next| "}]".contains(*next)) => {
                 format!("{c}{void}{}", rest.next().unwrap())
             }
@@ -98,6 +98,7 @@ fn lay_out(json: &str, step: Option<&str>, colon: &str, void: &str) -> String {
             ':' => colon.into(),
             _ => c.into(),
         };
+        text += &piece;
     }
     text
 }

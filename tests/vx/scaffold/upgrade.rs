@@ -73,7 +73,9 @@ fn what_was_edited_is_left_until_force_backs_it_up() {
         ),
     ];
     for words in ["first", "second"] {
-        edited.iter().for_each(|(path, ..)| sandbox.write(path, words));
+        for (path, ..) in edited {
+            sandbox.write(path, words);
+        }
         let said = sandbox.vx(["upgrade", "--yes"]).exits(0).stderr;
         assert_eq!(said.matches("left alone: it was edited").count(), 3, "{said}");
         assert_eq!(sandbox.read(SKILL), words);
