@@ -15,6 +15,7 @@
 
 mod camp;
 mod cli;
+mod doctor;
 mod git;
 mod harness;
 mod os;

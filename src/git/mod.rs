@@ -5,6 +5,7 @@
 //! rules. Wherever one of those could matter, the git program does the work.
 
 mod glance;
+mod health;
 mod history;
 mod hooks;
 mod ids;

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
 use super::Choices;
+use crate::project::HarnessName;
 use crate::store::{Document, Unknown};
 
 /// A harness that can be woken, and so can command.
@@ -17,6 +18,16 @@ pub enum CommanderName {
     Claude,
     Pi,
     Opencode,
+}
+
+impl From<CommanderName> for HarnessName {
+    fn from(commander: CommanderName) -> Self {
+        match commander {
+            CommanderName::Claude => Self::Claude,
+            CommanderName::Pi => Self::Pi,
+            CommanderName::Opencode => Self::Opencode,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

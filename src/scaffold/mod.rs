@@ -15,6 +15,8 @@ mod patch;
 mod text;
 mod tree;
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result, ensure};
 
 pub use config::CommanderName;
@@ -23,7 +25,7 @@ pub use patch::{Action, Change, Notice, NoticeKind, Owner, Patch, Step};
 
 use crate::git::Repo;
 use crate::refusal::refusal;
-use crate::store::Document;
+use crate::store::{Checkout, Document};
 use config::{Config, Setup};
 use draft::Planner;
 use tree::Tree;
@@ -68,4 +70,10 @@ pub fn plan(repo: &Repo, purpose: Purpose, choices: &Choices) -> Result<Patch> {
     let mut planner = Planner { tree: &tree, purpose, patch };
     parts::consider_all(&mut planner, repo, &wanted, choices.language)?;
     Ok(planner.patch)
+}
+
+/// The commanders that a checkout is set up for. With no config that can be read, there are none.
+pub fn commanders(checkout: &Checkout) -> BTreeSet<CommanderName> {
+    let config = Config::load(&checkout.config()).ok().flatten();
+    config.map(|config| config.setup.commanders).unwrap_or_default()
 }

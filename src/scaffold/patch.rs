@@ -6,9 +6,9 @@ use anyhow::Result;
 use serde::Serialize;
 use strum::Display;
 
+use super::Purpose;
 use super::config::{Config, Receipt};
 use super::tree::{Content, File, within_working_tree};
-use super::{CommanderName, Purpose};
 use crate::git::Repo;
 use crate::store::{Checkout, Document};
 
@@ -101,10 +101,6 @@ impl Patch {
         let (steps, notices, current) = Default::default();
         let root = root.to_owned();
         Self { root, steps, notices, current, purpose, stored, recorded, config, unfinished: false }
-    }
-
-    pub fn commanders(&self) -> impl Iterator<Item = CommanderName> {
-        self.config.setup.commanders.iter().copied()
     }
 
     pub fn has_failures(&self) -> bool {

@@ -3,8 +3,8 @@
 
 mod conventions;
 mod dispatch;
+mod scaffold;
 mod steering;
 mod supervision;
-mod scaffold;
 mod support;
 mod wakes;

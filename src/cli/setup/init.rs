@@ -36,7 +36,8 @@ impl Args {
         let taken = self.patching.carry_out(ui, &patch)?;
 
         preview::say_what_to_commit(ui, &project, &patch, &taken, "Set up vexillum");
-        if let Some(commander) = patch.commanders().next().filter(|_| !taken.is_empty()) {
+        let commanders = scaffold::commanders(&project.checkout());
+        if let Some(commander) = commanders.first().filter(|_| !taken.is_empty()) {
             ui.say("\nThen start your commander, and ask it to send a scout or a mission:");
             ui.say(Tone::Note.paint(format!("  {commander}")));
         }

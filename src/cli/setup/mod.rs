@@ -2,6 +2,7 @@
 
 mod check;
 mod completions;
+mod doctor;
 mod files;
 mod init;
 mod models;
@@ -22,6 +23,7 @@ pub enum Command {
     Init(init::Args),
     Upgrade(upgrade::Args),
     Uninstall(uninstall::Args),
+    Doctor(doctor::Args),
     Check(check::Args),
     Files(files::Args),
     Models(models::Args),
@@ -35,6 +37,7 @@ impl Command {
             Self::Init(args) => args.run(ui),
             Self::Upgrade(args) => args.run(ui),
             Self::Uninstall(args) => args.run(ui),
+            Self::Doctor(args) => args.run(ui),
             Self::Check(args) => args.run(ui),
             Self::Files(args) => args.run(ui),
             Self::Models(args) => args.run(ui),

@@ -20,12 +20,15 @@ const PI_SKILLS: &str = "../.claude/skills";
 pub const FIND_VX: &str =
     r#"vx="${VX_HOME:-$HOME/.vexillum}/bin/vx"; [ -x "$vx" ] || vx=$(command -v vx)"#;
 
-fn hook() -> [(&'static str, Value); 4] {
+fn hook() -> [(&'static str, Value); 6] {
     let command = format!(r#"{FIND_VX} || exit 0; exec "$vx" sentinel await {SIGNATURE}"#);
     [
         ("type", json!("command")),
         ("command", json!(command)),
         ("asyncRewake", json!(true)),
+        // Without these two, the screen says "Stop hook feedback" and the model hears of an error.
+        ("rewakeSummary", json!("News from vexillum")),
+        ("rewakeMessage", json!("Wake:")),
         // Claude Code ends a hook without a word when its time is up, by default in ten minutes.
         ("timeout", json!(7 * 24 * 60 * 60)),
     ]

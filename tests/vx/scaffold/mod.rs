@@ -3,6 +3,7 @@
 mod block;
 mod check;
 mod commanders;
+mod doctor;
 mod files;
 mod init;
 mod preview;

@@ -34,7 +34,23 @@ fn models_shows_the_merge_and_where_each_value_came_from() {
       (global)   $SANDBOX/home/.vexillum/models.json
       (project)  $SANDBOX/app/.vexillum/models.json
     ");
-    insta::assert_snapshot!(format!("{:#}", sandbox.vx(["models"]).json()["profiles"]["local"]), @"");
+    insta::assert_snapshot!(format!("{:#}", sandbox.vx(["models"]).json()["profiles"]["local"]), @r#"
+    {
+      "harness": {
+        "value": "pi",
+        "source": "global"
+      },
+      "model": {
+        "value": "mock/m",
+        "source": "project"
+      },
+      "effort": null,
+      "when": {
+        "value": "Offline.",
+        "source": "project"
+      }
+    }
+    "#);
 }
 
 #[test]

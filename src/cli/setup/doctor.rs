@@ -1,0 +1,58 @@
+use anyhow::Result;
+use serde_json::json;
+
+use crate::cli::Exit;
+use crate::cli::help::examples;
+use crate::doctor::{self, Finding, Level};
+use crate::project::Project;
+use crate::task;
+use crate::ui::{Text, Tone, Ui};
+
+/// Check this machine and this project, and say how to mend what is amiss
+#[derive(clap::Args)]
+#[command(after_help = examples(&["vx doctor", "vx doctor --fix"]))]
+pub struct Args {
+    /// First mend vx's own state, without deleting any work
+    #[arg(long)]
+    fix: bool,
+
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
+        let project = Project::current();
+        let fixed = match &project {
+            Ok(project) if self.fix => {
+                task::refuse_soldier(&project.home, "doctor --fix")?;
+                doctor::fix(project, &ui.spinner())?
+            }
+            _ => Vec::new(),
+        };
+        let findings = doctor::examine(project.as_ref());
+        let healthy = findings.iter().all(|finding| finding.level != Level::Broken);
+
+        if self.json {
+            ui.json(&json!({ "healthy": healthy, "fixed": fixed, "findings": findings }))?;
+        } else {
+            for deed in fixed {
+                ui.print(Tone::Good.paint("fixed    ") + deed)?;
+            }
+            findings.into_iter().try_for_each(|finding| ui.print(line(finding)))?;
+        }
+        Ok(Exit::done_if(healthy))
+    }
+}
+
+fn line(Finding { topic, level, message, mend }: Finding) -> Text {
+    let (tone, word) = match level {
+        Level::Ok => (Tone::Good, "ok"),
+        Level::Note => (Tone::Faint, "note"),
+        Level::Warning => (Tone::Attention, "warning"),
+        Level::Broken => (Tone::Bad, "broken"),
+    };
+    let mend = mend.map(|mend| Tone::Note.paint(format!(" → {mend}"))).unwrap_or_default();
+    tone.paint(format!("{word:<9}")) + Tone::Faint.paint(format!("{topic:<12}")) + message + mend
+}

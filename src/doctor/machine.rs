@@ -1,0 +1,87 @@
+//! The programs that vx needs.
+
+use std::collections::BTreeSet;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result};
+use strum::VariantArray;
+
+use super::{Finding, Level};
+use crate::git::Git;
+use crate::project::models::{Models, Wish};
+use crate::project::{Backend, HarnessName, Project, Settings};
+use crate::scaffold::{self, FIND_VX};
+use crate::{harness, pane};
+
+/// The first with `git merge-tree --write-tree`.
+const OLDEST_GIT: [u32; 2] = [2, 38];
+
+pub fn git() -> Result<Vec<Finding>> {
+    let version = Git::version()?;
+    let numbers: Vec<u32> = version.split('.').map_while(|part| part.parse().ok()).collect();
+    let [major, minor] = OLDEST_GIT;
+    Ok(vec![if numbers[..] < OLDEST_GIT[..] {
+        let finding = Level::Broken.says(format!("git {version} is too old"));
+        finding.mend(format!("install git {major}.{minor} or later"))
+    } else {
+        Level::Ok.says(format!("git {version}"))
+    }])
+}
+
+/// Which `vx` the hooks would run, found by the hooks' own words.
+pub fn binary() -> Result<Vec<Finding>> {
+    let script = format!(r#"{FIND_VX} && "$vx" --version && printf %s "$vx""#);
+    let mut sh = Command::new("/bin/sh");
+    let said = sh.args(["-c", &script]).stdin(Stdio::null()).output().context("cannot run sh")?;
+    let said = String::from_utf8_lossy(&said.stdout);
+    let ours = concat!("vx ", env!("CARGO_PKG_VERSION"));
+    let hooks = match said.split_once('\n') {
+        Some((version, path)) if version == ours => Level::Ok.says(format!("hooks run {path}")),
+        Some((version, path)) => Level::Warning
+            .says(format!("hooks run {path}, which is {version}, and this is {ours}"))
+            .mend("`vx doctor --fix` has them run the newer of the two"),
+        None => Level::Broken
+            .says("hooks find no vx that runs, so nothing wakes a commander")
+            .mend("`vx doctor --fix` has them run this one"),
+    };
+    let off_path = which::which("vx").is_err().then(|| {
+        let finding = Level::Warning.says("vx is not on your PATH, so a commander cannot run it");
+        finding.mend("add the folder that holds it to PATH")
+    });
+    Ok([hooks].into_iter().chain(off_path).collect())
+}
+
+pub fn harnesses(project: &Project) -> Result<Vec<Finding>> {
+    let wanted = wanted_harnesses(project);
+    let agents = HarnessName::VARIANTS.iter().filter(|name| **name != HarnessName::Shell);
+    let finding = |&name: &HarnessName| match harness::locate(name) {
+        Ok(path) => Level::Ok.says(format!("{name} is at {}", path.display())),
+        Err(error) if wanted.contains(&name) => Level::Warning.because_of(&error),
+        Err(_) => Level::Note.says(format!("{name} is not installed")),
+    };
+    Ok(agents.map(finding).collect())
+}
+
+/// Those that command here, or that a profile names. A file that cannot be read names none.
+fn wanted_harnesses(project: &Project) -> BTreeSet<HarnessName> {
+    let mut wanted = BTreeSet::new();
+    if let Ok(models) = Models::load(&project.home, &project.checkout()) {
+        let names = models.profiles.keys().map(|name| Some(&**name)).chain([None]);
+        let choices = names.filter_map(|name| models.choose(name, Wish::default()).ok());
+        wanted.extend(choices.map(|choice| choice.harness));
+    }
+    wanted.extend(scaffold::commanders(&project.checkout()).into_iter().map(HarnessName::from));
+    wanted
+}
+
+pub fn backends(project: &Project) -> Result<Vec<Finding>> {
+    let settings = Settings::load(&project.home, &project.checkout());
+    let chosen = pane::resolve(settings.map(|settings| settings.backend).unwrap_or_default());
+    let finding = |backend| match (pane::available(backend), backend == chosen) {
+        (Ok(()), true) => Level::Ok.says(format!("{backend} is where soldiers run from here")),
+        (Ok(()), false) => Level::Ok.says(format!("{backend} is available")),
+        (Err(error), true) => Level::Broken.because_of(&error),
+        (Err(_), false) => Level::Note.says(format!("{backend} is not available")),
+    };
+    Ok([Backend::Headless, Backend::Tmux, Backend::Herdr].map(finding).into())
+}

@@ -1,0 +1,72 @@
+//! The repository, and the files of vx's that are in it.
+
+use anyhow::Result;
+
+use super::{Finding, Level};
+use crate::git::Repo;
+use crate::project::models::Models;
+use crate::project::{Project, Settings, yolo};
+use crate::scaffold::{self, Choices, Notice, NoticeKind, Purpose, Step, check};
+
+pub fn repository(project: &Project) -> Result<Vec<Finding>> {
+    let (repo, root) = (&project.repo, project.root.display());
+    let shape =
+        repo.peculiarities().into_iter().map(|word| format!(", {word}")).collect::<String>();
+    let head = match (repo.head()?, repo.current_branch()?) {
+        (Some(_), Some(branch)) => Level::Ok.says(format!("{root}, on {branch}{shape}")),
+        (Some(_), None) => Level::Warning
+            .says(format!("{root} is on no branch, so a mission has none to land on"))
+            .mend("switch to a branch, or pass `--base` to `vx dispatch`"),
+        (None, _) => Level::Broken
+            .says(format!("{root} has no commit for a camp to start from"))
+            .mend("make a first commit"),
+    };
+    let nameless = (!repo.git().has_identity()).then(|| {
+        let finding =
+            Level::Warning.says("git does not know who you are, so no soldier can commit");
+        finding.mend("set `user.name` and `user.email` with `git config --global`")
+    });
+    Ok([head].into_iter().chain(nameless).collect())
+}
+
+pub fn scaffold(project: &Project) -> Result<Vec<Finding>> {
+    let checkout = project.checkout();
+    if !checkout.config().exists() {
+        let finding = Level::Warning.says("vexillum is not set up here, so no commander is woken");
+        return Ok(vec![finding.mend("run `vx init` in your working tree")]);
+    }
+    let upgrade = Purpose::Upgrade { force: false };
+    let patch = scaffold::plan(&Repo::open(checkout.path())?, upgrade, &Choices::default())?;
+
+    let current = patch.current.iter().map(|name| Level::Ok.says(format!("{name} is up to date")));
+    let mut findings: Vec<_> = current.collect();
+    for Step { name, action, reason, is_vital, .. } in patch.all_steps()? {
+        let level = if is_vital { Level::Broken } else { Level::Warning };
+        let state = if action == scaffold::Action::Create { "missing" } else { "out of date" };
+        findings.push(level.says(format!("{name} is {state} ({reason})")).mend("run `vx upgrade`"));
+    }
+    for Notice { name, kind, message, mend, .. } in patch.notices {
+        let level = if kind == NoticeKind::Failed { Level::Broken } else { Level::Warning };
+        findings.push(Finding { mend, ..level.says(format!("{name}: {message}")) });
+    }
+    if !check::is_forum_ignored(&checkout)? {
+        let finding =
+            Level::Broken.says("git does not ignore .vexillum/forum/, so `vx check` fails");
+        findings.push(finding.mend("run `vx upgrade`, and take out any `!` rule for that folder"));
+    }
+    Ok(findings)
+}
+
+#[expect(clippy::unnecessary_wraps, reason = "it is an examination like the others")]
+pub fn settings(project: &Project) -> Result<Vec<Finding>> {
+    let (home, checkout) = (&project.home, &project.checkout());
+    let readings = [
+        Settings::load(home, checkout).map(|_| "the settings are valid"),
+        Models::load(home, checkout).map(|_| "the model profiles are valid"),
+        yolo::is_on(checkout).map(|on| if on { "yolo is on" } else { "yolo is off" }),
+    ];
+    let finding = |reading: Result<&str>| {
+        reading.map_or_else(|error| Level::Broken.because_of(&error), |it| Level::Ok.says(it))
+    };
+    Ok(readings.map(finding).into())
+}

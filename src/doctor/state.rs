@@ -1,0 +1,45 @@
+//! What vx keeps in its home, which is all that `--fix` touches.
+
+use anyhow::Result;
+
+use super::{Finding, Level};
+use crate::progress::Progress;
+use crate::project::Project;
+use crate::sentinel::{self, State};
+use crate::store::build;
+
+#[expect(clippy::unnecessary_wraps, reason = "it is an examination like the others")]
+pub fn sentinel(project: &Project) -> Result<Vec<Finding>> {
+    let watch = match sentinel::status(&project.home) {
+        State { running: true, .. } => Level::Ok.says("it is running"),
+        State { watching: 0, .. } => Level::Ok.says("it is not running, and has nothing to watch"),
+        State { .. } => Level::Warning
+            .says("it is not running, so a supervisor's crash would go unnoticed")
+            .mend("`vx doctor --fix` starts it"),
+    };
+    let listener = if sentinel::has_awaiter(&project.home, &project.key) {
+        Level::Ok.says("a commander waits for this project's wakes")
+    } else {
+        Level::Note.says("no commander waits for this project's wakes just now")
+    };
+    Ok(vec![watch, listener])
+}
+
+/// Mends what can be mended without deleting work, and says what it did.
+pub fn fix(project: &Project, _progress: &dyn Progress) -> Result<Vec<String>> {
+    let home = &project.home;
+    let mut done = Vec::new();
+
+    let target = || home.binary_link().read_link().ok();
+    let before = target();
+    build::mend_link(home)?;
+    if target() != before {
+        done.push(format!("linked {} to this vx", home.binary_link().display()));
+    }
+
+    if let State { running: false, watching: 1.., .. } = sentinel::status(home) {
+        sentinel::ensure(home)?;
+        done.push("started the sentinel".into());
+    }
+    Ok(done)
+}

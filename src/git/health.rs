@@ -1,0 +1,37 @@
+//! What `vx doctor` asks about git and the repository.
+
+use anyhow::Result;
+
+use super::program::Run;
+use super::{Git, Repo};
+
+impl Git {
+    /// Such as `2.39.5 (Apple Git-154)`.
+    pub fn version() -> Result<String> {
+        Ok(Self::at("/").command(["version"]).text()?.trim_start_matches("git version ").into())
+    }
+
+    /// Whether git knows whose name to put on a commit.
+    pub fn has_identity(&self) -> bool {
+        self.command(["var", "GIT_COMMITTER_IDENT"]).run().is_ok()
+    }
+}
+
+impl Repo {
+    /// How this differs from a plain clone, in a few words each.
+    pub fn peculiarities(&self) -> Vec<&'static str> {
+        let config = self.raw.config().ok();
+        let is_on = |key| config.as_ref().is_some_and(|it| it.get_bool(key).unwrap_or(false));
+        let has = |file| self.working_tree().is_some_and(|tree| tree.join(file).exists());
+        let all = [
+            (self.raw.is_bare(), "bare"),
+            (self.raw.is_worktree(), "seen from a linked worktree"),
+            (self.raw.is_shallow(), "shallow"),
+            (is_on("core.sparseCheckout"), "sparse"),
+            (is_on("remote.origin.promisor"), "a partial clone"),
+            (has(".gitmodules"), "with submodules"),
+            (self.common_dir().join("lfs").exists(), "with LFS"),
+        ];
+        all.into_iter().filter_map(|(holds, words)| holds.then_some(words)).collect()
+    }
+}
