@@ -44,11 +44,13 @@ pub fn binary() -> Result<Vec<Finding>> {
             .says("hooks find no vx that runs, so nothing wakes a commander")
             .mend("`vx doctor --fix` has them run this one"),
     };
-    let off_path = which::which("vx").is_err().then(|| {
-        let finding = Level::Warning.says("vx is not on your PATH, so a commander cannot run it");
-        finding.mend("add the folder that holds it to PATH")
-    });
-    Ok([hooks].into_iter().chain(off_path).collect())
+    Ok([hooks].into_iter().chain(off_path()).collect())
+}
+
+/// Hooks make do with the link, but a commander types `vx`.
+pub fn off_path() -> Option<Finding> {
+    let finding = Level::Warning.says("vx is not on your PATH, so a commander cannot run it");
+    which::which("vx").is_err().then(|| finding.mend("add the folder that holds it to PATH"))
 }
 
 pub fn harnesses(project: &Project) -> Result<Vec<Finding>> {

@@ -9,6 +9,7 @@ mod state;
 use anyhow::{Error, Result};
 use serde::Serialize;
 
+pub use machine::off_path;
 pub use state::fix;
 
 use crate::project::Project;

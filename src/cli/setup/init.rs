@@ -4,6 +4,7 @@ use super::patching::{ChoiceArgs, PatchArgs, exit_for};
 use super::preview;
 use crate::cli::Exit;
 use crate::cli::help::examples;
+use crate::doctor;
 use crate::scaffold::{self, Purpose};
 use crate::store::build;
 use crate::ui::{Tone, Ui};
@@ -40,6 +41,9 @@ impl Args {
         if let Some(commander) = commanders.first().filter(|_| !taken.is_empty()) {
             ui.say("\nThen start your commander, and ask it to send a scout or a mission:");
             ui.say(Tone::Note.paint(format!("  {commander}")));
+        }
+        if let Some(finding) = doctor::off_path() {
+            ui.warn(finding.message);
         }
         Ok(exit_for(&patch))
     }

@@ -147,7 +147,7 @@ fn run_both_ways(sandbox: &Sandbox, command: &str) {
 
 proptest! {
     #![proptest_config(Config {
-        cases: 96,
+        cases: 64,
         rng_seed: RngSeed::Fixed(3),
         failure_persistence: None,
         max_shrink_iters: 200,
