@@ -1,57 +1,86 @@
 //! `pool.json`: which camp is leased to which task.
 
-use std::path::PathBuf;
-
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::git::BranchName;
+use crate::git::{BranchName, CommitId};
+use crate::store::document::Versioned;
 use crate::store::{Document, Lock, ProjectStore, TaskId, Unknown};
 
 #[derive(Default, Serialize, Deserialize)]
-struct Slots {
+struct Ledger {
     slots: Vec<Slot>,
     #[serde(flatten)]
     unknown: Unknown,
 }
 
-impl Document for Slots {}
+impl Document for Ledger {
+    const MEND: &str = "it was left as it is: `vx doctor --fix` writes it anew from the camps";
+}
 
-#[derive(Serialize, Deserialize)]
-struct Slot {
-    number: u32,
-    branch: Option<BranchName>,
-    leased_by: Option<TaskId>,
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Slot {
+    pub number: u32,
+    pub branch: Option<BranchName>,
+    pub leased_by: Option<TaskId>,
+    #[serde(default)]
+    pub state: State,
+    /// Where an idle camp was left.
+    pub commit: Option<CommitId>,
+    /// A digest of the settings under which its files were written.
+    pub(super) recipe: Option<String>,
+    /// The snapshot that it is being filled from, or cleared into.
+    pub(super) snapshot: Option<u32>,
     #[serde(flatten)]
-    unknown: Unknown,
+    pub(super) unknown: Unknown,
 }
 
-/// The pool's state, under its lock.
-pub struct Ledger {
-    state: Slots,
-    path: PathBuf,
-    _lock: Lock,
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    Preparing,
+    #[default]
+    Ready,
+    Clearing,
+    /// Somebody worked in it while it was idle, so it is neither leased nor removed.
+    SetAside,
 }
 
-impl Ledger {
-    pub fn open(store: &ProjectStore) -> Result<Self> {
-        let lock = Lock::acquire(&store.pool_lock())?;
-        let path = store.pool();
-        Ok(Self { state: Slots::load(&path)?.unwrap_or_default(), path, _lock: lock })
+impl Slot {
+    pub fn is_idle(&self) -> bool {
+        self.leased_by.is_none() && self.state == State::Ready
     }
 
-    pub fn slot_for(&mut self, task: TaskId, branch: &BranchName) -> u32 {
-        let slots = &mut self.state.slots;
-        if let Some(slot) = slots.iter().find(|slot| slot.leased_by == Some(task)) {
-            return slot.number;
-        }
-        let number = slots.iter().map(|slot| slot.number).max().unwrap_or(0) + 1;
-        let (branch, leased_by) = (Some(branch.clone()), Some(task));
-        slots.push(Slot { number, branch, leased_by, unknown: Unknown::new() });
-        number
+    pub(super) fn assign(&mut self, tenant: Option<(TaskId, &BranchName)>, state: State) {
+        self.leased_by = tenant.map(|(task, _)| task);
+        self.branch = tenant.map(|(_, branch)| branch.clone());
+        (self.state, self.commit, self.snapshot) = (state, None, None);
     }
+}
 
-    pub fn save(&self) -> Result<()> {
-        self.state.save(&self.path)
+/// The slots as they were a moment ago.
+pub fn read(store: &ProjectStore) -> Result<Vec<Slot>> {
+    Ok(Ledger::load(&store.pool())?.unwrap_or_default().slots)
+}
+
+/// Whether `bytes` are a later build's ledger, and so not damaged at all.
+pub fn is_newer(bytes: &[u8]) -> bool {
+    let document = serde_json::from_slice::<Versioned<Unknown>>(bytes);
+    document.is_ok_and(|document| document.schema_version > Ledger::VERSION)
+}
+
+/// Changes the slots under the pool's lock. An error from `change` leaves them as they were.
+pub fn update<T>(
+    store: &ProjectStore,
+    change: impl FnOnce(&mut Vec<Slot>) -> Result<T>,
+) -> Result<T> {
+    let _lock = Lock::acquire(&store.pool_lock())?;
+    let mut ledger = Ledger::load(&store.pool())?.unwrap_or_default();
+    let before = ledger.slots.clone();
+    let result = change(&mut ledger.slots)?;
+    if ledger.slots != before {
+        ledger.slots.sort_by_key(|slot| slot.number);
+        ledger.save(&store.pool())?;
     }
+    Ok(result)
 }

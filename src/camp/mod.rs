@@ -1,21 +1,39 @@
 //! Camps: the pooled worktrees that soldiers work in.
+//!
+//! A camp is `preparing`, `ready` or `clearing`, and the pool's ledger says so before the work
+//! begins. Only a ready camp can hold anybody's work. So whatever a kill leaves in the other two
+//! states is thrown away whole, and never guessed at.
+//!
+//! The ledger's lock covers the bookkeeping alone. Work on a camp is under that camp's own lock,
+//! which is never waited for with the ledger's in hand.
 
 mod include;
+mod lease;
 mod ledger;
+mod mend;
 mod ports;
+mod salvage;
 pub mod setup;
+mod site;
+mod snapshot;
+mod upkeep;
+mod vacate;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+pub use ledger::{Slot, State};
+pub use snapshot::{Contents, Snapshot};
+pub use upkeep::Removed;
+pub use vacate::Fate;
+
 use crate::git::{BranchName, CommitId};
-use crate::progress::Progress;
 use crate::project::Project;
-use crate::store::{TaskId, atomic};
-use ledger::Ledger;
+use crate::store::TaskId;
 
 /// A project's camps.
+#[derive(Clone, Copy)]
 pub struct Pool<'project> {
     project: &'project Project,
 }
@@ -26,7 +44,7 @@ pub struct Lease<'a> {
     pub branch: &'a BranchName,
     /// Where the branch starts, unless it exists already.
     pub commit: CommitId,
-    /// The worktree that `.worktreeinclude` copies from.
+    /// The worktree that gives the camp its sparse patterns, submodules and included files.
     pub checkout: &'a Path,
 }
 
@@ -43,20 +61,17 @@ impl<'project> Pool<'project> {
         Self { project }
     }
 
-    /// Gives the task a camp on its branch. One that it has already is left as it is.
-    pub fn lease(&self, lease: &Lease, progress: &dyn Progress) -> Result<Camp> {
-        let Project { home, store, key, repo, .. } = self.project;
-        self.project.register()?;
-        let mut ledger = Ledger::open(store)?;
-        let slot = ledger.slot_for(lease.task, lease.branch);
-        ledger.save()?;
-        let path = store.camp(slot, key.repo());
-        atomic::make_parent(&path)?;
-        if !path.exists() {
-            progress.step("Making a camp");
-            repo.add_worktree(&path, lease.branch, lease.commit)?;
-            include::copy(lease.checkout, &path)?;
-        }
-        Ok(Camp { slot, port: ports::claim(home, &path)?, path })
+    /// Every camp, by number.
+    pub fn slots(self) -> Result<Vec<Slot>> {
+        ledger::read(&self.project.store)
+    }
+
+    /// The camp that is leased to `task`, whatever the task's record says.
+    pub fn slot_of(self, task: TaskId) -> Result<Option<Slot>> {
+        Ok(self.slots()?.into_iter().find(|slot| slot.leased_by == Some(task)))
+    }
+
+    pub fn path(self, slot: u32) -> PathBuf {
+        self.project.store.camp(slot, self.project.key.repo())
     }
 }

@@ -1,12 +1,14 @@
 //! Running the git program.
 
 use std::ffi::OsStr;
+use std::io::{Seek, Write};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Error, Result, anyhow};
 
-use crate::refusal::refusal;
+use crate::refusal::{Refusal, refusal};
 
 /// What git sets for its hooks. In a child of ours they would point at the wrong repository.
 pub const REPOSITORY_VARIABLES: &[&str] = &[
@@ -63,6 +65,11 @@ pub(super) trait Run {
         Ok(String::from_utf8_lossy(&self.bytes()?).trim_end_matches('\n').to_owned())
     }
 
+    /// The paths that it prints with `-z`.
+    fn paths(&mut self) -> Result<Vec<PathBuf>> {
+        Ok(records(&self.bytes()?).map(|path| path_of(path).to_owned()).collect())
+    }
+
     fn run(&mut self) -> Result<()> {
         self.bytes().map(drop)
     }
@@ -70,17 +77,46 @@ pub(super) trait Run {
 
 impl Run for Command {
     fn attempt(&mut self) -> Result<Output> {
-        self.output().with_context(|| refusal!("cannot run git").mend("put git on your PATH"))
+        self.output().with_context(cannot_run)
     }
 
     fn bytes(&mut self) -> Result<Vec<u8>> {
         let output = self.attempt()?;
         if !output.status.success() {
-            let said = String::from_utf8_lossy(&output.stderr);
-            bail!("`git {}` failed: {}", subcommand(self), said.trim());
+            return Err(failure(self, &output.stderr));
         }
         Ok(output.stdout)
     }
+}
+
+pub(super) fn cannot_run() -> Refusal {
+    refusal!("cannot run git").mend("put git on your PATH")
+}
+
+pub(super) fn failure(command: &Command, stderr: &[u8]) -> Error {
+    anyhow!("`git {}` failed: {}", subcommand(command), String::from_utf8_lossy(stderr).trim())
+}
+
+/// The input of a command with `-z --stdin`. It is a file, so that no pipe can fill up.
+pub(super) fn path_list(paths: impl IntoIterator<Item: AsRef<Path>>) -> Result<Stdio> {
+    let mut list = Vec::new();
+    for path in paths {
+        list.extend(path.as_ref().as_os_str().as_bytes());
+        list.push(0);
+    }
+    let mut file = tempfile::tempfile().context("cannot make a temporary file")?;
+    file.write_all(&list)?;
+    file.rewind()?;
+    Ok(file.into())
+}
+
+/// The records of a command with `-z`.
+pub(super) fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output.split(|&byte| byte == 0).filter(|record| !record.is_empty())
+}
+
+pub(super) fn path_of(bytes: &[u8]) -> &Path {
+    Path::new(OsStr::from_bytes(bytes))
 }
 
 /// The first argument that is neither one of git's own options nor the value of one.

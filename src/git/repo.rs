@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 use git2::{ErrorCode, Repository, RepositoryOpenFlags};
 
 use super::{BranchName, CommitId, Git};
-use crate::refusal::refusal;
+use crate::refusal::{Refusal, refusal};
 
 /// A repository, as seen from one of its worktrees.
 pub struct Repo {
@@ -40,9 +40,7 @@ impl Repo {
         let raw = match Repository::open_ext(path, flags, None::<&OsStr>) {
             Ok(raw) => raw,
             Err(error) if error.code() == ErrorCode::NotFound => return Ok(None),
-            Err(error) => {
-                bail!("cannot open the repository at {}: {}", path.display(), error.message())
-            }
+            Err(error) => bail!(cannot_open(path, error.message())),
         };
         let canonical = |path: &Path| {
             path.canonicalize().with_context(|| format!("cannot find {}", path.display()))
@@ -69,10 +67,22 @@ impl Repo {
 
     /// The main working tree, or the git directory of a bare repository.
     pub fn root(&self) -> Result<PathBuf> {
-        if self.raw.is_worktree() {
-            return Self::open(&self.common_dir)?.root();
+        if !self.is_linked() && self.working_tree().is_none_or(|tree| tree.join(".git").exists()) {
+            return Ok(self.working_tree().unwrap_or(&self.common_dir).to_owned());
         }
-        Ok(self.working_tree().unwrap_or(&self.common_dir).to_owned())
+        // A separate git directory does not know its working tree, and libgit2 then guesses.
+        let guess = Self::open(&self.common_dir)?.working_tree;
+        Ok(guess.filter(|tree| self.is_at(tree)).unwrap_or_else(|| self.common_dir.clone()))
+    }
+
+    /// Whether this is seen from a linked worktree, and not from the main one.
+    pub fn is_linked(&self) -> bool {
+        self.raw.is_worktree()
+    }
+
+    /// Whether `path` is one of this repository's worktrees, or its git directory.
+    pub fn is_at(&self, path: &Path) -> bool {
+        Self::open(path).is_ok_and(|other| other.common_dir == self.common_dir)
     }
 
     /// The git program, run in this worktree.
@@ -99,6 +109,19 @@ impl Repo {
     pub(super) fn resolve(&self, reference: &str) -> Result<Option<CommitId>> {
         let id = found(self.raw.refname_to_id(reference));
         Ok(id.with_context(|| format!("cannot read {reference}"))?.map(CommitId))
+    }
+}
+
+/// Names the feature of a repository that libgit2 lacks, where that is the trouble.
+fn cannot_open(path: &Path, said: &str) -> Refusal {
+    let path = path.display();
+    if said.contains("extensions.refstorage") {
+        refusal!("the repository at {path} keeps its refs in a reftable, which vx cannot read")
+            .mend("`git refs migrate --ref-format=files` converts it")
+    } else if said.contains("sha256") {
+        refusal!("the repository at {path} uses SHA-256, which vx cannot read")
+    } else {
+        refusal!("cannot open the repository at {path}: {said}")
     }
 }
 

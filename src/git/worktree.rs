@@ -1,28 +1,275 @@
-//! Linked worktrees.
+//! The linked worktrees that `vx` makes.
+//!
+//! A registration is a few small files, which gitrepository-layout(5) describes. git and libgit2
+//! both write them one by one in place, so that two at once can trip over each other and a kill
+//! leaves half of one. Here it is drafted aside, and appears and goes by a rename.
 
-use std::ffi::OsStr;
+use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
-use super::program::Run;
-use super::{BranchName, CommitId, Git, Repo};
+use super::program::{Run, path_of};
+use super::{BranchName, CommitId, Git, Repo, Survey};
+use crate::store::GitDir;
+use crate::store::atomic::{self, if_present, remove_all};
 
-impl Repo {
-    pub fn add_worktree(&self, path: &Path, branch: &BranchName, start: CommitId) -> Result<()> {
-        let name = branch.to_string();
-        if self.tip(branch)?.is_none() {
-            self.raw.branch(&name, &self.raw.find_commit(start.0)?, false)?;
+/// The start of the name of each registration of ours.
+const PREFIX: &str = "vexillum-";
+
+/// A linked worktree that `vx` registered. There is no way to get one for any other folder.
+#[derive(Clone, Debug)]
+pub struct Worktree {
+    path: PathBuf,
+    /// Its own git directory, `worktrees/<name>`.
+    git_dir: PathBuf,
+}
+
+/// How a registration and its folder stand to each other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Link {
+    Sound,
+    /// The folder is gone, or empty.
+    Missing,
+    /// The folder's `.git` is gone, or leads nowhere.
+    Broken,
+    /// The folder is a link, or belongs to another repository.
+    Foreign,
+}
+
+impl Link {
+    /// How the folder at `path` stands to its registration, or to the lack of one.
+    pub fn of(path: &Path, worktree: Option<&Worktree>) -> Self {
+        let Ok(folder) = path.symlink_metadata() else { return Self::Missing };
+        if folder.is_dir() && fs::read_dir(path).is_ok_and(|mut inside| inside.next().is_none()) {
+            return Self::Missing;
         }
-        self.git().command(["worktree", "add", "--lock", "-f", "-f"]).arg(path).arg(name).run()
+        let Some(worktree) = worktree.filter(|_| folder.is_dir()) else { return Self::Foreign };
+        if path.join(".git").symlink_metadata().is_ok_and(|found| !found.is_file()) {
+            return Self::Foreign;
+        }
+        match git_dir_of(path) {
+            None => Self::Broken,
+            Some(found) if found == worktree.git_dir => Self::Sound,
+            Some(_) => Self::Foreign,
+        }
     }
 }
 
-impl Git {
-    pub fn untracked_matching(&self, patterns: &Path) -> Result<Vec<PathBuf>> {
-        let listed = self.command(["ls-files", "-zoi", "-X"]).arg(patterns).bytes()?;
-        let paths = listed.split(|&byte| byte == 0).filter(|path| !path.is_empty());
-        Ok(paths.map(|path| OsStr::from_bytes(path).into()).collect())
+impl Repo {
+    /// Registers a worktree with no files yet, detached at `commit` and locked against pruning.
+    pub fn register_worktree(&self, path: &Path, commit: CommitId) -> Result<Worktree> {
+        let layout = GitDir::at(self.common_dir());
+        // A name is never used twice, so a git that outlived a killed `vx` cannot reach a new one.
+        let name = format!("{:08x}", fastrand::u32(..));
+        let worktree = Worktree { path: path.to_owned(), git_dir: layout.registration(&name) };
+        let register = || -> Result<()> {
+            let draft = layout.draft_registration(&name);
+            fs::create_dir(&draft)?;
+            fs::write(draft.join("gitdir"), line(b"", &path.join(".git")))?;
+            fs::write(draft.join("commondir"), "../..\n")?;
+            fs::write(draft.join("HEAD"), format!("{commit}\n"))?;
+            fs::write(draft.join("locked"), "a camp of vx\n")?;
+            fs::create_dir_all(layout.registrations())?;
+            fs::rename(draft, &worktree.git_dir)?;
+            atomic::make_parent(path)?;
+            fs::create_dir_all(path)?;
+            worktree.relink()
+        };
+        register().with_context(|| format!("cannot register a worktree at {}", path.display()))?;
+        Ok(worktree)
     }
+
+    /// The worktrees that `vx` registered. In a copy of a repository, these include the original's.
+    pub fn own_worktrees(&self) -> Result<Vec<Worktree>> {
+        let mut worktrees = self.linked_worktrees()?;
+        worktrees.retain(|worktree| worktree.name().is_some());
+        Ok(worktrees)
+    }
+
+    fn linked_worktrees(&self) -> Result<Vec<Worktree>> {
+        let registered = |git_dir: PathBuf| {
+            let link = fs::read(git_dir.join("gitdir")).ok()?;
+            let path = git_dir.join(path_of(link.trim_ascii_end()).parent()?);
+            Some(Worktree { path, git_dir })
+        };
+        let git_dirs = atomic::entries(&GitDir::at(self.common_dir()).registrations())?;
+        Ok(git_dirs.into_iter().filter_map(registered).collect())
+    }
+
+    /// The worktrees that have `branch` checked out, or are rebasing or bisecting it.
+    pub fn worktrees_using(&self, branch: &BranchName) -> Result<Vec<PathBuf>> {
+        let (short, full) = (branch.to_string(), branch.reference());
+        let marks = [
+            ("HEAD", format!("ref: {full}")),
+            ("rebase-merge/head-name", full.clone()),
+            ("rebase-apply/head-name", full),
+            ("BISECT_START", short),
+        ];
+        let uses = |git_dir: &Path| {
+            marks.iter().any(|(file, mark)| read_line(&git_dir.join(file)).as_ref() == Some(mark))
+        };
+        let linked = self.linked_worktrees()?.into_iter().filter(|other| uses(&other.git_dir));
+        let mut paths: Vec<_> = linked.map(|other| other.path).collect();
+        if uses(self.common_dir()) {
+            paths.push(self.root()?);
+        }
+        Ok(paths)
+    }
+}
+
+impl Worktree {
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn git_dir(&self) -> &Path {
+        &self.git_dir
+    }
+
+    fn name(&self) -> Option<&str> {
+        self.git_dir.file_name()?.to_str()?.strip_prefix(PREFIX)
+    }
+
+    pub fn link(&self) -> Link {
+        Link::of(&self.path, Some(self))
+    }
+
+    /// git in the worktree's folder, for a command that changes it. Without this check, git would
+    /// go wherever the folder's `.git` leads, or to a repository above it.
+    pub(super) fn git(&self) -> Result<Git> {
+        let sound = self.link() == Link::Sound;
+        anyhow::ensure!(sound, "{} is not a worktree that vx made", self.path.display());
+        Ok(Git::at(&self.path))
+    }
+
+    /// Points the folder at its registration.
+    pub fn relink(&self) -> Result<()> {
+        let link = self.path.join(".git");
+        let written = fs::write(&link, line(b"gitdir: ", &self.git_dir));
+        written.with_context(|| format!("cannot write {}", link.display()))
+    }
+
+    /// Removes the registration, and with it the worktree's HEAD and index.
+    pub fn unregister(self, repo: &Repo) -> Result<()> {
+        let aside =
+            GitDir::at(repo.common_dir()).draft_registration(self.name().unwrap_or_default());
+        let removed = fs::rename(&self.git_dir, &aside).and_then(|()| fs::remove_dir_all(aside));
+        removed.with_context(|| format!("cannot remove {}", self.git_dir.display()))
+    }
+
+    /// The branch that is checked out.
+    pub fn branch(&self) -> Option<BranchName> {
+        read_line(&self.git_dir.join("HEAD"))?.strip_prefix("ref: refs/heads/")?.parse().ok()
+    }
+
+    pub fn head(&self, repo: &Repo) -> Result<Option<CommitId>> {
+        self.branch().map_or_else(|| Ok(self.commits_in("HEAD").pop()), |branch| repo.tip(&branch))
+    }
+
+    /// Puts HEAD on `branch`, and leaves the files and the index as they are.
+    pub fn attach(&self, branch: &BranchName) -> Result<()> {
+        self.write_head(&format!("ref: {}", branch.reference()))
+    }
+
+    pub fn detach(&self, commit: CommitId) -> Result<()> {
+        self.write_head(&commit.to_string())
+    }
+
+    fn write_head(&self, head: &str) -> Result<()> {
+        let (draft, path) = (self.git_dir.join("HEAD.tmp"), self.git_dir.join("HEAD"));
+        let written =
+            fs::write(&draft, format!("{head}\n")).and_then(|()| fs::rename(draft, &path));
+        written.with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    /// The uncommitted work that a half-done rebase or merge has stashed.
+    pub fn autostash(&self) -> Option<CommitId> {
+        let files = ["rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH"];
+        files.iter().find_map(|file| self.commits_in(file).pop())
+    }
+
+    /// The commits that only this worktree may know of: where HEAD has been, and what a half-done
+    /// operation has in hand.
+    pub fn remembered_commits(&self) -> Vec<CommitId> {
+        let files = ["ORIG_HEAD", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REBASE_HEAD"];
+        files.iter().flat_map(|file| self.commits_in(file)).chain(self.visited()).collect()
+    }
+
+    /// Where HEAD has been, oldest first.
+    pub fn visited(&self) -> Vec<CommitId> {
+        self.commits_in("logs/HEAD")
+    }
+
+    /// The ids at the start of each line of a file in the git directory.
+    fn commits_in(&self, file: &str) -> Vec<CommitId> {
+        let bytes = fs::read(self.git_dir.join(file)).unwrap_or_default();
+        let text = String::from_utf8_lossy(&bytes);
+        let words = text.lines().flat_map(|line| line.split(' ').take(2));
+        words.filter_map(|word| word.parse().ok()).collect()
+    }
+
+    /// git where the worktree's work is: in its folder, or in its index if that is all there is.
+    pub fn remains(&self) -> Git {
+        self.git().unwrap_or_else(|_| Git::at(&self.git_dir))
+    }
+
+    pub fn survey(&self) -> Result<Survey> {
+        self.git().map_or_else(|_| self.remains().survey_index(), |git| git.survey())
+    }
+
+    /// Forgets all but HEAD and the index: the reflog, a half-done operation, stale locks, and the
+    /// git directories of submodules.
+    pub(super) fn forget_history(&self) -> Result<()> {
+        let kept = ["HEAD", "commondir", "config.worktree", "gitdir", "index", "info", "locked"];
+        for path in atomic::entries(&self.git_dir)? {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            if !kept.contains(&&*name) && !name.starts_with("sharedindex.") {
+                remove_all(&path)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the worktree the config and sparse patterns of `source`, as `git worktree add` does.
+    pub fn configure_like(&self, source: &Repo) -> Result<()> {
+        for file in ["config.worktree", "info/sparse-checkout"] {
+            let copy = self.git_dir.join(file);
+            atomic::remove(&copy)?;
+            if let Some(bytes) = if_present(fs::read(source.raw.path().join(file)))? {
+                atomic::make_parent(&copy)?;
+                fs::write(&copy, bytes)
+                    .with_context(|| format!("cannot write {}", copy.display()))?;
+            }
+        }
+        let config = self.git_dir.join("config.worktree");
+        if config.exists() {
+            unset(&config, &["core.bare", "core.worktree"])?;
+        }
+        Ok(())
+    }
+}
+
+/// Takes `keys` out of a config file, if they are in it.
+pub(super) fn unset(config: &Path, keys: &[&str]) -> Result<()> {
+    for key in keys {
+        let mut command = Git::at("/").command(["config", "--file"]);
+        command.arg(config).args(["--unset-all", key]).attempt()?;
+    }
+    Ok(())
+}
+
+/// Where the `.git` file in `folder` leads.
+pub(super) fn git_dir_of(folder: &Path) -> Option<PathBuf> {
+    let link = fs::read(folder.join(".git")).ok()?;
+    folder.join(path_of(link.strip_prefix(b"gitdir: ")?.trim_ascii_end())).canonicalize().ok()
+}
+
+fn line(label: &[u8], path: &Path) -> Vec<u8> {
+    [label, path.as_os_str().as_bytes(), b"\n"].concat()
+}
+
+fn read_line(path: &Path) -> Option<String> {
+    Some(fs::read_to_string(path).ok()?.trim_end().to_owned())
 }

@@ -68,6 +68,12 @@ pub fn end_marked(mark: &str) -> Result<()> {
     }
 }
 
+/// Whether [`end_marked`] would find any process to end.
+pub fn any_marked(mark: &str) -> Result<bool> {
+    let system = scan(ProcessesToUpdate::All, UpdateKind::Always)?;
+    Ok(!family(&system, mark.as_ref(), &HashSet::new()).is_empty())
+}
+
 /// The oldest come first, so that a parent is told before it can react to its child's end.
 fn family<'a>(system: &'a System, mark: &OsStr, known: &HashSet<(Pid, u64)>) -> Vec<&'a Process> {
     let carries =

@@ -1,15 +1,19 @@
 //! Which project a repository is.
+//!
+//! A key starts out as the repository's name and a hash of its path, and is then kept in the git
+//! directory with that path. So it survives a move. A copy brings the same file along, and is told
+//! from a move by the original, which is still in its place.
 
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::Project;
-use crate::git::Repo;
+use crate::git::{Link, Repo, Worktree};
 use crate::refusal::refusal;
-use crate::store::{Document, Home, ProjectKey, Unknown, short_hash};
+use crate::store::{Document, GitDir, Home, ProjectKey, Unknown, atomic, short_hash};
 
 /// `project.json`: the way back from the home to the repository.
 #[derive(Serialize, Deserialize)]
@@ -19,28 +23,131 @@ struct Location {
     unknown: Unknown,
 }
 
-impl Document for Location {}
+impl Document for Location {
+    const MEND: &str = "delete it, and the next command in the repository writes it again";
+}
 
-/// The key and the root of the project that `repo` belongs to.
-pub fn identify(_home: &Home, repo: &Repo) -> Result<(ProjectKey, PathBuf)> {
-    let root = repo.root()?;
-    let name = root.file_name().map_or("root".into(), |name| name.to_string_lossy());
-    let key = format!("{name}-{}", short_hash(root.as_os_str().as_bytes())).try_into()?;
+/// `vexillum-project`, in the git directory.
+#[derive(Serialize, Deserialize)]
+struct Identity {
+    key: ProjectKey,
+    root: PathBuf,
+    #[serde(flatten)]
+    unknown: Unknown,
+}
+
+impl Document for Identity {
+    const MEND: &str = "correct it, or delete it if the repository has not moved";
+}
+
+impl Identity {
+    fn of(repo: &Repo) -> Result<Option<Self>> {
+        Self::load(&GitDir::at(repo.common_dir()).identity())
+    }
+}
+
+/// The key and the root of the project that `repo` belongs to. One that has moved is linked up.
+pub fn identify(home: &Home, repo: &Repo) -> Result<(ProjectKey, PathBuf)> {
+    let identity = Identity::of(repo)?;
+    let root = match &identity {
+        // Nothing else knows the main working tree of a separate git directory.
+        Some(known) if repo.is_linked() && repo.is_at(&known.root) => known.root.clone(),
+        _ => repo.root()?,
+    };
+    let Some(Identity { key, root: former, .. }) = identity else {
+        return Ok((new_key(home, repo, &root)?, root));
+    };
+    let last_seen = Location::load(&home.project(&key).location()).ok().flatten();
+    let places = [Some(former), last_seen.as_ref().map(|location| location.root.clone())];
+    let elsewhere: Vec<_> = places.into_iter().flatten().filter(|place| *place != root).collect();
+    if elsewhere.iter().any(|place| is_original(place, &key, repo)) {
+        return Ok((new_key(home, repo, &root)?, root));
+    }
+    if home.project(&key).path().exists() && (last_seen.is_none() || !elsewhere.is_empty()) {
+        relink_camps(home, &key, repo)?;
+        remember(home, &key, &root, repo)?;
+    }
     Ok((key, root))
 }
 
+/// Whether `place` holds a repository other than `copy` that is the project `key` in its own right.
+fn is_original(place: &Path, key: &ProjectKey, copy: &Repo) -> bool {
+    let other = Repo::open(place).ok().filter(|other| other.common_dir() != copy.common_dir());
+    let identity = other.and_then(|other| Identity::of(&other).ok()?);
+    identity.is_some_and(|identity| identity.key == *key && identity.root == place)
+}
+
+/// The key for a repository that remembers none of its own.
+fn new_key(home: &Home, repo: &Repo, root: &Path) -> Result<ProjectKey> {
+    let name = root.file_name().map_or("root".into(), |name| name.to_string_lossy());
+    let mut seed = root.as_os_str().as_bytes().to_owned();
+    loop {
+        let key = format!("{name}-{}", short_hash(&seed)).try_into()?;
+        if !is_taken(home, &key, repo, root)? {
+            return Ok(key);
+        }
+        seed.push(0);
+    }
+}
+
+/// Whether `key` has the state of another repository: one that was at `root` before this one.
+fn is_taken(home: &Home, key: &ProjectKey, repo: &Repo, root: &Path) -> Result<bool> {
+    let store = home.project(key);
+    if Location::load(&store.location())?.is_some_and(|location| location.root != root) {
+        return Ok(true);
+    }
+    let tasks = atomic::entries(&store.tasks())?;
+    if tasks.is_empty() && !store.pool().exists() {
+        return Ok(false);
+    }
+    // Another command may be this repository's first, and have got ahead of this one.
+    if Identity::of(repo)?.is_some_and(|identity| identity.key == *key && identity.root == root) {
+        return Ok(false);
+    }
+    let has_camp = repo.own_worktrees()?.iter().any(|camp| camp.path().starts_with(store.path()));
+    let snapshots = repo.refs_under("refs/vexillum/")?;
+    let mut ids = tasks.iter().filter_map(|path| path.file_stem()?.to_str());
+    Ok(!has_camp && !ids.any(|id| snapshots.iter().any(|(name, _)| name.contains(id))))
+}
+
+/// Only this project's camps: a moved copy also has the registrations of its original's.
+fn relink_camps(home: &Home, key: &ProjectKey, repo: &Repo) -> Result<()> {
+    let store = home.project(key);
+    let camps = repo.own_worktrees()?;
+    let own = camps.iter().filter(|camp| camp.path().starts_with(store.path()));
+    own.filter(|camp| camp.link() == Link::Broken).try_for_each(Worktree::relink)
+}
+
 /// Where the repository of the project `key` is.
-pub fn locate(home: &Home, key: &ProjectKey) -> Result<PathBuf> {
+pub fn locate(home: &Home, key: &ProjectKey) -> Result<Repo> {
     let location = Location::load(&home.project(key).location())?.with_context(|| {
         refusal!("the repository of {key} is not known").mend("run `vx status` in it")
     })?;
-    Ok(location.root)
+    let gone = || {
+        refusal!("the repository of {key} is no longer at {}", location.root.display())
+            .mend("if it has moved, run `vx status` in it")
+    };
+    let repo = Repo::open(&location.root).with_context(gone)?;
+    ensure!(identify(home, &repo)?.0 == *key, gone());
+    Ok(repo)
 }
 
 pub fn record(project: &Project) -> Result<()> {
-    let path = project.store.location();
-    if Location::load(&path)?.is_none() {
-        Location { root: project.root.clone(), unknown: Unknown::new() }.save(&path)?;
+    remember(&project.home, &project.key, &project.root, &project.repo)
+}
+
+fn remember(home: &Home, key: &ProjectKey, root: &Path, repo: &Repo) -> Result<()> {
+    let path = home.project(key).location();
+    let location = Location::load(&path)?;
+    if location.as_ref().is_none_or(|location| location.root != root) {
+        let unknown = location.map(|location| location.unknown).unwrap_or_default();
+        Location { root: root.to_owned(), unknown }.save(&path)?;
+    }
+    let identity = Identity::of(repo)?;
+    if identity.as_ref().is_none_or(|identity| identity.key != *key || identity.root != root) {
+        let unknown = identity.map(|identity| identity.unknown).unwrap_or_default();
+        let identity = Identity { key: key.clone(), root: root.to_owned(), unknown };
+        identity.save(&GitDir::at(repo.common_dir()).identity())?;
     }
     Ok(())
 }

@@ -45,7 +45,7 @@ impl Project {
 
     /// The project that has this key in `home`.
     pub fn open(home: &Home, key: &ProjectKey) -> Result<Self> {
-        Self::of(home.clone(), Repo::open(&identity::locate(home, key)?)?)
+        Self::of(home.clone(), identity::locate(home, key)?)
     }
 
     /// Records who and where the project is. Call it before keeping any state for the project.

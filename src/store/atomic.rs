@@ -4,8 +4,9 @@ use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 /// Replaces the file at `path`, keeping its mode, and makes its folder if need be.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
@@ -47,6 +48,28 @@ pub fn remove(path: &Path) -> Result<()> {
     if_present(fs::remove_file(path))
         .map(drop)
         .with_context(|| format!("cannot remove {}", path.display()))
+}
+
+/// Removes a file, a link or a whole folder. It follows no link at or below `path`.
+pub fn remove_all(path: &Path) -> Result<()> {
+    let is_folder = path.symlink_metadata().is_ok_and(|found| found.is_dir());
+    let removed = if is_folder { fs::remove_dir_all(path) } else { fs::remove_file(path) };
+    if_present(removed).map(drop).with_context(|| format!("cannot remove {}", path.display()))
+}
+
+/// Moves a file or a folder to a path that is free, even on another disk.
+pub fn relocate(from: &Path, to: &Path) -> Result<()> {
+    let (source, target) = (from.display(), to.display());
+    make_parent(to)?;
+    match fs::rename(from, to) {
+        Err(error) if error.kind() == ErrorKind::CrossesDevices => {}
+        moved => return moved.with_context(|| format!("cannot move {source} to {target}")),
+    }
+    let moved = Command::new("mv").arg("--").args([from, to]).stdin(Stdio::null()).output();
+    let moved = moved.context("cannot run mv")?;
+    let said = String::from_utf8_lossy(&moved.stderr);
+    ensure!(moved.status.success(), "cannot move {source} to {target}: {}", said.trim());
+    Ok(())
 }
 
 /// Makes a folder of ours and those above it, for the user alone.

@@ -17,6 +17,10 @@ pub(super) fn end_processes(id: TaskId) -> Result<()> {
     processes::end_marked(&format!("{TASK_VARIABLE}={id}"))
 }
 
+pub(super) fn has_processes(id: TaskId) -> Result<bool> {
+    processes::any_marked(&format!("{TASK_VARIABLE}={id}"))
+}
+
 /// Ends the task's supervisor, processes and pane. If it was under way it is now interrupted, with
 /// no wake. The caller holds its reservation.
 pub fn halt(records: &Records, id: TaskId) -> Result<Task> {

@@ -2,12 +2,14 @@
 
 pub mod admission;
 pub mod attach;
+pub mod audit;
 mod brief;
 mod commander;
 pub mod dispatch;
 mod environment;
 pub mod excerpt;
 mod exchange;
+pub mod gc;
 pub mod halt;
 pub mod log;
 pub mod lookup;
@@ -21,9 +23,11 @@ pub mod proof;
 mod question;
 mod record;
 mod records;
+pub mod restore;
 pub mod seats;
 mod status;
 pub mod steer;
+pub mod strike;
 pub mod supervisor;
 mod usage;
 mod verdict;

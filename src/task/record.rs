@@ -82,6 +82,8 @@ pub struct Internal {
     pub epoch: u32,
     /// Set until the wake's file exists, so that a kill in between is made good.
     pub wake_owed: Option<Cause>,
+    /// What `vx restore` can bring back, oldest first.
+    pub shelved: Vec<super::strike::Attempt>,
     #[serde(flatten)]
     pub unknown: Unknown,
 }

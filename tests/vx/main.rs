@@ -1,6 +1,7 @@
 //! The real binary on real repositories. A test that needs more than git is `#[ignore]`d, and
 //! `scripts/test` installs its tools and runs it.
 
+mod camps;
 mod conventions;
 mod dispatch;
 mod scaffold;

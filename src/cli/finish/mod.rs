@@ -1,5 +1,8 @@
 //! Commands that bring work in and clear up.
 
+mod restore;
+mod strike;
+
 use anyhow::Result;
 use clap::Subcommand;
 
@@ -7,10 +10,16 @@ use super::Exit;
 use crate::ui::Ui;
 
 #[derive(Subcommand)]
-pub enum Command {}
+pub enum Command {
+    Strike(strike::Args),
+    Restore(restore::Args),
+}
 
 impl Command {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        match self {}
+        match self {
+            Self::Strike(args) => args.run(ui),
+            Self::Restore(args) => args.run(ui),
+        }
     }
 }

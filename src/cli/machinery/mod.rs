@@ -1,5 +1,6 @@
 //! Commands for the pool and the background processes.
 
+mod camp;
 mod hook;
 mod host;
 mod sentinel;
@@ -13,6 +14,7 @@ use crate::ui::Ui;
 
 #[derive(Subcommand)]
 pub enum Command {
+    Camp(camp::Args),
     Sentinel(sentinel::Args),
     Supervise(supervise::Args),
     Host(host::Args),
@@ -22,6 +24,7 @@ pub enum Command {
 impl Command {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
         match self {
+            Self::Camp(args) => args.run(ui),
             Self::Sentinel(args) => args.run(ui),
             Self::Supervise(args) => args.run(ui),
             Self::Host(args) => args.run(ui),

@@ -8,9 +8,18 @@ table! { ProjectStore, ROWS:
     pool() = "camps/pool.json", Unsafe("use `vx strike` and `vx camp gc`");
     /// Held while the pool changes.
     pool_lock() = "camps/pool.lock", Unsafe("two tasks could get one camp");
+    /// A damaged `pool.json` that `vx doctor --fix` has replaced.
+    damaged_pool(hash: &str) = "camps/pool.json.damaged-{hash}", Safe("nothing");
+    /// Held while a camp is made, cleaned or removed.
+    slot_lock(slot: u32) = "camps/{slot}.lock", SafeWhen("no other vx command is running");
+    /// The ignored files that were copied into a camp, so that its next task does not get them.
+    included(slot: u32) = "camps/{slot}.included",
+        Safe("those copies stay in the camp for its next task");
+    /// A camp that is being deleted.
+    removed_camp(name: &str) in removed_camps = "camps/removed/{name}/", Safe("nothing");
     /// A camp: a registered git worktree.
     camp(slot: u32, repo: &str) in camps = "camps/{slot}/{repo}/",
         Unsafe("uncommitted work is lost; use `vx strike` and `vx camp gc`");
     /// What a struck camp held that git cannot store.
-    salvage(id: TaskId) = "salvage/{id}/", SafeWhen("you have looked at it");
+    salvage(id: TaskId) in all_salvage = "salvage/{id}/", SafeWhen("you have looked at it");
 }

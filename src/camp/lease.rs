@@ -1,0 +1,237 @@
+//! Giving a task a camp: the one that it has, an idle one, or a new one.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+
+use super::site::Site;
+use super::{Camp, Lease, Pool, Slot, Snapshot, State, include, ledger, ports};
+use crate::git::{CommitId, Link, Repo, Worktree};
+use crate::progress::Progress;
+use crate::refusal::refusal;
+
+/// The user's worktree that a camp takes after.
+pub(super) struct Source {
+    repo: Repo,
+    recipe: String,
+}
+
+impl Source {
+    pub fn head(&self) -> Result<Option<CommitId>> {
+        self.repo.head()
+    }
+
+    fn folder(&self) -> Option<&Path> {
+        self.repo.working_tree()
+    }
+}
+
+impl<'project> Pool<'project> {
+    /// Gives the task a camp on its branch.
+    ///
+    /// A camp that it has already is left as it is. One that is half made, or was deleted by hand,
+    /// is made again, and the branch stays where it is. A failure leaves nothing new behind.
+    pub fn lease(self, lease: &Lease, progress: &dyn Progress) -> Result<Camp> {
+        self.lease_holding(lease, None, progress)
+    }
+
+    /// Gives a task that has no camp one with all that `snapshot` holds.
+    pub fn restore(
+        self,
+        lease: &Lease,
+        snapshot: &Snapshot,
+        progress: &dyn Progress,
+    ) -> Result<Camp> {
+        self.lease_holding(lease, Some(snapshot.clone()), progress)
+    }
+
+    fn lease_holding(
+        self,
+        lease: &Lease,
+        mut snapshot: Option<Snapshot>,
+        progress: &dyn Progress,
+    ) -> Result<Camp> {
+        self.project.register()?;
+        self.finish_clearing(lease.task, progress)?;
+        let held = self.site_of(lease.task, progress)?;
+        if let Some(site) = &held {
+            match site.locate()? {
+                (_, Link::Sound) if site.slot.state == State::Ready => return site.camp(),
+                (_, Link::Foreign) => bail!(
+                    refusal!("{} is no longer a worktree that vx made", site.path().display())
+                        .mend(format!("`vx strike --discard {}` salvages it", lease.task))
+                ),
+                // The folder is gone, but git still has its HEAD and its index.
+                (Some(_), _) if site.slot.state == State::Ready => {
+                    snapshot = self.snapshot(&self.contents(lease.task, lease.branch)?)?;
+                }
+                _ => snapshot = snapshot.or(self.pending_snapshot(lease.task)?),
+            }
+        }
+        self.refuse_branch_in_use(lease, held.as_ref())?;
+
+        let source = self.source(lease.checkout)?;
+        let begin = |slot: &mut Slot| {
+            slot.assign(Some((lease.task, lease.branch)), State::Preparing);
+            slot.recipe = Some(source.recipe.clone());
+            slot.snapshot = snapshot.as_ref().map(|snapshot| snapshot.number);
+        };
+        let (mut site, warm) = match held {
+            Some(mut site) => site.update(begin).map(|()| (site, None))?,
+            None => self.take_site(&source, lease.commit, begin, progress)?,
+        };
+
+        let repo = &self.project.repo;
+        let existing = repo.tip(lease.branch)?;
+        let tip = existing.or(snapshot.as_ref().and_then(Snapshot::tip)).unwrap_or(lease.commit);
+        let made = (|| {
+            if existing.is_none() {
+                // Deleting a sibling ref takes their folder away, so both are under the one lock.
+                let create = |_: &mut _| repo.create_ref(&lease.branch.reference(), tip);
+                ledger::update(&self.project.store, create)?;
+            }
+            let head = snapshot.as_ref().and_then(Snapshot::head).unwrap_or(tip);
+            let worktree = site.check_out(&source, warm, head, progress)?;
+            match &snapshot {
+                Some(snapshot) => snapshot.place_head(repo, &worktree)?,
+                None => worktree.attach(lease.branch)?,
+            }
+            site.furnish(&worktree, &source, head, progress)?;
+            if let Some(snapshot) = &snapshot {
+                snapshot.unpack(repo, &worktree, source.folder(), progress)?;
+                site.bring_back_salvage(snapshot)?;
+            }
+            let camp = site.camp()?;
+            site.update(|slot| (slot.state, slot.snapshot) = (State::Ready, None))?;
+            anyhow::Ok(camp)
+        })();
+        if made.is_err() {
+            let undone = site.remove(progress).and_then(|()| match existing {
+                None => self.drop_branch(lease.branch, tip).map(drop),
+                Some(_) => Ok(()),
+            });
+            undone.unwrap_or_else(|error| progress.warn(&format!("{error:#}")));
+        }
+        made.context("cannot make a camp")
+    }
+
+    fn refuse_branch_in_use(self, lease: &Lease, held: Option<&Site>) -> Result<()> {
+        let mut users = self.project.repo.worktrees_using(lease.branch)?.into_iter();
+        if let Some(other) = users.find(|path| Some(path) != held.map(Site::path).as_ref()) {
+            bail!(
+                refusal!("{} is checked out in {}", lease.branch, other.display())
+                    .mend("switch to another branch there")
+            );
+        }
+        Ok(())
+    }
+
+    pub(super) fn source(self, checkout: &Path) -> Result<Source> {
+        // The worktree in which a task was dispatched may have gone since.
+        let own = Repo::open(checkout).ok();
+        let own = own.filter(|repo| repo.common_dir() == self.project.repo.common_dir());
+        let repo = own.map_or_else(|| Repo::open(&self.project.root), Ok)?;
+        Ok(Source { recipe: repo.checkout_recipe()?, repo })
+    }
+
+    /// An idle camp with the commit that its files are at, if they will serve, or else a new camp.
+    fn take_site(
+        self,
+        source: &Source,
+        wanted: CommitId,
+        begin: impl FnOnce(&mut Slot),
+        progress: &dyn Progress,
+    ) -> Result<(Site<'project>, Option<CommitId>)> {
+        let fits = |slot: &Slot| slot.recipe.as_ref() == Some(&source.recipe);
+        let mut idle: Vec<_> = self.slots()?.into_iter().filter(Slot::is_idle).collect();
+        idle.sort_by_key(|slot| (!fits(slot), slot.commit != Some(wanted)));
+        for slot in idle {
+            let Some(mut site) = self.try_site(slot)? else { continue };
+            progress.step("Looking over an idle camp");
+            if site.confirm_idle(progress)? {
+                let warm = site.slot.commit.filter(|_| fits(&site.slot));
+                site.update(begin)?;
+                return Ok((site, warm));
+            }
+        }
+        let mut slot = Slot::default();
+        begin(&mut slot);
+        Ok((self.new_site(slot)?, None))
+    }
+
+    /// A camp that belongs to no task, with all that a leased one has.
+    pub(super) fn make_spare(
+        self,
+        source: &Source,
+        commit: CommitId,
+        progress: &dyn Progress,
+        finish: impl FnOnce(&mut Site) -> Result<()>,
+    ) -> Result<()> {
+        let recipe = Some(source.recipe.clone());
+        let mut site =
+            self.new_site(Slot { state: State::Preparing, recipe, ..Slot::default() })?;
+        let made = site
+            .check_out(source, None, commit, progress)
+            .and_then(|worktree| site.furnish(&worktree, source, commit, progress))
+            .and_then(|()| finish(&mut site));
+        if made.is_err() {
+            site.remove(progress)?;
+        }
+        made
+    }
+}
+
+impl Site<'_> {
+    pub fn camp(&self) -> Result<Camp> {
+        let path = self.path();
+        Ok(Camp {
+            slot: self.slot.number,
+            port: ports::claim(&self.pool.project.home, &path)?,
+            path,
+        })
+    }
+
+    /// Gives the camp the files of `commit`, by changing those of `warm` if it has them.
+    fn check_out(
+        &self,
+        source: &Source,
+        warm: Option<CommitId>,
+        commit: CommitId,
+        progress: &dyn Progress,
+    ) -> Result<Worktree> {
+        if let (Some(from), (Some(worktree), Link::Sound)) = (warm, self.locate()?) {
+            progress.step("Bringing a warm camp up to date");
+            worktree.configure_like(&source.repo)?;
+            // A stale lock or a damaged index is no reason to refuse a task.
+            match worktree.advance(from, commit) {
+                Ok(()) => return worktree.detach(commit).map(|()| worktree),
+                Err(error) => progress.warn(&format!("an idle camp is made anew: {error:#}")),
+            }
+        }
+        progress.step("Making a camp");
+        self.raze(progress)?;
+        let worktree = self.pool.project.repo.register_worktree(&self.path(), commit)?;
+        worktree.configure_like(&source.repo)?;
+        worktree.populate(&source.repo, commit, progress)?;
+        Ok(worktree)
+    }
+
+    /// Adds what a commit's files lack: submodules, included files, and a run of the hook.
+    fn furnish(
+        &self,
+        worktree: &Worktree,
+        source: &Source,
+        commit: CommitId,
+        progress: &dyn Progress,
+    ) -> Result<()> {
+        if let Some(folder) = source.folder() {
+            worktree.sync_submodules(folder, progress)?;
+            include::copy(self, folder, progress).context("cannot apply .worktreeinclude")?;
+        }
+        // git, too, keeps a worktree whose hook has failed.
+        if let Err(error) = worktree.run_post_checkout(&source.repo, commit) {
+            progress.warn(&format!("{error:#}"));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,228 @@
+//! What a task has in its camp and on its branch, and the commit that keeps all of it.
+//!
+//! A snapshot is shaped like a stash. Its tree holds the files, its first parent is HEAD, and its
+//! second holds the index. Further parents keep other commits from `git gc`. Its message ends in a
+//! manifest that says which is which.
+
+use std::collections::HashSet;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::{Pool, State};
+use crate::git::{BranchName, CommitId, Link, Repo, Survey, Worktree};
+use crate::progress::Progress;
+use crate::store::TaskId;
+
+const REFS: &str = "refs/vexillum/struck";
+
+/// All that a task has, at one moment.
+pub struct Contents {
+    pub task: TaskId,
+    pub branch: BranchName,
+    pub tip: Option<CommitId>,
+    /// The camp's HEAD, where that is on no branch.
+    pub detached: Option<CommitId>,
+    /// The uncommitted work that a half-done rebase or merge has stashed.
+    pub autostash: Option<CommitId>,
+    /// What git cannot hold: nested repositories, and submodules with work of their own.
+    pub nested: Vec<PathBuf>,
+    /// The git directories of submodules with commits of their own.
+    pub modules: Vec<PathBuf>,
+    /// The camp's folder, where that is no longer the worktree that `vx` made.
+    pub foreign: Option<PathBuf>,
+    pub(super) head: Option<CommitId>,
+    pub(super) worktree: Option<Worktree>,
+    pub(super) survey: Survey,
+}
+
+impl Contents {
+    /// The uncommitted and untracked files.
+    pub fn files(&self) -> Vec<PathBuf> {
+        self.survey.files()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Snapshot {
+    pub task: TaskId,
+    /// Counts the task's snapshots, from 1.
+    pub number: u32,
+    pub commit: CommitId,
+    pub(super) manifest: Manifest,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Manifest {
+    pub branch: BranchName,
+    tip: Option<CommitId>,
+    head: Option<CommitId>,
+    /// The branch that HEAD was on.
+    on: Option<BranchName>,
+    /// A commit whose tree is the index.
+    index: CommitId,
+    autostash: Option<CommitId>,
+    /// What went to the salvage folder, from the camp and from its git directory.
+    pub nested: Vec<OsString>,
+    pub modules: Vec<OsString>,
+}
+
+impl Pool<'_> {
+    /// Looks at all that the task has, and changes none of it.
+    pub fn contents(self, task: TaskId, branch: &BranchName) -> Result<Contents> {
+        let repo = &self.project.repo;
+        let mut contents = Contents {
+            task,
+            branch: branch.clone(),
+            tip: repo.tip(branch)?,
+            detached: None,
+            autostash: None,
+            nested: Vec::new(),
+            modules: Vec::new(),
+            foreign: None,
+            head: None,
+            worktree: None,
+            survey: Survey::default(),
+        };
+        let Some(slot) = self.slot_of(task)?.filter(|slot| slot.state == State::Ready) else {
+            return Ok(contents);
+        };
+        let (worktree, link) = self.locate(slot.number)?;
+        contents.foreign = (link == Link::Foreign).then(|| self.path(slot.number));
+        if let Some(worktree) = worktree {
+            contents.survey = worktree.survey()?;
+            contents.head = worktree.head(repo)?;
+            contents.detached = contents.head.filter(|_| worktree.branch().is_none());
+            contents.autostash = worktree.autostash();
+            contents.nested = worktree.nested_work(&contents.survey);
+            contents.modules = worktree.modules_with_work();
+            contents.worktree = Some(worktree);
+        }
+        Ok(contents)
+    }
+
+    /// Saves `contents` under a new ref, unless there is nothing at all.
+    pub fn snapshot(self, contents: &Contents) -> Result<Option<Snapshot>> {
+        self.save(contents).context("cannot save a snapshot, so nothing was changed")
+    }
+
+    fn save(self, contents: &Contents) -> Result<Option<Snapshot>> {
+        let repo = &self.project.repo;
+        let Contents { task, tip, head, autostash, ref worktree, ref survey, .. } = *contents;
+        let (index, files) = match (worktree, head.or(tip)) {
+            (Some(worktree), _) if head.is_none() || !survey.is_clean() => {
+                worktree.remains().trees_of_index_and_files(survey)?
+            }
+            (_, Some(commit)) => repo.tree_of(commit).map(|tree| (tree, tree))?,
+            (_, None) => return Ok(None),
+        };
+        let mut parents = Vec::from_iter(head.or(tip));
+        let index = repo.record_commit(index, &parents, &format!("The index of task {task}\n"))?;
+        let remembered = worktree.iter().flat_map(Worktree::remembered_commits);
+        parents.extend([index].into_iter().chain(tip).chain(autostash).chain(remembered));
+        let mut seen = HashSet::new();
+        parents.retain(|&commit| seen.insert(commit) && repo.has_commit(commit));
+
+        let names = |paths: &[PathBuf]| paths.iter().map(OsString::from).collect();
+        let manifest = Manifest {
+            branch: contents.branch.clone(),
+            tip,
+            head,
+            on: worktree.as_ref().map_or(Some(contents.branch.clone()), Worktree::branch),
+            index,
+            autostash,
+            nested: names(&contents.nested),
+            modules: names(&contents.modules),
+        };
+        let message = format!("The camp of task {task}\n\n{}\n", serde_json::to_string(&manifest)?);
+        let commit = repo.record_commit(files, &parents, &message)?;
+        let number = self.snapshots(task)?.last().map_or(0, |last| last.number) + 1;
+        let snapshot = Snapshot { task, number, commit, manifest };
+        repo.create_ref(&snapshot.reference(), commit)?;
+        Ok(Some(snapshot))
+    }
+
+    /// The task's snapshots, oldest first.
+    pub fn snapshots(self, task: TaskId) -> Result<Vec<Snapshot>> {
+        let repo = &self.project.repo;
+        let prefix = format!("{REFS}/{task}/");
+        let mut snapshots = Vec::new();
+        for (name, commit) in repo.refs_under(&prefix)? {
+            let Ok(number) = name[prefix.len()..].parse() else { continue };
+            let message = repo.message_of(commit)?;
+            let manifest = serde_json::from_str(message.lines().last().unwrap_or_default());
+            let manifest = manifest.with_context(|| format!("{name} is not a snapshot"))?;
+            snapshots.push(Snapshot { task, number, commit, manifest });
+        }
+        snapshots.sort_by_key(|snapshot| snapshot.number);
+        Ok(snapshots)
+    }
+
+    /// The snapshot that the task's camp was being filled from or cleared into, if that was cut off.
+    pub fn pending_snapshot(self, task: TaskId) -> Result<Option<Snapshot>> {
+        let number = self.slot_of(task)?.and_then(|slot| slot.snapshot);
+        number.map(|number| self.find_snapshot(task, number)).transpose()
+    }
+
+    pub fn find_snapshot(self, task: TaskId, number: u32) -> Result<Snapshot> {
+        let found = self.snapshots(task)?.into_iter().find(|snapshot| snapshot.number == number);
+        found.with_context(|| format!("the snapshot {REFS}/{task}/{number} is gone"))
+    }
+}
+
+impl Snapshot {
+    pub fn reference(&self) -> String {
+        format!("{REFS}/{}/{}", self.task, self.number)
+    }
+
+    /// Where the task's branch was.
+    pub fn tip(&self) -> Option<CommitId> {
+        self.manifest.tip
+    }
+
+    /// Where the camp's HEAD was.
+    pub fn head(&self) -> Option<CommitId> {
+        self.manifest.head.or(self.manifest.tip)
+    }
+
+    pub fn autostash(&self) -> Option<CommitId> {
+        self.manifest.autostash
+    }
+
+    /// Whether it holds any work that is in no commit of the task's.
+    pub fn has_uncommitted_work(&self, repo: &Repo) -> Result<bool> {
+        let Manifest { index, autostash, nested, modules, .. } = &self.manifest;
+        let Some(head) = self.head() else { return Ok(true) };
+        let committed = repo.tree_of(head)?;
+        Ok(repo.tree_of(self.commit)? != committed
+            || repo.tree_of(*index)? != committed
+            || autostash.is_some()
+            || !(nested.is_empty() && modules.is_empty()))
+    }
+
+    /// Puts HEAD on the branch that it was on, unless that has moved or is in use since.
+    pub(super) fn place_head(&self, repo: &Repo, worktree: &Worktree) -> Result<()> {
+        match &self.manifest.on {
+            Some(on) if repo.tip(on)? == self.head() && repo.worktrees_using(on)?.is_empty() => {
+                worktree.attach(on)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Brings back the index and the files, in a clean camp.
+    pub(super) fn unpack(
+        &self,
+        repo: &Repo,
+        worktree: &Worktree,
+        source: Option<&Path>,
+        progress: &dyn Progress,
+    ) -> Result<()> {
+        let head = worktree.head(repo)?.context("the camp has no commit")?;
+        worktree.unpack(head, self.commit)?;
+        source.map(|source| worktree.sync_submodules(source, progress)).transpose()?;
+        worktree.set_index(repo.tree_of(self.manifest.index)?)
+    }
+}

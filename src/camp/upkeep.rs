@@ -1,0 +1,115 @@
+//! Making idle camps ahead of need, and removing those that are not needed.
+
+use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::Duration;
+use walkdir::os::unix::MetadataExt;
+
+use anyhow::{Context, Result, ensure};
+use jiff::Timestamp;
+use serde::Serialize;
+use walkdir::WalkDir;
+
+use super::site::{Site, clear_away};
+use super::{Pool, Slot, State, setup};
+use crate::git::CommitId;
+use crate::progress::Progress;
+use crate::refusal::refusal;
+use crate::store::atomic;
+
+/// A camp that was removed, or would be.
+#[derive(Debug, Serialize)]
+pub struct Removed {
+    pub path: PathBuf,
+    /// What it took up on the disk.
+    pub bytes: u64,
+}
+
+impl Pool<'_> {
+    /// Makes camps at the checkout's HEAD until `count` are idle, and tells how many it made.
+    pub fn warm(self, count: usize, scripts: &[String], progress: &dyn Progress) -> Result<usize> {
+        let checkout = self.project.checkout();
+        let source = self.source(checkout.path())?;
+        let commit = source.head()?.with_context(|| {
+            refusal!("the repository has no commit yet").mend("make one with `git commit`")
+        })?;
+        self.project.register()?;
+        let wanted = count.saturating_sub(self.slots()?.iter().filter(|s| s.is_idle()).count());
+        for _ in 0..wanted {
+            self.make_spare(&source, commit, progress, |site| {
+                setup::run(&site.camp()?, scripts, progress)?;
+                site.settle(commit, progress)
+            })?;
+        }
+        Ok(wanted)
+    }
+
+    /// Removes the idle camps beyond the first `keep`, and what killed commands have left.
+    pub fn trim(self, keep: usize, dry_run: bool, progress: &dyn Progress) -> Result<Vec<Removed>> {
+        let (idle, others): (Vec<_>, Vec<_>) = self.slots()?.into_iter().partition(Slot::is_idle);
+        let is_abandoned = |slot: &Slot| slot.leased_by.is_none() && slot.state != State::SetAside;
+        let (present, deleted): (Vec<_>, Vec<_>) =
+            idle.into_iter().partition(|slot| self.path(slot.number).exists());
+        let spare = present.into_iter().skip(keep).chain(deleted);
+        let spare: Vec<_> = spare.chain(others.into_iter().filter(is_abandoned)).collect();
+
+        let mut removed = Vec::new();
+        let total = spare.len() as u64;
+        progress.step("Removing idle camps");
+        for rubble in atomic::entries(&self.project.store.removed_camps())? {
+            removed.push(Removed::measure(rubble.clone()));
+            if !dry_run {
+                clear_away(&rubble, progress);
+            }
+        }
+        for (done, slot) in (0..).zip(spare) {
+            progress.count(done, total);
+            let Some(mut site) = self.try_site(slot)? else { continue };
+            let may_go = match (site.slot.is_idle(), dry_run) {
+                (false, _) => true,
+                (true, true) => self.is_untouched(&site.slot)?,
+                (true, false) => site.confirm_idle(progress)?,
+            };
+            if may_go {
+                removed.push(Removed::measure(site.path()));
+                if !dry_run {
+                    site.remove(progress)?;
+                }
+            }
+        }
+        Ok(removed)
+    }
+
+    /// Removes every idle camp. One in which somebody has worked is set aside instead.
+    pub fn remove_idle(self, progress: &dyn Progress) -> Result<Vec<Removed>> {
+        self.trim(0, false, progress)
+    }
+}
+
+impl Site<'_> {
+    /// Takes out what set-up changed beyond ignored files, and hands the camp to the pool.
+    fn settle(&mut self, commit: CommitId, progress: &dyn Progress) -> Result<()> {
+        progress.step("Tidying the camp");
+        // git reads a file again at every look, until it has written the index in a later second.
+        let into_second = Timestamp::now().subsec_nanosecond().unsigned_abs();
+        thread::sleep(Duration::from_millis(1020).saturating_sub(Duration::new(0, into_second)));
+        let worktree = self.locate()?.0.context("set-up has removed the camp")?;
+        let head = worktree.head(&self.pool.project.repo)?.unwrap_or(commit);
+        ensure!(
+            self.clean(&worktree.survey()?, head, commit)?,
+            "a new camp does not stay clean after set-up, so none can be kept idle"
+        );
+        self.go_idle(commit, usize::MAX).map(drop)
+    }
+}
+
+impl Removed {
+    fn measure(path: PathBuf) -> Self {
+        Self { bytes: disk_usage(&path), path }
+    }
+}
+
+fn disk_usage(folder: &Path) -> u64 {
+    let files = WalkDir::new(folder).into_iter().flatten().filter_map(|file| file.metadata().ok());
+    files.map(|file| file.blocks() * 512).sum()
+}

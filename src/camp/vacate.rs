@@ -1,0 +1,143 @@
+//! Taking a camp and a branch from a task whose work is in a snapshot.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::site::Site;
+use super::{Contents, Pool, Snapshot, State, include, ledger};
+use crate::git::{BranchName, CommitId, Link, Repo, Survey};
+use crate::progress::Progress;
+use crate::store::TaskId;
+
+#[derive(Debug, Default)]
+pub struct Vacated {
+    pub camp: Option<Fate>,
+    /// Where the things went that git cannot hold.
+    pub salvage: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Fate {
+    Pooled,
+    Removed,
+}
+
+impl Pool<'_> {
+    /// Deletes the task's branch, and cleans its camp for the pool at the commit `rest`. The camp
+    /// is removed instead if `keep` are idle already. None of the task's processes may be alive.
+    pub fn vacate(
+        self,
+        contents: &Contents,
+        snapshot: Option<&Snapshot>,
+        rest: Option<CommitId>,
+        keep: usize,
+        progress: &dyn Progress,
+    ) -> Result<Vacated> {
+        let Some(mut site) = self.site_of(contents.task, progress)? else {
+            self.release_branch(snapshot, progress)?;
+            return Ok(Vacated::default());
+        };
+        progress.step("Clearing the camp");
+        let salvage = site.begin_clearing(contents.task, snapshot, progress)?;
+        let is_spare = |slots: &[super::Slot]| slots.iter().filter(|s| s.is_idle()).count() >= keep;
+        let pooled = match contents.head {
+            Some(head) if !is_spare(&self.slots()?) => {
+                let rest = rest.unwrap_or(head);
+                site.clean(&contents.survey, head, rest)? && site.go_idle(rest, keep)?
+            }
+            _ => false,
+        };
+        if !pooled {
+            site.remove(progress)?;
+        }
+        Ok(Vacated { camp: Some(if pooled { Fate::Pooled } else { Fate::Removed }), salvage })
+    }
+
+    /// Finishes what a command that was killed while it cleared the task's camp had begun.
+    pub fn finish_clearing(self, task: TaskId, progress: &dyn Progress) -> Result<()> {
+        let site = self.site_of(task, progress)?;
+        if let Some(mut site) = site.filter(|site| site.slot.state == State::Clearing) {
+            let snapshot = self.pending_snapshot(task)?;
+            site.begin_clearing(task, snapshot.as_ref(), progress)?;
+            site.remove(progress)?;
+        }
+        Ok(())
+    }
+
+    /// Deletes the branch that `snapshot` holds, unless it has moved or is checked out.
+    pub fn release_branch(
+        self,
+        snapshot: Option<&Snapshot>,
+        progress: &dyn Progress,
+    ) -> Result<()> {
+        let Some((snapshot, tip)) = snapshot.zip(snapshot.and_then(Snapshot::tip)) else {
+            return Ok(());
+        };
+        let branch = &snapshot.manifest.branch;
+        let own_camp = self.slot_of(snapshot.task)?.map(|slot| self.path(slot.number));
+        let mut users = self.project.repo.worktrees_using(branch)?.into_iter();
+        if branch.to_string() != format!("vexillum/{}", snapshot.task) {
+            progress.warn(&format!("the branch {branch} stays, since vx did not make it"));
+        } else if let Some(other) = users.find(|path| Some(path) != own_camp.as_ref()) {
+            let other = other.display();
+            progress.warn(&format!("the branch {branch} stays, since {other} has it checked out"));
+        } else if !self.drop_branch(branch, tip)? {
+            progress.warn(&format!("the branch {branch} stays, since it has moved"));
+        }
+        Ok(())
+    }
+
+    pub(super) fn drop_branch(self, branch: &BranchName, tip: CommitId) -> Result<bool> {
+        let delete = |_: &mut _| self.project.repo.delete_ref(&branch.reference(), tip);
+        ledger::update(&self.project.store, delete)
+    }
+}
+
+impl Site<'_> {
+    /// After this, nothing in the camp is anybody's work.
+    fn begin_clearing(
+        &mut self,
+        task: TaskId,
+        snapshot: Option<&Snapshot>,
+        progress: &dyn Progress,
+    ) -> Result<Option<PathBuf>> {
+        let number = snapshot.map(|snapshot| snapshot.number);
+        self.update(|slot| (slot.state, slot.snapshot) = (State::Clearing, number))?;
+        let salvage = self.salvage(task, snapshot)?;
+        if let (Some(worktree), _) = self.locate()?
+            && let Some(head) = snapshot.and_then(Snapshot::head)
+        {
+            worktree.detach(head)?;
+        }
+        self.pool.release_branch(snapshot, progress)?;
+        Ok(salvage)
+    }
+
+    /// Leaves nothing but the files of `rest` and the ignored ones, and tells whether that worked.
+    pub fn clean(&self, survey: &Survey, head: CommitId, rest: CommitId) -> Result<bool> {
+        let (Some(worktree), Link::Sound) = self.locate()? else { return Ok(false) };
+        // The soldier may have changed the sparse patterns, or the user the filters.
+        if Some(Repo::open(worktree.path())?.checkout_recipe()?) != self.slot.recipe {
+            return Ok(false);
+        }
+        let left = worktree.reset(survey, head, rest)?;
+        include::remove(self, &left.ignored)?;
+        Ok(left.is_clean())
+    }
+
+    /// Hands a clean camp to the pool, unless `keep` are idle already.
+    pub fn go_idle(&mut self, commit: CommitId, keep: usize) -> Result<bool> {
+        ledger::update(&self.pool.project.store, |slots| {
+            let has_room = slots.iter().filter(|slot| slot.is_idle()).count() < keep;
+            if has_room {
+                self.slot.assign(None, State::Ready);
+                self.slot.commit = Some(commit);
+                self.enter(slots);
+            }
+            Ok(has_room)
+        })
+    }
+}

@@ -1,0 +1,143 @@
+//! Repositories inside a worktree: its submodules, and those that a soldier made.
+//!
+//! A camp's submodule is a clone of the project's own copy, with its git directory inside it. So it
+//! needs no network, writes to no config of the user's, and can be moved away whole.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use walkdir::WalkDir;
+
+use super::program::Run;
+use super::repo::found;
+use super::worktree::{git_dir_of, unset};
+use super::{CommitId, Git, Repo, Survey, Worktree, is_real_folder};
+use crate::progress::Progress;
+use crate::store::atomic::{self, remove_all};
+
+/// In a submodule's clone, the commit that it was handed. That one is nobody's own work.
+const GIVEN: &str = "refs/vexillum/given";
+
+impl Worktree {
+    /// Checks out each submodule that `source` has initialised, at the commit that the index names.
+    /// One that cannot be is left empty, with a warning.
+    pub fn sync_submodules(&self, source: &Path, progress: &dyn Progress) -> Result<()> {
+        sync_submodules(&self.git()?, source, progress)
+    }
+
+    /// The paths in the worktree that hold work which no tree can.
+    pub fn nested_work(&self, survey: &Survey) -> Vec<PathBuf> {
+        nested_work(&Git::at(self.path()), survey)
+    }
+
+    /// The git directories that `git submodule` keeps for this worktree and that hold commits of
+    /// their own, from the worktree's git directory. They outlive a `git rm` of their submodule.
+    pub fn modules_with_work(&self) -> Vec<PathBuf> {
+        let walk = WalkDir::new(self.git_dir().join("modules")).into_iter();
+        let entries = walk.filter_entry(|entry| entry.file_name() != "objects").flatten();
+        let git_dirs = entries
+            .map(walkdir::DirEntry::into_path)
+            .filter(|path| path.join("objects").is_dir() && has_own_commits(path).unwrap_or(true));
+        git_dirs.filter_map(|path| Some(path.strip_prefix(self.git_dir()).ok()?.into())).collect()
+    }
+
+    /// If the repository at `path` has its git directory in the worktree's, moves that into it.
+    pub fn make_self_contained(&self, path: &Path) -> Result<()> {
+        let folder = self.path().join(path);
+        let modules = self.git_dir().join("modules");
+        let Some(git_dir) = git_dir_of(&folder).filter(|at| at.starts_with(modules)) else {
+            return Ok(());
+        };
+        atomic::remove(&folder.join(".git"))?;
+        self.release_module(&git_dir, &folder.join(".git"))
+    }
+
+    /// Moves a submodule's git directory out of the worktree's, and unties it from its old folder.
+    pub fn release_module(&self, module: &Path, to: &Path) -> Result<()> {
+        let git_dir = self.git_dir().join(module);
+        unset(&git_dir.join("config"), &["core.worktree"])?;
+        atomic::relocate(&git_dir, to)
+    }
+}
+
+fn nested_work(git: &Git, survey: &Survey) -> Vec<PathBuf> {
+    // One that cannot be read may hold anything.
+    let has_work =
+        |path: &&PathBuf| git.inner(path).is_some_and(|at| has_work(&at).unwrap_or(true));
+    let mut paths = survey.strays.clone();
+    paths.extend(survey.submodules.iter().filter(has_work).cloned());
+    paths.sort();
+    paths.dedup();
+    paths
+}
+
+fn has_work(submodule: &Git) -> Result<bool> {
+    if has_own_commits(&submodule.folder().join(".git"))? {
+        return Ok(true);
+    }
+    let survey = submodule.survey()?;
+    Ok(!survey.changes.is_empty() || !nested_work(submodule, &survey).is_empty())
+}
+
+fn has_own_commits(git_dir: &Path) -> Result<bool> {
+    // Its own working tree may be gone, and git would insist on it.
+    let mut command = Git::at("/").command(["--work-tree=.", "--git-dir"]);
+    command.arg(git_dir).args(["rev-list", "-n1", "--ignore-missing", "HEAD", "--branches"]);
+    Ok(!command.args(["--reflog", "--not", "--remotes", GIVEN]).bytes()?.is_empty())
+}
+
+fn sync_submodules(git: &Git, source: &Path, progress: &dyn Progress) -> Result<()> {
+    if ![git.folder(), source].iter().any(|top| top.join(".gitmodules").exists()) {
+        return Ok(());
+    }
+    for (path, commit) in git.gitlinks()? {
+        // A sparse checkout may lack it.
+        if !is_real_folder(git.folder(), &path) {
+            continue;
+        }
+        let folder = git.folder().join(&path);
+        if let Ok(copy) = Repo::open(&source.join(&path)) {
+            match check_out(&Git::at(&folder), &copy, commit) {
+                Ok(()) => {
+                    sync_submodules(&Git::at(folder), &source.join(path), progress)?;
+                    continue;
+                }
+                Err(error) => progress.warn(&format!(
+                    "the submodule {} is left empty in the camp: {error:#}",
+                    path.display()
+                )),
+            }
+        }
+        remove_all(&folder)?;
+        fs::create_dir(&folder)?;
+    }
+    Ok(())
+}
+
+fn check_out(clone: &Git, copy: &Repo, commit: CommitId) -> Result<()> {
+    let lacking = || format!("your copy lacks {}; `git submodule update` gets it", commit.short());
+    copy.raw.find_commit(commit.0).ok().with_context(lacking)?;
+    let (git_dir, id) = (clone.folder().join(".git"), commit.to_string());
+    let local = || clone.command(["-c", "protocol.file.allow=always"]);
+    if !git_dir.is_dir() {
+        let options = ["clone", "--quiet", "--no-checkout", "--origin=origin", "--"];
+        local().args(options).arg(copy.common_dir()).arg(".").run()?;
+        if let Some(url) = found(copy.raw.config()?.get_string("remote.origin.url"))? {
+            clone.command(["remote", "set-url", "--", "origin", &url]).run()?;
+        }
+    }
+    if Repo::open(clone.folder())?.raw.find_commit(commit.0).is_err() {
+        let options = ["fetch", "--quiet", "--no-recurse-submodules", "--update-shallow", "--"];
+        local().args(options).arg(copy.common_dir()).arg(&id).run()?;
+    }
+    let mut large_files = OsString::from("lfs.storage=");
+    large_files.push(copy.common_dir().join("lfs"));
+    let options = ["checkout", "--quiet", "--force", "--detach", "--no-recurse-submodules", &id];
+    clone.command(["-c".into(), large_files]).args(options).run()?;
+    clone.command(["clean", "-ffdq"]).run()?;
+    clone.command(["update-ref", GIVEN, &id]).run()?;
+    // The commits that it was handed before would look like its own.
+    remove_all(&git_dir.join("logs"))
+}

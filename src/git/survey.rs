@@ -1,0 +1,223 @@
+//! What a worktree holds beyond its HEAD.
+//!
+//! The answer guards work, so it is git's own. It also covers what `git status` keeps quiet about:
+//! edits behind an index flag, and a repository or files where git does not look.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::thread;
+
+use anyhow::{Context, Result};
+
+use super::program::{Run, path_list, path_of, records};
+use super::trees::ScratchIndex;
+use super::{CommitId, Git};
+
+/// A file-system monitor could be behind, and would leave a daemon in the worktree.
+pub(super) const NO_MONITOR: [&str; 2] = ["-c", "core.fsmonitor=false"];
+
+#[derive(Debug, Default)]
+pub struct Survey {
+    pub(super) changes: Vec<Changed>,
+    /// Entries that are marked `assume-unchanged` or `skip-worktree` by hand.
+    pub(super) flagged: Vec<PathBuf>,
+    /// Ignored files, and ignored folders without their contents.
+    pub ignored: Vec<PathBuf>,
+    /// Every submodule in the index, checked out or not.
+    pub submodules: Vec<PathBuf>,
+    /// What no tree can hold: a nested repository, or loose files in a submodule's folder.
+    pub(super) strays: Vec<PathBuf>,
+}
+
+/// A line of `git status`.
+#[derive(Debug)]
+pub(super) struct Changed {
+    staged: u8,
+    unstaged: u8,
+    pub path: PathBuf,
+}
+
+impl Changed {
+    pub fn is_conflict(&self) -> bool {
+        matches!((self.staged, self.unstaged), (b'U', _) | (_, b'U') | (b'A', b'A') | (b'D', b'D'))
+    }
+
+    pub fn differs_from_index(&self) -> bool {
+        self.unstaged != b' '
+    }
+}
+
+impl Survey {
+    /// The uncommitted and untracked files, each once.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let mut paths: Vec<_> = self.changes.iter().map(|change| change.path.clone()).collect();
+        paths.sort();
+        paths.dedup();
+        paths
+    }
+
+    pub fn is_clean(&self) -> bool {
+        self.changes.is_empty() && self.strays.is_empty()
+    }
+
+    pub fn has_flags(&self) -> bool {
+        !self.flagged.is_empty()
+    }
+
+    fn read_status(&mut self, status: &[u8]) {
+        for record in records(status) {
+            let [staged, unstaged, _, name @ ..] = record else { continue };
+            let path = path_of(name.strip_suffix(b"/").unwrap_or(name)).to_owned();
+            match staged {
+                b'!' => self.ignored.push(path),
+                // Only a repository is not listed file by file.
+                b'?' if name.ends_with(b"/") => self.strays.push(path),
+                _ => self.changes.push(Changed { staged: *staged, unstaged: *unstaged, path }),
+            }
+        }
+    }
+}
+
+impl Git {
+    /// The uncommitted and untracked paths, from the top of the worktree.
+    pub fn uncommitted(&self) -> Result<Vec<PathBuf>> {
+        let survey = self.survey()?;
+        let mut paths = survey.files();
+        for path in &survey.submodules {
+            if let Some(submodule) = self.inner(path)
+                && !submodule.uncommitted()?.is_empty()
+            {
+                paths.push(path.clone());
+            }
+        }
+        paths.extend(survey.strays);
+        paths.sort();
+        paths.dedup();
+        Ok(paths)
+    }
+
+    /// Looks at every file, and changes nothing.
+    pub fn survey(&self) -> Result<Survey> {
+        let (survey, status) = thread::scope(|scope| {
+            let status = scope.spawn(|| self.status().bytes());
+            (self.read_index(), status.join().expect("running git does not panic"))
+        });
+        let (mut survey, mut status) = (survey?, status?);
+        if !survey.flagged.is_empty() {
+            status = ScratchIndex::of(self, &survey)?.used_by(self.status()).bytes()?;
+        }
+        survey.read_status(&status);
+        let paths = survey.changes.iter().map(|change| &change.path);
+        let replaced = paths.filter(|path| !survey.submodules.contains(path));
+        survey.strays.extend(replaced.filter(|path| self.inner(path).is_some()).cloned());
+        Ok(survey)
+    }
+
+    /// As [`survey`](Self::survey) for a worktree with no flag or stray. It saves what it learns
+    /// in the index, so that the next look need not read any file.
+    pub(super) fn refresh(&self) -> Result<Survey> {
+        let mut survey = Survey::default();
+        survey.read_status(&self.status().env_remove("GIT_OPTIONAL_LOCKS").bytes()?);
+        Ok(survey)
+    }
+
+    /// What is staged, asked of the git directory of a worktree whose folder is gone.
+    pub(super) fn survey_index(&self) -> Result<Survey> {
+        let staged =
+            self.command(["diff-index", "--cached", "--name-only", "-z", "HEAD"]).paths()?;
+        let changes = staged.into_iter().map(|path| Changed { staged: b'M', unstaged: b' ', path });
+        Ok(Survey { changes: changes.collect(), ..Survey::default() })
+    }
+
+    fn status(&self) -> Command {
+        let mut command = self.command(NO_MONITOR);
+        command.args(["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"]);
+        command.args(["--ignored=matching", "--ignore-submodules=dirty"]);
+        command
+    }
+
+    fn read_index(&self) -> Result<Survey> {
+        let listed = self.command(NO_MONITOR).args(["ls-files", "--stage", "-vz"]).bytes()?;
+        let mut survey = Survey::default();
+        let mut skipped = Vec::new();
+        let mut folders = HashSet::new();
+        for record in records(&listed) {
+            // `<tag> <mode> <id> <stage>\t<path>`
+            let tab = record.iter().position(|&byte| byte == b'\t').context("git gave no path")?;
+            let name = &record[tab + 1..];
+            match record[0] {
+                b'S' => skipped.push(name),
+                tag if tag.is_ascii_lowercase() => survey.flagged.push(path_of(name).to_owned()),
+                _ => {}
+            }
+            if record[2..].starts_with(b"160000") {
+                survey.submodules.push(path_of(name).to_owned());
+            }
+            let slashes = (0..name.len()).rev().filter(|&at| name[at] == b'/');
+            for folder in slashes.map(|at| &name[..at]) {
+                if !folders.insert(folder) {
+                    break;
+                }
+            }
+        }
+        survey.submodules.dedup();
+        // In a sparse checkout the flag is git's, and git drops it from a file that is there.
+        if !skipped.is_empty() && !self.is_sparse()? {
+            survey.flagged.extend(skipped.into_iter().map(|name| path_of(name).to_owned()));
+        }
+        let repositories =
+            folders.into_iter().map(path_of).filter(|path| self.inner(path).is_some());
+        survey.strays.extend(repositories.map(|path| path.join(".git")));
+        let loose = survey.submodules.iter().filter(|path| self.holds_loose_files(path));
+        survey.strays.extend(loose.cloned());
+        Ok(survey)
+    }
+
+    /// Each submodule in the index, with its commit.
+    pub(super) fn gitlinks(&self) -> Result<Vec<(PathBuf, CommitId)>> {
+        let listed = self.command(NO_MONITOR).args(["ls-files", "--stage", "-z"]).bytes()?;
+        let gitlinks = records(&listed).filter_map(|record| record.strip_prefix(b"160000 "));
+        // `<id> <stage>\t<path>`
+        let read =
+            |rest: &[u8]| Ok((path_of(&rest[43..]).into(), str::from_utf8(&rest[..40])?.parse()?));
+        gitlinks.map(read).collect()
+    }
+
+    fn is_sparse(&self) -> Result<bool> {
+        let asked = ["config", "--type=bool", "--default=false", "core.sparseCheckout"];
+        Ok(self.command(asked).text()? == "true")
+    }
+
+    fn holds_loose_files(&self, submodule: &Path) -> bool {
+        let mut entries = fs::read_dir(self.folder().join(submodule)).into_iter().flatten();
+        self.inner(submodule).is_none()
+            && is_real_folder(self.folder(), submodule)
+            && entries.next().is_some()
+    }
+
+    /// The repository at `path` in this worktree, if one is there and no link leads to it.
+    pub(super) fn inner(&self, path: &Path) -> Option<Self> {
+        let folder = self.folder().join(path);
+        let found = folder.join(".git").symlink_metadata().is_ok();
+        (found && is_real_folder(self.folder(), path)).then(|| Self::at(folder))
+    }
+
+    /// Takes the flags off the index that `command` uses.
+    pub(super) fn unflag(survey: &Survey, command: impl Fn() -> Command) -> Result<()> {
+        if !survey.flagged.is_empty() {
+            for flag in ["--no-assume-unchanged", "--no-skip-worktree"] {
+                let paths = path_list(&survey.flagged)?;
+                command().args(["update-index", flag, "-z", "--stdin"]).stdin(paths).run()?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Whether `path` is a folder under `root` with no link on the way to it.
+pub fn is_real_folder(root: &Path, path: &Path) -> bool {
+    let mut steps = path.ancestors().filter(|step| !step.as_os_str().is_empty());
+    steps.all(|step| root.join(step).symlink_metadata().is_ok_and(|found| found.is_dir()))
+}

@@ -1,0 +1,99 @@
+//! A worktree's uncommitted state as trees, made without touching its index or any ref.
+
+use std::fmt;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use tempfile::TempDir;
+
+use super::program::{Run, path_list, path_of};
+use super::survey::{Changed, NO_MONITOR};
+use super::{Git, Survey, is_real_folder};
+use crate::store::atomic::if_present;
+
+/// A tree's full id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TreeId(pub(super) git2::Oid);
+
+impl fmt::Display for TreeId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl Git {
+    /// The files as they are now, uncommitted and untracked ones included. Ignored files and nested
+    /// repositories are left out, and those that a sparse checkout lacks stay in.
+    pub fn tree_of_files(&self) -> Result<TreeId> {
+        let survey = self.survey()?;
+        ScratchIndex::of(self, &survey)?.tree_with(Changed::differs_from_index)
+    }
+
+    /// The index and the files. In the index, a conflict is settled as its file stands.
+    pub fn trees_of_index_and_files(&self, survey: &Survey) -> Result<(TreeId, TreeId)> {
+        let scratch = ScratchIndex::of(self, survey)?;
+        let index = scratch.tree_with(Changed::is_conflict)?;
+        Ok((index, scratch.tree_with(Changed::differs_from_index)?))
+    }
+}
+
+/// A copy of a worktree's index, with no flag that hides an edit.
+pub(super) struct ScratchIndex<'a> {
+    git: &'a Git,
+    survey: &'a Survey,
+    folder: TempDir,
+}
+
+impl<'a> ScratchIndex<'a> {
+    pub fn of(git: &'a Git, survey: &'a Survey) -> Result<Self> {
+        let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
+        let scratch = Self { git, survey, folder };
+        let git_dir = git.command(["rev-parse", "--absolute-git-dir"]).bytes()?;
+        let real = path_of(git_dir.strip_suffix(b"\n").unwrap_or(&git_dir)).join("index");
+        if let Some(found) = if_present(fs::metadata(&real))? {
+            fs::copy(&real, scratch.path()).context("cannot copy the index")?;
+            // By the index's age git knows which files may have changed within the same second.
+            File::open(scratch.path())?.set_modified(found.modified()?)?;
+        }
+        Git::unflag(survey, || scratch.command())?;
+        Ok(scratch)
+    }
+
+    fn path(&self) -> PathBuf {
+        self.folder.path().join("index")
+    }
+
+    pub fn used_by(&self, mut command: Command) -> Command {
+        command.env("GIT_INDEX_FILE", self.path());
+        command
+    }
+
+    fn command(&self) -> Command {
+        let mut command = self.used_by(self.git.command(NO_MONITOR));
+        command.args(["-c", "core.splitIndex=false", "-c", "core.safecrlf=false"]);
+        command
+    }
+
+    /// Stages the chosen changes, and writes the tree.
+    fn tree_with(&self, chosen: fn(&Changed) -> bool) -> Result<TreeId> {
+        let changes = self.survey.changes.iter().filter(|change| chosen(change));
+        let (present, gone): (Vec<_>, Vec<_>) =
+            changes.map(|change| &change.path).partition(|path| self.can_stage(path));
+        for (paths, how) in [(gone, "--force-remove"), (present, "--remove")] {
+            if !paths.is_empty() {
+                let update = ["update-index", "--add", "--replace", how, "-z", "--stdin"];
+                self.command().args(update).stdin(path_list(paths)?).run()?;
+            }
+        }
+        Ok(TreeId(self.command().arg("write-tree").text()?.parse()?))
+    }
+
+    fn can_stage(&self, path: &Path) -> bool {
+        let top = self.git.folder();
+        let is_submodule = || self.survey.submodules.iter().any(|submodule| submodule == path);
+        path.parent().is_some_and(|parent| is_real_folder(top, parent))
+            && top.join(path).symlink_metadata().is_ok_and(|file| !file.is_dir() || is_submodule())
+    }
+}

@@ -1,0 +1,111 @@
+//! `vx camp gc`: removing spare camps, and forgetting tasks that were struck long ago.
+
+use anyhow::{Error, Result};
+use jiff::{SignedDuration, Timestamp};
+use serde::Serialize;
+
+use super::{Records, Status, Task, TaskName, merged, strike};
+use crate::camp::{Pool, Removed, Snapshot};
+use crate::progress::Progress;
+use crate::project::{Project, Settings};
+use crate::store::{Listing, TaskId, atomic};
+
+/// How long a struck task can be restored, at the least.
+pub const KEPT_DAYS: i64 = 30;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// Keep no idle camp.
+    pub all: bool,
+    /// Forget old tasks even if their work is in no base.
+    pub discarded: bool,
+    pub dry_run: bool,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Collected {
+    pub removed: Vec<Removed>,
+    pub forgotten: Vec<Named>,
+    /// Old tasks that stay, since only their snapshots have their work.
+    pub kept: Vec<Named>,
+    #[serde(skip)]
+    pub damaged: Vec<Error>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Named {
+    pub id: TaskId,
+    pub name: TaskName,
+}
+
+pub fn collect(project: &Project, options: Options, progress: &dyn Progress) -> Result<Collected> {
+    let keep = Settings::load(&project.home, &project.checkout())?.keep_camps;
+    let keep = if options.all { 0 } else { keep };
+    let removed = Pool::of(project).trim(keep, options.dry_run, progress)?;
+
+    let Listing { found, damaged } = Records::of(project).all()?;
+    let mut collected = Collected { removed, damaged, ..Collected::default() };
+    let old: Vec<_> = found.into_iter().filter(is_old).collect();
+    progress.step("Forgetting old tasks");
+    for (done, task) in (0..).zip(&old) {
+        progress.count(done, old.len() as u64);
+        let named = Named { id: task.id, name: task.name.clone() };
+        match forget(project, task, options, progress) {
+            Ok(true) => collected.forgotten.push(named),
+            Ok(false) => collected.kept.push(named),
+            Err(error) => collected.damaged.push(error),
+        }
+    }
+    Ok(collected)
+}
+
+fn is_old(task: &Task) -> bool {
+    let age = Timestamp::now().duration_since(task.updated_at);
+    task.status() == Status::Struck && age > SignedDuration::from_hours(24 * KEPT_DAYS)
+}
+
+/// Removes all trace of the task but its report and salvage, unless that would lose work.
+fn forget(
+    project: &Project,
+    task: &Task,
+    options: Options,
+    progress: &dyn Progress,
+) -> Result<bool> {
+    let (records, pool) = (Records::of(project), Pool::of(project));
+    let _reservation = records.reserve(task, progress)?;
+    if !options.dry_run {
+        strike::finish(project, task, progress)?;
+    }
+    if !is_old(&records.get(task.id)?) {
+        return Ok(false);
+    }
+    let snapshots = pool.snapshots(task.id)?;
+    for snapshot in &snapshots {
+        if !options.discarded && holds_work(project, task, snapshot)? {
+            return Ok(false);
+        }
+    }
+    if !options.dry_run {
+        for snapshot in snapshots {
+            project.repo.delete_ref(&snapshot.reference(), snapshot.commit)?;
+        }
+        if let Some(origin) = &task.internal.origin_key {
+            atomic::remove(&project.home.project(origin).abroad(task.id))?;
+        }
+        atomic::remove_all(records.store.run(task.id).path())?;
+        atomic::remove(&records.store.task(task.id))?;
+    }
+    Ok(true)
+}
+
+fn holds_work(project: &Project, task: &Task, snapshot: &Snapshot) -> Result<bool> {
+    // Where a task started proves nothing here: the base may have dropped that commit since.
+    let mut task = task.clone();
+    task.base_commit = None;
+    for tip in [snapshot.tip(), snapshot.head()].into_iter().flatten() {
+        if !merged::lacking(project, &task, tip)?.is_empty() {
+            return Ok(true);
+        }
+    }
+    snapshot.has_uncommitted_work(&project.repo)
+}

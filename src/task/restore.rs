@@ -1,0 +1,78 @@
+//! `vx restore`: the undo of `strike` and `redispatch`.
+
+use anyhow::{Context, Result};
+
+use super::strike::{self, Attempt};
+use super::{Records, Status, Target, Task};
+use crate::camp::{Lease, Pool};
+use crate::progress::Progress;
+use crate::project::Project;
+use crate::refusal::refusal;
+use crate::store::Listing;
+
+pub struct Restored {
+    pub task: Task,
+    /// The ref of the snapshot that holds the attempt which had to make way.
+    pub displaced: Option<String>,
+}
+
+/// Brings back the attempt with the snapshot `number`, or else the one that was put away last.
+pub fn restore(target: &Target, number: Option<u32>, progress: &dyn Progress) -> Result<Restored> {
+    let (project, records, id) = (&target.project, target.records(), target.task.id);
+    let pool = Pool::of(project);
+    let _reservation = records.reserve(&target.task, progress)?;
+    let mut task = records.get(id)?;
+    let is_struck = task.status() == Status::Struck;
+    if is_struck {
+        strike::finish(project, &task, progress)?;
+        task = records.get(id)?;
+    }
+    let attempt = choose(&task, number)?;
+    let snapshot = attempt.find_snapshot(pool, id)?;
+    let displaced = if is_struck { None } else { strike::shelve(project, id, progress)?.snapshot };
+
+    let mut camp = None;
+    if let Some(snapshot) = &snapshot {
+        let start = snapshot.head().or(task.base_commit).context("the snapshot has no commit")?;
+        let lease =
+            Lease { task: id, branch: &task.camp_branch, commit: start, checkout: &task.checkout };
+        camp = Some(pool.restore(&lease, snapshot, progress)?);
+        if let Some(stash) = snapshot.autostash() {
+            progress.warn(&format!(
+                "a half-done rebase or merge had stashed uncommitted work; \
+                 `git stash apply {stash}` in the camp brings that back"
+            ));
+        }
+    }
+    let reinstate = |task: &mut Task| {
+        attempt.reinstate(task);
+        (task.camp_slot, task.camp_path) = camp.map(|camp| (camp.slot, camp.path)).unzip();
+        Ok(())
+    };
+    let task = if is_struck {
+        records.roster()?.revive(id, reinstate)?
+    } else {
+        records.update(id, reinstate)?
+    };
+    Ok(Restored { task, displaced })
+}
+
+fn choose(task: &Task, number: Option<u32>) -> Result<Attempt> {
+    let is_meant = |attempt: &&Attempt| number.is_none() || attempt.snapshot == number;
+    task.internal.shelved.iter().rfind(is_meant).cloned().with_context(|| {
+        let what = number.map_or("nothing".into(), |number| format!("no snapshot {number}"));
+        refusal!("{} is {} and has {what} to restore", task.name, task.status())
+            .mend("`vx restore` lists what there is")
+    })
+}
+
+/// Every attempt that can be brought back, with its task, newest first.
+pub fn restorable(project: &Project) -> Result<Listing<(Task, Attempt)>> {
+    let Listing { found: tasks, damaged } = Records::of(project).all()?;
+    let mut found = Vec::new();
+    for task in &tasks {
+        found.extend(task.internal.shelved.iter().map(|attempt| (task.clone(), attempt.clone())));
+    }
+    found.sort_by(|(_, one), (_, other)| other.shelved_at.cmp(&one.shelved_at));
+    Ok(Listing { found, damaged })
+}

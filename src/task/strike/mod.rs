@@ -1,0 +1,193 @@
+//! `vx strike`: taking a task's processes, camp and branch away, so that it can be undone.
+//!
+//! The order makes a kill harmless. The snapshot comes first and changes nothing. Then the record
+//! names it. Only then is the camp touched, and a struck task that still has one is finished by the
+//! next `strike`, `restore` or `doctor --fix`.
+
+mod attempt;
+mod stakes;
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use serde::Serialize;
+
+pub use attempt::Attempt;
+
+use super::{Kind, Records, Status, Target, Task, TaskName, halt, merged};
+use crate::camp::{Contents, Fate, Pool};
+use crate::progress::Progress;
+use crate::project::{Project, Settings};
+use crate::refusal::refusal;
+use crate::store::{Listing, TaskId};
+use stakes::Stakes;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Strike even a running soldier, and work that is not in the base.
+    pub discard: bool,
+    /// Strike even a scout that left no report.
+    pub force: bool,
+    pub dry_run: bool,
+}
+
+/// What a strike did, or would do.
+#[derive(Debug, Serialize)]
+pub struct Struck {
+    pub id: TaskId,
+    pub name: TaskName,
+    /// Whether it had been struck before.
+    pub already: bool,
+    /// The work that is now in the snapshot alone, in words.
+    pub discarded: Vec<String>,
+    #[serde(flatten)]
+    pub shelved: Shelved,
+}
+
+/// Where an attempt went.
+#[derive(Debug, Default, Serialize)]
+pub struct Shelved {
+    /// The ref of its snapshot.
+    pub snapshot: Option<String>,
+    pub camp: Option<Fate>,
+    pub salvage: Option<PathBuf>,
+}
+
+/// Strikes the task. This takes its reservation, so the caller must not hold that.
+pub fn strike(target: &Target, options: Options, progress: &dyn Progress) -> Result<Struck> {
+    let (project, records) = (&target.project, target.records());
+    let _reservation = records.reserve(&target.task, progress)?;
+    let task = halt::refresh(&records, records.get(target.task.id)?)?;
+    let already = task.status() == Status::Struck;
+    let report = |discarded, shelved| {
+        Ok(Struck { id: task.id, name: task.name.clone(), already, discarded, shelved })
+    };
+    if already {
+        let shelved = (!options.dry_run).then(|| finish(project, &task, progress)).transpose()?;
+        return report(Vec::new(), shelved.unwrap_or_default());
+    }
+
+    let pool = Pool::of(project);
+    refuse_lost_camp(pool, &task)?;
+    let look = |task: &Task| -> Result<_> {
+        progress.step(&format!("Looking over the work of {}", task.name));
+        let contents = pool.contents(task.id, &task.camp_branch)?;
+        let stakes = Stakes::of(project, task, &contents)?;
+        if !options.discard {
+            stakes.refuse(task)?;
+        }
+        Ok((contents, stakes.each))
+    };
+    // A strike that is refused ends no process. But one that lives on may write after the look.
+    let is_live = task.status() == Status::Running || halt::has_processes(task.id)?;
+    let early = (options.dry_run || !(options.discard && is_live)).then(|| look(&task));
+    let early = early.transpose()?;
+    if !options.force {
+        refuse_missing_report(&records, &task)?;
+    }
+    if options.dry_run {
+        return report(early.map(|(_, stakes)| stakes).unwrap_or_default(), Shelved::default());
+    }
+    let halted = halt::halt(&records, task.id)?;
+    let (contents, discarded) = early.filter(|_| !is_live).map_or_else(|| look(&halted), Ok)?;
+    let reason = (!discarded.is_empty()).then(|| "its work was discarded".to_owned());
+    report(discarded, put_away(project, &halted, &contents, (Status::Struck, reason), progress)?)
+}
+
+/// The tasks whose work is in and whose soldier is not running.
+pub fn landed(project: &Project) -> Result<Listing<Task>> {
+    let Listing { found, damaged } = Records::of(project).unstruck()?;
+    let settled = found.into_iter().filter(|task| !task.status().is_active());
+    let is_in = |task: Task| Ok(merged::is_in(project, &task)?.then_some(task));
+    let mut listing: Listing<_> = settled.map(is_in).collect();
+    listing.damaged.extend(damaged);
+    Ok(listing)
+}
+
+/// Ends the task's live attempt, snapshots it, and gives up its camp and branch. The task is left
+/// `interrupted`, with no wake, and `vx restore` undoes it all. The caller holds the reservation.
+pub fn shelve(project: &Project, id: TaskId, progress: &dyn Progress) -> Result<Shelved> {
+    let pool = Pool::of(project);
+    let task = halt::halt(&Records::of(project), id)?;
+    refuse_lost_camp(pool, &task)?;
+    let contents = pool.contents(id, &task.camp_branch)?;
+    let reason = Some("its work was put away, and `vx restore` brings it back".to_owned());
+    put_away(project, &task, &contents, (Status::Interrupted, reason), progress)
+}
+
+/// Takes from a struck task what a killed command has left it. The caller holds the reservation.
+pub(super) fn finish(project: &Project, task: &Task, progress: &dyn Progress) -> Result<Shelved> {
+    let pool = Pool::of(project);
+    if pool.slot_of(task.id)?.is_none() {
+        if project.repo.tip(&task.camp_branch)?.is_some() {
+            pool.release_branch(pool.snapshots(task.id)?.last(), progress)?;
+        }
+        return Ok(Shelved::default());
+    }
+    let task = halt::halt(&Records::of(project), task.id)?;
+    let contents = pool.contents(task.id, &task.camp_branch)?;
+    put_away(project, &task, &contents, (Status::Struck, task.reason.clone()), progress)
+}
+
+fn put_away(
+    project: &Project,
+    task: &Task,
+    contents: &Contents,
+    (status, reason): (Status, Option<String>),
+    progress: &dyn Progress,
+) -> Result<Shelved> {
+    let pool = Pool::of(project);
+    let keep = Settings::load(&project.home, &project.checkout())?.keep_camps;
+    let rest = project.repo.tip(&task.camp_base)?.or(task.base_commit);
+    // A camp that was being cleared or filled holds only what an earlier snapshot does.
+    let earlier = pool.pending_snapshot(task.id)?;
+    let snapshot = match &earlier {
+        Some(earlier) => Some(earlier.clone()),
+        None => pool.snapshot(contents)?,
+    };
+    Records::of(project).update(task.id, |task| {
+        let attempt = Attempt::of(task, snapshot.as_ref());
+        let shelved = &mut task.internal.shelved;
+        // Beside real work, an attempt with none would only be in the way of `vx restore`.
+        if shelved.iter().all(|old| attempt.snapshot.is_some_and(|new| old.snapshot != Some(new))) {
+            shelved.push(attempt);
+        }
+        (task.camp_slot, task.camp_path) = (None, None);
+        task.internal.set_up = false;
+        task.advance(status, reason);
+        Ok(())
+    })?;
+    let vacated = pool.vacate(contents, snapshot.as_ref(), rest, keep, progress);
+    let vacated = vacated.with_context(|| {
+        refusal!("the work of {} is saved, but its camp is not cleared", task.name)
+            .mend("mend that, and run `vx doctor --fix`")
+    })?;
+    let snapshot = snapshot.map(|snapshot| snapshot.reference());
+    Ok(Shelved { snapshot, camp: vacated.camp, salvage: vacated.salvage })
+}
+
+/// A camp that the pool does not know of cannot be looked over.
+fn refuse_lost_camp(pool: Pool, task: &Task) -> Result<()> {
+    let is_there = task.camp_slot.is_some_and(|slot| pool.path(slot).exists());
+    ensure!(
+        !is_there || pool.slot_of(task.id)?.is_some(),
+        refusal!("the pool has lost track of the camp of {}", task.name)
+            .mend("`vx doctor --fix` brings them together again")
+    );
+    Ok(())
+}
+
+fn refuse_missing_report(records: &Records, task: &Task) -> Result<()> {
+    let report =
+        task.report.clone().unwrap_or_else(|| records.store.report(&task.agent(), task.id));
+    ensure!(
+        task.kind != Kind::Scout
+            || task.status() == Status::Pending
+            || fs::metadata(report).is_ok_and(|report| report.len() > 0),
+        refusal!("the scout {} left no report", task.name)
+            .mend(format!("`{}` shows what it did", task.command("log")))
+            .mend("`--force` strikes it anyway")
+    );
+    Ok(())
+}

@@ -1,0 +1,93 @@
+//! What striking a task would take away, in words.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+
+use crate::camp::Contents;
+use crate::git::CommitId;
+use crate::project::Project;
+use crate::refusal::refusal;
+use crate::task::excerpt::counted;
+use crate::task::{Kind, Status, Task, merged};
+
+/// How many things of a kind are named before the rest are only counted.
+const NAMED: usize = 5;
+
+/// Each piece of work that is in no base, and whether landing would bring any of it in.
+pub struct Stakes {
+    pub each: Vec<String>,
+    can_land: bool,
+}
+
+impl Stakes {
+    pub fn of(project: &Project, task: &Task, contents: &Contents) -> Result<Self> {
+        let lacking = |tip: Option<CommitId>| {
+            tip.map_or(Ok(Vec::new()), |tip| merged::lacking(project, task, tip))
+        };
+        let subjects = |commits: &[CommitId]| -> Result<Vec<_>> {
+            let subject = |message: String| format!("{:?}", message.lines().next().unwrap_or(""));
+            commits.iter().map(|&commit| project.repo.message_of(commit).map(subject)).collect()
+        };
+        let names =
+            |paths: &[PathBuf]| paths.iter().map(|path| path.display().to_string()).collect();
+
+        let on_branch = lacking(contents.tip)?;
+        let mut detached = lacking(contents.detached)?;
+        detached.retain(|commit| !on_branch.contains(commit));
+        let mut nested = contents.nested.clone();
+        let modules = contents.modules.iter().filter_map(|path| path.strip_prefix("modules").ok());
+        nested.extend(modules.map(PathBuf::from).filter(|path| !contents.nested.contains(path)));
+
+        let unlanded = format!("that {} lacks", task.camp_base);
+        let mut each = Vec::from_iter(
+            [
+                list("commit", &unlanded, &subjects(&on_branch)?),
+                list("commit", "on a detached HEAD", &subjects(&detached)?),
+                list("file", "not committed", &names(&contents.files())),
+                list("folder", "with work that the repository cannot hold", &names(&nested)),
+            ]
+            .into_iter()
+            .flatten(),
+        );
+        if contents.autostash.is_some() {
+            each.push("uncommitted work that a half-done rebase or merge has stashed".into());
+        }
+        if let Some(folder) = &contents.foreign {
+            each.push(format!("{}, which is no longer a worktree", folder.display()));
+        }
+        Ok(Self { each, can_land: !on_branch.is_empty() && task.kind == Kind::Mission })
+    }
+
+    /// Refuses if anything is at stake, or the soldier may yet make something.
+    pub fn refuse(&self, task: &Task) -> Result<()> {
+        let discard = task.command("strike --discard");
+        let discard = format!("`{discard}` strikes it anyway, and `vx restore` can undo that");
+        ensure!(
+            task.status() != Status::Running,
+            refusal!("{} is still running", task.name)
+                .mend(format!("`{}` waits for it", task.command("wait")))
+                .mend(discard)
+        );
+        let keep = if self.can_land {
+            format!("`{}` brings its commits in", task.command("land"))
+        } else {
+            format!("`{}` tells where its camp is", task.command("path"))
+        };
+        ensure!(
+            self.each.is_empty(),
+            refusal!("{} has work that is nowhere else:\n  {}", task.name, self.each.join("\n  "))
+                .mend(keep)
+                .mend(discard)
+        );
+        Ok(())
+    }
+}
+
+/// `2 files not committed: a, b`, unless there are none.
+fn list(noun: &str, which: &str, items: &Vec<String>) -> Option<String> {
+    let count = items.len();
+    let named = items[..count.min(NAMED)].join(", ");
+    let rest = if count > NAMED { format!(" and {} more", count - NAMED) } else { String::new() };
+    (count > 0).then(|| format!("{} {which}: {named}{rest}", counted(count, noun)))
+}

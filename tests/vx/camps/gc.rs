@@ -1,0 +1,85 @@
+//! `vx camp list` and `vx camp gc`.
+
+use std::path::Path;
+
+use jiff::{SignedDuration, Timestamp};
+
+use crate::support::{Sandbox, TaskRef, commit};
+
+fn age(sandbox: &Sandbox, task: &TaskRef, days: i64) {
+    let then = Timestamp::now() - SignedDuration::from_hours(24 * days);
+    let file = format!("tasks/{}.json", task.id);
+    sandbox.edit_state(&file, |record| record["updated_at"] = then.to_string().into());
+}
+
+fn names(tasks: &serde_json::Value) -> Vec<&str> {
+    tasks.as_array().unwrap().iter().map(|task| task["name"].as_str().unwrap()).collect()
+}
+
+#[test]
+fn list_shows_who_has_each_camp() {
+    let sandbox = Sandbox::new();
+    sandbox.vx(["camp", "warm", "2"]).ok();
+    let task = sandbox.soldier("task", "true");
+    let store = sandbox.project_store();
+    let mask = |text: String| text.replace(store.to_str().unwrap(), "…").replace(&task.id, "ID");
+
+    insta::assert_snapshot!(mask(sandbox.vx(["camp", "list"]).ok()), @r"
+    CAMP  STATE   TASK  PATH
+    1     leased  task  …/camps/1/app
+    2     idle          …/camps/2/app
+    ");
+    insta::assert_snapshot!(mask(sandbox.camps()[0].to_string()), @r#"{"number":1,"state":"leased","leased_by":"ID","task_name":"task","branch":"vexillum/ID","path":"…/camps/1/app"}"#);
+}
+
+#[test]
+fn gc_removes_spare_idle_camps_and_reports_the_space() {
+    let sandbox = Sandbox::new();
+    sandbox.commits("seq 100000 > big");
+    sandbox.write(".vexillum/settings.json", r#"{"keep_camps": 1}"#);
+    sandbox.soldier("task", "true");
+    sandbox.vx(["camp", "warm", "2"]).ok();
+
+    let planned = sandbox.vx(["camp", "gc", "--dry-run"]).json();
+    let spare = Path::new(planned["removed"][0]["path"].as_str().unwrap());
+    assert!(spare.exists() && planned["bytes"].as_u64().unwrap() > 500_000, "{planned}");
+
+    assert!(sandbox.vx(["camp", "gc"]).ok().starts_with("Removed 1 camp, which frees "));
+    assert!(!spare.exists());
+    assert_eq!(sandbox.camp_states(), ["leased", "idle"]);
+    sandbox.vx(["camp", "gc", "--all"]).ok();
+    assert_eq!(sandbox.camp_states(), ["leased"]);
+    assert_eq!(sandbox.git(["worktree", "list"]).ok().lines().count(), 2);
+}
+
+#[test]
+fn gc_forgets_only_old_tasks_whose_work_is_in() {
+    let sandbox = Sandbox::new();
+    let [old, recent] = ["old", "recent"].map(|name| sandbox.mission(name, &commit(name)));
+    sandbox.merge("old");
+    sandbox.merge("recent");
+    let detached =
+        sandbox.soldier("detached", &format!("git checkout -q --detach; {}", commit("a")));
+    let dirty = sandbox.soldier("dirty", "touch loose");
+    let lone = sandbox.git(["rev-parse", "HEAD"]).within(detached.camp()).ok();
+    for (task, days) in [(&old, 31), (&recent, 29), (&detached, 400), (&dirty, 400)] {
+        task.discard();
+        age(&sandbox, task, days);
+    }
+
+    for options in [&["--dry-run"][..], &["--all"]] {
+        let report = sandbox.vx(["camp", "gc"]).args(options).json();
+        assert_eq!(names(&report["forgotten"]), ["old"]);
+        assert_eq!(names(&report["kept"]), ["detached", "dirty"]);
+    }
+    sandbox.prune();
+
+    sandbox.git(["cat-file", "-e", &lone]).ok();
+    assert!(!sandbox.git(["for-each-ref"]).ok().contains(&old.id));
+    assert!(!sandbox.project_store().join("runs").join(&old.id).exists());
+    assert!(old.vx("status").refused().contains("there is no task"));
+
+    let report = sandbox.vx(["camp", "gc", "--discarded"]).json();
+    assert_eq!(names(&report["forgotten"]), ["detached", "dirty"]);
+    recent.vx("restore").ok();
+}
