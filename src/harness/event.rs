@@ -9,6 +9,8 @@ pub enum Event {
     Conversation(String),
     /// A turn has begun. In a pane, the general may have begun it.
     Began,
+    /// The conversation holds its message, though it has said and done nothing yet.
+    Heard,
     Said(String),
     /// It calls a tool.
     Did(String),
@@ -28,8 +30,6 @@ pub enum Event {
     Error(String),
     /// The general has broken the turn off.
     Aborted,
-    /// The harness no longer has the conversation that it was to go on with.
-    Forgot,
     /// It has had its say, but will speak again when its background jobs end.
     Lingers,
     TurnEnded,

@@ -5,7 +5,10 @@
 //! a run go by flag or environment: nothing is written into a camp or into the user's own config.
 
 mod claude;
+mod codex;
 mod event;
+mod opencode;
+mod pi;
 mod shell;
 
 use std::ffi::OsString;
@@ -17,7 +20,7 @@ pub use event::{Answer, Dialect, Event, Request, Tally};
 
 use crate::project::{HarnessName, Permissions};
 use crate::refusal::refusal;
-use crate::store::RunDir;
+use crate::store::{RunDir, atomic};
 
 pub trait Harness {
     fn program(&self) -> &'static str;
@@ -33,12 +36,25 @@ pub trait Harness {
     /// The variables that tie a process to a running session of this harness. One that ends in `*`
     /// stands for all that begin so.
     fn session_variables(&self) -> &'static [&'static str];
+
+    /// Whether it left with this `complaint` on stderr because it no longer has the conversation.
+    fn has_lost(&self, _conversation: &str, _complaint: &str) -> bool {
+        false
+    }
+
+    /// Where `guarded` means less than that whatever needs approval blocks the task.
+    fn caveat(&self, _in_pane: bool) -> Option<&'static str> {
+        None
+    }
 }
 
 pub fn get(name: HarnessName) -> &'static dyn Harness {
     match name {
         HarnessName::Claude => &claude::Claude,
-        _ => &shell::Shell,
+        HarnessName::Pi => &pi::Pi,
+        HarnessName::Opencode => &opencode::Opencode,
+        HarnessName::Codex => &codex::Codex,
+        HarnessName::Shell => &shell::Shell,
     }
 }
 
@@ -80,7 +96,11 @@ pub struct Launch {
     pub input: Input,
     /// With none, stdout is the soldier's message, and the exit ends the turn.
     pub dialect: Option<Box<dyn Dialect>>,
+    pub journal: Option<Journal>,
 }
+
+/// Finds the file to which a harness writes its events, once there is one.
+pub type Journal = Box<dyn Fn() -> Option<PathBuf> + Send>;
 
 /// What the harness gets on stdin.
 pub enum Input {
@@ -94,7 +114,26 @@ pub enum Input {
 
 impl Launch {
     fn new(input: Input, dialect: impl Dialect + 'static) -> Self {
-        Self { args: Vec::new(), env: Vec::new(), input, dialect: Some(Box::new(dialect)) }
+        Self {
+            args: Vec::new(),
+            env: Vec::new(),
+            input,
+            dialect: Some(Box::new(dialect)),
+            journal: None,
+        }
+    }
+
+    /// Writes an extension that brings the message in and the events out, and gives its path.
+    fn extend_with(&mut self, turn: &Turn, harness: &str, source: &str) -> Result<PathBuf> {
+        let extension = turn.run.harness_file(&format!("{harness}-soldier.ts"));
+        atomic::write(&turn.run.harness_file("relay.ts"), include_bytes!("relay.ts"))?;
+        atomic::write(&extension, source.replace("../relay.ts", "./relay.ts").as_bytes())?;
+        let hook: Vec<_> =
+            turn.hook.unwrap_or_default().iter().map(|word| word.to_string_lossy()).collect();
+        self.env.push(("VX_HOOK", serde_json::to_string(&hook)?.into()));
+        self.env.push(("VX_MESSAGE", turn.run.message().into()));
+        self.input = Input::Default;
+        Ok(extension)
     }
 
     fn args(&mut self, args: impl IntoIterator<Item: Into<OsString>>) -> &mut Self {

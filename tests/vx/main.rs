@@ -2,9 +2,11 @@
 //! `scripts/test` installs its tools and runs it.
 
 mod camps;
+mod conformance;
 mod conventions;
 mod dispatch;
 mod scaffold;
+mod panes;
 mod steering;
 mod supervision;
 mod support;

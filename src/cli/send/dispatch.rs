@@ -7,6 +7,7 @@ use crate::cli::arguments::{self, one_of};
 use crate::cli::help::examples;
 use crate::cli::{Exit, tasks};
 use crate::git::BranchName;
+use crate::harness;
 use crate::project::models::Models;
 use crate::project::{Backend, Permissions, Project};
 use crate::store::build;
@@ -99,6 +100,11 @@ impl Args {
                 "your uncommitted changes are not in the camp, which starts from {}",
                 task.camp_base
             ));
+        }
+        if let Some(caveat) = harness::get(task.harness).caveat(task.backend != Backend::Headless)
+            && task.internal.permissions == Permissions::Guarded
+        {
+            ui.warn(caveat);
         }
         tasks::report(ui, self.json, &task, summary(&task))
     }

@@ -5,6 +5,7 @@ mod stream;
 
 use std::env;
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -75,6 +76,17 @@ impl Harness for Claude {
             "CLAUDE_PID",
             "CLAUDE_PROJECT_DIR",
         ]
+    }
+
+    /// Its interface complains on the screen, so this looks for the transcript instead.
+    fn has_lost(&self, conversation: &str, _complaint: &str) -> bool {
+        let config = env::var_os("CLAUDE_CONFIG_DIR").map(PathBuf::from);
+        let Some(config) = config.or_else(|| Some(dirs::home_dir()?.join(".claude"))) else {
+            return false;
+        };
+        let holds_it = |project: &PathBuf| project.join(format!("{conversation}.jsonl")).exists();
+        atomic::entries(&config.join("projects"))
+            .is_ok_and(|projects| !projects.iter().any(holds_it))
     }
 }
 

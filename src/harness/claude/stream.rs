@@ -51,8 +51,9 @@ impl Dialect for Stream {
 
 impl Stream {
     fn result(&self, result: &Value) -> Vec<Event> {
-        if result["startup_failure_reason"] == "resume_target_not_found" {
-            return vec![Event::Forgot];
+        // It never came to a turn, so it has heard nothing. Its exit follows.
+        if result["startup_failure_reason"].is_string() {
+            return error(result).into_iter().collect();
         }
         let usage = &result["usage"];
         let tokens = Tally {

@@ -195,7 +195,10 @@ impl Supervisor {
         };
         let opening = if let Input::Stream(line) = launch.input { Some(line) } else { None };
         let title = if launch.dialect.is_some() { harness.program() } else { "its script" };
-        Ok((invocation, opening, Soldier::new(title, order, launch.dialect)))
+        let mut soldier = Soldier::new(title, order, launch.dialect);
+
+        soldier.journal = launch.journal.map(|find| self.line.follow_journal(find));
+        Ok((invocation, opening, soldier))
     }
 
     fn awaited_reports(&self, task: &Task) -> Result<Vec<PathBuf>> {

@@ -1,8 +1,10 @@
 //! The supervisor's socket, and all that reaches it from other threads.
 
+use std::fs::File;
+use std::io::Read;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
-use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender};
 use std::thread;
 use std::time::Duration;
 
@@ -10,12 +12,15 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::harness::Journal;
 use crate::os::child::News;
 use crate::os::socket;
 use crate::store::{TaskId, atomic};
 use crate::task::Records;
 use crate::task::environment::Environment;
 use crate::task::orders::Order;
+
+const JOURNAL_POLL: Duration = Duration::from_millis(250);
 
 /// What another process says on the socket.
 #[derive(Serialize, Deserialize)]
@@ -76,6 +81,24 @@ impl Line {
     pub fn reporter(&self) -> impl Fn(News) + Send + Sync + 'static {
         let sender = self.sender.clone();
         move |news| drop(sender.send(Signal::Child(news)))
+    }
+
+    /// Puts what a harness adds to its journal on the line, as if it were its stdout, until the
+    /// returned sender is dropped.
+    pub fn follow_journal(&self, find: Journal) -> Sender<()> {
+        let (wanted, dropped) = mpsc::channel();
+        let report = self.reporter();
+        thread::spawn(move || {
+            let mut file = None;
+            let mut piece = vec![0; 32 << 10];
+            while dropped.recv_timeout(JOURNAL_POLL) == Err(RecvTimeoutError::Timeout) {
+                file = file.or_else(|| File::open(find()?).ok());
+                while let Some(Ok(length @ 1..)) = file.as_mut().map(|file| file.read(&mut piece)) {
+                    report(News::Stdout(piece[..length].to_vec()));
+                }
+            }
+        });
+        wanted
     }
 }
 

@@ -9,10 +9,11 @@ use std::{mem, thread};
 
 use serde_json::Value;
 
-use crate::harness::{Answer, Dialect, Event, Request};
+use crate::harness::{self, Answer, Dialect, Event, Request};
 use crate::os::child::End;
 use crate::os::socket;
 use crate::store::input::Limit;
+use crate::task::Task;
 use crate::task::excerpt::Tail;
 use crate::task::log::Log;
 use crate::task::orders::Order;
@@ -32,6 +33,8 @@ pub struct Soldier {
     pub error: Option<String>,
     /// What it waits to be allowed, each with the hook that waits for the answer.
     pub requests: VecDeque<(Request, Option<UnixStream>)>,
+    /// Its journal is followed until this is dropped.
+    pub journal: Option<Sender<()>>,
     dialect: Option<Box<dyn Dialect>>,
     input: Option<Sender<String>>,
     partial_line: Vec<u8>,
@@ -50,6 +53,7 @@ impl Soldier {
             message: String::new(),
             error: None,
             requests: VecDeque::new(),
+            journal: None,
             dialect,
             input: None,
             partial_line: Vec::new(),
@@ -123,6 +127,14 @@ impl Soldier {
     pub fn read_stderr(&mut self, bytes: &[u8], log: &Log) {
         self.stderr.push(bytes);
         log.append(bytes);
+    }
+
+    /// Whether it ended because its harness could not go on with the task's conversation.
+    pub fn has_lost_conversation(&self, task: &Task) -> bool {
+        let is_lost = |conversation: &str| {
+            harness::get(task.harness).has_lost(conversation, &self.stderr.text())
+        };
+        self.unheard.is_some() && task.internal.conversation.as_deref().is_some_and(is_lost)
     }
 
     /// The ending of a turn that the harness has declared over.

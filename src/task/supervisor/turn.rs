@@ -19,14 +19,6 @@ use crate::task::{Decision, DecisionKind, Status, Task, excerpt, steer};
 /// How long a headless harness has to save its conversation and leave, once its turn is over.
 const TIME_TO_LEAVE: Duration = Duration::from_secs(10);
 
-/// What an event means for the turn.
-enum Outcome {
-    GoesOn,
-    Ends(Ending),
-    /// The task must begin again with its brief.
-    StartsOver,
-}
-
 impl Supervisor {
     /// Follows the turn to its ending. There is none if the task has to be briefed anew.
     pub(super) fn follow_turn(
@@ -55,7 +47,9 @@ impl Supervisor {
                 }
                 continue;
             };
-            let is_a_word = !in_pane || soldier.is_script() || matches!(signal, Signal::Hook(..));
+            let is_a_word = !in_pane
+                || soldier.is_script()
+                || matches!(signal, Signal::Hook(..) | Signal::Child(News::Stdout(_)));
             let (events, mut hook) = self.hear(signal, soldier, station);
             if is_a_word {
                 self.sign_of_life(&mut vigil)?;
@@ -66,24 +60,24 @@ impl Supervisor {
                     continue;
                 }
                 lingers = event == Event::Lingers;
-                match self.handle(event, soldier, &mut hook)? {
-                    Outcome::GoesOn => {}
-                    Outcome::StartsOver => return Ok(None),
-                    Outcome::Ends(ending) => {
-                        soldier.requests.clear();
-                        drop(hook);
-                        if !in_pane {
-                            self.dismiss(
-                                soldier,
-                                station,
-                                if lingers { Duration::ZERO } else { TIME_TO_LEAVE },
-                            );
-                        }
-                        return Ok(Some(ending));
-                    }
+                let Some(ending) = self.handle(event, soldier, &mut hook)? else { continue };
+                soldier.requests.clear();
+                if !in_pane {
+                    self.dismiss(
+                        soldier,
+                        station,
+                        if lingers { Duration::ZERO } else { TIME_TO_LEAVE },
+                    );
                 }
+                return Ok(Some(ending));
             }
             if let Some(end) = soldier.end {
+                if soldier.has_lost_conversation(&self.task()?) {
+                    self.log.note(
+                        "the harness has lost the conversation, so the soldier is briefed anew",
+                    );
+                    return self.change(Task::forget_conversation).map(|_| None);
+                }
                 return Ok(Some(soldier.ending_by(end)));
             }
             if in_pane && station.host.is_none() {
@@ -113,18 +107,23 @@ impl Supervisor {
         (Vec::new(), None)
     }
 
+    /// Acts on an event, and gives the ending of the turn if it is that.
     fn handle(
         &self,
         event: Event,
         soldier: &mut Soldier,
         hook: &mut Option<UnixStream>,
-    ) -> Result<Outcome> {
-        if matches!(event, Event::Said(_) | Event::Did(_) | Event::Asks(_) | Event::TurnEnded) {
+    ) -> Result<Option<Ending>> {
+        if matches!(
+            event,
+            Event::Heard | Event::Said(_) | Event::Did(_) | Event::Asks(_) | Event::TurnEnded
+        ) {
             self.note_heard(soldier)?;
         }
         match event {
             Event::Conversation(id) => soldier.conversation = Some(id),
             Event::Began => self.drop_requests(soldier, |_| true)?,
+            Event::Heard => {}
             Event::Said(text) => {
                 self.log.entry("", &text);
                 (soldier.message, soldier.error) = (text, None);
@@ -147,22 +146,17 @@ impl Supervisor {
             Event::Used(tally) => drop(self.change(|task| task.add_usage(tally))?),
             Event::UsedInAll(total) => drop(self.change(|task| task.count_usage(total))?),
             Event::Error(error) => soldier.error = Some(error),
-            Event::Aborted => return Ok(Outcome::Ends(Ending::Aborted)),
-            Event::Forgot => {
-                self.log
-                    .note("the harness has lost the conversation, so the soldier is briefed anew");
-                self.change(Task::forget_conversation)?;
-                return Ok(Outcome::StartsOver);
-            }
+            Event::Aborted => return Ok(Some(Ending::Aborted)),
+
             // A question must not wait for a server that was left running.
             Event::Lingers if Question::find(&soldier.message).is_none() => {
                 self.log.note("waits for its background jobs")
             }
             Event::Lingers | Event::TurnEnded => {
-                return Ok(Outcome::Ends(soldier.declared_ending()));
+                return Ok(Some(soldier.declared_ending()));
             }
         }
-        Ok(Outcome::GoesOn)
+        Ok(None)
     }
 
     /// Takes the soldier's order off the queue. Only now is the conversation sure to hold it.

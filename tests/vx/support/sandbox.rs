@@ -92,6 +92,10 @@ impl Sandbox {
         self.env.insert(name.into(), value.into());
     }
 
+    pub fn unset_env(&mut self, name: &str) {
+        self.env.remove(OsStr::new(name));
+    }
+
     /// Puts a program on the sandbox's `PATH`.
     pub fn install(&self, name: &str, program: &Path) {
         assert!(program.exists(), "{} is missing: run scripts/test", program.display());
@@ -131,15 +135,36 @@ impl Sandbox {
         self.call("sh").args(["-ec", script])
     }
 
+    /// Runs `script` until it succeeds.
+    #[track_caller]
+    pub fn await_success(&self, script: &str) {
+        super::eventually(script, || self.sh(script).run().code == Some(0));
+    }
+
     /// The live processes that were started in this sandbox, with their command lines.
     pub fn processes(&self) -> Vec<(Pid, String)> {
+        self.processes_where(|_| true)
+    }
+
+    pub fn children_of(&self, parent: Pid) -> Vec<Pid> {
+        let parent = sysinfo::Pid::from_u32(parent.as_raw().cast_unsigned());
+        self.processes_where(|process| process.parent() == Some(parent))
+            .into_iter()
+            .map(|(pid, _)| pid)
+            .collect()
+    }
+
+    fn processes_where(&self, wanted: impl Fn(&sysinfo::Process) -> bool) -> Vec<(Pid, String)> {
         let mut mark = OsString::from("HOME=");
         mark.push(self.home());
         let details = ProcessRefreshKind::nothing().without_tasks();
         let details = details.with_environ(UpdateKind::Always).with_cmd(UpdateKind::Always);
         let mut system = System::new().unwrap();
         system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
-        let ours = system.processes().values().filter(|process| process.environ().contains(&mark));
+        let ours = system
+            .processes()
+            .values()
+            .filter(|process| process.environ().contains(&mark) && wanted(process));
         ours.map(|process| {
             let line = process.cmd().join(" ".as_ref()).to_string_lossy().into_owned();
             (Pid::from_raw(process.pid().as_u32().cast_signed()), line)

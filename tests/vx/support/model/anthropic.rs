@@ -48,7 +48,7 @@ pub fn events(request: &Value, step: Step) -> Vec<Value> {
             call(name, json!({ "command": command, "description": "Run a command" }))
         }
         Step::Tool(name, input) => call(name, input),
-        Step::Fail(..) => unreachable!("a failure is no stream"),
+        Step::Fail(..) | Step::Hang => unreachable!("neither is a stream"),
     };
     let message = json!({
         "id": unique("msg"), "type": "message", "role": "assistant", "model": request["model"],

@@ -20,6 +20,8 @@ pub enum Step {
     Tool(&'static str, Value),
     /// Answers with this HTTP status and error message.
     Fail(u16, &'static str),
+    /// Never answers.
+    Hang,
 }
 
 pub fn say(text: impl Into<String>) -> Step {
@@ -128,6 +130,9 @@ fn serve(mut http: Request, decide: &dyn Fn(&Conversation) -> Step) {
     // A request with no tools is for a title or the like, and no part of the conversation.
     let has_tools = conversation.request["tools"].as_array().is_some_and(|tools| !tools.is_empty());
     let step = if has_tools { decide(&conversation) } else { say("Title") };
+    if matches!(step, Step::Hang) {
+        return thread::sleep(super::PATIENCE * 2);
+    }
     let (status, kind, body) = if let Step::Fail(status, message) = step {
         let error =
             json!({ "type": "error", "error": { "type": "api_error", "message": message } });

@@ -26,7 +26,7 @@ pub fn events(_request: &Value, step: Step) -> Vec<Value> {
             call("exec_command", json!({ "cmd": command, "login": false, "yield_time_ms": 30_000 }))
         }
         Step::Tool(name, input) => call(name, input),
-        Step::Fail(..) => unreachable!("a failure is no stream"),
+        Step::Fail(..) | Step::Hang => unreachable!("neither is a stream"),
     };
     let id = unique("resp");
     let usage = json!({ "input_tokens": 100, "output_tokens": 10, "total_tokens": 110 });

@@ -1,0 +1,169 @@
+//! `OpenCode`. Headless it cannot ask for a permission; in a pane, a plugin passes the request on.
+
+use std::collections::HashMap;
+use std::env;
+use std::ffi::OsString;
+
+use anyhow::{Context, Result};
+use serde_json::{Map, Value, json};
+
+use super::event::{action, count, items, text};
+use super::{Answer, Dialect, Event, Harness, Input, Launch, Request, Tally, Turn};
+use crate::project::Permissions;
+
+/// Config for one run, over the user's and the project's.
+const CONFIG_VARIABLE: &str = "OPENCODE_CONFIG_CONTENT";
+
+pub struct Opencode;
+
+impl Harness for Opencode {
+    fn program(&self) -> &'static str {
+        "opencode"
+    }
+
+    fn installer(&self) -> &'static str {
+        "npm install --global opencode-ai"
+    }
+
+    fn launch(&self, turn: &Turn) -> Result<Launch> {
+        let in_pane = turn.hook.is_some();
+        let mut launch = Launch::new(Input::Message, Events { in_pane, requests: HashMap::new() });
+        let mut config = users_config()?;
+        if in_pane {
+            let plugin = launch.extend_with(turn, "opencode", include_str!("soldier.ts"))?;
+            let theirs = config.remove("plugin").unwrap_or_default();
+            config.insert(
+                "plugin".into(),
+                items(&theirs).iter().cloned().chain([json!(plugin)]).collect(),
+            );
+            match turn.conversation {
+                Some(conversation) => launch.env.push(("VX_CONVERSATION", conversation.into())),
+                None => drop(launch.args(["--prompt=vexillum-brief"])),
+            }
+            if let Some(effort) = turn.effort {
+                config.insert(
+                    "agent".into(),
+                    json!({ "build": { "model": turn.model, "variant": effort } }),
+                );
+            }
+        } else {
+            launch
+                .args(["run", "--format=json"])
+                .option("--title", Some(turn.agent))
+                .option("--variant", turn.effort);
+        }
+        let desks: Map<_, _> = turn
+            .desks
+            .iter()
+            .map(|desk| (format!("{}/*", desk.display()), json!("allow")))
+            .collect();
+        // Its `question` dialog cannot be answered from outside. The brief says how to ask.
+        let permissions = json!({ "external_directory": desks, "question": "deny" });
+        launch.env.push(("OPENCODE_PERMISSION", permissions.to_string().into()));
+        launch.env.push((CONFIG_VARIABLE, Value::Object(config).to_string().into()));
+        launch.option("--session", turn.conversation).option("--model", turn.model);
+        launch.args((turn.permissions == Permissions::Bypass).then_some("--auto"));
+        Ok(launch)
+    }
+
+    fn reopen(&self, conversation: &str) -> Option<Vec<OsString>> {
+        Some(vec![format!("--session={conversation}").into()])
+    }
+
+    fn session_variables(&self) -> &'static [&'static str] {
+        &["OPENCODE", "OPENCODE_PID"]
+    }
+
+    fn has_lost(&self, _conversation: &str, complaint: &str) -> bool {
+        complaint.contains("Session not found")
+    }
+
+    fn caveat(&self, in_pane: bool) -> Option<&'static str> {
+        (!in_pane)
+            .then_some("headless OpenCode cannot ask for a permission: needing one fails the task")
+    }
+}
+
+fn users_config() -> Result<Map<String, Value>> {
+    let Ok(json) = env::var(CONFIG_VARIABLE) else { return Ok(Map::new()) };
+    serde_json::from_str(&json).with_context(|| format!("{CONFIG_VARIABLE} is not a JSON object"))
+}
+
+struct Events {
+    in_pane: bool,
+    /// The action of each open request, by its id.
+    requests: HashMap<String, String>,
+}
+
+impl Dialect for Events {
+    fn read(&mut self, event: &Value) -> Vec<Event> {
+        let part = &event["part"];
+        let events = match text(&event["type"]) {
+            "permission_asked" => {
+                let patterns: Vec<_> = items(&event["patterns"]).iter().map(text).collect();
+                let action = format!("{}: {}", text(&event["permission"]), patterns.join(", "));
+                self.requests.insert(text(&event["id"]).into(), action.clone());
+                return vec![Event::Asks(Request { action, ticket: Value::Null })];
+            }
+            "permission_replied" => {
+                return self
+                    .requests
+                    .remove(text(&event["requestID"]))
+                    .map(Event::Moot)
+                    .into_iter()
+                    .collect();
+            }
+            "began" => vec![Event::Began],
+            "step_start" => vec![Event::Heard],
+            "text" => vec![Event::Said(text(&part["text"]).into())],
+            "tool_use" => self.tool_use(part),
+            "step_finish" => vec![Event::Used(used(part))],
+            "error" => vec![Event::Heard, error(&event["error"])],
+            "idle" => vec![Event::TurnEnded],
+            _ => Vec::new(),
+        };
+        let conversation = event["sessionID"].as_str().map(|id| Event::Conversation(id.into()));
+        conversation.into_iter().chain(events).collect()
+    }
+
+    fn answer(&self, _request: &Request, answer: &Answer) -> Value {
+        json!(if *answer == Answer::Allow { "once" } else { "reject" })
+    }
+
+    fn announces_end(&self) -> bool {
+        self.in_pane
+    }
+}
+
+impl Events {
+    fn tool_use(&self, part: &Value) -> Vec<Event> {
+        let state = &part["state"];
+        let action = action(text(&part["tool"]), &state["input"]);
+        let result = state["error"].as_str().unwrap_or(text(&state["output"]));
+        let was_refused = !self.in_pane && text(&state["error"]).contains("rejected permission");
+        let refusal = was_refused.then(|| {
+            let way_out = "allow it in your OpenCode config, or dispatch into a pane";
+            Event::Error(format!("headless OpenCode cannot ask for a permission ({way_out}), and needed one for {action}"))
+        });
+        [Event::Did(action), Event::Saw(result.into())].into_iter().chain(refusal).collect()
+    }
+}
+
+fn used(part: &Value) -> Tally {
+    let tokens = &part["tokens"];
+    Tally {
+        input: count(&tokens["input"]),
+        output: count(&tokens["output"]).saturating_add(count(&tokens["reasoning"])),
+        cache_read: count(&tokens["cache"]["read"]),
+        cache_write: count(&tokens["cache"]["write"]),
+        cost_usd: part["cost"].as_f64(),
+    }
+}
+
+fn error(error: &Value) -> Event {
+    if error["name"] == "MessageAbortedError" {
+        return Event::Aborted;
+    }
+    let message = error["data"]["message"].as_str().unwrap_or(text(&error["name"]));
+    Event::error(error["data"]["statusCode"].as_u64(), message)
+}
