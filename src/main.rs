@@ -1,21 +1,13 @@
 //! `vx` lets one coding agent send others into pooled git worktrees, wakes it when they finish or
 //! ask, lands their work, and cleans up.
 //!
-//! Each row of modules uses only the rows below it:
-//!
-//! | modules | job |
-//! |---|---|
-//! | [`cli`], [`ui`] | arguments, output and exit statuses |
-//! | [`scaffold`], [`sentinel`] | the features |
-//! | [`task`] | a task's record, its supervisor and its wakes |
-//! | [`camp`], [`harness`], [`pane`] | the pool; the agent CLIs; the multiplexers. None knows another |
-//! | [`project`] | identity, settings and model profiles |
-//! | [`git`], [`store`] | the repository; the files that `vx` keeps |
-//! | [`os`], [`progress`], [`refusal`] | processes and file events; how work reports and fails |
+//! Start at [`cli`], which has a file for each command, and at [`task`], which has the record and
+//! the supervisor that all else serves. `docs/architecture.md` has the map.
 
 mod camp;
 mod cli;
 mod doctor;
+mod drill;
 mod git;
 mod harness;
 mod os;

@@ -6,10 +6,16 @@
 
 mod check;
 mod measure;
+mod supervision;
 #[path = "../../tests/vx/support/mod.rs"]
 mod support;
 
-const BENCHMARKS: &[(&str, fn())] = &[("check", check::run)];
+const BENCHMARKS: &[(&str, fn())] = &[
+    ("check", check::run),
+    ("wake", supervision::wake),
+    ("background", supervision::background),
+    ("soak", supervision::soak),
+];
 
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();

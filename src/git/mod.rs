@@ -15,6 +15,7 @@ mod nested;
 mod program;
 mod refs;
 mod repo;
+mod scratch;
 mod survey;
 mod trees;
 mod worktree;

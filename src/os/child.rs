@@ -53,8 +53,8 @@ impl fmt::Display for End {
 /// must wait for no other in the meantime.
 pub fn follow(mut child: Child, report: impl Fn(News) + Send + Sync + 'static) -> io::Result<()> {
     let (ended, alive) = io::pipe()?;
-    let streams: [(_, fn(Vec<u8>) -> News); 2] = [
-        (child.stdout.take().map(OwnedFd::from), News::Stdout),
+    let streams = [
+        (child.stdout.take().map(OwnedFd::from), News::Stdout as fn(_) -> _),
         (child.stderr.take().map(OwnedFd::from), News::Stderr),
     ];
     thread::Builder::new().spawn(move || {

@@ -18,7 +18,6 @@ use anyhow::{Result, ensure};
 use serde::Serialize;
 
 pub use awaiter::{await_wakes, drain};
-pub use queue::Batch;
 pub use register::has_awaiter;
 pub use wait::{Until, wait};
 pub use watchman::run;

@@ -122,8 +122,10 @@ impl Watchman<'_> {
             };
             match Address::load(&path) {
                 Ok(address) => addresses.extend(address),
-                Err(_) => by_name()
-                    .map_or_else(|| atomic::remove(&path), |address| Ok(addresses.push(address)))?,
+                Err(_) => match by_name() {
+                    Some(address) => addresses.push(address),
+                    None => atomic::remove(&path)?,
+                },
             }
         }
         Ok(addresses)

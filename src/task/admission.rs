@@ -78,14 +78,11 @@ pub fn admit(records: &Records) -> Result<()> {
         if matches!(&gate, Gate::Closed(reason) if pending.reason.as_ref() == Some(reason)) {
             continue;
         }
-        let task = records.update(pending.id, |task| {
-            match gate {
-                _ if task.status() != Status::Pending => {}
-                Gate::Open => task.advance(Status::Running, None),
-                Gate::Closed(reason) => task.reason = Some(reason),
-                Gate::Barred(reason) => task.stop(Status::Failed, reason),
-            }
-            Ok(())
+        let task = records.change(pending.id, |task| match gate {
+            _ if task.status() != Status::Pending => {}
+            Gate::Open => task.advance(Status::Running, None),
+            Gate::Closed(reason) => task.reason = Some(reason),
+            Gate::Barred(reason) => task.stop(Status::Failed, reason),
         })?;
         running += usize::from(task.status() == Status::Running);
         if task.status() != Status::Pending {

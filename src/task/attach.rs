@@ -4,7 +4,8 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::environment::Environment;
+use super::commander::TASK_VARIABLE;
+use super::environment::untie;
 use super::{Records, Task, halt};
 use crate::harness;
 use crate::refusal::refusal;
@@ -37,15 +38,8 @@ pub fn attach(records: &Records, task: &Task) -> Result<Attachment> {
         );
     };
     let mut command = Command::new(harness::locate(task.harness)?);
-    let terminal = std::env::vars_os()
-        .filter(|(name, _)| name.to_str().is_some_and(crate::pane::describes_terminal));
-    command
-        .args(args)
-        .current_dir(camp)
-        .env_clear()
-        .envs(Environment::current().variables())
-        .envs(terminal);
+    untie(&mut command).args(args).current_dir(camp);
     // With the task's mark, a later `resume` or `strike` ends it, so the camp never has two agents.
-    command.env(super::commander::TASK_VARIABLE, task.id.to_string()).env("PWD", camp);
+    command.env(TASK_VARIABLE, task.id.to_string()).env("PWD", camp);
     Ok(Attachment::Conversation(Box::new(command)))
 }

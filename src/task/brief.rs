@@ -72,6 +72,9 @@ fn brief(task: &Task, places: &Places) -> String {
     parts.extend(places.reports.iter().map(|report| {
         format!("A scout has gone ahead of you. Read its report first: {}", report.display())
     }));
+    if task.output.is_some() {
+        parts.push("An earlier soldier has begun this task. Look at what the camp holds, and go on from there.".into());
+    }
     let duty = match (task.kind, &task.report) {
         (Kind::Scout, Some(report)) => format!(
             "You are a scout: change nothing in the camp. Write your findings, in Markdown, to {} \

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::admission::{self, Gate};
 use super::lookup::Address;
-use super::supervisor::{self, Commission};
+use super::supervisor::Commission;
 use super::{Commander, Kind, Records, Status, Task, TaskName};
 use crate::camp::{Camp, Lease, Pool};
 use crate::git::{BranchName, CommitId};
@@ -122,7 +122,7 @@ fn base(project: &Project, chosen: Option<BranchName>) -> Result<BranchName> {
     Ok(base)
 }
 
-fn base_tip(project: &Project, base: &BranchName) -> Result<CommitId> {
+pub(super) fn base_tip(project: &Project, base: &BranchName) -> Result<CommitId> {
     match project.repo.tip(base)? {
         Some(tip) => Ok(tip),
         None if project.repo.current_branch()?.as_ref() == Some(base) => bail!(
@@ -168,11 +168,10 @@ pub(super) fn encamp(
     let lease =
         Lease { task: task.id, branch: &task.camp_branch, commit, checkout: &task.checkout };
     let camp = Pool::of(project).lease(&lease, progress)?;
-    let task = Records::of(project).update(task.id, |task| {
+    let task = Records::of(project).change(task.id, |task| {
         task.camp_slot = Some(camp.slot);
         task.camp_path = Some(camp.path.clone());
         task.base_commit = Some(commit);
-        Ok(())
     })?;
     Ok((task, camp))
 }

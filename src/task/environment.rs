@@ -3,6 +3,7 @@
 
 use std::env;
 use std::ffi::OsString;
+use std::process::Command;
 
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
@@ -18,7 +19,8 @@ pub struct Environment(Vec<(OsString, OsString)>);
 impl Environment {
     /// This process's variables, less those that tie it to its own session, terminal and folder.
     pub fn current() -> Self {
-        Self(env::vars_os().filter(|(name, _)| !name.to_str().is_some_and(is_tie)).collect())
+        let is_left_out = |name: &str| is_tie(name) || pane::describes_terminal(name);
+        Self(env::vars_os().filter(|(name, _)| !name.to_str().is_some_and(is_left_out)).collect())
     }
 
     pub fn set(&mut self, name: impl Into<OsString>, value: impl Into<OsString>) {
@@ -31,6 +33,12 @@ impl Environment {
     }
 }
 
+/// Keeps the variables that tie this process to its own session and folder from `command`.
+pub fn untie(command: &mut Command) -> &mut Command {
+    let ties = env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_tie));
+    ties.fold(command, |command, (name, _)| command.env_remove(name))
+}
+
 fn is_tie(name: &str) -> bool {
     let ours = [Commander::VARIABLE, "VX_ANSWER", "VX_REPORT", "PWD", "OLDPWD"];
     let sessions =
@@ -38,6 +46,5 @@ fn is_tie(name: &str) -> bool {
     let matches = |pattern: &&str| {
         pattern.strip_suffix('*').map_or(*pattern == name, |start| name.starts_with(start))
     };
-    pane::describes_terminal(name)
-        || ours.iter().chain(REPOSITORY_VARIABLES).chain(sessions).any(matches)
+    ours.iter().chain(REPOSITORY_VARIABLES).chain(sessions).any(matches)
 }

@@ -59,13 +59,13 @@ pub fn refresh(records: &Records, task: Task) -> Result<Task> {
     if !orphaned && task.internal.wake_owed.is_none() {
         return Ok(task);
     }
-    records.update(task.id, |task| notice_death(records, task))
+    records.change(task.id, |task| notice_death(records, task))
 }
 
 /// As [`refresh`], and takes a task that has no supervisor off the sentinel's list.
 pub fn release(records: &Records, id: TaskId) -> Result<Task> {
     // Two steps, so that the entry outlives the wake that a kill might otherwise cut off.
-    records.update(id, |task| notice_death(records, task))?;
+    records.change(id, |task| notice_death(records, task))?;
     records.update(id, |task| {
         if task.needs_supervisor()
             || task.internal.wake_owed.is_some()
@@ -78,9 +78,9 @@ pub fn release(records: &Records, id: TaskId) -> Result<Task> {
 }
 
 /// Call it under the record's lock.
-pub(super) fn notice_death(records: &Records, task: &mut Task) -> Result<()> {
+pub(super) fn notice_death(records: &Records, task: &mut Task) {
     if !task.needs_supervisor() || is_supervised(records, task.id) {
-        return Ok(());
+        return;
     }
     let restarted = processes::booted_at().is_some_and(|boot| boot > task.updated_at);
     let cause = if restarted { "the machine restarted" } else { "its supervisor was killed" };
@@ -90,5 +90,4 @@ pub(super) fn notice_death(records: &Records, task: &mut Task) -> Result<()> {
         Err(error) => format!("{cause}, and {error:#}"),
     };
     task.stop(Status::Interrupted, reason);
-    Ok(())
 }

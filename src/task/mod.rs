@@ -23,6 +23,7 @@ pub mod proof;
 mod question;
 mod record;
 mod records;
+pub mod redispatch;
 pub mod restore;
 pub mod seats;
 mod status;

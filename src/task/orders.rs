@@ -4,6 +4,7 @@
 //! order leaves it only once the harness has shown that it heard.
 
 use std::collections::VecDeque;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
@@ -31,6 +32,8 @@ pub struct Orders {
     last: Order,
     /// Whether the turn of the last order that was heard has yet to reach its end.
     unfinished: bool,
+    /// The camp that the conversation knows as its own.
+    pub camp: Option<PathBuf>,
     #[serde(flatten)]
     unknown: Unknown,
 }
@@ -41,6 +44,7 @@ impl Default for Orders {
             queue: [Order::Brief].into(),
             last: Order::Brief,
             unfinished: false,
+            camp: None,
             unknown: Unknown::new(),
         }
     }

@@ -123,6 +123,14 @@ impl Records {
         Ok(task)
     }
 
+    /// As [`update`](Self::update), for a change that cannot fail.
+    pub fn change(&self, id: TaskId, change: impl FnOnce(&mut Task)) -> Result<Task> {
+        self.update(id, |task| {
+            change(task);
+            Ok(())
+        })
+    }
+
     /// Keeps other commands from landing, shipping, striking or steering the task. Read the record
     /// again once this returns.
     pub fn reserve(&self, task: &Task, progress: &dyn Progress) -> Result<Lock> {

@@ -138,7 +138,7 @@ pub(super) fn set_going(
 ) -> Result<Task> {
     let (mut commission, mut order) = (None, None);
     let task = records.update(task.id, |task| {
-        halt::notice_death(records, task)?;
+        halt::notice_death(records, task);
         let (was, earlier_orders) = (task.status(), task.internal.orders.clone());
         change(task)?;
         order = task.internal.orders.added_since(&earlier_orders).cloned();

@@ -238,3 +238,23 @@ fn a_task_sent_to_another_project_is_named_and_woken_for_here() {
         1
     );
 }
+
+#[test]
+fn a_follower_starts_when_its_mission_has_landed_and_fails_if_that_is_discarded() {
+    let sandbox = Sandbox::new();
+    let (kept, dropped) =
+        (sandbox.mission("kept", &commit("a")), sandbox.mission("dropped", &commit("b")));
+    let follow =
+        |name, first| sandbox.task(sandbox.dispatching(name, "cat a").args(["--after", first]));
+    let (lucky, unlucky) = (follow("lucky", "kept"), follow("unlucky", "dropped"));
+
+    kept.vx("land").ok();
+    kept.vx("strike").ok();
+    dropped.vx("strike").args(["--discard"]).ok();
+
+    assert_eq!(lucky.settles_as("unconfirmed")["output"], "a");
+    assert_eq!(
+        unlucky.settles_as("failed")["reason"],
+        "dropped, which it was to follow, was struck before its work was in"
+    );
+}

@@ -172,3 +172,37 @@ fn a_watched_status_follows_the_tasks() {
     sandbox.release("go");
     assert!(!terminal.shows("vx land later").contains("running"));
 }
+
+#[test]
+fn redispatch_starts_over_from_the_present_base_with_the_amendments_and_can_be_undone() {
+    let sandbox = Sandbox::new();
+    let task = sandbox.mission("x", &format!("ls > seen; git add seen; {}", commit("a")));
+    task.vx("prompt").args(["echo draft > loose"]).ok();
+    task.settles_as("done");
+    let first = sandbox.git(["rev-parse", &task.field("camp_branch")]).ok();
+    sandbox.sh(&commit("newer")).ok();
+
+    assert!(task.vx("redispatch").args(["--harness", "pi"]).refused().contains("not on your PATH"));
+    assert_eq!(task.vx("redispatch").json()["redispatches"], 1);
+
+    assert_eq!(task.settles_as("done")["reason"], "1 commit, 2 files changed");
+    assert_eq!(sandbox.sh("cat seen loose").within(task.camp()).ok(), "README\nnewer\nseen\ndraft");
+    task.vx("restore").ok();
+    assert_eq!(sandbox.git(["rev-parse", &task.field("camp_branch")]).ok(), first);
+}
+
+#[test]
+fn a_redispatched_scouts_old_report_is_kept_and_is_no_proof() {
+    let sandbox = Sandbox::new();
+    let task =
+        sandbox.dispatching("x", "[ -z \"$SAY\" ] || echo $SAY > $VX_REPORT").env("SAY", "first");
+    let task = sandbox.task(task.args(["--kind", "scout"]));
+    let report = task.settles_as("done")["report"].take();
+
+    task.vx("redispatch").ok();
+
+    task.settles_as("unconfirmed");
+    task.vx("restore").ok();
+    assert_eq!(task.settles_as("done")["report"], report);
+    assert_eq!(sandbox.read(task.field("report")), "first\n");
+}

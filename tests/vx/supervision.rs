@@ -166,3 +166,9 @@ fn a_damaged_record_is_named_left_alone_and_stops_nothing_else() {
     assert!(hurt.vx("resume").refused().contains("it was left as it is"));
     assert_eq!(sandbox.read(&path), "{\"schema_version\": 1, \"id");
 }
+
+#[test]
+fn under_random_kills_every_task_ends_truly_and_is_told_of() {
+    let tally = crate::support::soak::soak(40, 7);
+    assert!(tally.kills > 0, "{tally:?}");
+}

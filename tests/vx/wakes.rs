@@ -182,17 +182,17 @@ fn a_newer_build_replaces_the_sentinel_without_disturbing_a_soldier_and_an_older
     let task = sandbox.dispatch("x", &sandbox.held("go", &commit("a")));
     let (old, supervisor) = (poll(|| sentinel(&sandbox)).unwrap(), task.supervisor());
     eventually("its build is on record", || sandbox.vx_home().join("sentinel.pid").exists());
-    let newer = sandbox.root().join("newer-vx");
-    sandbox.call("cp").args([env!("CARGO_BIN_EXE_vx").as_ref(), newer.as_path()]).ok();
-    File::open(&newer).unwrap().set_modified(SystemTime::now() + Duration::from_mins(1)).unwrap();
+    let upgrade = sandbox.root().join("newer-vx");
+    sandbox.call("cp").args([env!("CARGO_BIN_EXE_vx").as_ref(), upgrade.as_path()]).ok();
+    File::open(&upgrade).unwrap().set_modified(SystemTime::now() + Duration::from_mins(1)).unwrap();
 
-    sandbox.call(&newer).args(["dispatch", "--harness", "shell", "true"]).ok();
+    sandbox.call(&upgrade).args(["dispatch", "--harness", "shell", "true"]).ok();
     let new = poll(|| sentinel(&sandbox).filter(|pid| *pid != old)).unwrap();
     sandbox.vx(["sentinel"]).ok();
     sandbox.dispatch("by-the-older", "true");
 
     assert_eq!((sentinel(&sandbox), task.supervisor()), (Some(new), supervisor));
-    assert_eq!(fs::read_link(sandbox.vx_home().join("bin/vx")).unwrap(), newer);
+    assert_eq!(fs::read_link(sandbox.vx_home().join("bin/vx")).unwrap(), upgrade);
     assert_eq!(sandbox.vx(["sentinel", "stop"]).json()["pid"], new.as_raw());
     sandbox.release("go");
     task.settles_as("done");

@@ -4,6 +4,7 @@ mod decide;
 mod dispatch;
 mod profile;
 mod prompt;
+mod redispatch;
 mod resume;
 mod stop;
 
@@ -19,6 +20,7 @@ pub enum Command {
     Prompt(prompt::Args),
     Decide(decide::Args),
     Resume(resume::Args),
+    Redispatch(redispatch::Args),
     Stop(stop::Args),
 }
 
@@ -29,6 +31,7 @@ impl Command {
             Self::Prompt(args) => args.run(ui),
             Self::Decide(args) => args.run(ui),
             Self::Resume(args) => args.run(ui),
+            Self::Redispatch(args) => args.run(ui),
             Self::Stop(args) => args.run(ui),
         }
     }

@@ -3,6 +3,7 @@
 mod check;
 mod completions;
 mod doctor;
+mod drill;
 mod files;
 mod init;
 mod models;
@@ -29,6 +30,7 @@ pub enum Command {
     Models(models::Args),
     Yolo(yolo::Args),
     Completions(completions::Args),
+    Drill(drill::Args),
 }
 
 impl Command {
@@ -43,6 +45,7 @@ impl Command {
             Self::Models(args) => args.run(ui),
             Self::Yolo(args) => args.run(ui),
             Self::Completions(args) => args.run(ui),
+            Self::Drill(args) => args.run(ui),
         }
     }
 }

@@ -87,16 +87,18 @@ fn spoken(block: &Value) -> Option<Event> {
 }
 
 fn error(result: &Value) -> Option<Event> {
-    // An API error has the subtype `success` too, so only this flag tells.
-    if result["is_error"] == true {
-        let said = [&result["result"], &result["errors"][0], &result["subtype"]];
-        let message = said.into_iter().find_map(Value::as_str).unwrap_or_default();
-        return Some(Event::error(result["api_error_status"].as_u64(), message));
-    }
     let unchecked = |denial: &Value| denial["auto_mode_unchecked"] == "no_check_in_session";
-    items(&result["permission_denials"]).iter().any(unchecked).then(|| {
+    if items(&result["permission_denials"]).iter().any(unchecked) {
         let cause =
             "Claude Code's auto mode does not work through your gateway, so commands were refused";
-        Event::Error(format!("{cause}; export ANTHROPIC_BASE_URL, and it will ask instead"))
+        return Some(Event::Error(format!(
+            "{cause}; export ANTHROPIC_BASE_URL, and it will ask instead"
+        )));
+    }
+    // An API error has the subtype `success` too, so only this flag tells.
+    (result["is_error"] == true).then(|| {
+        let said = [&result["result"], &result["errors"][0], &result["subtype"]];
+        let message = said.into_iter().find_map(Value::as_str).unwrap_or_default();
+        Event::error(result["api_error_status"].as_u64(), message)
     })
 }

@@ -1,5 +1,7 @@
 //! What a task's record keeps of an attempt that was put away.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -27,6 +29,7 @@ pub struct Attempt {
     counted: Tally,
     orders: Orders,
     output: Option<String>,
+    report: Option<PathBuf>,
     decision: Option<Decision>,
     #[serde(flatten)]
     unknown: Unknown,
@@ -49,6 +52,7 @@ impl Attempt {
             counted: task.internal.counted.clone(),
             orders: task.internal.orders.clone(),
             output: task.output.clone(),
+            report: task.report.clone(),
             decision: task.decision.clone(),
             unknown: Unknown::new(),
         }
@@ -63,7 +67,7 @@ impl Attempt {
         (task.harness, task.model, task.effort) = (self.harness, self.model, self.effort);
         (task.internal.conversation, task.internal.counted) = (self.conversation, self.counted);
         task.internal.orders = self.orders;
-        (task.output, task.decision) = (self.output, self.decision);
+        (task.output, task.report, task.decision) = (self.output, self.report, self.decision);
     }
 
     pub fn find_snapshot(&self, pool: Pool, task: TaskId) -> Result<Option<Snapshot>> {

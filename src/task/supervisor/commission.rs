@@ -6,6 +6,7 @@ use crate::os::daemon;
 use crate::store::{Document, Home, Lock, TaskId};
 use crate::task::Records;
 use crate::task::commander::TASK_VARIABLE;
+use crate::task::environment::untie;
 use crate::task::lookup::Address;
 
 /// A supervisor's lock, taken before its task is recorded as needing one. If the taker dies before
@@ -29,7 +30,7 @@ impl<'a> Commission<'a> {
     pub fn start(self) -> Result<()> {
         let Self { records, id, lock } = self;
         let mut command = daemon::detached(&records.store.run(id).log())?;
-        command.args(["supervise", "--", &records.key.to_string(), &id.to_string()]);
+        untie(&mut command).args(["supervise", "--", &records.key.to_string(), &id.to_string()]);
         command.env(Home::VARIABLE, records.home.path()).env(TASK_VARIABLE, id.to_string());
         lock.hand_over(move |file| daemon::start(command.stdin(file)))
     }

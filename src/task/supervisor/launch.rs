@@ -50,6 +50,11 @@ impl Supervisor {
             // Not with a pane, whose multiplexer's server might be among the orphans.
             processes::adopt_orphans();
         }
+        // That conversation would go on working in a camp that may be another task's by now.
+        if task.internal.conversation.is_some() && task.internal.orders.camp != task.camp_path {
+            self.log.note("the task has another camp now, so the soldier is briefed anew");
+            self.change(Task::forget_conversation)?;
+        }
         if !task.internal.set_up {
             let settings = Settings::load(&project.home, &Checkout::at(&task.checkout))?;
             for script in &settings.setup {

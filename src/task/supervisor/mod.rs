@@ -125,10 +125,7 @@ impl Supervisor {
     }
 
     fn change(&self, change: impl FnOnce(&mut Task)) -> Result<Task> {
-        self.records.update(self.id, |task| {
-            change(task);
-            Ok(())
-        })
+        self.records.change(self.id, change)
     }
 
     /// Changes the record, and in the same step resigns if `stays` then says no. A command that
@@ -274,7 +271,7 @@ impl Supervisor {
                         atomic::remove(&self.pause_file(&task))?;
                         station.earlier_proof = Proof::of(&station.project.repo, &task)?;
                         self.change(|task| {
-                            task.internal.conversation = soldier.conversation.clone();
+                            task.internal.conversation.clone_from(&soldier.conversation);
                             task.advance(Status::Running, None);
                         })?;
                         return Ok(Cue::General);

@@ -164,6 +164,7 @@ impl Supervisor {
         let Some(order) = soldier.unheard.take() else { return Ok(()) };
         self.change(|task| {
             task.internal.orders.mark_heard(&order);
+            task.internal.orders.camp.clone_from(&task.camp_path);
             task.internal.set_up = true;
             task.internal.conversation =
                 soldier.conversation.clone().or(task.internal.conversation.take());

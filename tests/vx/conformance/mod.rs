@@ -3,8 +3,6 @@
 mod claude;
 mod scenarios;
 
-use serde_json::json;
-
 use crate::support::herdr::Herdr;
 use crate::support::model::{Conversation, Model, Speaker, Step, shell};
 use crate::support::{Sandbox, TaskRef};
@@ -22,25 +20,6 @@ type Setting = (&'static str, &'static str);
 impl Rig {
     fn new(setting: Setting, script: Vec<(&'static str, Vec<Step>)>) -> Self {
         Self::deciding(setting, move |conversation| conversation.follow(&script))
-    }
-
-    /// A rig whose model writes "findings" to the report that its brief names.
-    fn reporting(setting: Setting) -> Self {
-        Self::deciding(setting, move |conversation| {
-            let heard = conversation.heard();
-            let report =
-                heard.split_once("in Markdown, to ").unwrap().1.split_once(" (").unwrap().0;
-            let write = match setting.0 {
-                "claude" => {
-                    Step::Tool("Write", json!({ "file_path": report, "content": "findings\n" }))
-                }
-                "opencode" => {
-                    Step::Tool("write", json!({ "filePath": report, "content": "findings\n" }))
-                }
-                _ => shell(r#"echo findings > "$VX_REPORT""#),
-            };
-            conversation.follow(&[("Your task", vec![write])])
-        })
     }
 
     fn deciding(

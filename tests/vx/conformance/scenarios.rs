@@ -64,7 +64,12 @@ pub fn a_killed_soldier_is_interrupted_and_resumes_with_its_history(setting: Set
         "grep -rqa --exclude='log*' half-way $HOME/.claude $HOME/.pi $HOME/.codex $HOME/.local",
     );
 
-    let parent = rig.sandbox.processes_with("vx host").pop().unwrap_or_else(|| task.supervisor());
+    let host = rig
+        .sandbox
+        .processes()
+        .into_iter()
+        .find(|(_, line)| line.split(' ').nth(1) == Some("host"));
+    let parent = host.map_or_else(|| task.supervisor(), |(pid, _)| pid);
     for pid in rig.sandbox.children_of(parent) {
         kill(pid, Signal::SIGKILL).unwrap();
     }
@@ -95,7 +100,9 @@ pub fn a_model_error_fails_the_task_with_its_reason_and_keeps_the_work(setting: 
 }
 
 pub fn a_scout_writes_its_report_unasked(setting: Setting) {
-    let rig = Rig::reporting(setting);
+    let rig = Rig::deciding(setting, move |conversation| {
+        conversation.follow(&[("Survey the land", vec![conversation.write_report(setting.0)])])
+    });
     let task = rig.dispatch(&["--kind", "scout", "Survey the land"]);
     task.settles_as("done");
     assert_eq!(rig.sandbox.read(task.field("report")), "findings\n");

@@ -55,6 +55,23 @@ impl Conversation {
         told.map(|(_, text)| text.as_str()).collect::<Vec<_>>().join("\n")
     }
 
+    /// The step by which a scout writes "findings" to the report that its brief names.
+    pub fn write_report(&self, harness: &str) -> Step {
+        let heard = self.heard();
+        let report = heard
+            .split_once("in Markdown, to ")
+            .and_then(|(_, rest)| Some(rest.split_once(" (")?.0));
+        match harness {
+            "claude" => {
+                Step::Tool("Write", json!({ "file_path": report, "content": "findings\n" }))
+            }
+            "opencode" => {
+                Step::Tool("write", json!({ "filePath": report, "content": "findings\n" }))
+            }
+            _ => shell(r#"echo findings > "$VX_REPORT""#),
+        }
+    }
+
     /// How many times the model has spoken since it was last told `cue`, and where that was.
     fn since(&self, cue: &str) -> Option<(usize, usize)> {
         let is_cue =

@@ -1,0 +1,113 @@
+//! How soon a commander is woken, and what the background processes cost.
+
+use std::process::Child;
+use std::time::{Duration, Instant};
+use std::{fs, thread};
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+use crate::measure::{median, peak_megabytes, sooner, under};
+use crate::support::{Sandbox, commit, eventually, poll};
+
+/// What a poll every five seconds takes on average.
+const POLL: Duration = Duration::from_millis(2500);
+
+/// Long enough for whatever was started to have gone quiet.
+const SETTLE: Duration = Duration::from_millis(200);
+
+fn awaiter(sandbox: &Sandbox) -> Child {
+    let awaiter = sandbox.vx(["sentinel", "await"]).spawn();
+    let record = sandbox.vx_home().join(format!("sentinel-awaiters/{}.json", awaiter.id()));
+    eventually("the awaiter has registered", || record.exists());
+    thread::sleep(SETTLE);
+    awaiter
+}
+
+/// From `cause` to the exit of an awaiter that was waiting.
+fn time_wake(sandbox: &Sandbox, cause: impl FnOnce()) -> Duration {
+    let mut awaiter = awaiter(sandbox);
+    let start = Instant::now();
+    cause();
+    assert_eq!(awaiter.wait().unwrap().code(), Some(2));
+    start.elapsed()
+}
+
+/// The soldier's last instruction is a read from a FIFO, which ends when the clock starts.
+fn median_wake(sandbox: &Sandbox) -> Duration {
+    let fifo = sandbox.root().join("gate");
+    sandbox.call("mkfifo").args([&fifo]).run();
+    median((0..21).map(|_| {
+        let task =
+            sandbox.dispatch("timed", &format!("{}; read _ < {}", commit("a"), fifo.display()));
+        let gate = fs::File::options().write(true).open(&fifo).unwrap();
+        let took = time_wake(sandbox, || std::io::Write::write_all(&mut &gate, b"\n").unwrap());
+        task.settles_as("done");
+        task.vx("strike").args(["--discard"]).ok();
+        took
+    }))
+}
+
+pub fn wake() {
+    let sandbox = Sandbox::new();
+    sandbox.write(sandbox.vx_home().join("settings.json"), r#"{"max_soldiers": 64}"#);
+    sooner("last instruction to awaiter's exit", median_wake(&sandbox), POLL, 100.0);
+
+    for number in 0..32 {
+        sandbox.dispatch(&format!("busy-{number}"), "exec sleep 3600");
+    }
+    sooner("the same, with 32 soldiers running", median_wake(&sandbox), POLL, 100.0);
+
+    let deaths = (0..11).map(|_| {
+        let task = sandbox.dispatch("doomed", "echo up; exec sleep 3600");
+        task.logs("\nup");
+        let supervisor = task.supervisor();
+        let took = time_wake(&sandbox, || kill(supervisor, Signal::SIGKILL).unwrap());
+        task.vx("strike").ok();
+        took
+    });
+    sooner("killed supervisor to awaiter's exit", median(deaths), POLL, 10.0);
+}
+
+pub fn background() {
+    let sandbox = Sandbox::new();
+    let loud = sandbox.dispatch(
+        "loud",
+        "yes | head -c 1000000000; head -c 200000000 /dev/zero; touch printed; exec sleep 3600",
+    );
+    let printed = loud.camp().join("printed");
+    eventually("it has printed 1.2 GB", || printed.exists());
+    under("supervisor, after 1.2 GB of output", peak_megabytes(loud.supervisor()), 10.0, "MB");
+
+    let commander = format!("pi:{}", std::process::id());
+    let mut awaiter = sandbox.vx(["sentinel", "await"]).env("VX_COMMANDER", commander).spawn();
+    let sentinel = poll(|| sandbox.vx(["sentinel", "status"]).json()["pid"].as_i64()).unwrap();
+    let idlers = [("sentinel", sentinel), ("awaiter", awaiter.id().into())];
+    let idlers = idlers.map(|(name, pid)| (name, Pid::from_raw(pid.try_into().unwrap())));
+    thread::sleep(SETTLE * 5);
+    let (start, before) = (Instant::now(), idlers.map(|(_, pid)| cpu_time(pid)));
+    thread::sleep(Duration::from_secs(65));
+    for ((name, pid), before) in idlers.into_iter().zip(before) {
+        let share = cpu_time(pid).saturating_sub(before).div_duration_f64(start.elapsed());
+        under(&format!("idle {name}, share of a core"), share * 100.0, 0.1, "%");
+        under(&format!("idle {name}, memory"), peak_megabytes(pid), 10.0, "MB");
+    }
+    awaiter.kill().and_then(|()| awaiter.wait()).unwrap();
+}
+
+/// The time that a process's threads have run for. Linux only.
+fn cpu_time(pid: Pid) -> Duration {
+    let threads = fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten();
+    let stats = threads.map(|thread| fs::read_to_string(thread.path().join("schedstat")).unwrap());
+    stats.map(|stat| Duration::from_nanos(stat.split(' ').next().unwrap().parse().unwrap())).sum()
+}
+
+pub fn soak() {
+    let seed = fastrand::u64(..);
+    println!("  seed {seed}");
+    let tally = crate::support::soak::soak(500, seed);
+    println!(
+        "  500 tasks, {} kills, {} interrupted: each status true, each stop delivered, no process left",
+        tally.kills, tally.interrupted
+    );
+}

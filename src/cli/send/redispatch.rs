@@ -1,0 +1,58 @@
+use anyhow::Result;
+
+use super::profile::ProfileFlags;
+use crate::cli::arguments::one_of;
+use crate::cli::help::examples;
+use crate::cli::{Exit, tasks};
+use crate::project::Backend;
+use crate::project::models::{Choice, Models};
+use crate::store::Checkout;
+use crate::task::Target;
+use crate::task::redispatch::redispatch;
+use crate::ui::{Text, Ui};
+
+/// Start a task over from its base, with its prompt and all that was added to it
+#[derive(clap::Args)]
+#[command(after_help = examples(&["vx redispatch fix-login", "vx redispatch fix-login --profile mission-big"]))]
+pub struct Args {
+    /// The task's name, its id, or the start of its id
+    task: String,
+
+    #[command(flatten)]
+    profile: ProfileFlags,
+
+    /// Where the soldier runs [default: where it ran]
+    #[arg(long, value_parser = one_of::<Backend>())]
+    backend: Option<Backend>,
+
+    /// Print the task as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
+        let (target, _reservation) = tasks::reserve(ui, "redispatch", &self.task)?;
+        let task = redispatch(&target, self.choice(&target)?, self.backend, &ui.spinner())?;
+        let summary = Text::from("Started ")
+            + tasks::name(&task)
+            + format!(" over from {}: {}", task.camp_base, task.outfit());
+        let exit = tasks::report(ui, self.json, &task, summary)?;
+        ui.hint(format!("`{}` brings the last attempt back", task.command("restore")));
+        Ok(exit)
+    }
+
+    /// What the flags choose. Without a profile or another harness, the rest stays as it was.
+    fn choice(&self, Target { project, task }: &Target) -> Result<Choice> {
+        let (profile, wish) = (self.profile.profile.as_deref(), self.profile.wish());
+        if profile.is_some() || wish.harness.is_some_and(|harness| harness != task.harness) {
+            return Models::load(&project.home, &Checkout::at(&task.checkout))?
+                .choose(profile, wish);
+        }
+        Ok(Choice {
+            harness: task.harness,
+            model: wish.model.or(task.model.clone()),
+            effort: wish.effort.or(task.effort.clone()),
+        })
+    }
+}

@@ -1,0 +1,181 @@
+//! The whole loop, run for real on a scratch clone with a scratch home.
+//!
+//! It goes through the command line, as a user would, and checks the outcome in the repository.
+
+mod range;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use serde::Serialize;
+
+use self::range::Range;
+use crate::git::Repo;
+use crate::project::{HarnessName, Project};
+use crate::task::{Records, Status, Task};
+
+const MISSIONS: [&str; 3] = ["alpha", "bravo", "charlie"];
+const SCOUT: &str = "lookout";
+
+/// Ample for a real model.
+const PATIENCE: Duration = Duration::from_mins(10);
+
+/// Who is told of the drill as it goes.
+pub trait Narrator {
+    fn step(&self, number: usize, of: usize, title: &str);
+    fn command(&self, line: &str);
+    fn output(&self, text: &str);
+    fn passed(&self, finding: &str);
+}
+
+#[derive(Serialize)]
+pub struct Outcome {
+    pub step: &'static str,
+    pub passed: bool,
+    /// What was found, or what went wrong.
+    pub detail: String,
+}
+
+struct Drill<'a> {
+    range: Range<'a>,
+    harness: HarnessName,
+}
+
+/// Runs the steps up to the first that fails, on a clone of `source` or on a new repository.
+pub fn run(
+    source: Option<&Repo>,
+    harness: HarnessName,
+    narrator: &dyn Narrator,
+) -> Result<Vec<Outcome>> {
+    crate::harness::locate(harness)?;
+    let drill = Drill { range: Range::prepare(source, narrator)?, harness };
+    let steps: [(_, &dyn Fn() -> Result<String>); 5] = [
+        ("Set the project up", &|| drill.init()),
+        ("Send three missions and a scout", &|| drill.dispatch()),
+        ("Be woken by each, as a commander is", &|| drill.await_wakes()),
+        ("Land the missions", &|| drill.land()),
+        ("Strike camp", &|| drill.strike()),
+    ];
+    let mut outcomes = Vec::new();
+    for (index, (step, take)) in steps.iter().enumerate() {
+        narrator.step(index + 1, steps.len(), step);
+        let found = take().inspect(|finding| narrator.passed(finding));
+        let passed = found.is_ok();
+        outcomes.push(Outcome {
+            step,
+            passed,
+            detail: found.unwrap_or_else(|error| format!("{error:#}")),
+        });
+        if !passed {
+            break;
+        }
+    }
+    Ok(outcomes)
+}
+
+fn file_of(mission: &str) -> PathBuf {
+    format!("drill-{mission}.txt").into()
+}
+
+impl Drill<'_> {
+    fn init(&self) -> Result<String> {
+        self.range.vx(&["init", "--yes", "--quiet"])?;
+        self.range.commit("Set vexillum up")?;
+        let settings = fs::read_to_string(self.range.repo().join(".claude/settings.json"))?;
+        ensure!(settings.contains("sentinel await"), "the wake hook is missing");
+        Ok("the wake hook is in place".into())
+    }
+
+    fn dispatch(&self) -> Result<String> {
+        let harness = self.harness.to_string();
+        let send = |name, more: &[&str]| {
+            let flags = ["dispatch", "--harness", &harness, "--name", name];
+            self.range.vx(&[&flags, more].concat())
+        };
+        let is_script = self.harness == HarnessName::Shell;
+        for name in MISSIONS {
+            let file = file_of(name).display().to_string();
+            let script =
+                format!("echo {name} > {file} && git add -f {file} && git commit -qm {name}");
+            let brief = format!(
+                "Create {file}, holding just the word {name}, and commit it. Do nothing else."
+            );
+            send(name, &[if is_script { &script } else { &brief }])?;
+        }
+        let (script, brief) =
+            ("git ls-files | wc -l > $VX_REPORT", "Report in one line what this repository is.");
+        send(SCOUT, &["--kind", "scout", if is_script { script } else { brief }])?;
+        ensure!(self.tasks()?.len() == 4, "not all four are on record");
+        Ok("four soldiers are out, side by side".into())
+    }
+
+    fn await_wakes(&self) -> Result<String> {
+        let mut awaited = self.tasks()?;
+        let start = Instant::now();
+        while !awaited.is_empty() {
+            let wakes = self.range.next_wakes(PATIENCE.saturating_sub(start.elapsed()))?;
+            for woken in
+                awaited.extract_if(.., |task| wakes.contains(&format!("({})", task.id.short())))
+            {
+                let task = self.records()?.get(woken.id)?;
+                let reason = task.reason.as_deref().unwrap_or_default();
+                ensure!(
+                    task.status() == Status::Done,
+                    "{} is {}: {reason}",
+                    task.name,
+                    task.status()
+                );
+            }
+        }
+        self.range.vx(&["status"])?;
+        Ok("each woke its commander, and each is done".into())
+    }
+
+    fn land(&self) -> Result<String> {
+        self.range.vx(&[&["land"], &MISSIONS[..]].concat())?;
+        for mission in MISSIONS {
+            let file = file_of(mission);
+            ensure!(
+                self.range.repo().join(&file).exists(),
+                "{} did not reach the checkout",
+                file.display()
+            );
+        }
+        let project = self.project()?;
+        let head = project.repo.head()?.context("the clone has no commit")?;
+        for task in self.tasks()?.iter().filter(|task| task.report.is_none()) {
+            let tip = project.repo.tip(&task.camp_branch)?.context("a branch is gone")?;
+            ensure!(
+                project.repo.commits_beyond(tip, &[head])?.is_empty(),
+                "{} is not on the base",
+                task.name
+            );
+        }
+        Ok("all three are on the base, though it moved under two of them".into())
+    }
+
+    fn strike(&self) -> Result<String> {
+        self.range.vx(&[&["strike"], &MISSIONS[..], &[SCOUT]].concat())?;
+        let project = self.project()?;
+        for task in self.tasks()? {
+            ensure!(task.status() == Status::Struck, "{} is {}", task.name, task.status());
+            ensure!(project.repo.tip(&task.camp_branch)?.is_none(), "{} is left", task.camp_branch);
+            ensure!(task.report.as_deref().is_none_or(Path::exists), "the scout's report is gone");
+        }
+        Ok("no branch is left, and the scout's report is kept".into())
+    }
+
+    fn project(&self) -> Result<Project> {
+        Project::discover(self.range.home.clone(), self.range.repo())
+    }
+
+    fn records(&self) -> Result<Records> {
+        Ok(Records::of(&self.project()?))
+    }
+
+    fn tasks(&self) -> Result<Vec<Task>> {
+        Ok(self.records()?.all()?.found)
+    }
+}

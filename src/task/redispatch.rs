@@ -1,0 +1,46 @@
+//! Starting a task over from its base.
+
+use anyhow::Result;
+
+use super::{Records, Target, Task, dispatch, steer, strike};
+use crate::pane;
+use crate::progress::Progress;
+use crate::project::Backend;
+use crate::project::models::Choice;
+
+/// Snapshots the attempt so far, and sends a new soldier with the prompt and its amendments. The
+/// caller holds the reservation.
+pub fn redispatch(
+    Target { project, task }: &Target,
+    choice: Choice,
+    backend: Option<Backend>,
+    progress: &dyn Progress,
+) -> Result<Task> {
+    // All that can be refused is, before the running attempt is touched.
+    steer::refuse_struck(task)?;
+    dispatch::assign(&mut task.clone(), choice.clone())?;
+    let start = dispatch::base_tip(project, &task.camp_base)?;
+    let backend = pane::resolve(backend.unwrap_or(task.backend));
+    pane::available(backend)?;
+
+    strike::shelve(project, task.id, progress)?;
+    let records = Records::of(project);
+    steer::set_going(&records, task, |task| {
+        dispatch::assign(task, choice)?;
+        task.forget_conversation();
+        task.backend = backend;
+        task.redispatches += 1;
+        // One that never started still waits for its place, and takes the base as it is by then.
+        task.base_commit = task.base_commit.and(Some(start));
+        (task.output, task.decision) = (None, None);
+        // The last attempt's report is kept, and must not pass for this one's.
+        if task.report.as_ref().is_some_and(|report| report.exists()) {
+            task.report = Some(
+                records
+                    .store
+                    .report(&format!("{}-{}", task.agent(), task.redispatches + 1), task.id),
+            );
+        }
+        Ok(())
+    })
+}
