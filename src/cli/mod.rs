@@ -5,6 +5,8 @@ mod finish;
 mod help;
 mod look;
 mod machinery;
+#[cfg(test)]
+mod manual;
 mod send;
 mod setup;
 mod tasks;

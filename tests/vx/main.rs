@@ -1,12 +1,15 @@
 //! The real binary on real repositories. A test that needs more than git is `#[ignore]`d, and
 //! `scripts/test` installs its tools and runs it.
 
+mod architecture;
 mod camps;
+mod commander;
 mod conformance;
 mod conventions;
 mod dispatch;
-mod scaffold;
+mod drill;
 mod panes;
+mod scaffold;
 mod steering;
 mod supervision;
 mod support;
