@@ -10,6 +10,7 @@ mod doctor;
 mod drill;
 mod git;
 mod harness;
+mod landing;
 mod os;
 mod pane;
 mod progress;

@@ -4,8 +4,10 @@
 //! filter, hook or merge driver, signs nothing, and misreads sparse checkouts and nested ignore
 //! rules. Wherever one of those could matter, the git program does the work.
 
+mod changes;
 mod checkout;
 mod contained;
+mod forward;
 mod glance;
 mod health;
 mod history;
@@ -16,15 +18,23 @@ mod program;
 mod refs;
 mod repo;
 mod scratch;
+mod rewrite;
+mod shelter;
 mod survey;
 mod trees;
+mod trial;
 mod worktree;
 
+pub use changes::{Commit, FileStat};
+pub use forward::Destination;
 pub use history::Change;
 pub use hooks::NextCommit;
 pub use ids::{BranchName, CommitId};
 pub use program::{Git, REPOSITORY_VARIABLES};
 pub use repo::Repo;
+pub use rewrite::Rebase;
+pub use shelter::Shelter;
 pub use survey::{Survey, is_real_folder};
 pub use trees::TreeId;
+pub use trial::{Side, Trial};
 pub use worktree::{Link, Worktree};

@@ -90,6 +90,11 @@ impl Lock {
         Ok(())
     }
 
+    /// A handle for a child, which keeps the lock held if this process is killed.
+    pub fn share(&mut self) -> Result<File> {
+        self.with_file(File::try_clone)
+    }
+
     /// Writes this process's id into the file, for [`holder`](Self::holder).
     pub fn sign(&mut self) -> Result<()> {
         let line = format!("{}\n", process::id());

@@ -84,6 +84,7 @@ pub struct Internal {
     pub wake_owed: Option<Cause>,
     /// What `vx restore` can bring back, oldest first.
     pub shelved: Vec<super::strike::Attempt>,
+    pub landing: super::span::Landing,
     #[serde(flatten)]
     pub unknown: Unknown,
 }

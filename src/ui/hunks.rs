@@ -1,6 +1,19 @@
 //! The hunks of a unified diff, in colour.
 
-use super::{Text, Tone};
+use anyhow::Result;
+
+use super::{Text, Tone, Ui};
+
+impl Ui {
+    /// Prints a patch: byte for byte to a program, in colour to a terminal.
+    pub fn patch(&self, patch: &[u8]) -> Result<()> {
+        if console::user_attended() {
+            self.print(Text::from_hunks(patch))
+        } else {
+            self.data(patch)
+        }
+    }
+}
 
 impl Text {
     pub fn from_hunks(hunks: &[u8]) -> Self {
@@ -9,6 +22,7 @@ impl Text {
             let tone = match line.chars().next() {
                 Some('+') => Tone::Good,
                 Some('-') => Tone::Bad,
+                Some('d') => Tone::Strong,
                 Some('@') => Tone::Note,
                 Some('\\') => Tone::Faint,
                 _ => Tone::Plain,

@@ -9,6 +9,7 @@ mod conventions;
 mod dispatch;
 mod drill;
 mod panes;
+mod landing;
 mod scaffold;
 mod steering;
 mod supervision;

@@ -1,5 +1,6 @@
 //! Commands that bring work in and clear up.
 
+mod land;
 mod restore;
 mod strike;
 
@@ -11,6 +12,7 @@ use crate::ui::Ui;
 
 #[derive(Subcommand)]
 pub enum Command {
+    Land(land::Args),
     Strike(strike::Args),
     Restore(restore::Args),
 }
@@ -18,6 +20,7 @@ pub enum Command {
 impl Command {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
         match self {
+            Self::Land(args) => args.run(ui),
             Self::Strike(args) => args.run(ui),
             Self::Restore(args) => args.run(ui),
         }

@@ -1,9 +1,11 @@
 //! Commands that show tasks.
 
 mod attach;
+mod diff;
 mod log;
 mod path;
 mod pending;
+mod radar;
 mod status;
 mod wait;
 
@@ -18,8 +20,10 @@ pub enum Command {
     Status(status::Args),
     Wait(wait::Args),
     Log(log::Args),
+    Diff(diff::Args),
     Path(path::Args),
     Attach(attach::Args),
+    Radar(radar::Args),
     Pending(pending::Args),
 }
 
@@ -29,8 +33,10 @@ impl Command {
             Self::Status(args) => args.run(ui),
             Self::Wait(args) => args.run(ui),
             Self::Log(args) => args.run(ui),
+            Self::Diff(args) => args.run(ui),
             Self::Path(args) => args.run(ui),
             Self::Attach(args) => args.run(ui),
+            Self::Radar(args) => args.run(ui),
             Self::Pending(args) => args.run(ui),
         }
     }

@@ -63,6 +63,7 @@ pub mod checkout;
 pub mod git_dir;
 pub mod home;
 mod inventory;
+pub mod landing;
 pub mod project;
 pub mod run;
 
@@ -81,6 +82,7 @@ const TABLES: &[(Place, &str, &[Row])] = &[
     (Place::Project, "", project::ROWS),
     (Place::Project, "runs/{id}/", run::ROWS),
     (Place::Project, "", camps::ROWS),
+    (Place::Project, "", landing::ROWS),
 ];
 
 /// A folder in which `vx` writes.

@@ -1,0 +1,83 @@
+use anyhow::Result;
+use serde_json::json;
+
+use crate::cli::Exit;
+use crate::cli::help::examples;
+use crate::git::FileStat;
+use crate::project::Project;
+use crate::task::Target;
+use crate::task::diff::Diff;
+use crate::task::excerpt::counted;
+use crate::ui::{Table, Text, Tone, Ui};
+
+/// Show a task's change, with its uncommitted and untracked files
+///
+/// What has reached the base since the task began is left out. For a task that has landed, this is
+/// what landed.
+#[derive(clap::Args)]
+#[command(after_help = examples(&["vx diff fix-login", "vx diff fix-login --stat"]))]
+pub struct Args {
+    /// The task's name, its id, or the start of its id
+    task: String,
+
+    /// List the files and count their lines, with no patch
+    #[arg(long)]
+    stat: bool,
+
+    /// Print the commits, the files and the patch as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
+        let Target { project, task } = Target::find(&Project::current()?, &self.task)?;
+        let (repo, diff) = (&project.repo, Diff::of(&project, &task)?);
+        let patch = (!self.stat).then(|| diff.patch(repo)).transpose()?;
+        if self.json {
+            ui.json(&json!({
+                "id": task.id,
+                "start": diff.span.start,
+                "tip": diff.span.tip,
+                "uncommitted": diff.is_dirty,
+                "commits": diff.commits(repo)?,
+                "files": diff.files(repo)?,
+                "patch": patch.as_deref().map(String::from_utf8_lossy),
+            }))?;
+            return Ok(Exit::Done);
+        }
+        match patch {
+            Some(patch) if patch.is_empty() => {
+                ui.say(format!("{} has changed nothing.", task.name))
+            }
+            Some(patch) => ui.patch(&patch)?,
+            None => ui.print(stat(&diff.files(repo)?, diff.commits(repo)?.len()))?,
+        }
+        if diff.is_dirty {
+            ui.hint("some of this is not committed");
+        }
+        Ok(Exit::Done)
+    }
+}
+
+fn stat(files: &[FileStat], commits: usize) -> Text {
+    let mut table = Table::new(["FILE", "ADDED", "REMOVED"]);
+    for FileStat { path, renamed_from, added, removed } in files {
+        let from = renamed_from.as_ref().map(|old| format!("{old} → ")).unwrap_or_default();
+        let [added, removed] = added.zip(*removed).map_or_else(
+            || [Tone::Faint.paint("binary"), Text::default()],
+            |(added, removed)| counts(added, removed),
+        );
+        table.row([(from + path).into(), added, removed]);
+    }
+    let total = |lines: fn(&FileStat) -> Option<u64>| files.iter().filter_map(lines).sum();
+    let [added, removed] = counts(total(|file| file.added), total(|file| file.removed));
+    let sums =
+        format!("{}, {} changed, ", counted(commits, "commit"), counted(files.len(), "file"));
+    let table = if files.is_empty() { Text::default() } else { Text::from(table) + "\n" };
+    table + sums + added + " " + removed
+}
+
+fn counts(added: u64, removed: u64) -> [Text; 2] {
+    [Tone::Good.paint(format!("+{added}")), Tone::Bad.paint(format!("-{removed}"))]
+}

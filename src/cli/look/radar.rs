@@ -1,0 +1,63 @@
+use anyhow::Result;
+
+use crate::cli::help::examples;
+use crate::cli::{Exit, tasks};
+use crate::landing::radar::{self, Contact, Radar};
+use crate::landing::some;
+use crate::progress::Progress;
+use crate::project::Project;
+use crate::task::excerpt::counted;
+use crate::ui::{Table, Text, Tone, Ui};
+
+/// Show which missions would conflict, with their base or with each other
+///
+/// Uncommitted work counts, and nothing is changed. Two changes to one file that still merge are an
+/// overlap, not a conflict.
+#[derive(clap::Args)]
+#[command(after_help = examples(&["vx radar"]))]
+pub struct Args {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
+        let spinner = ui.spinner();
+        spinner.step("Comparing the missions");
+        let radar = radar::sweep(&Project::current()?)?;
+        drop(spinner);
+
+        radar.unreadable.iter().for_each(|error| ui.warn_of(error));
+        if self.json {
+            ui.json(&radar)?;
+        } else if radar.missions.is_empty() {
+            ui.print("No mission has work to land.")?;
+        } else if radar.conflicts.is_empty() && radar.overlaps.is_empty() {
+            let missions = counted(radar.missions.len(), "mission");
+            ui.print(
+                Tone::Good.paint("All clear")
+                    + format!(": {missions}, and no conflict or overlap."),
+            )?;
+        } else {
+            ui.print(table(&radar))?;
+        }
+        Ok(Exit::done_if(radar.unreadable.is_empty()))
+    }
+}
+
+fn table(radar: &Radar) -> Table<4> {
+    let mut table = Table::new(["KIND", "MISSION", "WITH", "FILES"]).flexible(&[3]);
+    let kinds =
+        [(Tone::Bad, "conflict", &radar.conflicts), (Tone::Attention, "overlap", &radar.overlaps)];
+    for (tone, kind, contacts) in kinds {
+        for Contact { tasks, files } in contacts {
+            let mut sides = radar.missions.iter().filter(|task| tasks.contains(&task.id));
+            let Some(one) = sides.next() else { continue };
+            let base = || Text::from(one.camp_base.to_string()) + Tone::Faint.paint(" (base)");
+            let other = sides.next().map_or_else(base, tasks::name);
+            table.row([tone.paint(kind), tasks::name(one), other, some(files).into()]);
+        }
+    }
+    table
+}

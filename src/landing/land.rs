@@ -1,0 +1,279 @@
+//! Landing one mission: rebase, check, fast-forward.
+//!
+//! A kill between any two steps leaves a branch that is whole, rebased or not, and a base that has
+//! it or not. The next run reads which from git, and goes on from there.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Serialize;
+
+use super::Setback;
+use super::hold::{Hold, Reserved};
+use super::setback::{names, some};
+use crate::git::{BranchName, CommitId, Destination, Rebase, Shelter, Side};
+use crate::progress::Progress;
+use crate::project::{Project, Settings};
+use crate::refusal::refusal;
+use crate::store::{Checkout, Lock};
+use crate::task::excerpt::counted;
+use crate::task::span::Span;
+use crate::task::{Status, Target, Task, merged};
+
+/// How often the base may move under one landing before it gives up.
+const MOST_ATTEMPTS: usize = 10;
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub squash: bool,
+    /// Commit what is uncommitted in the camp.
+    pub commit: bool,
+    pub no_checks: bool,
+    /// Land on this branch, and not on the task's base.
+    pub onto: Option<BranchName>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Landed {
+    pub base: BranchName,
+    /// Where the base is now.
+    pub commit: Option<CommitId>,
+    /// How many commits it gained. None, if it had the work already.
+    pub commits: usize,
+    pub rebased: bool,
+    /// How many checks passed.
+    pub checks: usize,
+}
+
+impl Landed {
+    pub(super) fn already(project: &Project, base: &BranchName) -> Result<Self> {
+        let commit = project.repo.tip(base)?;
+        Ok(Self { base: base.clone(), commit, commits: 0, rebased: false, checks: 0 })
+    }
+}
+
+/// The project's turn to move a base.
+pub(super) struct Turn {
+    pub shelter: Shelter,
+    _lock: Lock,
+}
+
+impl Turn {
+    pub fn take(project: &Project, progress: &dyn Progress) -> Result<Self> {
+        let path = project.store.landing_lock();
+        let mut lock = Lock::acquire_saying(&path, "another landing to finish", progress)?;
+        Ok(Self { shelter: Shelter::holding(&mut lock)?, _lock: lock })
+    }
+}
+
+pub fn land(target: &Target, options: &Options, progress: &dyn Progress) -> Result<Landed> {
+    let reserved = Reserved::take(target, progress)?;
+    let (project, task) = (reserved.project, &reserved.task);
+    if task.status() == Status::Struck && merged::is_in(project, task)? {
+        return Landed::already(project, &task.camp_base);
+    }
+    ensure!(
+        task.status() != Status::Shipped,
+        refusal!("it is shipped, as {}", task.pr_url.as_deref().unwrap_or("a pull request"))
+            .mend(format!("`{}` merges that", task.command("land --merge-pr")))
+    );
+    let settings = Settings::load(&project.home, &Checkout::at(&task.checkout))?;
+    let checks = if options.no_checks { Vec::new() } else { settings.checks };
+    let base = options.onto.clone().unwrap_or_else(|| task.camp_base.clone());
+
+    let turn = Turn::take(project, progress)?;
+    progress.step(&format!("Landing {}", task.name));
+    let mut landing = Landing { hold: reserved.enter()?, base, options, checks, turn };
+    let landed = landing.run();
+    landing.hold.leave()?;
+    landed
+}
+
+struct Landing<'a> {
+    hold: Hold<'a>,
+    base: BranchName,
+    options: &'a Options,
+    checks: Vec<String>,
+    turn: Turn,
+}
+
+impl Landing<'_> {
+    fn run(&mut self) -> Result<Landed> {
+        self.hold.settle_files(self.options.commit, "land")?;
+        for _ in 0..MOST_ATTEMPTS {
+            if let Some(landed) = self.attempt()? {
+                return Ok(landed);
+            }
+            self.hold.log().note(&format!("{} has moved, so the landing starts over", self.base));
+        }
+        bail!(refusal!("{} moved under it {MOST_ATTEMPTS} times", self.base).mend("try again"))
+    }
+
+    /// Lands the mission, unless the base moves meanwhile.
+    fn attempt(&mut self) -> Result<Option<Landed>> {
+        let repo = self.hold.repo();
+        let (onto, span) = self.hold.bearings(&self.base)?;
+        self.hold.refuse_empty(span)?;
+        if repo.reaches(onto, span.tip)? {
+            return self.finish(span, Landed::already(self.hold.project, &self.base)?);
+        }
+        self.refuse_obstacles(span, onto)?;
+
+        self.hold.aim(span, onto)?;
+        let tip = match self.rewrite(span, onto) {
+            // Work that was squashed in by hand conflicts with itself.
+            Err(error)
+                if error.is::<Setback>()
+                    && repo.commits_not_in(span.tip, Some(span.start), &[onto])?.is_empty() =>
+            {
+                return self.finish(span, Landed::already(self.hold.project, &self.base)?);
+            }
+            tip => tip?,
+        };
+        let (rebased, span) = (span.start != onto, Span { start: onto, tip });
+        if span.is_empty() {
+            return self.finish(span, Landed::already(self.hold.project, &self.base)?);
+        }
+        self.hold.check(&self.checks, tip)?;
+
+        let moved = self.destination()?.advance(onto, tip, &self.turn.shelter);
+        if !moved.with_context(|| format!("{} cannot follow", self.base))? {
+            return Ok(None);
+        }
+        let (base, commits) = (self.base.clone(), span.commits(repo)?.len());
+        self.finish(
+            span,
+            Landed { base, commit: Some(tip), commits, rebased, checks: self.checks.len() },
+        )
+    }
+
+    fn destination(&self) -> Result<Destination<'_>> {
+        self.hold.repo().destination(&self.base, &self.hold.project.root)
+    }
+
+    /// Refuses now what the fast-forward would refuse only after the rebase and the checks.
+    fn refuse_obstacles(&self, span: Span, onto: CommitId) -> Result<()> {
+        let (repo, destination) = (self.hold.repo(), self.destination()?);
+        let Some(folder) = destination.folder() else { return Ok(()) };
+        let changed = repo.changed_paths(repo.tree_of(span.start)?, repo.tree_of(span.tip)?)?;
+        let base = repo.tree_of(onto)?;
+        let is_there = |path: &&PathBuf| folder.join(path).symlink_metadata().is_ok();
+        let suspects = changed.all().filter(is_there).filter(|path| {
+            // Asking git about an edit costs a process, which only checks make worth while.
+            !self.checks.is_empty() || !repo.has_path(base, path)
+        });
+        let obstacles = destination.in_the_way(&suspects.cloned().collect::<Vec<_>>())?;
+        ensure!(
+            obstacles.is_empty(),
+            refusal!("it would overwrite {} in {}", some(&names(&obstacles)), folder.display())
+                .mend("commit what is there or move it away, and land again")
+        );
+        Ok(())
+    }
+
+    /// Makes the branch a plain continuation of `onto`, and gives its tip. After a failure the
+    /// camp is as it was.
+    fn rewrite(&self, span: Span, onto: CommitId) -> Result<CommitId> {
+        let (hold, repo) = (&self.hold, self.hold.repo());
+        let (commits, branch) = (span.commits(repo)?, &hold.task.camp_branch);
+        let mut tip = span.tip;
+        if self.options.squash && commits.len() > 1 {
+            tip = repo.squash(&commits, span.start)?;
+            repo.move_branch(branch, span.tip, tip)?;
+        }
+        if span.start == onto {
+            return Ok(tip);
+        }
+        let rebased = hold.rebase(Span { tip, ..span }, onto).and_then(|conflicts| {
+            hold.worktree.abort_rebase(&hold.shelter)?;
+            let files = names(&conflicts);
+            ensure!(files.is_empty(), Setback::Conflict { base: self.base.clone(), files });
+            hold.tip()
+        });
+        if rebased.is_err() && tip != span.tip {
+            repo.move_branch(branch, tip, span.tip)?;
+        }
+        let rebased = rebased?;
+        if tip == span.tip && commits.iter().any(|&commit| repo.is_merge(commit)) {
+            self.refuse_lost_merge(span, onto, rebased)?;
+        }
+        hold.worktree.sync_submodules(&hold.task.checkout, hold.progress)?;
+        Ok(rebased)
+    }
+
+    /// A rebase leaves merge commits out, and with them any change that was made in one.
+    fn refuse_lost_merge(&self, span: Span, onto: CommitId, rebased: CommitId) -> Result<()> {
+        let (hold, repo) = (&self.hold, self.hold.repo());
+        let side = |commit| repo.tree_of(commit).map(|files| Side { start: span.start, files });
+        let merged = repo.try_merges(&[[side(onto)?, side(span.tip)?]])?;
+        if merged[0].files != repo.tree_of(rebased)? {
+            let branch = (&hold.task.camp_branch, span.tip);
+            hold.worktree.put_back(&hold.worktree.survey()?, branch, &hold.shelter)?;
+            bail!(
+                refusal!("a merge commit of its own holds changes that a rebase would drop")
+                    .mend(format!("`{}` keeps them", hold.task.command("land --squash")))
+            );
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, span: Span, landed: Landed) -> Result<Option<Landed>> {
+        let was_known = self.hold.task.status() == Status::Landed && landed.commits == 0;
+        if !was_known {
+            let reason = match landed.commits {
+                0 => format!("{} has its work already", landed.base),
+                commits => format!("{} on {}", counted(commits, "commit"), landed.base),
+            };
+            self.hold.log().note(&format!("landed: {reason}"));
+            self.hold.update(|task| mark_landed(task, span, &landed.base, reason))?;
+        }
+        Ok(Some(landed))
+    }
+}
+
+pub(super) fn mark_landed(task: &mut Task, span: Span, base: &BranchName, reason: String) {
+    task.advance(Status::Landed, Some(reason));
+    task.camp_base = base.clone();
+    task.base_commit = Some(span.start);
+    let landing = &mut task.internal.landing;
+    (landing.landed, landing.onto, landing.at_work) = (Some(span.tip), None, None);
+}
+
+impl Hold<'_> {
+    /// Where `base` is, and the mission's own commits that it may lack.
+    pub(super) fn bearings(&self, base: &BranchName) -> Result<(CommitId, Span)> {
+        let repo = self.repo();
+        ensure!(*base != self.task.camp_branch, "it cannot land on its own branch");
+        let onto = repo.tip(base)?.with_context(|| {
+            refusal!("there is no local branch called {base}")
+                .mend(format!("name another with `{} --onto BRANCH`", self.task.command("land")))
+        })?;
+        let mut span = self.span()?;
+        if let Some(fork) = repo.fork_of(span.tip, onto)?
+            && fork != span.tip
+            && repo.reaches(fork, span.start)?
+        {
+            span.start = fork;
+        }
+        Ok((onto, span))
+    }
+
+    /// Records both ends of a rebase before it begins, so that the mission's own commits are known
+    /// however far it gets.
+    pub(super) fn aim(&mut self, span: Span, onto: CommitId) -> Result<()> {
+        self.begin(|task| {
+            task.base_commit = Some(span.start);
+            task.internal.landing.onto = Some(onto);
+        })
+    }
+
+    /// Rebases `span`. If that stops at a conflict it stays stopped, and this gives the files.
+    pub(super) fn rebase(&self, span: Span, onto: CommitId) -> Result<Vec<PathBuf>> {
+        let repo = self.repo();
+        let sign = span.commits(repo)?.into_iter().any(|commit| repo.is_signed(commit));
+        // With the base as upstream, git also knows the commits that were cherry-picked into it.
+        let is_plain = repo.fork_of(span.tip, onto)? == Some(span.start);
+        let upstream = if is_plain { onto } else { span.start };
+        self.worktree.rebase(&Rebase { upstream, onto, sign }, &self.shelter)
+    }
+}

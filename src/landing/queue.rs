@@ -1,0 +1,76 @@
+//! Landing several missions, one after another. One that cannot land stops no other.
+
+use anyhow::Result;
+
+use super::hold::Reserved;
+use super::{Landed, Options, Setback, fix, land};
+use crate::progress::Progress;
+use crate::project::Project;
+use crate::store::Listing;
+use crate::task::{AmendmentSource, Kind, Records, Status, Target, Task, admission};
+
+/// How often `--fix` asks one soldier. A mended conflict may uncover a failing check.
+const ROUNDS: usize = 2;
+
+/// What has become of a mission in the queue.
+pub enum Event<'a> {
+    Landed(Landed),
+    /// It has a setback, which goes to its soldier.
+    Mending(&'a Setback),
+    Stopped(anyhow::Error),
+}
+
+/// The missions that are done and have no pull request, oldest first.
+pub fn ready(project: &Project) -> Result<Listing<Task>> {
+    let mut listing = Records::of(project).unstruck()?;
+    listing.found.retain(|task| {
+        let is_out = task.pr_url.is_some() && task.internal.landing.merged.is_none();
+        task.kind == Kind::Mission && task.status() == Status::Done && !is_out
+    });
+    Ok(listing)
+}
+
+/// Lands each of `targets` in order. With `mend`, those with a setback go to their soldiers once
+/// the rest are in. The soldiers work side by side, and no lock is held meanwhile.
+pub fn run(
+    targets: &[Target],
+    options: &Options,
+    mend: bool,
+    progress: &dyn Progress,
+    mut report: impl FnMut(&Target, Event),
+) {
+    let mut waiting: Vec<_> = targets.iter().collect();
+    for round in 0..=ROUNDS {
+        let mut setbacks = Vec::new();
+        for target in waiting.drain(..) {
+            let mended = if round == 0 { Ok(()) } else { fix::await_mend(target, progress) };
+            match mended.and_then(|()| land::land(target, options, progress)) {
+                Ok(landed) => {
+                    admit_followers(target, progress);
+                    report(target, Event::Landed(landed));
+                }
+                Err(error) => match error.downcast_ref::<Setback>() {
+                    Some(setback) if mend && round < ROUNDS => {
+                        report(target, Event::Mending(setback));
+                        setbacks.push((target, setback.clone()));
+                    }
+                    _ => report(target, Event::Stopped(error)),
+                },
+            }
+        }
+        for (target, setback) in setbacks {
+            let hold = Reserved::take(target, progress).and_then(Reserved::enter);
+            match hold.and_then(|mut hold| hold.hand_over(&setback, AmendmentSource::Land)) {
+                Ok(()) => waiting.push(target),
+                Err(error) => report(target, Event::Stopped(error)),
+            }
+        }
+    }
+}
+
+/// Lets the tasks start that waited for this one.
+pub(super) fn admit_followers(target: &Target, progress: &dyn Progress) {
+    if let Err(error) = admission::admit(&target.records()) {
+        progress.warn(&format!("cannot start the tasks that waited: {error:#}"));
+    }
+}

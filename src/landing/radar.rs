@@ -1,0 +1,193 @@
+//! Which unlanded missions would conflict, with their base or with each other.
+//!
+//! Only changes whose paths meet are merged, and by git itself. No camp, index or ref changes.
+
+use std::collections::BTreeSet;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::thread;
+
+use anyhow::{Context, Error, Result};
+use serde::Serialize;
+
+use super::setback::names;
+use crate::git::{CommitId, Repo, Side, Trial};
+use crate::project::Project;
+use crate::store::TaskId;
+use crate::task::diff::Diff;
+use crate::task::{Kind, Records, Status, Task};
+
+#[derive(Debug, Default, Serialize)]
+pub struct Radar {
+    pub conflicts: Vec<Contact>,
+    /// Changes to the same files that still merge.
+    pub overlaps: Vec<Contact>,
+    /// The missions that were compared, oldest first.
+    #[serde(skip)]
+    pub missions: Vec<Task>,
+    /// Why others could not be.
+    #[serde(skip)]
+    pub unreadable: Vec<Error>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Contact {
+    /// Two missions, the older first, or one where the other side is its base.
+    pub tasks: Vec<TaskId>,
+    pub files: Vec<String>,
+}
+
+/// Compares the project's unlanded missions, uncommitted work included.
+pub fn sweep(project: &Project) -> Result<Radar> {
+    let repo = &project.repo;
+    let mut listing = Records::of(project).unstruck()?;
+    listing.found.retain(|task| {
+        task.kind == Kind::Mission && task.status() != Status::Landed && task.camp_path.is_some()
+    });
+    let mut radar = Radar { unreadable: listing.damaged, ..Radar::default() };
+    let mut blips = Vec::new();
+    for (task, diff) in listing.found.iter().zip(diffs(project, &listing.found)?) {
+        match diff.and_then(|diff| Blip::new(repo, task, diff)) {
+            Ok(blip) => blips.extend(blip),
+            Err(error) => {
+                radar.unreadable.push(error.context(format!("cannot read {}", task.name)))
+            }
+        }
+    }
+    radar.against_bases(repo, &mut blips)?;
+    radar.against_each_other(repo, &blips)?;
+    radar.missions = blips.iter().map(|blip| blip.task.clone()).collect();
+    Ok(radar)
+}
+
+/// Looking over the camps is nearly all of the radar's time, so each core takes a share.
+fn diffs(project: &Project, tasks: &[Task]) -> Result<Vec<Result<Diff>>> {
+    let cores = thread::available_parallelism().map_or(1, NonZeroUsize::get);
+    let (home, folder) = (&project.home, &project.checkout());
+    let look = |share: &[Task]| -> Result<Vec<_>> {
+        let project = Project::discover(home.clone(), folder.path())?;
+        Ok(share.iter().map(|task| Diff::of(&project, task)).collect())
+    };
+    thread::scope(|scope| {
+        let shares = tasks.chunks(tasks.len().div_ceil(cores).max(1));
+        let looks: Vec<_> = shares.map(|share| scope.spawn(move || look(share))).collect();
+        let shares = looks.into_iter().map(|look| look.join().expect("looking does not panic"));
+        Ok(shares.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+    })
+}
+
+/// A mission on the radar.
+struct Blip<'a> {
+    task: &'a Task,
+    own: Footprint,
+    /// What has become of its base since it started.
+    base: Footprint,
+    base_tip: CommitId,
+    against_base: Vec<PathBuf>,
+}
+
+impl<'a> Blip<'a> {
+    fn new(repo: &Repo, task: &'a Task, diff: Diff) -> Result<Option<Self>> {
+        let base_tip = repo.tip(&task.camp_base)?;
+        let base_tip = base_tip.with_context(|| format!("its base {} is gone", task.camp_base))?;
+        let mut own = diff.side();
+        if repo.reaches(base_tip, diff.span.tip)? {
+            // Its commits were merged by hand, and only what is uncommitted is left.
+            own.start = diff.span.tip;
+        }
+        let base = Footprint::of(repo, Side { files: repo.tree_of(base_tip)?, ..own })?;
+        let own = Footprint::of(repo, own)?;
+        Ok((!own.files.is_empty()).then(|| Self {
+            task,
+            own,
+            base,
+            base_tip,
+            against_base: Vec::new(),
+        }))
+    }
+}
+
+impl Radar {
+    fn against_bases(&mut self, repo: &Repo, blips: &mut [Blip]) -> Result<()> {
+        let near: Vec<_> = blips.iter_mut().filter(|blip| blip.own.meets(&blip.base)).collect();
+        let pairs: Vec<_> = near.iter().map(|blip| [blip.base.side, blip.own.side]).collect();
+        for (blip, trial) in near.into_iter().zip(repo.try_merges(&pairs)?) {
+            self.note(vec![blip.task.id], &trial, [&blip.base, &blip.own]);
+            if trial.is_clean {
+                // Others meet it as it would land, which may be in files that the base has renamed.
+                blip.own = Footprint::of(repo, Side { start: blip.base_tip, files: trial.files })?;
+            }
+            blip.against_base = trial.conflicts;
+        }
+        Ok(())
+    }
+
+    fn against_each_other(&mut self, repo: &Repo, blips: &[Blip]) -> Result<()> {
+        let all = blips
+            .iter()
+            .enumerate()
+            .flat_map(|(at, one)| blips[at + 1..].iter().map(move |other| [one, other]));
+        let near: Vec<_> = all
+            .filter(|[one, other]| {
+                one.task.camp_base == other.task.camp_base && one.own.meets(&other.own)
+            })
+            .collect();
+        let pairs: Vec<_> = near.iter().map(|pair| pair.map(|blip| blip.own.side)).collect();
+        for ([one, other], mut trial) in near.into_iter().zip(repo.try_merges(&pairs)?) {
+            // One that started later carries the base's changes, and so the base's conflicts.
+            let is_the_bases = |path: &PathBuf| {
+                [[one, other], [other, one]].iter().any(|[early, late]| {
+                    early.own.side.start != late.own.side.start
+                        && early.against_base.contains(path)
+                        && !late.own.files.contains(path)
+                })
+            };
+            if !trial.conflicts.is_empty() {
+                trial.conflicts.retain(|path| !is_the_bases(path));
+                trial.is_clean = trial.conflicts.is_empty();
+            }
+            self.note(vec![one.task.id, other.task.id], &trial, [&one.own, &other.own]);
+        }
+        Ok(())
+    }
+
+    fn note(&mut self, tasks: Vec<TaskId>, trial: &Trial, [one, other]: [&Footprint; 2]) {
+        let shared = names(one.files.intersection(&other.files));
+        if !trial.is_clean {
+            self.conflicts.push(Contact { tasks, files: names(&trial.conflicts) });
+        } else if !shared.is_empty() {
+            self.overlaps.push(Contact { tasks, files: shared });
+        }
+    }
+}
+
+/// Where a change could meet another.
+struct Footprint {
+    side: Side,
+    files: BTreeSet<PathBuf>,
+    /// The folders that it removes. git takes that for a move, which a new file there must follow.
+    folders: BTreeSet<PathBuf>,
+}
+
+impl Footprint {
+    fn of(repo: &Repo, side: Side) -> Result<Self> {
+        let changed = repo.changed_paths(repo.tree_of(side.start)?, side.files)?;
+        let emptied: BTreeSet<_> = changed.deleted.iter().flat_map(|path| parents(path)).collect();
+        let folders = emptied.into_iter().filter(|folder| !repo.has_path(side.files, folder));
+        let folders = folders.map(Path::to_owned).collect();
+        Ok(Self { side, files: changed.all().cloned().collect(), folders })
+    }
+
+    fn meets(&self, other: &Self) -> bool {
+        self.reaches_into(other) || other.reaches_into(self)
+    }
+
+    fn reaches_into(&self, other: &Self) -> bool {
+        let mut places = self.files.iter().flat_map(|file| file.ancestors());
+        places.any(|place| other.files.contains(place) || other.folders.contains(place))
+    }
+}
+
+fn parents(path: &Path) -> impl Iterator<Item = &Path> {
+    path.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty())
+}

@@ -1,0 +1,77 @@
+//! A task's change: its own commits, and what is uncommitted in its camp.
+
+use anyhow::{Context, Result};
+
+use super::span::Span;
+use super::{Status, Task, proof};
+use crate::camp::Pool;
+use crate::git::{Commit, CommitId, FileStat, Repo, Side, TreeId};
+use crate::project::Project;
+use crate::refusal::refusal;
+
+/// Taking it changes no camp, index or ref.
+#[derive(Clone, Copy, Debug)]
+pub struct Diff {
+    pub span: Span,
+    from: TreeId,
+    to: TreeId,
+    /// Whether some of it is not committed.
+    pub is_dirty: bool,
+}
+
+impl Diff {
+    /// For a landed task this is what landed, and for a struck one what its snapshot holds.
+    pub fn of(project: &Project, task: &Task) -> Result<Self> {
+        let repo = &project.repo;
+        let (tip, files) = if task.status() == Status::Struck {
+            shelved(project, task)?
+        } else {
+            live(repo, task)?
+        };
+        let tip =
+            tip.with_context(|| refusal!("{} is {} and has no branch", task.name, task.status()))?;
+        Self::new(repo, Span::of(repo, task, tip)?, files)
+    }
+
+    /// The commits of `span` alone, or with `files` in place of the last one's.
+    pub fn new(repo: &Repo, span: Span, files: Option<TreeId>) -> Result<Self> {
+        let (from, committed) = (repo.tree_of(span.start)?, repo.tree_of(span.tip)?);
+        let to = files.unwrap_or(committed);
+        Ok(Self { span, from, to, is_dirty: to != committed })
+    }
+
+    /// Oldest first.
+    pub fn commits(&self, repo: &Repo) -> Result<Vec<Commit>> {
+        self.span.commits(repo)?.into_iter().map(|commit| repo.describe(commit)).collect()
+    }
+
+    pub fn patch(&self, repo: &Repo) -> Result<Vec<u8>> {
+        repo.patch(self.from, self.to)
+    }
+
+    pub fn files(&self, repo: &Repo) -> Result<Vec<FileStat>> {
+        repo.stat(self.from, self.to)
+    }
+
+    pub fn side(&self) -> Side {
+        Side { start: self.span.start, files: self.to }
+    }
+}
+
+/// The last commit, and the files where they may differ from it.
+type Work = (Option<CommitId>, Option<TreeId>);
+
+fn live(repo: &Repo, task: &Task) -> Result<Work> {
+    let tip = proof::tip(repo, task)?;
+    let camp = task.camp_path.as_deref().and_then(|path| Repo::open(path).ok());
+    // In the middle of a rebase, the camp's files are no change to the branch.
+    let camp = camp.filter(|camp| camp.head().is_ok_and(|head| head == tip));
+    Ok((tip, camp.map(|camp| camp.git().tree_of_files()).transpose()?))
+}
+
+fn shelved(project: &Project, task: &Task) -> Result<Work> {
+    let attempt = task.internal.shelved.last();
+    let snapshot = attempt.map(|attempt| attempt.find_snapshot(Pool::of(project), task.id));
+    let Some(snapshot) = snapshot.transpose()?.flatten() else { return Ok((None, None)) };
+    Ok((snapshot.head().or(snapshot.tip()), Some(project.repo.tree_of(snapshot.commit)?)))
+}
