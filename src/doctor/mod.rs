@@ -2,6 +2,8 @@
 //!
 //! An examination only looks. To add one, write a function and list it in [`EXAMINATIONS`].
 
+#![expect(clippy::unnecessary_wraps, reason = "every examination has the same signature")]
+
 mod machine;
 mod setup;
 mod state;

@@ -10,8 +10,7 @@ use crate::scaffold::{self, Choices, Notice, NoticeKind, Purpose, Step, check};
 
 pub fn repository(project: &Project) -> Result<Vec<Finding>> {
     let (repo, root) = (&project.repo, project.root.display());
-    let shape =
-        repo.peculiarities().into_iter().map(|word| format!(", {word}")).collect::<String>();
+    let shape: String = repo.peculiarities().into_iter().flat_map(|words| [", ", words]).collect();
     let head = match (repo.head()?, repo.current_branch()?) {
         (Some(_), Some(branch)) => Level::Ok.says(format!("{root}, on {branch}{shape}")),
         (Some(_), None) => Level::Warning
@@ -57,7 +56,6 @@ pub fn scaffold(project: &Project) -> Result<Vec<Finding>> {
     Ok(findings)
 }
 
-#[expect(clippy::unnecessary_wraps, reason = "it is an examination like the others")]
 pub fn settings(project: &Project) -> Result<Vec<Finding>> {
     let (home, checkout) = (&project.home, &project.checkout());
     let readings = [

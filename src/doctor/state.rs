@@ -8,7 +8,6 @@ use crate::project::Project;
 use crate::sentinel::{self, State};
 use crate::store::build;
 
-#[expect(clippy::unnecessary_wraps, reason = "it is an examination like the others")]
 pub fn sentinel(project: &Project) -> Result<Vec<Finding>> {
     let watch = match sentinel::status(&project.home) {
         State { running: true, .. } => Level::Ok.says("it is running"),
