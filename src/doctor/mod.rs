@@ -27,6 +27,7 @@ const EXAMINATIONS: &[(&str, Examination)] = &[
     ("harness", Examination::Project(machine::harnesses)),
     ("backend", Examination::Project(machine::backends)),
     ("sentinel", Examination::Project(state::sentinel)),
+    ("state", Examination::Project(state::audit)),
 ];
 
 enum Examination {

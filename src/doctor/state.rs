@@ -7,6 +7,7 @@ use crate::progress::Progress;
 use crate::project::Project;
 use crate::sentinel::{self, State};
 use crate::store::build;
+use crate::task::audit;
 
 pub fn sentinel(project: &Project) -> Result<Vec<Finding>> {
     let watch = match sentinel::status(&project.home) {
@@ -24,10 +25,21 @@ pub fn sentinel(project: &Project) -> Result<Vec<Finding>> {
     Ok(vec![watch, listener])
 }
 
+pub fn audit(project: &Project) -> Result<Vec<Finding>> {
+    let findings = audit::findings(project)?;
+    if findings.is_empty() {
+        return Ok(vec![Level::Ok.says("tasks, camps and branches agree")]);
+    }
+    let finding = |audit::Finding { broken, what, mend }| {
+        if broken { Level::Broken } else { Level::Warning }.says(what).mend(mend)
+    };
+    Ok(findings.into_iter().map(finding).collect())
+}
+
 /// Mends what can be mended without deleting work, and says what it did.
-pub fn fix(project: &Project, _progress: &dyn Progress) -> Result<Vec<String>> {
+pub fn fix(project: &Project, progress: &dyn Progress) -> Result<Vec<String>> {
     let home = &project.home;
-    let mut done = Vec::new();
+    let mut done = audit::repair(project, progress)?;
 
     let target = || home.binary_link().read_link().ok();
     let before = target();

@@ -1,15 +1,13 @@
 //! What a pre-commit hook and its installer need to know. All of it comes from the git program, since libgit2
 //! misreads nested ignore rules and takes several times as long to read a large index.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, ensure};
 
 use super::Git;
-use super::program::Run;
+use super::program::{Run, failure, path_of, records};
 
 impl Git {
     /// Where git looks for this hook, which `core.hooksPath` may move.
@@ -20,10 +18,10 @@ impl Git {
 
     /// Whether ignore rules cover every one of `paths`, which need not exist.
     pub fn ignores_all(&self, paths: &[PathBuf]) -> Result<bool> {
-        let output = self.command(["check-ignore", "--no-index", "--"]).args(paths).attempt()?;
-        let complaint = String::from_utf8_lossy(&output.stderr);
-        let has_answered = matches!(output.status.code(), Some(0 | 1));
-        ensure!(has_answered, "`git check-ignore` failed: {}", complaint.trim());
+        // Unlike `ignored_among`, this spares git the reading of the index.
+        let mut command = self.command(["check-ignore", "--no-index", "--"]);
+        let output = command.args(paths).attempt()?;
+        ensure!(matches!(output.status.code(), Some(0 | 1)), failure(&command, &output.stderr));
         Ok(String::from_utf8_lossy(&output.stdout).lines().count() == paths.len())
     }
 
@@ -61,11 +59,10 @@ impl NextCommit {
     }
 }
 
-fn paths_in(names: &[u8]) -> Vec<PathBuf> {
-    let names = names.split(|&byte| byte == 0).filter(|name| !name.is_empty());
-    names.map(|name| OsStr::from_bytes(name).into()).collect()
+fn paths_in(output: &[u8]) -> Vec<PathBuf> {
+    records(output).map(|record| path_of(record).to_owned()).collect()
 }
 
 fn path_in(line: &[u8]) -> &Path {
-    OsStr::from_bytes(line.strip_suffix(b"\n").unwrap_or(line)).as_ref()
+    path_of(line.strip_suffix(b"\n").unwrap_or(line))
 }

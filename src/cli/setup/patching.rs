@@ -56,7 +56,7 @@ impl From<ChoiceArgs> for Choices {
 pub struct PatchArgs {
     /// Apply the changes without asking
     #[arg(short, long)]
-    yes: bool,
+    pub yes: bool,
 
     /// Write nothing, and print the changes as a patch for `git apply`
     #[arg(long)]

@@ -2,6 +2,7 @@ use anyhow::{Result, ensure};
 
 use super::patching::{PatchArgs, exit_for};
 use super::preview;
+use crate::camp::Pool;
 use crate::cli::Exit;
 use crate::cli::help::examples;
 use crate::project::Project;
@@ -11,7 +12,7 @@ use crate::store::Listing;
 use crate::task::Records;
 use crate::ui::Ui;
 
-/// Take vexillum out of this project again, and keep what you edited
+/// Take vexillum out of this project again, with its idle camps, and keep what you edited
 #[derive(clap::Args)]
 #[command(after_help = examples(&["vx uninstall", "vx uninstall --dry-run"]))]
 pub struct Args {
@@ -26,9 +27,25 @@ impl Args {
         let mut patch = scaffold::plan(&project.repo, Purpose::Uninstall, &Choices::default())?;
         self.patching.approve(ui, &mut patch)?;
         let taken = self.patching.carry_out(ui, &patch)?;
+        if self.patching.dry_run || self.patching.yes || !taken.is_empty() {
+            remove_idle_camps(ui, &project, self.patching.dry_run)?;
+        }
         preview::say_what_to_commit(ui, &project, &patch, &taken, "Remove vexillum");
         Ok(exit_for(&patch))
     }
+}
+
+fn remove_idle_camps(ui: &Ui, project: &Project, dry_run: bool) -> Result<()> {
+    let pool = Pool::of(project);
+    let (verb, removed) = if dry_run {
+        ("Outside this patch, vx would remove", pool.trim(0, true, &ui.spinner())?)
+    } else {
+        ("Removed", pool.remove_idle(&ui.spinner())?)
+    };
+    for camp in removed {
+        ui.say(format!("{verb} the idle camp {}.", camp.path.display()));
+    }
+    Ok(())
 }
 
 /// Without the hook, nobody would hear of these tasks again.

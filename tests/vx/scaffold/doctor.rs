@@ -99,3 +99,18 @@ fn hooks_that_find_no_vx_are_broken_until_fix_links_it() {
 
     assert!(said.lines().count() == 1 && said.contains("vx is not on your PATH"), "{said}");
 }
+
+#[test]
+fn fix_gives_work_that_lost_its_task_a_new_one() {
+    let sandbox = healthy();
+    let task = sandbox.mission("work", &commit("a"));
+    sandbox.vx(["sentinel", "stop"]).ok();
+    fs::remove_file(sandbox.project_store().join(format!("tasks/{}.json", task.id))).unwrap();
+    let found = complaints(sandbox.vx(["doctor"]), 1);
+    assert!(found.contains("has no task → `vx doctor --fix`"), "{found}");
+
+    assert_ne!(sandbox.vx(["doctor", "--fix"]).json()["fixed"], serde_json::json!([]));
+
+    assert_eq!(complaints(sandbox.vx(["doctor"]), 0), "");
+    assert_eq!(sandbox.read(task.camp().join("a")), "a\n");
+}

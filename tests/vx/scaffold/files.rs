@@ -18,6 +18,79 @@ fn paths(row: &Value) -> Vec<PathBuf> {
     serde_json::from_value(row["paths"].clone()).unwrap()
 }
 
+fn merge(sandbox: &Sandbox, task: &str) {
+    sandbox.git(["merge", "--no-edit", &format!("vexillum/{task}")]).ok();
+}
+
+/// Every kind of backup, a landed and a discarded mission, a scout, and a mission that is done.
+fn after_a_full_run() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("AGENTS.md", "# Rules\n");
+    sandbox.vx(["init", "--yes", "--commander", "claude,pi,opencode"]).ok();
+    for round in ["## One", "## Two"] {
+        sandbox.replace_in("AGENTS.md", "## Vexillum", round);
+        let edit = "echo '<!-- END VEXILLUM -->' | tee -a AGENTS.md; echo $$ |
+            tee -a .claude/skills/vexillum/SKILL.md .pi/extensions/* .opencode/plugins/*";
+        sandbox.sh(&format!("{edit}; vx upgrade --force --yes")).ok();
+    }
+    sandbox.sh("vx yolo on; git add -A; git commit -qm 'Set up vexillum'").ok();
+    sandbox.mission("kept", &commit("kept"));
+    merge(&sandbox, &sandbox.mission("landed", &commit("landed")).id);
+    sandbox.mission("dropped", &commit("dropped")).vx("strike").args(["--discard"]).ok();
+    let scout =
+        sandbox.dispatching("scout", "echo Found. > \"$VX_REPORT\"").args(["--kind", "scout"]);
+    sandbox.task(scout).settles_as("done");
+    sandbox.vx(["strike", "landed"]).ok();
+    sandbox.vx(["sentinel", "stop"]).ok();
+    sandbox
+}
+
+#[test]
+fn after_a_full_run_no_file_exists_that_the_table_lacks() {
+    let sandbox = after_a_full_run();
+    let listed: Vec<_> = rows(&sandbox).iter().flat_map(paths).collect();
+    let theirs = ["README", "landed", ".git/logs"].map(|name| sandbox.repo.join(name));
+
+    let all = [sandbox.repo.clone(), sandbox.vx_home()].into_iter().flat_map(WalkDir::new);
+    let mut files: Vec<_> =
+        all.map(Result::unwrap).filter(|entry| !entry.file_type().is_dir()).collect();
+    let is_known = |file: &Path| listed.iter().chain(&theirs).any(|path| file.starts_with(path));
+    // In the git directory, what does not bear our name is git's own.
+    let is_gits = |file: &Path| {
+        file.starts_with(sandbox.repo.join(".git")) && !file.to_string_lossy().contains("vexillum")
+    };
+    files.retain(|file| !is_known(file.path()) && !is_gits(file.path()));
+
+    assert!(files.is_empty(), "{files:#?}");
+}
+
+#[test]
+fn deleting_what_is_safe_costs_no_task_and_no_work() {
+    let sandbox = after_a_full_run();
+    let scaffold =
+        sandbox.git(["ls-files", ".claude", ".pi", ".opencode", ".vexillum/.gitignore"]).ok();
+    let tasks = || {
+        let mut tasks = sandbox.vx(["status", "--all"]).json()["tasks"].take();
+        let tasks = tasks.as_array_mut().unwrap().iter();
+        tasks.map(|task| json!([task["id"], task["status"], task["camp_path"]])).collect::<Vec<_>>()
+    };
+    let before = tasks();
+
+    for row in rows(&sandbox).iter().filter(|row| row["deletion"] == "safe") {
+        for path in paths(row) {
+            sandbox.call("rm").args(["-rf".as_ref(), path.as_os_str()]).ok();
+        }
+        assert_eq!(tasks(), before, "after deleting {}", row["pattern"]);
+    }
+
+    assert_eq!(sandbox.vx(["yolo", "status"]).json()["enabled"], false);
+    sandbox.vx(["upgrade", "--yes"]).ok();
+    sandbox.git(["diff", "--exit-code", "--"]).args(scaffold.lines()).ok();
+    merge(&sandbox, &sandbox.mission("later", &commit("later")).id);
+    merge(&sandbox, sandbox.vx(["status", "kept"]).json()["tasks"][0]["id"].as_str().unwrap());
+    sandbox.sh("vx strike kept; vx doctor; test -e kept -a -e later").ok();
+}
+
 #[test]
 fn it_tells_what_exists_and_how_large_it_is_even_outside_a_repository() {
     let sandbox = Sandbox::new();

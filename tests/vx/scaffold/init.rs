@@ -106,6 +106,7 @@ fn with_no_terminal_and_no_yes_nothing_is_written() {
     assert!(sandbox.vx(["init"]).refused().contains("`--yes`"));
     let said = sandbox.vx(["init", "--dry-run"]).exits(0).stderr;
     assert!(said.contains("would create .git/hooks/pre-commit"), "{said}");
+    sandbox.vx(["uninstall", "--dry-run"]).ok();
     assert_eq!(sandbox.tree(), before);
     assert!(!sandbox.vx_home().exists());
 }
@@ -255,4 +256,21 @@ fn uninstall_keeps_and_names_what_the_user_edited() {
     }
     assert_eq!(sandbox.read(".claude/settings.json"), "{\n  \"model\": \"opus\"\n}\n");
     assert!(!sandbox.holds(".vexillum/config.json") && !sandbox.holds(".git/hooks/pre-commit"));
+}
+
+#[test]
+fn uninstall_waits_until_every_task_is_struck_and_takes_the_idle_camps() {
+    let sandbox = Sandbox::scaffolded(&[]);
+    let task = sandbox.mission("work", &commit("a"));
+    let (camp, before) = (task.camp(), sandbox.tree());
+
+    assert!(sandbox.vx(["uninstall", "--yes"]).refused().contains("not struck yet: work"));
+    assert_eq!(sandbox.tree(), before);
+
+    task.vx("strike").args(["--discard"]).ok();
+    sandbox.vx(["uninstall", "--dry-run"]).ok();
+    assert!(camp.exists());
+    sandbox.vx(["uninstall", "--yes"]).ok();
+    assert!(!camp.exists());
+    assert_eq!(sandbox.git(["worktree", "list"]).ok().lines().count(), 1);
 }
