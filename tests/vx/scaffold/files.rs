@@ -18,10 +18,6 @@ fn paths(row: &Value) -> Vec<PathBuf> {
     serde_json::from_value(row["paths"].clone()).unwrap()
 }
 
-fn merge(sandbox: &Sandbox, task: &str) {
-    sandbox.git(["merge", "--no-edit", &format!("vexillum/{task}")]).ok();
-}
-
 /// Every kind of backup, a landed and a discarded mission, a scout, and a mission that is done.
 fn after_a_full_run() -> Sandbox {
     let sandbox = Sandbox::new();
@@ -35,7 +31,7 @@ fn after_a_full_run() -> Sandbox {
     }
     sandbox.sh("vx yolo on; git add -A; git commit -qm 'Set up vexillum'").ok();
     sandbox.mission("kept", &commit("kept"));
-    merge(&sandbox, &sandbox.mission("landed", &commit("landed")).id);
+    sandbox.mission("landed", &commit("landed")).vx("land").ok();
     sandbox.mission("dropped", &commit("dropped")).vx("strike").args(["--discard"]).ok();
     let scout =
         sandbox.dispatching("scout", "echo Found. > \"$VX_REPORT\"").args(["--kind", "scout"]);
@@ -86,9 +82,8 @@ fn deleting_what_is_safe_costs_no_task_and_no_work() {
     assert_eq!(sandbox.vx(["yolo", "status"]).json()["enabled"], false);
     sandbox.vx(["upgrade", "--yes"]).ok();
     sandbox.git(["diff", "--exit-code", "--"]).args(scaffold.lines()).ok();
-    merge(&sandbox, &sandbox.mission("later", &commit("later")).id);
-    merge(&sandbox, sandbox.vx(["status", "kept"]).json()["tasks"][0]["id"].as_str().unwrap());
-    sandbox.sh("vx strike kept; vx doctor; test -e kept -a -e later").ok();
+    sandbox.mission("later", &commit("later")).vx("land").ok();
+    sandbox.sh("vx land kept; vx strike kept; vx doctor; test -e kept -a -e later").ok();
 }
 
 #[test]
