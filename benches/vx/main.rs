@@ -4,13 +4,17 @@
 
 #![allow(clippy::print_stdout, reason = "the figures are the output")]
 
+mod camps;
 mod check;
+mod linux;
 mod measure;
 mod supervision;
 #[path = "../../tests/vx/support/mod.rs"]
 mod support;
 
 const BENCHMARKS: &[(&str, fn())] = &[
+    ("camps", camps::small),
+    ("camps-linux", camps::large),
     ("check", check::run),
     ("wake", supervision::wake),
     ("background", supervision::background),

@@ -13,18 +13,41 @@ use serde::{Deserialize, Serialize};
 use super::Project;
 use crate::git::{Link, Repo, Worktree};
 use crate::refusal::refusal;
-use crate::store::{Document, GitDir, Home, ProjectKey, Unknown, atomic, short_hash};
+use crate::store::{Document, GitDir, Home, ProjectKey, ProjectStore, Unknown, atomic, short_hash};
 
 /// `project.json`: the way back from the home to the repository.
-#[derive(Serialize, Deserialize)]
-struct Location {
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Location {
     root: PathBuf,
+    /// Where it was before it moved.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    former: Vec<PathBuf>,
     #[serde(flatten)]
     unknown: Unknown,
 }
 
 impl Document for Location {
     const MEND: &str = "delete it, and the next command in the repository writes it again";
+}
+
+impl Location {
+    /// The project's location, if it is known.
+    pub fn of(store: &ProjectStore) -> Option<Self> {
+        Self::load(&store.location()).ok()?
+    }
+
+    /// Corrects the path of a worktree that has since moved with the repository, or gone.
+    pub fn follow(&self, worktree: &mut PathBuf) {
+        if worktree.starts_with(&self.root) && worktree.exists() {
+            return;
+        }
+        if let Some(inner) = self.former.iter().find_map(|root| worktree.strip_prefix(root).ok()) {
+            *worktree = self.root.iter().chain(inner).collect();
+        }
+        if !worktree.exists() {
+            worktree.clone_from(&self.root);
+        }
+    }
 }
 
 /// `vexillum-project`, in the git directory.
@@ -57,7 +80,7 @@ pub fn identify(home: &Home, repo: &Repo) -> Result<(ProjectKey, PathBuf)> {
     let Some(Identity { key, root: former, .. }) = identity else {
         return Ok((new_key(home, repo, &root)?, root));
     };
-    let last_seen = Location::load(&home.project(&key).location()).ok().flatten();
+    let last_seen = Location::of(&home.project(&key));
     let places = [Some(former), last_seen.as_ref().map(|location| location.root.clone())];
     let elsewhere: Vec<_> = places.into_iter().flatten().filter(|place| *place != root).collect();
     if elsewhere.iter().any(|place| is_original(place, &key, repo)) {
@@ -138,10 +161,12 @@ pub fn record(project: &Project) -> Result<()> {
 
 fn remember(home: &Home, key: &ProjectKey, root: &Path, repo: &Repo) -> Result<()> {
     let path = home.project(key).location();
-    let location = Location::load(&path)?;
-    if location.as_ref().is_none_or(|location| location.root != root) {
-        let unknown = location.map(|location| location.unknown).unwrap_or_default();
-        Location { root: root.to_owned(), unknown }.save(&path)?;
+    let known = Location::load(&path)?;
+    let former = known.as_ref().map(|location| location.root.clone());
+    if former.as_deref() != Some(root) {
+        let mut location = Location { root: root.to_owned(), ..known.unwrap_or_default() };
+        location.former.extend(former);
+        location.save(&path)?;
     }
     let identity = Identity::of(repo)?;
     if identity.as_ref().is_none_or(|identity| identity.key != *key || identity.root != root) {

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::{Status, Task, TaskName, wake};
 use crate::progress::Progress;
-use crate::project::Project;
+use crate::project::{Location, Project};
 use crate::refusal::refusal;
 use crate::store::{Document, Home, Listing, Lock, ProjectKey, ProjectStore, TaskId, atomic};
 
@@ -17,6 +17,7 @@ pub struct Records {
     pub home: Home,
     pub key: ProjectKey,
     pub store: ProjectStore,
+    location: Option<Location>,
 }
 
 /// The tasks that are not struck, with the right to add one or to let one start.
@@ -28,7 +29,8 @@ pub struct Roster<'records> {
 
 impl Records {
     pub fn new(home: &Home, key: &ProjectKey) -> Self {
-        Self { home: home.clone(), key: key.clone(), store: home.project(key) }
+        let store = home.project(key);
+        Self { home: home.clone(), key: key.clone(), location: Location::of(&store), store }
     }
 
     pub fn of(project: &Project) -> Self {
@@ -36,7 +38,11 @@ impl Records {
     }
 
     pub fn load(&self, id: TaskId) -> Result<Option<Task>> {
-        Task::load(&self.store.task(id))
+        let mut task = Task::load(&self.store.task(id))?;
+        if let Some((task, location)) = task.as_mut().zip(self.location.as_ref()) {
+            location.follow(&mut task.checkout);
+        }
+        Ok(task)
     }
 
     pub fn get(&self, id: TaskId) -> Result<Task> {

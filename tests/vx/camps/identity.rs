@@ -101,6 +101,8 @@ fn a_moved_repository_keeps_its_tasks_and_a_new_one_in_its_place_has_none() {
 
         sandbox.repo = sandbox.root().join("moved");
         assert_eq!(names_seen_from(&sandbox, "moved"), ["task"]);
+        let task = sandbox.vx(["status"]).json()["tasks"][0].take();
+        assert_eq!(task["checkout"], sandbox.repo.to_str().unwrap());
         let camp = sandbox.vx(["path", "task"]).ok();
         assert_eq!(sandbox.git(["log", "-1", "--format=%s"]).within(camp).ok(), "Add a");
         sandbox.merge("task");

@@ -3,6 +3,7 @@
 mod checkout;
 mod gc;
 mod identity;
+mod repair;
 mod reuse;
 mod stress;
 mod strike;
