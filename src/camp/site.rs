@@ -73,8 +73,7 @@ impl<'project> Pool<'project> {
                 refusal!("{} is a link, and vx follows none", folder.display()).mend("remove it")
             );
         }
-        let mut registered = self.project.repo.own_worktrees()?.into_iter();
-        let worktree = registered.find(|worktree| worktree.path() == path);
+        let worktree = self.project.repo.own_worktree_at(&path)?;
         let link = match (Link::of(&path, worktree.as_ref()), &worktree) {
             (Link::Broken, Some(worktree)) => worktree.relink().map(|()| Link::Sound)?,
             (link, _) => link,
@@ -96,9 +95,8 @@ impl<'project> Pool<'project> {
         {
             return Ok(false);
         }
-        let is_clean = |survey: Survey| {
-            survey.is_clean() && !survey.has_flags() && worktree.nested_work(&survey).is_empty()
-        };
+        let is_clean =
+            |survey: Survey| survey.is_clean() && worktree.nested_work(&survey).is_empty();
         Ok(worktree.survey().is_ok_and(is_clean))
     }
 }

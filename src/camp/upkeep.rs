@@ -96,7 +96,7 @@ impl Site<'_> {
         let worktree = self.locate()?.0.context("set-up has removed the camp")?;
         let head = worktree.head(&self.pool.project.repo)?.unwrap_or(commit);
         ensure!(
-            self.clean(&worktree.survey()?, head, commit)?,
+            self.clean(&worktree.survey()?, head, commit, progress)?,
             "a new camp does not stay clean after set-up, so none can be kept idle"
         );
         self.go_idle(commit, usize::MAX).map(drop)

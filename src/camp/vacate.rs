@@ -46,7 +46,7 @@ impl Pool<'_> {
         let pooled = match contents.head {
             Some(head) if !is_spare(&self.slots()?) => {
                 let rest = rest.unwrap_or(head);
-                site.clean(&contents.survey, head, rest)? && site.go_idle(rest, keep)?
+                site.clean(&contents.survey, head, rest, progress)? && site.go_idle(rest, keep)?
             }
             _ => false,
         };
@@ -117,13 +117,21 @@ impl Site<'_> {
     }
 
     /// Leaves nothing but the files of `rest` and the ignored ones, and tells whether that worked.
-    pub fn clean(&self, survey: &Survey, head: CommitId, rest: CommitId) -> Result<bool> {
+    pub fn clean(
+        &self,
+        survey: &Survey,
+        head: CommitId,
+        rest: CommitId,
+        progress: &dyn Progress,
+    ) -> Result<bool> {
         let (Some(worktree), Link::Sound) = self.locate()? else { return Ok(false) };
         // The soldier may have changed the sparse patterns, or the user the filters.
         if Some(Repo::open(worktree.path())?.checkout_recipe()?) != self.slot.recipe {
             return Ok(false);
         }
-        let left = worktree.reset(survey, head, rest)?;
+        worktree.reset(survey, head, rest)?;
+        worktree.sync_submodules(self.pool.project.checkout().path(), progress)?;
+        let left = worktree.refresh()?;
         include::remove(self, &left.ignored)?;
         Ok(left.is_clean())
     }

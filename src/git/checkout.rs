@@ -107,9 +107,8 @@ impl Worktree {
         git.command(["checkout-index", "-fuz", "--stdin"]).stdin(path_list(paths)?).run()
     }
 
-    /// Throws away all that `survey` found, and detaches HEAD at `to`. Ignored files stay. It gives
-    /// what is left, which is nothing but those unless a filter or a process is at odds with git.
-    pub fn reset(&self, survey: &Survey, head: CommitId, to: CommitId) -> Result<Survey> {
+    /// Throws away all that `survey` found, and detaches HEAD at `to`. Ignored files stay.
+    pub fn reset(&self, survey: &Survey, head: CommitId, to: CommitId) -> Result<()> {
         let git = self.git()?;
         for submodule in &survey.submodules {
             // Its git directory is about to go.
@@ -128,8 +127,7 @@ impl Worktree {
             sweep(&git)?;
         }
         self.advance(head, to)?;
-        self.detach(to)?;
-        git.refresh()
+        self.detach(to)
     }
 
     /// Makes a clean worktree at `head` hold the files of the commit `files`, staged.

@@ -62,10 +62,6 @@ impl Survey {
         self.changes.is_empty() && self.strays.is_empty()
     }
 
-    pub fn has_flags(&self) -> bool {
-        !self.flagged.is_empty()
-    }
-
     fn read_status(&mut self, status: &[u8]) {
         for record in records(status) {
             let [staged, unstaged, _, name @ ..] = record else { continue };
@@ -115,8 +111,7 @@ impl Git {
         Ok(survey)
     }
 
-    /// As [`survey`](Self::survey) for a worktree with no flag or stray. It saves what it learns
-    /// in the index, so that the next look need not read any file.
+    /// `git status` alone, with leave to write the index.
     pub(super) fn refresh(&self) -> Result<Survey> {
         let mut survey = Survey::default();
         survey.read_status(&self.status().env_remove("GIT_OPTIONAL_LOCKS").bytes()?);

@@ -88,6 +88,23 @@ impl Repo {
         Ok(worktrees)
     }
 
+    /// The worktree that `vx` registered at `path`. One that has moved there, as with the whole
+    /// home, is told of its new place.
+    pub fn own_worktree_at(&self, path: &Path) -> Result<Option<Worktree>> {
+        let all = self.own_worktrees()?;
+        if let Some(worktree) = all.iter().find(|worktree| worktree.path == path) {
+            return Ok(Some(worktree.clone()));
+        }
+        let claimed = named_git_dir(path).filter(|_| !path.is_symlink());
+        let name = claimed.as_deref().and_then(Path::file_name);
+        let has_moved = |old: &Worktree| old.git_dir.file_name() == name && !old.path.exists();
+        let Some(Worktree { git_dir, .. }) = all.into_iter().find(has_moved) else {
+            return Ok(None);
+        };
+        atomic::write(&git_dir.join("gitdir"), &line(b"", &path.join(".git")))?;
+        Ok(Some(Worktree { path: path.to_owned(), git_dir }))
+    }
+
     fn linked_worktrees(&self) -> Result<Vec<Worktree>> {
         let registered = |git_dir: PathBuf| {
             let link = fs::read(git_dir.join("gitdir")).ok()?;
@@ -219,6 +236,12 @@ impl Worktree {
         self.git().map_or_else(|_| self.remains().survey_index(), |git| git.survey())
     }
 
+    /// As [`survey`](Self::survey) for a worktree that has just been reset. It saves what it learns
+    /// in the index, so that the next look need not read any file.
+    pub fn refresh(&self) -> Result<Survey> {
+        self.git()?.refresh()
+    }
+
     /// Forgets all but HEAD and the index: the reflog, a half-done operation, stale locks, and the
     /// git directories of submodules.
     pub(super) fn forget_history(&self) -> Result<()> {
@@ -262,8 +285,12 @@ pub(super) fn unset(config: &Path, keys: &[&str]) -> Result<()> {
 
 /// Where the `.git` file in `folder` leads.
 pub(super) fn git_dir_of(folder: &Path) -> Option<PathBuf> {
+    named_git_dir(folder)?.canonicalize().ok()
+}
+
+fn named_git_dir(folder: &Path) -> Option<PathBuf> {
     let link = fs::read(folder.join(".git")).ok()?;
-    folder.join(path_of(link.strip_prefix(b"gitdir: ")?.trim_ascii_end())).canonicalize().ok()
+    Some(folder.join(path_of(link.strip_prefix(b"gitdir: ")?.trim_ascii_end())))
 }
 
 fn line(label: &[u8], path: &Path) -> Vec<u8> {

@@ -112,6 +112,20 @@ fn a_moved_repository_keeps_its_tasks_and_a_new_one_in_its_place_has_none() {
 }
 
 #[test]
+fn the_home_may_move_along_with_the_repository() {
+    let mut sandbox = Sandbox::new();
+    let task = sandbox.mission("task", &format!("{}; touch loose", commit("a")));
+    let (id, before) = (task.id.clone(), Work::of(&sandbox, &task));
+    sandbox.sh("vx sentinel stop; mv \"$VX_HOME\" ../new-home; cd ..; mv app moved").ok();
+    sandbox.repo = sandbox.root().join("moved");
+    sandbox.set_env("VX_HOME", sandbox.root().join("new-home"));
+
+    sandbox.vx(["doctor", "--fix"]).run();
+
+    assert_eq!(Work::of(&sandbox, &sandbox.task(sandbox.vx(["prompt", &id, "true"]))), before);
+}
+
+#[test]
 fn a_copy_never_touches_the_originals_camps() {
     let sandbox = Sandbox::new();
     let task = sandbox.mission("task", &format!("{}; echo x > loose", commit("a")));

@@ -44,7 +44,9 @@ fn initialised_submodules_follow_the_base_with_no_network() {
     assert!(camp.join("lib/target/built").exists());
     assert_eq!(sandbox.read(".git/config"), config);
 
+    sandbox.commits(&format!("(cd lib; {})", commit("newest")));
     second.vx("strike").ok();
+    assert!(camp.join("lib/target/built").exists());
     sandbox.commits("git rm -q lib; mkdir -p lib; echo plain > lib/file");
     sandbox.soldier("third", "true");
     assert_like_the_project();
