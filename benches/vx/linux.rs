@@ -50,6 +50,10 @@ impl Ground {
         let (mut sandbox, folder) = (Sandbox::without_repo(), tempfile::tempdir().unwrap());
         sandbox.repo = folder.path().join("linux");
         sandbox.set_env("VX_HOME", folder.path().join("vexillum"));
+        // A run is long, and a build meanwhile must not change what it measures.
+        let vx = sandbox.root().join("vx");
+        fs::copy(env!("CARGO_BIN_EXE_vx"), &vx).unwrap();
+        sandbox.install("vx", &vx);
         fs::create_dir(&sandbox.repo).unwrap();
         sandbox.sh(script).env("LINUX", cached(&sandbox)).ok();
         Self { sandbox, folder }

@@ -44,8 +44,8 @@ pub fn copy(site: &Site, checkout: &Path, progress: &dyn Progress) -> Result<()>
     atomic::write(&record(site), &names.join(&0))?;
     progress.step(&format!("Copying the files of {LIST}"));
     for (done, path) in (1..).zip(&copies) {
-        let copied = copy_file(&checkout.join(path), &camp.join(path));
-        copied.with_context(|| format!("cannot copy {}", path.display()))?;
+        copy_file(&checkout.join(path), &camp.join(path))
+            .with_context(|| format!("cannot copy {}", path.display()))?;
         progress.count(done, copies.len() as u64);
     }
     Ok(())

@@ -90,13 +90,13 @@ impl<'project> Pool<'project> {
                 let create = |_: &mut _| repo.create_ref(&lease.branch.reference(), tip);
                 ledger::update(&self.project.store, create)?;
             }
-            let head = snapshot.as_ref().and_then(Snapshot::head).unwrap_or(tip);
-            let worktree = site.check_out(&source, warm, head, progress)?;
+            let start = snapshot.as_ref().and_then(Snapshot::head).unwrap_or(tip);
+            let worktree = site.check_out(&source, warm, start, progress)?;
             match &snapshot {
                 Some(snapshot) => snapshot.place_head(repo, &worktree)?,
                 None => worktree.attach(lease.branch)?,
             }
-            site.furnish(&worktree, &source, head, progress)?;
+            site.furnish(&worktree, &source, start, progress)?;
             if let Some(snapshot) = &snapshot {
                 snapshot.unpack(repo, &worktree, source.folder(), progress)?;
                 site.bring_back_salvage(snapshot)?;

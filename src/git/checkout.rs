@@ -28,6 +28,9 @@ const CONVERSIONS: [&str; 6] = ["text", "crlf", "eol", "ident", "filter", "worki
 const RECIPE: &str =
     r"^(core\.(autocrlf|eol|symlinks|attributesfile|sparsecheckout.*)|filter\..*)$";
 
+/// Up to so many changed files, it pays to name them to git one by one.
+const FEW: usize = 100;
+
 /// Removing one ignore file can uncover more to remove, but not for ever.
 const SWEEPS: usize = 8;
 
@@ -87,7 +90,17 @@ impl Worktree {
             }
         }
         let before = touches(".gitattributes").then(|| conversions(&git)).transpose()?;
-        read_tree(&git).arg("-u").args(&commits).run()?;
+        // `read-tree` reads every tree, however little has changed. `restore` is thrice as quick
+        // for a few files, but is blind to sparse patterns and to a name that changes only in case.
+        let is_plain = |modes: &[u8]| !modes.ends_with(b"D") && !modes[8..].starts_with(b"160000");
+        if (1..=FEW).contains(&changes.len())
+            && changes.clone().all(|(modes, _)| is_plain(modes))
+            && !self.git_dir().join("info/sparse-checkout").exists()
+        {
+            restore(&git, to, changes.clone().map(|(_, path)| path))?;
+        } else {
+            read_tree(&git).arg("-u").args(&commits).run()?;
+        }
         if let Some(before) = before {
             let mut stale = conversions(&git)?;
             stale.retain(|path, now| before.get(path).is_some_and(|then| then != now));
@@ -196,6 +209,18 @@ fn read_tree(git: &Git) -> Command {
     let mut command = git.command(NO_MONITOR);
     command.args(["read-tree", "--reset", "--no-recurse-submodules"]);
     command
+}
+
+fn restore<'a>(git: &Git, from: CommitId, paths: impl Iterator<Item = &'a Path>) -> Result<()> {
+    let mut command = git.command(NO_MONITOR);
+    command.args(["-c", "core.hooksPath=/dev/null", "--literal-pathspecs", "restore"]);
+    command.args([
+        "--staged",
+        "--worktree",
+        "--no-recurse-submodules",
+        &format!("--source={from}"),
+    ]);
+    command.args(["--pathspec-from-file=-", "--pathspec-file-nul"]).stdin(path_list(paths)?).run()
 }
 
 /// Removes what is neither tracked nor ignored.

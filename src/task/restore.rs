@@ -1,5 +1,7 @@
 //! `vx restore`: the undo of `strike` and `redispatch`.
 
+use std::cmp::Reverse;
+
 use anyhow::{Context, Result};
 
 use super::strike::{self, Attempt};
@@ -73,6 +75,6 @@ pub fn restorable(project: &Project) -> Result<Listing<(Task, Attempt)>> {
     for task in &tasks {
         found.extend(task.internal.shelved.iter().map(|attempt| (task.clone(), attempt.clone())));
     }
-    found.sort_by(|(_, one), (_, other)| other.shelved_at.cmp(&one.shelved_at));
+    found.sort_by_key(|(_, attempt)| Reverse(attempt.shelved_at));
     Ok(Listing { found, damaged })
 }

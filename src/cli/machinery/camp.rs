@@ -128,7 +128,9 @@ impl Args {
         task::refuse_soldier(&project.home, "camp gc")?;
         let Collected { removed, forgotten, kept, damaged } =
             gc::collect(project, options, &ui.spinner())?;
-        damaged.iter().for_each(|error| ui.warn_of(error));
+        for error in &damaged {
+            ui.warn_of(error);
+        }
         let bytes: u64 = removed.iter().map(|camp| camp.bytes).sum();
         if self.json {
             return ui.json(&json!({

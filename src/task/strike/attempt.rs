@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::camp::{Pool, Snapshot};
 use crate::git::CommitId;
 use crate::harness::Tally;
-use crate::project::HarnessName;
+use crate::project::{Backend, HarnessName};
 use crate::store::{TaskId, Unknown};
 use crate::task::orders::Orders;
 use crate::task::{Decision, Status, Task};
@@ -23,6 +23,7 @@ pub struct Attempt {
     reason: Option<String>,
     base_commit: Option<CommitId>,
     harness: HarnessName,
+    backend: Backend,
     model: Option<String>,
     effort: Option<String>,
     conversation: Option<String>,
@@ -46,10 +47,11 @@ impl Attempt {
             reason: last.map_or(&task.reason, |last| &last.reason).clone(),
             base_commit: task.base_commit,
             harness: task.harness,
+            backend: task.backend,
             model: task.model.clone(),
             effort: task.effort.clone(),
             conversation: task.internal.conversation.clone(),
-            counted: task.internal.counted.clone(),
+            counted: task.internal.counted,
             orders: task.internal.orders.clone(),
             output: task.output.clone(),
             report: task.report.clone(),
@@ -64,7 +66,8 @@ impl Attempt {
         let stands = !self.status.is_active() && self.status != Status::Struck;
         task.advance(if stands { self.status } else { Status::Interrupted }, self.reason);
         task.base_commit = self.base_commit;
-        (task.harness, task.model, task.effort) = (self.harness, self.model, self.effort);
+        (task.harness, task.backend) = (self.harness, self.backend);
+        (task.model, task.effort) = (self.model, self.effort);
         (task.internal.conversation, task.internal.counted) = (self.conversation, self.counted);
         task.internal.orders = self.orders;
         (task.output, task.report, task.decision) = (self.output, self.report, self.decision);

@@ -29,8 +29,9 @@ impl Stakes {
             let subject = |message: String| format!("{:?}", message.lines().next().unwrap_or(""));
             commits.iter().map(|&commit| project.repo.message_of(commit).map(subject)).collect()
         };
-        let names =
-            |paths: &[PathBuf]| paths.iter().map(|path| path.display().to_string()).collect();
+        let names = |paths: &[PathBuf]| -> Vec<_> {
+            paths.iter().map(|path| path.display().to_string()).collect()
+        };
 
         let on_branch = lacking(contents.tip)?;
         let mut detached = lacking(contents.detached)?;
@@ -39,23 +40,17 @@ impl Stakes {
         let modules = contents.modules.iter().filter_map(|path| path.strip_prefix("modules").ok());
         nested.extend(modules.map(PathBuf::from).filter(|path| !contents.nested.contains(path)));
 
+        let foreign = contents.foreign.as_ref().map(|folder| folder.display());
         let unlanded = format!("that {} lacks", task.camp_base);
-        let mut each = Vec::from_iter(
-            [
-                list("commit", &unlanded, &subjects(&on_branch)?),
-                list("commit", "on a detached HEAD", &subjects(&detached)?),
-                list("file", "not committed", &names(&contents.files())),
-                list("folder", "with work that the repository cannot hold", &names(&nested)),
-            ]
-            .into_iter()
-            .flatten(),
-        );
-        if contents.autostash.is_some() {
-            each.push("uncommitted work that a half-done rebase or merge has stashed".into());
-        }
-        if let Some(folder) = &contents.foreign {
-            each.push(format!("{}, which is no longer a worktree", folder.display()));
-        }
+        let each = [
+            list("commit", &unlanded, &subjects(&on_branch)?),
+            list("commit", "on a detached HEAD", &subjects(&detached)?),
+            list("file", "not committed", &names(&contents.files())),
+            list("folder", "with work that the repository cannot hold", &names(&nested)),
+            contents.autostash.map(|_| "work that a half-done rebase or merge has stashed".into()),
+            foreign.map(|folder| format!("{folder}, which is no longer a worktree")),
+        ];
+        let each = each.into_iter().flatten().collect();
         Ok(Self { each, can_land: !on_branch.is_empty() && task.kind == Kind::Mission })
     }
 
@@ -85,7 +80,7 @@ impl Stakes {
 }
 
 /// `2 files not committed: a, b`, unless there are none.
-fn list(noun: &str, which: &str, items: &Vec<String>) -> Option<String> {
+fn list(noun: &str, which: &str, items: &[String]) -> Option<String> {
     let count = items.len();
     let named = items[..count.min(NAMED)].join(", ");
     let rest = if count > NAMED { format!(" and {} more", count - NAMED) } else { String::new() };

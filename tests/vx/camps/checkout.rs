@@ -39,6 +39,17 @@ fn links_modes_and_odd_names() {
 }
 
 #[test]
+fn a_base_that_only_adds_and_changes_files() {
+    let sandbox = Sandbox::new();
+    sandbox.commits("echo 1 | tee '*' ':!x' run plain; ln -s run link");
+    cold_then_warm(
+        &sandbox,
+        "echo 2 | tee '*' ':!x'; chmod +x run; rm link plain; echo 3 > link; ln -s run plain
+        mkdir -p new/deep; : > new/deep/file",
+    );
+}
+
+#[test]
 fn filters_and_line_ends_even_when_only_the_attributes_change() {
     let sandbox = Sandbox::new();
     sandbox.commits(
@@ -83,7 +94,9 @@ fn a_sparse_checkout_stays_sparse_and_no_snapshot_deletes_what_it_lacks() {
         let sandbox = Sandbox::new();
         sandbox.commits("mkdir in out; echo 1 > in/a; echo 2 > out/b; echo 3 > out/c");
         sandbox.git(["sparse-checkout", "set", index, "in"]).ok();
-        cold_then_warm(&sandbox, "echo 4 > in/d");
+        let outside =
+            "mkdir out; echo 5 > out/e; git add --sparse out; git sparse-checkout reapply";
+        cold_then_warm(&sandbox, &format!("echo 4 > in/d; {outside}"));
 
         let script = "rm in/a; mkdir out; echo edited > out/b; echo new > out/new";
         let task = sandbox.soldier("edits", script);
@@ -136,11 +149,15 @@ fn post_checkout_runs_at_each_lease_as_it_does_for_git() {
     sandbox.sh("chmod +x .hooks/post-checkout; git worktree add -q --detach ../by-git").ok();
 
     sandbox.soldier("cold", "true").vx("strike").ok();
+    sandbox.commits("echo more >> README");
+    sandbox.sh("git worktree add -q --detach ../by-git-again").ok();
     let warm = sandbox.soldier("warm", "true");
 
     let runs = sandbox.read(&log);
-    let [by_git, cold, again] = runs.lines().collect::<Vec<_>>()[..] else { panic!("{runs}") };
-    assert_eq!([cold, again], [by_git; 2]);
+    let [by_git, cold, by_git_again, again] = runs.lines().collect::<Vec<_>>()[..] else {
+        panic!("{runs}")
+    };
+    assert_eq!([cold, again], [by_git, by_git_again]);
     assert!(sandbox.read("../hook.log.at").ends_with(&format!("{}\n", warm.camp().display())));
 }
 

@@ -53,6 +53,26 @@ fn gc_removes_spare_idle_camps_and_reports_the_space() {
 }
 
 #[test]
+fn a_forgotten_task_also_leaves_the_project_that_sent_it() {
+    let sandbox = Sandbox::new();
+    let origin = sandbox.make_repo("origin");
+    let task = sandbox
+        .task(sandbox.dispatching("task", "true").args(["--project", "../app"]).within(&origin));
+    task.discard();
+    let find = |folder: &str| {
+        sandbox.sh(&format!("find \"$VX_HOME\" -path '*/{folder}/{}.json'", task.id)).ok()
+    };
+    let mut old: serde_json::Value = serde_json::from_str(&sandbox.read(find("tasks"))).unwrap();
+    old["updated_at"] = "2001-01-01T00:00:00Z".into();
+    sandbox.write(find("tasks"), old.to_string());
+    assert_ne!(find("abroad"), "");
+
+    sandbox.vx(["camp", "gc"]).ok();
+
+    assert_eq!(find("abroad"), "");
+}
+
+#[test]
 fn gc_forgets_only_old_tasks_whose_work_is_in() {
     let sandbox = Sandbox::new();
     let [old, recent] = ["old", "recent"].map(|name| sandbox.mission(name, &commit(name)));

@@ -25,7 +25,7 @@ fn the_loop_works(sandbox: &Sandbox, root: &Path) {
     assert_eq!(from_camp["project_root"], root.to_str().unwrap());
     assert_eq!(from_camp["tasks"][0]["name"], "task");
 
-    sandbox.merge("task");
+    task.vx("land").ok();
     task.vx("strike").ok();
     assert_eq!(sandbox.read("a"), "a\n");
     sandbox.assert_fresh(&sandbox.soldier("next", "true"), &[]);
@@ -105,7 +105,7 @@ fn a_moved_repository_keeps_its_tasks_and_a_new_one_in_its_place_has_none() {
         assert_eq!(task["checkout"], sandbox.repo.to_str().unwrap());
         let camp = sandbox.vx(["path", "task"]).ok();
         assert_eq!(sandbox.git(["log", "-1", "--format=%s"]).within(camp).ok(), "Add a");
-        sandbox.merge("task");
+        sandbox.vx(["land", "task"]).ok();
         sandbox.vx(["strike", "task"]).ok();
         assert_eq!(sandbox.read("a"), "a\n");
     }

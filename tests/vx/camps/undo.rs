@@ -120,6 +120,41 @@ fn no_snapshot_replaces_an_earlier_one() {
 }
 
 #[test]
+fn a_redispatch_is_undone_and_the_attempt_that_makes_way_is_kept() {
+    let sandbox = Sandbox::new();
+    let runs = sandbox.root().join("runs");
+    let script = format!("echo x >> {0}; cp {0} note; {1}", runs.display(), commit("a"));
+    let task = sandbox.mission("task", &script);
+    let mut attempts = vec![Work::of(&sandbox, &task)];
+    for _ in 0..2 {
+        task.vx("redispatch").ok();
+        task.settles_as("done");
+        attempts.push(Work::of(&sandbox, &task));
+    }
+    sandbox.prune();
+
+    for (options, attempt) in [(&[][..], 1), (&[], 2), (&["--snapshot", "1"], 0)] {
+        assert_eq!(task.vx("restore").args(options).json()["status"], "done");
+        assert_eq!(Work::of(&sandbox, &task), attempts[attempt]);
+        assert_eq!(sandbox.read(task.camp().join("note")).lines().count(), attempt + 1);
+    }
+}
+
+#[test]
+fn a_task_that_never_started_is_struck_and_comes_back_ready_to_resume() {
+    let sandbox = Sandbox::new();
+    sandbox.mission("first", &commit("a"));
+    let task = sandbox.task(sandbox.dispatching("task", &commit("b")).args(["--after", "first"]));
+    assert!(task.vx("strike").json()["struck"][0]["snapshot"].is_null());
+
+    assert_eq!(task.vx("restore").json()["status"], "interrupted");
+
+    sandbox.merge("first");
+    task.vx("resume").ok();
+    task.settles_as("done");
+}
+
+#[test]
 fn restore_alone_lists_what_can_come_back() {
     let sandbox = Sandbox::new();
     let task = sandbox.mission("task", &commit("a"));
