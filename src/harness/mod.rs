@@ -9,6 +9,7 @@ mod codex;
 mod event;
 mod opencode;
 mod pi;
+pub mod review;
 mod shell;
 
 use std::ffi::OsString;

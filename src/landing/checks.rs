@@ -2,6 +2,7 @@
 
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 
@@ -21,6 +22,12 @@ const MARK: &str = "VX_CHECK";
 const SHOWN_LINES: usize = 30;
 const SHOWN_BYTES: usize = 4000;
 
+pub struct Ran {
+    pub end: End,
+    pub stdout: Tail,
+    pub stderr: Tail,
+}
+
 /// Ends the checks that a killed command has left running.
 pub fn end_strays(id: TaskId) -> Result<()> {
     processes::end_marked(&format!("{MARK}={id}"))
@@ -34,46 +41,50 @@ impl Hold<'_> {
                 format!("Checking {} ({}/{}): {script}", self.task.name, at + 1, checks.len());
             self.progress.step(&step);
             self.log().note(&format!("check on {}: {script}", commit.short()));
-            let (end, output) = self.run_check(script)?;
+            // One stream, so that the output stays in its order.
+            let joined = format!("exec 2>&1; {script}");
+            let mut command = camp::setup::command(&self.camp.path, self.camp.port, &joined);
+            let Ran { end, stdout, .. } = self.run(command.stdin(Stdio::null()), Duration::MAX)?;
             self.log().note(&format!("the check {end}"));
             // After each, so that the next one too sees just what is to land.
             self.put_back(commit, &format!("the check `{script}`"))?;
             if end != End::Exited(0) {
-                let output = last_lines(&output);
+                let output = last_lines(&stdout);
                 bail!(Setback::Check { command: script.clone(), ending: end.to_string(), output });
             }
         }
         Ok(())
     }
 
-    fn run_check(&self, script: &str) -> Result<(End, Tail)> {
-        // One stream, so that the output stays in its order.
-        let script = format!("exec 2>&1; {script}");
-        let mut command = camp::setup::command(&self.camp.path, self.camp.port, &script);
-        self.enlist(&mut command)
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
-        let (reporter, news) = mpsc::sync_channel(4);
-        let started = command.spawn().context("cannot run sh")?;
-        child::follow(started, move |piece| drop(reporter.send(piece)))?;
-        let (log, mut output) = (self.log(), Tail::default());
-        loop {
-            match news.recv()? {
-                News::Stdout(bytes) | News::Stderr(bytes) => {
-                    log.append(&bytes);
-                    output.push(&bytes);
-                }
-                News::Ended(end) => return Ok((end, output)),
-            }
-        }
-    }
-
-    /// Makes `command` one of the task's processes: it has a soldier's rights, and ends with it.
-    pub(super) fn enlist<'c>(&self, command: &'c mut Command) -> &'c mut Command {
+    /// Runs `command` as one of the task's processes, with a soldier's rights and its output in the
+    /// log. It is ended once `patience` has run out.
+    pub(super) fn run(&self, command: &mut Command, patience: Duration) -> Result<Ran> {
         let id = self.task.id.to_string();
         command.env(TASK_VARIABLE, &id).env(MARK, &id).env("VX_PROJECT", &self.task.checkout);
-        command.env(Home::VARIABLE, self.project.home.path())
+        command.env(Home::VARIABLE, self.project.home.path());
+        let started = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let started =
+            started.with_context(|| format!("cannot run {}", command.get_program().display()))?;
+        let (reporter, news) = mpsc::sync_channel(4);
+        child::follow(started, move |piece| drop(reporter.send(piece)))?;
+
+        let (log, start) = (self.log(), Instant::now());
+        let (mut stdout, mut stderr) = (Tail::default(), Tail::default());
+        loop {
+            let (tail, bytes) = match news.recv_timeout(patience.saturating_sub(start.elapsed())) {
+                Ok(News::Stdout(bytes)) => (&mut stdout, bytes),
+                Ok(News::Stderr(bytes)) => (&mut stderr, bytes),
+                Ok(News::Ended(end)) => return Ok(Ran { end, stdout, stderr }),
+                Err(_) => {
+                    end_strays(self.task.id)?;
+                    let (program, minutes) =
+                        (command.get_program().display(), patience.as_secs() / 60);
+                    bail!("{program} had not finished after {minutes} minutes, and was ended");
+                }
+            };
+            log.append(&bytes);
+            tail.push(&bytes);
+        }
     }
 }
 

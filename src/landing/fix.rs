@@ -23,14 +23,7 @@ pub fn is_possible(task: &Task) -> bool {
 impl Hold<'_> {
     /// Sets the soldier going on `setback`, unless that has gone away.
     pub fn hand_over(&mut self, setback: &Setback, source: AmendmentSource) -> Result<()> {
-        ensure!(
-            is_possible(&self.task),
-            refusal!(
-                "its soldier is a script that does not read ${KIND}, so `--fix` cannot ask it"
-            )
-            .mend(format!("`{} SCRIPT` runs another in its camp", self.task.command("prompt")))
-        );
-        self.settle_files(false, "fix")?;
+        self.settle_files(None)?;
         let Setback::Conflict { base, .. } = setback else { return self.ask(setback, source) };
         // The rebase is begun here, since only `vx` knows which commits to take, and how.
         let (onto, span) = self.bearings(base)?;
@@ -84,6 +77,11 @@ fn request(setback: &Setback) -> String {
              It may have been rebased, so the cause may lie in how your work meets that of others. \
              Mend the cause, and commit. Do not weaken the check."
         ),
+        Setback::Review { .. } => format!(
+            "Your branch cannot be shipped, because {setback}\n\n\
+             Mend those that are blocking, and commit. If you hold one to be wrong, say why in a \
+             comment in the code, since the next reviewer reads only that."
+        ),
     }
 }
 
@@ -91,7 +89,9 @@ fn request(setback: &Setback) -> String {
 fn script(task: &Task, setback: &Setback) -> String {
     let (kind, details) = match setback {
         Setback::Conflict { files, .. } => ("conflict", files.join("\n")),
-        Setback::Check { output, .. } => ("check", output.replace('\0', "")),
+        Setback::Check { output, .. } => ("check", output.clone()),
+        Setback::Review { findings } => ("review", serde_json::json!(findings).to_string()),
     };
-    format!("export {KIND}={kind} {KIND}_DETAILS={}\n{}", shell::quote(details), task.prompt)
+    let details = shell::quote(details.replace('\0', ""));
+    format!("export {KIND}={kind} {KIND}_DETAILS={details}\n{}", task.prompt)
 }

@@ -1,5 +1,7 @@
 //! A mission that no other command can touch, with its camp clean and on its branch.
 
+use std::path::Path;
+
 use anyhow::{Context, Result, bail, ensure};
 
 use super::checks;
@@ -41,18 +43,24 @@ impl<'a> Reserved<'a> {
         Ok(Self { project: &target.project, task, progress, lock })
     }
 
+    pub fn refuse_busy(&self) -> Result<()> {
+        let task = &self.task;
+        let next = task.next_command().unwrap_or_else(|| task.command("wait"));
+        ensure!(
+            !task.needs_supervisor(),
+            refusal!("it is still {}", task.status()).mend(format!("try again after `{next}`"))
+        );
+        Ok(())
+    }
+
     /// Enters the camp, and makes good what a killed command has left in it.
     pub fn enter(self) -> Result<Hold<'a>> {
+        self.refuse_busy()?;
         let Self { project, task, progress, mut lock } = self;
         ensure!(
             task.kind == Kind::Mission,
             refusal!("it is a scout, which ends in a report and not in commits")
                 .mend(format!("read that, then `{}`", task.command("strike")))
-        );
-        ensure!(
-            !task.needs_supervisor(),
-            refusal!("it is still {}", task.status())
-                .mend(format!("`{}` waits for it", task.command("wait")))
         );
         task.camp()?;
         let commit = task.base_commit.context("it has never started")?;
@@ -156,11 +164,14 @@ impl<'a> Hold<'a> {
         self.worktree.attach(branch)
     }
 
-    /// Refuses uncommitted files, or with `commit` commits them. `verb` is the command that asks.
-    pub fn settle_files(&self, commit: bool, verb: &str) -> Result<()> {
+    /// Refuses uncommitted files, or commits them if the command has a `--commit` and that is given.
+    pub fn settle_files(&self, commit: Option<bool>) -> Result<()> {
         let mut files = self.worktree.remains().uncommitted()?;
         // A repository of the soldier's would be committed as a link to nowhere.
-        if commit && !files.is_empty() && !files.iter().any(|path| self.is_repository(path)) {
+        if commit == Some(true)
+            && !files.is_empty()
+            && !files.iter().any(|path| self.is_repository(path))
+        {
             let message = format!("Commit the remaining work of {}", self.task.name);
             self.worktree.commit_all(&message, &self.shelter)?;
             files = self.worktree.remains().uncommitted()?;
@@ -169,7 +180,7 @@ impl<'a> Hold<'a> {
             return Ok(());
         }
         let mut refusal = refusal!("its camp has uncommitted work in {}", some(&names(&files)));
-        if !commit && verb == "land" {
+        if commit == Some(false) {
             refusal =
                 refusal.mend(format!("`{}` commits it first", self.task.command("land --commit")));
         }
@@ -179,7 +190,7 @@ impl<'a> Hold<'a> {
         )
     }
 
-    fn is_repository(&self, path: &std::path::Path) -> bool {
+    fn is_repository(&self, path: &Path) -> bool {
         path.ends_with(".git") || self.camp.path.join(path).join(".git").exists()
     }
 
@@ -209,11 +220,10 @@ impl<'a> Hold<'a> {
     }
 
     pub fn refuse_empty(&self, span: Span) -> Result<()> {
-        let next = if self.task.status() == Status::Landed { "strike" } else { "log" };
         ensure!(
             !span.is_empty(),
             refusal!("it has no commit of its own")
-                .mend(format!("see `{}`", self.task.command(next)))
+                .mend(format!("`{}` shows what its soldier did", self.task.command("log")))
         );
         Ok(())
     }

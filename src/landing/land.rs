@@ -8,9 +8,9 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 
-use super::Setback;
 use super::hold::{Hold, Reserved};
 use super::setback::{names, some};
+use super::{Setback, pull};
 use crate::git::{BranchName, CommitId, Destination, Rebase, Shelter, Side};
 use crate::progress::Progress;
 use crate::project::{Project, Settings};
@@ -31,6 +31,8 @@ pub struct Options {
     pub no_checks: bool,
     /// Land on this branch, and not on the task's base.
     pub onto: Option<BranchName>,
+    /// Merge the task's pull request instead.
+    pub merge_pr: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -67,6 +69,9 @@ impl Turn {
 }
 
 pub fn land(target: &Target, options: &Options, progress: &dyn Progress) -> Result<Landed> {
+    if options.merge_pr {
+        return pull::merge(target, options.squash, progress);
+    }
     let reserved = Reserved::take(target, progress)?;
     let (project, task) = (reserved.project, &reserved.task);
     if task.status() == Status::Struck && merged::is_in(project, task)? {
@@ -99,7 +104,7 @@ struct Landing<'a> {
 
 impl Landing<'_> {
     fn run(&mut self) -> Result<Landed> {
-        self.hold.settle_files(self.options.commit, "land")?;
+        self.hold.settle_files(Some(self.options.commit))?;
         for _ in 0..MOST_ATTEMPTS {
             if let Some(landed) = self.attempt()? {
                 return Ok(landed);

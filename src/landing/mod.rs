@@ -5,11 +5,16 @@
 
 mod checks;
 mod fix;
+mod github;
 mod hold;
 mod land;
+mod pitch;
+pub mod pull;
 pub mod queue;
 pub mod radar;
+mod review;
 mod setback;
+pub mod ship;
 
 pub use fix::is_possible as can_fix;
 pub use land::{Landed, Options};

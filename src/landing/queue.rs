@@ -24,8 +24,9 @@ pub enum Event<'a> {
 pub fn ready(project: &Project) -> Result<Listing<Task>> {
     let mut listing = Records::of(project).unstruck()?;
     listing.found.retain(|task| {
-        let is_out = task.pr_url.is_some() && task.internal.landing.merged.is_none();
-        task.kind == Kind::Mission && task.status() == Status::Done && !is_out
+        task.kind == Kind::Mission
+            && task.status() == Status::Done
+            && task.open_pull_request().is_none()
     });
     Ok(listing)
 }
@@ -50,7 +51,7 @@ pub fn run(
                     report(target, Event::Landed(landed));
                 }
                 Err(error) => match error.downcast_ref::<Setback>() {
-                    Some(setback) if mend && round < ROUNDS => {
+                    Some(setback) if mend && round < ROUNDS && fix::is_possible(&target.task) => {
                         report(target, Event::Mending(setback));
                         setbacks.push((target, setback.clone()));
                     }
@@ -69,7 +70,7 @@ pub fn run(
 }
 
 /// Lets the tasks start that waited for this one.
-pub(super) fn admit_followers(target: &Target, progress: &dyn Progress) {
+fn admit_followers(target: &Target, progress: &dyn Progress) {
     if let Err(error) = admission::admit(&target.records()) {
         progress.warn(&format!("cannot start the tasks that waited: {error:#}"));
     }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
+use super::review::Finding;
 use crate::git::BranchName;
 use crate::task::excerpt::counted;
 
@@ -26,6 +27,10 @@ pub enum Setback {
         /// The end of what it printed.
         output: String,
     },
+    /// At least one of the findings is blocking.
+    Review {
+        findings: Vec<Finding>,
+    },
 }
 
 impl fmt::Display for Setback {
@@ -37,6 +42,10 @@ impl fmt::Display for Setback {
             Self::Check { command, ending, output } => {
                 write!(f, "the check `{command}` {ending}")?;
                 output.lines().try_for_each(|line| write!(f, "\n  | {line}"))
+            }
+            Self::Review { findings } => {
+                f.write_str("its review has findings:")?;
+                findings.iter().try_for_each(|finding| write!(f, "\n  - {finding}"))
             }
         }
     }

@@ -27,6 +27,7 @@ pub fn is_in(project: &Project, task: &Task) -> Result<bool> {
 pub fn lacking(project: &Project, task: &Task, tip: CommitId) -> Result<Vec<CommitId>> {
     let repo = &project.repo;
     let bases = [repo.tip(&task.camp_base)?, repo.upstream_tip(&task.camp_base)?];
-    let bases: Vec<_> = bases.into_iter().flatten().collect();
+    let merged = task.internal.landing.merged.filter(|&head| repo.has_commit(head));
+    let bases: Vec<_> = bases.into_iter().flatten().chain(merged).collect();
     repo.commits_not_in(tip, task.base_commit, &bases)
 }

@@ -37,6 +37,7 @@ mod verdict;
 pub mod wake;
 
 pub use commander::{Commander, TASK_VARIABLE, is_soldier, refuse_soldier};
+pub use environment::Environment;
 pub use exchange::{Amendment, AmendmentSource, Decision, DecisionKind};
 pub use lookup::Target;
 pub use name::TaskName;

@@ -30,6 +30,13 @@ pub struct Landing {
     pub unknown: Unknown,
 }
 
+impl Task {
+    /// The address of its pull request, unless that is known to be merged.
+    pub fn open_pull_request(&self) -> Option<&str> {
+        self.pr_url.as_deref().filter(|_| self.internal.landing.merged.is_none())
+    }
+}
+
 /// The commits after `start`, up to `tip`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Span {

@@ -1,12 +1,14 @@
-use anyhow::{Error, Result};
-use serde_json::{Value, json};
+use anyhow::Result;
+use serde::Serialize;
+use serde_json::json;
 
+use super::outcome::{self, Named, Refused};
 use super::strike::show as show_struck;
 use crate::cli::help::examples;
 use crate::cli::{Exit, tasks};
 use crate::git::BranchName;
 use crate::landing::queue::{self, Event};
-use crate::landing::{self, Landed, Options, Setback};
+use crate::landing::{Landed, Options};
 use crate::project::Project;
 use crate::task::excerpt::counted;
 use crate::task::{self, Target, Task, strike};
@@ -56,6 +58,10 @@ pub struct Args {
     #[arg(long, value_name = "BRANCH")]
     onto: Option<BranchName>,
 
+    /// Merge a shipped mission's pull request on GitHub, and bring the local base up to it
+    #[arg(long, conflicts_with_all = ["all", "fix", "no_checks", "commit", "onto"])]
+    merge_pr: bool,
+
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -73,8 +79,8 @@ impl Args {
             refused: Vec::new(),
             is_clean: all_readable,
         };
-        let Self { squash, commit, no_checks, .. } = self;
-        let options = Options { squash, commit, no_checks, onto: self.onto.clone() };
+        let Self { squash, commit, no_checks, merge_pr, .. } = self;
+        let options = Options { squash, commit, no_checks, merge_pr, onto: self.onto.clone() };
 
         let spinner = ui.spinner();
         queue::run(&targets, &options, self.fix, &spinner, |target, event| {
@@ -106,11 +112,18 @@ impl Args {
     }
 }
 
+#[derive(Serialize)]
+struct Finished {
+    #[serde(flatten)]
+    landed: Landed,
+    struck: bool,
+}
+
 struct Report<'a> {
     ui: &'a Ui,
     args: &'a Args,
-    landed: Vec<Value>,
-    refused: Vec<Value>,
+    landed: Vec<Named<Finished>>,
+    refused: Vec<Named<Refused>>,
     is_clean: bool,
 }
 
@@ -121,32 +134,26 @@ impl Report<'_> {
         event: Event,
         struck: Option<Result<strike::Struck>>,
     ) -> Result<()> {
+        let (ui, Args { fix, json, .. }) = (self.ui, self.args);
         match event {
-            Event::Mending(setback) => {
-                self.ui.say(tasks::name(task) + format!(" goes back to its soldier: {setback}"));
-            }
+            Event::Mending(setback) => outcome::mending(ui, task, setback),
             Event::Stopped(error) => {
-                self.refused.push(refusal(task, &error));
-                explain(self.ui, task, error, "land", self.args.fix);
+                self.refused.push(outcome::refuse(ui, task, error, "land", *fix))
             }
             Event::Landed(landed) => {
-                let mut entry = json!({ "id": task.id, "name": task.name });
-                entry.as_object_mut().into_iter().for_each(|entry| {
-                    entry.extend(json!(landed).as_object().cloned().unwrap_or_default());
-                    entry.insert("struck".into(), matches!(struck, Some(Ok(_))).into());
+                let line = line(task, &landed);
+                let struck = struck.transpose().unwrap_or_else(|error| {
+                    self.is_clean = false;
+                    ui.error(
+                        &error.context(format!("{} has landed, but is not struck", task.name)),
+                    );
+                    None
                 });
-                self.landed.push(entry);
-                let shown =
-                    if self.args.json { Ok(()) } else { self.ui.print(line(task, &landed)) };
-                match struck {
-                    Some(Ok(struck)) if !self.args.json => show_struck(self.ui, &struck, false)?,
-                    Some(Err(error)) => {
-                        self.is_clean = false;
-                        self.ui.error(&error);
-                    }
-                    _ => {}
+                self.landed.push(Named::new(task, Finished { landed, struck: struck.is_some() }));
+                if !json {
+                    ui.print(line)?;
+                    struck.iter().try_for_each(|struck| show_struck(ui, struck, false))?;
                 }
-                shown?;
             }
         }
         Ok(())
@@ -155,7 +162,7 @@ impl Report<'_> {
     fn sum_up(self, total: usize) -> Result<Exit> {
         let Self { ui, args, landed, refused, is_clean } = self;
         let exit = Exit::done_if(is_clean && refused.is_empty());
-        let names: Vec<_> = refused.iter().filter_map(|entry| entry["name"].as_str()).collect();
+        let names: Vec<_> = refused.iter().map(|entry| entry.name.as_str()).collect();
         let tally = format!("{} of {} landed", landed.len(), counted(total, "mission"));
         let shown = match (total, &names[..]) {
             _ if args.json => ui.json(&json!({ "landed": landed, "refused": refused })),
@@ -181,24 +188,4 @@ fn line(task: &Task, Landed { base, commit, commits, rebased, checks }: &Landed)
         + tasks::name(task)
         + format!(" on {base}: {}", facts.join(", "))
         + Tone::Faint.paint(at)
-}
-
-/// Why a mission did not land or ship, as JSON.
-pub(super) fn refusal(task: &Task, error: &Error) -> Value {
-    let setback = error.downcast_ref::<Setback>();
-    json!({ "id": task.id, "name": task.name, "error": format!("{error:#}"), "setback": setback })
-}
-
-/// Says why a mission did not land or ship, as `verb` has it, and what to do.
-pub(super) fn explain(ui: &Ui, task: &Task, error: Error, verb: &str, was_mended: bool) {
-    let setback = error.downcast_ref::<Setback>().cloned();
-    ui.error(&error.context(format!("cannot {verb} {}", task.name)));
-    if let Some(Setback::Check { .. }) = setback {
-        ui.hint(format!("`{}` has all of its output", task.command("log")));
-    }
-    if setback.is_some() && !was_mended && landing::can_fix(task) {
-        ui.hint(format!("`{} --fix` has its soldier mend that", task.command(verb)));
-    } else if setback.is_some() {
-        ui.hint(format!("mend that in its camp, which `{}` names", task.command("path")));
-    }
 }

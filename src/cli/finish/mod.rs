@@ -1,7 +1,9 @@
 //! Commands that bring work in and clear up.
 
 mod land;
+mod outcome;
 mod restore;
+mod ship;
 mod strike;
 
 use anyhow::Result;
@@ -13,6 +15,7 @@ use crate::ui::Ui;
 #[derive(Subcommand)]
 pub enum Command {
     Land(land::Args),
+    Ship(ship::Args),
     Strike(strike::Args),
     Restore(restore::Args),
 }
@@ -21,6 +24,7 @@ impl Command {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
         match self {
             Self::Land(args) => args.run(ui),
+            Self::Ship(args) => args.run(ui),
             Self::Strike(args) => args.run(ui),
             Self::Restore(args) => args.run(ui),
         }

@@ -4,9 +4,10 @@ use serde_json::json;
 use crate::camp::Fate;
 use crate::cli::Exit;
 use crate::cli::help::examples;
+use crate::landing::pull;
 use crate::project::Project;
 use crate::task::strike::{self, Options, Struck};
-use crate::task::{self, Target};
+use crate::task::{self, Records, Target};
 use crate::ui::{Tone, Ui};
 
 /// End a task, and clear its camp and its branch
@@ -50,6 +51,9 @@ impl Args {
         let project = Project::current()?;
         task::refuse_soldier(&project.home, "strike")?;
         if self.landed {
+            for task in Records::of(&project).unstruck()?.found {
+                pull::refresh(&project, &task, &ui.spinner());
+            }
             let landed = strike::landed(&project)?;
             landed.damaged.iter().for_each(|error| ui.warn_of(error));
             self.tasks = landed.found.iter().map(|task| task.id.to_string()).collect();
@@ -61,8 +65,12 @@ impl Args {
         let options = Options { discard: self.discard, force: self.force, dry_run: self.dry_run };
         let (mut struck, mut refused) = (Vec::new(), Vec::new());
         for query in &self.tasks {
-            let target = Target::find(&project, query);
-            match target.and_then(|target| strike::strike(&target, options, &ui.spinner())) {
+            let outcome = Target::find(&project, query).and_then(|target| {
+                let spinner = ui.spinner();
+                pull::refresh(&target.project, &target.task, &spinner);
+                strike::strike(&target, options, &spinner)
+            });
+            match outcome {
                 Ok(one) => struck.push(one),
                 Err(error) => {
                     ui.error(&error);

@@ -3,9 +3,12 @@
 mod camp;
 mod checkout;
 mod diff;
+mod github;
 mod history;
 mod queue;
 mod radar;
+mod review;
+mod ship;
 mod stress;
 
 use std::path::PathBuf;

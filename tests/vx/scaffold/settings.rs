@@ -26,6 +26,7 @@ fn models_shows_the_merge_and_where_each_value_came_from() {
     mission-big         claude       sonnet            high          A mission that spans several modules or needs design decisions.
     mission-mechanical  claude       haiku             low           A mission whose every step is spelled out: a rename, a version bump, a repeated edit.
     opus-on-request     claude       opus              high          Only when the general asks for the strongest model.
+    review              claude       sonnet            high          The reviewer that `vx ship` runs. Not for dispatch.
     scout-facts         claude       haiku             low           A scout that looks things up: where something is defined, who calls it, what a file says.
     scout-judgment      claude       sonnet            medium        A scout that must weigh things: a diagnosis, a review, a comparison of designs.
     [stderr]

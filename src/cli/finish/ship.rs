@@ -1,0 +1,91 @@
+use anyhow::Result;
+use clap::builder::NonEmptyStringValueParser;
+use serde_json::json;
+
+use super::outcome::{self, Named};
+use crate::cli::help::examples;
+use crate::cli::{Exit, tasks};
+use crate::landing::ship::{self, Options};
+use crate::project::Project;
+use crate::task::{self, Target};
+use crate::ui::{Tone, Ui};
+
+/// Open a pull request for a mission, once it has passed the checks and a review
+///
+/// The reviewer is a fresh agent that cannot write, chosen by the profile `review`. A blocking finding
+/// ships nothing, and nor does a review that fails. Shipping again updates the pull request, and never
+/// overwrites a commit of somebody else's. It needs GitHub's `gh`.
+#[derive(clap::Args)]
+#[command(after_help = examples(&["vx ship fix-login --fix", "vx ship fix-login --draft --title 'Fix the login'"]))]
+pub struct Args {
+    /// The task's name, its id, or the start of its id
+    task: String,
+
+    /// The pull request's title [default: the first commit's subject]
+    #[arg(long, allow_hyphen_values = true, value_parser = NonEmptyStringValueParser::new())]
+    title: Option<String>,
+
+    /// Its body [default: the commits' messages, and the review]
+    #[arg(long, allow_hyphen_values = true)]
+    body: Option<String>,
+
+    /// Open it as a draft
+    #[arg(long)]
+    draft: bool,
+
+    /// Have the soldier mend a failing check or a blocking finding, wait for it, and try again
+    #[arg(long)]
+    fix: bool,
+
+    /// How often `--fix` asks the soldier
+    #[arg(long, value_name = "N", default_value_t = 2, requires = "fix")]
+    max_rounds: u32,
+
+    /// Skip the review
+    #[arg(long)]
+    no_review: bool,
+
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
+        let here = Project::current()?;
+        task::refuse_soldier(&here.home, "ship")?;
+        let target = Target::find(&here, &self.task)?;
+        let Self { title, body, draft, fix, max_rounds, no_review, .. } = self;
+        let options =
+            Options { title, body, draft, no_review, rounds: if fix { max_rounds } else { 0 } };
+
+        let (task, spinner) = (&target.task, ui.spinner());
+        let shipped = ship::ship(&target, &options, &spinner, |setback| {
+            spinner.suspend(|| outcome::mending(ui, task, setback));
+        });
+        drop(spinner);
+
+        let shipped = match shipped {
+            Ok(shipped) => shipped,
+            Err(error) => {
+                let refused = outcome::refuse(ui, task, error, "ship", fix);
+                if self.json {
+                    // A closed pipe must not hide the failure.
+                    let _ = ui.json(&json!({ "shipped": null, "refused": refused }));
+                }
+                return Ok(Exit::Failed);
+            }
+        };
+        if self.json {
+            ui.json(&json!({ "shipped": Named::new(task, shipped), "refused": null }))?;
+            return Ok(Exit::Done);
+        }
+        let verb = if shipped.created { "Shipped " } else { "Updated the pull request of " };
+        ui.print(Tone::Good.paint(verb) + tasks::name(task) + format!(": {}", shipped.pr_url))?;
+        for finding in shipped.findings.iter().flatten() {
+            ui.print(format!("  {finding}"))?;
+        }
+        ui.hint(format!("`{} --merge-pr` merges it", task.command("land")));
+        Ok(Exit::Done)
+    }
+}
