@@ -8,6 +8,7 @@ mod camp;
 mod cli;
 mod doctor;
 mod drill;
+mod forum;
 mod git;
 mod harness;
 mod landing;

@@ -7,6 +7,7 @@ mod look;
 mod machinery;
 #[cfg(test)]
 mod manual;
+mod review;
 mod send;
 mod setup;
 mod tasks;
@@ -48,6 +49,8 @@ enum Command {
     Look(look::Command),
     #[command(flatten)]
     Finish(finish::Command),
+    #[command(flatten)]
+    Review(review::Command),
     #[command(flatten)]
     Machinery(machinery::Command),
 }
@@ -108,6 +111,7 @@ fn parser() -> clap::Command {
             ("Send", send::Command::has_subcommand),
             ("Look", look::Command::has_subcommand),
             ("Finish", finish::Command::has_subcommand),
+            ("Review", review::Command::has_subcommand),
             ("Machinery", machinery::Command::has_subcommand),
         ],
     )
@@ -139,6 +143,7 @@ impl Cli {
             Command::Send(command) => command.run(ui),
             Command::Look(command) => command.run(ui),
             Command::Finish(command) => command.run(ui),
+            Command::Review(command) => command.run(ui),
             Command::Machinery(command) => command.run(ui),
         };
         // Also after a failure, which may have come when a soldier was on its way already.

@@ -4,6 +4,7 @@
 
 #![expect(clippy::unnecessary_wraps, reason = "every examination has the same signature")]
 
+mod forum;
 mod machine;
 mod setup;
 mod state;
@@ -28,6 +29,7 @@ const EXAMINATIONS: &[(&str, Examination)] = &[
     ("backend", Examination::Project(machine::backends)),
     ("sentinel", Examination::Project(state::sentinel)),
     ("state", Examination::Project(state::audit)),
+    ("whiteboards", Examination::Machine(forum::pack)),
 ];
 
 enum Examination {

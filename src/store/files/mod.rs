@@ -60,6 +60,7 @@ macro_rules! root {
 
 pub mod camps;
 pub mod checkout;
+pub mod forum;
 pub mod git_dir;
 pub mod home;
 mod inventory;
@@ -68,6 +69,7 @@ pub mod project;
 pub mod run;
 
 pub use checkout::Checkout;
+pub use forum::ReviewDir;
 pub use git_dir::GitDir;
 pub use home::Home;
 pub use inventory::Entry;
@@ -79,7 +81,10 @@ const TABLES: &[(Place, &str, &[Row])] = &[
     (Place::Checkout, "", checkout::ROWS),
     (Place::GitDir, "", git_dir::ROWS),
     (Place::Home, "", home::ROWS),
+    (Place::Home, "", forum::HOME_ROWS),
+    (Place::Home, "forums/{session}/", forum::REVIEW_ROWS),
     (Place::Project, "", project::ROWS),
+    (Place::Project, "", forum::PROJECT_ROWS),
     (Place::Project, "runs/{id}/", run::ROWS),
     (Place::Project, "", camps::ROWS),
     (Place::Project, "", landing::ROWS),

@@ -1,0 +1,33 @@
+use anyhow::Result;
+
+use super::opening::Opening;
+use crate::cli::Exit;
+use crate::cli::help::examples;
+use crate::forum::Subject;
+use crate::forum::pages::change;
+use crate::project::Project;
+use crate::task::{Target, refuse_soldier};
+use crate::ui::Ui;
+
+/// Show a task's change in the browser, for comments line by line
+///
+/// For a scout, it shows the report. Run it again after the soldier has done more, and the open tab
+/// follows.
+#[derive(clap::Args)]
+#[command(after_help = examples(&["vx review fix-login"]))]
+pub struct Args {
+    /// The task, by its name, its id, or the start of its id
+    task: String,
+
+    #[command(flatten)]
+    opening: Opening,
+}
+
+impl Args {
+    pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
+        let here = Project::current()?;
+        refuse_soldier(&here.home, "review")?;
+        let file = change::write(&here, &Target::find(&here, &self.task)?)?;
+        self.opening.own_page(ui, &here, Subject::Task, &file)
+    }
+}

@@ -1,0 +1,139 @@
+//! The two ways in which an agent reads feedback.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::project_of;
+use crate::cli::help::examples;
+use crate::cli::{Exit, arguments};
+use crate::forum::inbox::{self, Batch};
+use crate::forum::poll::{self, Scope, Status};
+use crate::forum::{Review, Uid};
+use crate::project::{Project, current_folder};
+use crate::store::Home;
+use crate::ui::{Text, Tone, Ui};
+
+/// Print the project's unread feedback, which is shown until it is confirmed
+#[derive(clap::Args)]
+#[command(after_help = examples(&["vx forum inbox", "vx forum inbox --ack 3fa2c19b07de 81c0e4d2aa35"]))]
+pub struct Inbox {
+    /// First confirm these items as read
+    #[arg(long, value_name = "UID", num_args = 1..)]
+    ack: Vec<Uid>,
+
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Inbox {
+    pub(super) fn run(self, ui: &Ui) -> Result<()> {
+        let batch = inbox::collect(&Project::current()?, &self.ack)?;
+        batch.damaged.iter().for_each(|error| ui.warn_of(error));
+        if self.json {
+            return ui.json(&batch);
+        }
+        if batch.items.is_empty() {
+            return ui.print("No feedback is unread.");
+        }
+        let uids: Vec<_> = batch.items.iter().map(|shown| shown.letter.item.uid.as_str()).collect();
+        let next = format!(
+            "act on it, answer with `vx forum reply`, then `vx forum inbox --ack {}`",
+            uids.join(" ")
+        );
+        ui.print(items(&batch)? + field("next_step", next))
+    }
+}
+
+/// Block until there is feedback, and print it: for an agent that nothing wakes
+///
+/// What it has printed counts as read. It exits with 124 if the time runs out.
+#[derive(clap::Args)]
+#[command(after_help = examples(&["vx forum poll plan.html", "vx forum poll --all --timeout 10m"]))]
+pub struct Poll {
+    /// The page under review
+    #[arg(required_unless_present = "all")]
+    file: Option<PathBuf>,
+
+    /// Wait on every review of this project; outside one, on every review that has none
+    #[arg(long, conflicts_with = "file")]
+    all: bool,
+
+    /// Give up after this long, such as 90s or 5m
+    #[arg(long, value_name = "DURATION", value_parser = arguments::duration)]
+    timeout: Option<Duration>,
+
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Poll {
+    pub(super) fn run(self, ui: &Ui, home: &Home) -> Result<Exit> {
+        let scope = match &self.file {
+            Some(file) => Scope::One(Review::of(home, file)?),
+            None => Scope::All(project_of(home, &current_folder()?)?.map(|project| project.key)),
+        };
+        let catch = poll::poll(home, &scope, self.timeout)?;
+        let (status, batch) = (catch.status, &catch.batch);
+        batch.damaged.iter().for_each(|error| ui.warn_of(error));
+        if self.json {
+            ui.json(
+                &json!({ "status": status, "items": batch.items, "remaining": batch.remaining }),
+            )?;
+        } else {
+            let next = match status {
+                Status::Feedback => "act on it, answer with `vx forum reply`, then poll again",
+                Status::Ended => "stop polling, as no review is open",
+                Status::Timeout => "poll again",
+            };
+            ui.print(
+                field("status", status.to_string())
+                    + "\n"
+                    + items(batch)?
+                    + field("next_step", next),
+            )?;
+        }
+        catch.confirm()?;
+        Ok(if status == Status::Timeout { Exit::TimedOut } else { Exit::Done })
+    }
+}
+
+fn field(key: &str, value: impl Into<Text>) -> Text {
+    Tone::Faint.paint(format!("{key}: ")) + value
+}
+
+/// Each item as `key: value` lines. Free text stands as JSON, so that none can pose as a field.
+fn items(batch: &Batch) -> Result<Text> {
+    const PLAIN: &[&str] = &["uid", "tag", "from"];
+    const OTHERS: &[&str] = &[
+        "file",
+        "prompt",
+        "whole",
+        "selector",
+        "text",
+        "target",
+        "attachments",
+        "go_ahead",
+        "redelivered",
+    ];
+    let mut text = Text::default();
+    for shown in &batch.items {
+        let fields = serde_json::to_value(shown)?;
+        for key in PLAIN.iter().chain(OTHERS) {
+            match &fields[key] {
+                Value::Null => {}
+                Value::String(word) if PLAIN.contains(key) => text += field(key, word) + "\n",
+                value => text += field(key, value.to_string()) + "\n",
+            }
+        }
+        text += "\n";
+    }
+    if batch.remaining > 0 {
+        text += field("remaining", batch.remaining.to_string()) + "\n";
+    }
+    Ok(text)
+}

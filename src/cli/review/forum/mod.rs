@@ -1,0 +1,162 @@
+mod feedback;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::Subcommand;
+use serde_json::json;
+
+use super::opening::Opening;
+use crate::cli::help::examples;
+use crate::cli::{Exit, arguments};
+use crate::forum::{Invitation, Review, Subject, pack, server};
+use crate::git::Repo;
+use crate::project::{Project, current_folder};
+use crate::store::Home;
+use crate::task::refuse_soldier;
+use crate::ui::Ui;
+
+/// Review a page in the browser, and get the general's feedback
+///
+/// It opens or resumes the review of FILE, and returns. What the general sends wakes the commander.
+#[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
+#[command(after_help = examples(&[
+    "vx forum .vexillum/forum/plan.html",
+    "vx forum inbox",
+    r#"vx forum reply .vexillum/forum/plan.html --reply "Step 2 is now split in two.""#,
+]))]
+pub struct Args {
+    #[command(subcommand)]
+    action: Option<Action>,
+
+    /// The page: HTML or Markdown
+    #[arg(required = true)]
+    file: Option<PathBuf>,
+
+    /// Open it although the general has ended its review
+    #[arg(long)]
+    reopen: bool,
+
+    /// Serve on this port of 127.0.0.1
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    port: Option<u16>,
+
+    #[command(flatten)]
+    opening: Opening,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    Inbox(feedback::Inbox),
+    /// Answer in a review's panel, in Markdown
+    #[command(group(clap::ArgGroup::new("words").required(true)))]
+    #[command(after_help = examples(&[r#"vx forum reply plan.html --reply "Done: see **step 2**.""#]))]
+    Reply {
+        /// The page under review
+        file: PathBuf,
+
+        /// The answer
+        #[arg(long, value_name = "TEXT", group = "words", allow_hyphen_values = true)]
+        reply: Option<String>,
+
+        /// Read the answer from a file, or from stdin with -
+        #[arg(long, value_name = "FILE", group = "words")]
+        reply_file: Option<PathBuf>,
+    },
+    Poll(feedback::Poll),
+    /// End a review, which `vx forum FILE` opens again
+    #[command(after_help = examples(&["vx forum end plan.html"]))]
+    End {
+        /// The page under review
+        file: PathBuf,
+    },
+    /// Stop the server and the listener, which loses nothing
+    #[command(after_help = examples(&["vx forum stop"]))]
+    Stop(Format),
+    /// Build the whiteboard pack, with which diagrams are drawn and can be edited
+    ///
+    /// It needs Node.js, npm and the network, once.
+    #[command(after_help = examples(&["vx forum setup"]))]
+    Setup(Format),
+    #[command(hide = true)]
+    Serve,
+}
+
+#[derive(clap::Args)]
+struct Format {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
+        let home = Home::locate()?;
+        refuse_soldier(&home, "forum")?;
+        if let Some(action) = self.action {
+            return action.run(ui, home);
+        }
+        let file = self.file.expect("clap asks for it where there is no subcommand");
+        let beside = file.canonicalize().ok().and_then(|file| Some(file.parent()?.to_owned()));
+        let project = match (project_of(&home, &current_folder()?)?, beside) {
+            (None, Some(folder)) => project_of(&home, &folder)?,
+            (here, _) => here,
+        };
+        let Self { reopen, port, .. } = self;
+        let invitation = Invitation {
+            file: &file,
+            subject: Subject::Page,
+            project: project.as_ref(),
+            reopen,
+            port,
+        };
+        self.opening.page(ui, &home, invitation)
+    }
+}
+
+fn project_of(home: &Home, folder: &Path) -> Result<Option<Project>> {
+    Repo::try_discover(folder)?.map(|repo| Project::of(home.clone(), repo)).transpose()
+}
+
+impl Action {
+    fn run(self, ui: &Ui, home: Home) -> Result<Exit> {
+        match self {
+            Self::Inbox(args) => args.run(ui)?,
+            Self::Poll(args) => return args.run(ui, &home),
+            Self::Reply { file, reply, reply_file } => {
+                let review = Review::of(&home, &file)?;
+                review.reply(arguments::message("the reply", reply, reply_file.as_deref())?)?;
+                ui.print(format!("Replied in the review of {}.", file.display()))?;
+            }
+            Self::End { file } => {
+                let what = if Review::of(&home, &file)?.end()? {
+                    "has ended"
+                } else {
+                    "had ended already"
+                };
+                ui.print(format!("The review of {} {what}.", file.display()))?;
+            }
+            Self::Stop(Format { json }) => match server::stop(&home)? {
+                pid if json => ui.json(&json!({ "stopped": pid.is_some(), "pid": pid }))?,
+                Some(pid) => ui.print(format!("Stopped the forum, process {pid}."))?,
+                None => ui.print("The forum is not running.")?,
+            },
+            Self::Setup(Format { json }) => {
+                let (built, path) = (pack::install(&home, &ui.spinner())?, pack::folder(&home));
+                if json {
+                    ui.json(&json!({ "built": built, "path": path }))?;
+                } else {
+                    let what = if built {
+                        "Built the whiteboard pack"
+                    } else {
+                        "The whiteboard pack is already"
+                    };
+                    ui.print(format!("{what} in {}.", path.display()))?;
+                }
+            }
+            Self::Serve => server::run(home, &ui.journal())?,
+        }
+        Ok(Exit::Done)
+    }
+}

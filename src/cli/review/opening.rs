@@ -1,0 +1,78 @@
+//! What the commands that open a review share.
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::json;
+
+use crate::cli::Exit;
+use crate::forum::{Invitation, Opened, Subject, pack};
+use crate::os::shell;
+use crate::project::Project;
+use crate::store::Home;
+use crate::ui::{Tone, Ui};
+
+#[derive(clap::Args)]
+pub struct Opening {
+    /// Print the address, and open no browser
+    #[arg(long)]
+    no_open: bool,
+
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Opening {
+    /// Opens a page that `vx` has just written. To ask for it is to want another look.
+    pub fn own_page(
+        &self,
+        ui: &Ui,
+        project: &Project,
+        subject: Subject,
+        file: &Path,
+    ) -> Result<Exit> {
+        let invitation =
+            Invitation { file, subject, project: Some(project), reopen: true, port: None };
+        self.show(ui, &invitation.open(&project.home)?)
+    }
+
+    pub fn page(&self, ui: &Ui, home: &Home, invitation: Invitation) -> Result<Exit> {
+        let opened = invitation.open(home)?;
+        if opened.has_diagram && pack::state(home) != pack::State::Ready {
+            ui.hint("diagrams show as their source until `vx forum setup` has run");
+        }
+        self.show(ui, &opened)
+    }
+
+    fn show(&self, ui: &Ui, opened: &Opened) -> Result<Exit> {
+        let next_step = if opened.wakes {
+            "end your turn; feedback wakes you, and `vx forum inbox` shows it".to_owned()
+        } else {
+            format!("`vx forum poll {}` waits for feedback", shell::quote(&opened.file))
+        };
+        let fields = [
+            ("session", opened.session.to_string()),
+            ("file", opened.file.display().to_string()),
+            ("status", opened.status.to_string()),
+            ("url", opened.url.clone()),
+            ("next_step", next_step),
+        ];
+        if !self.no_open && open::that_detached(&opened.url).is_err() {
+            ui.warn("cannot start a browser, so open the url yourself");
+        }
+        if self.json {
+            ui.json(
+                &fields
+                    .iter()
+                    .map(|(key, value)| (*key, json!(value)))
+                    .collect::<serde_json::Value>(),
+            )?;
+        } else {
+            for (key, value) in fields {
+                ui.print(Tone::Faint.paint(format!("{key}: ")) + value.replace('\n', "␊"))?;
+            }
+        }
+        Ok(Exit::Done)
+    }
+}

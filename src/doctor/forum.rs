@@ -1,0 +1,20 @@
+//! The forum's optional part.
+
+use anyhow::Result;
+
+use super::{Finding, Level};
+use crate::forum::pack::{self, State};
+use crate::store::Home;
+
+pub fn pack() -> Result<Vec<Finding>> {
+    let mend = "`vx forum setup` builds it";
+    Ok(vec![match pack::state(&Home::locate()?) {
+        State::Ready => Level::Ok.says("the pack is built"),
+        State::Outdated => {
+            Level::Warning.says("the pack was built for another version of vx").mend(mend)
+        }
+        State::Missing => {
+            Level::Note.says("there is no pack, so diagrams show as their source").mend(mend)
+        }
+    }])
+}

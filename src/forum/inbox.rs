@@ -1,0 +1,218 @@
+//! Feedback that waits for an agent. An item is shown until it is confirmed.
+
+use std::cmp::Reverse;
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Context, Error, Result, ensure};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::ids::{SessionId, Uid};
+use super::item::Item;
+use super::review::{Review, Session};
+use crate::project::Project;
+use crate::refusal::refusal;
+use crate::store::{Document, Listing, ProjectKey, ProjectStore, atomic};
+use crate::task::{Commander, excerpt};
+
+const MOST_ITEMS: usize = 20;
+/// 48 KB, less room for what is printed around the items.
+const MOST_BYTES: usize = 46_000;
+const KEPT_READ: usize = 200;
+
+/// An item that has been sent.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Letter {
+    pub session: SessionId,
+    pub file: PathBuf,
+    pub sent_at: Timestamp,
+    /// Its place among all that its review has sent.
+    pub number: u64,
+    /// A poll has taken it before, and may have printed it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub redelivered: bool,
+    #[serde(flatten)]
+    pub item: Item,
+}
+
+impl Document for Letter {}
+
+/// A letter as one call prints it.
+#[derive(Serialize)]
+pub struct Shown {
+    #[serde(flatten)]
+    pub letter: Letter,
+    /// The file with all of a prompt that had to be cut.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub whole: Option<PathBuf>,
+}
+
+impl Shown {
+    /// Its size in a JSON report, which no other form exceeds.
+    fn size(&self) -> usize {
+        serde_json::to_vec_pretty(&[[self]]).map_or(0, |bytes| bytes.len())
+    }
+}
+
+/// As much unread feedback as one call prints, oldest first.
+#[derive(Default, Serialize)]
+pub struct Batch {
+    pub items: Vec<Shown>,
+    /// How many more wait.
+    pub remaining: usize,
+    #[serde(skip)]
+    pub damaged: Vec<Error>,
+}
+
+impl Batch {
+    pub(super) fn of(inboxes: &[Inbox]) -> Result<Self> {
+        let (mut batch, mut letters) = (Self::default(), Vec::new());
+        for inbox in inboxes {
+            let Listing { found, damaged } = Letter::load_all(&inbox.folder)?;
+            letters.extend(found.into_iter().map(|letter| (inbox, letter)));
+            batch.damaged.extend(damaged);
+        }
+        letters.sort_by_key(|(_, letter)| (letter.sent_at, letter.number));
+        batch.remaining = letters.len();
+        let mut room = MOST_BYTES;
+        for (inbox, letter) in letters.into_iter().take(MOST_ITEMS) {
+            let mut shown = Shown { letter, whole: None };
+            while batch.items.is_empty()
+                && shown.size() > room
+                && shown.letter.item.prompt.len() > 99
+            {
+                let Item { uid, prompt, .. } = &mut shown.letter.item;
+                *prompt = excerpt::start(prompt, room.min(prompt.len() * 3 / 4));
+                shown.whole = Some(inbox.unread(uid));
+            }
+            if shown.size() > room && !batch.items.is_empty() {
+                break;
+            }
+            room = room.saturating_sub(shown.size());
+            batch.remaining -= 1;
+            batch.items.push(shown);
+        }
+        Ok(batch)
+    }
+}
+
+/// One review's inbox.
+pub(super) struct Inbox {
+    pub review: Review,
+    pub folder: PathBuf,
+    store: Option<ProjectStore>,
+}
+
+impl Inbox {
+    pub fn of(review: &Review, project: Option<&ProjectKey>) -> Self {
+        let store = project.map(|key| review.home.project(key));
+        let in_project = store.as_ref().map(|store| store.forum_inbox(review.id.as_str()));
+        Self {
+            folder: in_project.unwrap_or_else(|| review.dir.inbox()),
+            review: review.clone(),
+            store,
+        }
+    }
+
+    /// Where its wake goes, if there is a commander to wake.
+    pub fn wake(&self) -> Option<PathBuf> {
+        self.store.as_ref().map(|store| store.forum_wake(self.review.id.as_str()))
+    }
+
+    pub fn unread(&self, uid: &Uid) -> PathBuf {
+        self.folder.join(format!("{uid}.json"))
+    }
+
+    fn read_folder(&self) -> PathBuf {
+        self.folder.join("read")
+    }
+
+    pub fn read(&self, uid: &Uid) -> PathBuf {
+        self.read_folder().join(format!("{uid}.json"))
+    }
+
+    fn has_had(&self, uid: &Uid) -> bool {
+        self.unread(uid).exists() || self.read(uid).exists()
+    }
+
+    pub fn unread_uids(&self) -> Result<Vec<Uid>> {
+        let paths = atomic::entries(&self.folder)?;
+        let stems =
+            paths.iter().filter_map(|path| path.file_name()?.to_str()?.strip_suffix(".json"));
+        Ok(stems.filter_map(|stem| stem.parse().ok()).collect())
+    }
+
+    pub fn deliver(&self, letter: &Letter) -> Result<()> {
+        let uid = &letter.item.uid;
+        if self.has_had(uid) { Ok(()) } else { letter.save(&self.unread(uid)) }
+    }
+
+    /// Marks as read those of `uids` that are here, and withdraws the wake once nothing is unread.
+    pub fn confirm(&self, uids: &[Uid]) -> Result<()> {
+        if !uids.iter().any(|uid| self.has_had(uid)) {
+            return Ok(());
+        }
+        let lock = self.review.lock()?;
+        // Else an item that a crash left in the outbox could be pruned here, and then come again.
+        self.review.forward_under(&lock)?;
+        atomic::make_folder(&self.read_folder())?;
+        for uid in uids {
+            atomic::if_present(fs::rename(self.unread(uid), self.read(uid)))
+                .with_context(|| format!("cannot move {}", self.unread(uid).display()))?;
+        }
+        if let Some(wake) = self.wake()
+            && self.unread_uids()?.is_empty()
+        {
+            atomic::remove(&wake)?;
+        }
+        let mut read = atomic::entries(&self.read_folder())?;
+        read.sort_by_cached_key(|path| {
+            Reverse(fs::metadata(path).and_then(|it| it.modified()).ok())
+        });
+        read.iter().skip(KEPT_READ).try_for_each(|path| atomic::remove(path))
+    }
+}
+
+/// Confirms `read`, and gives the project's feedback that is still unread.
+pub fn collect(project: &Project, read: &[Uid]) -> Result<Batch> {
+    let Project { home, key, store, .. } = project;
+    let mut faults = Vec::new();
+    for (review, session) in Review::all(home)? {
+        if session.project.as_ref() == Some(key) && !session.outbox.is_empty() {
+            faults.extend(review.forward().err());
+        }
+    }
+    let reviews = Review::listed_in(home, &store.forum_inboxes())?;
+    let inboxes: Vec<_> = reviews.iter().map(|review| Inbox::of(review, Some(key))).collect();
+    for uid in read {
+        ensure!(
+            inboxes.iter().any(|inbox| inbox.has_had(uid)),
+            refusal!("there is no feedback {uid}, so nothing was confirmed")
+                .mend("`vx forum inbox` shows what is unread")
+        );
+    }
+    for inbox in &inboxes {
+        if !inbox.unread_uids()?.is_empty() {
+            faults.extend(inbox.review.adopt().err());
+        }
+        inbox.confirm(read)?;
+    }
+    let mut batch = Batch::of(&inboxes)?;
+    batch.damaged.extend(faults);
+    Ok(batch)
+}
+
+impl Review {
+    /// The commander that reads a review's feedback becomes its own, unless it has a live one.
+    fn adopt(&self) -> Result<()> {
+        let Some(reader) = Commander::current() else { return Ok(()) };
+        let _lock = self.lock()?;
+        match Session::load(&self.dir.session())? {
+            Some(session) if !session.commander.is_some_and(Commander::lives) => {
+                Session { commander: Some(reader), ..session }.save(&self.dir.session())
+            }
+            _ => Ok(()),
+        }
+    }
+}

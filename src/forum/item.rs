@@ -1,0 +1,79 @@
+//! An item of feedback.
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::attachment::{self, Attachment};
+use super::ids::Uid;
+use crate::store::Unknown;
+use crate::store::files::ReviewDir;
+use crate::store::input::Limit;
+use crate::task::excerpt;
+
+const LONGEST_TAG: usize = 40;
+const LONGEST_SELECTOR: usize = 1000;
+const LONGEST_TEXT: usize = 2000;
+const LARGEST_TARGET: usize = 8 << 10;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Item {
+    pub uid: Uid,
+    pub tag: String,
+    pub from: Author,
+    pub prompt: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub selector: Option<String>,
+    /// The words on the page that it is about.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target: Option<Value>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<Attachment>,
+    /// Set on the last item of a Send & End.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub go_ahead: bool,
+    /// In the queue, an item takes the place of one with the same slot: a changed answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub slot: Option<String>,
+    #[serde(flatten)]
+    pub unknown: Unknown,
+}
+
+/// Whose word an item is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Author {
+    General,
+    /// The page's script, with no Send from the general.
+    Page,
+}
+
+impl Item {
+    /// The item as the queue takes it: within the limits, and with attachments that exist.
+    pub fn admitted(self, dir: &ReviewDir) -> Result<Self> {
+        Limit::MESSAGE.check("the message", self.prompt.len())?;
+        let is_name = |c: char| c.is_ascii_alphanumeric() || c == '-';
+        ensure!(
+            (1..=LONGEST_TAG).contains(&self.tag.len()) && self.tag.chars().all(is_name),
+            "a tag is up to {LONGEST_TAG} letters, digits and hyphens"
+        );
+        ensure!(
+            format!("{:#}", self.target.as_ref().unwrap_or(&Value::Null)).len() <= LARGEST_TARGET,
+            "a target is at most {} KiB",
+            LARGEST_TARGET >> 10
+        );
+        let cut = |text: Option<String>, limit| text.map(|text| excerpt::start(&text, limit));
+        Ok(Self {
+            selector: cut(self.selector, LONGEST_SELECTOR),
+            text: cut(self.text, LONGEST_TEXT),
+            slot: cut(self.slot, LONGEST_SELECTOR),
+            attachments: attachment::verified(dir, &self.attachments)?,
+            go_ahead: false,
+            unknown: Unknown::new(),
+            ..self
+        })
+    }
+}

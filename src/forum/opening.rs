@@ -1,0 +1,118 @@
+//! Opening a review, or taking one up again.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use super::artifact;
+use super::ids::{Secret, SessionId};
+use super::inbox::Inbox;
+use super::review::{Ending, Review, Session, Subject};
+use super::server;
+use crate::os::shell;
+use crate::project::Project;
+use crate::refusal::refusal;
+use crate::store::{Document, Home, Unknown};
+use crate::task::{Commander, seats};
+
+pub struct Invitation<'a> {
+    pub file: &'a Path,
+    pub subject: Subject,
+    /// The project whose commander is to be woken.
+    pub project: Option<&'a Project>,
+    /// Whether to open it even if the general has ended it.
+    pub reopen: bool,
+    pub port: Option<u16>,
+}
+
+pub struct Opened {
+    pub session: SessionId,
+    pub file: PathBuf,
+    pub status: Status,
+    pub url: String,
+    /// Whether `vx init` has set up the project to wake its commander.
+    pub wakes: bool,
+    /// Whether the page has a diagram.
+    pub has_diagram: bool,
+}
+
+#[derive(Clone, Copy, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Status {
+    Opened,
+    Resumed,
+    Reopened,
+}
+
+impl Invitation<'_> {
+    pub fn open(self, home: &Home) -> Result<Opened> {
+        let file = self.file.canonicalize();
+        let file = file.with_context(|| format!("cannot open {}", self.file.display()))?;
+        let has_diagram = artifact::page(&file)?.contains("mermaid");
+        home.make()?;
+        if let Some(project) = self.project {
+            project.register()?;
+            seats::record(project)?;
+        }
+        let review = Review::new(home, SessionId::of(&file));
+        let (session, status) = self.take_up(&review, &file)?;
+        let port = server::ensure(home, self.port)?;
+        let is_woken = |project: &Project| {
+            session.project.as_ref() == Some(&project.key) && project.checkout().config().exists()
+        };
+        Ok(Opened {
+            url: format!("http://127.0.0.1:{port}/r/{}/{}/", review.id, session.secret),
+            wakes: self.project.is_some_and(is_woken),
+            session: review.id,
+            file,
+            status,
+            has_diagram,
+        })
+    }
+
+    fn take_up(&self, review: &Review, file: &Path) -> Result<(Session, Status)> {
+        let lock = review.lock()?;
+        review.forward_under(&lock)?;
+        let stored = Session::load(&review.dir.session())?;
+        let status = match stored.as_ref().map(|session| session.ended) {
+            None => Status::Opened,
+            Some(None) => Status::Resumed,
+            Some(Some(ending)) => {
+                ensure!(
+                    self.reopen || ending == Ending::Agent,
+                    refusal!("the general has ended the review of {}", file.display()).mend(
+                        format!(
+                            "if they ask for another look, run `vx forum {} --reopen`",
+                            shell::quote(file)
+                        )
+                    )
+                );
+                Status::Reopened
+            }
+        };
+        let mut session = stored.unwrap_or_else(|| Session {
+            file: file.to_owned(),
+            subject: self.subject,
+            project: None,
+            commander: None,
+            secret: Secret::random(),
+            page_key: Secret::random(),
+            ended: None,
+            draft: String::new(),
+            queue: Vec::new(),
+            outbox: Vec::new(),
+            sent: 0,
+            unknown: Unknown::new(),
+        });
+        session.ended = None;
+        session.commander = Commander::current().or(session.commander);
+        // Unread feedback ties a review to the inbox that holds it.
+        if let Some(project) = self.project
+            && Inbox::of(review, session.project.as_ref()).unread_uids()?.is_empty()
+        {
+            session.project = Some(project.key.clone());
+        }
+        session.save(&review.dir.session())?;
+        Ok((session, status))
+    }
+}

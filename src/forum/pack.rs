@@ -1,0 +1,119 @@
+//! The whiteboard pack: Excalidraw, Mermaid and their converter, built from npm into the home.
+//!
+//! It is built in a scratch folder and renamed into place, so it is there whole or not at all. Its
+//! folder is named after its recipe, so a `vx` with another recipe finds none.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+use std::{fs, thread};
+
+use anyhow::{Context, Result, ensure};
+use include_dir::{Dir, File, include_dir};
+
+use super::ids::digest;
+use crate::progress::Progress;
+use crate::refusal::{Refusal, refusal};
+use crate::store::{Home, Lock, atomic};
+use crate::task::excerpt;
+
+static RECIPE: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/forum/pack");
+
+const UNHARMED: &str = "the forum works without the pack, and shows a diagram as its source";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum State {
+    Ready,
+    /// Only a pack for another version of `vx` is there.
+    Outdated,
+    Missing,
+}
+
+pub fn folder(home: &Home) -> PathBuf {
+    static NAME: LazyLock<String> =
+        LazyLock::new(|| digest(RECIPE.files().map(File::contents).collect::<Vec<_>>().concat()));
+    home.forum_packs().join(&*NAME)
+}
+
+pub fn state(home: &Home) -> State {
+    let is_pack = |path: &PathBuf| path.join("whiteboard.js").exists();
+    if is_pack(&folder(home)) {
+        State::Ready
+    } else if atomic::entries(&home.forum_packs()).is_ok_and(|all| all.iter().any(is_pack)) {
+        State::Outdated
+    } else {
+        State::Missing
+    }
+}
+
+/// Builds the pack unless it is there, and says whether it did.
+pub fn install(home: &Home, progress: &dyn Progress) -> Result<bool> {
+    home.make()?;
+    let _lock =
+        Lock::acquire_saying(&home.forum_pack_lock(), "another `vx forum setup`", progress)?;
+    if state(home) == State::Ready {
+        return Ok(false);
+    }
+    for program in ["npm", "node"] {
+        ensure!(
+            which::which(program).is_ok(),
+            refusal!("the whiteboard pack is built with {program}, which is not on the PATH")
+                .mend("install Node.js with npm, then run `vx forum setup` again")
+                .mend(UNHARMED)
+        );
+    }
+    atomic::make_folder(&home.forum_packs())?;
+    let scratch = tempfile::Builder::new().suffix(".tmp").tempdir_in(home.forum_packs())?;
+    RECIPE.extract(&scratch).context("cannot write the pack's recipe")?;
+
+    // After Ctrl-C this process stays, to clear up and say so.
+    let interrupted = Arc::new(AtomicBool::new(false));
+    signal_hook::flag::register(signal_hook::consts::SIGINT, interrupted.clone())?;
+    let step = |program, args: &[&str], failure: Refusal| {
+        let outcome = run(program, args, scratch.path(), &interrupted);
+        ensure!(
+            !interrupted.load(Ordering::Relaxed),
+            refusal!("the build of the whiteboard pack was interrupted")
+                .mend("`vx forum setup` starts it again")
+                .mend(UNHARMED)
+        );
+        outcome.context(failure.mend(UNHARMED))
+    };
+
+    progress.step("Fetching Excalidraw and Mermaid with npm (1 of 2)");
+    let fetch = ["ci", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"];
+    let failure = refusal!("cannot fetch the whiteboard's libraries")
+        .mend("check the network and npm's registry, then run `vx forum setup` again");
+    step("npm", &fetch, failure)?;
+    progress.step("Bundling them (2 of 2)");
+    let failure = refusal!("cannot build the whiteboard pack")
+        .mend("it needs Node.js 20 or later; then run `vx forum setup` again");
+    step("node", &["build.mjs"], failure)?;
+
+    // Packs of other versions, and what an interrupted build left.
+    for stale in atomic::entries(&home.forum_packs())?.iter().filter(|it| *it != scratch.path()) {
+        let _ = fs::remove_dir_all(stale);
+    }
+    fs::rename(scratch.path().join("dist"), folder(home))
+        .context("cannot put the pack in place")?;
+    Ok(true)
+}
+
+fn run(program: &str, args: &[&str], folder: &Path, interrupted: &AtomicBool) -> Result<()> {
+    let log = folder.join("errors.log");
+    let mut command = Command::new(program);
+    command.args(args).current_dir(folder).stdin(Stdio::null()).stdout(Stdio::null());
+    let child = command.stderr(fs::File::create(&log)?).spawn();
+    let mut child = child.with_context(|| format!("cannot run {program}"))?;
+    // npm heeds a Ctrl-C only once its downloads have ended.
+    while child.try_wait()?.is_none() && !interrupted.load(Ordering::Relaxed) {
+        thread::sleep(Duration::from_millis(50));
+    }
+    child.kill()?;
+    let status = child.wait()?;
+    let said = excerpt::start(&String::from_utf8_lossy(&fs::read(log)?), 800);
+    ensure!(status.success(), "{program} failed ({status})\n{said}");
+    Ok(())
+}

@@ -1,0 +1,114 @@
+//! What needs the general, with a button for each thing that they may say.
+
+use maud::{Markup, html};
+use serde_json::{Value, json};
+
+use super::{Troop, section};
+use crate::forum::pages::{age, badge, target, tone};
+use crate::task::owed::OwedDecision;
+use crate::task::{Decision, DecisionKind, Kind, Status, Task, excerpt};
+
+impl Troop {
+    /// The tasks that wait for somebody, with questions first and work to land next.
+    pub(super) fn needy(&self) -> Vec<&Task> {
+        let waits = |task: &&Task| task.status() <= Status::Done;
+        let mut tasks: Vec<_> = self.all().filter(waits).collect();
+        tasks.sort_by_key(|task| (task.status() != Status::Blocked, task.status() != Status::Done));
+        tasks
+    }
+
+    pub(super) fn attention(&self) -> Markup {
+        let (asking, others): (Vec<_>, Vec<_>) =
+            self.needy().into_iter().partition(|task| task.status() == Status::Blocked);
+        let card = |task| self.card(task);
+        let cards = asking.into_iter().map(card).chain(self.owed.iter().map(owed));
+        section("attention", "Needs you", cards.chain(others.into_iter().map(card)))
+    }
+
+    fn card(&self, task: &Task) -> Markup {
+        let name = &task.name;
+        let act = |label, action, prompt: String| {
+            button(label, &prompt, &json!({ "task": task.id, "action": action }))
+        };
+        let conflicts =
+            self.radar.conflicts.iter().any(|conflict| conflict.tasks.contains(&task.id));
+        let words =
+            task.open_decision().map(|decision| &decision.question).or(task.reason.as_ref());
+        html! {
+            article.(tone(task.status())) id={ "task-" (task.id) } data-forum-target=(target(task)) {
+                header {
+                    h3 { (name) } (badge(task.status()))
+                    @if conflicts { a.badge.bad href="#conflicts" { "conflicts" } }
+                    (age(task.updated_at))
+                }
+                p.words { (excerpt::start(words.map_or("", String::as_str), 2000)) }
+                div.choices role="group" aria-label=(name) {
+                    @match (task.open_decision(), task.status(), task.kind) {
+                        (Some(decision), ..) => (answers(task, decision)),
+                        (_, Status::Done, Kind::Mission) => {
+                            (act("Land", "land", format!("Land {name}.")))
+                            (act("Open a pull request", "ship", format!("Ship {name} as a pull request.")))
+                            (act("Review the change", "review", format!("Show me the change of {name}.")))
+                        }
+                        (_, Status::Done, Kind::Scout) => {
+                            (act("Read the report", "review", format!("Show me the report of {name}.")))
+                            (act("Clear it away", "strike", format!("Strike {name}.")))
+                        }
+                        (_, status, _) => {
+                            @if status.is_resumable() { (act("Resume", "resume", format!("Resume {name}."))) }
+                            (act("Look into it", "explain", format!("Tell me why {name} is {status}.")))
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn answers(task: &Task, decision: &Decision) -> Markup {
+    let answer = |label: &str, answer: &str| {
+        let about = json!({ "task": task.id, "action": "decide", "answer": answer });
+        button(label, &format!("Answer {}: {label}", task.name), &about)
+    };
+    html! {
+        @if decision.kind == DecisionKind::Permission {
+            (answer("Allow", "allow")) (answer("Deny", "deny"))
+        } @else if decision.options.is_empty() {
+            (own_words(task.name.as_str(), &json!({ "task": task.id, "action": "decide" })))
+        } @else {
+            @for option in &decision.options { (answer(option, option)) }
+        }
+    }
+}
+
+fn owed(decision: &OwedDecision) -> Markup {
+    let OwedDecision { id, options, recommend, .. } = decision;
+    let question = excerpt::start(&decision.text, 200);
+    html! {
+        article.warn id={ "decision-" (id) } data-forum-target=(json!({ "decision": id })) {
+            header { h3 { "The commander asks" } span.badge.warn { "decision" } (age(decision.created_at)) }
+            p.words { (excerpt::start(&decision.text, 2000)) }
+            div.choices role="group" aria-label=(question) {
+                @for option in options {
+                    @let about = json!({ "decision": id, "action": "settle", "answer": excerpt::start(option, 500) });
+                    (button(option, &format!("I decide: {option}"), &about))
+                }
+                @if options.is_empty() { (own_words(&question, &json!({ "decision": id, "action": "settle" }))) }
+                @if let Some(option) = recommend { span.faint { "Recommended: " (option) } }
+            }
+        }
+    }
+}
+
+fn button(label: &str, prompt: &str, about: &Value) -> Markup {
+    html! { button data-forum-prompt=(prompt) data-forum-target=(about) { (label) } }
+}
+
+fn own_words(label: &str, about: &Value) -> Markup {
+    html! {
+        form aria-label=(label) data-forum-target=(about) {
+            input name="answer" aria-label="Answer" placeholder="Your answer" required;
+            button { "Add to queue" }
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! The muster: the board of a project's tasks, drawn from their records.
+
+mod attention;
+mod overview;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Error, Result};
+use maud::{Markup, html};
+
+use super::{document, place, publish};
+use crate::landing::radar::{self, Radar};
+use crate::project::Project;
+use crate::task::owed::{self, OwedDecision};
+use crate::task::{Records, Status, Task, lookup};
+
+/// What one look at the project has found.
+struct Troop {
+    /// Oldest first, with the struck.
+    tasks: Vec<(Records, Task)>,
+    owed: Vec<OwedDecision>,
+    radar: Radar,
+    faults: Vec<Error>,
+}
+
+/// Writes the project's muster, and gives its path.
+pub fn write(project: &Project) -> Result<PathBuf> {
+    let file = place(project, "muster")?;
+    write_to(project, &file)?;
+    Ok(file)
+}
+
+pub fn write_to(project: &Project, file: &Path) -> Result<()> {
+    let troop = Troop::of(project)?;
+    let body = html! {
+        main {
+            h1 { "Muster" }
+            (troop.tally())
+            @for fault in &troop.faults { p.callout.bad { (format!("{fault:#}")) } }
+            @if troop.tasks.is_empty() && troop.owed.is_empty() {
+                p.card.faint { "No tasks yet. Ask your commander to send a soldier, and it shows here." }
+            } @else {
+                (troop.attention()) (troop.under_way()) (troop.timeline())
+                (troop.conflicts()) (troop.reports()) (troop.usage())
+            }
+        }
+    };
+    publish(file, &document("Muster", Some("muster"), &body))
+}
+
+impl Troop {
+    fn of(project: &Project) -> Result<Self> {
+        let (tasks, owed) =
+            (lookup::survey(&Records::of(project), true)?, owed::list(&project.store)?);
+        let mut faults: Vec<_> = tasks.damaged.into_iter().chain(owed.damaged).collect();
+        let radar = radar::sweep(project).unwrap_or_else(|error| {
+            faults.push(error.context("cannot look for conflicts"));
+            Radar::default()
+        });
+        Ok(Self { tasks: tasks.found, owed: owed.found, radar, faults })
+    }
+
+    fn all(&self) -> impl DoubleEndedIterator<Item = &Task> {
+        self.tasks.iter().map(|(_, task)| task)
+    }
+
+    fn tally(&self) -> Markup {
+        let count =
+            |statuses: &[Status]| self.all().filter(|it| statuses.contains(&it.status())).count();
+        let counts = [
+            ("warn", self.needy().len() + self.owed.len(), "waiting for you"),
+            ("note", count(&[Status::Running]), "running"),
+            ("", count(&[Status::Pending]), "pending"),
+            ("good", count(&[Status::Landed, Status::Shipped]), "landed or shipped"),
+        ];
+        html! {
+            p.tally {
+                @for (tone, count, what) in counts {
+                    @if count > 0 { span.(tone) { b { (count) } " " (what) } }
+                }
+            }
+        }
+    }
+}
+
+/// A part of the board, which is left out if it has no rows.
+fn section(id: &str, title: &str, rows: impl Iterator<Item = Markup>) -> Markup {
+    let mut rows = rows.peekable();
+    html! {
+        @if rows.peek().is_some() {
+            section id=(id) { h2 { (title) } div.rows { @for row in rows { (row) } } }
+        }
+    }
+}

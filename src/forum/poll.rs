@@ -1,0 +1,108 @@
+//! Blocking for feedback, where nothing can wake the agent.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::inbox::{Batch, Inbox, Letter};
+use super::review::Review;
+use crate::os::watch::Watch;
+use crate::store::{Document, Home, Lock, ProjectKey, atomic};
+
+/// The net under the events.
+const SWEEP: Duration = Duration::from_secs(30);
+
+pub enum Scope {
+    One(Review),
+    /// Every review of this project, or every one that has none.
+    All(Option<ProjectKey>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Status {
+    Feedback,
+    /// No review is open, and nothing is unread.
+    Ended,
+    Timeout,
+}
+
+/// What a poll found. Unless it is confirmed, it comes again.
+pub struct Catch {
+    pub status: Status,
+    pub batch: Batch,
+    inboxes: Vec<Inbox>,
+}
+
+pub fn poll(home: &Home, scope: &Scope, timeout: Option<Duration>) -> Result<Catch> {
+    let (start, mut watch, mut seats) = (Instant::now(), Watch::new(), Vec::new());
+    loop {
+        let (mut inboxes, mut any_open) = (Vec::new(), false);
+        for review in scope.reviews(home, &mut watch)? {
+            watch.add(review.dir.path());
+            // Read first: what was sent with the end is then forwarded before the look.
+            let session = review.session()?;
+            if !session.outbox.is_empty() {
+                review.forward()?;
+            }
+            if session.ended.is_none() {
+                any_open = true;
+                seats.extend(Lock::try_acquire(&review.dir.poll_lock())?);
+            }
+            inboxes.push(Inbox::of(&review, session.project.as_ref()));
+        }
+        let batch = Batch::of(&inboxes)?;
+        let left = timeout.map_or(Some(SWEEP), |timeout| timeout.checked_sub(start.elapsed()));
+        let status = match left {
+            _ if !batch.items.is_empty() => Status::Feedback,
+            _ if !any_open => Status::Ended,
+            None => Status::Timeout,
+            Some(left) => {
+                watch.wait(left.min(SWEEP));
+                continue;
+            }
+        };
+        return Catch { status, batch, inboxes }.marked();
+    }
+}
+
+impl Scope {
+    fn reviews(&self, home: &Home, watch: &mut Watch) -> Result<Vec<Review>> {
+        match self {
+            Self::One(review) => Ok(vec![review.clone()]),
+            Self::All(project) => {
+                home.make()?;
+                atomic::make_folder(&home.reviews())?;
+                watch.add(&home.reviews());
+                let ours = Review::all(home)?.into_iter().filter(|(_, it)| it.project == *project);
+                Ok(ours.map(|(review, _)| review).collect())
+            }
+        }
+    }
+}
+
+impl Catch {
+    /// Notes in each item's file that it is about to be printed.
+    fn marked(mut self) -> Result<Self> {
+        for inbox in &self.inboxes {
+            let items = self.batch.items.iter_mut();
+            for shown in items.filter(|shown| shown.letter.session == inbox.review.id) {
+                let (_lock, uid) = (inbox.review.lock()?, &shown.letter.item.uid);
+                if let Some(letter) = Letter::load(&inbox.unread(uid))? {
+                    Letter { redelivered: true, ..letter }.save(&inbox.unread(uid))?;
+                }
+                // By the time that anybody looks, it has been confirmed.
+                shown.whole = shown.whole.as_ref().map(|_| inbox.read(uid));
+            }
+        }
+        Ok(self)
+    }
+
+    /// Call it once the items have been printed.
+    pub fn confirm(self) -> Result<()> {
+        let uids: Vec<_> = self.batch.items.into_iter().map(|it| it.letter.item.uid).collect();
+        self.inboxes.iter().try_for_each(|inbox| inbox.confirm(&uids))
+    }
+}

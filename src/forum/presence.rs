@@ -1,0 +1,39 @@
+//! Who is at the other end of a review.
+
+use serde::Serialize;
+
+use super::review::{Review, Session};
+use crate::project::Project;
+use crate::sentinel;
+use crate::store::{Lock, ProjectKey};
+use crate::task::{Commander, seats};
+
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Presence {
+    /// An awaiter or a poll would hear of feedback at once.
+    Listening,
+    /// A commander lives, but waits for nothing. It has no awaiter during a turn that a wake began.
+    Busy,
+    Absent,
+}
+
+impl Presence {
+    pub fn of(review: &Review, session: &Session) -> Self {
+        let (home, project) = (&review.home, session.project.as_ref());
+        let is_seated = |key: &ProjectKey| {
+            let occupied = || Project::open(home, key).and_then(|it| seats::occupied(&it));
+            home.project(key).commanders().exists() && occupied().is_ok_and(|it| !it.is_empty())
+        };
+        if Lock::is_held(&review.dir.poll_lock())
+            || project.is_some_and(|key| sentinel::has_awaiter(home, key))
+        {
+            Self::Listening
+        } else if session.commander.is_some_and(Commander::lives) || project.is_some_and(is_seated)
+        {
+            Self::Busy
+        } else {
+            Self::Absent
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! The one server of a user's reviews, and how a command starts, finds and stops it.
+//!
+//! The command that wants a server takes its lock and binds its port, and hands both to the new
+//! process. So a port that is taken is that command's error, and no two servers ever race.
+
+mod guard;
+mod routes;
+mod run;
+mod tab;
+mod view;
+
+use std::net::{Ipv4Addr, TcpListener};
+use std::os::fd::OwnedFd;
+use std::time::{Duration, Instant};
+use std::{fs, thread};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+
+pub use run::run;
+
+use super::ids::Secret;
+use crate::os::daemon;
+use crate::os::processes::{self, Signal};
+use crate::refusal::refusal;
+use crate::store::build::Build;
+use crate::store::{Document, Home, Lock, Unknown, atomic};
+
+const PATIENCE: Duration = Duration::from_secs(20);
+const RETRY: Duration = Duration::from_millis(10);
+
+/// `server.json`.
+#[derive(Serialize, Deserialize)]
+struct Address {
+    port: u16,
+    token: Secret,
+    build: Build,
+    #[serde(flatten)]
+    unknown: Unknown,
+}
+
+impl Document for Address {}
+
+impl Address {
+    /// Whether the server agrees to `request`. It has no answer while it starts or leaves.
+    fn ask(&self, request: &str) -> Option<bool> {
+        let config = ureq::Agent::config_builder().proxy(None).timeout_global(Some(PATIENCE));
+        let answer = ureq::Agent::from(config.build())
+            .post(format!("http://127.0.0.1:{}/agent/{request}", self.port))
+            .header("authorization", format!("Bearer {}", self.token))
+            .send_empty();
+        match answer {
+            Ok(_) => Some(true),
+            Err(ureq::Error::StatusCode(409)) => Some(false),
+            Err(_) => None,
+        }
+    }
+}
+
+/// Sees that a server runs, on `port` if one is given, and says on which port it does.
+pub(super) fn ensure(home: &Home, port: Option<u16>) -> Result<u16> {
+    let (start, own) = (Instant::now(), Build::own()?);
+    let mut launches = 0;
+    while start.elapsed() < PATIENCE && launches < 3 {
+        if let Some(lock) = Lock::try_acquire(&home.forum_server_lock())? {
+            launches += 1;
+            launch(home, lock, port, own.clone())?;
+        }
+        if let Ok(Some(address)) = Address::load(&home.forum_server()) {
+            let is_elsewhere = port.is_some_and(|port| port != address.port);
+            // A build made in a camp is somebody's experiment, however new.
+            let is_older = own.is_newer_than(&address.build) && !home.holds_camp(&own.binary);
+            let stays = !(is_elsewhere || is_older) || address.ask("leave") == Some(false);
+            ensure!(
+                !(stays && is_elsewhere),
+                refusal!("the forum is in use on port {}", address.port)
+                    .mend("leave out --port, or run `vx forum stop` first")
+            );
+            if stays && address.ask("stay") == Some(true) {
+                return Ok(address.port);
+            }
+        }
+        thread::sleep(RETRY);
+    }
+    bail!(
+        refusal!("the forum's server does not answer")
+            .mend(format!("see {}", home.forum_server_log().display()))
+            .mend("`vx forum stop` ends one that hangs")
+    )
+}
+
+fn launch(home: &Home, lock: Lock, port: Option<u16>, build: Build) -> Result<()> {
+    // The id of a server that was killed may be another process's by now.
+    fs::write(home.forum_server_lock(), "")?;
+    let bind = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
+    let socket = if let Some(port) = port {
+        bind(port).with_context(|| {
+            refusal!("cannot listen on port {port}").mend("choose another, or leave out --port")
+        })?
+    } else {
+        let last = fs::read_to_string(home.forum_last_port()).unwrap_or_default();
+        let preferred = bind(last.trim().parse().unwrap_or(0));
+        preferred.or_else(|_| bind(0)).context("cannot listen on 127.0.0.1")?
+    };
+    let port = socket.local_addr()?.port();
+    atomic::write(&home.forum_last_port(), format!("{port}\n").as_bytes())?;
+    let address = Address { port, token: Secret::random(), build, unknown: Unknown::new() };
+    atomic::write_with_mode(&home.forum_server(), &address.to_bytes()?, Some(0o600))?;
+    lock.hand_over(|lock| {
+        let mut command = daemon::service(&home.forum_server_log())?;
+        command.args(["forum", "serve"]).env(Home::VARIABLE, home.path());
+        daemon::start(command.stdin(lock).stdout(OwnedFd::from(socket)))
+    })
+}
+
+/// Stops the server and its listener, and gives their process id if they ran.
+pub fn stop(home: &Home) -> Result<Option<u32>> {
+    let (start, path, mut stopped) = (Instant::now(), home.forum_server_lock(), None);
+    while Lock::is_held(&path) {
+        ensure!(start.elapsed() < PATIENCE, "the forum's server does not stop");
+        if let Some(pid) = Lock::holder(&path) {
+            // It holds nothing that a kill could lose.
+            processes::signal(pid, Signal::SIGKILL);
+            stopped = Some(pid);
+        }
+        thread::sleep(RETRY);
+    }
+    if path.exists()
+        && let Some(_vacancy) = Lock::try_existing(&path)?
+    {
+        clear_post(home)?;
+    }
+    Ok(stopped)
+}
+
+/// Call it with the server's lock held.
+fn clear_post(home: &Home) -> Result<()> {
+    let files = [home.forum_server(), home.forum_listener_lock(), home.forum_server_lock()];
+    files.iter().try_for_each(|path| atomic::remove(path))
+}

@@ -1,0 +1,123 @@
+//! The server's own process.
+
+use std::collections::{BTreeSet, HashMap};
+use std::fs::{File, OpenOptions};
+use std::io::{self, Write};
+use std::net::TcpListener;
+use std::os::fd::AsFd;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use axum::serve::ListenerExt;
+use jiff::ZonedDateTime;
+use tokio::sync::Notify;
+
+use super::{Address, clear_post, routes};
+use crate::forum::ids::SessionId;
+use crate::forum::review::Review;
+use crate::progress::Progress;
+use crate::store::{Document, Home, Lock};
+
+/// How long the server stays with no tab open.
+const IDLE: Duration = Duration::from_mins(30);
+const ROUND: Duration = Duration::from_secs(5);
+
+/// What all requests share.
+pub struct Server {
+    pub home: Home,
+    pub(super) address: Address,
+    custom: Mutex<Custom>,
+    /// The files that each review's page has asked for.
+    assets: Mutex<HashMap<SessionId, BTreeSet<PathBuf>>>,
+    pub dismissal: Notify,
+}
+
+/// Who uses the server.
+pub struct Custom {
+    pub tabs: usize,
+    pub last_seen: Instant,
+}
+
+/// Serves on the socket that came as stdout, under the lock that came as stdin, until idle.
+pub fn run(home: Home, journal: &dyn Progress) -> Result<()> {
+    let socket = TcpListener::from(io::stdout().as_fd().try_clone_to_owned()?);
+    socket.local_addr().context("`vx forum FILE` starts the server; it cannot be run by hand")?;
+    socket.set_nonblocking(true)?;
+    nix::unistd::dup2_stdout(File::create("/dev/null")?)?;
+    let mut locks = [Lock::inherit()?, Lock::acquire(&home.forum_listener_lock())?];
+    locks.iter_mut().try_for_each(Lock::sign)?;
+    let server = Arc::new(Server {
+        address: Address::load(&home.forum_server())?.context("the server has no address")?,
+        home,
+        custom: Mutex::new(Custom { tabs: 0, last_seen: Instant::now() }),
+        assets: Mutex::default(),
+        dismissal: Notify::new(),
+    });
+    journal.step(&format!("serving on 127.0.0.1:{}", server.address.port));
+    for (review, _) in Review::all(&server.home)?.iter().filter(|(_, it)| !it.outbox.is_empty()) {
+        // The failure is in the listener's log, and the review's next tab tries again.
+        let _ = server.forward(review);
+    }
+
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let why = runtime.block_on(async {
+        let socket = tokio::net::TcpListener::from_std(socket)?;
+        let socket = socket.tap_io(|stream| drop(stream.set_nodelay(true)));
+        tokio::select! {
+            ended = axum::serve(socket, routes::all(server.clone())) => ended.map(|()| "closed"),
+            () = server.dismissal.notified() => Ok("asked to make way"),
+            () = server.until_idle() => Ok("idle"),
+        }
+    })?;
+    runtime.shutdown_background();
+    journal.step(&format!("leaving: {why}"));
+    // With the home deleted under it, these files may be another server's.
+    if server.holds_post() { clear_post(&server.home) } else { Ok(()) }
+}
+
+impl Server {
+    pub fn custom(&self) -> MutexGuard<'_, Custom> {
+        self.custom.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn with_assets<T>(
+        &self,
+        review: &Review,
+        work: impl FnOnce(&mut BTreeSet<PathBuf>) -> T,
+    ) -> T {
+        let mut assets = self.assets.lock().unwrap_or_else(PoisonError::into_inner);
+        work(assets.entry(review.id.clone()).or_default())
+    }
+
+    fn holds_post(&self) -> bool {
+        Lock::holder(&self.home.forum_server_lock()) == Some(std::process::id())
+    }
+
+    async fn until_idle(&self) {
+        while self.holds_post() && !self.custom().is_idle() {
+            tokio::time::sleep(ROUND).await;
+        }
+    }
+
+    /// Does the listener's work for a review, and keeps its log.
+    pub fn forward(&self, review: &Review) -> Result<()> {
+        let outcome = review.forward();
+        let what = match &outcome {
+            Ok(0) => return Ok(()),
+            Ok(count) => format!("forwarded {count}"),
+            Err(error) => format!("cannot forward: {error:#}"),
+        };
+        let line = format!("{} {}: {what}\n", ZonedDateTime::now().strftime("%F %T"), review.id);
+        let log = OpenOptions::new().create(true).append(true).open(self.home.forum_listener_log());
+        let _ = log.and_then(|mut log| log.write_all(line.as_bytes()));
+        outcome.map(drop)
+    }
+}
+
+impl Custom {
+    fn is_idle(&self) -> bool {
+        self.tabs == 0 && self.last_seen.elapsed() > IDLE
+    }
+}

@@ -1,0 +1,64 @@
+//! `transcript.json`: the conversation in a review's panel.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::ids::Uid;
+use super::item::Item;
+use crate::store::input::Limit;
+use crate::store::{Document, Unknown};
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Transcript {
+    pub entries: Vec<Entry>,
+    #[serde(flatten)]
+    unknown: Unknown,
+    /// The size of the entries, once that has been measured.
+    #[serde(skip)]
+    size: Option<u64>,
+}
+
+impl Document for Transcript {}
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+pub enum Entry {
+    /// An item that has reached the inbox, and so its receipt.
+    Sent {
+        at: Timestamp,
+        item: Box<Item>,
+        #[serde(flatten)]
+        unknown: Unknown,
+    },
+    Reply {
+        at: Timestamp,
+        markdown: String,
+        #[serde(flatten)]
+        unknown: Unknown,
+    },
+}
+
+impl Entry {
+    fn size(&self) -> u64 {
+        serde_json::to_vec_pretty(self).map_or(0, |bytes| bytes.len() as u64)
+    }
+}
+
+impl Transcript {
+    pub fn holds(&self, uid: &Uid) -> bool {
+        self.entries
+            .iter()
+            .any(|entry| matches!(entry, Entry::Sent { item, .. } if item.uid == *uid))
+    }
+
+    /// Adds an entry. The oldest give way before the file could outgrow what `vx` reads.
+    pub fn push(&mut self, entry: Entry) {
+        let before = self.size.unwrap_or_else(|| self.entries.iter().map(Entry::size).sum());
+        let mut size = before + entry.size();
+        while size > Limit::FILE.bytes() / 2 && !self.entries.is_empty() {
+            size -= self.entries.remove(0).size();
+        }
+        self.entries.push(entry);
+        self.size = Some(size);
+    }
+}

@@ -1,0 +1,18 @@
+// The first script of every page. It is no module, so that `window.forum` is there for the next.
+
+{
+  const tell = (/** @type {unknown} */ message) => parent.postMessage(message, "*");
+  const forum = Object.freeze({
+    /** @param {string} text @param {Partial<import("../protocol.ts").Topic>} [about] */
+    queuePrompt(text, about) {
+      const { tag, selector, text: quoted, target } = about ?? {};
+      tell({ type: "queue", prompt: text, topic: { tag, selector, text: quoted, target } });
+    },
+    sendQueuedPrompts: () => tell({ type: "send" }),
+  });
+  Object.assign(window, { forum });
+
+  const { src } = /** @type {HTMLScriptElement} */ (document.currentScript);
+  document.currentScript?.remove();
+  if (parent !== window && parent === top) import(new URL("main.js", src).href);
+}

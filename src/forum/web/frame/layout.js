@@ -1,0 +1,176 @@
+// Finding what looks broken: overflow, clipped text, and text over text.
+//
+// It looks at the boxes of the lines of text, since those are what a reader misses. What is plainly
+// meant is let be: a scrolling area, an ellipsis, a sticky header, text for screen readers.
+
+/** @import { Fault } from "../protocol.ts" */
+/** @typedef {{left: number, right: number, top: number, bottom: number}} Rect */
+/** @typedef {Rect & {element: Element, node: Node}} Line */
+import { tell } from "./bridge.js";
+import { selectorOf, tidy } from "./places.js";
+
+const SLACK = 2;
+const MOST_TEXTS = 3000;
+const SETTLE_MS = 250;
+
+/** @param {Node} node */
+const quoted = (node) => `“${tidy(node.textContent, 40)}”`;
+
+/** @param {Element} element */
+const isShown = (element) =>
+  element.checkVisibility({
+    opacityProperty: true,
+    visibilityProperty: true,
+    contentVisibilityAuto: true,
+  });
+
+/** How far `line` reaches out of `box`, sideways and up or down. @param {Rect} line @param {Rect} box */
+function excess(line, box) {
+  // A line's box is taller than its letters.
+  const leading = (line.bottom - line.top) / 4;
+  return {
+    x: Math.max(box.left - line.left, line.right - box.right),
+    y: Math.max(box.top - line.top, line.bottom - box.bottom) - leading,
+  };
+}
+
+/** @param {CSSStyleDeclaration} style */
+const hasEdges = (style) =>
+  !/^(inline|contents)$/.test(style.display) &&
+  (style.backgroundColor !== "rgba(0, 0, 0, 0)" || Number.parseFloat(style.borderRightWidth) > 0);
+
+class Survey {
+  /** @type {Map<string, Fault>} */
+  faults = new Map();
+  /** @type {Line[]} */
+  lines = [];
+  width = document.documentElement.clientWidth;
+
+  /** @param {Fault["kind"]} kind @param {Element} element @param {string} detail */
+  report(kind, element, detail) {
+    const selector = selectorOf(element);
+    if (!this.faults.has(kind + selector))
+      this.faults.set(kind + selector, { kind, selector, detail });
+  }
+
+  /** The outermost things that make the page scroll sideways. @param {Element} parent */
+  findWide(parent) {
+    for (const element of parent.children) {
+      const style = getComputedStyle(element);
+      if (style.position === "fixed" || (!isShown(element) && style.display !== "contents"))
+        continue;
+      const beyond = Math.round(element.getBoundingClientRect().right + scrollX - this.width);
+      if (beyond > SLACK) {
+        this.report(
+          "overflow",
+          element,
+          `<${element.localName}> reaches ${beyond} px past the window`,
+        );
+      } else if (style.overflowX === "visible") {
+        this.findWide(element);
+      }
+    }
+  }
+
+  /** Follows a line of text up through the boxes around it. @param {Line} line */
+  follow(line) {
+    let isInFlow = true;
+    let isScrollable = false;
+    for (
+      let box = /** @type {Element | null} */ (line.element);
+      box && box !== document.body;
+      box = box.parentElement
+    ) {
+      const style = getComputedStyle(box);
+      const rect = box.getBoundingClientRect();
+      const clips = style.overflowX !== "visible" || style.overflowY !== "visible";
+      if (clips && (rect.width <= SLACK || rect.height <= SLACK)) return;
+      if (clips && (isInFlow || style.position !== "static")) {
+        const out = excess(line, rect);
+        const isMeant = style.textOverflow === "ellipsis" || style.webkitLineClamp !== "none";
+        const isCut = (/** @type {string} */ overflow, /** @type {number} */ by) =>
+          /hidden|clip/.test(overflow) && by > SLACK;
+        if (
+          !isMeant &&
+          !isScrollable &&
+          (isCut(style.overflowX, out.x) || isCut(style.overflowY, out.y))
+        ) {
+          this.report("clipped", box, `${quoted(line.node)} is cut off`);
+        }
+        isScrollable ||= /auto|scroll/.test(style.overflowX + style.overflowY);
+        line.left = Math.max(line.left, rect.left);
+        line.right = Math.min(line.right, rect.right);
+        line.top = Math.max(line.top, rect.top);
+        line.bottom = Math.min(line.bottom, rect.bottom);
+        if (line.right <= line.left || line.bottom <= line.top) return;
+      } else if (
+        isInFlow &&
+        hasEdges(style) &&
+        Math.max(...Object.values(excess(line, rect))) > SLACK
+      ) {
+        this.report("overflow", box, `${quoted(line.node)} spills out of its box`);
+      }
+      if (/fixed|sticky/.test(style.position)) return;
+      isInFlow = style.position !== "absolute" && (isInFlow || style.position !== "static");
+    }
+    const isAlone = line.element.getBoundingClientRect().right + scrollX <= this.width + SLACK;
+    if (isAlone && line.right + scrollX > this.width + SLACK) {
+      this.report("overflow", line.element, `${quoted(line.node)} runs past the window`);
+    }
+    this.lines.push(line);
+  }
+
+  readLines() {
+    const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+    const range = document.createRange();
+    for (let count = 0; count < MOST_TEXTS && walker.nextNode(); ) {
+      const node = walker.currentNode;
+      const element = node.parentElement;
+      if (!element || !node.textContent?.trim() || !isShown(element)) continue;
+      if (element.closest(".forum-diagram svg, textarea, select")) continue;
+      count++;
+      range.selectNodeContents(node);
+      for (const { left, right, top, bottom } of range.getClientRects()) {
+        if (right - left > SLACK) this.follow({ left, right, top, bottom, element, node });
+      }
+    }
+  }
+
+  findOverlaps() {
+    const lines = this.lines.sort((a, b) => a.top - b.top);
+    lines.forEach((upper, at) => {
+      for (let next = at + 1; next < lines.length && lines[next].top < upper.bottom; next++) {
+        const lower = lines[next];
+        const across = Math.min(upper.right, lower.right) - Math.max(upper.left, lower.left);
+        const down = Math.min(upper.bottom, lower.bottom) - lower.top;
+        const height = Math.min(upper.bottom - upper.top, lower.bottom - lower.top);
+        // A line with an ellipsis has two boxes: all of it, and what is left.
+        const isSame = upper.node === lower.node && upper.top === lower.top;
+        if (!isSame && across > 2 * SLACK && down > 0.45 * height) {
+          const other = upper.node === lower.node ? "its own next line" : quoted(lower.node);
+          this.report("overlap", upper.element, `${quoted(upper.node)} lies over ${other}`);
+        }
+      }
+    });
+  }
+}
+
+function survey() {
+  const page = new Survey();
+  if (!page.width) return;
+  if (document.documentElement.scrollWidth > page.width + SLACK) page.findWide(document.body);
+  page.readLines();
+  page.findOverlaps();
+  tell({ type: "layout", layout: { width: page.width, faults: [...page.faults.values()] } });
+}
+
+export function watchLayout() {
+  let timer = 0;
+  const soon = () => {
+    clearTimeout(timer);
+    timer = window.setTimeout(survey, SETTLE_MS);
+  };
+  new ResizeObserver(soon).observe(document.documentElement);
+  addEventListener("resize", soon);
+  document.fonts.ready.then(soon);
+}

@@ -1,0 +1,53 @@
+// What outlasts a reload of the page: its scroll position, and what was filled in or unfolded.
+
+/** @import { Memory } from "../protocol.ts" */
+import { tell } from "./bridge.js";
+import { lookUp, selectorOf } from "./places.js";
+
+/** @param {Element} element */
+function propertyOf(element) {
+  if (element.matches("details")) return "open";
+  if (element.matches("[type=radio], [type=checkbox]")) return "checked";
+  return element.matches("textarea, select, input:not([type=file], [type=password])")
+    ? "value"
+    : null;
+}
+
+/**
+ * A choice is known by its name and value, so that a tick never moves to another option.
+ * @param {Element} element
+ */
+function keyOf(element) {
+  const name = element.getAttribute("name");
+  const form = element.closest("form");
+  if (!name || !form) return selectorOf(element);
+  const value = propertyOf(element) === "checked" && element.getAttribute("value");
+  const option = value ? `[value="${CSS.escape(value)}"]` : "";
+  return `${selectorOf(form)} [name="${CSS.escape(name)}"]${option}`;
+}
+
+/** @param {Memory | null} memory */
+export function recall(memory) {
+  const fields = { ...memory?.fields };
+  for (const [key, value] of Object.entries(fields)) {
+    const element = lookUp(key);
+    const property = element && propertyOf(element);
+    if (property) Reflect.set(element, property, value);
+  }
+  if (memory) scrollTo({ left: memory.scroll[0], top: memory.scroll[1], behavior: "instant" });
+
+  const report = () => tell({ type: "memory", memory: { scroll: [scrollX, scrollY], fields } });
+  /** @param {Event} event */
+  const note = ({ target }) => {
+    if (!(target instanceof Element)) return;
+    const isRadio = target.matches("[type=radio]");
+    for (const element of isRadio ? document.querySelectorAll("[type=radio]") : [target]) {
+      const property = propertyOf(element);
+      if (property) fields[keyOf(element)] = Reflect.get(element, property);
+    }
+    report();
+  };
+  addEventListener("scroll", report, { passive: true });
+  addEventListener("input", note, true);
+  addEventListener("toggle", note, true);
+}

@@ -1,0 +1,69 @@
+// The message box, and Send.
+
+/** @import { Edit, State } from "../protocol.ts" */
+import { find } from "./dom.js";
+import { fits, newItem } from "./items.js";
+import { link } from "./link.js";
+import { queueNote } from "./note.js";
+import { Writer } from "./writer.js";
+
+const form = find("#composer");
+const writer = new Writer(form, find("#panel"));
+const [hold, sendButton, endButton] = ["#hold", "#send", "#send-end"].map((id) =>
+  find(id, form, HTMLButtonElement),
+);
+
+/** Takes what has been written as an item. */
+function takeMessage() {
+  const item = newItem({ tag: "message" }, writer.box.value.trim(), writer.images);
+  writer.images = [];
+  /** @type {Edit[]} */
+  const edits = [
+    { op: "put", item },
+    { op: "draft", text: "" },
+  ];
+  return { item, edits };
+}
+
+/** Sends the queue, with the open comment and the message. */
+export async function send(end = false) {
+  await writer.settled();
+  if (!fits(writer.box.value) || !(await queueNote())) return;
+  const { state } = link;
+  if (!state || state.ended) return;
+  const uids = state.queue.map(({ uid }) => uid);
+  // A go-ahead needs an item to travel with.
+  const message = !writer.isEmpty || (end && !uids.length) ? takeMessage() : null;
+  if (message) uids.push(message.item.uid);
+  if (uids.length) link.edit(...(message?.edits ?? []), { op: "send", uids, by: "general", end });
+}
+
+export function focusComposer() {
+  writer.box.focus();
+}
+
+/** @param {State} state */
+export function showComposer({ draft, queue, ended }) {
+  if (writer.box.value !== draft) writer.box.value = draft;
+  const count = queue.length + (writer.isEmpty ? 0 : 1);
+  sendButton.textContent = count > 1 ? `Send ${count}` : "Send";
+  sendButton.disabled = !count || !!ended;
+  endButton.disabled = !!ended;
+  hold.disabled = writer.isEmpty;
+}
+
+writer.box.addEventListener("input", () => link.edit({ op: "draft", text: writer.box.value }));
+writer.addEventListener("change", () => {
+  const { state } = link;
+  if (state) showComposer(state);
+});
+hold.addEventListener("click", async () => {
+  await writer.settled();
+  if (fits(writer.box.value)) link.edit(...takeMessage().edits);
+  focusComposer();
+});
+endButton.addEventListener("click", () => send(true));
+form.addEventListener("submit", (event) => {
+  event.preventDefault();
+  send();
+});

@@ -1,0 +1,64 @@
+// What has been said, and what waits in the queue.
+
+/** @import { Item, State } from "../protocol.ts" */
+import { clock, fill, find, h } from "./dom.js";
+import { drawItem } from "./items.js";
+import { link } from "./link.js";
+import { openNote } from "./note.js";
+
+const HOW = {
+  page: "Click anything on the page, or select some text, to comment on it. Comments gather here until you send them.",
+  muster:
+    "A button on the board puts its instruction in the queue. Nothing happens until you send it.",
+  task: "Click a line's number to comment on it, or drag over several. Comments gather here until you send them.",
+};
+
+const scroller = find("#conversation");
+const entries = find("#entries");
+const queue = find("#queue");
+
+/** @param {{at?: string, item?: Item, html?: string, receipt?: string}} entry */
+function drawEntry({ at, item, html, receipt }) {
+  const sender = item?.from === "page" ? "Sent by the page" : item ? "" : "Commander";
+  const footer = h("footer", {}, [sender, at && clock(at), receipt].filter(Boolean).join(" · "));
+  if (item) return h("li", { className: at ? "sent" : "sent pending" }, drawItem(item), footer);
+  // The server has rendered it from Markdown, with all markup as text.
+  const reply = h("div", { innerHTML: html });
+  for (const anchor of reply.querySelectorAll("a")) anchor.target = "_blank";
+  return h("li", { className: "reply" }, reply, footer);
+}
+
+/** @param {Item} item */
+function drawQueued(item) {
+  const edit = h("button", { className: "quiet" }, "Edit");
+  const remove = h("button", { className: "quiet", ariaLabel: "Remove" }, "✕");
+  const row = h("li", {}, drawItem(item, h("div", { className: "tools" }, edit, remove)));
+  edit.addEventListener("click", () => openNote(item, row.getBoundingClientRect()));
+  remove.addEventListener("click", () => link.edit({ op: "remove", uid: item.uid }));
+  return row;
+}
+
+/** @param {State} state */
+export function showConversation(state) {
+  const wasAtEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 60;
+  const unread = new Set(state.unread);
+  const waiting = link.online ? "Sending…" : "Not sent yet";
+  const all = [
+    ...state.entries.map((entry) => ({
+      ...entry,
+      receipt: entry.item && (unread.has(entry.item.uid) ? "Forwarded" : "Read"),
+    })),
+    ...state.outbox.map((item) => ({ item, receipt: waiting })),
+  ];
+  fill(entries, all, drawEntry);
+  find("#welcome").hidden = all.length > 0 || state.queue.length > 1;
+  find("#how").textContent = HOW[state.subject];
+
+  const list = find("ol", queue);
+  const hasGrown = state.queue.length > list.children.length;
+  queue.hidden = !state.queue.length;
+  find("h2", queue).textContent = `Queued, not sent · ${state.queue.length}`;
+  fill(list, state.queue, drawQueued);
+  if (hasGrown) list.scrollTop = list.scrollHeight;
+  if (wasAtEnd || state.outbox.length) scroller.scrollTop = scroller.scrollHeight;
+}

@@ -1,0 +1,80 @@
+// Items of feedback: making one, and drawing one.
+
+/** @import { Attachment, Author, Item, Topic } from "../protocol.ts" */
+import { h, toast } from "./dom.js";
+
+const LONGEST_PROMPT = 1 << 20;
+
+/**
+ * @param {Topic} topic
+ * @param {string} prompt
+ * @param {Attachment[]} attachments
+ * @param {Author} from
+ * @returns {Item}
+ */
+export function newItem(topic, prompt, attachments = [], from = "general") {
+  return { ...topic, uid: crypto.randomUUID().slice(-12), from, prompt, attachments };
+}
+
+/**
+ * Says so if `prompt` is past the limit, while it can still be shortened.
+ * @param {string} prompt
+ */
+export function fits(prompt) {
+  if (new Blob([prompt]).size <= LONGEST_PROMPT) return true;
+  toast("That is over 1 MiB, the limit for a message.");
+  return false;
+}
+
+/** @type {Record<string, string>} */
+const NAMES = {
+  text: "Selection",
+  review: "Change",
+  whiteboard: "Whiteboard",
+  "layout-warnings": "Layout",
+  message: "Message",
+  feedback: "Choice",
+  svg: "Picture",
+  g: "Shape",
+  tr: "Row",
+  p: "Paragraph",
+  li: "List item",
+  td: "Cell",
+  th: "Cell",
+  img: "Image",
+  pre: "Code",
+  h1: "Title",
+  h2: "Heading",
+  h3: "Heading",
+};
+
+/** @param {Item} item */
+export function drawTopic({ tag, text, target, from }) {
+  const { path, line, end_line: end } = Object(target);
+  const isCode = tag === "review" && typeof path === "string";
+  const lines = line ? `:${line}${end > line ? `–${end}` : ""}` : "";
+  const name = isCode ? `${path}${lines}` : Object.hasOwn(NAMES, tag) ? NAMES[tag] : `<${tag}>`;
+  const origin = h("small", {}, from === "page" && " from the page");
+  return [h("b", {}, name), origin, h("q", { className: isCode ? "code" : "" }, text)];
+}
+
+/** @param {Attachment} attachment */
+export function drawImage({ path }) {
+  const src = `attachments/${encodeURIComponent(path.split("/").pop() ?? "")}`;
+  return h("a", { href: src, target: "_blank" }, h("img", { src, alt: "Attached image" }));
+}
+
+/** @param {Item} item @param {Element} [tools] */
+export function drawItem(item, tools) {
+  const images = (item.attachments ?? []).filter(({ type }) => type.startsWith("image/"));
+  return h(
+    "div",
+    { className: "item" },
+    tools,
+    (item.tag !== "message" || item.from === "page") &&
+      h("div", { className: "topic" }, ...drawTopic(item)),
+    h("p", { className: "prompt" }, item.prompt),
+    h("div", { className: "images" }, ...images.map(drawImage)),
+    item.go_ahead && h("span", { className: "badge good" }, "Go-ahead: review ended"),
+  );
+}

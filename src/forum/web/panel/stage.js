@@ -1,0 +1,78 @@
+// The frame that holds the page. A new version loads behind the old, and takes its place when it
+// has found its scroll position, so nothing flashes.
+
+/** @import { FromFrame, Marks, Memory, State, ToFrame } from "../protocol.ts" */
+import { find, h } from "./dom.js";
+import { kept, link } from "./link.js";
+
+/** How long a page that has loaded may take to say that it is ready to be seen. */
+const GRACE_MS = 3000;
+
+const stage = find("#stage");
+const memory = kept("memory", /** @type {Memory | null} */ (null));
+/** @type {HTMLIFrameElement | null} */
+let frame = null;
+let version = "";
+/** @type {Marks} */
+let marks = { annotating: false, picked: null, queued: [] };
+
+const frames = () => [...stage.querySelectorAll("iframe")];
+
+/** @param {ToFrame} message */
+export function tellFrame(message) {
+  for (const each of frames()) each.contentWindow?.postMessage(message, "*");
+}
+
+/** @param {HTMLIFrameElement} ready */
+function reveal(ready) {
+  if (ready !== frame) return;
+  const hadFocus =
+    stage.contains(document.activeElement) || document.activeElement === document.body;
+  for (const old of frames()) if (old !== ready) old.remove();
+  ready.classList.remove("loading");
+  if (hadFocus) ready.focus();
+}
+
+/** @param {State} state @param {Marks} newMarks */
+export function showPage({ page, revision, pack }, newMarks) {
+  if (JSON.stringify(marks) !== JSON.stringify(newMarks)) {
+    marks = newMarks;
+    tellFrame({ type: "marks", marks });
+  }
+  // A new server does not know what changed while none ran.
+  const wanted = [link.connections, revision, pack].join();
+  if (wanted === version) return;
+  version = wanted;
+  stage.querySelector(".loading")?.remove();
+  const next = h("iframe", { title: "The page under review", className: "loading" });
+  next.setAttribute("sandbox", "allow-scripts allow-forms");
+  next.src = page;
+  next.addEventListener("load", () => setTimeout(() => reveal(next), GRACE_MS), { once: true });
+  frame = next;
+  stage.append(next);
+}
+
+/** Where the frame begins in the window. */
+export const stageCorner = () => stage.getBoundingClientRect();
+
+/**
+ * Hands on what the page says. A page's script can say any of it, so none of it is trusted.
+ * @param {(message: FromFrame) => void} hear
+ */
+export function listenToPage(hear) {
+  addEventListener("message", ({ source, data }) => {
+    const sender = frames().find((each) => each.contentWindow === source);
+    if (!sender || !data) return;
+    if (data.type === "hello") {
+      const start = { type: "start", memory: memory.get(), pack: link.state?.pack };
+      sender.contentWindow?.postMessage(start, "*");
+      tellFrame({ type: "marks", marks });
+    } else if (data.type === "shown") {
+      reveal(sender);
+    } else if (data.type === "memory") {
+      memory.set(data.memory);
+    } else {
+      hear(data);
+    }
+  });
+}

@@ -1,0 +1,57 @@
+// The truth about the other end.
+
+/** @import { State } from "../protocol.ts" */
+import { clock, find } from "./dom.js";
+import { link } from "./link.js";
+
+/**
+ * @param {State | null} state
+ * @returns {[tone: string, headline: string, detail: string]}
+ */
+function describe(state) {
+  if (!link.online) {
+    return [
+      "bad",
+      "Reconnecting…",
+      "Your words are kept. If the server has stopped, vx forum FILE starts it.",
+    ];
+  }
+  if (link.fault || !state) return ["bad", "Something is wrong", link.fault ?? ""];
+  const { entries, unread, presence, ended, waking } = state;
+  const last = entries.at(-1);
+  const oldest = entries.find(({ item }) => item && unread.includes(item.uid));
+  const since = oldest ? `Waiting since ${clock(oldest.at)}.` : "";
+  // A commander that has taken the wake is at work, and has no awaiter until its turn ends.
+  if (oldest && waking === false) return ["note", "Forwarded: the commander was woken", since];
+  if (presence === "absent" && (oldest || !(ended || last?.html))) {
+    const way = state.project ? "the next one" : "vx forum poll";
+    const detail = `${since} Feedback waits for ${way}.`;
+    return ["warn", "No commander known", detail];
+  }
+  if (oldest) {
+    const when = presence === "busy" ? " The commander is not listening just now." : "";
+    return ["note", "Forwarded", since + when];
+  }
+  if (ended) {
+    const who = ended === "general" ? "You ended it." : "The agent ended it.";
+    return ["", "Review ended", `${who} The commander can open it again.`];
+  }
+  if (last?.item) return ["note", "Read by the commander", `No answer since ${clock(last.at)}.`];
+  if (last) {
+    const now = presence === "absent" ? " No commander is known now." : "";
+    return [now ? "warn" : "good", "Answered", `At ${clock(last.at)}.${now}`];
+  }
+  return presence === "listening"
+    ? ["good", "The commander is listening", "What you send wakes it at once."]
+    : ["note", "The commander is busy", "What you send waits until it listens again."];
+}
+
+/** @param {State | null} state */
+export function showStatus(state) {
+  const element = find("#status");
+  const [tone, headline, detail] = describe(state);
+  if (element.textContent === headline + detail) return;
+  element.className = tone;
+  find("strong", element).textContent = headline;
+  find("span", element).textContent = detail;
+}

@@ -1,0 +1,54 @@
+// The tray of layout faults. They go no further until the general queues and sends them.
+
+/** @import { Fault, Layout } from "../protocol.ts" */
+import { counted, fill, find, h } from "./dom.js";
+import { newItem } from "./items.js";
+import { link } from "./link.js";
+import { tellFrame } from "./stage.js";
+
+const MOST = 50;
+const KINDS = { overflow: "Overflow", clipped: "Clipped", overlap: "Overlap" };
+
+const tray = find("#tray");
+const toggle = find("#tray-toggle");
+/** @type {Layout | null} */
+let shown = null;
+
+/** @param {Fault} fault */
+function drawFault({ kind, selector, detail }) {
+  const onclick = () => tellFrame({ type: "reveal", selector });
+  const badge = h("span", { className: "badge warn" }, KINDS[kind]);
+  return h("li", {}, h("button", { className: "quiet", title: selector, onclick }, badge, detail));
+}
+
+/** @param {Layout} claimed What the frame says that it has found. */
+export function showLayout(claimed) {
+  const faults = claimed.faults
+    .filter(({ kind }) => Object.hasOwn(KINDS, kind))
+    .slice(0, MOST)
+    .map(({ kind, selector, detail }) => ({
+      kind,
+      selector: String(selector).slice(0, 500),
+      detail: String(detail).slice(0, 300),
+    }));
+  const layout = { width: claimed.width >>> 0, faults };
+  if (JSON.stringify(layout) === JSON.stringify(shown)) return;
+  shown = layout;
+  link.edit({ op: "layout", layout });
+  toggle.hidden = !faults.length;
+  toggle.textContent = `⚠ ${counted(faults.length, "layout fault")}`;
+  if (!faults.length) tray.hidePopover();
+  fill(find("ol", tray), faults, drawFault);
+}
+
+find(".primary", tray).addEventListener("click", () => {
+  if (!shown) return;
+  const lines = shown.faults.map(
+    ({ kind, selector, detail }) => `- ${kind} at ${selector}: ${detail}`,
+  );
+  const prompt = [`At a width of ${shown.width} px, the page has these faults:`, ...lines].join(
+    "\n",
+  );
+  link.edit({ op: "put", item: newItem({ tag: "layout-warnings", slot: "layout" }, prompt) });
+  tray.hidePopover();
+});
