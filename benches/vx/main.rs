@@ -6,6 +6,7 @@
 
 mod camps;
 mod check;
+mod forum;
 mod linux;
 mod measure;
 mod supervision;
@@ -16,6 +17,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("camps", camps::small),
     ("camps-linux", camps::large),
     ("check", check::run),
+    ("forum", forum::run),
     ("wake", supervision::wake),
     ("background", supervision::background),
     ("soak", supervision::soak),

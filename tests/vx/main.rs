@@ -8,6 +8,7 @@ mod conformance;
 mod conventions;
 mod dispatch;
 mod drill;
+mod forum;
 mod landing;
 mod panes;
 mod scaffold;

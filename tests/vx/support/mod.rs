@@ -3,6 +3,7 @@
 #![allow(dead_code, reason = "the tests and the benchmarks each use a part")]
 
 mod call;
+pub mod forum;
 pub mod herdr;
 pub mod model;
 mod sandbox;

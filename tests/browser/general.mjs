@@ -1,0 +1,113 @@
+// What the scenarios share: the commands, the tabs, and waiting.
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
+import { setTimeout as pause } from "node:timers/promises";
+
+export const PATIENCE_MS = 90_000;
+
+export const vx = (...args) => execFileSync("vx", args, { encoding: "utf8" });
+export const vxJson = (...args) => JSON.parse(vx(...args, "--json"));
+
+export const example = (name) =>
+  readFileSync(new URL(`../../skills/forum/examples/${name}`, import.meta.url), "utf8");
+
+/** Waits until `look` gives `expected`. */
+export async function eventually(look, expected) {
+  for (const start = Date.now(); ; await pause(50)) {
+    try {
+      return assert.deepEqual(await look(), expected);
+    } catch (error) {
+      if (Date.now() - start > PATIENCE_MS) throw error;
+    }
+  }
+}
+
+/** Reads and confirms the whole inbox. */
+export function takeInbox() {
+  const all = [];
+  for (let { items } = vxJson("forum", "inbox"); items.length; ) {
+    all.push(...items);
+    ({ items } = vxJson("forum", "inbox", "--ack", ...items.map(({ uid }) => uid)));
+  }
+  return all;
+}
+
+export class General {
+  requests = [];
+  errors = [];
+
+  constructor(context) {
+    this.context = context;
+    context.on("request", (request) => this.requests.push(request.url()));
+    context.on("weberror", (error) => this.errors.push(error.error().stack));
+  }
+
+  /** Runs a command that opens a review, and goes there. */
+  async open(...args) {
+    const opened = vxJson(...args, "--no-open");
+    const tab = new Tab(await this.context.newPage(), opened.session);
+    await tab.page.goto(opened.url);
+    await tab.frame.locator("body").waitFor({ state: "attached" });
+    return tab;
+  }
+
+  /** Writes a page, and opens it. */
+  review(file, html) {
+    writeFileSync(file, html);
+    return this.open("forum", file);
+  }
+}
+
+class Tab {
+  constructor(page, session) {
+    this.page = page;
+    this.folder = `${process.env.VX_HOME}/forums/${session}`;
+    this.frame = page.frameLocator("#stage iframe:not(.loading)");
+  }
+
+  /** Waits until something in the panel that `selector` names holds `text`. */
+  shows(selector, text) {
+    return this.page.locator(selector, { hasText: text }).first().waitFor();
+  }
+
+  queued(prompts) {
+    return eventually(() => this.page.locator("#queue .prompt").allTextContents(), prompts);
+  }
+
+  /** Writes in the comment box that has just opened, and queues it. */
+  async comment(words) {
+    await this.page.locator("#note textarea").fill(words);
+    await this.page.keyboard.press("Enter");
+    await this.shows("#queue .prompt", words);
+  }
+
+  /** Pastes a file into a text box. */
+  paste(selector, name, bytes) {
+    const paste = (box, [name, base64]) => {
+      const clipboardData = new DataTransfer();
+      const content = Uint8Array.from(atob(base64), (it) => it.charCodeAt(0));
+      clipboardData.items.add(new File([content], name, { type: "image/png" }));
+      box.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true }));
+    };
+    return this.page.locator(selector).evaluate(paste, [name, bytes.toString("base64")]);
+  }
+
+  /** Presses a Send button, and gives what then is in the inbox. */
+  async send(button = "#send") {
+    const receipts = this.page.locator(".sent:not(.pending)");
+    const before = await receipts.count();
+    await this.page.click(button);
+    await receipts.nth(before).waitFor({ state: "attached" });
+    return takeInbox();
+  }
+
+  /** Waits until the frame has looked at its layout at the present width, and gives the faults. */
+  async faults() {
+    const width = () => this.frame.locator("html").evaluate((html) => html.clientWidth);
+    const layout = () => JSON.parse(readFileSync(`${this.folder}/layout.json`, "utf8"));
+    await eventually(async () => layout().width === (await width()), true);
+    return layout().faults;
+  }
+}

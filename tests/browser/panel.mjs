@@ -1,0 +1,186 @@
+import assert from "node:assert/strict";
+import { readFileSync, writeFileSync } from "node:fs";
+import { eventually, example, takeInbox, vx } from "./general.mjs";
+
+const PLAN = `<!doctype html><h1>Plan</h1><p id="one">Build a big cache.</p>
+  <ul><li>First</li><li>Second</li></ul><button onclick="this.textContent = 'Pressed'">Own</button>`;
+
+const gist = ({ tag, selector, text, prompt }) => [tag, selector, text, prompt];
+
+export async function commander(general) {
+  const tab = await general.open("forum", "plan.html");
+  await tab.shows("#status", "The commander is listening");
+  await tab.frame.locator("#step").click();
+  await tab.page.locator("#note").waitFor();
+  await tab.paste("#note textarea", "shot.png", await tab.page.screenshot());
+  await tab.comment("Too big.");
+  await tab.page.click("#send");
+
+  await tab.shows(".reply strong", "smaller");
+  await tab.shows(".sent footer", "Read");
+  await tab.shows("#status", "Answered");
+  await eventually(() => tab.page.locator(".sent img").evaluate((it) => it.naturalWidth), 1280);
+}
+
+export async function queue(general) {
+  const tab = await general.review("plan.html", PLAN);
+  const { page, frame } = tab;
+  await tab.shows("#status", "No commander known");
+  await frame.getByText("Own").click();
+  await frame.getByText("Pressed").waitFor();
+  await frame.getByText("Second").click();
+  await tab.comment("Drop this");
+  await frame.locator("#one").dblclick({ position: { x: 10, y: 8 } });
+  await tab.shows("#note .topic", "Selection");
+  await tab.comment("Buy");
+  await frame.locator("h1").click();
+  await tab.comment("A mistake");
+  await page.getByLabel("Remove", { exact: true }).last().click();
+  await page.getByRole("button", { name: "Edit" }).first().click();
+  await tab.comment("Keep this");
+  await page.fill("#draft", "Nearly there");
+  await page.reload();
+  await tab.queued(["Keep this", "Buy"]);
+  assert.deepEqual(takeInbox(), []);
+
+  const items = await tab.send();
+  assert.deepEqual(items.map(gist), [
+    ["li", "body > ul > li:nth-of-type(2)", "Second", "Keep this"],
+    ["text", "#one", "Build", "Buy"],
+    ["message", undefined, undefined, "Nearly there"],
+  ]);
+  assert.ok(items.every(({ from, go_ahead }) => from === "general" && !go_ahead));
+
+  const [last] = await tab.send("#send-end");
+  assert.equal(last.go_ahead, true);
+  await tab.shows("#status", "Review ended");
+}
+
+export async function keyboard(general) {
+  const tab = await general.review("plan.html", PLAN);
+  const { page } = tab;
+  await page.setViewportSize({ width: 390, height: 700 });
+  for (const key of "jjc") await page.keyboard.press(key);
+  await page.locator("#note").waitFor();
+  await page.keyboard.type("Smaller\n");
+  await tab.shows("#view", "1");
+  await page.keyboard.press("m");
+  await page.locator("#draft:focus").waitFor();
+  await page.keyboard.type("Thanks");
+  await page.keyboard.press("Control+Enter");
+
+  await tab.shows(".sent footer", "Forwarded");
+  await tab.shows("#status", "Waiting since");
+  assert.deepEqual(takeInbox().map(gist), [
+    ["p", "#one", "Build a big cache.", "Smaller"],
+    ["message", undefined, undefined, "Thanks"],
+  ]);
+}
+
+export async function form(general) {
+  const tab = await general.review("form.html", example("form.html"));
+  const submit = () => tab.frame.getByRole("button").click();
+  await submit();
+  await tab.shows("#queue", "Keep it for a year");
+  await tab.frame.getByLabel("Drop it now").check();
+  await tab.frame.getByLabel("The CLI").check();
+  await tab.frame.getByLabel("Anything else").fill("Soon.");
+  await submit();
+  await tab.queued([
+    [
+      "What becomes of v1? Drop it now, and break the old mobile app",
+      "Which clients move first? Web, which we can roll back, The CLI, which users must update",
+      "Anything else: Soon.",
+    ].join("\n"),
+  ]);
+
+  const [{ tag, from, target }] = await tab.send();
+  const answers = { v1: "drop", clients: ["web", "cli"], notes: "Soon." };
+  assert.deepEqual([tag, from, target], ["feedback", "general", { answers }]);
+}
+
+export async function reload(general) {
+  const page = (
+    title,
+  ) => `\ufeff<!doctype html>\r\n<link rel="stylesheet" href="look.css"><h1>${title}</h1>
+    <div style="height: 4000px"></div><input id="name">`;
+  writeFileSync("look.css", "h1 { color: rgb(1, 2, 3) }");
+  const tab = await general.review("plan.html", page("Één"));
+  const heading = tab.frame.locator("h1");
+  const seen = () =>
+    heading.evaluate((it) => [
+      it.textContent,
+      getComputedStyle(it).color,
+      scrollY,
+      document.compatMode,
+    ]);
+  await tab.frame.locator("#name").fill("typed");
+  await heading.evaluate(() => {
+    scrollTo(0, 1500);
+    return new Promise((done) => addEventListener("scroll", () => setTimeout(done)));
+  });
+
+  writeFileSync("plan.html", page("Two"));
+  await eventually(seen, ["Two", "rgb(1, 2, 3)", 1500, "CSS1Compat"]);
+  writeFileSync("look.css", "h1 { color: rgb(4, 5, 6) }");
+  await eventually(seen, ["Two", "rgb(4, 5, 6)", 1500, "CSS1Compat"]);
+  assert.equal(await tab.frame.locator("#name").inputValue(), "typed");
+}
+
+export async function tabs(general) {
+  const all = [];
+  for (let n = 0; n < 10; n++) all.push(await general.review(`${n}.md`, `# Page ${n}`));
+  const twin = await general.open("forum", "9.md");
+  await all[9].page.fill("#draft", "Seen twice");
+  await eventually(() => twin.page.inputValue("#draft"), "Seen twice");
+  await twin.page.click("#hold");
+  await all[9].queued(["Seen twice"]);
+
+  for (const [n, tab] of all.entries()) {
+    await tab.page.fill("#draft", `About ${n}`);
+    const { file, prompt } = (await tab.send()).at(-1);
+    assert.deepEqual([file.split("/").pop(), prompt], [`${n}.md`, `About ${n}`]);
+    vx("forum", "reply", `${n}.md`, "--reply", `Noted ${n}`);
+    await tab.shows(".reply", `Noted ${n}`);
+  }
+  await twin.shows(".reply", "Noted 9");
+}
+
+export async function crash(general) {
+  const tab = await general.review("plan.html", PLAN);
+  const { page } = tab;
+  const sendMore = (from) =>
+    page.evaluate(async (from) => {
+      const draft = document.querySelector("#draft");
+      for (let n = from; n < from + 50; n++) {
+        draft.value = `item ${n}`;
+        draft.dispatchEvent(new Event("input"));
+        document.querySelector("#send").click();
+        await new Promise((done) => setTimeout(done, 5));
+      }
+    }, from);
+  const shownAsSent = () => page.locator(".sent:not(.pending) .prompt").allTextContents();
+  const received = [];
+
+  for (let from = 0; from < 200; from += 50) {
+    const server = Number(readFileSync(`${process.env.VX_HOME}/forum/server.pid`, "utf8"));
+    const sending = sendMore(from);
+    await page.locator(".sent:not(.pending)").nth(from).waitFor();
+    process.kill(server, "SIGKILL");
+    await sending;
+    await tab.shows("#status", "Reconnecting");
+    received.push(...takeInbox().map(({ prompt }) => prompt));
+    for (const prompt of await shownAsSent()) assert.ok(received.includes(prompt), prompt);
+
+    await page.fill("#draft", `half a thought ${from}`);
+    vx("forum", "plan.html", "--no-open");
+    await eventually(async () => (await shownAsSent()).length, from + 50);
+    assert.equal(await page.inputValue("#draft"), `half a thought ${from}`);
+  }
+
+  received.push(...takeInbox().map(({ prompt }) => prompt));
+  const all = Array.from({ length: 200 }, (_, n) => `item ${n}`);
+  assert.deepEqual([received, await shownAsSent()], [all, all]);
+  const fresh = await general.open("forum", "plan.html");
+  await eventually(() => fresh.page.inputValue("#draft"), "half a thought 150");
+}

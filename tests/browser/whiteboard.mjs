@@ -1,0 +1,116 @@
+import assert from "node:assert/strict";
+import { readFileSync, writeFileSync } from "node:fs";
+import { eventually, example, vx } from "./general.mjs";
+
+const FLOW = example("diagram.html");
+
+const labels = (path) =>
+  JSON.parse(readFileSync(path, "utf8"))
+    .elements.flatMap((it) => it.originalText ?? [])
+    .sort();
+
+async function openBoard({ frame, page }, at = 0) {
+  await frame.getByText("Open as whiteboard").nth(at).click();
+  await page.locator("#canvas canvas.interactive").waitFor();
+}
+
+async function sendBoard(tab) {
+  await tab.page.locator("#board").getByText("Add to queue").click();
+  await tab.page.locator("#board").waitFor({ state: "hidden" });
+  return (await tab.send())[0];
+}
+
+export async function bare(general) {
+  const tab = await general.review("flow.html", FLOW);
+  assert.match(
+    await tab.frame.locator("#upload-flow").textContent(),
+    /^flowchart LR\n.*vx forum setup/s,
+  );
+}
+
+export async function redraw(general) {
+  const refusals = [];
+  general.context.on(
+    "console",
+    (line) => /Content Security/.test(line.text()) && refusals.push(line.text()),
+  );
+  const tab = await general.review("flow.html", FLOW);
+  const { page, frame } = tab;
+  await frame.locator("svg .node", { hasText: "Worker" }).waitFor();
+  await openBoard(tab);
+
+  await page.mouse.click(500, 700);
+  await page.keyboard.press("r");
+  await page.mouse.move(560, 620);
+  await page.mouse.down();
+  await page.mouse.move(720, 690, { steps: 4 });
+  await page.mouse.up();
+  await page.keyboard.press("Enter");
+  await page.locator("#canvas textarea").fill("Cache");
+  await page.keyboard.press("Escape");
+  await page.getByLabel("Note on the drawing").fill("Put a cache in front");
+  const item = await sendBoard(tab);
+
+  assert.deepEqual([item.tag, item.target], ["whiteboard", { diagram: "upload-flow" }]);
+  assert.match(item.prompt, /^Put a cache in front\n- Added box "Cache" near box "\w+"$/);
+  const [scene, png] = item.attachments;
+  const drawn = ["API", "Cache", "Client", "Store", "Worker", "enqueues", "reads", "writes"];
+  assert.deepEqual(labels(scene.path), drawn);
+  assert.deepEqual(
+    [png.type, readFileSync(png.path).toString("latin1", 1, 4)],
+    ["image/png", "PNG"],
+  );
+
+  vx("forum", "stop");
+  writeFileSync("flow.html", FLOW.replace("[Store]", "[Bucket]"));
+  vx("forum", "flow.html", "--no-open");
+  await page.reload();
+  await frame.locator("svg .node", { hasText: "Bucket" }).waitFor();
+  await openBoard(tab);
+  await tab.shows("#board-changed", "The agent has changed this diagram");
+  const again = await sendBoard(tab);
+  assert.deepEqual(labels(again.attachments[0].path), drawn);
+  assert.match(again.prompt, /Added box "Cache".*earlier version/s);
+
+  await openBoard(tab);
+  await page.click("#board-renew");
+  await tab.shows("#toast", "Your drawing is kept in");
+  assert.deepEqual(labels((await page.textContent("#toast")).split(" in ")[1]), drawn);
+  await page.locator("#board-changed").waitFor({ state: "hidden" });
+  const fresh = await sendBoard(tab);
+  assert.ok(labels(fresh.attachments[0].path).includes("Bucket"));
+  assert.deepEqual([fresh.prompt, labels(scene.path)], ["Nothing was redrawn.", drawn]);
+
+  assert.ok(general.requests.some((url) => /\/pack\/fonts\/Excalifont\/.*woff2$/.test(url)));
+  assert.deepEqual(refusals, []);
+}
+
+export async function kinds(general) {
+  await (await general.review("plan.html", example("plan.html"))).faults();
+  assert.deepEqual(
+    general.requests.filter((url) => url.includes("/pack/")),
+    [],
+  );
+
+  const sources = [
+    "flowchart LR\n  a[<b>Open --> ((",
+    "flowchart TD\n  subgraph Back\n    a[One] --> b{Two}\n  end",
+    "sequenceDiagram\n  Client->>Server: hello",
+    "classDiagram\n  Animal <|-- Duck",
+    'pie\n  "Yes": 3\n  "No": 1',
+  ];
+  const tab = await general.review(
+    "kinds.md",
+    sources.map((it) => `\`\`\`mermaid\n${it}\n\`\`\`\n`).join("\n"),
+  );
+  const broken = tab.frame.locator("figure").first();
+  assert.equal(await broken.locator("pre").first().textContent(), sources[0]);
+  assert.match(await broken.textContent(), /cannot be drawn.*Parse error on line/s);
+  await eventually(() => tab.frame.locator("figure svg").count(), 4);
+
+  for (const [at, label] of ["Back", "hello", "Duck", undefined].entries()) {
+    await openBoard(tab, at);
+    const found = labels((await sendBoard(tab)).attachments[0].path);
+    assert.ok(label ? found.includes(label) : !found.length, `${label} in ${found}`);
+  }
+}
