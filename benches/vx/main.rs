@@ -9,6 +9,7 @@ mod check;
 mod forum;
 mod linux;
 mod measure;
+mod scale;
 mod supervision;
 #[path = "../../tests/vx/support/mod.rs"]
 mod support;
@@ -21,6 +22,8 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("wake", supervision::wake),
     ("background", supervision::background),
     ("soak", supervision::soak),
+    ("status", scale::status),
+    ("soldiers", scale::soldiers),
 ];
 
 fn main() {

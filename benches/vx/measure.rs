@@ -4,6 +4,8 @@ use std::time::{Duration, Instant};
 
 use nix::unistd::Pid;
 
+use crate::support::Sandbox;
+
 pub fn time(work: impl FnOnce()) -> Duration {
     let start = Instant::now();
     work();
@@ -52,4 +54,21 @@ pub fn peak_megabytes(pid: Pid) -> f64 {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
     let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
     line.trim_end_matches("kB").trim().parse::<f64>().unwrap() * 1024.0 / 1e6
+}
+
+/// Prints a `large` size in MB as a multiple of a `small` one, which should be at most `target`.
+pub fn growth(what: &str, large: f64, small: f64, target: f64) {
+    let ratio = large / small;
+    line(
+        what,
+        &format!("{large:.1} MB / {small:.1} MB = {ratio:.1}"),
+        &format!("≤ {target}"),
+        ratio <= target,
+    );
+}
+
+/// Runs `vx` under GNU time, and gives the most memory that it had resident, in MB.
+pub fn run_for_peak(sandbox: &Sandbox, args: &[&str]) -> f64 {
+    let outcome = sandbox.call("time").args(["--format=%M", "vx"]).args(args).exits(0);
+    outcome.stderr.lines().last().unwrap().parse::<f64>().unwrap() * 1024.0 / 1e6
 }

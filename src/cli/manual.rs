@@ -78,6 +78,13 @@ fn every_command_has_an_example_that_parses() {
 }
 
 #[test]
+fn the_list_of_commands_fits_eighty_columns() {
+    let help = super::parser().render_help().to_string();
+    let list = help.lines().filter(|line| line.starts_with("  "));
+    assert_eq!(list.filter(|line| line.chars().count() > 80).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
 fn the_command_reference_is_the_help() {
     let sections = all_helps().into_iter().map(|(name, help)| {
         // They are the same under every command.

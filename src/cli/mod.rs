@@ -23,7 +23,7 @@ use crate::sentinel;
 use crate::store::Home;
 use crate::ui::{ClosedPipe, Ui};
 
-/// Send coding agents into git worktrees, be woken when they finish, and land their work
+/// Send coding agents into git worktrees, hear when they stop, and land their work
 #[derive(Parser)]
 #[command(name = "vx", bin_name = "vx", version, max_term_width = 100)]
 struct Cli {

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use crate::os::shell;
-use crate::project::{Project, yolo};
+use crate::project::{Backend, Project, yolo};
 use crate::refusal::Refusal;
 use crate::store::{Checkout, Document, Home, TaskId};
 use crate::task::proof::Proof;
@@ -133,6 +133,13 @@ fn words(records: &Records, task: &Task, cause: Cause) -> Vec<String> {
 fn next(task: &Task, cause: Cause) -> String {
     let command = |verb| format!("`{}`", task.command(verb));
     match (task.status(), task.kind) {
+        _ if cause == Cause::Silent && task.backend != Backend::Headless => {
+            format!(
+                "read {}, or ask the general to look with {}",
+                command("log"),
+                command("attach")
+            )
+        }
         _ if cause == Cause::Silent => {
             format!("look with {}; {} ends it", command("log"), command("stop"))
         }

@@ -26,12 +26,25 @@ impl<const N: usize> Table<N> {
         self.rows.push(cells);
     }
 
-    fn layout(&self, room: Option<usize>) -> Text {
-        let mut widths: [usize; N] = std::array::from_fn(|column| {
+    /// Whether the terminal has room for it with nothing cut.
+    pub fn fits(&self) -> bool {
+        Self::excess(self.widths(), room()) == 0
+    }
+
+    fn widths(&self) -> [usize; N] {
+        std::array::from_fn(|column| {
             self.rows.iter().map(|row| row[column].width()).max().unwrap_or(0)
-        });
+        })
+    }
+
+    fn excess(widths: [usize; N], room: Option<usize>) -> usize {
         let wanted = widths.iter().sum::<usize>() + GAP * (N - 1);
-        let mut excess = room.map_or(0, |room| wanted.saturating_sub(room));
+        room.map_or(0, |room| wanted.saturating_sub(room))
+    }
+
+    fn layout(&self, room: Option<usize>) -> Text {
+        let mut widths = self.widths();
+        let mut excess = Self::excess(widths, room);
         for &column in self.flexible {
             let cut = excess.min(widths[column].saturating_sub(NARROWEST));
             widths[column] -= cut;
@@ -60,8 +73,13 @@ impl<const N: usize> Table<N> {
 
 impl<const N: usize> From<Table<N>> for Text {
     fn from(table: Table<N>) -> Self {
-        table.layout(Term::stdout().size_checked().map(|(_, columns)| columns.into()))
+        table.layout(room())
     }
+}
+
+/// The terminal's width, if stdout is one.
+fn room() -> Option<usize> {
+    Term::stdout().size_checked().map(|(_, columns)| columns.into())
 }
 
 #[cfg(test)]

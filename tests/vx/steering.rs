@@ -206,3 +206,13 @@ fn a_redispatched_scouts_old_report_is_kept_and_is_no_proof() {
     assert_eq!(task.settles_as("done")["report"], report);
     assert_eq!(sandbox.read(task.field("report")), "first\n");
 }
+
+#[test]
+#[ignore = "needs tmux"]
+fn on_a_narrow_terminal_status_cuts_no_command() {
+    let sandbox = Sandbox::new();
+    sandbox.mission("a-task-with-a-long-name", &commit("a"));
+    let screen = sandbox.terminal("stty cols 50; vx status").shows("[exit 0]");
+    assert!(screen.contains("\nvx land a-task-with-a-long-name"), "{screen}");
+    assert!(screen.lines().all(|line| line.trim_end().chars().count() <= 50), "{screen}");
+}

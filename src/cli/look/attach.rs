@@ -11,7 +11,7 @@ use crate::task::attach::{Attachment, attach};
 use crate::task::{Target, refuse_soldier};
 use crate::ui::Ui;
 
-/// Go to a soldier's pane, or open a settled one's conversation in its harness
+/// Go to a soldier's pane, or open its conversation
 #[derive(clap::Args)]
 #[command(after_help = examples(&["vx attach fix-login"]))]
 pub struct Args {

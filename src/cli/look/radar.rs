@@ -9,7 +9,7 @@ use crate::project::Project;
 use crate::task::excerpt::counted;
 use crate::ui::{Table, Text, Tone, Ui};
 
-/// Show which missions would conflict, with their base or with each other
+/// Show which missions would conflict, before any lands
 ///
 /// Uncommitted work counts, and nothing is changed. Two changes to one file that still merge are an
 /// overlap, not a conflict.

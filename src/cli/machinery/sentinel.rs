@@ -13,7 +13,7 @@ use crate::task::excerpt::counted;
 use crate::task::refuse_soldier;
 use crate::ui::Ui;
 
-/// Run the watcher over all supervisors, or take the wakes that wait
+/// Run the watcher over all soldiers, or take wakes
 ///
 /// With no subcommand, it runs the sentinel in the foreground. You need not: any command that needs
 /// one starts it, and it leaves when there is nothing to watch.

@@ -11,7 +11,9 @@ use crate::task::Target;
 use crate::task::redispatch::redispatch;
 use crate::ui::{Text, Ui};
 
-/// Start a task over from its base, with its prompt and all that was added to it
+/// Start a task over from its base
+///
+/// The new soldier gets the prompt and all that was added to it. The attempt so far is snapshotted.
 #[derive(clap::Args)]
 #[command(after_help = examples(&["vx redispatch fix-login", "vx redispatch fix-login --profile mission-big"]))]
 pub struct Args {

@@ -7,7 +7,9 @@ use crate::project::Project;
 use crate::task::{Records, Task, lookup, refuse_soldier, steer};
 use crate::ui::{Text, Ui};
 
-/// Go on with an interrupted or failed task, in the same camp and conversation
+/// Go on with an interrupted or failed task
+///
+/// The soldier keeps its camp and its conversation.
 #[derive(clap::Args)]
 #[command(after_help = examples(&["vx resume fix-login", "vx resume --all"]))]
 pub struct Args {

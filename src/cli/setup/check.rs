@@ -7,7 +7,9 @@ use crate::refusal::refusal;
 use crate::scaffold::check::Verdict;
 use crate::ui::Ui;
 
-/// Fail if forum pages could get into a commit (the pre-commit hook runs this)
+/// Fail if forum pages could get into a commit
+///
+/// The pre-commit hook runs this.
 #[derive(clap::Args)]
 #[command(after_help = examples(&["vx check"]))]
 pub struct Args {

@@ -8,7 +8,7 @@ use crate::project::Project;
 use crate::task;
 use crate::ui::{Text, Tone, Ui};
 
-/// Check this machine and this project, and say how to mend what is amiss
+/// Check the machine and the project, and say how to mend them
 #[derive(clap::Args)]
 #[command(after_help = examples(&["vx doctor", "vx doctor --fix"]))]
 pub struct Args {

@@ -12,7 +12,9 @@ use crate::store::Listing;
 use crate::task::Records;
 use crate::ui::Ui;
 
-/// Take vexillum out of this project again, with its idle camps, and keep what you edited
+/// Take vexillum out of this project again
+///
+/// It removes the idle camps too, and keeps what you edited.
 #[derive(clap::Args)]
 #[command(after_help = examples(&["vx uninstall", "vx uninstall --dry-run"]))]
 pub struct Args {

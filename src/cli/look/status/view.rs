@@ -24,28 +24,34 @@ impl Args {
         survey.pending.iter().fold(text, |text, decision| text + "\n" + pending::describe(decision))
     }
 
+    /// Where the terminal is too narrow, the next commands go below the table, so that none is cut.
     fn table(&self, tasks: &[(Records, Task)]) -> Text {
-        let mut table =
-            Table::new(["ID", "NAME", "KIND", "STATUS", "AGE", "WHY", "NEXT"]).flexible(&[5, 1, 6]);
+        let mut wide = Table::new(["ID", "NAME", "KIND", "STATUS", "AGE", "WHY", "NEXT"]);
+        let mut narrow = Table::new(["NAME", "STATUS", "AGE", "WHY"]).flexible(&[3, 0]);
+        let mut commands = Vec::new();
         for (records, task) in tasks {
-            let (mut name, mut next) = (tasks::name(task), task.next_command().unwrap_or_default());
+            let (mut name, mut next) = (tasks::name(task), task.next_command());
             if self.all_projects || task.origin.is_some() {
                 name = Tone::Faint.paint(format!("{}/", records.key.repo())) + name;
             }
             if self.all_projects {
-                next = next.replacen("vx ", &format!("vx -C {} ", shell::quote(&task.checkout)), 1);
+                let there = format!("vx -C {} ", shell::quote(&task.checkout));
+                next = next.map(|command| command.replacen("vx ", &there, 1));
             }
-            table.row([
-                Tone::Faint.paint(task.id.short()),
-                name,
-                task.kind.to_string().into(),
-                tasks::status(task.status()),
-                age(task.created_at).into(),
-                excerpt::start(&why(records, task), 80).into(),
-                Tone::Note.paint(next),
-            ]);
+            let next = next.map(|command| Tone::Note.paint(command));
+            let (status, age) = (tasks::status(task.status()), Text::from(age(task.created_at)));
+            let why = Text::from(excerpt::start(&why(records, task), 80));
+            narrow.row([name.clone(), status.clone(), age.clone(), why.clone()]);
+            commands.extend(next.clone());
+            let (id, kind) = (Tone::Faint.paint(task.id.short()), task.kind.to_string().into());
+            wide.row([id, name, kind, status, age, why, next.unwrap_or_default()]);
         }
-        table.into()
+        if wide.fits() {
+            return wide.into();
+        }
+        let heading = if commands.is_empty() { "" } else { "\n\nNEXT" };
+        let table = Text::from(narrow) + Tone::Faint.paint(heading);
+        commands.into_iter().fold(table, |text, command| text + "\n" + command)
     }
 }
 
