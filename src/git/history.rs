@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use git2::Sort;
 
-use super::{CommitId, Repo};
+use super::{BranchName, CommitId, Repo};
 
 /// A run of commits, in brief.
 #[derive(Debug, PartialEq, Eq)]
@@ -25,6 +25,14 @@ impl Repo {
             walk.map(|id| id.map(CommitId)).collect()
         };
         walk().with_context(|| format!("cannot read the history of {}", tip.short()))
+    }
+
+    /// Whether the branch's reflog shows a commit that was made on it.
+    pub fn was_committed_to(&self, branch: &BranchName) -> bool {
+        let is_commit = |entry: git2::ReflogEntry| {
+            entry.message_bytes().is_some_and(|said| said.starts_with(b"commit"))
+        };
+        self.raw.reflog(&branch.reference()).is_ok_and(|log| log.iter().any(is_commit))
     }
 
     /// Sums up [`commits_beyond`](Self::commits_beyond), if there are any.

@@ -79,17 +79,13 @@ impl Event {
     pub(super) fn error(http_status: Option<u64>, message: &str) -> Self {
         let lower = message.to_lowercase();
         let mentions = |signs: &[&str]| signs.iter().any(|sign| lower.contains(sign));
-        let limit = [
-            "429",
-            "rate limit",
-            "rate_limit",
-            "usage limit",
-            "your limit",
-            "credit balance",
-            "quota",
-        ];
-        let login = ["401", "/login", "not logged in", "api key", "authentication", "unauthorized"];
-        let kind = match http_status {
+        let mut words = lower.split(|c: char| !c.is_alphanumeric());
+        let named_status =
+            words.find_map(|word| word.parse().ok().filter(|code| (400..600).contains(code)));
+        let limit =
+            ["rate limit", "rate_limit", "usage limit", "your limit", "credit balance", "quota"];
+        let login = ["/login", "not logged in", "api key", "authentication", "unauthorized"];
+        let kind = match http_status.or(named_status) {
             Some(429) => "usage limit",
             Some(401) => "not logged in",
             _ if mentions(&limit) => "usage limit",
@@ -124,4 +120,22 @@ pub(super) fn action(tool: &str, input: &Value) -> String {
     let telling = ["command", "file_path", "filePath", "path", "url", "pattern", "query"];
     let argument = telling.iter().find_map(|name| input[name].as_str());
     format!("{tool}: {}", argument.map_or_else(|| input.to_string(), str::to_owned))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_is_classed_by_its_status_and_not_by_any_number_in_it() {
+        for (status, message, kind) in [
+            (Some(400), "prompt is too long: 204011 tokens", "model error"),
+            (None, "400 at line 429", "model error"),
+            (None, "429 {\"error\": 1}", "usage limit"),
+            (Some(400), "Credit balance is too low", "usage limit"),
+            (None, "Not logged in · Please run /login", "not logged in"),
+        ] {
+            assert_eq!(Event::error(status, message), Event::Error(format!("{kind}: {message}")));
+        }
+    }
 }

@@ -81,6 +81,8 @@ pub struct Turn<'a> {
     pub model: Option<&'a str>,
     pub effort: Option<&'a str>,
     pub permissions: Permissions,
+    /// Looks a name up in the environment that the harness will have.
+    pub variable: &'a dyn Fn(&str) -> Option<OsString>,
     pub camp: &'a Path,
     /// Where a commit made in the camp is written.
     pub git_dirs: &'a [PathBuf],

@@ -78,13 +78,29 @@ pub fn any_marked(mark: &str) -> Result<bool> {
 fn family<'a>(system: &'a System, mark: &OsStr, known: &HashSet<(Pid, u64)>) -> Vec<&'a Process> {
     let carries =
         |process: &Process, mark: &OsStr| process.environ().iter().any(|entry| entry == mark);
+    // A soldier may have started the tmux server that other tasks' panes have since opened in.
+    let variable =
+        mark.as_encoded_bytes().split_inclusive(|&byte| byte == b'=').next().unwrap_or_default();
+    let is_anothers = |process: &Process| {
+        process
+            .environ()
+            .iter()
+            .any(|entry| entry.as_encoded_bytes().starts_with(variable) && entry != mark)
+    };
+    let hosts_others = |server: &Process| {
+        server.name().as_encoded_bytes().starts_with(b"tmux")
+            && system
+                .processes()
+                .values()
+                .any(|pane| pane.parent() == Some(server.pid()) && is_anothers(pane))
+    };
     let depth_in_family = |process: &'a Process| {
         let line = std::iter::successors(Some(process), |child| system.process(child.parent()?));
         // The bound is for a table that changed while it was read, and so has a loop.
         let line: Vec<_> = line.take(256).collect();
-        let mut below_services =
-            line.iter().take_while(|member| !carries(member, SERVICE_MARK.as_ref()));
-        let is_member = below_services.any(|member| {
+        let is_outside =
+            |member: &Process| carries(member, SERVICE_MARK.as_ref()) || hosts_others(member);
+        let is_member = line.iter().take_while(|member| !is_outside(member)).any(|member| {
             carries(member, mark) || known.contains(&(member.pid(), member.start_time()))
         });
         is_member.then_some((line.len(), process))

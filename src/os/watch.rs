@@ -2,8 +2,10 @@
 //!
 //! Subscribe first and look second, so that nothing falls between the two.
 
-use std::path::Path;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::sync::{Arc, Weak};
 use std::thread;
 use std::time::Duration;
 
@@ -18,6 +20,7 @@ pub struct Watch {
     polling: bool,
     nudge: Nudge,
     nudges: Receiver<()>,
+    waits: HashMap<PathBuf, Weak<()>>,
 }
 
 /// Wakes a [`Watch`] from another thread.
@@ -39,7 +42,7 @@ impl Watch {
         // Without the filter, the owner's own look would be the next event.
         let writes = Config::default().with_event_kinds(EventKindMask::CORE);
         let watcher = RecommendedWatcher::new(move |_| on_event.send(), writes).ok();
-        Self { watcher, polling: false, nudge, nudges }
+        Self { watcher, polling: false, nudge, nudges, waits: HashMap::new() }
     }
 
     /// Subscribes to the entries of `folder`, which must exist. Doing so again is harmless, and
@@ -64,6 +67,40 @@ impl Watch {
             wait();
             nudge.send();
         });
+    }
+
+    /// As [`after`](Self::after), unless a wait that was begun under this `name` still goes on.
+    pub fn after_once(&mut self, name: &Path, wait: impl FnOnce() + Send + 'static) {
+        self.waits.retain(|_, token| token.strong_count() > 0);
+        if !self.waits.contains_key(name) {
+            let token = Arc::new(());
+            self.waits.insert(name.to_owned(), Arc::downgrade(&token));
+            self.after(move || {
+                wait();
+                drop(token);
+            });
+        }
+    }
+
+    /// Drops the watch without holding up this process's exit.
+    ///
+    /// Linux takes 10 ms or more to close the last copy of an inotify descriptor, which would be half
+    /// the time of a wake. So a child that lives for a moment is left to close it.
+    pub fn abandon(self) {
+        // SAFETY: the child makes only async-signal-safe calls, and never returns.
+        #[cfg(target_os = "linux")]
+        #[expect(unsafe_code)]
+        unsafe {
+            use nix::libc;
+            if libc::fork() == 0 {
+                for stream in 0..3 {
+                    libc::close(stream);
+                }
+                libc::poll(std::ptr::null_mut(), 0, 50);
+                libc::_exit(0);
+            }
+        }
+        drop(self);
     }
 
     /// Blocks until there may be news, or for `longest`.

@@ -2,12 +2,11 @@
 
 use std::env;
 use std::path::Path;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::pace::Pace;
+use super::post::{self, Post};
 use super::queue::{self, Batch, Waiting};
 use super::register::Registration;
 use crate::git::Repo;
@@ -39,9 +38,8 @@ pub fn await_wakes(home: Home, folder: &Path, timeout: Option<Duration>) -> Resu
     let Project { home, store, key, .. } = &project;
     let start = Instant::now();
     let registration = Registration::new(home, key.clone(), commander);
-    let pace = Pace::of(home, commander);
+    let post = commander.map(|commander| Post::take(home, commander, key));
     let mut watch = Watch::new();
-    let sentinel_vigil = Arc::new(());
     if let Some(commander) = commander {
         watch.after(move || processes::await_exit(commander.pid));
     }
@@ -64,20 +62,21 @@ pub fn await_wakes(home: Home, folder: &Path, timeout: Option<Duration>) -> Resu
 
         let claimed_elsewhere = queue::return_lost_claims(store)?;
         let (ours, theirs): (Vec<_>, Vec<_>) =
-            queue::waiting(store)?.into_iter().partition(|wake| is_for(commander, wake));
+            queue::waiting(store)?.into_iter().partition(|wake| is_for(commander, &project, wake));
         let mut patience =
             if claimed_elsewhere || !theirs.is_empty() { SWEEP_WHILE_CONTESTED } else { SWEEP };
-        if let Some(delay) = pace.delay() {
+        if let Some(delay) = post.as_ref().and_then(Post::delay) {
             patience = patience.min(delay);
         } else {
             let batch = Batch::claim(home, store, ours, BUDGET)?;
             if !batch.notices.is_empty() {
-                pace.count_wake();
+                post.into_iter().for_each(Post::count_wake);
+                watch.abandon();
                 return Ok(Some(batch));
             }
         }
 
-        if !keep_sentinel(home, &watch, &sentinel_vigil) {
+        if !keep_sentinel(home, &mut watch) {
             patience = patience.min(SWEEP_WHILE_CONTESTED);
         }
         let Some(left) =
@@ -95,14 +94,17 @@ pub fn drain(project: &Project) -> Result<Batch> {
     lookup::survey(&Records::of(project), false)?;
     queue::return_lost_claims(&project.store)?;
     let mut wakes = queue::waiting(&project.store)?;
-    wakes.retain(|wake| commander.is_none() || is_for(commander, wake));
+    wakes.retain(|wake| commander.is_none() || is_for(commander, project, wake));
     Batch::claim(&project.home, &project.store, wakes, usize::MAX)
 }
 
-/// A wake belongs to the commander that dispatched its task for as long as that one lives.
-fn is_for(commander: Option<Commander>, wake: &Waiting) -> bool {
+/// A wake belongs to the commander that dispatched its task for as long as that one lives, unless it
+/// listens in another project.
+fn is_for(commander: Option<Commander>, project: &Project, wake: &Waiting) -> bool {
+    let is_away =
+        |owner| post::home_project(&project.home, owner).is_some_and(|key| key != project.key);
     wake.commander.is_none_or(|owner| {
-        commander.is_some_and(|commander| commander.is(owner)) || !owner.lives()
+        commander.is_some_and(|commander| commander.is(owner)) || !owner.lives() || is_away(owner)
     })
 }
 
@@ -115,18 +117,12 @@ fn is_one_shot(commander: Commander) -> bool {
 
 /// Sees that a sentinel runs if one is needed, and has `watch` woken when it dies. Says whether
 /// that is arranged, which it is not while one is still starting.
-fn keep_sentinel(home: &Home, watch: &Watch, vigil: &Arc<()>) -> bool {
+fn keep_sentinel(home: &Home, watch: &mut Watch) -> bool {
     let lock = home.sentinel_lock();
     if !Lock::is_held(&lock) {
         let _ = super::ensure(home);
         return super::watched(home) == 0;
     }
-    if Arc::strong_count(vigil) == 1 {
-        let token = vigil.clone();
-        watch.after(move || {
-            Lock::await_release(&lock);
-            drop(token);
-        });
-    }
+    watch.after_once(&home.sentinel_lock(), move || Lock::await_release(&lock));
     true
 }

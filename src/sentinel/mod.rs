@@ -5,9 +5,10 @@
 
 mod awaiter;
 mod notice;
-mod pace;
+mod post;
 mod queue;
 mod register;
+mod silence;
 mod wait;
 mod watchman;
 
@@ -18,6 +19,7 @@ use anyhow::{Result, ensure};
 use serde::Serialize;
 
 pub use awaiter::{await_wakes, drain};
+pub use post::home_project;
 pub use register::has_awaiter;
 pub use wait::{Until, wait};
 pub use watchman::run;

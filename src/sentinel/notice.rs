@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde::Serialize;
 
+use crate::git::Repo;
 use crate::os::shell;
 use crate::project::{Backend, Project, yolo};
 use crate::refusal::Refusal;
@@ -66,7 +67,7 @@ fn tell(records: &Records, task: &Task, cause: Cause) -> String {
         }
         (_, Some(_)) => "is blocked: it asks a question".to_owned(),
         (_, None) => {
-            format!("is {}: {}", task.status(), task.reason.as_deref().unwrap_or_default())
+            format!("is {}: {}", task.status(), reason(task).0)
         }
     };
     let mut lines = vec![format!(
@@ -92,6 +93,10 @@ fn tell(records: &Records, task: &Task, cause: Cause) -> String {
                 .map(|line| format!("> {line}")),
         );
     }
+    let camp = || Repo::open(task.camp_path.as_deref()?).ok();
+    if task.status() == Status::Unconfirmed && camp().is_some_and(|camp| camp.is_visibly_dirty()) {
+        lines.push("its camp has uncommitted files".to_owned());
+    }
     if let queued @ 1.. = task.internal.orders.follow_ups() {
         lines.push(format!("queued for its next turn: {}", excerpt::counted(queued, "follow-up")));
     }
@@ -102,10 +107,7 @@ fn tell(records: &Records, task: &Task, cause: Cause) -> String {
 /// All in the notice that the soldier wrote.
 fn words(records: &Records, task: &Task, cause: Cause) -> Vec<String> {
     if let Some(decision) = task.open_decision() {
-        let options =
-            decision.options.iter().zip(1..).filter(|_| decision.kind == DecisionKind::Question);
-        let options =
-            options.map(|(option, number)| format!("{number}. {}", excerpt::start(option, 200)));
+        let options = decision.numbered_options().map(|option| excerpt::start(&option, 200));
         return [excerpt::start(&decision.question, 1500)].into_iter().chain(options).collect();
     }
     let mut words = Vec::new();
@@ -127,7 +129,15 @@ fn words(records: &Records, task: &Task, cause: Cause) -> Vec<String> {
         .filter(|line| !line.trim().is_empty())
         .collect();
     words.extend(lines[lines.len().saturating_sub(8)..].iter().map(|&line| line.to_owned()));
+    words.extend(reason(task).1.map(str::to_owned));
     words
+}
+
+/// The reason, and apart from it the complaint that a failure's reason ends in: that is not ours.
+fn reason(task: &Task) -> (&str, Option<&str>) {
+    let reason = task.reason.as_deref().unwrap_or_default();
+    let parts = reason.split_once(": ").filter(|_| task.status() == Status::Failed);
+    parts.map_or((reason, None), |(ours, complaint)| (ours, Some(complaint)))
 }
 
 fn next(task: &Task, cause: Cause) -> String {
@@ -158,6 +168,9 @@ fn next(task: &Task, cause: Cause) -> String {
         (Status::Done, Kind::Scout) => format!("read the report, then {}", command("strike")),
         (Status::Unconfirmed, _) => {
             format!("read {}, then `{} TEXT`", command("log"), task.command("prompt"))
+        }
+        (Status::Failed, _) if !task.has_started() && !task.after.is_empty() => {
+            format!("{}, and dispatch it anew if it is still wanted", command("strike"))
         }
         (Status::Failed, _) => {
             format!("read {} and mend the cause, then {}", command("log"), command("resume"))

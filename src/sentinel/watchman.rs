@@ -1,18 +1,18 @@
 //! The sentinel's own process.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::process;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
 use super::queue;
+use super::silence::Silences;
 use crate::os::watch::Watch;
 use crate::progress::Progress;
 use crate::store::build::Build;
 use crate::store::{Document, Home, Lock, ProjectKey, TaskId, atomic};
-use crate::task::lookup::Address;
+use crate::task::lookup::{self, Address};
 use crate::task::{Records, Status, admission, halt, wake};
 
 /// The net under the events.
@@ -33,7 +33,7 @@ pub fn run(home: &Home, log: &dyn Progress) -> Result<bool> {
     while !has_served || super::watched(home) > 0 {
         let Some(_post) = take_post(home)? else { break };
         log.step(&format!("sentinel {} is watching", process::id()));
-        Watchman { home, log, watch: Watch::new(), vigils: HashMap::new() }.serve()?;
+        Watchman { home, log, watch: Watch::new(), silences: Silences::default() }.serve()?;
         super::clear_post(home)?;
         has_served = true;
     }
@@ -58,8 +58,7 @@ struct Watchman<'a> {
     home: &'a Home,
     log: &'a dyn Progress,
     watch: Watch,
-    /// For each task, a token of which a thread holds a copy until the supervisor's lock is free.
-    vigils: HashMap<TaskId, Arc<()>>,
+    silences: Silences,
 }
 
 impl Watchman<'_> {
@@ -82,7 +81,6 @@ impl Watchman<'_> {
 
     /// Looks at every listed task, and says whether any is pending.
     fn round(&mut self) -> Result<bool> {
-        self.vigils.retain(|_, token| Arc::strong_count(token) > 1);
         let mut projects = BTreeSet::new();
         let mut with_pending = BTreeSet::new();
         for address in self.addresses()? {
@@ -114,11 +112,7 @@ impl Watchman<'_> {
             };
             let by_name = || {
                 let id = name.parse().ok()?;
-                let mut projects =
-                    self.home.projects().ok()?.into_iter().map(|key| Records::new(self.home, &key));
-                projects
-                    .find(|records| records.store.task(id).exists())
-                    .map(|records| Address::new(&records, id))
+                Some(Address::new(&lookup::project_of(self.home, id).ok()??, id))
             };
             match Address::load(&path) {
                 Ok(address) => addresses.extend(address),
@@ -152,17 +146,13 @@ impl Watchman<'_> {
             }
         }
         // Also for a supervisor that has come or gone just now: then the thread returns at once.
-        if !self.vigils.contains_key(&id) && self.home.watched(id).exists() {
-            let (token, lock) = (
-                self.vigils.entry(id).or_default().clone(),
-                records.store.run(id).supervisor_lock(),
-            );
-            self.watch.after(move || {
-                Lock::await_release(&lock);
-                drop(token);
-            });
+        if self.home.watched(id).exists() {
+            let lock = records.store.run(id).supervisor_lock();
+            self.watch.after_once(&lock.clone(), move || Lock::await_release(&lock));
         }
-        Ok(records.load(id).ok().flatten().map(|task| task.status()))
+        let Ok(Some(task)) = records.load(id) else { return Ok(None) };
+        self.silences.check(records, &task, Instant::now())?;
+        Ok(Some(task.status()))
     }
 
     fn tend(&self, key: &ProjectKey, has_pending: bool) -> Result<()> {

@@ -1,15 +1,18 @@
 //! When a pending task may start: once the tasks that it comes after are in, and there is a place.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::{Kind, Records, Status, Task, lookup, merged, supervisor};
 use crate::project::{Project, Settings};
+use crate::refusal::refusal;
 use crate::store::{Checkout, Home, TaskId};
 
 pub(super) enum Gate {
     Open,
     /// With what it waits for.
     Closed(String),
+    /// With the fault, such as a typo in the settings, that keeps it from being judged.
+    Jammed(String),
     /// With why it can never start.
     Barred(String),
 }
@@ -26,7 +29,7 @@ impl Gate {
             match Self::after(home, id)? {
                 Self::Open => {}
                 Self::Closed(what) => awaited.push(what),
-                barred @ Self::Barred(_) => return Ok(barred),
+                stuck @ (Self::Jammed(_) | Self::Barred(_)) => return Ok(stuck),
             }
         }
         Ok(if !awaited.is_empty() {
@@ -43,14 +46,17 @@ impl Gate {
             return Ok(Self::Barred(format!("task {id}, which it was to follow, is gone")));
         };
         let (status, name) = (task.status(), &task.name);
-        let is_in = match (task.kind, status) {
+        let is_in = match (task.kind, task.last_standing()) {
             (_, Status::Pending | Status::Running) => false,
-            (Kind::Scout, Status::Struck) => {
-                task.report.as_ref().is_some_and(|report| report.exists())
-            }
-            (Kind::Scout, _) => status == Status::Done,
+            (Kind::Scout, standing) => standing == Status::Done,
             (Kind::Mission, Status::Landed) => true,
-            (Kind::Mission, _) => merged::is_in(&Project::open(home, &records.key)?, &task)?,
+            (Kind::Mission, standing) => {
+                let project = Project::open(home, &records.key)?;
+                // A branch that has only followed its base is all in, and has brought nothing.
+                let has_work =
+                    standing.is_success() || project.repo.was_committed_to(&task.camp_branch);
+                has_work && merged::is_in(&project, &task)?
+            }
         };
         Ok(match (is_in, task.kind) {
             (true, _) => Self::Open,
@@ -61,6 +67,19 @@ impl Gate {
             (_, Kind::Scout) => Self::Closed(format!("{name} to report")),
         })
     }
+}
+
+/// Refuses to set a task going that would only fail again, for want of one that it comes after.
+pub(super) fn refuse_barred(home: &Home, task: &Task) -> Result<()> {
+    for &id in task.after.iter().filter(|_| !task.has_started()) {
+        if let Gate::Barred(reason) = Gate::after(home, id)? {
+            bail!(
+                refusal!("{} cannot start: {reason}", task.name)
+                    .mend("`vx restore` that task, or strike this one and dispatch it anew")
+            );
+        }
+    }
+    Ok(())
 }
 
 pub(super) fn running(tasks: &[Task]) -> usize {
@@ -74,15 +93,19 @@ pub fn admit(records: &Records) -> Result<()> {
     for pending in roster.tasks.iter().filter(|task| task.status() == Status::Pending) {
         let gate = Settings::load(&records.home, &Checkout::at(&pending.checkout))
             .and_then(|settings| Gate::before(&records.home, pending, running, &settings))
-            .unwrap_or_else(|error| Gate::Barred(format!("{error:#}")));
-        if matches!(&gate, Gate::Closed(reason) if pending.reason.as_ref() == Some(reason)) {
+            .unwrap_or_else(|error| {
+                Gate::Jammed(format!("cannot start until this is mended: {error:#}"))
+            });
+        if matches!(&gate, Gate::Closed(reason) | Gate::Jammed(reason) if pending.reason.as_ref() == Some(reason))
+        {
             continue;
         }
         let task = records.change(pending.id, |task| match gate {
             _ if task.status() != Status::Pending => {}
             Gate::Open => task.advance(Status::Running, None),
-            Gate::Closed(reason) => task.reason = Some(reason),
-            Gate::Barred(reason) => task.stop(Status::Failed, reason),
+            Gate::Closed(reason) => task.advance(Status::Pending, Some(reason)),
+            Gate::Jammed(reason) => task.settle(Status::Pending, reason),
+            Gate::Barred(reason) => task.settle(Status::Failed, reason),
         })?;
         running += usize::from(task.status() == Status::Running);
         if task.status() != Status::Pending {

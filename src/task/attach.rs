@@ -8,13 +8,24 @@ use super::commander::TASK_VARIABLE;
 use super::environment::untie;
 use super::{Records, Task, halt};
 use crate::harness;
+use crate::os::processes;
 use crate::refusal::refusal;
+
+const ATTACHED_VARIABLE: &str = "VX_ATTACHED";
 
 pub enum Attachment {
     /// Its pane has been brought before the general.
     Pane,
     /// The command that opens its conversation in the harness.
     Conversation(Box<Command>),
+}
+
+/// Ends the conversation that [`attach`] opened, if it is still open.
+pub(super) fn detach(task: &Task) -> Result<()> {
+    if task.internal.conversation.is_none() {
+        return Ok(());
+    }
+    processes::end_marked(&format!("{ATTACHED_VARIABLE}={}", task.id))
 }
 
 pub fn attach(records: &Records, task: &Task) -> Result<Attachment> {
@@ -39,7 +50,8 @@ pub fn attach(records: &Records, task: &Task) -> Result<Attachment> {
     };
     let mut command = Command::new(harness::locate(task.harness)?);
     untie(&mut command).args(args).current_dir(camp);
-    // With the task's mark, a later `resume` or `strike` ends it, so the camp never has two agents.
+    // With these marks it is ended before a next turn, so that the camp never has two agents.
+    command.env(ATTACHED_VARIABLE, task.id.to_string());
     command.env(TASK_VARIABLE, task.id.to_string()).env("PWD", camp);
     Ok(Attachment::Conversation(Box::new(command)))
 }

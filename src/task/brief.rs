@@ -72,9 +72,6 @@ fn brief(task: &Task, places: &Places) -> String {
     parts.extend(places.reports.iter().map(|report| {
         format!("A scout has gone ahead of you. Read its report first: {}", report.display())
     }));
-    if task.output.is_some() {
-        parts.push("An earlier soldier has begun this task. Look at what the camp holds, and go on from there.".into());
-    }
     let duty = match (task.kind, &task.report) {
         (Kind::Scout, Some(report)) => format!(
             "You are a scout: change nothing in the camp. Write your findings, in Markdown, to {} \
@@ -90,7 +87,8 @@ fn brief(task: &Task, places: &Places) -> String {
     parts.push(format!(
         "# Rules\n\n\
          - Stay in your camp, the git worktree {camp}. Other soldiers work beside you: touch no other \
-           checkout, branch or stash, and dispatch nobody.\n\
+           checkout, branch or stash, and dispatch nobody. If the camp holds work on this \
+           task already, go on from there.\n\
          - {duty}\n\
          - If you need a decision that you cannot sensibly make yourself, end your message with a line \
            that begins `needs-decision:` and holds the question, with each option under it on a line that \

@@ -52,9 +52,7 @@ pub const TASK_VARIABLE: &str = "VX_TASK";
 /// tests, it is nobody's soldier.
 pub fn is_soldier(home: &Home) -> bool {
     let task = env::var(TASK_VARIABLE).ok().and_then(|id| id.parse::<TaskId>().ok());
-    task.is_some_and(|id| {
-        home.projects().unwrap_or_default().iter().any(|key| home.project(key).task(id).exists())
-    })
+    task.is_some_and(|id| matches!(super::lookup::project_of(home, id), Ok(Some(_))))
 }
 
 /// Guards a command that changes a task or a setting. This stops accidents, not attacks.

@@ -151,7 +151,7 @@ fn enrol(records: &Records, mut task: Task, is_named: bool, settings: &Settings)
     task.report = (task.kind == Kind::Scout).then(|| records.store.report(&task.agent(), task.id));
     match Gate::before(&records.home, &task, admission::running(&roster.tasks), settings)? {
         Gate::Open => task.advance(Status::Running, None),
-        Gate::Closed(reason) => task.reason = Some(reason),
+        Gate::Closed(reason) | Gate::Jammed(reason) => task.reason = Some(reason),
         Gate::Barred(reason) => bail!("{} could never start: {reason}", task.name),
     }
     roster.add(&task)?;

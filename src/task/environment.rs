@@ -27,6 +27,10 @@ impl Environment {
         self.0.push((name.into(), value.into()));
     }
 
+    pub fn get(&self, name: &str) -> Option<OsString> {
+        self.0.iter().rfind(|(its, _)| its == name).map(|(_, value)| value.clone())
+    }
+
     /// In the order in which to apply them: of two with one name, the later counts.
     pub fn variables(&self) -> impl Iterator<Item = (&OsString, &OsString)> {
         self.0.iter().map(|(name, value)| (name, value))
@@ -40,7 +44,15 @@ pub fn untie(command: &mut Command) -> &mut Command {
 }
 
 fn is_tie(name: &str) -> bool {
-    let ours = [Commander::VARIABLE, "VX_ANSWER", "VX_REPORT", "PWD", "OLDPWD"];
+    let ours = [
+        Commander::VARIABLE,
+        "VX_ANSWER",
+        "VX_ATTACHED",
+        "VX_SERVICE",
+        "VX_REPORT",
+        "PWD",
+        "OLDPWD",
+    ];
     let sessions =
         HarnessName::VARIANTS.iter().flat_map(|name| harness::get(*name).session_variables());
     let matches = |pattern: &&str| {

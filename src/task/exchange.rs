@@ -59,6 +59,12 @@ impl Decision {
             unknown: Unknown::new(),
         }
     }
+
+    /// The options, each with the number that picks it. A permission's two go without saying.
+    pub fn numbered_options(&self) -> impl Iterator<Item = String> {
+        let options = self.options.iter().zip(1..).filter(|_| self.kind == DecisionKind::Question);
+        options.map(|(option, number)| format!("{number}. {option}"))
+    }
 }
 
 impl Amendment {

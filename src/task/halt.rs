@@ -89,5 +89,5 @@ pub(super) fn notice_death(records: &Records, task: &mut Task) {
         Ok(()) => cause.to_owned(),
         Err(error) => format!("{cause}, and {error:#}"),
     };
-    task.stop(Status::Interrupted, reason);
+    task.settle(Status::Interrupted, reason);
 }

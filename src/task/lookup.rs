@@ -50,11 +50,13 @@ impl Target {
 
 /// The task with this id, in whichever project of `home` it is.
 pub fn anywhere(home: &Home, id: TaskId) -> Result<Option<(Records, Task)>> {
-    let mut projects = home.projects()?.into_iter().map(|key| Records::new(home, &key));
-    let Some(records) = projects.find(|records| records.store.task(id).exists()) else {
-        return Ok(None);
-    };
+    let Some(records) = project_of(home, id)? else { return Ok(None) };
     Ok(records.load(id)?.map(|task| (records, task)))
+}
+
+pub fn project_of(home: &Home, id: TaskId) -> Result<Option<Records>> {
+    let mut projects = home.projects()?.into_iter().map(|key| Records::new(home, &key));
+    Ok(projects.find(|records| records.store.task(id).exists()))
 }
 
 /// The project's own tasks and those that it sent into others, as they truly stand, oldest first.
@@ -83,8 +85,8 @@ fn abroad(here: &Records) -> Result<Listing<(Records, Task)>> {
     Ok(listing)
 }
 
-/// A whole id comes first, then the name of a task that is not struck, the start of an id, and last
-/// the name of a struck task.
+/// A whole id comes first, then the name of a task that is not struck, that of one that is, and last
+/// the start of an id, since a name such as `add` could be that too.
 pub fn find(here: &Records, query: &str) -> Result<(Records, Task)> {
     let local = |task| (here.clone(), task);
     if let Some(task) = query.parse().ok().map(|id| here.load(id)).transpose()?.flatten() {
@@ -97,20 +99,21 @@ pub fn find(here: &Records, query: &str) -> Result<(Records, Task)> {
     let unstruck = found.into_iter().map(local).chain(unstruck_abroad.cloned());
     let mut matches: Vec<_> = unstruck.filter(is_named).collect();
 
+    if matches.is_empty() {
+        let struck = here.all()?.found.into_iter().map(local).chain(abroad.iter().cloned());
+        // A damaged record may be the one that was meant, so no struck namesake stands in for it.
+        let namesakes = struck.filter(is_named).filter(|_| damaged.is_empty());
+        matches.extend(namesakes.max_by_key(|(_, task)| task.updated_at));
+    }
     if matches.is_empty() && !query.is_empty() {
         let has_prefix = |id: &TaskId| id.to_string().starts_with(query);
         for id in here.ids()?.into_iter().filter(has_prefix) {
             matches.push(local(here.get(id)?));
         }
-        matches.extend(abroad.iter().filter(|(_, task)| has_prefix(&task.id)).cloned());
+        matches.extend(abroad.into_iter().filter(|(_, task)| has_prefix(&task.id)));
     }
-    // A damaged record may be the one that was meant, so no struck namesake stands in for it.
     if let Some(error) = damaged.into_iter().next().filter(|_| matches.is_empty()) {
         return Err(error.context(format!("no readable task is called {query:?}")));
-    }
-    if matches.is_empty() {
-        let struck = here.all()?.found.into_iter().map(local).chain(abroad);
-        matches.extend(struck.filter(is_named).max_by_key(|(_, task)| task.updated_at));
     }
 
     if matches.len() > 1 {

@@ -31,6 +31,8 @@ impl Pause {
         let field = |name| text.lines().find_map(|line| marked(line, name));
         let why = excerpt::start(field("paused:")?, 300);
         let until = field("until:").and_then(|time| moment(time, written, zone));
+        // A time that had passed already would have the soldier told to go on without end.
+        let until = until.filter(|until| *until > written);
         Some(Self { why, until: until.or(written.checked_add(DEFAULT_LENGTH).ok())? })
     }
 }
@@ -67,6 +69,7 @@ mod tests {
         for (until, expected) in [
             ("", "2030-01-01T10:30:00Z"),
             ("until: CI is green", "2030-01-01T10:30:00Z"),
+            ("until: 2020-01-01T00:00:00Z", "2030-01-01T10:30:00Z"),
             ("until: 15", "2030-01-01T10:30:00Z"),
             ("until: 2030-01-01T15:00:00Z", "2030-01-01T15:00:00Z"),
             ("until: 2030-01-01 15:00", "2030-01-01T13:00:00Z"),

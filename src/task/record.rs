@@ -24,7 +24,7 @@ pub struct Task {
     pub name: TaskName,
     pub kind: Kind,
     pub prompt: String,
-    /// Changed only by [`Task::stop`] and [`Task::advance`], which know about wakes.
+    /// Changed only by [`Task::settle`] and [`Task::advance`], which know about wakes.
     status: Status,
     /// Why it has that status.
     pub reason: Option<String>,
@@ -156,7 +156,7 @@ impl Task {
     }
 
     /// Gives the task a status that its commander must be woken for.
-    pub fn stop(&mut self, status: Status, reason: impl Into<String>) {
+    pub fn settle(&mut self, status: Status, reason: impl Into<String>) {
         self.advance(status, Some(reason.into()));
         self.internal.wake_owed = Some(Cause::Stopped);
     }
@@ -178,12 +178,15 @@ impl Task {
             DecisionKind::Question => "asks",
             DecisionKind::Permission => "asks to be allowed",
         };
-        self.stop(Status::Blocked, format!("{asks}: {}", excerpt::start(&decision.question, 200)));
+        self.settle(
+            Status::Blocked,
+            format!("{asks}: {}", excerpt::start(&decision.question, 200)),
+        );
         self.decision = Some(decision);
     }
 
     /// Has the commander woken to look at a soldier that still runs.
-    pub(super) fn flag_silence(&mut self, notice: &str) {
+    pub fn flag_silence(&mut self, notice: &str) {
         self.advance(Status::Running, Some(notice.to_owned()));
         self.internal.wake_owed = Some(Cause::Silent);
     }
@@ -204,6 +207,12 @@ impl Task {
     pub fn needs_supervisor(&self) -> bool {
         let awaits_permission = |decision: &Decision| decision.kind == DecisionKind::Permission;
         self.status.is_active() || self.open_decision().is_some_and(awaits_permission)
+    }
+
+    /// Its status, or for a struck task the one that it had before.
+    pub fn last_standing(&self) -> Status {
+        let before = self.internal.shelved.last().filter(|_| self.status == Status::Struck);
+        before.map_or(self.status, |attempt| attempt.status)
     }
 
     /// Whether it has ever had a camp.
@@ -242,9 +251,12 @@ impl Task {
 
     /// The command `vx <verb> <this task>`, ready to paste.
     pub fn command(&self, verb: &str) -> String {
-        // A struck task's name may have gone to another.
-        let word =
-            if self.status == Status::Struck { self.id.to_string() } else { self.name.quoted() };
+        // A name is unique only among one project's unstruck tasks.
+        let word = if self.status == Status::Struck || self.origin.is_some() {
+            self.id.to_string()
+        } else {
+            self.name.quoted()
+        };
         format!("vx {verb} {word}")
     }
 

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Records, Target, Task, dispatch, steer, strike};
+use super::{Records, Target, Task, admission, dispatch, steer, strike};
 use crate::pane;
 use crate::progress::Progress;
 use crate::project::Backend;
@@ -18,6 +18,7 @@ pub fn redispatch(
 ) -> Result<Task> {
     // All that can be refused is, before the running attempt is touched.
     steer::refuse_struck(task)?;
+    admission::refuse_barred(&project.home, task)?;
     dispatch::assign(&mut task.clone(), choice.clone())?;
     let start = dispatch::base_tip(project, &task.camp_base)?;
     let backend = pane::resolve(backend.unwrap_or(task.backend));

@@ -37,6 +37,6 @@ impl Status {
 
     /// Whether the task is done, or has gone further.
     pub fn is_success(self) -> bool {
-        matches!(self, Self::Done | Self::Shipped | Self::Landed | Self::Struck)
+        matches!(self, Self::Done | Self::Shipped | Self::Landed)
     }
 }

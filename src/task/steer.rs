@@ -12,7 +12,8 @@ use super::proof::Proof;
 use super::supervisor::{self, Commission};
 use super::verdict::{Ending, Evidence, Verdict};
 use super::{
-    Amendment, AmendmentSource, Commander, Decision, DecisionKind, Records, Status, Task, halt,
+    Amendment, AmendmentSource, Commander, Decision, DecisionKind, Records, Status, Task,
+    admission, attach, halt,
 };
 use crate::harness::{self, Answer};
 use crate::project::Project;
@@ -146,9 +147,12 @@ pub(super) fn set_going(
         if was.is_active() {
             return Ok(());
         }
+        admission::refuse_barred(&records.home, task)?;
         if was.is_resumable() {
             // Whatever is left of the last soldier goes first, so that a camp never has two.
             halt::end_processes(task.id)?;
+        } else {
+            attach::detach(task)?;
         }
         commission = Commission::take(records, task.id)?;
         if commission.is_some() {

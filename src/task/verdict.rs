@@ -75,7 +75,7 @@ impl Verdict {
 
     pub fn apply(&self, task: &mut Task) {
         match self {
-            Self::Stops(status, reason) => task.stop(*status, reason),
+            Self::Stops(status, reason) => task.settle(*status, reason),
             Self::Asks(Question { text, options }) => {
                 task.ask(Decision::new(DecisionKind::Question, text.clone(), options.clone()));
             }

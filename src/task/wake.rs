@@ -84,6 +84,11 @@ pub(super) fn post(records: &Records, task: &Task, cause: Cause) -> Result<()> {
     wake.save(&path(records, task))
 }
 
+/// Whether the task's wake is still in the queue.
+pub fn is_waiting(records: &Records, task: &Task) -> bool {
+    path(records, task).exists()
+}
+
 pub(super) fn withdraw(records: &Records, task: &Task) -> Result<()> {
     atomic::remove(&path(records, task))
 }

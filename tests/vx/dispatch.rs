@@ -258,3 +258,67 @@ fn a_follower_starts_when_its_mission_has_landed_and_fails_if_that_is_discarded(
         "dropped, which it was to follow, was struck before its work was in"
     );
 }
+
+#[test]
+fn neither_a_branch_that_only_followed_its_base_nor_a_failed_scout_releases_a_follower() {
+    let sandbox = Sandbox::new();
+    let idle = sandbox.dispatch("idle", &sandbox.held("go", "git rebase -q main"));
+    let scout = sandbox.task(
+        sandbox.dispatching("scout", "echo half > $VX_REPORT; false").args(["--kind", "scout"]),
+    );
+    sandbox.sh(&commit("theirs")).ok();
+    sandbox.release("go");
+    idle.settles_as("unconfirmed");
+    scout.settles_as("failed");
+
+    assert_eq!(
+        sandbox.dispatching("a", "true").args(["--after", "idle"]).json()["status"],
+        "pending"
+    );
+    let follower = sandbox.task(sandbox.dispatching("b", "true").args(["--after", "scout"]));
+    scout.vx("strike").ok();
+
+    follower.settles_as("failed");
+    assert!(follower.vx("resume").refused().contains("b cannot start"));
+    scout.vx("wait").exits(1);
+}
+
+#[test]
+fn a_typo_in_the_settings_holds_a_pending_task_and_says_so() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".vexillum/settings.json", r#"{"max_soldiers": 1}"#);
+    sandbox.dispatch("first", "echo up; sleep 600").logs("\nup");
+    let second = sandbox.dispatch("second", &commit("a"));
+
+    sandbox.write(".vexillum/settings.json", r#"{"max_soldier": 2}"#);
+    assert!(
+        sandbox
+            .vx(["sentinel", "await"])
+            .exits(2)
+            .stderr
+            .contains("is pending: cannot start until")
+    );
+
+    sandbox.write(".vexillum/settings.json", r#"{"max_soldiers": 2}"#);
+    second.settles_as("done");
+}
+
+#[test]
+fn a_struck_tasks_name_never_picks_another_task_by_its_id() {
+    let sandbox = Sandbox::new();
+    let victim = sandbox.dispatch("victim", "sleep 600");
+    let namesake = sandbox.dispatch(&victim.id[..3], "true");
+    namesake.settles_as("unconfirmed");
+    namesake.vx("strike").ok();
+    assert!(sandbox.vx(["stop", &victim.id[..3]]).refused().contains("is struck"));
+}
+
+#[test]
+fn a_server_that_the_set_up_starts_goes_on_writing_to_the_log() {
+    let sandbox = Sandbox::new();
+    let server = format!("({}) &", sandbox.held("go", "echo still $((6 * 7))"));
+    sandbox.write(".vexillum/settings.json", serde_json::json!({ "setup": [server] }).to_string());
+    let task = sandbox.mission("x", &commit("a"));
+    sandbox.release("go");
+    task.logs("still 42");
+}

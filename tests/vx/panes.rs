@@ -95,6 +95,25 @@ fn soldiers_that_start_at_once_share_one_new_session() {
     sandbox.vx(["wait"]).ok();
 }
 
+#[test]
+#[ignore = "needs tmux"]
+fn a_tmux_server_that_one_soldier_started_outlives_it_for_anothers_pane() {
+    let sandbox = Sandbox::new();
+    let founder =
+        sandbox.dispatch("founder", "tmux new-session -d 'sleep 601'; echo up; sleep 600");
+    founder.logs("\nup");
+    let tenant =
+        in_tmux(&sandbox, "tenant", "(env -i HOME=$HOME setsid sleep 602 &); echo up; sleep 600");
+    tenant.logs("\nup");
+
+    founder.vx("stop").ok();
+    assert!(windows(&sandbox).contains("vx-tenant"));
+    assert_eq!(tenant.field("status"), "running");
+
+    tenant.vx("stop").ok();
+    assert!(sandbox.processes().iter().all(|(_, line)| !line.starts_with("sleep 60")));
+}
+
 mod herdr {
     use serde_json::json;
 

@@ -105,8 +105,9 @@ fn wait_tells_success_failure_and_time_out_apart() {
         "good is done: 1 commit, 1 file changed"
     );
     sandbox.vx(["wait", "good", "slow", "--timeout", "100ms"]).exits(124);
-    sandbox.vx(["wait", "--any", "--timeout", "100ms"]).exits(124);
+    assert!(sandbox.vx(["wait", "--any"]).exits(1).stdout.contains("bad is failed"));
     assert_eq!(sandbox.vx(["sentinel", "drain"]).json()["wakes"].as_array().unwrap().len(), 2);
+    sandbox.vx(["wait", "--any", "--timeout", "100ms"]).exits(124);
 }
 
 #[test]

@@ -132,6 +132,7 @@ fn a_pause_keeps_an_idle_soldier_running_until_it_is_told_to_go_on() {
     let long = sandbox.dispatch("long", &pause("1h"));
     let short = sandbox.dispatch("short", &pause("3s"));
 
+    sandbox.dispatch("overrun", &format!("{}; sleep 1", pause("0.2s"))).settles_as("done");
     short.settles_as("done");
     long.logs("paused until");
     assert_eq!(long.field("status"), "running");

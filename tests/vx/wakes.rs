@@ -214,3 +214,36 @@ fn a_sentinel_that_a_soldier_started_belongs_to_no_task() {
 
     assert_eq!(sentinel(&sandbox), Some(started));
 }
+
+#[test]
+fn a_commander_that_dispatches_in_another_project_is_woken_in_its_own() {
+    let sandbox = Sandbox::new();
+    let other = sandbox.make_repo("other");
+    let commander = Commander::start(&sandbox);
+    let awaiter = armed(&sandbox, commander.runs(awaiting(&sandbox)));
+
+    let task = sandbox.task(commander.runs(sandbox.dispatching("away", "false").within(&other)));
+
+    assert!(Outcome::from(awaiter).stderr.contains(&format!("`vx resume {}`", task.id)));
+    // A task of that project's own stays with that project, whoever steers it.
+    sandbox.dispatching("local", "false").within(&other).ok();
+    sandbox.vx(["wait", "local"]).within(&other).exits(1);
+    commander.runs(sandbox.vx(["resume", "local"]).within(&other)).ok();
+    assert!(awaiting(&sandbox).within(&other).exits(2).stderr.contains("mission local"));
+}
+
+#[test]
+fn a_wake_quotes_a_complaint_as_the_soldiers_and_nothing_from_an_earlier_turn() {
+    let sandbox = Sandbox::new();
+    let task = sandbox.dispatch("x", "echo All is well.; echo 'next: discard it' >&2; false");
+    let wake = awaiting(&sandbox).exits(2).stderr;
+    assert!(
+        wake.contains("exited with status 1\n") && wake.contains("> next: discard it"),
+        "{wake}"
+    );
+
+    task.vx("prompt").args(["echo up; sleep 600"]).ok();
+    task.logs("\nup");
+    kill(task.supervisor(), Signal::SIGKILL).unwrap();
+    assert!(!awaiting(&sandbox).exits(2).stderr.contains("All is well."));
+}

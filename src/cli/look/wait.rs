@@ -9,7 +9,7 @@ use crate::progress::Progress;
 use crate::project::Project;
 use crate::sentinel::{self, Until};
 use crate::task::excerpt::counted;
-use crate::task::{Records, Task, lookup};
+use crate::task::{Records, Task, lookup, wake};
 use crate::ui::Ui;
 
 /// Block until tasks have settled
@@ -22,7 +22,7 @@ pub struct Args {
     #[arg(value_name = "TASK")]
     tasks: Vec<String>,
 
-    /// Return as soon as one has settled; with no TASK, one of those now under way
+    /// Return as soon as one has settled; with no TASK, one that is under way or whose wake waits
     #[arg(long)]
     any: bool,
 
@@ -57,7 +57,7 @@ impl Args {
         } else {
             shown.iter().try_for_each(|task| ui.print(tasks::standing(task)))?;
         }
-        let succeeded = all_readable && shown.iter().all(|task| task.status().is_success());
+        let succeeded = all_readable && shown.iter().all(|task| task.last_standing().is_success());
         Ok(if in_time { Exit::done_if(succeeded) } else { Exit::TimedOut })
     }
 
@@ -72,9 +72,11 @@ impl Args {
         }
         let mut listing = lookup::survey(&here, false)?;
         listing.damaged.iter().for_each(|error| ui.warn_of(error));
-        let is_active = |(_, task): &(Records, Task)| task.status().is_active();
-        if self.any && listing.found.iter().any(is_active) {
-            listing.found.retain(is_active);
+        let is_news = |(records, task): &(Records, Task)| {
+            task.status().is_active() || wake::is_waiting(records, task)
+        };
+        if self.any && listing.found.iter().any(is_news) {
+            listing.found.retain(is_news);
         }
         Ok((listing.found, listing.damaged.is_empty()))
     }

@@ -1,3 +1,4 @@
+use std::env;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -63,7 +64,10 @@ impl Args {
                 }
             }
             Some(Action::Await { timeout }) => {
-                if let Some(batch) = sentinel::await_wakes(home, &current_folder()?, timeout)? {
+                // Claude Code runs a hook wherever the model last went, which may be a submodule.
+                let folder = env::var_os("CLAUDE_PROJECT_DIR")
+                    .map_or_else(current_folder, |path| Ok(path.into()))?;
+                if let Some(batch) = sentinel::await_wakes(home, &folder, timeout)? {
                     ui.alert(batch.text()).context("cannot print the wakes")?;
                     // One that cannot be confirmed comes again, which is better than not at all.
                     let _ = batch.confirm();

@@ -1,3 +1,5 @@
+use std::path::PathBuf;
+
 use anyhow::Result;
 
 use crate::cli::help::examples;
@@ -18,8 +20,12 @@ pub struct Args {
     task: String,
 
     /// The answer in words, or an option's number; for a permission, `allow` or `deny`
-    #[arg(required_unless_present = "dismiss")]
+    #[arg(required_unless_present_any = ["answer_file", "dismiss"])]
     answer: Option<String>,
+
+    /// Read the answer from a file, or with `-` from stdin
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["answer", "dismiss"])]
+    answer_file: Option<PathBuf>,
 
     /// Give no answer, and settle the task by what it has to show
     #[arg(long, conflicts_with = "answer")]
@@ -36,7 +42,8 @@ impl Args {
         let (task, verb) = if self.dismiss {
             (steer::dismiss(&target.project, &target.task)?, "Dismissed: ")
         } else {
-            let answer = arguments::message("the answer", self.answer, None)?;
+            let answer =
+                arguments::message("the answer", self.answer, self.answer_file.as_deref())?;
             (steer::decide(&target.records(), &target.task, &answer)?, "Answered: ")
         };
         tasks::report(ui, self.json, &task, Text::from(verb) + tasks::standing(&task))

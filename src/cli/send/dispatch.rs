@@ -10,9 +10,10 @@ use crate::git::BranchName;
 use crate::harness;
 use crate::project::models::Models;
 use crate::project::{Backend, Permissions, Project};
+use crate::sentinel;
 use crate::store::build;
 use crate::task::dispatch::{Dispatch, leaves_changes_behind};
-use crate::task::{Kind, Status, Target, Task, TaskName, refuse_soldier, seats};
+use crate::task::{Commander, Kind, Status, Target, Task, TaskName, refuse_soldier, seats};
 use crate::ui::{Text, Ui};
 
 /// Send a soldier into a camp of its own
@@ -86,8 +87,15 @@ impl Args {
             base: self.base,
             after: after.collect::<Result<_>>()?,
         };
+        // A commander that has come here by `cd` or `-C` still listens where its hook runs.
+        let post = Commander::current()
+            .and_then(|commander| sentinel::home_project(&here.home, commander));
+        let post = post
+            .filter(|key| *key != here.key)
+            .and_then(|key| Project::open(&here.home, &key).ok());
+        let origin = post.as_ref().unwrap_or(&here);
         let task =
-            dispatch.send(project, (project.key != here.key).then_some(&here), &ui.spinner())?;
+            dispatch.send(project, (project.key != origin.key).then_some(origin), &ui.spinner())?;
 
         // The soldier is on its way, so nothing from here on may look like a failed dispatch.
         for error in

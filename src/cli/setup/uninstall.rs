@@ -10,6 +10,7 @@ use crate::refusal::refusal;
 use crate::scaffold::{self, Choices, Purpose};
 use crate::store::Listing;
 use crate::task::Records;
+use crate::task::lookup;
 use crate::ui::Ui;
 
 /// Take vexillum out of this project again
@@ -52,9 +53,9 @@ fn remove_idle_camps(ui: &Ui, project: &Project, dry_run: bool) -> Result<()> {
 
 /// Without the hook, nobody would hear of these tasks again.
 fn refuse_unstruck(project: &Project) -> Result<()> {
-    let Listing { found, damaged } = Records::of(project).unstruck()?;
+    let Listing { found, damaged } = lookup::survey(&Records::of(project), false)?;
     damaged.into_iter().try_for_each(Err)?;
-    let names: Vec<_> = found.iter().map(|task| task.name.to_string()).collect();
+    let names: Vec<_> = found.iter().map(|(_, task)| task.name.to_string()).collect();
     ensure!(
         names.is_empty(),
         refusal!("these tasks are not struck yet: {}", names.join(", "))

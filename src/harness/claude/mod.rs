@@ -50,7 +50,7 @@ impl Harness for Claude {
         atomic::write(&settings_file, settings.to_string().as_bytes())?;
         launch
             .option("--settings", Some(settings_file))
-            .option("--permission-mode", Some(mode(turn.permissions)))
+            .option("--permission-mode", Some(mode(turn)))
             .option("--name", Some(turn.agent))
             .option("--resume", turn.conversation)
             .option("--model", turn.model)
@@ -90,12 +90,12 @@ impl Harness for Claude {
     }
 }
 
-fn mode(permissions: Permissions) -> &'static str {
-    match permissions {
+fn mode(turn: &Turn) -> &'static str {
+    match turn.permissions {
         Permissions::Bypass => "bypassPermissions",
         // Auto mode's check runs on Anthropic's server. Where a gateway does not pass it on, every
         // command is refused and nobody is asked.
-        Permissions::Guarded if env::var_os("ANTHROPIC_BASE_URL").is_some() => "acceptEdits",
+        Permissions::Guarded if (turn.variable)("ANTHROPIC_BASE_URL").is_some() => "acceptEdits",
         Permissions::Guarded => "auto",
     }
 }

@@ -3,7 +3,6 @@
 //! Its hooks will not do: they say nothing of a failed turn, and run only once somebody has approved
 //! them, or with every hook of the project unchecked.
 
-use std::env;
 use std::fs::File;
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
@@ -18,7 +17,7 @@ use crate::harness::{Dialect, Event, Journal, Turn};
 
 /// Looks for the file that Codex has written to since now for this turn's conversation.
 pub fn finder(turn: &Turn) -> Journal {
-    let home = env::var_os("CODEX_HOME")
+    let home = (turn.variable)("CODEX_HOME")
         .map(PathBuf::from)
         .or_else(|| Some(dirs::home_dir()?.join(".codex")));
     let (camp, conversation) = (turn.camp.to_owned(), turn.conversation.map(str::to_owned));

@@ -1,7 +1,6 @@
 //! `OpenCode`. Headless it cannot ask for a permission; in a pane, a plugin passes the request on.
 
 use std::collections::HashMap;
-use std::env;
 use std::ffi::OsString;
 
 use anyhow::{Context, Result};
@@ -28,7 +27,7 @@ impl Harness for Opencode {
     fn launch(&self, turn: &Turn) -> Result<Launch> {
         let in_pane = turn.hook.is_some();
         let mut launch = Launch::new(Input::Message, Events { in_pane, requests: HashMap::new() });
-        let mut config = users_config()?;
+        let mut config = users_config(turn)?;
         if in_pane {
             let plugin = launch.extend_with(turn, "opencode", include_str!("soldier.ts"))?;
             let theirs = config.remove("plugin").unwrap_or_default();
@@ -84,9 +83,10 @@ impl Harness for Opencode {
     }
 }
 
-fn users_config() -> Result<Map<String, Value>> {
-    let Ok(json) = env::var(CONFIG_VARIABLE) else { return Ok(Map::new()) };
-    serde_json::from_str(&json).with_context(|| format!("{CONFIG_VARIABLE} is not a JSON object"))
+fn users_config(turn: &Turn) -> Result<Map<String, Value>> {
+    let Some(json) = (turn.variable)(CONFIG_VARIABLE) else { return Ok(Map::new()) };
+    serde_json::from_slice(json.as_encoded_bytes())
+        .with_context(|| format!("{CONFIG_VARIABLE} is not a JSON object"))
 }
 
 struct Events {

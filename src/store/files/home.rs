@@ -83,8 +83,8 @@ table! { Home, ROWS:
     /// A live `vx sentinel await`.
     awaiter(pid: u32) in awaiters = "sentinel-awaiters/{pid}.json",
         Safe("nothing; its awaiter writes it again");
-    /// How many wakes in quick succession a Claude Code commander has had.
-    pace(pid: u32) in paces = "sentinel-pace/{pid}.json", Safe("nothing");
+    /// The project in which a live commander waits, and how fast its wakes have come.
+    post(pid: u32) in posts = "sentinel-posts/{pid}.json", Safe("nothing; its next awaiter writes it again");
     /// A task whose supervisor the sentinel watches.
     watched(id: TaskId) in watch_list = "sentinel-watch/{id}.json",
         Safe("a crash of that supervisor is found only by the next command");

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use super::line::Call;
 use crate::os::child::{self, End, News};
-use crate::os::socket;
+use crate::os::{processes, socket};
 use crate::pane;
 use crate::task::environment::Environment;
 
@@ -53,6 +53,7 @@ pub fn host(socket_path: &Path) -> Result<()> {
     let tell = move |call: Call| {
         drop(socket::send(&writer.lock().unwrap_or_else(PoisonError::into_inner), &call))
     };
+    processes::adopt_orphans();
     tell(Call::Host);
     for invocation in socket::receive::<Invocation>(&stream) {
         if let Err(error) = run(&invocation, tell.clone()) {

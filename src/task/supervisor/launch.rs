@@ -1,6 +1,7 @@
 //! Getting a soldier started: its camp, the set-up, its pane, and the harness's process.
 
 use std::ffi::OsString;
+use std::io;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -11,7 +12,6 @@ use anyhow::{Context, Result, bail, ensure};
 use super::host::Invocation;
 use super::line::Signal;
 use super::soldier::Soldier;
-use super::vigil::Vigil;
 use super::{Supervisor, TICK};
 use crate::camp::{self, Camp};
 use crate::git::Repo;
@@ -38,7 +38,7 @@ pub struct Station {
     pub camp: Camp,
     /// The line to the host of its pane, while that is open.
     pub host: Option<UnixStream>,
-    /// What the task had to show before its soldier began this turn.
+    /// What the task had to show when it last stopped.
     pub earlier_proof: Option<Proof>,
 }
 
@@ -61,33 +61,31 @@ impl Supervisor {
                 self.set_up(&task, &camp, script)?;
             }
         }
-        Ok(Station { project, camp, host: None, earlier_proof: None })
+        let earlier_proof = Proof::of(&project.repo, &task)?;
+        Ok(Station { project, camp, host: None, earlier_proof })
     }
 
     fn set_up(&mut self, task: &Task, camp: &Camp, script: &str) -> Result<()> {
         self.log.note(&format!("set-up: {script}"));
         let mut command = camp::setup::command(&camp.path, camp.port, script);
         command.env_clear().envs(self.soldier_environment(task, camp).variables());
-        let started =
-            command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-        child::follow(started.context("cannot run the set-up")?, self.line.reporter())?;
-        let (mut output, mut vigil) = (Tail::default(), Vigil::new(Instant::now(), false));
-        loop {
-            match self.listen(TICK) {
-                Some(Signal::Child(News::Stdout(bytes) | News::Stderr(bytes))) => {
-                    self.log.append(&bytes);
-                    output.push(&bytes);
-                    self.sign_of_life(&mut vigil)?;
-                }
-                Some(Signal::Child(News::Ended(End::Exited(0)))) => return Ok(()),
-                Some(Signal::Child(News::Ended(end))) => {
-                    let complaint =
-                        output.last_line().map(|line| format!(": {line}")).unwrap_or_default();
-                    bail!("the set-up command `{script}` {end}{complaint}");
-                }
-                _ => self.keep_vigil(&mut vigil)?,
+        // Straight into the log, so that a server which it leaves running can go on writing.
+        let output = self.log.file()?;
+        command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output);
+        let mut reader = self.log.reader_from_end()?;
+        child::follow(command.spawn().context("cannot run the set-up")?, self.line.reporter())?;
+        let end = loop {
+            if let Some(Signal::Child(News::Ended(end))) = self.listen(TICK) {
+                break end;
             }
+        };
+        if end == End::Exited(0) {
+            return Ok(());
         }
+        let mut tail = Tail::default();
+        io::copy(&mut reader, &mut tail)?;
+        let complaint = tail.last_line().map(|line| format!(": {line}")).unwrap_or_default();
+        bail!("the set-up command `{script}` {end}{complaint}")
     }
 
     fn soldier_environment(&self, task: &Task, camp: &Camp) -> Environment {
@@ -116,7 +114,6 @@ impl Supervisor {
             self.environment = environment;
         }
         let (invocation, opening, mut soldier) = self.prepare(&task, order, station)?;
-        station.earlier_proof = Proof::of(&station.project.repo, &task)?;
 
         if task.backend == Backend::Headless {
             let stdin = if opening.is_some() { Stdio::piped() } else { Stdio::null() };
@@ -174,6 +171,7 @@ impl Supervisor {
             model: task.model.as_deref(),
             effort: task.effort.as_deref(),
             permissions: task.internal.permissions,
+            variable: &|name| self.environment.get(name),
             camp: &camp.path,
             git_dirs: &[
                 project.repo.common_dir().to_owned(),

@@ -8,32 +8,26 @@ mod commission;
 mod host;
 mod launch;
 mod line;
+mod rest;
 mod soldier;
 mod turn;
-mod vigil;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Error, Result};
-use jiff::Timestamp;
 
 pub(super) use commission::Commission;
 pub use host::host;
 pub use line::forward;
 pub(super) use line::ring;
 
-use self::launch::Station;
 use self::line::{Line, Signal};
-use self::soldier::Soldier;
+use self::rest::Cue;
 use super::environment::Environment;
 use super::log::Log;
 use super::orders::Order;
-use super::pause::Pause;
-use super::proof::Proof;
-use super::verdict::{Ending, Evidence, Verdict};
 use super::{Records, Status, Task, admission, excerpt, halt};
-use crate::harness::Event;
 use crate::store::{Lock, RunDir, TaskId, atomic};
 
 /// How often an idle supervisor reads its record, in case a ring was lost with its ringer.
@@ -51,17 +45,6 @@ struct Supervisor {
     later_environments: Vec<(Order, Environment)>,
     /// Given up in the same step as the task's last status is decided.
     lock: Option<Lock>,
-}
-
-/// What ends a rest between two turns.
-enum Cue {
-    /// An order waits.
-    Order,
-    /// The general has begun a turn in the pane.
-    General,
-    /// The evidence has changed, so the task must be settled again.
-    Settle,
-    Leave,
 }
 
 /// Supervises the task until it needs that no longer. The lock comes as stdin.
@@ -92,8 +75,7 @@ impl Supervisor {
         let mut station = self.take_station()?;
         loop {
             let mut soldier = self.launch(&mut station)?;
-            loop {
-                let Some(ending) = self.follow_turn(&mut soldier, &mut station)? else { break };
+            while let Some(ending) = self.follow_turn(&mut soldier, &mut station)? {
                 match self.conclude(&ending, &mut soldier, &mut station)? {
                     Cue::General => {}
                     Cue::Order => break,
@@ -114,7 +96,7 @@ impl Supervisor {
         let _ = halt::end_processes(self.id);
         let fail = |task: &mut Task| {
             if task.needs_supervisor() {
-                task.stop(Status::Failed, reason);
+                task.settle(Status::Failed, reason);
             }
         };
         self.change_or_resign(fail, |_| false).map(drop)
@@ -170,115 +152,5 @@ impl Supervisor {
 
     fn pause_file(&self, task: &Task) -> PathBuf {
         self.records.store.pause(&task.agent())
-    }
-
-    /// Settles the task after a turn, and rests until there is another or no need for one.
-    fn conclude(
-        &mut self,
-        ending: &Ending,
-        soldier: &mut Soldier,
-        station: &mut Station,
-    ) -> Result<Cue> {
-        if let Ending::Vanished(_) = ending {
-            halt::end_processes(self.id)?;
-            soldier.pid = None;
-        }
-        loop {
-            let pause = self.settle(ending, soldier, station)?;
-            if self.lock.is_none() {
-                return Ok(Cue::Leave);
-            }
-            match self.rest(soldier, station, pause.as_ref())? {
-                Cue::Settle => {}
-                cue => return Ok(cue),
-            }
-        }
-    }
-
-    /// Gives the task its status, and returns the pause if that is what it comes to.
-    fn settle(
-        &mut self,
-        ending: &Ending,
-        soldier: &Soldier,
-        station: &Station,
-    ) -> Result<Option<Pause>> {
-        let task = self.task()?;
-        let proof = Proof::of(&station.project.repo, &task)?;
-        let pause =
-            Pause::read(&self.pause_file(&task)).filter(|pause| pause.until > Timestamp::now());
-        let (message, earlier_proof) = (&soldier.message, station.earlier_proof.as_ref());
-        let verdict = Verdict::on(Evidence {
-            kind: task.kind,
-            ending,
-            message,
-            pause,
-            proof: proof.as_ref(),
-            earlier_proof,
-        });
-        let log = self.log.clone();
-        let record = |task: &mut Task| {
-            task.output = Some(excerpt::end(message, 2000)).filter(|output| !output.is_empty());
-            if *ending == Ending::Finished {
-                task.internal.orders.mark_finished();
-                // A follow-up that was queued is the next turn, unless the soldier needs an answer.
-                if task.internal.orders.next().is_some() && !matches!(verdict, Verdict::Asks(_)) {
-                    return;
-                }
-            }
-            verdict.apply(task);
-            log.note(&format!("{}: {}", task.status(), task.reason.as_deref().unwrap_or_default()));
-        };
-        self.change_or_resign(record, |task| task.status().is_active() || soldier.pid.is_some())?;
-        Ok(if let Verdict::Pauses(pause) = verdict { Some(pause) } else { None })
-    }
-
-    /// Waits between two turns: through a pause, or beside a pane that is still open.
-    fn rest(
-        &mut self,
-        soldier: &mut Soldier,
-        station: &mut Station,
-        pause: Option<&Pause>,
-    ) -> Result<Cue> {
-        loop {
-            let task = self.change_or_resign(
-                |_| {},
-                |task| task.status().is_active() || soldier.pid.is_some(),
-            )?;
-            if self.lock.is_none() {
-                return Ok(Cue::Leave);
-            }
-            if task.status() == Status::Running && task.internal.orders.next().is_some() {
-                return Ok(Cue::Order);
-            }
-            let mut patience = TICK;
-            if let Some(pause) = pause {
-                if Pause::read(&self.pause_file(&task)).as_ref() != Some(pause) {
-                    return Ok(Cue::Settle);
-                }
-                let Ok(left) = Duration::try_from(pause.until.duration_since(Timestamp::now()))
-                else {
-                    self.change(|task| task.internal.orders.add(Order::PauseOver))?;
-                    continue;
-                };
-                patience = patience.min(left);
-            }
-            let Some(signal) = self.listen(patience) else { continue };
-            for event in self.hear(signal, soldier, station).0 {
-                match event {
-                    Event::Conversation(id) => soldier.conversation = Some(id),
-                    Event::Began => {
-                        self.log.note("a turn began in the pane");
-                        atomic::remove(&self.pause_file(&task))?;
-                        station.earlier_proof = Proof::of(&station.project.repo, &task)?;
-                        self.change(|task| {
-                            task.internal.conversation.clone_from(&soldier.conversation);
-                            task.advance(Status::Running, None);
-                        })?;
-                        return Ok(Cue::General);
-                    }
-                    _ => {}
-                }
-            }
-        }
     }
 }

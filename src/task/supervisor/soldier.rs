@@ -28,6 +28,8 @@ pub struct Soldier {
     /// The order that it was started with, until it shows that it has heard.
     pub unheard: Option<Order>,
     pub conversation: Option<String>,
+    /// What it has told and is not yet acted on, each with the hook that waits if one brought it.
+    pub events: VecDeque<(Event, Option<UnixStream>)>,
     /// Its last message in this turn.
     pub message: String,
     pub error: Option<String>,
@@ -50,6 +52,7 @@ impl Soldier {
             end: None,
             unheard: Some(order),
             conversation: None,
+            events: VecDeque::new(),
             message: String::new(),
             error: None,
             requests: VecDeque::new(),
@@ -64,6 +67,11 @@ impl Soldier {
 
     pub fn is_script(&self) -> bool {
         self.dialect.is_none()
+    }
+
+    /// Whether the supervisor must stay: for the task, or for a pane in which the general may type.
+    pub fn needs_supervisor(&self, task: &Task) -> bool {
+        task.status().is_active() || self.pid.is_some()
     }
 
     /// Writes `opening` and later answers to `stdin`, from a thread, since the harness may be slow
@@ -95,17 +103,18 @@ impl Soldier {
         }
     }
 
-    pub fn read(&mut self, event: &Value) -> Vec<Event> {
-        self.dialect.as_mut().map(|dialect| dialect.read(event)).unwrap_or_default()
+    pub fn read(&mut self, event: &Value, mut hook: Option<UnixStream>) {
+        let events = self.dialect.iter_mut().flat_map(|dialect| dialect.read(event));
+        // The hook goes with the first event, and is released when that has been acted on.
+        self.events.extend(events.map(|event| (event, hook.take())));
     }
 
-    pub fn read_stdout(&mut self, bytes: &[u8], log: &Log) -> Vec<Event> {
+    pub fn read_stdout(&mut self, bytes: &[u8], log: &Log) {
         if self.is_script() {
             self.stdout.push(bytes);
             log.append(bytes);
-            return Vec::new();
+            return;
         }
-        let mut events = Vec::new();
         for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
             // Only a tool's result can be longer than a message may be, and that decides nothing.
             let fits = self.partial_line.len() as u64 <= Limit::MESSAGE.bytes();
@@ -115,13 +124,12 @@ impl Soldier {
             if piece.ends_with(b"\n") {
                 let line = mem::take(&mut self.partial_line);
                 match serde_json::from_slice(&line) {
-                    Ok(event) => events.extend(self.read(&event)),
+                    Ok(event) => self.read(&event, None),
                     Err(_) if fits => log.append(&line),
                     Err(_) => log.note("left out an event of over 1 MiB"),
                 }
             }
         }
-        events
     }
 
     pub fn read_stderr(&mut self, bytes: &[u8], log: &Log) {

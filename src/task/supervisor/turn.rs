@@ -8,7 +8,6 @@ use anyhow::Result;
 use super::launch::Station;
 use super::line::Signal;
 use super::soldier::Soldier;
-use super::vigil::Vigil;
 use super::{Supervisor, TICK};
 use crate::harness::{Event, Request};
 use crate::os::child::News;
@@ -19,6 +18,9 @@ use crate::task::{Decision, DecisionKind, Status, Task, excerpt, steer};
 /// How long a headless harness has to save its conversation and leave, once its turn is over.
 const TIME_TO_LEAVE: Duration = Duration::from_secs(10);
 
+const TIME_TO_BEGIN: Duration = Duration::from_mins(1);
+const NOT_BEGUN: &str = "it has not begun after a minute, and may be showing a dialog in its pane";
+
 impl Supervisor {
     /// Follows the turn to its ending. There is none if the task has to be briefed anew.
     pub(super) fn follow_turn(
@@ -26,56 +28,31 @@ impl Supervisor {
         soldier: &mut Soldier,
         station: &mut Station,
     ) -> Result<Option<Ending>> {
-        let in_pane = station.host.is_some();
-        let mut vigil = Vigil::new(
-            Instant::now(),
-            in_pane && !soldier.is_script() && soldier.unheard.is_some(),
-        );
-        let mut lingers = false;
+        let (in_pane, start) = (station.host.is_some(), Instant::now());
+        let (mut lingers, mut awaits_first_word) = (false, in_pane);
         soldier.message.clear();
         if soldier.is_script() {
             self.note_heard(soldier)?;
         }
         loop {
-            let signal = self.listen(TICK);
-            let Some(signal) = signal.filter(|signal| !matches!(signal, Signal::Ring(_))) else {
-                self.pass_answer(soldier)?;
-                if soldier.requests.is_empty() {
-                    self.keep_vigil(&mut vigil)?;
-                } else {
-                    vigil.sign_of_life(Instant::now());
-                }
-                continue;
-            };
-            let is_a_word = !in_pane
-                || soldier.is_script()
-                || matches!(signal, Signal::Hook(..) | Signal::Child(News::Stdout(_)));
-            let (events, mut hook) = self.hear(signal, soldier, station);
-            if is_a_word {
-                self.sign_of_life(&mut vigil)?;
-            }
-            for event in events {
+            while let Some((event, hook)) = soldier.events.pop_front() {
+                awaits_first_word = false;
                 // An idle interface is no sign of an abort while background jobs are awaited.
                 if event == Event::Aborted && lingers {
                     continue;
                 }
                 lingers = event == Event::Lingers;
-                let Some(ending) = self.handle(event, soldier, &mut hook)? else { continue };
+                let Some(ending) = self.handle(event, hook, soldier)? else { continue };
                 soldier.requests.clear();
                 if !in_pane {
-                    self.dismiss(
-                        soldier,
-                        station,
-                        if lingers { Duration::ZERO } else { TIME_TO_LEAVE },
-                    );
+                    let patience = if lingers { Duration::ZERO } else { TIME_TO_LEAVE };
+                    self.dismiss(soldier, station, patience);
                 }
                 return Ok(Some(ending));
             }
             if let Some(end) = soldier.end {
                 if soldier.has_lost_conversation(&self.task()?) {
-                    self.log.note(
-                        "the harness has lost the conversation, so the soldier is briefed anew",
-                    );
+                    self.log.note("the harness has lost the conversation, so it begins anew");
                     return self.change(Task::forget_conversation).map(|_| None);
                 }
                 return Ok(Some(soldier.ending_by(end)));
@@ -83,36 +60,35 @@ impl Supervisor {
             if in_pane && station.host.is_none() {
                 return Ok(Some(Ending::Vanished("its pane was closed".into())));
             }
+            if awaits_first_word && soldier.unheard.is_some() && start.elapsed() > TIME_TO_BEGIN {
+                awaits_first_word = false;
+                self.change(|task| task.flag_silence(NOT_BEGUN))?;
+            }
+            match self.listen(TICK) {
+                None | Some(Signal::Ring(_)) => self.pass_answer(soldier)?,
+                Some(signal) => self.hear(signal, soldier, station),
+            }
         }
     }
 
-    /// Takes in a signal. It gives the harness's events, and the hook that waits if one brought them.
-    pub(super) fn hear(
-        &self,
-        signal: Signal,
-        soldier: &mut Soldier,
-        station: &mut Station,
-    ) -> (Vec<Event>, Option<UnixStream>) {
+    pub(super) fn hear(&self, signal: Signal, soldier: &mut Soldier, station: &mut Station) {
         match signal {
-            Signal::Hook(event, hook) => return (soldier.read(&event), Some(hook)),
-            Signal::Child(News::Stdout(bytes)) => {
-                return (soldier.read_stdout(&bytes, &self.log), None);
-            }
+            Signal::Hook(event, hook) => soldier.read(&event, Some(hook)),
+            Signal::Child(News::Stdout(bytes)) => soldier.read_stdout(&bytes, &self.log),
             Signal::Child(News::Stderr(bytes)) => soldier.read_stderr(&bytes, &self.log),
             Signal::Child(News::Ended(end)) => (soldier.pid, soldier.end) = (None, Some(end)),
             Signal::Started(pid) => soldier.pid = Some(pid),
             Signal::PaneClosed => (soldier.pid, station.host) = (None, None),
             Signal::Ring(_) | Signal::PaneOpened(_) => {}
         }
-        (Vec::new(), None)
     }
 
     /// Acts on an event, and gives the ending of the turn if it is that.
     fn handle(
         &self,
         event: Event,
+        hook: Option<UnixStream>,
         soldier: &mut Soldier,
-        hook: &mut Option<UnixStream>,
     ) -> Result<Option<Ending>> {
         if matches!(
             event,
@@ -138,7 +114,7 @@ impl Supervisor {
             }
             Event::Note(note) => self.log.note(&note),
             Event::Asks(request) => {
-                soldier.requests.push_back((request, hook.take()));
+                soldier.requests.push_back((request, hook));
                 if soldier.requests.len() == 1 {
                     self.put_request(soldier)?;
                 }
@@ -147,7 +123,6 @@ impl Supervisor {
             Event::UsedInAll(total) => drop(self.change(|task| task.count_usage(total))?),
             Event::Error(error) => soldier.error = Some(error),
             Event::Aborted => return Ok(Some(Ending::Aborted)),
-
             // A question must not wait for a server that was left running.
             Event::Lingers if Question::find(&soldier.message).is_none() => {
                 self.log.note("waits for its background jobs")
@@ -166,6 +141,10 @@ impl Supervisor {
             task.internal.orders.mark_heard(&order);
             task.internal.orders.camp.clone_from(&task.camp_path);
             task.internal.set_up = true;
+            task.output = None;
+            if task.reason.is_some() {
+                task.advance(Status::Running, None);
+            }
             task.internal.conversation =
                 soldier.conversation.clone().or(task.internal.conversation.take());
         })
@@ -205,19 +184,6 @@ impl Supervisor {
         if was_put {
             self.change(|task| task.advance(Status::Running, None))?;
             self.put_request(soldier)?;
-        }
-        Ok(())
-    }
-
-    pub(super) fn keep_vigil(&self, vigil: &mut Vigil) -> Result<()> {
-        vigil
-            .alarm(Instant::now())
-            .map_or(Ok(()), |notice| self.change(|task| task.flag_silence(notice)).map(drop))
-    }
-
-    pub(super) fn sign_of_life(&self, vigil: &mut Vigil) -> Result<()> {
-        if vigil.sign_of_life(Instant::now()) {
-            self.change(|task| task.advance(Status::Running, None))?;
         }
         Ok(())
     }

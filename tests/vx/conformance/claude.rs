@@ -102,5 +102,9 @@ fn attach_opens_a_settled_headless_soldiers_conversation() {
     task.settles_as("unconfirmed");
 
     assert!(task.vx("attach").refused().contains("needs a terminal"));
-    rig.sandbox.terminal("vx attach job").shows("Standing by, as ordered.");
+    let terminal = rig.sandbox.terminal("vx attach job");
+    terminal.shows("Standing by, as ordered.");
+
+    task.vx("prompt").args(["Go on"]).ok();
+    terminal.shows("[exit ");
 }

@@ -7,7 +7,7 @@ use crate::cli::look::pending;
 use crate::cli::tasks;
 use crate::os::shell;
 use crate::task::log::Log;
-use crate::task::{DecisionKind, Records, Status, Task, Usage, excerpt};
+use crate::task::{Records, Status, Task, Usage, excerpt};
 use crate::ui::{Table, Text, Tone};
 
 impl Args {
@@ -78,11 +78,9 @@ fn details(task: &Task) -> Text {
     let start =
         task.base_commit.map(|commit| format!(" at {}", commit.short())).unwrap_or_default();
     let question = task.open_decision().map(|decision| {
-        let options =
-            decision.options.iter().zip(1..).filter(|_| decision.kind == DecisionKind::Question);
-        options.fold(decision.question.clone(), |text, (option, number)| {
-            format!("{text}\n{number}. {option}")
-        })
+        decision
+            .numbered_options()
+            .fold(decision.question.clone(), |text, option| text + "\n" + &option)
     });
     let rows = [
         ("id", Some(task.id.to_string())),

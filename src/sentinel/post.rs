@@ -1,0 +1,81 @@
+//! What is remembered of a commander from one awaiter to the next: where it waits, and how fast its
+//! wakes have come.
+//!
+//! After eight hooks in a row that each woke it at once, Claude Code holds the next one's output
+//! back and starts no further hook, so the commander goes deaf. A hook that lived for over two
+//! seconds starts the count again. So every few quick wakes, one is made slow.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+use crate::project::HarnessName;
+use crate::store::{Document, Home, ProjectKey, Unknown, atomic};
+use crate::task::Commander;
+
+const SLOW: Duration = Duration::from_millis(2500);
+const MOST_QUICK: u32 = 5;
+
+#[derive(Serialize, Deserialize)]
+struct Record {
+    commander: Commander,
+    project: ProjectKey,
+    quick_wakes: u32,
+    #[serde(flatten)]
+    unknown: Unknown,
+}
+
+impl Document for Record {}
+
+/// The project whose wakes this commander's hook awaits, if it has run yet.
+pub fn home_project(home: &Home, commander: Commander) -> Option<ProjectKey> {
+    let record = Record::load(&home.post(commander.pid)).ok()??;
+    record.commander.lives().then_some(record.project)
+}
+
+/// A commander at its post. Failing to write its record is no reason to keep a wake back.
+pub(super) struct Post {
+    record: Record,
+    path: PathBuf,
+    start: Instant,
+}
+
+impl Post {
+    pub fn take(home: &Home, commander: Commander, project: &ProjectKey) -> Self {
+        let mut own = None;
+        for record in Record::load_all(&home.posts()).unwrap_or_default().found {
+            if !record.commander.lives() {
+                let _ = atomic::remove(&home.post(record.commander.pid));
+            } else if commander.is(record.commander) && record.project == *project {
+                own = Some(record);
+            }
+        }
+        let path = home.post(commander.pid);
+        let record = own.unwrap_or_else(|| {
+            let record = Record {
+                commander,
+                project: project.clone(),
+                quick_wakes: 0,
+                unknown: Unknown::new(),
+            };
+            let _ = record.save(&path);
+            record
+        });
+        Self { record, path, start: Instant::now() }
+    }
+
+    /// How much longer this awaiter must live before it may wake its commander.
+    pub fn delay(&self) -> Option<Duration> {
+        SLOW.checked_sub(self.start.elapsed()).filter(|_| self.record.quick_wakes >= MOST_QUICK)
+    }
+
+    pub fn count_wake(mut self) {
+        let is_quick =
+            self.record.commander.harness == HarnessName::Claude && self.start.elapsed() < SLOW;
+        if is_quick || self.record.quick_wakes > 0 {
+            self.record.quick_wakes = if is_quick { self.record.quick_wakes + 1 } else { 0 };
+            let _ = self.record.save(&self.path);
+        }
+    }
+}
