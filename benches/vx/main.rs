@@ -24,6 +24,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("soak", supervision::soak),
     ("status", scale::status),
     ("soldiers", scale::soldiers),
+    ("messages", scale::messages),
 ];
 
 fn main() {

@@ -6,6 +6,7 @@ use std::{fs, thread};
 use serde_json::Value;
 
 use crate::measure::{growth, median, peak_megabytes, ratio, run_for_peak, time};
+use crate::support::forum::{item, sending};
 use crate::support::{Sandbox, commit, eventually};
 
 /// A project with `count` copies of the record of one real task, which is struck or not.
@@ -100,4 +101,38 @@ pub fn soldiers() {
     let [few, many] = [0, 1].map(|side| median(rounds.iter().map(|round| round[side].0)));
     ratio("80 soldiers against 8, sent and heard from", many, few, 12.0);
     growth("the same, memory of supervisors and sentinel", rounds[0][1].1, rounds[0][0].1, 12.0);
+}
+
+/// A sandbox with one review, in which `count` messages have been sent and none has been read.
+fn with_messages(count: usize) -> Sandbox {
+    let sandbox = Sandbox::new();
+    let mut tab = sandbox.review("plan.html").tab();
+    for _ in 0..count / 50 {
+        let items: Vec<_> =
+            (0..50).map(|_| item(&"A comment of some length. ".repeat(8))).collect();
+        assert_eq!(tab.edit(&sending(&items, "general", false)), Value::Array(Vec::new()));
+    }
+    eventually("all is forwarded", || {
+        sandbox.vx(["forum", "inbox"]).json()["remaining"] == count - 20
+    });
+    sandbox
+}
+
+pub fn messages() {
+    let sandboxes = [500, 5000].map(with_messages);
+    let compare = |what: &str, measure: &dyn Fn(&Sandbox) -> Duration| {
+        let [small, large] = side_by_side(&sandboxes, measure);
+        ratio(&format!("{what}: 5,000 messages against 500"), large, small, 12.0);
+    };
+    compare("opening a tab", &|sandbox| {
+        let address = sandbox.review("plan.html");
+        time(|| drop(address.tab()))
+    });
+    compare("sending one more", &|sandbox| {
+        let mut tab = sandbox.review("plan.html").tab();
+        time(|| drop(tab.say("One more.")))
+    });
+    compare("forum inbox", &|sandbox| time(|| drop(sandbox.inbox())));
+    let [small, large] = sandboxes.each_ref().map(|sandbox| peak_megabytes(sandbox.forum_server()));
+    growth("the server's memory", large, small, 12.0);
 }

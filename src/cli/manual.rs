@@ -33,8 +33,9 @@ fn commands_in(text: &str) -> Vec<&str> {
 
 fn assert_parses(command: &str, source: &str) {
     let words = shlex::split(command).unwrap_or_else(|| panic!("{source}: {command}"));
-    let is_operator = |word: &String| word.starts_with(['<', '>', '|', '&']);
-    let words = words.into_iter().take_while(|word| !is_operator(word)).filter(|word| word != "…");
+    // The shell's own syntax, or the optional part of a synopsis.
+    let is_syntax = |word: &String| word.starts_with(['<', '>', '|', '&', '[']);
+    let words = words.into_iter().take_while(|word| !is_syntax(word)).filter(|word| word != "…");
     // Prose may name a command without its arguments.
     let harmless = [
         ErrorKind::MissingRequiredArgument,

@@ -208,11 +208,11 @@ fn a_sentinel_that_a_soldier_started_belongs_to_no_task() {
     eventually("no sentinel is starting", || sandbox.processes_with("vx sentinel").len() == 1);
     sandbox.vx(["sentinel", "stop"]).ok();
     sandbox.release("go");
-    let started = poll(|| sentinel(&sandbox)).unwrap();
+    let pid = poll(|| sentinel(&sandbox)).unwrap();
 
     starter.vx("stop").ok();
 
-    assert_eq!(sentinel(&sandbox), Some(started));
+    assert_eq!(sentinel(&sandbox), Some(pid));
 }
 
 #[test]

@@ -10,7 +10,7 @@ use crate::project::Project;
 use crate::task::{self, Target};
 use crate::ui::{Tone, Ui};
 
-/// Open a pull request for a mission, once it has passed the checks and a review
+/// Open a pull request for a mission, after checks and a review
 ///
 /// The reviewer is a fresh agent that cannot write, chosen by the profile `review`. A blocking finding
 /// ships nothing, and nor does a review that fails. Shipping again updates the pull request, and never
