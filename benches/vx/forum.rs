@@ -25,7 +25,7 @@ fn send_to_wake() {
         let mut awaiter = sandbox.vx(["sentinel", "await"]).spawn();
         tab.sees("presence", "listening");
         let heard = thread::scope(|scope| {
-            let poller = scope.spawn(|| {
+            let baseline = scope.spawn(|| {
                 loop {
                     thread::sleep(POLL);
                     if let Some(item) = sandbox.inbox().pop() {
@@ -38,7 +38,7 @@ fn send_to_wake() {
             tab.post(&sending(&[item("Shorter.")], "general", false));
             assert_eq!(awaiter.wait().unwrap().code(), Some(2));
             woken.push(sent.elapsed());
-            let (at, item) = poller.join().unwrap();
+            let (at, item) = baseline.join().unwrap();
             polled.push(at - sent);
             item
         });

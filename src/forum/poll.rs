@@ -76,6 +76,12 @@ impl Scope {
                 home.make()?;
                 atomic::make_folder(&home.reviews())?;
                 watch.add(&home.reviews());
+                // One that is being opened has its folder before its state.
+                for review in Review::listed_in(home, &home.reviews())? {
+                    if !review.dir.session().exists() {
+                        watch.add(review.dir.path());
+                    }
+                }
                 let ours = Review::all(home)?.into_iter().filter(|(_, it)| it.project == *project);
                 Ok(ours.map(|(review, _)| review).collect())
             }

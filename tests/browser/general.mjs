@@ -83,15 +83,16 @@ class Tab {
     await this.shows("#queue .prompt", words);
   }
 
-  /** Pastes a file into a text box. */
-  paste(selector, name, bytes) {
-    const paste = (box, [name, base64]) => {
-      const clipboardData = new DataTransfer();
+  /** Pastes or drops a file into a text box. */
+  give(how, selector, name, bytes) {
+    const give = (box, [how, name, base64]) => {
+      const data = new DataTransfer();
       const content = Uint8Array.from(atob(base64), (it) => it.charCodeAt(0));
-      clipboardData.items.add(new File([content], name, { type: "image/png" }));
-      box.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true }));
+      data.items.add(new File([content], name, { type: "image/png" }));
+      const Kind = how === "paste" ? ClipboardEvent : DragEvent;
+      box.dispatchEvent(new Kind(how, { clipboardData: data, dataTransfer: data, bubbles: true }));
     };
-    return this.page.locator(selector).evaluate(paste, [name, bytes.toString("base64")]);
+    return this.page.locator(selector).evaluate(give, [how, name, bytes.toString("base64")]);
   }
 
   /** Presses a Send button, and gives what then is in the inbox. */

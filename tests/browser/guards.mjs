@@ -72,10 +72,19 @@ export async function input(general) {
   const markup = "<img src=x onerror=alert(1)><b>bold";
   const file = `${markup} #?%.html`;
   const tab = await general.review(file, "<p>&lt;b>quoted</p>");
-  await tab.paste("#draft", "fake.png", Buffer.from("<svg onload=alert(1)>"));
+  await tab.give("drop", "#draft", "fake.png", Buffer.from("<svg onload=alert(1)>"));
   await tab.shows("#toast", "not a PNG, JPEG, GIF or WebP image");
-  await tab.paste("#draft", "large.png", Buffer.alloc((10 << 20) + 1));
+  await tab.give("paste", "#draft", "large.png", Buffer.alloc((10 << 20) + 1));
   await tab.shows("#toast", "large.png is over 10 MiB");
+
+  await tab.page.fill("#draft", "Kept");
+  await tab.page.locator("#draft").evaluate((box) => {
+    box.value += "x".repeat(1 << 20);
+    box.dispatchEvent(new Event("input"));
+  });
+  await tab.shows("#toast", "over 1 MiB");
+  assert.equal(await tab.page.inputValue("#draft"), "Kept");
+  await tab.page.fill("#draft", "");
 
   await tab.frame.locator("p").click();
   await tab.comment(markup);

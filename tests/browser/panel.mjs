@@ -12,7 +12,7 @@ export async function commander(general) {
   await tab.shows("#status", "The commander is listening");
   await tab.frame.locator("#step").click();
   await tab.page.locator("#note").waitFor();
-  await tab.paste("#note textarea", "shot.png", await tab.page.screenshot());
+  await tab.give("paste", "#note textarea", "shot.png", await tab.page.screenshot());
   await tab.comment("Too big.");
   await tab.page.click("#send");
 
@@ -124,7 +124,9 @@ export async function reload(general) {
   await eventually(seen, ["Two", "rgb(1, 2, 3)", 1500, "CSS1Compat"]);
   writeFileSync("look.css", "h1 { color: rgb(4, 5, 6) }");
   await eventually(seen, ["Two", "rgb(4, 5, 6)", 1500, "CSS1Compat"]);
-  assert.equal(await tab.frame.locator("#name").inputValue(), "typed");
+  await tab.frame.locator("#name:focus").waitFor();
+  await tab.page.keyboard.type(" on");
+  assert.equal(await tab.frame.locator("#name").inputValue(), "typed on");
 }
 
 export async function tabs(general) {

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
+import { describeRedrawing } from "../../src/forum/web/panel/redrawing.js";
 import { eventually, example, vx } from "./general.mjs";
 
 const FLOW = example("diagram.html");
@@ -18,6 +19,26 @@ async function sendBoard(tab) {
   await tab.page.locator("#board").getByText("Add to queue").click();
   await tab.page.locator("#board").waitFor({ state: "hidden" });
   return (await tab.send())[0];
+}
+
+/** Makes one change of each kind to a real scene of the example, and reads their summary. */
+function checkSummary(path) {
+  const { elements } = JSON.parse(readFileSync(path, "utf8"));
+  const changed = structuredClone(elements);
+  const label = (text) => changed.find(({ originalText }) => originalText === text);
+  const shape = (text) => changed.find(({ id }) => id === label(text).containerId);
+  shape("Client").y += 100;
+  shape("API").backgroundColor = "#ffc9c9";
+  shape("writes").endBinding.elementId = shape("Client").id;
+  shape("reads").isDeleted = true;
+  label("Worker").originalText = "Two\nworkers";
+  assert.deepEqual(describeRedrawing(elements, changed).sort(), [
+    'Moved box "Client" down',
+    'Reconnected arrow "writes" from box "API" to box "Store": it now runs from box "API" to box "Client"',
+    'Relabelled box "Worker" as "Two workers"',
+    'Removed arrow "reads" from box "Worker" to box "Store"',
+    'Restyled box "API": backgroundColor #ffc9c9',
+  ]);
 }
 
 export async function bare(general) {
@@ -61,6 +82,8 @@ export async function redraw(general) {
     ["image/png", "PNG"],
   );
 
+  checkSummary(scene.path);
+
   vx("forum", "stop");
   writeFileSync("flow.html", FLOW.replace("[Store]", "[Bucket]"));
   vx("forum", "flow.html", "--no-open");
@@ -79,7 +102,10 @@ export async function redraw(general) {
   await page.locator("#board-changed").waitFor({ state: "hidden" });
   const fresh = await sendBoard(tab);
   assert.ok(labels(fresh.attachments[0].path).includes("Bucket"));
-  assert.deepEqual([fresh.prompt, labels(scene.path)], ["Nothing was redrawn.", drawn]);
+  assert.deepEqual(
+    [fresh.prompt, labels(scene.path)],
+    ["No shape was added, removed, moved or relabelled.", drawn],
+  );
 
   assert.ok(general.requests.some((url) => /\/pack\/fonts\/Excalifont\/.*woff2$/.test(url)));
   assert.deepEqual(refusals, []);

@@ -83,7 +83,7 @@ mod tests {
                      diff --git a/l b/l\ndeleted file mode 100644\n@@ -1 +0,0 @@\n-x\n\
                      diff --git a/l b/l\nnew file mode 120000\n--- /dev/null\n+++ b/l\n@@ -0,0 +1 @@\n+a\n";
 
-        let [text, link] = &parse(patch)[..] else { panic!("{:?}", parse(patch)) };
+        let [text, retyped] = &parse(patch)[..] else { panic!("{:?}", parse(patch)) };
 
         let line = |old, new, text, lacks_newline| Line { old, new, text, lacks_newline };
         let expected = [
@@ -92,6 +92,6 @@ mod tests {
             line(None, Some(10), "diff --git a/b b/b", true),
         ];
         assert_eq!((text.hunks[0].heading, &text.hunks[0].lines[..]), ("fn a", &expected[..]));
-        assert_eq!(link.hunks.iter().map(|hunk| hunk.lines.len()).collect::<Vec<_>>(), [1, 1]);
+        assert_eq!(retyped.hunks.iter().map(|hunk| hunk.lines.len()).collect::<Vec<_>>(), [1, 1]);
     }
 }

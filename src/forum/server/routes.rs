@@ -24,6 +24,7 @@ use super::tab;
 use crate::forum::attachment::{self, Attachment};
 use crate::forum::whiteboard::Board;
 use crate::forum::{artifact, pack, pages};
+use crate::store::Home;
 use crate::store::input::{self, Limit};
 
 static WEB: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/forum/web");
@@ -84,7 +85,7 @@ async fn panel_asset(Panel(visit): Panel) -> Answer {
 }
 
 /// A file of the binary's own, or of the whiteboard pack.
-fn built_in(home: &crate::store::Home, path: &str) -> Answer {
+fn built_in(home: &Home, path: &str) -> Answer {
     if let Some(path) = path.strip_prefix("pack/") {
         let file = artifact::resolve(&pack::folder(home).join("whiteboard.js"), path.as_ref());
         return from_disk(&file.map_err(|why| Denial::forbidden(&why))?);

@@ -77,7 +77,9 @@ export interface Box {
 
 /** What outlasts a reload of the frame. */
 export interface Memory {
+  path: string;
   scroll: [number, number];
+  focus?: string;
   fields: Record<string, string | boolean>;
 }
 

@@ -11,11 +11,11 @@ use crate::support::{Sandbox, eventually};
 #[test]
 fn opening_says_what_to_do_next_and_hands_the_browser_its_address() {
     let sandbox = Sandbox::new();
-    let opener = sandbox.root().join("opener");
-    sandbox.write(&opener, "#!/bin/sh\necho \"$@\" > \"$HOME/opened\"\n");
-    sandbox.sh("chmod +x ../opener").ok();
+    let script = sandbox.root().join("script");
+    sandbox.write(&script, "#!/bin/sh\necho \"$@\" > \"$HOME/opened\"\n");
+    sandbox.sh("chmod +x ../script").ok();
     for name in ["xdg-open", "open"] {
-        sandbox.install(name, &opener);
+        sandbox.install(name, &script);
     }
     let address = sandbox.review("my plan.html");
     let url = format!("http://{}{}", address.host, address.path);

@@ -26,8 +26,10 @@ function keyOf(element) {
   return `${selectorOf(form)} [name="${CSS.escape(name)}"]${option}`;
 }
 
-/** @param {Memory | null} memory */
-export function recall(memory) {
+/** @param {Memory | null} last It may be of another page, if a link was followed. */
+export function recall(last) {
+  const path = location.pathname;
+  const memory = last?.path === path ? last : null;
   const fields = { ...memory?.fields };
   for (const [key, value] of Object.entries(fields)) {
     const element = lookUp(key);
@@ -36,7 +38,16 @@ export function recall(memory) {
   }
   if (memory) scrollTo({ left: memory.scroll[0], top: memory.scroll[1], behavior: "instant" });
 
-  const report = () => tell({ type: "memory", memory: { scroll: [scrollX, scrollY], fields } });
+  // Only once the panel has given this frame the focus, so that none is taken from the panel.
+  const refocus = () =>
+    /** @type {HTMLElement | null} */ (lookUp(memory?.focus))?.focus({ preventScroll: true });
+  addEventListener("focus", refocus, { once: true });
+
+  const report = () => {
+    const field = document.activeElement;
+    const focus = field && propertyOf(field) === "value" ? keyOf(field) : undefined;
+    tell({ type: "memory", memory: { path, scroll: [scrollX, scrollY], fields, focus } });
+  };
   /** @param {Event} event */
   const note = ({ target }) => {
     if (!(target instanceof Element)) return;
@@ -48,6 +59,7 @@ export function recall(memory) {
     report();
   };
   addEventListener("scroll", report, { passive: true });
+  addEventListener("click", report);
   addEventListener("input", note, true);
   addEventListener("toggle", note, true);
 }

@@ -28,7 +28,7 @@ function takeMessage() {
 /** Sends the queue, with the open comment and the message. */
 export async function send(end = false) {
   await writer.settled();
-  if (!fits(writer.box.value) || !(await queueNote())) return;
+  if (!(await queueNote())) return;
   const { state } = link;
   if (!state || state.ended) return;
   const uids = state.queue.map(({ uid }) => uid);
@@ -52,7 +52,11 @@ export function showComposer({ draft, queue, ended }) {
   hold.disabled = writer.isEmpty;
 }
 
-writer.box.addEventListener("input", () => link.edit({ op: "draft", text: writer.box.value }));
+writer.box.addEventListener("input", () => {
+  const text = writer.box.value;
+  if (fits(text, [])) link.edit({ op: "draft", text });
+  else writer.box.value = link.state?.draft ?? "";
+});
 writer.addEventListener("change", () => {
   const { state } = link;
   if (state) showComposer(state);

@@ -2,8 +2,10 @@
 
 /** @import { Attachment, Author, Item, Topic } from "../protocol.ts" */
 import { h, toast } from "./dom.js";
+import { link } from "./link.js";
 
 const LONGEST_PROMPT = 1 << 20;
+const FULL_QUEUE = 4 << 20;
 
 /**
  * @param {Topic} topic
@@ -16,13 +18,22 @@ export function newItem(topic, prompt, attachments = [], from = "general") {
   return { ...topic, uid: crypto.randomUUID().slice(-12), from, prompt, attachments };
 }
 
+/** @param {...string} texts */
+export const bytesOf = (...texts) => new Blob(texts).size;
+
 /**
- * Says so if `prompt` is past the limit, while it can still be shortened.
+ * Says so if `prompt` is past a limit, while its writer still has it.
  * @param {string} prompt
+ * @param {Item[]} queue What it is to join.
  */
-export function fits(prompt) {
-  if (new Blob([prompt]).size <= LONGEST_PROMPT) return true;
-  toast("That is over 1 MiB, the limit for a message.");
+export function fits(prompt, queue = link.state?.queue ?? []) {
+  if (bytesOf(prompt) > LONGEST_PROMPT) {
+    toast("That is over 1 MiB, the limit for a message.");
+  } else if (prompt && bytesOf(...queue.map((item) => item.prompt)) > FULL_QUEUE) {
+    toast("The queue is full. Send or remove some of it first.");
+  } else {
+    return true;
+  }
   return false;
 }
 

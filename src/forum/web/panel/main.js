@@ -4,7 +4,7 @@
 import { focusComposer, send, showComposer } from "./composer.js";
 import { showConversation } from "./conversation.js";
 import { find, toast } from "./dom.js";
-import { fits, newItem } from "./items.js";
+import { bytesOf, fits, newItem } from "./items.js";
 import { kept, link } from "./link.js";
 import { noteEvents, noteTopic, openNote } from "./note.js";
 import { listenToPage, showPage, stageCorner } from "./stage.js";
@@ -13,6 +13,7 @@ import { showLayout } from "./tray.js";
 
 /** So that a script in a loop cannot bury the general's own comments. */
 const MOST_FROM_PAGE = 500;
+const LARGEST_TARGET = 8 << 10;
 
 /** Where the focus is while the general uses the page. A double click opens a box on its way. */
 const ON_PAGE = "iframe, #note textarea:placeholder-shown";
@@ -84,11 +85,13 @@ const KEYS = new Map()
 function vetted({ tag, selector, text, target, slot }) {
   const words = (/** @type {unknown} */ value) =>
     value ? String(value).slice(0, 2000) : undefined;
+  // Left out if it is too large, as the server would refuse the general's words along with it.
+  const json = JSON.stringify(target ?? null, null, 2);
   return {
     tag: /^[a-z0-9-]{1,40}$/i.test(tag ?? "") ? String(tag) : "feedback",
     selector: words(selector),
     text: words(text),
-    target: JSON.parse(JSON.stringify(target ?? null)) ?? undefined,
+    target: bytesOf(json) > LARGEST_TARGET ? undefined : (JSON.parse(json) ?? undefined),
     slot: words(slot),
   };
 }
@@ -147,5 +150,6 @@ if (navigator.platform.startsWith("Mac")) find(".modifier").textContent = "⌘";
 document.addEventListener("visibilitychange", draw);
 noteEvents.addEventListener("change", draw);
 link.addEventListener("change", draw);
+setInterval(() => showStatus(link.state), 15_000);
 listenToPage(hear);
 link.connect();

@@ -7,12 +7,16 @@ import { kept, link } from "./link.js";
 
 /** How long a page that has loaded may take to say that it is ready to be seen. */
 const GRACE_MS = 3000;
+/** A new version waits for a pause this long in the general's typing and scrolling. */
+const PAUSE_MS = 800;
 
 const stage = find("#stage");
 const memory = kept("memory", /** @type {Memory | null} */ (null));
 /** @type {HTMLIFrameElement | null} */
 let frame = null;
 let version = "";
+let touchedAt = 0;
+let loadTimer = 0;
 /** @type {Marks} */
 let marks = { annotating: false, picked: null, queued: [] };
 
@@ -43,6 +47,17 @@ export function showPage({ page, revision, pack }, newMarks) {
   const wanted = [link.connections, revision, pack].join();
   if (wanted === version) return;
   version = wanted;
+  load(page);
+}
+
+/** @param {string} page */
+function load(page) {
+  clearTimeout(loadTimer);
+  const wait = touchedAt + PAUSE_MS - Date.now();
+  if (wait > 0) {
+    loadTimer = window.setTimeout(() => load(page), wait);
+    return;
+  }
   stage.querySelector(".loading")?.remove();
   const next = h("iframe", { title: "The page under review", className: "loading" });
   next.setAttribute("sandbox", "allow-scripts allow-forms");
@@ -71,6 +86,7 @@ export function listenToPage(hear) {
       reveal(sender);
     } else if (data.type === "memory") {
       memory.set(data.memory);
+      if (navigator.userActivation.isActive || stage.matches(":hover")) touchedAt = Date.now();
     } else {
       hear(data);
     }

@@ -4,6 +4,8 @@
 import { clock, find } from "./dom.js";
 import { link } from "./link.js";
 
+const WAKING_MS = 60_000;
+
 /**
  * @param {State | null} state
  * @returns {[tone: string, headline: string, detail: string]}
@@ -21,8 +23,10 @@ function describe(state) {
   const last = entries.at(-1);
   const oldest = entries.find(({ item }) => item && unread.includes(item.uid));
   const since = oldest ? `Waiting since ${clock(oldest.at)}.` : "";
-  // A commander that has taken the wake is at work, and has no awaiter until its turn ends.
-  if (oldest && waking === false) return ["note", "Forwarded: the commander was woken", since];
+  // A commander that has taken the wake has no awaiter, and is known again once it reads the inbox.
+  const isAwake = presence !== "absent" || Date.now() - Date.parse(last?.at ?? "") < WAKING_MS;
+  if (oldest && waking === false && isAwake)
+    return ["note", "Forwarded: the commander was woken", since];
   if (presence === "absent" && (oldest || !(ended || last?.html))) {
     const way = state.project ? "the next one" : "vx forum poll";
     const detail = `${since} Feedback waits for ${way}.`;
@@ -38,8 +42,8 @@ function describe(state) {
   }
   if (last?.item) return ["note", "Read by the commander", `No answer since ${clock(last.at)}.`];
   if (last) {
-    const now = presence === "absent" ? " No commander is known now." : "";
-    return [now ? "warn" : "good", "Answered", `At ${clock(last.at)}.${now}`];
+    const now = presence === "absent" ? " No commander known now." : "";
+    return [now ? "warn" : "good", "Answered", `Replied at ${clock(last.at)}.${now}`];
   }
   return presence === "listening"
     ? ["good", "The commander is listening", "What you send wakes it at once."]

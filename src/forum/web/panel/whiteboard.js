@@ -14,7 +14,7 @@ import { describeRedrawing } from "./redrawing.js";
  * @property {number} version
  * @property {Shape[]} elements
  * @property {Record<string, unknown>} files
- * @property {{source: string, original: Shape[], accepted?: string}} vexillum
+ * @property {{source: string, original: Shape[], isDrawnOn?: boolean, accepted?: string}} vexillum
  */
 
 const PAUSE_MS = 400;
@@ -105,9 +105,7 @@ async function freshScene({ source, elements: skeletons, files = {} }) {
 export async function openBoard(diagram) {
   const name = String(diagram.name).slice(0, 200);
   const board = await boardOf(name);
-  const drawn = board.scene;
-  const hasDrawing = drawn && describeRedrawing(drawn.vexillum.original, drawn.elements).length;
-  let scene = hasDrawing ? drawn : await freshScene(diagram);
+  let scene = board.scene?.vexillum.isDrawnOn ? board.scene : await freshScene(diagram);
   let unmount = () => {};
 
   const edit = () => {
@@ -115,7 +113,7 @@ export async function openBoard(diagram) {
     const { source, accepted } = scene.vexillum;
     banner.hidden = [source, accepted].includes(diagram.source);
     unmount = pack.mount(find("#canvas"), scene, (/** @type {Partial<Scene>} */ drawing) => {
-      scene = { ...scene, ...drawing };
+      scene = { ...scene, ...drawing, vexillum: { ...scene.vexillum, isDrawnOn: true } };
       board.change(scene);
     });
   };
@@ -138,7 +136,7 @@ export async function openBoard(diagram) {
     const changes = describeRedrawing(scene.vexillum.original, scene.elements);
     const lines = changes.length
       ? changes.map((change) => `- ${change}`)
-      : ["Nothing was redrawn."];
+      : ["No shape was added, removed, moved or relabelled."];
     if (scene.vexillum.source !== diagram.source)
       lines.push("It was drawn on an earlier version of the diagram.");
     const prompt = [note.value.trim(), ...lines].filter(Boolean).join("\n");
