@@ -1,13 +1,12 @@
 //! `vx forum setup`.
 
+use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
-use std::{env, fs};
+use std::{env, fs, thread};
 
-use tiny_http::{Response, Server};
-
-use crate::support::{PATIENCE, Sandbox, tools};
+use crate::support::{Sandbox, poll, tools};
 
 /// The machine's `PATH`, behind the Node.js of the tests.
 fn path_with_node() -> std::ffi::OsString {
@@ -45,11 +44,11 @@ fn finding(sandbox: &Sandbox) -> String {
 }
 
 /// A sandbox whose npm knows only `registry`.
-fn with_npm(registry: &Server) -> Sandbox {
+fn with_npm(registry: &TcpListener) -> Sandbox {
     let mut sandbox = Sandbox::new();
     sandbox.install_node();
     sandbox.install("npm", &which::which_in("npm", Some(path_with_node()), "/").unwrap());
-    sandbox.set_env("npm_config_registry", format!("http://{}", registry.server_addr()));
+    sandbox.set_env("npm_config_registry", format!("http://{}", registry.local_addr().unwrap()));
     sandbox.set_env("npm_config_fetch_retries", "0");
     sandbox.set_env("npm_config_update_notifier", "false");
     sandbox
@@ -77,29 +76,29 @@ fn without_npm_it_says_what_to_install() {
 
 #[test]
 #[ignore = "needs npm"]
-fn a_registry_that_is_down_is_named_as_the_cause() {
-    let registry = Server::http("127.0.0.1:0").unwrap();
+fn a_registry_that_hangs_up_is_named_as_the_cause() {
+    let registry = TcpListener::bind("127.0.0.1:0").unwrap();
     let sandbox = with_npm(&registry);
-    let refusal = std::thread::scope(|scope| {
-        scope.spawn(|| {
-            registry.incoming_requests().for_each(|it| drop(it.respond(Response::empty(503))))
-        });
-        let outcome = sandbox.vx(["forum", "setup"]).run();
-        registry.unblock();
-        outcome.stderr
-    });
-    assert!(refusal.contains("503") && refusal.contains("hint: check the network"), "{refusal}");
+    thread::spawn(move || registry.incoming().for_each(drop));
+
+    let refusal = sandbox.vx(["forum", "setup"]).refused();
+
+    assert!(
+        refusal.contains("npm error") && refusal.contains("hint: check the network"),
+        "{refusal}"
+    );
     is_left_without_a_pack(&sandbox);
 }
 
 #[test]
 #[ignore = "needs npm and tmux"]
 fn a_build_shows_its_progress_and_clears_up_after_ctrl_c() {
-    let registry = Server::http("127.0.0.1:0").unwrap();
+    let registry = TcpListener::bind("127.0.0.1:0").unwrap();
     let sandbox = with_npm(&registry);
     let terminal = sandbox.terminal("vx forum setup");
     terminal.shows("Fetching Excalidraw and Mermaid");
-    let unanswered = registry.recv_timeout(PATIENCE).unwrap().unwrap();
+    registry.set_nonblocking(true).unwrap();
+    let unanswered = poll(|| registry.accept().ok()).expect("npm asks the registry");
 
     terminal.press("C-c");
 

@@ -43,10 +43,13 @@ export function recall(last) {
     /** @type {HTMLElement | null} */ (lookUp(memory?.focus))?.focus({ preventScroll: true });
   addEventListener("focus", refocus, { once: true });
 
-  const report = () => {
-    const field = document.activeElement;
-    const focus = field && propertyOf(field) === "value" ? keyOf(field) : undefined;
+  let focus = memory?.focus;
+  const report = () =>
     tell({ type: "memory", memory: { path, scroll: [scrollX, scrollY], fields, focus } });
+  const noteFocus = () => {
+    const field = document.activeElement;
+    focus = field && propertyOf(field) === "value" ? keyOf(field) : undefined;
+    report();
   };
   /** @param {Event} event */
   const note = ({ target }) => {
@@ -59,7 +62,8 @@ export function recall(last) {
     report();
   };
   addEventListener("scroll", report, { passive: true });
-  addEventListener("click", report);
+  addEventListener("click", noteFocus);
+  addEventListener("focusin", noteFocus);
   addEventListener("input", note, true);
   addEventListener("toggle", note, true);
 }
