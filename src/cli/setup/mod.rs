@@ -6,6 +6,7 @@ mod doctor;
 mod drill;
 mod files;
 mod init;
+mod man;
 mod models;
 mod patching;
 mod preview;
@@ -30,6 +31,7 @@ pub enum Command {
     Models(models::Args),
     Yolo(yolo::Args),
     Completions(completions::Args),
+    Man(man::Args),
     Drill(drill::Args),
 }
 
@@ -45,6 +47,7 @@ impl Command {
             Self::Models(args) => args.run(ui),
             Self::Yolo(args) => args.run(ui),
             Self::Completions(args) => args.run(ui),
+            Self::Man(args) => args.run(ui),
             Self::Drill(args) => args.run(ui),
         }
     }
