@@ -9,6 +9,8 @@ mod cli;
 mod doctor;
 mod drill;
 mod forum;
+#[cfg(test)]
+mod fuzz;
 mod git;
 mod harness;
 mod landing;

@@ -101,6 +101,12 @@ pub(super) fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
+/// The conversation that `id` names, unless that could not be given back as an argument.
+pub(super) fn conversation(id: &Value) -> Vec<Event> {
+    let is_name = |id: &&str| id.starts_with(char::is_alphanumeric) && !id.contains(['/', '\0']);
+    id.as_str().filter(is_name).map(|id| Event::Conversation(id.into())).into_iter().collect()
+}
+
 pub(super) fn count(value: &Value) -> u64 {
     value.as_u64().unwrap_or_default()
 }
@@ -124,7 +130,17 @@ pub(super) fn action(tool: &str, input: &Value) -> String {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
+
+    #[test]
+    fn only_a_plain_name_is_taken_for_a_conversation() {
+        assert_eq!(conversation(&json!("ses_1-a")), [Event::Conversation("ses_1-a".into())]);
+        for id in [json!(null), json!(""), json!("--flag"), json!("a/../b")] {
+            assert_eq!(conversation(&id), [], "{id}");
+        }
+    }
 
     #[test]
     fn an_error_is_classed_by_its_status_and_not_by_any_number_in_it() {

@@ -7,6 +7,8 @@
 mod claude;
 mod codex;
 mod event;
+#[cfg(test)]
+mod fuzz;
 mod opencode;
 mod pi;
 pub mod review;

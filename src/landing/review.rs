@@ -152,7 +152,44 @@ fn findings(answer: &str) -> Result<Vec<Finding>> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::fuzz::{config, jumble, one_of};
+
+    const PIECES: &[&str] = &[
+        "{",
+        "}",
+        "[",
+        "]",
+        "\"",
+        "\\",
+        ":",
+        "\"findings\"",
+        r#"{"findings": []}"#,
+        "```",
+        "\n",
+        "é",
+    ];
+
+    proptest! {
+        #![proptest_config(config())]
+
+        #[test]
+        fn no_text_around_or_in_a_blocking_finding_hides_it(
+            before in jumble(PIECES),
+            summary in jumble(PIECES),
+            after in one_of(&["", "\n", "\r\n```\r\n"]),
+            cut: prop::sample::Index,
+        ) {
+            let found = vec![Finding { severity: Severity::Blocking, file: None, line: None, summary }];
+            let object = serde_json::json!({ "findings": found }).to_string();
+            prop_assert_eq!(findings(&format!("{before}\n{object}{after}")).ok(), Some(found));
+
+            let part = &object[..object.floor_char_boundary(1 + cut.index(object.len() - 1))];
+            prop_assert!(findings(&format!("{before}\n{part}")).is_err(), "{}", part);
+        }
+    }
 
     #[test]
     fn only_a_whole_object_at_the_very_end_is_an_answer() {

@@ -10,6 +10,8 @@ pub mod check;
 mod config;
 mod diff;
 mod draft;
+#[cfg(test)]
+mod fuzz;
 mod parts;
 mod patch;
 mod text;

@@ -10,6 +10,8 @@ pub mod dispatch;
 mod environment;
 pub mod excerpt;
 mod exchange;
+#[cfg(test)]
+mod fuzz;
 pub mod gc;
 pub mod halt;
 pub mod log;

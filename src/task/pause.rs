@@ -24,13 +24,13 @@ impl Pause {
     pub fn read(path: &Path) -> Option<Self> {
         let written = fs::metadata(path).ok()?.modified().ok()?.try_into().ok()?;
         let bytes = input::bytes(path).ok()??;
-        Self::parse(&String::from_utf8_lossy(&bytes), written, &TimeZone::system())
+        Self::parse(&encoding_rs::UTF_8.decode(&bytes).0, written, &TimeZone::system())
     }
 
-    fn parse(text: &str, written: Timestamp, zone: &TimeZone) -> Option<Self> {
+    pub(super) fn parse(text: &str, written: Timestamp, zone: &TimeZone) -> Option<Self> {
         let field = |name| text.lines().find_map(|line| marked(line, name));
-        let why = excerpt::start(field("paused:")?, 300);
-        let until = field("until:").and_then(|time| moment(time, written, zone));
+        let why = excerpt::start(field("paused")?, 300);
+        let until = field("until").and_then(|time| moment(time, written, zone));
         // A time that had passed already would have the soldier told to go on without end.
         let until = until.filter(|until| *until > written);
         Some(Self { why, until: until.or(written.checked_add(DEFAULT_LENGTH).ok())? })
@@ -39,6 +39,7 @@ impl Pause {
 
 /// A time as a model may write it: with an offset, by the local clock, or as a duration.
 fn moment(text: &str, written: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
+    let text = text.trim_matches(['`', '*', '.']);
     let local = |time: DateTime| zone.to_timestamp(time).ok();
     let next = |time: Time| {
         let today = zone.to_datetime(written).date();
@@ -49,6 +50,7 @@ fn moment(text: &str, written: Timestamp, zone: &TimeZone) -> Option<Timestamp> 
         .ok()
         .or_else(|| local(text.parse().ok()?))
         .or_else(|| next(text.parse().ok().filter(|_| text.contains(':'))?))
+        .or_else(|| next(Time::strptime("%H:%M", text).ok()?))
         .or_else(|| written.checked_add(text.parse::<SignedDuration>().ok()?).ok())
 }
 
@@ -75,6 +77,8 @@ mod tests {
             ("until: 2030-01-01 15:00", "2030-01-01T13:00:00Z"),
             ("until: 12:45", "2030-01-01T10:45:00Z"),
             ("until: 11:00", "2030-01-02T09:00:00Z"),
+            ("until: 9:05", "2030-01-02T07:05:00Z"),
+            ("**until**: `12:45`.", "2030-01-01T10:45:00Z"),
             ("until: 10 minutes", "2030-01-01T10:10:00Z"),
         ] {
             let pause = parse(&format!("\u{feff}paused: CI runs\r\n{until}")).unwrap();

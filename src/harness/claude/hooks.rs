@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use serde_json::{Value, json};
 
-use crate::harness::event::{action, items, text};
+use crate::harness::event::{action, conversation, items, text};
 use crate::harness::{Answer, Dialect, Event, Request};
 use crate::os::shell;
 
@@ -37,7 +37,7 @@ impl Dialect for Hooks {
         let message = text(&event["last_assistant_message"]);
         match text(&event["hook_event_name"]) {
             "UserPromptSubmit" => {
-                vec![Event::Conversation(text(&event["session_id"]).into()), Event::Began]
+                conversation(&event["session_id"]).into_iter().chain([Event::Began]).collect()
             }
             "PreToolUse" => vec![Event::Did(action())],
             "PermissionRequest" => {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::event::{action, count, items, text, words};
+use crate::harness::event::{action, conversation, count, items, text, words};
 use crate::harness::{Answer, Dialect, Event, Request, Tally};
 
 #[derive(Default)]
@@ -14,7 +14,7 @@ impl Dialect for Stream {
     fn read(&mut self, event: &Value) -> Vec<Event> {
         let blocks = items(&event["message"]["content"]).iter();
         match (text(&event["type"]), text(&event["subtype"])) {
-            ("system", "init") => vec![Event::Conversation(text(&event["session_id"]).into())],
+            ("system", "init") => conversation(&event["session_id"]),
             ("system", "background_tasks_changed") => {
                 self.has_background_jobs = !items(&event["tasks"]).is_empty();
                 Vec::new()

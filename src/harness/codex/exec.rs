@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::harness::event::{items, text};
+use crate::harness::event::{conversation, items, text};
 use crate::harness::{Dialect, Event};
 
 pub struct Exec;
@@ -11,7 +11,7 @@ impl Dialect for Exec {
     fn read(&mut self, event: &Value) -> Vec<Event> {
         let item = &event["item"];
         match (text(&event["type"]), text(&item["type"])) {
-            ("thread.started", _) => vec![Event::Conversation(text(&event["thread_id"]).into())],
+            ("thread.started", _) => conversation(&event["thread_id"]),
             ("item.started", "command_execution") => {
                 vec![Event::Did(text(&item["command"]).into())]
             }

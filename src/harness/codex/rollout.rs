@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 use walkdir::WalkDir;
 
-use crate::harness::event::{text, words};
+use crate::harness::event::{conversation, text, words};
 use crate::harness::{Dialect, Event, Journal, Turn};
 
 /// Looks for the file that Codex has written to since now for this turn's conversation.
@@ -64,7 +64,7 @@ impl Dialect for Rollout {
     fn read(&mut self, record: &Value) -> Vec<Event> {
         let payload = &record["payload"];
         match (text(&record["type"]), text(&payload["type"])) {
-            ("session_meta", _) => vec![Event::Conversation(text(&payload["id"]).into())],
+            ("session_meta", _) => conversation(&payload["id"]),
             _ if time(record).is_none_or(|time| time < self.since) => Vec::new(),
             ("event_msg", "task_started") => vec![Event::Began],
             ("response_item", "message") if payload["role"] == "assistant" => {

@@ -6,7 +6,7 @@ use std::ffi::OsString;
 use anyhow::{Context, Result};
 use serde_json::{Map, Value, json};
 
-use super::event::{action, count, items, text};
+use super::event::{action, conversation, count, items, text};
 use super::{Answer, Dialect, Event, Harness, Input, Launch, Request, Tally, Turn};
 use crate::project::Permissions;
 
@@ -122,8 +122,7 @@ impl Dialect for Events {
             "idle" => vec![Event::TurnEnded],
             _ => Vec::new(),
         };
-        let conversation = event["sessionID"].as_str().map(|id| Event::Conversation(id.into()));
-        conversation.into_iter().chain(events).collect()
+        conversation(&event["sessionID"]).into_iter().chain(events).collect()
     }
 
     fn answer(&self, _request: &Request, answer: &Answer) -> Value {

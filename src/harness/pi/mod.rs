@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use anyhow::Result;
 use serde_json::Value;
 
-use super::event::{action, count, items, text, words};
+use super::event::{action, conversation, count, items, text, words};
 use super::{Dialect, Event, Harness, Input, Launch, Tally, Turn};
 
 pub struct Pi;
@@ -58,7 +58,7 @@ impl Dialect for Events {
     fn read(&mut self, event: &Value) -> Vec<Event> {
         let message = &event["message"];
         match (text(&event["type"]), text(&message["role"])) {
-            ("session", _) => vec![Event::Conversation(text(&event["id"]).into())],
+            ("session", _) => conversation(&event["id"]),
             ("agent_start", _) => vec![Event::Began],
             ("message_end", "assistant") => spoken(message),
             ("message_end", "toolResult") => vec![Event::Saw(words(&message["content"]))],

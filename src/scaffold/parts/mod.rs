@@ -1,6 +1,6 @@
 //! The parts of the scaffold. Each knows how to be put in, brought up to date and taken out.
 
-mod block;
+pub(super) mod block;
 mod git_hook;
 mod ignore_rules;
 mod instructions;
