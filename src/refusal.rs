@@ -21,9 +21,15 @@ impl Refusal {
         self
     }
 
-    /// The ways out of `error`, if it has any.
-    pub fn mends_of(error: &anyhow::Error) -> &[String] {
-        error.downcast_ref::<Self>().map_or(&[], |refusal| &refusal.mends)
+    /// The ways out of `error`, if it has any. Any write can meet a fault of the disk, so that one's
+    /// is added here.
+    pub fn mends_of(error: &anyhow::Error) -> Vec<String> {
+        let own = error.downcast_ref::<Self>().into_iter().flat_map(|refusal| &refusal.mends);
+        DiskFault::behind(error)
+            .map(|fault| fault.mend().into())
+            .into_iter()
+            .chain(own.cloned())
+            .collect()
     }
 }
 
@@ -34,6 +40,43 @@ impl fmt::Display for Refusal {
 }
 
 impl std::error::Error for Refusal {}
+
+/// Why nothing can be written until somebody has seen to the disk.
+#[derive(Clone, Copy, Debug, strum::Display)]
+pub enum DiskFault {
+    #[strum(to_string = "No space left on device")]
+    Full,
+    #[strum(to_string = "Read-only file system")]
+    ReadOnly,
+}
+
+impl DiskFault {
+    /// It goes by the words, which are all that git passes on.
+    pub fn behind(error: &anyhow::Error) -> Option<Self> {
+        let said = format!("{error:#}").to_lowercase();
+        let mentions = |signs: &[&str]| signs.iter().any(|sign| said.contains(sign));
+        if mentions(&["read-only file system"]) {
+            return Some(Self::ReadOnly);
+        }
+        // Of a write that fails once its file is open, git often gives no cause.
+        let git = [
+            "out of diskspace",
+            "unable to write file",
+            "unable to write new index",
+            "couldn't write '",
+        ];
+        (mentions(&["no space left", "quota exceeded"]) || mentions(&git)).then_some(Self::Full)
+    }
+
+    fn mend(self) -> &'static str {
+        match self {
+            Self::Full => "no work is lost: make room on that disk, and try again",
+            Self::ReadOnly => "no work is lost: make that disk writable, and try again",
+        }
+    }
+}
+
+impl std::error::Error for DiskFault {}
 
 /// A [`Refusal`] from a format string.
 macro_rules! refusal {

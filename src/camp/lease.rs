@@ -106,7 +106,8 @@ impl<'project> Pool<'project> {
             anyhow::Ok(camp)
         })();
         if made.is_err() {
-            let undone = site.remove(progress).and_then(|()| match existing {
+            // On a full disk the ledger may refuse, while the branch can still go.
+            let undone = site.remove(progress).and(match existing {
                 None => self.drop_branch(lease.branch, tip).map(drop),
                 Some(_) => Ok(()),
             });

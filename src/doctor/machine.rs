@@ -1,4 +1,4 @@
-//! The programs that vx needs.
+//! The programs and the room that vx needs.
 
 use std::collections::BTreeSet;
 use std::process::{Command, Stdio};
@@ -11,6 +11,7 @@ use crate::git::Git;
 use crate::project::models::{Models, Wish};
 use crate::project::{Backend, HarnessName, Project, Settings};
 use crate::scaffold::{self, FIND_VX};
+use crate::store::disk;
 use crate::{harness, pane};
 
 /// The first with `git merge-tree --write-tree`.
@@ -86,4 +87,11 @@ pub fn backends(project: &Project) -> Result<Vec<Finding>> {
         (Err(_), false) => Level::Note.says(format!("{backend} is not available")),
     };
     Ok([Backend::Headless, Backend::Tmux, Backend::Herdr].map(finding).into())
+}
+
+/// Says nothing while there is room.
+pub fn disks(project: &Project) -> Result<Vec<Finding>> {
+    let places = [project.home.path(), project.repo.common_dir()];
+    let faults = places.into_iter().filter_map(|place| disk::require_room(place, &[1 << 20]).err());
+    Ok(faults.map(|error| Level::Broken.because_of(&error)).collect())
 }

@@ -27,6 +27,7 @@ const EXAMINATIONS: &[(&str, Examination)] = &[
     ("settings", Examination::Project(setup::settings)),
     ("harness", Examination::Project(machine::harnesses)),
     ("backend", Examination::Project(machine::backends)),
+    ("disk", Examination::Project(machine::disks)),
     ("sentinel", Examination::Project(state::sentinel)),
     ("state", Examination::Project(state::audit)),
     ("whiteboards", Examination::Machine(forum::pack)),
@@ -62,7 +63,7 @@ impl Level {
     }
 
     fn because_of(self, error: &Error) -> Finding {
-        let mend = Refusal::mends_of(error).first().cloned();
+        let mend = Refusal::mends_of(error).into_iter().next();
         Finding { mend, ..self.says(format!("{error:#}")) }
     }
 }

@@ -1,5 +1,6 @@
 //! Fast-forwarding a branch of the user's, together with the worktree that has it checked out.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::thread;
@@ -12,10 +13,13 @@ use super::rewrite::operation_in;
 use super::{BranchName, CommitId, Repo, Shelter};
 use crate::os::shell;
 use crate::refusal::refusal;
-use crate::store::{GitDir, atomic};
+use crate::store::{GitDir, atomic, disk};
 
 /// An editor that runs `git status` holds the index's lock for a moment.
 const LOCK_PATIENCE: [u64; 5] = [20, 50, 200, 500, 1000];
+
+/// More small files than git writes for a merge: refs, their logs and their locks.
+const BOOKKEEPING: usize = 12;
 
 /// More paths than this might not fit on a command line.
 const MOST_PATHS: usize = 500;
@@ -96,6 +100,7 @@ impl Destination<'_> {
 
     /// Moves the branch from `from` to `to`, and tells whether it did: not if it is elsewhere.
     pub fn advance(&self, from: CommitId, to: CommitId, shelter: &Shelter) -> Result<bool> {
+        self.require_room(from, to)?;
         let mut pauses = LOCK_PATIENCE.into_iter().map(Duration::from_millis);
         while self.repo.tip(self.branch)? == Some(from) {
             let Err(error) = self.try_advance(from, to, shelter) else { return Ok(true) };
@@ -108,6 +113,26 @@ impl Destination<'_> {
             }
         }
         Ok(false)
+    }
+
+    /// git would leave the user's files half written.
+    fn require_room(&self, from: CommitId, to: CommitId) -> Result<()> {
+        let Some((checkout, folder)) = self.checkout.as_ref().zip(self.folder()) else {
+            return Ok(());
+        };
+        let (repo, tree) = (self.repo, self.repo.tree_of(to)?);
+        let changed = repo.changed_paths(repo.tree_of(from)?, tree)?;
+        let (objects, tree) = (repo.raw.odb()?, repo.raw.find_tree(tree.0)?);
+        let size = |path: &PathBuf| {
+            Some(objects.read_header(tree.get_path(path).ok()?.id()).ok()?.0 as u64)
+        };
+        let files = changed.added.iter().chain(&changed.modified).filter_map(size);
+        let above = changed.added.iter().flat_map(|path| path.ancestors().skip(1));
+        let folders = above.collect::<HashSet<_>>().into_iter().map(|_| 1);
+        let index = fs::metadata(checkout.raw.path().join("index")).map_or(0, |index| index.len());
+        let sizes: Vec<_> =
+            files.chain(folders).chain([index * 2]).chain([1; BOOKKEEPING]).collect();
+        disk::require_room(folder, &sizes)
     }
 
     fn try_advance(&self, from: CommitId, to: CommitId, shelter: &Shelter) -> Result<()> {

@@ -77,8 +77,20 @@ impl Repo {
             let parents = parents.iter().map(|parent| self.raw.find_commit(parent.0));
             let parents = parents.collect::<Result<Vec<_>, _>>()?;
             let parents: Vec<_> = parents.iter().collect();
-            self.raw.commit(None, &author, &author, message, &self.raw.find_tree(tree.0)?, &parents)
+            self.store_commit(&author, message, &self.raw.find_tree(tree.0)?, &parents)
         };
         write().map(CommitId).context("cannot write a commit")
+    }
+
+    /// libgit2's own `commit` gives an id even when the disk has refused the object.
+    pub(super) fn store_commit(
+        &self,
+        author: &Signature,
+        message: &str,
+        tree: &git2::Tree,
+        parents: &[&git2::Commit],
+    ) -> Result<git2::Oid, git2::Error> {
+        let commit = self.raw.commit_create_buffer(author, author, message, tree, parents)?;
+        self.raw.odb()?.write(git2::ObjectType::Commit, &commit)
     }
 }

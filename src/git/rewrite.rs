@@ -71,13 +71,19 @@ impl Worktree {
         command.args(["rebase", "--quiet", "--merge", "--empty=drop", "--no-rerere-autoupdate"]);
         command.args(rebase.sign.then_some("--gpg-sign")).arg("--onto");
         command.args([rebase.onto, rebase.upstream].map(|commit| commit.to_string()));
-        let Err(error) = sign_in(shelter, &mut command) else { return Ok(Vec::new()) };
+        let Err(error) = sign_in(shelter, &mut command) else {
+            // With no room for a lock file, git leaves this behind and still succeeds.
+            return atomic::remove(&self.git_dir().join("CHERRY_PICK_HEAD")).map(|()| Vec::new());
+        };
 
         let unmerged = ["diff-files", "-z", "--name-only", "--diff-filter=U"];
         let conflicts = git.command(NO_MONITOR).args(unmerged).paths()?;
         if conflicts.is_empty() {
-            self.abort_rebase(shelter)?;
-            return Err(error);
+            // The first error has the cause.
+            return Err(match self.abort_rebase(shelter) {
+                Ok(()) => error,
+                Err(abort) => error.context(format!("a rebase is left half done ({abort:#})")),
+            });
         }
         Ok(conflicts)
     }

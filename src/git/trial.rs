@@ -58,7 +58,7 @@ impl Repo {
         let (parent, tree) =
             (self.raw.find_commit(side.start.0)?, self.raw.find_tree(side.files.0)?);
         let author = Signature::new("vx", "vx@localhost", &parent.time())?;
-        let written = self.raw.commit(None, &author, &author, "Trial", &tree, &[&parent]);
+        let written = self.store_commit(&author, "Trial", &tree, &[&parent]);
         written.context("cannot write a commit for a trial merge")
     }
 }

@@ -14,7 +14,7 @@ use super::{Setback, pull};
 use crate::git::{BranchName, CommitId, Destination, Rebase, Shelter, Side};
 use crate::progress::Progress;
 use crate::project::{Project, Settings};
-use crate::refusal::refusal;
+use crate::refusal::{DiskFault, refusal};
 use crate::store::{Checkout, Lock};
 use crate::task::excerpt::counted;
 use crate::task::span::Span;
@@ -90,7 +90,13 @@ pub fn land(target: &Target, options: &Options, progress: &dyn Progress) -> Resu
     progress.step(&format!("Landing {}", task.name));
     let mut landing = Landing { hold: reserved.enter()?, base, options, checks, turn };
     let landed = landing.run();
-    landing.hold.leave()?;
+    // git may have had no room to undo its step. The next run then does, as it would after a kill.
+    if !landed
+        .as_ref()
+        .is_err_and(|error| !error.is::<Setback>() && DiskFault::behind(error).is_some())
+    {
+        landing.hold.leave()?;
+    }
     landed
 }
 
@@ -190,10 +196,11 @@ impl Landing<'_> {
             return Ok(tip);
         }
         let rebased = hold.rebase(Span { tip, ..span }, onto).and_then(|conflicts| {
+            if conflicts.is_empty() {
+                return hold.tip();
+            }
             hold.worktree.abort_rebase(&hold.shelter)?;
-            let files = names(&conflicts);
-            ensure!(files.is_empty(), Setback::Conflict { base: self.base.clone(), files });
-            hold.tip()
+            bail!(Setback::Conflict { base: self.base.clone(), files: names(&conflicts) })
         });
         if rebased.is_err() && tip != span.tip {
             repo.move_branch(branch, tip, span.tip)?;

@@ -9,7 +9,7 @@ use std::sync::{Arc, Weak};
 use std::thread;
 use std::time::Duration;
 
-use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
+use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 
 /// How often to look when the system has no file events to spare.
 const POLL: Duration = Duration::from_millis(250);
@@ -41,7 +41,12 @@ impl Watch {
         let on_event = nudge.clone();
         // Without the filter, the owner's own look would be the next event.
         let writes = Config::default().with_event_kinds(EventKindMask::CORE);
-        let watcher = RecommendedWatcher::new(move |_| on_event.send(), writes).ok();
+        let hear = move |event: notify::Result<Event>| {
+            if !event.is_ok_and(|event| is_of_a_draft(&event)) {
+                on_event.send();
+            }
+        };
+        let watcher = RecommendedWatcher::new(hear, writes).ok();
         Self { watcher, polling: false, nudge, nudges, waits: HashMap::new() }
     }
 
@@ -108,4 +113,11 @@ impl Watch {
         let longest = if self.polling { longest.min(POLL) } else { longest };
         let _ = self.nudges.recv_timeout(longest);
     }
+}
+
+/// A temporary file is no news until it is renamed. On a full disk it never is, and the owner's own
+/// failed write would wake it to try again, without end.
+fn is_of_a_draft(event: &Event) -> bool {
+    !event.paths.is_empty()
+        && event.paths.iter().all(|path| path.extension() == Some("tmp".as_ref()))
 }

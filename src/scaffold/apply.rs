@@ -56,7 +56,7 @@ impl Patch {
     fn prune_above(&self, path: &Path) {
         for folder in path.ancestors().skip(1) {
             let is_ours = folder != self.root && within_working_tree(&self.root, folder).is_some();
-            if !is_ours || fs::remove_dir(folder).is_err() {
+            if !is_ours || atomic::if_present(fs::remove_dir(folder)).is_err() {
                 break;
             }
         }

@@ -70,7 +70,7 @@ impl Planner<'_> {
                     name,
                     kind: if is_link { NoticeKind::Kept } else { NoticeKind::Failed },
                     message: format!("left alone: {error:#}"),
-                    mend: Refusal::mends_of(&error).first().cloned(),
+                    mend: Refusal::mends_of(&error).into_iter().next(),
                     withheld: None,
                 });
             }

@@ -79,7 +79,6 @@ impl Deref for Tree {
 impl File {
     pub fn read(path: PathBuf) -> Result<Self> {
         let metadata = fs::metadata(&path).ok();
-        // Opening a named pipe would wait for ever.
         ensure!(metadata.as_ref().is_none_or(fs::Metadata::is_file), "it is not a file");
         let mode = metadata.map(|metadata| metadata.permissions().mode() & 0o7777);
         Ok(Self { content: input::bytes(&path)?.map(|bytes| Content { bytes, mode }), path })

@@ -13,7 +13,7 @@ use crate::git::Repo;
 use crate::os::processes;
 use crate::os::watch::Watch;
 use crate::project::{HarnessName, Project};
-use crate::store::{Home, Lock, atomic};
+use crate::store::{Home, Lock, atomic, disk};
 use crate::task::{Commander, Records, is_soldier, lookup};
 
 /// A harness cuts a hook's output at about 10 kB. What does not fit waits for the next awaiter.
@@ -34,9 +34,12 @@ pub fn await_wakes(home: Home, folder: &Path, timeout: Option<Duration>) -> Resu
     if project.in_camp() || is_soldier(&project.home) || commander.is_some_and(is_one_shot) {
         return Ok(None);
     }
-    project.register()?;
-    let Project { home, store, key, .. } = &project;
     let start = Instant::now();
+    let commander_lives =
+        || commander.is_none_or(|commander| processes::started(commander.pid).is_some());
+    let is_wanted = || commander_lives() && timeout.is_none_or(|timeout| start.elapsed() < timeout);
+    disk::outlast(is_wanted, || project.register())?;
+    let Project { home, store, key, .. } = &project;
     let registration = Registration::new(home, key.clone(), commander);
     let post = commander.map(|commander| Post::take(home, commander, key));
     let mut watch = Watch::new();
@@ -49,18 +52,17 @@ pub fn await_wakes(home: Home, folder: &Path, timeout: Option<Duration>) -> Resu
     loop {
         for folder in queue::folders(store).into_iter().chain([home.awaiters(), home.watch_list()])
         {
-            atomic::make_folder(&folder)?;
+            // A folder that cannot be made yet is polled for.
+            let _ = atomic::make_folder(&folder);
             watch.add(&folder);
         }
         // Its record only serves others, and a full disk must not leave the commander deaf.
         let _ = registration.renew();
-        if commander.is_some_and(|commander| processes::started(commander.pid).is_none())
-            || registration.is_replaced(home)
-        {
+        if !commander_lives() || registration.is_replaced(home) {
             return Ok(None);
         }
 
-        let claimed_elsewhere = queue::return_lost_claims(store)?;
+        let claimed_elsewhere = disk::outlast(is_wanted, || queue::return_lost_claims(store))?;
         let (ours, theirs): (Vec<_>, Vec<_>) =
             queue::waiting(store)?.into_iter().partition(|wake| is_for(commander, &project, wake));
         let mut patience =
@@ -68,7 +70,7 @@ pub fn await_wakes(home: Home, folder: &Path, timeout: Option<Duration>) -> Resu
         if let Some(delay) = post.as_ref().and_then(Post::delay) {
             patience = patience.min(delay);
         } else {
-            let batch = Batch::claim(home, store, ours, BUDGET)?;
+            let batch = disk::outlast(is_wanted, || Batch::claim(home, store, &ours, BUDGET))?;
             if !batch.notices.is_empty() {
                 post.into_iter().for_each(Post::count_wake);
                 watch.abandon();
@@ -95,7 +97,7 @@ pub fn drain(project: &Project) -> Result<Batch> {
     queue::return_lost_claims(&project.store)?;
     let mut wakes = queue::waiting(&project.store)?;
     wakes.retain(|wake| commander.is_none() || is_for(commander, project, wake));
-    Batch::claim(&project.home, &project.store, wakes, usize::MAX)
+    Batch::claim(&project.home, &project.store, &wakes, usize::MAX)
 }
 
 /// A wake belongs to the commander that dispatched its task for as long as that one lives, unless it

@@ -88,15 +88,15 @@ impl Batch {
     pub(super) fn claim(
         home: &Home,
         store: &ProjectStore,
-        wakes: Vec<Waiting>,
+        wakes: &[Waiting],
         budget: usize,
     ) -> Result<Self> {
         let (mut batch, mut size) = (Self::default(), 0);
-        for (number, Waiting { path, .. }) in wakes.into_iter().enumerate() {
+        for (number, Waiting { path, .. }) in wakes.iter().enumerate() {
             if size >= budget {
                 break;
             }
-            let Some((claim, lock)) = claim(&path, number)? else { continue };
+            let Some((claim, lock)) = claim(path, number)? else { continue };
             match Notice::of(home, &claim, path.starts_with(store.forum_wakes())) {
                 Some(notice) => {
                     size += notice.text.len();

@@ -66,7 +66,7 @@ mod tests {
             let latest = records.get(task.id).unwrap();
             silences.check(&records, &latest, start + Duration::from_mins(minute)).unwrap();
             let waiting = queue::waiting(&records.store).unwrap();
-            let batch = Batch::claim(&records.home, &records.store, waiting, usize::MAX).unwrap();
+            let batch = Batch::claim(&records.home, &records.store, &waiting, usize::MAX).unwrap();
             let text = batch.text();
             batch.confirm().unwrap();
             text

@@ -57,10 +57,13 @@ pub trait Document: Serialize + DeserializeOwned {
     /// Reads the document at `path`, if there is one.
     fn load(path: &Path) -> Result<Option<Self>> {
         let Some(bytes) = input::bytes(path)? else { return Ok(None) };
-        let parsed = serde_json::from_slice::<Versioned<Self>>(&bytes);
+        let damaged = || refusal!("{} is damaged", path.display()).mend(Self::MEND);
+        // Some are committed, and any may have been corrected in an editor.
+        let text = input::decode("it", &bytes).with_context(damaged)?;
+        let parsed = serde_json::from_str::<Versioned<Self>>(&text);
         let version = match &parsed {
             Ok(document) => Some(document.schema_version),
-            Err(_) => version_of(&bytes),
+            Err(_) => version_of(&text),
         };
         if let Some(version) = version.filter(|&version| version > Self::VERSION) {
             let (path, known) = (path.display(), Self::VERSION);
@@ -69,7 +72,6 @@ pub trait Document: Serialize + DeserializeOwned {
                     .mend("install the newer vx that wrote it")
             );
         }
-        let damaged = || refusal!("{} is damaged", path.display()).mend(Self::MEND);
         Ok(Some(parsed.with_context(damaged)?.body))
     }
 
@@ -96,8 +98,8 @@ pub trait Document: Serialize + DeserializeOwned {
     }
 }
 
-fn version_of(bytes: &[u8]) -> Option<u32> {
-    let document: Versioned<Unknown> = serde_json::from_slice(bytes).ok()?;
+fn version_of(text: &str) -> Option<u32> {
+    let document: Versioned<Unknown> = serde_json::from_str(text).ok()?;
     Some(document.schema_version)
 }
 
@@ -128,6 +130,19 @@ mod tests {
 
         let saved: serde_json::Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
         assert_eq!(saved, serde_json::json!({"schema_version": 1, "count": 2, "later": [1]}));
+    }
+
+    #[test]
+    fn a_document_reads_the_same_however_an_editor_saved_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("counter.json");
+        let text = "\u{feff}{\r\n\"schema_version\": 1,\r\n\"count\": 7}";
+        let utf_16: Vec<_> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+
+        for bytes in [text.as_bytes(), &utf_16] {
+            fs::write(&path, bytes).unwrap();
+            assert_eq!(Counter::load(&path).unwrap().unwrap().count, 7);
+        }
     }
 
     #[test]

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::Read;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use anyhow::{Context, Error, Result, ensure};
@@ -46,7 +47,9 @@ impl Limit {
 /// The bytes of the file at `path`, if there is one.
 pub fn bytes(path: &Path) -> Result<Option<Vec<u8>>> {
     let name = path.display().to_string();
-    let file = if_present(File::open(path)).with_context(|| format!("cannot read {name}"))?;
+    // Without the flag, a named pipe in the file's place would be waited on for ever.
+    let file = File::options().read(true).custom_flags(nix::libc::O_NONBLOCK).open(path);
+    let file = if_present(file).with_context(|| format!("cannot read {name}"))?;
     file.map(|file| Limit::FILE.read(&name, file)).transpose()
 }
 

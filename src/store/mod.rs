@@ -5,6 +5,7 @@
 
 pub mod atomic;
 pub mod build;
+pub mod disk;
 pub mod document;
 pub mod files;
 mod ids;

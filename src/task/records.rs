@@ -9,7 +9,7 @@ use super::{Status, Task, TaskName, wake};
 use crate::progress::Progress;
 use crate::project::{Location, Project};
 use crate::refusal::refusal;
-use crate::store::{Document, Home, Listing, Lock, ProjectKey, ProjectStore, TaskId, atomic};
+use crate::store::{Document, Home, Listing, Lock, ProjectKey, ProjectStore, TaskId, atomic, disk};
 
 /// One project's tasks. It needs no repository, so a task can be settled even if that is gone.
 #[derive(Clone, Debug)]
@@ -110,6 +110,40 @@ impl Records {
     /// the record as it was.
     pub fn update(&self, id: TaskId, change: impl FnOnce(&mut Task) -> Result<()>) -> Result<Task> {
         let _lock = Lock::acquire(&self.store.run(id).record_lock())?;
+        let (before, task) = self.rewrite(id, change)?;
+        self.follow_up(&before, task)
+    }
+
+    /// As [`update`](Self::update), but waits out a disk that is full or read-only, and leaves the
+    /// lock free meanwhile. `change` takes effect once. `then` runs under the lock, when all is written.
+    pub(super) fn insist(
+        &self,
+        id: TaskId,
+        mut change: impl FnMut(&mut Task),
+        then: impl FnOnce(&Task) -> Result<()>,
+    ) -> Result<Task> {
+        let mut is_changed = false;
+        let attempt = || {
+            let lock = Lock::acquire(&self.store.run(id).record_lock())?;
+            let (before, task) = self.rewrite(id, |task| {
+                if !is_changed {
+                    change(task);
+                }
+                Ok(())
+            })?;
+            is_changed = true;
+            Ok((lock, self.follow_up(&before, task)?))
+        };
+        let (_lock, task) = disk::outlast(|| true, attempt)?;
+        then(&task).map(|()| task)
+    }
+
+    /// Gives the record as it was, and as it is now.
+    fn rewrite(
+        &self,
+        id: TaskId,
+        change: impl FnOnce(&mut Task) -> Result<()>,
+    ) -> Result<(Task, Task)> {
         let before = self.get(id)?;
         let mut task = before.clone();
         change(&mut task)?;
@@ -117,6 +151,12 @@ impl Records {
             task.updated_at = Timestamp::now();
             task.save(&self.store.task(id))?;
         }
+        Ok((before, task))
+    }
+
+    /// Brings the wake and the roster in line with a record.
+    fn follow_up(&self, before: &Task, mut task: Task) -> Result<Task> {
+        let id = task.id;
         if let Some(cause) = task.internal.wake_owed.take() {
             wake::post(self, &task, cause)?;
             task.save(&self.store.task(id))?;

@@ -8,11 +8,18 @@ mod conformance;
 mod conventions;
 mod dispatch;
 mod drill;
+#[cfg(target_os = "linux")]
+mod faults;
 mod forum;
 mod landing;
+#[cfg(target_os = "linux")]
+mod limits;
+mod man;
+mod odd_names;
 mod panes;
 mod scaffold;
 mod steering;
+mod stored_state;
 mod supervision;
 mod support;
 mod wakes;

@@ -96,11 +96,11 @@ fn the_work_of_0_1_can_be_finished() {
     let sandbox = unpacked("0.1.0");
     sandbox.release("home/go");
 
-    sandbox.sh(
-        "vx restore struck; vx land done; vx decide blocked 2; vx resume --all
+    sandbox
+        .sh("vx restore struck; vx land done; vx decide blocked 2; vx resume --all
          set -- blocked failed interrupted running pending struck
-         vx wait --timeout 3m $*; vx land --commit $* unconfirmed",
-    ).ok();
+         vx wait --timeout 3m $*; vx land --commit $* unconfirmed")
+        .ok();
 
     let files = "cat README colour draft half staged loose first second failed interrupted running pending struck";
     assert_eq!(

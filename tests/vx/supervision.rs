@@ -55,6 +55,7 @@ fn a_background_job_that_holds_the_output_open_does_not_hold_up_the_end() {
 }
 
 #[test]
+#[cfg(target_os = "linux")] // Only there can a supervisor adopt an orphan.
 fn stop_ends_every_process_of_the_task_and_no_other_and_wakes_nobody() {
     let sandbox = Sandbox::new();
     let script = "(setsid sleep 601 &); (env -i HOME=$HOME sleep 602 &); sh -c 'trap \"\" TERM; echo up; sleep 603'";

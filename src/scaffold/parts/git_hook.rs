@@ -2,7 +2,6 @@
 //!
 //! A hook belongs to one clone, so the config says nothing of it: the file alone tells what vx did.
 
-use std::fs;
 use std::ops::Range;
 use std::path::Path;
 
@@ -14,6 +13,7 @@ use crate::scaffold::draft::Draft;
 use crate::scaffold::text::Source;
 use crate::scaffold::tree::{Content, File, follow_links};
 use crate::scaffold::{Change, NoticeKind};
+use crate::store::input;
 
 const BEGIN: &str = "# BEGIN VEXILLUM";
 const END: &str = "# END VEXILLUM";
@@ -134,7 +134,8 @@ fn has_obstacle(draft: &mut Draft, file: &File, source: &Source) -> bool {
 
 /// Asks the user to make an `addition` to `file`, unless they have.
 fn advise(draft: &mut Draft, obstacle: &str, file: &Path, addition: &str) {
-    let text = fs::read_to_string(file).unwrap_or_default();
+    let bytes = input::bytes(file).ok().flatten().unwrap_or_default();
+    let text = String::from_utf8_lossy(&bytes);
     if draft.is_wanted && !["vx check", "vexillum-check", BEGIN].iter().any(|it| text.contains(it))
     {
         let mend = format!("add {addition} to {}", draft.tree.name_of(file));

@@ -223,7 +223,7 @@ impl Supervisor {
             task.backend,
             &Window { name: &task.agent(), folder: &camp.path, command: &command },
         )?;
-        self.change(|task| task.internal.pane = Some(pane))?;
+        self.change(|task| task.internal.pane = Some(pane.clone()))?;
         let start = Instant::now();
         loop {
             ensure!(

@@ -96,7 +96,7 @@ impl Supervisor {
         let _ = halt::end_processes(self.id);
         let fail = |task: &mut Task| {
             if task.needs_supervisor() {
-                task.settle(Status::Failed, reason);
+                task.settle(Status::Failed, &reason);
             }
         };
         self.change_or_resign(fail, |_| false).map(drop)
@@ -106,19 +106,19 @@ impl Supervisor {
         self.records.get(self.id)
     }
 
-    fn change(&self, change: impl FnOnce(&mut Task)) -> Result<Task> {
-        self.records.change(self.id, change)
+    /// What a soldier has said is known here alone, so this waits for room to record it.
+    fn change(&self, change: impl FnMut(&mut Task)) -> Result<Task> {
+        self.records.insist(self.id, change, |_| Ok(()))
     }
 
     /// Changes the record, and in the same step resigns if `stays` then says no. A command that
     /// comes next finds either a supervisor that will see its order, or none.
     fn change_or_resign(
         &mut self,
-        change: impl FnOnce(&mut Task),
+        change: impl FnMut(&mut Task),
         stays: impl FnOnce(&Task) -> bool,
     ) -> Result<Task> {
-        self.records.update(self.id, |task| {
-            change(task);
+        self.records.insist(self.id, change, |task| {
             if !stays(task) {
                 atomic::remove(&self.run.socket())?;
                 self.lock = None;

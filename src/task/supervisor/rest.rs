@@ -70,7 +70,8 @@ impl Supervisor {
             proof: proof.as_ref(),
             earlier_proof,
         });
-        let log = self.log.clone();
+        // Noted once, however often a full disk has the change made anew.
+        let mut log = Some(self.log.clone());
         let record = |task: &mut Task| {
             task.output = Some(excerpt::end(message, 2000)).filter(|output| !output.is_empty());
             if *ending == Ending::Finished {
@@ -81,7 +82,13 @@ impl Supervisor {
                 }
             }
             verdict.apply(task);
-            log.note(&format!("{}: {}", task.status(), task.reason.as_deref().unwrap_or_default()));
+            if let Some(log) = log.take() {
+                log.note(&format!(
+                    "{}: {}",
+                    task.status(),
+                    task.reason.as_deref().unwrap_or_default()
+                ));
+            }
         };
         let task = self.change_or_resign(record, |task| soldier.needs_supervisor(task))?;
         if !task.status().is_active() {

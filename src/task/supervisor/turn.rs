@@ -157,8 +157,8 @@ impl Supervisor {
         let action = excerpt::start(&request.action, 4000);
         self.log.note(&format!("blocked: it asks to be allowed {action}"));
         let options = steer::PERMISSION_OPTIONS.map(String::from).into();
-        self.change(|task| task.ask(Decision::new(DecisionKind::Permission, action, options)))
-            .map(drop)
+        let decision = Decision::new(DecisionKind::Permission, action, options);
+        self.change(|task| task.ask(decision.clone())).map(drop)
     }
 
     fn pass_answer(&self, soldier: &mut Soldier) -> Result<()> {
