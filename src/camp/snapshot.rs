@@ -191,6 +191,20 @@ impl Snapshot {
         self.manifest.autostash
     }
 
+    /// The end of each line of commits that it keeps: the branch, HEAD, and those that HEAD has left.
+    pub fn line_ends(&self, repo: &Repo) -> Result<Vec<CommitId>> {
+        let mut kept = repo.parents_of(self.commit)?;
+        kept.retain(|&commit| commit != self.manifest.index);
+        let mut ends = Vec::new();
+        for &commit in &kept {
+            let others: Vec<_> = kept.iter().copied().filter(|&other| other != commit).collect();
+            if !repo.commits_beyond(commit, &others)?.is_empty() {
+                ends.push(commit);
+            }
+        }
+        Ok(ends)
+    }
+
     /// Whether it holds any work that is in no commit of the task's.
     pub fn has_uncommitted_work(&self, repo: &Repo) -> Result<bool> {
         let Manifest { index, autostash, nested, modules, .. } = &self.manifest;

@@ -8,7 +8,8 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use git2::{Oid, Sort};
+use git2::{DiffFormat, Oid, Sort};
+use sha2::{Digest, Sha256};
 
 use super::program::Run;
 use super::repo::found;
@@ -58,9 +59,38 @@ impl Repo {
     /// The commits of `tip` for which `branch` has none with the same patch.
     fn unpicked(&self, tip: CommitId, branch: CommitId) -> Result<Vec<CommitId>> {
         let range = format!("{branch}...{tip}");
-        let listed =
-            self.git().command(["rev-list", "--cherry-pick", "--right-only", &range]).text();
-        listed?.lines().map(str::parse).collect()
+        let side =
+            |side: &str| self.git().command(["rev-list", "--cherry-mark", side, &range]).text();
+        let ours = side("--right-only")?;
+        // git's likeness is blind to whitespace, which is meaning in Python and in a Makefile.
+        let theirs = if ours.contains('=') { side("--left-only")? } else { String::new() };
+        let picks = theirs.lines().filter_map(|line| line.strip_prefix('='));
+        let picks = picks.map(|id| self.changed_lines(id.parse()?)).collect::<Result<Vec<_>>>()?;
+        let mut unpicked = Vec::new();
+        for (mark, id) in ours.lines().filter_map(|line| line.split_at_checked(1)) {
+            let commit = id.parse()?;
+            if mark != "=" || !picks.contains(&self.changed_lines(commit)?) {
+                unpicked.push(commit);
+            }
+        }
+        Ok(unpicked)
+    }
+
+    /// A digest of the lines that `commit` adds and removes, byte for byte.
+    fn changed_lines(&self, commit: CommitId) -> Result<Vec<u8>> {
+        let commit = self.raw.find_commit(commit.0)?;
+        let before = commit.parents().next().map(|parent| parent.tree()).transpose()?;
+        let diff = self.raw.diff_tree_to_tree(before.as_ref(), Some(&commit.tree()?), None)?;
+        let mut digest = Sha256::new();
+        diff.print(DiffFormat::Patch, |file, _, line| {
+            if matches!(line.origin(), '+' | '-') {
+                digest.update(file.new_file().path_bytes().unwrap_or_default());
+                digest.update([u8::from(line.origin() == '+')]);
+                digest.update(line.content());
+            }
+            true
+        })?;
+        Ok(digest.finalize().to_vec())
     }
 
     fn was_squashed(&self, tip: CommitId, known: &[CommitId], branch: CommitId) -> Result<bool> {

@@ -61,6 +61,10 @@ impl Repo {
         Ok(TreeId(self.raw.find_commit(commit.0)?.tree_id()))
     }
 
+    pub fn parents_of(&self, commit: CommitId) -> Result<Vec<CommitId>> {
+        Ok(self.raw.find_commit(commit.0)?.parent_ids().map(CommitId).collect())
+    }
+
     pub fn message_of(&self, commit: CommitId) -> Result<String> {
         Ok(String::from_utf8_lossy(self.raw.find_commit(commit.0)?.message_bytes()).into_owned())
     }

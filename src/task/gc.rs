@@ -102,7 +102,7 @@ fn holds_work(project: &Project, task: &Task, snapshot: &Snapshot) -> Result<boo
     // Where a task started proves nothing here: the base may have dropped that commit since.
     let mut task = task.clone();
     task.base_commit = None;
-    for tip in [snapshot.tip(), snapshot.head()].into_iter().flatten() {
+    for tip in snapshot.line_ends(&project.repo)? {
         if !merged::lacking(project, &task, tip)?.is_empty() {
             return Ok(true);
         }

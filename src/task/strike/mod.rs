@@ -69,6 +69,7 @@ pub fn strike(target: &Target, options: Options, progress: &dyn Progress) -> Res
     }
 
     let pool = Pool::of(project);
+    refuse_bad_settings(project)?;
     refuse_lost_camp(pool, &task)?;
     let look = |task: &Task| -> Result<_> {
         progress.step(&format!("Looking over the work of {}", task.name));
@@ -109,6 +110,7 @@ pub fn landed(project: &Project) -> Result<Listing<Task>> {
 /// `interrupted`, with no wake, and `vx restore` undoes it all. The caller holds the reservation.
 pub fn shelve(project: &Project, id: TaskId, progress: &dyn Progress) -> Result<Shelved> {
     let pool = Pool::of(project);
+    refuse_bad_settings(project)?;
     let task = halt::halt(&Records::of(project), id)?;
     refuse_lost_camp(pool, &task)?;
     let contents = pool.contents(id, &task.camp_branch)?;
@@ -165,6 +167,11 @@ fn put_away(
     })?;
     let snapshot = snapshot.map(|snapshot| snapshot.reference());
     Ok(Shelved { snapshot, camp: vacated.camp, salvage: vacated.salvage })
+}
+
+/// They are needed only at the end, but by then the soldier has been stopped.
+fn refuse_bad_settings(project: &Project) -> Result<()> {
+    Settings::load(&project.home, &project.checkout()).map(drop)
 }
 
 /// A camp that the pool does not know of cannot be looked over.

@@ -41,7 +41,12 @@ impl Stakes {
         nested.extend(modules.map(PathBuf::from).filter(|path| !contents.nested.contains(path)));
 
         let foreign = contents.foreign.as_ref().map(|folder| folder.display());
-        let unlanded = format!("that {} lacks", task.camp_base);
+        let has_base = project.repo.tip(&task.camp_base)?.is_some();
+        let unlanded = if has_base {
+            format!("that {} lacks", task.camp_base)
+        } else {
+            format!("for {}, a branch that is gone", task.camp_base)
+        };
         let each = [
             list("commit", &unlanded, &subjects(&on_branch)?),
             list("commit", "on a detached HEAD", &subjects(&detached)?),
@@ -51,7 +56,7 @@ impl Stakes {
             foreign.map(|folder| format!("{folder}, which is no longer a worktree")),
         ];
         let each = each.into_iter().flatten().collect();
-        Ok(Self { each, can_land: !on_branch.is_empty() && task.kind == Kind::Mission })
+        Ok(Self { each, can_land: has_base && !on_branch.is_empty() && task.kind == Kind::Mission })
     }
 
     /// Refuses if anything is at stake, or the soldier may yet make something.

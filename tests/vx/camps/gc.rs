@@ -103,3 +103,19 @@ fn gc_forgets_only_old_tasks_whose_work_is_in() {
     assert_eq!(names(&report["forgotten"]), ["detached", "dirty"]);
     recent.vx("restore").ok();
 }
+
+#[test]
+fn gc_keeps_a_commit_that_was_made_on_a_detached_head_and_left() {
+    let sandbox = Sandbox::new();
+    let stray =
+        format!("git switch -q --detach; {}; git rev-parse HEAD; git switch -q -", commit("stray"));
+    let task = sandbox.mission("a", &format!("{stray}; {}", commit("x")));
+    let stray = task.field("output");
+    task.vx("land").args(["--strike"]).ok();
+    age(&sandbox, &task, 400);
+
+    assert_eq!(names(&sandbox.vx(["camp", "gc"]).json()["kept"]), ["a"]);
+
+    sandbox.prune();
+    sandbox.git(["cat-file", "-e", &stray]).ok();
+}

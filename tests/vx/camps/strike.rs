@@ -340,3 +340,34 @@ fn a_soldier_may_not_strike_restore_or_tidy() {
         assert!(said.contains("a soldier only looks"), "{said}");
     }
 }
+
+#[test]
+fn a_change_that_differs_only_in_whitespace_is_not_in() {
+    let sandbox = Sandbox::new();
+    let append = |line: &str| format!("echo '{line}' >> README; git commit -qam Append");
+    let task = sandbox.mission("outdented", &append("c()"));
+    sandbox.sh(&append("    c()")).ok();
+    assert!(task.vx("strike").refused().contains("1 commit that main lacks"));
+}
+
+#[test]
+fn bad_settings_refuse_a_strike_before_the_soldier_is_stopped() {
+    let sandbox = Sandbox::new();
+    let task = sandbox.dispatch("x", "echo up; sleep 600");
+    task.logs("\nup");
+    sandbox.write(".vexillum/settings.json", "{");
+    assert!(task.vx("strike").args(["--discard"]).refused().contains("settings.json is not valid"));
+    assert_eq!(task.field("status"), "running");
+}
+
+#[test]
+fn a_base_that_is_gone_is_named_as_such() {
+    let sandbox = Sandbox::new();
+    let task = sandbox.mission("x", &commit("a"));
+    sandbox.git(["branch", "-m", "main", "trunk"]).ok();
+    let refusal = task.vx("strike").refused();
+    assert!(
+        refusal.contains("for main, a branch that is gone") && !refusal.contains("vx land"),
+        "{refusal}"
+    );
+}
