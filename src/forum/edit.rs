@@ -16,6 +16,11 @@ use super::transcript::Transcript;
 use crate::store::Document;
 use crate::store::input::Limit;
 
+/// How many bytes may wait in a session. With a draft, it must still be small enough to be saved.
+const ROOM: usize = 9 << 20;
+/// A page cannot take all the room from the general.
+const ROOM_FOR_PAGE: usize = 5 << 20;
+
 #[derive(Debug, Deserialize)]
 #[serde(tag = "op", rename_all = "lowercase")]
 pub enum Edit {
@@ -60,7 +65,7 @@ impl Review {
             Edit::Put { item } => {
                 let is_it = |letter: &Letter| letter.item.uid == item.uid;
                 if !transcript.holds(&item.uid) && !session.outbox.iter().any(is_it) {
-                    session.put(item.admitted(&self.dir)?);
+                    session.put(item.admitted(&self.dir, session.subject)?)?;
                 }
             }
             Edit::Remove { uid } => session.queue.retain(|item| item.uid != uid),
@@ -81,8 +86,9 @@ impl Review {
         let sent_at = Timestamp::now();
         for item in session.queue.extract_if(.., |item| is_sent(item)) {
             session.sent += 1;
+            let queued_by = Some(item.from).filter(|&author| author != by);
             session.outbox.push(Letter {
-                item: Item { from: by, slot: None, ..item },
+                item: Item { from: by, queued_by, slot: None, ..item },
                 session: self.id.clone(),
                 file: session.file.clone(),
                 sent_at,
@@ -99,7 +105,10 @@ impl Review {
 }
 
 impl Session {
-    fn put(&mut self, item: Item) {
+    fn put(&mut self, item: Item) -> Result<()> {
+        let room = if item.from == Author::Page { ROOM_FOR_PAGE } else { ROOM };
+        let size = serde_json::to_vec_pretty(&(&self.queue, &self.outbox, [&item]))?.len();
+        ensure!(size <= room, "the queue is full, so send or remove some of it first");
         let gives_way = |old: &Item| {
             old.uid == item.uid
                 || (old.slot.is_some() && (&old.slot, old.from) == (&item.slot, item.from))
@@ -107,5 +116,6 @@ impl Session {
         let place = self.queue.iter().position(gives_way).unwrap_or(self.queue.len());
         self.queue.retain(|old| !gives_way(old));
         self.queue.insert(place, item);
+        Ok(())
     }
 }

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::attachment::{self, Attachment};
 use super::ids::Uid;
+use super::review::Subject;
 use crate::store::Unknown;
 use crate::store::files::ReviewDir;
 use crate::store::input::Limit;
@@ -21,6 +22,9 @@ pub struct Item {
     pub uid: Uid,
     pub tag: String,
     pub from: Author,
+    /// Set when the general sent what the page had put in the queue: the words are the page's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub queued_by: Option<Author>,
     pub prompt: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub selector: Option<String>,
@@ -53,7 +57,7 @@ pub enum Author {
 
 impl Item {
     /// The item as the queue takes it: within the limits, and with attachments that exist.
-    pub fn admitted(self, dir: &ReviewDir) -> Result<Self> {
+    pub fn admitted(mut self, dir: &ReviewDir, subject: Subject) -> Result<Self> {
         Limit::MESSAGE.check("the message", self.prompt.len())?;
         let is_name = |c: char| c.is_ascii_alphanumeric() || c == '-';
         ensure!(
@@ -65,12 +69,19 @@ impl Item {
             "a target is at most {} KiB",
             LARGEST_TARGET >> 10
         );
+        // An action is an order that the queue does not show, so only our own board may name one.
+        if subject != Subject::Muster
+            && let Some(Value::Object(target)) = &mut self.target
+        {
+            target.remove("action");
+        }
         let cut = |text: Option<String>, limit| text.map(|text| excerpt::start(&text, limit));
         Ok(Self {
             selector: cut(self.selector, LONGEST_SELECTOR),
             text: cut(self.text, LONGEST_TEXT),
             slot: cut(self.slot, LONGEST_SELECTOR),
             attachments: attachment::verified(dir, &self.attachments)?,
+            queued_by: None,
             go_ahead: false,
             unknown: Unknown::new(),
             ..self

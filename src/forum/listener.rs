@@ -27,7 +27,12 @@ impl Review {
         }
         let inbox = Inbox::of(self, session.project.as_ref());
         letters.iter().try_for_each(|letter| inbox.deliver(letter))?;
-        if let Some(path) = inbox.wake() {
+        let mut transcript = self.transcript()?;
+        // One with a receipt has had its wake, and one that has been read needs none.
+        let is_news = |uid| !transcript.holds(uid) && inbox.unread(uid).exists();
+        if let Some(path) = inbox.wake()
+            && letters.iter().any(|letter| is_news(&letter.item.uid))
+        {
             let wake = ForumWake {
                 file: session.file.clone(),
                 commander: session.commander,
@@ -36,7 +41,6 @@ impl Review {
             };
             wake.save(&path)?;
         }
-        let mut transcript = self.transcript()?;
         for letter in letters {
             if !transcript.holds(&letter.item.uid) {
                 let (at, item) = (letter.sent_at, letter.item.into());

@@ -95,3 +95,33 @@ export async function input(general) {
   await eventually(texts, [file, "<b>quoted", markup, `See ${markup} here`]);
   assert.equal(await tab.page.locator("#panel img, .reply a, #name *").count(), 0);
 }
+
+export async function unseen(general) {
+  const tab = await general.review(
+    "plan.html",
+    '<p>Step</p><a href="http://127.0.0.1:1/?a">Out</a>',
+  );
+  const { page, frame } = tab;
+  await frame.getByText("Out").click();
+  await tab.shows("#leave p", "http://127.0.0.1:1/?a");
+  await page.locator("#leave").getByText("Cancel").click();
+  assert.equal(general.context.pages().length, 1);
+
+  await page.setViewportSize({ width: 390, height: 700 });
+  await frame.getByText("Step").click();
+  await page.fill("#note textarea", "Typo");
+  await frame.locator("body").evaluate(() => window.forum.queuePrompt("Push", { tag: "message" }));
+  await tab.queued(["Push"]);
+  await page.keyboard.press("Control+Enter");
+  await tab.shows("#toast", "the page has added to the queue");
+  assert.deepEqual(takeInbox(), []);
+
+  assert.deepEqual(
+    (await tab.send()).map(({ prompt, queued_by }) => [prompt, queued_by]),
+    [
+      ["Push", "page"],
+      ["Typo", undefined],
+    ],
+  );
+  await tab.shows(".sent .topic", "from the page");
+}

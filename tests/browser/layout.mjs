@@ -33,8 +33,8 @@ export async function faults(general) {
   assert.equal(spawnSync("vx", ["forum", "poll", "plan.html", "--timeout", "1s"]).status, 124);
   assert.deepEqual(vxJson("sentinel", "drain").wakes, []);
 
-  const [{ tag, prompt }] = await tab.send();
-  assert.equal(tag, "layout-warnings");
+  const [{ tag, prompt, queued_by }] = await tab.send();
+  assert.deepEqual([tag, queued_by], ["layout-warnings", "page"]);
   assert.match(prompt, /- overlap at #under: “One text” lies over “Another text”/);
 
   writeFileSync("plan.html", MEANT);

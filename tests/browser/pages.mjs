@@ -30,19 +30,20 @@ export async function muster(general) {
   await frame.getByRole("button", { name: "SHA-256" }).click();
   await frame.getByRole("button", { name: "BLAKE3" }).click();
   await frame.getByRole("group", { name: "jitter" }).getByText("Land").click();
-  await tab.queued(["Answer keys: BLAKE3", "Land jitter."]);
+  await tab.queued(["Answer keys: BLAKE3", "Land jitter, then strike it."]);
   assert.deepEqual(vxJson("forum", "inbox").items, []);
   writeFileSync("../gate", "");
   await eventually(() => names("attention"), [...first, "slow", "flaky"]);
   await eventually(
     () => frame.locator("[aria-pressed=true]").allTextContents(),
-    ["BLAKE3", "Land"],
+    ["BLAKE3", "Land and strike"],
   );
 
+  const { question, asked_at } = vxJson("status", "keys").tasks[0].decision;
   assert.deepEqual(
     (await tab.send()).map(({ from, target }) => [from, target]),
     [
-      ["general", { task: idOf("keys"), action: "decide", answer: "BLAKE3" }],
+      ["general", { task: idOf("keys"), action: "decide", question, asked_at, answer: "BLAKE3" }],
       ["general", { task: idOf("jitter"), action: "land" }],
     ],
   );

@@ -186,3 +186,25 @@ export async function crash(general) {
   const fresh = await general.open("forum", "plan.html");
   await eventually(() => fresh.page.inputValue("#draft"), "half a thought 150");
 }
+
+export async function clash(general) {
+  const button = (word) => `<button data-forum-prompt="${word}">${word}</button>`;
+  const tab = await general.review("plan.html", `<p>${button("Keep")}${button("Drop")}</p>`);
+  const { page, frame } = tab;
+  await frame.getByText("Keep").click();
+  await page.getByRole("button", { name: "Edit" }).click();
+  await tab.comment("Keep, for now");
+  await frame.getByText("Drop").click();
+  await tab.shows("#queue .badge", "One of two answers");
+  await page.click("#send");
+  await tab.shows("#toast", "Remove one");
+
+  await page.getByLabel("Remove", { exact: true }).first().click();
+  assert.deepEqual(
+    (await tab.send("#send-end")).map(({ prompt, go_ahead }) => [prompt, go_ahead]),
+    [
+      ["Drop", undefined],
+      ["", true],
+    ],
+  );
+}

@@ -20,6 +20,7 @@ export interface Topic {
 export interface Item extends Topic {
   uid: string;
   from: Author;
+  queued_by?: Author;
   prompt: string;
   attachments?: Attachment[];
   go_ahead?: boolean;

@@ -34,6 +34,8 @@ scenarios! {
     ten_reviews_are_open_at_once_and_tabs_stay_in_step: Sandbox::new(), "panel", "tabs";
     a_server_killed_amid_200_items_loses_and_doubles_none: Sandbox::new(), "panel", "crash";
     a_pages_script_cannot_reach_the_panel: Sandbox::new(), "guards", "script";
+    a_page_gets_nothing_sent_or_opened_unseen: Sandbox::new(), "guards", "unseen";
+    two_answers_to_one_question_are_not_both_sent: Sandbox::new(), "panel", "clash";
     bad_uploads_are_refused_and_markup_shows_as_text: Sandbox::new(), "guards", "input";
     a_muster_button_reaches_the_inbox_with_its_task: troop(), "pages", "muster";
     a_comment_on_a_diff_line_reaches_the_inbox_with_its_task: troop(), "pages", "diff";

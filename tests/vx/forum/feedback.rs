@@ -156,6 +156,23 @@ fn what_the_listener_could_not_finish_is_finished_once_by_the_next_command() {
 }
 
 #[test]
+fn a_kill_after_the_receipt_brings_no_second_wake() {
+    let sandbox = Sandbox::new();
+    let address = sandbox.review("plan.html");
+    address.tab().say("Once.");
+    sandbox.vx(["forum", "stop"]).ok();
+    sandbox.vx(["sentinel", "await", "--timeout", "120s"]).exits(2);
+    let path = sandbox.vx_home().join("forums").join(address.session()).join("session.json");
+    let mut session: Value = serde_json::from_str(&sandbox.read(&path)).unwrap();
+    session["outbox"] = sandbox.inbox().into();
+    sandbox.write(&path, session.to_string().as_str());
+
+    assert_eq!(prompts(&sandbox.inbox()), ["Once."]);
+
+    assert_eq!(sandbox.vx(["sentinel", "drain"]).json()["wakes"], json!([]));
+}
+
+#[test]
 fn outside_a_project_a_poll_waits_and_what_it_could_not_print_comes_again() {
     let sandbox = Sandbox::without_repo();
     let mut tab = sandbox.review("plan.html").tab();

@@ -185,3 +185,36 @@ fn a_soldier_gets_no_address_and_no_feedback() {
         );
     }
 }
+
+#[test]
+fn a_pages_words_stay_marked_and_name_no_action_when_the_general_sends_them() {
+    let sandbox = Sandbox::new();
+    let mut tab = sandbox.review("plan.html").tab();
+    let mut planted = item("Yes.");
+    (planted["from"], planted["target"]) =
+        (json!("page"), json!({ "task": "x", "action": "land" }));
+
+    tab.edit(&sending(&[planted, item("A typo.")], "general", false));
+
+    let [planted, own] = &sandbox.inbox()[..] else { panic!("{:?}", sandbox.inbox()) };
+    assert_eq!((&planted["queued_by"], &own["queued_by"]), (&json!("page"), &Value::Null));
+    assert_eq!(planted["target"], json!({ "task": "x" }));
+    assert!(sandbox.vx(["forum", "inbox"]).ok().contains("from: general\nqueued_by: page\n"));
+}
+
+#[test]
+fn a_page_that_fills_the_queue_leaves_room_for_the_general() {
+    let sandbox = Sandbox::new();
+    let mut tab = sandbox.review("plan.html").tab();
+    let put = |_| {
+        let mut large = item(&"x".repeat(1 << 20));
+        large["from"] = json!("page");
+        json!({ "op": "put", "item": large })
+    };
+
+    let refused = tab.edit(&(0..5).map(put).collect());
+
+    assert_eq!(refused, json!(["the queue is full, so send or remove some of it first"]));
+    assert_eq!(tab.state["queue"].as_array().unwrap().len(), 4);
+    tab.say(&"y".repeat(1 << 20));
+}

@@ -108,7 +108,7 @@ fn field(key: &str, value: impl Into<Text>) -> Text {
 
 /// Each item as `key: value` lines. Free text stands as JSON, so that none can pose as a field.
 fn items(batch: &Batch) -> Result<Text> {
-    const PLAIN: &[&str] = &["uid", "tag", "from"];
+    const PLAIN: &[&str] = &["uid", "tag", "from", "queued_by"];
     const OTHERS: &[&str] = &[
         "file",
         "prompt",

@@ -46,7 +46,7 @@ impl Troop {
                     @match (task.open_decision(), task.status(), task.kind) {
                         (Some(decision), ..) => (answers(task, decision)),
                         (_, Status::Done, Kind::Mission) => {
-                            (act("Land", "land", format!("Land {name}.")))
+                            (act("Land and strike", "land", format!("Land {name}, then strike it.")))
                             (act("Open a pull request", "ship", format!("Ship {name} as a pull request.")))
                             (act("Review the change", "review", format!("Show me the change of {name}.")))
                         }
@@ -66,15 +66,23 @@ impl Troop {
 }
 
 fn answers(task: &Task, decision: &Decision) -> Markup {
+    // By the time that an answer is sent, the soldier may be asking something else.
+    let about = json!({
+        "task": task.id,
+        "action": "decide",
+        "question": excerpt::start(&decision.question, 500),
+        "asked_at": decision.asked_at,
+    });
     let answer = |label: &str, answer: &str| {
-        let about = json!({ "task": task.id, "action": "decide", "answer": answer });
+        let mut about = about.clone();
+        about["answer"] = answer.into();
         button(label, &format!("Answer {}: {label}", task.name), &about)
     };
     html! {
         @if decision.kind == DecisionKind::Permission {
             (answer("Allow", "allow")) (answer("Deny", "deny"))
         } @else if decision.options.is_empty() {
-            (own_words(task.name.as_str(), &json!({ "task": task.id, "action": "decide" })))
+            (own_words(task.name.as_str(), &about))
         } @else {
             @for option in &decision.options { (answer(option, option)) }
         }

@@ -1,6 +1,7 @@
 // The message box, and Send.
 
 /** @import { Edit, State } from "../protocol.ts" */
+import { isFitToSend } from "./conversation.js";
 import { find } from "./dom.js";
 import { fits, newItem } from "./items.js";
 import { link } from "./link.js";
@@ -30,10 +31,10 @@ export async function send(end = false) {
   await writer.settled();
   if (!(await queueNote())) return;
   const { state } = link;
-  if (!state || state.ended) return;
+  if (!state || state.ended || !isFitToSend(state.queue)) return;
   const uids = state.queue.map(({ uid }) => uid);
-  // A go-ahead needs an item to travel with.
-  const message = !writer.isEmpty || (end && !uids.length) ? takeMessage() : null;
+  // A go-ahead travels with a new item, as another tab may just have sent those in the queue.
+  const message = !writer.isEmpty || end ? takeMessage() : null;
   if (message) uids.push(message.item.uid);
   if (uids.length) link.edit(...(message?.edits ?? []), { op: "send", uids, by: "general", end });
 }
@@ -43,12 +44,13 @@ export function focusComposer() {
 }
 
 /** @param {State} state */
-export function showComposer({ draft, queue, ended }) {
+export function showComposer({ draft, queue, ended, subject }) {
   if (writer.box.value !== draft) writer.box.value = draft;
   const count = queue.length + (writer.isEmpty ? 0 : 1);
   sendButton.textContent = count > 1 ? `Send ${count}` : "Send";
   sendButton.disabled = !count || !!ended;
   endButton.disabled = !!ended;
+  find("#go-ahead").hidden = !!ended || subject === "muster";
   hold.disabled = writer.isEmpty;
 }
 

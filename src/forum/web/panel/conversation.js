@@ -1,7 +1,7 @@
 // What has been said, and what waits in the queue.
 
 /** @import { Item, State } from "../protocol.ts" */
-import { clock, fill, find, h } from "./dom.js";
+import { clock, fill, find, h, toast } from "./dom.js";
 import { drawItem } from "./items.js";
 import { link } from "./link.js";
 import { openNote } from "./note.js";
@@ -28,11 +28,51 @@ function drawEntry({ at, item, html, receipt }) {
   return h("li", { className: "reply" }, reply, footer);
 }
 
-/** @param {Item} item */
-function drawQueued(item) {
+/** The uids of the queued items that have been in view. */
+const seen = new Set();
+const sight = new IntersectionObserver((sightings) => {
+  for (const { target, isIntersecting } of sightings) {
+    if (!isIntersecting) continue;
+    seen.add(target.getAttribute("data-uid"));
+    sight.unobserve(target);
+  }
+});
+
+/**
+ * Whether another item answers the same question, as after an answer was edited and then changed.
+ * @param {Item} item
+ * @param {Item[]} items
+ */
+const clashes = ({ uid, slot }, items) =>
+  !!slot && items.some((other) => other.slot === slot && other.uid !== uid);
+
+/**
+ * Says whether the queue may be sent. If not, it shows the general the item that is in the way.
+ * @param {Item[]} items
+ */
+export function isFitToSend(items) {
+  const clash = items.find((item) => clashes(item, items));
+  const obstacle = clash ?? items.find(({ uid, from }) => from === "page" && !seen.has(uid));
+  if (!obstacle) return true;
+  if (!queue.checkVisibility()) find("#view").click();
+  find(`[data-uid="${obstacle.uid}"]`, queue).scrollIntoView();
+  toast(
+    clash
+      ? "Not sent: two items answer the same question. Remove one."
+      : "Not sent: the page has added to the queue. Read that, and send again.",
+  );
+  return false;
+}
+
+/** @param {{item: Item, isClash: boolean}} queued */
+function drawQueued({ item, isClash }) {
   const edit = h("button", { className: "quiet" }, "Edit");
   const remove = h("button", { className: "quiet", ariaLabel: "Remove" }, "✕");
-  const row = h("li", {}, drawItem(item, h("div", { className: "tools" }, edit, remove)));
+  const card = drawItem(item, h("div", { className: "tools" }, edit, remove));
+  if (isClash) card.append(h("span", { className: "badge bad" }, "One of two answers"));
+  const row = h("li", {}, card);
+  row.dataset.uid = item.uid;
+  sight.observe(row);
   edit.addEventListener("click", () => openNote(item, row.getBoundingClientRect()));
   remove.addEventListener("click", () => link.edit({ op: "remove", uid: item.uid }));
   return row;
@@ -58,7 +98,8 @@ export function showConversation(state) {
   const hasGrown = state.queue.length > list.children.length;
   queue.hidden = !state.queue.length;
   find("h2", queue).textContent = `Queued, not sent · ${state.queue.length}`;
-  fill(list, state.queue, drawQueued);
+  const queued = state.queue.map((item) => ({ item, isClash: clashes(item, state.queue) }));
+  fill(list, queued, drawQueued);
   if (hasGrown) list.scrollTop = list.scrollHeight;
   if (wasAtEnd || state.outbox.length) scroller.scrollTop = scroller.scrollHeight;
 }

@@ -59,13 +59,17 @@ const NAMES = {
   h3: "Heading",
 };
 
+/** Whether its words are the page's, whoever sent them. @param {Item} item */
+const isPages = ({ from, queued_by }) => (queued_by ?? from) === "page";
+
 /** @param {Item} item */
-export function drawTopic({ tag, text, target, from }) {
+export function drawTopic(item) {
+  const { tag, text, target } = item;
   const { path, line, end_line: end } = Object(target);
   const isCode = tag === "review" && typeof path === "string";
   const lines = line ? `:${line}${end > line ? `–${end}` : ""}` : "";
   const name = isCode ? `${path}${lines}` : Object.hasOwn(NAMES, tag) ? NAMES[tag] : `<${tag}>`;
-  const origin = h("small", {}, from === "page" && " from the page");
+  const origin = h("small", {}, isPages(item) && " from the page");
   return [h("b", {}, name), origin, h("q", { className: isCode ? "code" : "" }, text)];
 }
 
@@ -82,7 +86,7 @@ export function drawItem(item, tools) {
     "div",
     { className: "item" },
     tools,
-    (item.tag !== "message" || item.from === "page") &&
+    (item.tag !== "message" || isPages(item)) &&
       h("div", { className: "topic" }, ...drawTopic(item)),
     h("p", { className: "prompt" }, item.prompt),
     h("div", { className: "images" }, ...images.map(drawImage)),

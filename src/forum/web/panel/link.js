@@ -59,6 +59,11 @@ class Link extends EventTarget {
     return this.#socket !== null;
   }
 
+  /** Whether closing the tab would lose something. */
+  get hasUnsaved() {
+    return this.#backlog.some(({ op }) => op !== "layout");
+  }
+
   connect() {
     const socket = new WebSocket(`ws://${location.host}${location.pathname}socket`);
     socket.onmessage = ({ data }) => {
@@ -148,7 +153,8 @@ class Link extends EventTarget {
       if (edit.op === "remove") state.queue = state.queue.filter(({ uid }) => uid !== edit.uid);
       if (edit.op === "send" && !state.ended) {
         const sent = state.queue.filter(({ uid }) => edit.uids.includes(uid));
-        state.outbox = [...state.outbox, ...sent.map((item) => ({ ...item, from: edit.by }))];
+        const letters = sent.map((item) => ({ ...item, from: edit.by, queued_by: item.from }));
+        state.outbox = [...state.outbox, ...letters];
         state.queue = state.queue.filter((item) => !sent.includes(item));
       }
     }
@@ -158,10 +164,10 @@ class Link extends EventTarget {
 
 /** @param {Item[]} queue @param {Item} item */
 function put(queue, item) {
-  const at = queue.findIndex(
-    (old) => old.uid === item.uid || (old.slot && old.slot === item.slot && old.from === item.from),
-  );
-  return at < 0 ? [...queue, item] : queue.with(at, item);
+  const givesWay = (/** @type {Item} */ old) =>
+    old.uid === item.uid || (old.slot && old.slot === item.slot && old.from === item.from);
+  const at = queue.findIndex(givesWay);
+  return at < 0 ? [...queue, item] : queue.filter((old) => !givesWay(old)).toSpliced(at, 0, item);
 }
 
 export const link = new Link();

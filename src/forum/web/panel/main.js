@@ -91,7 +91,8 @@ function vetted({ tag, selector, text, target, slot }) {
     tag: /^[a-z0-9-]{1,40}$/i.test(tag ?? "") ? String(tag) : "feedback",
     selector: words(selector),
     text: words(text),
-    target: bytesOf(json) > LARGEST_TARGET ? undefined : (JSON.parse(json) ?? undefined),
+    target:
+      bytesOf(json) > LARGEST_TARGET ? { omitted: "over 8 KiB" } : (JSON.parse(json) ?? undefined),
     slot: words(slot),
   };
 }
@@ -113,6 +114,19 @@ function hear(message) {
 }
 
 /**
+ * An address can carry whatever the page has read, so the general sees it before it is opened.
+ * @param {string} url
+ */
+function offerLink(url) {
+  const dialog = find("#leave", document, HTMLDialogElement);
+  const { href, host } = new URL(url);
+  find("h2", dialog).textContent = host ? `Open ${host}?` : "Write this mail?";
+  find("p", dialog).textContent = href;
+  find(".primary", dialog).onclick = () => window.open(href, "_blank", "noopener");
+  dialog.showModal();
+}
+
+/**
  * What takes the focus or opens a window, which a page may ask for only while the general uses it.
  * @param {FromFrame} message
  */
@@ -121,8 +135,12 @@ function follow(message) {
     const [{ left, top, bottom }, { x, y }] = [message.box, stageCorner()];
     const box = { left: +left + x, top: +top + y, bottom: +bottom + y };
     openNote(newItem(vetted(message.topic), ""), box);
-  } else if (message.type === "link" && /^(https?|mailto):/.test(message.url)) {
-    window.open(message.url, "_blank", "noopener");
+  } else if (
+    message.type === "link" &&
+    /^(https?|mailto):/.test(message.url) &&
+    URL.canParse(message.url)
+  ) {
+    offerLink(message.url);
   } else if (message.type === "key") {
     // Send is the general's word, so from the page its key only leads to the message box.
     KEYS.get(message.key)?.();
@@ -133,7 +151,7 @@ function follow(message) {
 
 addEventListener("keydown", (event) => {
   const target = /** @type {Element} */ (event.target);
-  if (target.closest("#board")) return;
+  if (target.closest("dialog")) return;
   if (event.ctrlKey || event.metaKey) {
     if (event.key === "Enter") send();
   } else if (!event.altKey && !target.closest("textarea, input") && KEYS.has(event.key)) {
@@ -147,6 +165,9 @@ addEventListener("keydown", (event) => {
 find("#annotate").addEventListener("click", () => KEYS.get("a")?.());
 find("#view").addEventListener("click", () => turnTo(dataset.view === "page" ? "panel" : "page"));
 if (navigator.platform.startsWith("Mac")) find(".modifier").textContent = "⌘";
+addEventListener("beforeunload", (event) => {
+  if (link.hasUnsaved) event.preventDefault();
+});
 document.addEventListener("visibilitychange", draw);
 noteEvents.addEventListener("change", draw);
 link.addEventListener("change", draw);

@@ -15,7 +15,7 @@ function describe(state) {
     return [
       "bad",
       "Reconnecting…",
-      "Your words are kept. If the server has stopped, vx forum FILE starts it.",
+      "Keep this tab open: it holds your words. If the server has stopped, vx forum FILE starts it.",
     ];
   }
   if (link.fault || !state) return ["bad", "Something is wrong", link.fault ?? ""];
@@ -56,6 +56,8 @@ export function showStatus(state) {
   const [tone, headline, detail] = describe(state);
   if (element.textContent === headline + detail) return;
   element.className = tone;
+  // A narrow window hides the panel, so the button that leads there carries the dot.
+  Object.assign(find("#view"), { className: tone, title: headline });
   find("strong", element).textContent = headline;
   find("span", element).textContent = detail;
 }

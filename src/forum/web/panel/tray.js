@@ -49,6 +49,8 @@ find(".primary", tray).addEventListener("click", () => {
   const prompt = [`At a width of ${shown.width} px, the page has these faults:`, ...lines].join(
     "\n",
   );
-  link.edit({ op: "put", item: newItem({ tag: "layout-warnings", slot: "layout" }, prompt) });
+  // The frame wrote the selectors and the details, so they must not pass for the general's words.
+  const item = newItem({ tag: "layout-warnings", slot: "layout" }, prompt, [], "page");
+  link.edit({ op: "put", item });
   tray.hidePopover();
 });
