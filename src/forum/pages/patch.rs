@@ -74,7 +74,43 @@ fn hunk_header(line: &str) -> Option<([u64; 2], &str)> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+    use crate::fuzz::{config, one_of};
+
+    fn file() -> impl Strategy<Value = String> {
+        let line = one_of(&[
+            "",
+            "é",
+            "-- a/b",
+            "++ b/b",
+            "@@ -1 +1 @@",
+            "diff --git a/b b/b",
+            "\\ x",
+            "new file",
+        ]);
+        prop::collection::vec(line, 0..20).prop_map(|lines| lines.join("\n"))
+    }
+
+    proptest! {
+        #![proptest_config(config())]
+
+        #[test]
+        fn each_line_has_the_numbers_that_it_has_in_its_files(old in file(), new in file()) {
+            let diff = similar::TextDiff::from_lines(&old, &new);
+            let patch = format!("diff --git a/a b/a\n{}", diff.unified_diff().context_radius(1).header("a/a", "b/a"));
+            let files = parse(&patch);
+            prop_assert!(files.len() == 1 && !files[0].is_new);
+            prop_assert_eq!(files[0].hunks.is_empty(), old == new);
+            for line in files[0].hunks.iter().flat_map(|hunk| &hunk.lines) {
+                for (number, file) in [(line.old, &old), (line.new, &new)] {
+                    let found = number.map(|number| file.lines().nth(usize::try_from(number).unwrap() - 1));
+                    prop_assert!(found.is_none_or(|found| found == Some(line.text)), "{patch}");
+                }
+            }
+        }
+    }
 
     #[test]
     fn lines_that_look_like_headers_are_lines_and_each_knows_its_numbers() {

@@ -62,7 +62,8 @@ impl SmallDisk {
     /// Runs `work` while the disk has this fault.
     pub fn during<T>(&self, fault: Fault, work: impl FnOnce() -> T) -> T {
         let disk = statvfs(&self.home()).unwrap();
-        let resize = |options: &str| format!("mount -o remount,{options} ~");
+        // The old options name the owner by an id that a user namespace does not know.
+        let resize = |options: &str| format!("mount --options-mode ignore -o remount,{options} ~");
         let (cause, mend) = match fault {
             Fault::Pages(left) => {
                 let used = (disk.blocks() - disk.blocks_free()) * disk.fragment_size();

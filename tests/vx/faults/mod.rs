@@ -2,6 +2,8 @@
 
 mod disk;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use disk::{Fault, SmallDisk, has_own_mounts};
 
 use crate::support::{Call, Outcome, Sandbox, TaskRef, commit, eventually};
@@ -13,7 +15,14 @@ const SHOW_WORK: &str = "git log --format=%s; git status --porcelain; cksum READ
 
 /// Runs `scene` with a read-only home, and then with ever more room until it says that its command
 /// got through. So that command is cut off at each of its writes in turn.
-fn under_each_fault(mut scene: impl FnMut(Fault) -> bool) {
+fn under_each_fault(scene: impl Fn(&SmallDisk, Fault) -> bool) {
+    if !has_own_mounts() {
+        return;
+    }
+    let scene = |fault| {
+        let run = AssertUnwindSafe(|| scene(&SmallDisk::new(), fault));
+        catch_unwind(run).unwrap_or_else(|_| panic!("that was with {fault:?}"))
+    };
     assert!(!scene(Fault::ReadOnlyHome));
     for fault in [Fault::Pages, Fault::Inodes] {
         let enough = (0..100).find(|&left| scene(fault(left)));
@@ -26,9 +35,11 @@ impl SmallDisk {
     #[track_caller]
     fn survives(&self, fault: Fault, command: Call) -> bool {
         let outcome = self.during(fault, || command.run());
-        println!("{fault:?}: {outcome}");
         let is_done = outcome.code == Some(0);
-        assert!(is_done || (outcome.code == Some(1) && outcome.stderr.contains(fault.mend())));
+        assert!(
+            is_done || (outcome.code == Some(1) && outcome.stderr.contains(fault.mend())),
+            "{fault:?}: {outcome}"
+        );
         is_done
     }
 
@@ -58,6 +69,13 @@ impl SmallDisk {
         let fault = findings.find(|it| it["topic"] == "state" && it["level"] == "broken");
         assert_eq!(fault, None);
     }
+}
+
+/// A mission with [`WORK`], and how that looks.
+fn at_work(sandbox: &Sandbox) -> (TaskRef<'_>, String) {
+    let task = sandbox.mission("work", WORK);
+    let work = work_in(sandbox, &task);
+    (task, work)
 }
 
 fn work_in(sandbox: &Sandbox, task: &TaskRef) -> String {
@@ -103,11 +121,7 @@ fn a_turn_that_ends_meanwhile_is_settled_truly_and_told_of_afterwards() {
 #[test]
 #[ignore = "needs unshare"]
 fn a_dispatch_that_is_cut_off_can_be_made_again() {
-    if !has_own_mounts() {
-        return;
-    }
-    under_each_fault(|fault| {
-        let disk = SmallDisk::new();
+    under_each_fault(|disk, fault| {
         let script = disk.held("go", &commit("a"));
         let survived = disk.survives(fault, disk.dispatching("work", &script));
         if !survived {
@@ -130,11 +144,7 @@ fn a_dispatch_that_is_cut_off_can_be_made_again() {
 #[test]
 #[ignore = "needs unshare"]
 fn a_prompt_is_either_refused_or_heard_once() {
-    if !has_own_mounts() {
-        return;
-    }
-    under_each_fault(|fault| {
-        let disk = SmallDisk::new();
+    under_each_fault(|disk, fault| {
         let task = disk.mission("work", &commit("a"));
         disk.await_quiet();
 
@@ -155,19 +165,14 @@ fn a_prompt_is_either_refused_or_heard_once() {
 #[test]
 #[ignore = "needs unshare"]
 fn a_strike_that_is_cut_off_loses_no_work() {
-    if !has_own_mounts() {
-        return;
-    }
-    under_each_fault(|fault| {
-        let disk = SmallDisk::new();
-        let task = disk.mission("work", WORK);
-        let work = work_in(&disk, &task);
+    under_each_fault(|disk, fault| {
+        let (task, work) = at_work(disk);
         disk.await_quiet();
 
         let survived = disk.persists(fault, || task.vx("strike").args(["--discard"]));
 
         task.vx("restore").ok();
-        assert_eq!(work_in(&disk, &task), work);
+        assert_eq!(work_in(disk, &task), work);
         disk.assert_sound();
         survived
     });
@@ -176,19 +181,14 @@ fn a_strike_that_is_cut_off_loses_no_work() {
 #[test]
 #[ignore = "needs unshare"]
 fn a_restore_that_is_cut_off_loses_no_work() {
-    if !has_own_mounts() {
-        return;
-    }
-    under_each_fault(|fault| {
-        let disk = SmallDisk::new();
-        let task = disk.mission("work", WORK);
-        let work = work_in(&disk, &task);
+    under_each_fault(|disk, fault| {
+        let (task, work) = at_work(disk);
         task.vx("strike").args(["--discard"]).ok();
         disk.await_quiet();
 
         let survived = disk.persists(fault, || task.vx("restore"));
 
-        assert_eq!(work_in(&disk, &task), work);
+        assert_eq!(work_in(disk, &task), work);
         disk.assert_sound();
         survived
     });
@@ -197,11 +197,7 @@ fn a_restore_that_is_cut_off_loses_no_work() {
 #[test]
 #[ignore = "needs unshare"]
 fn a_landing_that_is_cut_off_leaves_the_checkout_whole() {
-    if !has_own_mounts() {
-        return;
-    }
-    under_each_fault(|fault| {
-        let disk = SmallDisk::new();
+    under_each_fault(|disk, fault| {
         let task =
             disk.mission("work", "seq 3000 | tee README > new; git add .; git commit -qm Count");
         disk.sh(&format!("{}; echo mine > draft", commit("other"))).ok();
