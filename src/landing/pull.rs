@@ -36,6 +36,11 @@ pub fn merge(target: &Target, squash: bool, progress: &dyn Progress) -> Result<L
     let destination = repo.destination(base, &project.root)?;
     progress.step(&format!("Merging {url}"));
     let (github, pull) = GitHub::with_pull(url)?;
+    ensure!(
+        pull.base.branch == repo.upstream_name(base),
+        refusal!("{url} now goes into {}, and not into {base}", pull.base.branch)
+            .mend(format!("merge it on GitHub, and then `{}`", task.command("strike")))
+    );
     if !pull.is_merged() {
         ensure!(
             pull.is_open(),

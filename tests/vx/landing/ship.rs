@@ -220,6 +220,10 @@ fn merge_pr_merges_only_what_was_shipped_and_loses_no_local_commit() {
     follow_up(&task, &commit("more"));
     assert!(merge().refused().contains("has changed since it was shipped"));
     ship(&task).ok();
+    github.git(&["branch", "release", "main"]);
+    github.state.lock().unwrap().pulls[0]["base"]["ref"] = "release".into();
+    assert!(merge().refused().contains("now goes into release"));
+    github.state.lock().unwrap().pulls[0]["base"]["ref"] = "main".into();
     sandbox.sh(&intrusion(&sandbox, &task.field("camp_branch"), "theirs")).ok();
     assert!(merge().refused().contains("has commits that were not shipped from here"));
 
