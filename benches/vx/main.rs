@@ -7,6 +7,7 @@
 mod camps;
 mod check;
 mod forum;
+mod landing;
 mod linux;
 mod measure;
 mod scale;
@@ -19,6 +20,8 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("camps-linux", camps::large),
     ("check", check::run),
     ("forum", forum::run),
+    ("land", landing::land),
+    ("radar", landing::radar),
     ("wake", supervision::wake),
     ("background", supervision::background),
     ("soak", supervision::soak),

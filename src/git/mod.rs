@@ -21,6 +21,7 @@ mod repo;
 mod rewrite;
 mod scratch;
 mod shelter;
+mod sketch;
 mod survey;
 mod trees;
 mod trial;

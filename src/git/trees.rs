@@ -24,13 +24,6 @@ impl fmt::Display for TreeId {
 }
 
 impl Git {
-    /// The files as they are now, uncommitted and untracked ones included. Ignored files and nested
-    /// repositories are left out, and those that a sparse checkout lacks stay in.
-    pub fn tree_of_files(&self) -> Result<TreeId> {
-        let survey = self.survey()?;
-        ScratchIndex::of(self, &survey)?.tree_with(Changed::differs_from_index)
-    }
-
     /// The index and the files. In the index, a conflict is settled as its file stands.
     pub fn trees_of_index_and_files(&self, survey: &Survey) -> Result<(TreeId, TreeId)> {
         let scratch = ScratchIndex::of(self, survey)?;

@@ -66,7 +66,7 @@ fn live(repo: &Repo, task: &Task) -> Result<Work> {
     let camp = task.camp_path.as_deref().and_then(|path| Repo::open(path).ok());
     // In the middle of a rebase, the camp's files are no change to the branch.
     let camp = camp.filter(|camp| camp.head().is_ok_and(|head| head == tip));
-    Ok((tip, camp.map(|camp| camp.git().tree_of_files()).transpose()?))
+    Ok((tip, camp.zip(tip).map(|(camp, tip)| camp.sketch(tip)).transpose()?))
 }
 
 fn shelved(project: &Project, task: &Task) -> Result<Work> {

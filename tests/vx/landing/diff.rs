@@ -31,6 +31,28 @@ fn the_patch_holds_uncommitted_and_untracked_work_and_nothing_of_the_base() {
 }
 
 #[test]
+fn whatever_is_done_to_the_files_the_patch_is_that_of_staging_them_all() {
+    let sandbox = Sandbox::new();
+    let files = "mkdir -p dir gone/deep linked; echo x | tee dir/a gone/deep/a linked/a file kept run > hidden
+        printf 'a\\r\\n' > crlf; chmod +x run; git add .; git commit -qm Files
+        git config core.fileMode false; git config core.autocrlf input";
+    sandbox.sh(files).ok();
+    let task = sandbox.dispatch(
+        "work",
+        "rm -r dir gone linked file; echo y > dir; mkdir file; echo y > file/a; ln -s file linked
+        git rm -q --cached kept hidden; echo hidden > .gitignore; echo y | tee -a run > ':odd\nname'
+        printf 'b\\r\\n' >> crlf; echo z > brief; git add brief; rm brief; git init -q nested",
+    );
+    task.settles_as("unconfirmed");
+
+    let patch = task.vx("diff").ok();
+    assert_eq!(
+        patch,
+        sandbox.sh("rm -rf nested; git add -A; git diff --cached").within(task.camp()).ok()
+    );
+}
+
+#[test]
 fn a_landed_or_struck_task_shows_what_it_brought() {
     let sandbox = Sandbox::new();
     let task = sandbox
