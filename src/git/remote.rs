@@ -42,8 +42,8 @@ impl Repo {
             format!("branch.{branch}.remote"),
         ];
         let mut names = keys.iter().filter_map(|key| self.setting(key)).chain(["origin".into()]);
-        let named = names.find_map(|name| remotes.iter().find(|remote| remote.name == name));
-        Ok(named.or(remotes.first().filter(|_| remotes.len() == 1)).cloned())
+        let chosen = names.find_map(|name| remotes.iter().find(|remote| remote.name == name));
+        Ok(chosen.or(remotes.first().filter(|_| remotes.len() == 1)).cloned())
     }
 
     /// The name on a remote of the branch that `branch` follows, or else its own.

@@ -113,7 +113,7 @@ impl Worktree {
     ) -> Result<CommitId> {
         let (git, repo) = (self.git()?, Repo::open(self.path())?);
         let (_, files) = git.trees_of_index_and_files(survey)?;
-        let mut parents = Vec::from_iter(repo.head()?.into_iter().chain(repo.tip(branch)?));
+        let mut parents: Vec<_> = repo.head()?.into_iter().chain(repo.tip(branch)?).collect();
         parents.dedup();
         let saved = repo.record_commit(files, &parents, "What vx found in the camp")?;
         let mut reflog = repo.raw.reflog("HEAD")?;

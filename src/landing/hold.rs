@@ -15,7 +15,7 @@ use crate::refusal::refusal;
 use crate::store::Lock;
 use crate::task::log::Log;
 use crate::task::span::Span;
-use crate::task::{Kind, Records, Status, Target, Task, halt, proof};
+use crate::task::{Kind, Records, Target, Task, halt, proof};
 
 /// A task under its reservation, as it stands now.
 pub struct Reserved<'a> {

@@ -165,9 +165,9 @@ impl State {
 
     fn merge(&mut self, at: usize, method: &str) {
         let (pull, bare) = (self.current(at), self.root.join("acme/app.git"));
-        let [head, base] = ["head", "base"].map(|end| pull[end]["sha"].as_str().unwrap());
-        let (tree, subject) = (git(&bare, &["merge-tree", base, head]), format!("By {method}"));
-        let mut commit = vec!["commit-tree", &tree, "-m", &subject, "-p", base];
+        let [head, onto] = ["head", "base"].map(|end| pull[end]["sha"].as_str().unwrap());
+        let (tree, subject) = (git(&bare, &["merge-tree", onto, head]), format!("By {method}"));
+        let mut commit = vec!["commit-tree", &tree, "-m", &subject, "-p", onto];
         commit.extend(["-p", head].into_iter().filter(|_| method == "merge"));
         git(&bare, &["branch", "-f", pull["base"]["ref"].as_str().unwrap(), &git(&bare, &commit)]);
         self.pulls[at]["state"] = "closed".into();
