@@ -108,11 +108,18 @@ impl Destination<'_> {
                 // Only a hook has failed.
                 (Some(now), _) if now == to => return Ok(true),
                 (now, _) if now != Some(from) => break,
-                (_, Some(pause)) if error.to_string().contains(".lock") => thread::sleep(pause),
+                (_, Some(pause)) if self.is_about_a_lock(&error) => thread::sleep(pause),
                 _ => return Err(error),
             }
         }
         Ok(false)
+    }
+
+    /// Whether git names one of its own lock files, and not one such as `Cargo.lock`.
+    fn is_about_a_lock(&self, error: &anyhow::Error) -> bool {
+        let said = error.to_string();
+        let locked = ["index", "HEAD", "packed-refs", &self.branch.reference()];
+        locked.iter().any(|file| said.contains(&format!("{file}.lock")))
     }
 
     /// git would leave the user's files half written.

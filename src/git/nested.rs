@@ -20,11 +20,69 @@ use crate::store::atomic::{self, remove_all};
 /// In a submodule's clone, the commit that it was handed. That one is nobody's own work.
 const GIVEN: &str = "refs/vexillum/given";
 
+const LOCAL: [&str; 2] = ["-c", "protocol.file.allow=always"];
+
+/// What becomes of the commits and edits that a submodule has of its own.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Work {
+    Keep,
+    Discard,
+}
+
 impl Worktree {
     /// Checks out each submodule that `source` has initialised, at the commit that the index names.
-    /// One that cannot be is left empty, with a warning.
+    /// One that cannot be is left empty, with a warning. Work in them is thrown away.
     pub fn sync_submodules(&self, source: &Path, progress: &dyn Progress) -> Result<()> {
-        sync_submodules(&self.git()?, source, progress)
+        sync_submodules(&self.git()?, source, Work::Discard, progress)
+    }
+
+    /// [`Self::sync_submodules`] for a camp that is in use. One that holds work is never removed,
+    /// forced or cleaned.
+    pub fn follow_submodules(&self, source: &Path, progress: &dyn Progress) -> Result<()> {
+        sync_submodules(&self.git()?, source, Work::Keep, progress)
+    }
+
+    /// [`Self::follow_submodules`], but only if each is still at the commit that it was handed.
+    pub fn catch_up_submodules(&self, source: &Path, progress: &dyn Progress) -> Result<()> {
+        let git = self.git()?;
+        for clone in git.gitlinks()?.iter().filter_map(|(path, _)| git.inner(path)) {
+            let clone = Repo::open(clone.folder())?;
+            if clone.head()? != clone.resolve(GIVEN)? {
+                return Ok(());
+            }
+        }
+        self.follow_submodules(source, progress)
+    }
+
+    /// The submodules that `to` sets, since `from`, to a commit that only this worktree has: it is
+    /// neither in the copy under `source` nor known to be on a remote.
+    pub fn unshared_submodules(
+        &self,
+        repo: &Repo,
+        (from, to): (CommitId, CommitId),
+        source: &Path,
+    ) -> Result<Vec<PathBuf>> {
+        let files = repo.tree_of(to)?;
+        let changed = repo.changed_paths(repo.tree_of(from)?, files)?;
+        let (tree, mut unshared) = (repo.raw.find_tree(files.0)?, Vec::new());
+        for path in changed.added.into_iter().chain(changed.modified) {
+            let entry = tree.get_path(&path)?;
+            let commit = CommitId(entry.id());
+            if entry.kind() != Some(git2::ObjectType::Commit)
+                || Repo::open(&source.join(&path)).is_ok_and(|copy| copy.has_commit(commit))
+            {
+                continue;
+            }
+            let is_unshared = match Git::at(self.path()).inner(&path) {
+                Some(clone) => {
+                    let unpushed = ["rev-list", "-n1", &commit.to_string(), "--not", "--remotes"];
+                    !clone.command(unpushed).bytes()?.is_empty()
+                }
+                None => self.modules_with_work().contains(&Path::new("modules").join(&path)),
+            };
+            unshared.extend(is_unshared.then_some(path));
+        }
+        Ok(unshared)
     }
 
     /// The paths in the worktree that hold work which no tree can.
@@ -88,7 +146,7 @@ fn has_own_commits(git_dir: &Path) -> Result<bool> {
     Ok(!command.args(["--reflog", "--not", "--remotes", GIVEN]).bytes()?.is_empty())
 }
 
-fn sync_submodules(git: &Git, source: &Path, progress: &dyn Progress) -> Result<()> {
+fn sync_submodules(git: &Git, source: &Path, work: Work, progress: &dyn Progress) -> Result<()> {
     if ![git.folder(), source].iter().any(|top| top.join(".gitmodules").exists()) {
         return Ok(());
     }
@@ -98,10 +156,23 @@ fn sync_submodules(git: &Git, source: &Path, progress: &dyn Progress) -> Result<
             continue;
         }
         let folder = git.folder().join(&path);
-        if let Ok(copy) = Repo::open(&source.join(&path)) {
+        let original = source.join(&path);
+        if work == Work::Keep && must_stay(&folder, commit)? {
+            if let Some(clone) = git.inner(&path) {
+                match follow(&clone, &original, commit) {
+                    Ok(()) => sync_submodules(&clone, &original, work, progress)?,
+                    Err(error) => progress.warn(&format!(
+                        "the submodule {} is left as it is in the camp: {error:#}",
+                        path.display()
+                    )),
+                }
+            }
+            continue;
+        }
+        if let Ok(copy) = Repo::open(&original) {
             match check_out(&Git::at(&folder), &copy, commit) {
                 Ok(()) => {
-                    sync_submodules(&Git::at(folder), &source.join(path), progress)?;
+                    sync_submodules(&Git::at(folder), &original, work, progress)?;
                     continue;
                 }
                 Err(error) => progress.warn(&format!(
@@ -116,22 +187,49 @@ fn sync_submodules(git: &Git, source: &Path, progress: &dyn Progress) -> Result<
     Ok(())
 }
 
+/// Whether a submodule's folder is right as it is, or holds anything that `vx` did not put there.
+fn must_stay(folder: &Path, commit: CommitId) -> Result<bool> {
+    if !folder.join(".git").is_dir() {
+        return Ok(fs::read_dir(folder)?.next().is_some());
+    }
+    Ok(is_at(folder, commit) || has_work(&Git::at(folder)).unwrap_or(true))
+}
+
+fn is_at(folder: &Path, commit: CommitId) -> bool {
+    Repo::open(folder).and_then(|clone| clone.head()).is_ok_and(|head| head == Some(commit))
+}
+
+/// Checks `commit` out unless that would overwrite something. The reflog keeps where it was.
+fn follow(clone: &Git, original: &Path, commit: CommitId) -> Result<()> {
+    if is_at(clone.folder(), commit) {
+        return Ok(());
+    }
+    fetch(clone, original, commit)?;
+    let mut checkout = clone.command(["-c", "core.logAllRefUpdates=true", "checkout", "--quiet"]);
+    checkout.args(["--detach", "--no-overwrite-ignore", "--no-recurse-submodules"]);
+    checkout.arg(commit.to_string()).run()
+}
+
+fn fetch(clone: &Git, from: &Path, commit: CommitId) -> Result<()> {
+    if Repo::open(clone.folder())?.has_commit(commit) {
+        return Ok(());
+    }
+    let options = ["fetch", "--quiet", "--no-recurse-submodules", "--update-shallow", "--"];
+    clone.command(LOCAL).args(options).arg(from).arg(commit.to_string()).run()
+}
+
 fn check_out(clone: &Git, copy: &Repo, commit: CommitId) -> Result<()> {
-    let lacking = || format!("your copy lacks {}; `git submodule update` gets it", commit.short());
+    let lacking = || format!("your copy lacks {}; fetch that into it", commit.short());
     copy.raw.find_commit(commit.0).ok().with_context(lacking)?;
     let (git_dir, id) = (clone.folder().join(".git"), commit.to_string());
-    let local = || clone.command(["-c", "protocol.file.allow=always"]);
     if !git_dir.is_dir() {
         let options = ["clone", "--quiet", "--no-checkout", "--origin=origin", "--"];
-        local().args(options).arg(copy.common_dir()).arg(".").run()?;
+        clone.command(LOCAL).args(options).arg(copy.common_dir()).arg(".").run()?;
         if let Some(url) = found(copy.raw.config()?.get_string("remote.origin.url"))? {
             clone.command(["remote", "set-url", "--", "origin", &url]).run()?;
         }
     }
-    if Repo::open(clone.folder())?.raw.find_commit(commit.0).is_err() {
-        let options = ["fetch", "--quiet", "--no-recurse-submodules", "--update-shallow", "--"];
-        local().args(options).arg(copy.common_dir()).arg(&id).run()?;
-    }
+    fetch(clone, copy.common_dir(), commit)?;
     let mut large_files = OsString::from("lfs.storage=");
     large_files.push(copy.common_dir().join("lfs"));
     let options = ["checkout", "--quiet", "--force", "--detach", "--no-recurse-submodules", &id];

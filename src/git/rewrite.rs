@@ -3,12 +3,13 @@
 //! The git program makes each commit, so authors, signatures, hooks and merge drivers are as they
 //! would be for the user.
 
+use std::collections::HashSet;
+use std::fs;
 use std::io::{self, IsTerminal, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use git2::Signature;
 
 use super::program::{Run, path_of};
 use super::repo::found;
@@ -24,6 +25,12 @@ const PLAIN_REBASE: [&str; 5] = [
     "rebase.rebaseMerges=false",
     "maintenance.auto=false",
 ];
+
+/// git notes this flag in a rebase's state, where it also tells our rebases from others.
+const NO_RERERE: &str = "--no-rerere-autoupdate";
+
+/// Each commit that holds what was put back in a camp has a ref here, named by its id.
+const PUT_BACK: &str = "refs/vexillum/put-back";
 
 /// What git keeps in a worktree's git directory during an operation, and the operation's name.
 const OPERATIONS: [(&str, &str); 7] = [
@@ -42,7 +49,7 @@ pub(super) fn operation_in(git_dir: &Path) -> Option<&'static str> {
 }
 
 pub struct Rebase {
-    /// The commits after this one are replayed, but for those whose patch it has.
+    /// The commits after this one are replayed. Those that then change nothing are dropped.
     pub upstream: CommitId,
     pub onto: CommitId,
     /// Sign the new commits even if the config does not ask for it.
@@ -53,6 +60,27 @@ impl Worktree {
     /// The git command that is half done here, such as `rebase`.
     pub fn operation(&self) -> Option<&'static str> {
         operation_in(self.git_dir())
+    }
+
+    /// Whether the half-done operation is a [`Self::rebase`] onto `onto`, and not one by hand.
+    pub fn is_in_own_rebase(&self, onto: CommitId) -> bool {
+        let says = |file: &str, text: &str| {
+            let path = self.git_dir().join("rebase-merge").join(file);
+            fs::read_to_string(path).is_ok_and(|found| found.trim() == text)
+        };
+        says("onto", &onto.to_string()) && says("allow_rerere_autoupdate", NO_RERERE)
+    }
+
+    /// Whether a sparse checkout leaves files out here by other rules than in `source`.
+    pub fn is_sparse_unlike(&self, source: &Path) -> Result<bool> {
+        let rules = |repo: Repo| -> Result<_> {
+            let Ok(rules) = fs::read(repo.own_dir().join("info/sparse-checkout")) else {
+                return Ok(None);
+            };
+            Ok(repo.git().is_sparse()?.then_some(rules))
+        };
+        let here = rules(Repo::open(self.path())?)?;
+        Ok(here.is_some() && here != rules(Repo::open(source)?)?)
     }
 
     /// Commits every file that git does not ignore.
@@ -68,7 +96,7 @@ impl Worktree {
         let git = self.git()?;
         let mut command = git.command(NO_MONITOR);
         command.args(PLAIN_REBASE.iter().flat_map(|setting| ["-c", setting]));
-        command.args(["rebase", "--quiet", "--merge", "--empty=drop", "--no-rerere-autoupdate"]);
+        command.args(["rebase", "--quiet", "--merge", "--empty=drop", NO_RERERE]);
         command.args(rebase.sign.then_some("--gpg-sign")).arg("--onto");
         command.args([rebase.onto, rebase.upstream].map(|commit| commit.to_string()));
         let Err(error) = sign_in(shelter, &mut command) else {
@@ -104,7 +132,7 @@ impl Worktree {
     }
 
     /// Checks `branch` out at `commit`, with no uncommitted file and no half-done operation. What
-    /// that overwrites is first saved in a commit, which the worktree's reflog keeps.
+    /// that overwrites is first saved in a commit, which a ref keeps.
     pub fn put_back(
         &self,
         survey: &Survey,
@@ -116,11 +144,10 @@ impl Worktree {
         let mut parents: Vec<_> = repo.head()?.into_iter().chain(repo.tip(branch)?).collect();
         parents.dedup();
         let saved = repo.record_commit(files, &parents, "What vx found in the camp")?;
-        let mut reflog = repo.raw.reflog("HEAD")?;
-        let author = Signature::now("vx", "vx@localhost")?;
-        reflog.append(saved.0, &author, Some("vx: saved"))?;
-        reflog.append(commit.0, &author, Some("vx: put back"))?;
-        reflog.write().context("cannot write the camp's reflog")?;
+        let name = format!("{PUT_BACK}/{saved}");
+        if repo.resolve(&name)?.is_none() {
+            repo.create_ref(&name, saved)?;
+        }
 
         for folder in ["rebase-merge", "rebase-apply", "sequencer"] {
             atomic::remove_all(&self.git_dir().join(folder))?;
@@ -144,6 +171,34 @@ impl Repo {
     /// Whether `tip` is `commit`, or comes after it.
     pub fn reaches(&self, tip: CommitId, commit: CommitId) -> Result<bool> {
         Ok(self.fork_of(tip, commit)? == Some(commit))
+    }
+
+    /// The newest of `commits`, which are oldest first, that `branch` took from `base`, whether or
+    /// not that still has it. That `base` once had a commit is not enough: it may be the branch's
+    /// own, merged and then undone. So it must have been made there, or been rebased onto.
+    pub fn newest_taken(
+        &self,
+        commits: &[CommitId],
+        (branch, base): (&BranchName, &BranchName),
+    ) -> Result<Option<CommitId>> {
+        if commits.is_empty() || self.tip(branch)?.is_none() || self.tip(base)?.is_none() {
+            return Ok(None);
+        }
+        let said = |entry: &git2::ReflogEntry| {
+            String::from_utf8_lossy(entry.message_bytes().unwrap_or_default()).into_owned()
+        };
+        let onto = |entry: git2::ReflogEntry| -> Option<git2::Oid> {
+            let said = said(&entry);
+            said.split_once("(finish): ")?.1.rsplit_once(" onto ")?.1.parse().ok()
+        };
+        let rebased_onto: HashSet<_> =
+            self.raw.reflog(&branch.reference())?.iter().filter_map(onto).collect();
+        let log = self.raw.reflog(&base.reference())?;
+        let taken = log.iter().filter(|entry| {
+            rebased_onto.contains(&entry.id_new()) || said(entry).starts_with("commit")
+        });
+        let taken: HashSet<_> = taken.map(|entry| entry.id_new()).collect();
+        Ok(commits.iter().rev().find(|commit| taken.contains(&commit.0)).copied())
     }
 
     pub fn is_signed(&self, commit: CommitId) -> bool {

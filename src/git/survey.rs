@@ -180,7 +180,7 @@ impl Git {
         gitlinks.map(read).collect()
     }
 
-    fn is_sparse(&self) -> Result<bool> {
+    pub(super) fn is_sparse(&self) -> Result<bool> {
         let asked = ["config", "--type=bool", "--default=false", "core.sparseCheckout"];
         Ok(self.command(asked).text()? == "true")
     }

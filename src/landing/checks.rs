@@ -4,14 +4,15 @@ use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::Setback;
-use super::hold::Hold;
+use super::hold::{Hold, Uncommitted};
 use crate::camp;
 use crate::git::CommitId;
 use crate::os::child::{self, End, News};
-use crate::os::processes;
+use crate::os::{processes, shell};
+use crate::refusal::refusal;
 use crate::store::{Home, TaskId};
 use crate::task::TASK_VARIABLE;
 use crate::task::excerpt::{self, Tail};
@@ -37,6 +38,7 @@ impl Hold<'_> {
     /// Runs the checks on `commit`, which is checked out, until one fails with a [`Setback`].
     pub fn check(&self, checks: &[String], commit: CommitId) -> Result<()> {
         for (at, script) in checks.iter().enumerate() {
+            self.refuse_inexact()?;
             let step =
                 format!("Checking {} ({}/{}): {script}", self.task.name, at + 1, checks.len());
             self.progress.step(&step);
@@ -54,6 +56,21 @@ impl Hold<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Refuses a camp that has more or fewer files than its commit. A rebase may have uncovered
+    /// files that were ignored before.
+    fn refuse_inexact(&self) -> Result<()> {
+        ensure!(
+            !self.worktree.is_sparse_unlike(&self.task.checkout)?,
+            refusal!("a sparse checkout in its camp would hide files from the checks").mend(
+                format!(
+                    "end it with `git -C {} sparse-checkout disable`",
+                    shell::quote(&self.camp.path)
+                )
+            )
+        );
+        self.settle_files(Uncommitted::Refuse)
     }
 
     /// Runs `command` as one of the task's processes, with a soldier's rights and its output in the

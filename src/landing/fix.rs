@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 
 use super::Setback;
-use super::hold::Hold;
+use super::hold::{Hold, Uncommitted};
 use super::setback::names;
 use crate::os::shell;
 use crate::progress::Progress;
@@ -23,7 +23,7 @@ pub fn is_possible(task: &Task) -> bool {
 impl Hold<'_> {
     /// Sets the soldier going on `setback`, unless that has gone away.
     pub fn hand_over(&mut self, setback: &Setback, source: AmendmentSource) -> Result<()> {
-        self.settle_files(None)?;
+        self.settle_files(Uncommitted::Refuse)?;
         let Setback::Conflict { base, .. } = setback else { return self.ask(setback, source) };
         // The rebase is begun here, since only `vx` knows which commits to take, and how.
         let (onto, span) = self.bearings(base)?;

@@ -35,6 +35,15 @@ pub struct Hold<'a> {
     _lock: Lock,
 }
 
+/// What to do about uncommitted files in the camp.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Uncommitted {
+    Refuse,
+    /// Refuse, and point to `land --commit`.
+    OfferCommit,
+    Commit,
+}
+
 impl<'a> Reserved<'a> {
     pub fn take(target: &'a Target, progress: &'a dyn Progress) -> Result<Self> {
         let records = target.records();
@@ -53,7 +62,8 @@ impl<'a> Reserved<'a> {
         Ok(())
     }
 
-    /// Enters the camp, and makes good what a killed command has left in it.
+    /// Enters the camp, and ends the checks and the rebase that a killed command has left in it.
+    /// Other changes stay, since anybody may have made them.
     pub fn enter(self) -> Result<Hold<'a>> {
         self.refuse_busy()?;
         let Self { project, task, progress, mut lock } = self;
@@ -72,10 +82,17 @@ impl<'a> Reserved<'a> {
         let worktree = worktree.context("its camp is not a worktree that vx made")?;
         let shelter = Shelter::holding(&mut lock)?;
         let hold = Hold { project, task, progress, camp, worktree, shelter, _lock: lock };
+        hold.refuse_shared_branch()?;
         if hold.task.internal.landing.at_work == Some(hold.task.internal.epoch) {
             checks::end_strays(hold.task.id)?;
             hold.worktree.break_locks(hold.repo(), &hold.task.camp_branch)?;
-            hold.put_back(hold.tip()?, "a command that was killed")?;
+            let onto = hold.task.internal.landing.onto;
+            if onto.is_some_and(|onto| hold.worktree.is_in_own_rebase(onto)) {
+                hold.put_back(hold.tip()?, "an interrupted rebase")?;
+            } else if hold.worktree.operation().is_none() {
+                // git may have finished the rebase alone, and the submodules not have followed.
+                hold.worktree.catch_up_submodules(&hold.task.checkout, progress)?;
+            }
         }
         hold.take_branch()?;
         Ok(hold)
@@ -136,6 +153,19 @@ impl<'a> Hold<'a> {
         Ok(())
     }
 
+    /// Moving the branch would leave another worktree with files that are not its commit's.
+    fn refuse_shared_branch(&self) -> Result<()> {
+        let branch = &self.task.camp_branch;
+        let users = self.repo().worktrees_using(branch)?;
+        let Some(other) = users.iter().find(|&path| path != self.worktree.path()) else {
+            return Ok(());
+        };
+        bail!(
+            refusal!("its branch {branch} is checked out in {}", other.display())
+                .mend("switch to another branch there, and try again")
+        )
+    }
+
     /// Brings the branch to the end of the soldier's work, and the camp onto the branch.
     fn take_branch(&self) -> Result<()> {
         let (branch, place) = (&self.task.camp_branch, shell::quote(&self.camp.path));
@@ -164,11 +194,10 @@ impl<'a> Hold<'a> {
         self.worktree.attach(branch)
     }
 
-    /// Refuses uncommitted files, or commits them if the command has a `--commit` and that is given.
-    pub fn settle_files(&self, commit: Option<bool>) -> Result<()> {
+    pub fn settle_files(&self, uncommitted: Uncommitted) -> Result<()> {
         let mut files = self.worktree.remains().uncommitted()?;
         // A repository of the soldier's would be committed as a link to nowhere.
-        if commit == Some(true)
+        if uncommitted == Uncommitted::Commit
             && !files.is_empty()
             && !files.iter().any(|path| self.is_repository(path))
         {
@@ -180,7 +209,7 @@ impl<'a> Hold<'a> {
             return Ok(());
         }
         let mut refusal = refusal!("its camp has uncommitted work in {}", some(&names(&files)));
-        if commit == Some(false) {
+        if uncommitted == Uncommitted::OfferCommit {
             refusal =
                 refusal.mend(format!("`{}` commits it first", self.task.command("land --commit")));
         }
@@ -208,15 +237,37 @@ impl<'a> Hold<'a> {
         if !changed.is_empty() {
             let saved = self.worktree.put_back(&survey, (branch, commit), &self.shelter)?;
             let warning = format!(
-                "put back what {culprit} changed in the camp of {}: {} (kept as commit {})",
+                "put back what {culprit} changed in the camp of {}: {} (kept as commit {saved}); \
+                 `git -C {} restore --source={saved} .` brings it back",
                 self.task.name,
                 some(&changed),
-                saved.short()
+                shell::quote(&self.camp.path),
+                saved = saved.short()
             );
             self.log().warn(&warning);
             self.progress.warn(&warning);
         }
-        self.worktree.sync_submodules(&self.task.checkout, self.progress)
+        self.worktree.follow_submodules(&self.task.checkout, self.progress)
+    }
+
+    /// Refuses a link to a submodule's commit that would go with the camp.
+    pub fn refuse_unshared_submodules(&self, span: Span) -> Result<()> {
+        let (ends, checkout) = ((span.start, span.tip), &self.task.checkout);
+        let unshared = self.worktree.unshared_submodules(self.repo(), ends, checkout)?;
+        let Some(path) = unshared.first() else { return Ok(()) };
+        let (copy, clone) = (checkout.join(path), self.camp.path.join(path));
+        let mut refusal =
+            refusal!("it sets the submodule {} to a commit that only its camp has", path.display())
+                .mend(format!("push that commit from {}", clone.display()));
+        if copy.join(".git").exists() {
+            refusal = refusal.mend(format!(
+                "or take it into your copy: `git -C {} fetch {} HEAD:{}`",
+                shell::quote(&copy),
+                shell::quote(&clone),
+                self.task.camp_branch
+            ));
+        }
+        bail!(refusal)
     }
 
     pub fn refuse_empty(&self, span: Span) -> Result<()> {

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 
-use super::hold::{Hold, Reserved};
+use super::hold::{Hold, Reserved, Uncommitted};
 use super::setback::{names, some};
 use super::{Setback, pull};
 use crate::git::{BranchName, CommitId, Destination, Rebase, Shelter, Side};
@@ -68,13 +68,27 @@ impl Turn {
     }
 }
 
-pub fn land(target: &Target, options: &Options, progress: &dyn Progress) -> Result<Landed> {
+/// The checks that `target` must pass.
+pub(super) fn checks_of(target: &Target, options: &Options) -> Result<Vec<String>> {
+    if options.no_checks || options.merge_pr {
+        return Ok(Vec::new());
+    }
+    Ok(Settings::load(&target.project.home, &Checkout::at(&target.task.checkout))?.checks)
+}
+
+pub fn land(
+    target: &Target,
+    options: &Options,
+    checks: &[String],
+    progress: &dyn Progress,
+) -> Result<Landed> {
     if options.merge_pr {
         return pull::merge(target, options.squash, progress);
     }
     let reserved = Reserved::take(target, progress)?;
     let (project, task) = (reserved.project, &reserved.task);
-    if task.status() == Status::Struck && merged::is_in(project, task)? {
+    let base = options.onto.clone().unwrap_or_else(|| task.camp_base.clone());
+    if task.status() == Status::Struck && base == task.camp_base && merged::is_in(project, task)? {
         return Landed::already(project, &task.camp_base);
     }
     ensure!(
@@ -82,9 +96,6 @@ pub fn land(target: &Target, options: &Options, progress: &dyn Progress) -> Resu
         refusal!("it is shipped, as {}", task.pr_url.as_deref().unwrap_or("a pull request"))
             .mend(format!("`{}` merges that", task.command("land --merge-pr")))
     );
-    let settings = Settings::load(&project.home, &Checkout::at(&task.checkout))?;
-    let checks = if options.no_checks { Vec::new() } else { settings.checks };
-    let base = options.onto.clone().unwrap_or_else(|| task.camp_base.clone());
 
     let turn = Turn::take(project, progress)?;
     progress.step(&format!("Landing {}", task.name));
@@ -104,13 +115,31 @@ struct Landing<'a> {
     hold: Hold<'a>,
     base: BranchName,
     options: &'a Options,
-    checks: Vec<String>,
+    checks: &'a [String],
     turn: Turn,
 }
 
 impl Landing<'_> {
     fn run(&mut self) -> Result<Landed> {
-        self.hold.settle_files(Some(self.options.commit))?;
+        let Options { commit, squash, .. } = *self.options;
+        self.hold.settle_files(if commit {
+            Uncommitted::Commit
+        } else {
+            Uncommitted::OfferCommit
+        })?;
+        let before = self.hold.tip()?;
+        let landed = self.keep_trying();
+        if landed.is_err() && squash && self.hold.tip().is_ok_and(|tip| tip != before) {
+            self.hold.progress.warn(&format!(
+                "the branch of {} stays squashed; before, it was at {}",
+                self.hold.task.name,
+                before.short()
+            ));
+        }
+        landed
+    }
+
+    fn keep_trying(&mut self) -> Result<Landed> {
         for _ in 0..MOST_ATTEMPTS {
             if let Some(landed) = self.attempt()? {
                 return Ok(landed);
@@ -128,6 +157,7 @@ impl Landing<'_> {
         if repo.reaches(onto, span.tip)? {
             return self.finish(span, Landed::already(self.hold.project, &self.base)?);
         }
+        self.hold.refuse_unshared_submodules(span)?;
         self.refuse_obstacles(span, onto)?;
 
         self.hold.aim(span, onto)?;
@@ -145,7 +175,7 @@ impl Landing<'_> {
         if span.is_empty() {
             return self.finish(span, Landed::already(self.hold.project, &self.base)?);
         }
-        self.hold.check(&self.checks, tip)?;
+        self.hold.check(self.checks, tip)?;
 
         let moved = self.destination()?.advance(onto, tip, &self.turn.shelter);
         if !moved.with_context(|| format!("{} cannot follow", self.base))? {
@@ -209,7 +239,7 @@ impl Landing<'_> {
         if tip == span.tip && commits.iter().any(|&commit| repo.is_merge(commit)) {
             self.refuse_lost_merge(span, onto, rebased)?;
         }
-        hold.worktree.sync_submodules(&hold.task.checkout, hold.progress)?;
+        hold.worktree.follow_submodules(&hold.task.checkout, hold.progress)?;
         Ok(rebased)
     }
 
@@ -283,9 +313,8 @@ impl Hold<'_> {
     pub(super) fn rebase(&self, span: Span, onto: CommitId) -> Result<Vec<PathBuf>> {
         let repo = self.repo();
         let sign = span.commits(repo)?.into_iter().any(|commit| repo.is_signed(commit));
-        // With the base as upstream, git also knows the commits that were cherry-picked into it.
-        let is_plain = repo.fork_of(span.tip, onto)? == Some(span.start);
-        let upstream = if is_plain { onto } else { span.start };
-        self.worktree.rebase(&Rebase { upstream, onto, sign }, &self.shelter)
+        // With the base as upstream, git would skip each commit whose patch that ever had, though
+        // it was reverted since or differs in its whitespace.
+        self.worktree.rebase(&Rebase { upstream: span.start, onto, sign }, &self.shelter)
     }
 }

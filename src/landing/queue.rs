@@ -40,12 +40,19 @@ pub fn run(
     progress: &dyn Progress,
     mut report: impl FnMut(&Target, Event),
 ) {
-    let mut waiting: Vec<_> = targets.iter().collect();
+    // All are read first, so that no mission changes the checks of the next by landing.
+    let mut waiting = Vec::new();
+    for target in targets {
+        match land::checks_of(target, options) {
+            Ok(checks) => waiting.push((target, checks)),
+            Err(error) => report(target, Event::Stopped(error)),
+        }
+    }
     for round in 0..=ROUNDS {
         let mut setbacks = Vec::new();
-        for target in waiting.drain(..) {
+        for (target, checks) in waiting.drain(..) {
             let mended = if round == 0 { Ok(()) } else { fix::await_mend(target, progress) };
-            match mended.and_then(|()| land::land(target, options, progress)) {
+            match mended.and_then(|()| land::land(target, options, &checks, progress)) {
                 Ok(landed) => {
                     admit_followers(target, progress);
                     report(target, Event::Landed(landed));
@@ -53,16 +60,16 @@ pub fn run(
                 Err(error) => match error.downcast_ref::<Setback>() {
                     Some(setback) if mend && round < ROUNDS && fix::is_possible(&target.task) => {
                         report(target, Event::Mending(setback));
-                        setbacks.push((target, setback.clone()));
+                        setbacks.push((target, checks, setback.clone()));
                     }
                     _ => report(target, Event::Stopped(error)),
                 },
             }
         }
-        for (target, setback) in setbacks {
+        for (target, checks, setback) in setbacks {
             let hold = Reserved::take(target, progress).and_then(Reserved::enter);
             match hold.and_then(|mut hold| hold.hand_over(&setback, AmendmentSource::Land)) {
-                Ok(()) => waiting.push(target),
+                Ok(()) => waiting.push((target, checks)),
                 Err(error) => report(target, Event::Stopped(error)),
             }
         }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Map, json};
 
 use super::github::{GitHub, Pull};
-use super::hold::{Hold, Reserved};
+use super::hold::{Hold, Reserved, Uncommitted};
 use super::pitch::{self, Scrubber};
 use super::review::{Finding, Reviewer};
 use super::{Setback, fix, pull};
@@ -112,9 +112,10 @@ impl Hold<'_> {
             self.task.status() != Status::Landed,
             refusal!("it has landed already").mend(format!("push {} itself", self.task.camp_base))
         );
-        self.settle_files(None)?;
+        self.settle_files(Uncommitted::Refuse)?;
         let span = self.span()?;
         self.refuse_empty(span)?;
+        self.refuse_unshared_submodules(span)?;
         Ok(span)
     }
 }

@@ -16,7 +16,7 @@ use crate::store::Unknown;
 #[serde(default)]
 pub struct Landing {
     /// The task's epoch while a command works in its camp, which was clean before. If a later
-    /// command finds it so, that one was killed, and what is amiss in the camp is its doing.
+    /// command finds it so, that one was killed, and may have left checks or a rebase behind.
     pub at_work: Option<u32>,
     /// What its latest rebase was onto, whether or not that was finished.
     pub onto: Option<CommitId>,
@@ -68,7 +68,11 @@ impl Span {
                 start = fork;
             }
         }
-        Ok(Self { start, tip })
+        // The soldier may have taken in commits that the base has dropped since.
+        let mut commits = Self { start, tip }.commits(repo)?;
+        commits.pop();
+        let taken = repo.newest_taken(&commits, (&task.camp_branch, &task.camp_base))?;
+        Ok(Self { start: taken.unwrap_or(start), tip })
     }
 
     /// Oldest first.

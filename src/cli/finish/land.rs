@@ -182,7 +182,10 @@ fn line(task: &Task, Landed { base, commit, commits, rebased, checks }: &Landed)
     }
     let mut facts = vec![counted(*commits, "commit")];
     facts.extend(rebased.then(|| "rebased".into()));
-    facts.extend((*checks > 0).then(|| format!("{} passed", counted(*checks, "check"))));
+    facts.push(match checks {
+        0 => "no checks".into(),
+        _ => format!("{} passed", counted(*checks, "check")),
+    });
     let at = commit.map(|commit| format!(" ({})", commit.short())).unwrap_or_default();
     Tone::Good.paint("Landed ")
         + tasks::name(task)

@@ -88,6 +88,7 @@ fn work_in_a_submodule_is_refused_salvaged_and_restored() {
 fn a_commit_that_only_the_camps_submodule_has_outlives_a_landing() {
     let sandbox = project();
     let task = sandbox.mission("task", &format!("(cd lib; {}); git commit -qam Bump", commit("a")));
+    assert!(task.vx("land").refused().contains("a commit that only its camp has"));
     sandbox.merge("task");
     assert!(task.vx("strike").refused().contains("cannot hold: lib"));
 

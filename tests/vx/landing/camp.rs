@@ -44,6 +44,10 @@ fn what_a_check_changes_is_put_back_and_named_and_never_lands() {
     let kept = warning.split("kept as commit ").nth(1).unwrap().split(')').next().unwrap();
     sandbox.git(["gc", "-q", "--prune=now"]).ok();
     assert_eq!(sandbox.git(["show", &format!("{kept}:work")]).ok(), "formatted");
+    sandbox.sh(warning.rsplit('`').nth(1).unwrap()).ok();
+    assert_eq!(sandbox.sh("cat work litter").within(task.camp()).ok(), "formatted");
+    task.vx("strike").args(["--discard"]).ok();
+    assert_ne!(sandbox.git(["for-each-ref", "--points-at", kept]).ok(), "");
 }
 
 #[test]
@@ -62,6 +66,44 @@ fn a_branch_cannot_loosen_its_own_checks() {
     sandbox.sh("git add .; git commit -qm Settings").ok();
     let task = sandbox.mission("work", &edit(".vexillum/settings.json", "{}"));
     assert!(task.vx("land").within(task.camp()).refused().contains("the check `false`"));
+}
+
+#[test]
+fn nor_those_of_the_next_in_the_queue() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".vexillum/settings.json", r#"{"checks": ["test ! -e bad"]}"#);
+    sandbox.sh("git add .; git commit -qm Settings").ok();
+    sandbox.mission("loosen", &edit(".vexillum/settings.json", "{}"));
+    let bad = sandbox.mission("bad", &commit("bad"));
+    assert!(sandbox.vx(["land", "loosen", "bad"]).exits(1).stderr.contains("test ! -e bad"));
+    assert!(bad.vx("land").ok().contains("no checks"));
+}
+
+#[test]
+fn no_check_runs_on_more_or_fewer_files_than_are_to_land() {
+    let sandbox = Sandbox::new();
+    sandbox.sh(&edit(".gitignore", "made")).ok();
+    sandbox.require(&["true"]);
+    let more = sandbox.mission("more", &format!("touch made; {}", commit("more")));
+    let hide = "git sparse-checkout set --no-cone '/*' '!/bad'";
+    let fewer = sandbox.mission("fewer", &format!("{}; {hide}", commit("bad")));
+    sandbox.sh(&edit(".gitignore", "other")).ok();
+
+    assert!(more.vx("land").refused().contains("uncommitted work in made"));
+    assert!(fewer.vx("land").refused().contains("sparse-checkout disable"));
+    sandbox.git(["sparse-checkout", "disable"]).within(fewer.camp()).ok();
+    fewer.vx("land").ok();
+}
+
+#[test]
+fn a_branch_that_the_user_has_checked_out_does_not_move() {
+    let sandbox = Sandbox::new();
+    let script = format!("{}; git switch -q --detach; {}", commit("one"), commit("two"));
+    let task = sandbox.mission("work", &script);
+    sandbox.git(["switch", "-q", &task.field("camp_branch")]).ok();
+    let before = sandbox.id_of("HEAD");
+    assert!(task.vx("land").refused().contains("is checked out in"));
+    assert_eq!(sandbox.id_of("HEAD"), before);
 }
 
 #[test]

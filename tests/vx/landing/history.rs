@@ -25,6 +25,51 @@ fn nor_does_one_that_an_earlier_try_was_rebased_onto() {
 }
 
 #[test]
+fn nor_does_one_that_the_soldier_took_in() {
+    for how in ["git rebase -q main", "git merge -q --no-edit main"] {
+        let sandbox = Sandbox::new();
+        let task = sandbox.overtaken("work");
+        sandbox.sh(&format!("{how}; {}", commit("more"))).within(task.camp()).ok();
+        sandbox.git(["reset", "-q", "--hard", "HEAD~"]).ok();
+        task.vx("land").ok();
+        assert_eq!(sandbox.subjects_on("main"), ["Add work", "Add more"], "{how}");
+    }
+}
+
+#[test]
+fn work_that_was_brought_in_by_hand_and_undone_lands_whole() {
+    for how in [
+        "git cherry-pick -x $b~; git revert --no-edit HEAD",
+        "git merge -q $b~; git reset -q --hard HEAD~",
+    ] {
+        let sandbox = Sandbox::new();
+        let task = sandbox.mission("work", &["one", "two"].map(commit).join("; "));
+        sandbox.sh(&format!("b={}; {how}", task.field("camp_branch"))).ok();
+        task.vx("land").ok();
+        assert_eq!(sandbox.sh("cat one two").ok(), "one\ntwo", "{how}");
+    }
+}
+
+#[test]
+fn a_struck_mission_is_in_its_own_base_only() {
+    let sandbox = Sandbox::new();
+    let task = sandbox.mission("work", &commit("work"));
+    task.vx("land").args(["--strike"]).ok();
+    assert_eq!(task.vx("land").ok(), "work is in main already");
+    assert!(task.vx("land").args(["--onto", "other"]).refused().contains("struck"));
+}
+
+#[test]
+fn a_squash_that_fails_its_check_tells_where_the_branch_was() {
+    let sandbox = Sandbox::new();
+    sandbox.require(&["false"]);
+    let task = sandbox.mission("work", &["one", "two"].map(commit).join("; "));
+    let before = sandbox.id_of(&task.field("camp_branch"));
+    let said = task.vx("land").args(["--squash"]).exits(1).stderr;
+    assert!(said.contains(&format!("squashed; before, it was at {}", &before[..7])), "{said}");
+}
+
+#[test]
 fn a_follow_up_lands_only_what_is_new() {
     let sandbox = Sandbox::new();
     let task = sandbox.overtaken("work");

@@ -10,6 +10,7 @@ mod radar;
 mod review;
 mod ship;
 mod stress;
+mod submodules;
 
 use std::path::PathBuf;
 

@@ -51,8 +51,17 @@ fn killed_at_a_hundred_moments_it_leaves_the_old_base_or_the_new_and_the_next_ru
             assert!(now.is_empty() || now == whole, "round {round}: main gained {now}");
             before_landing += u32::from(now.is_empty());
         }
-        let start = Instant::now();
-        if land().json()["landed"][0]["rebased"] == true {
+        // What a killed check has left cannot be told from the user's work, so it is theirs to clear.
+        let mut start = Instant::now();
+        let mut outcome = land().args(["--json"]).run();
+        if outcome.code != Some(0) {
+            assert!(outcome.stdout.contains("its camp has uncommitted work"), "{outcome}");
+            sandbox.sh("git checkout -q README; rm -f litter").within(task.camp()).ok();
+            start = Instant::now();
+            outcome = land().args(["--json"]).exits(0);
+        }
+        let report: serde_json::Value = serde_json::from_str(&outcome.stdout).unwrap();
+        if report["landed"][0]["rebased"] == true {
             usual = Some(start.elapsed());
         }
 
@@ -101,6 +110,31 @@ fn after_a_power_cut_in_the_middle_of_a_rebase_the_next_run_finishes() {
     sandbox.release("driver");
     task.vx("land").ok();
     assert_eq!(sandbox.sh("cat README work").ok(), "a\nb\nwork");
+}
+
+#[test]
+fn what_the_user_does_in_the_camp_after_an_interruption_stays() {
+    let sandbox = Sandbox::new();
+    let begun = sandbox.require_held_check();
+    let task = sandbox.overtaken("work");
+    assert!(kill_after(task.vx("land"), false, || eventually("the check runs", || begun.exists())));
+    sandbox.sh("echo mine >> work; echo notes > notes").within(task.camp()).ok();
+
+    assert!(task.vx("land").refused().contains("uncommitted work in notes, work"));
+    task.vx("land").args(["--no-checks", "--commit"]).ok();
+    assert_eq!(sandbox.sh("cat work notes").ok(), "work\nmine\nnotes");
+}
+
+#[test]
+fn a_rebase_that_the_user_begins_after_an_interruption_stays() {
+    let sandbox = Sandbox::new();
+    let begun = sandbox.require_held_check();
+    let task = sandbox.overtaken("work");
+    assert!(kill_after(task.vx("land"), false, || eventually("the check runs", || begun.exists())));
+    sandbox.sh("git rebase --exec false main || echo mine > work").within(task.camp()).ok();
+
+    assert!(task.vx("land").refused().contains("a `git rebase` is half done"));
+    assert_eq!(sandbox.read(task.camp().join("work")), "mine\n");
 }
 
 #[test]
