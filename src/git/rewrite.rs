@@ -62,13 +62,32 @@ impl Worktree {
         operation_in(self.git_dir())
     }
 
-    /// Whether the half-done operation is a [`Self::rebase`] onto `onto`, and not one by hand.
-    pub fn is_in_own_rebase(&self, onto: CommitId) -> bool {
-        let says = |file: &str, text: &str| {
-            let path = self.git_dir().join("rebase-merge").join(file);
-            fs::read_to_string(path).is_ok_and(|found| found.trim() == text)
+    /// Whether what is amiss here is the remains of a [`Self::rebase`] of `tip` onto `onto`, and not
+    /// somebody's work.
+    pub fn has_remains_of_rebase(
+        &self,
+        repo: &Repo,
+        tip: CommitId,
+        onto: CommitId,
+    ) -> Result<bool> {
+        let state = self.git_dir().join("rebase-merge");
+        if state.exists() {
+            let read = |file: &str| fs::read_to_string(state.join(file)).unwrap_or_default();
+            // git writes `end` last. Without that, the rebase was cut off before it could begin.
+            return Ok(read("end").is_empty()
+                || (read("onto").trim() == onto.to_string()
+                    && read("allow_rerere_autoupdate").trim() == NO_RERERE));
+        }
+        // A full disk leaves files missing or cut short, and may leave `CHERRY_PICK_HEAD`.
+        let is_torn = |path: &PathBuf| match fs::read(self.path().join(path)) {
+            Ok(found) => {
+                [tip, onto].iter().any(|&commit| repo.file_starts_with(commit, path, &found))
+            }
+            Err(error) => error.kind() == io::ErrorKind::NotFound,
         };
-        says("onto", &onto.to_string()) && says("allow_rerere_autoupdate", NO_RERERE)
+        let files = self.survey()?.files();
+        let is_amiss = self.operation().map_or(!files.is_empty(), |name| name == "cherry-pick");
+        Ok(is_amiss && files.iter().all(is_torn))
     }
 
     /// Whether a sparse checkout leaves files out here by other rules than in `source`.
@@ -199,6 +218,12 @@ impl Repo {
         });
         let taken: HashSet<_> = taken.map(|entry| entry.id_new()).collect();
         Ok(commits.iter().rev().find(|commit| taken.contains(&commit.0)).copied())
+    }
+
+    fn file_starts_with(&self, commit: CommitId, path: &Path, start: &[u8]) -> bool {
+        let entry = self.raw.find_commit(commit.0).and_then(|commit| commit.tree()?.get_path(path));
+        let blob = entry.and_then(|entry| self.raw.find_blob(entry.id()));
+        blob.is_ok_and(|blob| blob.content().starts_with(start))
     }
 
     pub fn is_signed(&self, commit: CommitId) -> bool {

@@ -86,9 +86,11 @@ impl<'a> Reserved<'a> {
         if hold.task.internal.landing.at_work == Some(hold.task.internal.epoch) {
             checks::end_strays(hold.task.id)?;
             hold.worktree.break_locks(hold.repo(), &hold.task.camp_branch)?;
-            let onto = hold.task.internal.landing.onto;
-            if onto.is_some_and(|onto| hold.worktree.is_in_own_rebase(onto)) {
-                hold.put_back(hold.tip()?, "an interrupted rebase")?;
+            let tip = hold.tip()?;
+            if let Some(onto) = hold.task.internal.landing.onto
+                && hold.worktree.has_remains_of_rebase(hold.repo(), tip, onto)?
+            {
+                hold.put_back(tip, "an interrupted rebase")?;
             } else if hold.worktree.operation().is_none() {
                 // git may have finished the rebase alone, and the submodules not have followed.
                 hold.worktree.catch_up_submodules(&hold.task.checkout, progress)?;

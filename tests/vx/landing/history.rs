@@ -51,6 +51,15 @@ fn work_that_was_brought_in_by_hand_and_undone_lands_whole() {
 }
 
 #[test]
+fn a_change_that_differs_only_in_whitespace_is_not_skipped() {
+    let sandbox = Sandbox::new();
+    let add = |line: &str| format!("echo '{line}' >> README; git commit -qam Call");
+    let task = sandbox.mission("work", &add("call()"));
+    sandbox.sh(&add("    call()")).ok();
+    assert!(task.vx("land").refused().contains("conflicts with main in README"));
+}
+
+#[test]
 fn a_struck_mission_is_in_its_own_base_only() {
     let sandbox = Sandbox::new();
     let task = sandbox.mission("work", &commit("work"));
