@@ -28,6 +28,7 @@ fn a_pane_gets_the_dispatchers_environment_and_no_command_line_does() {
         sandbox.dispatching("#(id); x", &script).env("VX_BACKEND", "tmux").env("KEY", "s3cret"),
     );
 
+    task.logs("s3cret");
     let pane = sandbox.pane("=vexillum:");
     pane.shows("s3cret fresh %1");
     assert_eq!(sandbox.processes_with("s3cret"), []);
