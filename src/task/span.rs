@@ -56,7 +56,7 @@ impl Span {
         };
         let mut forks = vec![fork_with(task.base_commit)?, fork_with(onto)?];
         // A base that has the whole of a task's work says nothing of where that began.
-        let had_work = task.status().is_success() || at_work.is_some();
+        let had_work = task.last_standing().is_success() || at_work.is_some();
         for other in [landed, merged, repo.tip(&task.camp_base)?] {
             forks.push(fork_with(other)?.filter(|&fork| fork != tip || !had_work));
         }
