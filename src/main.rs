@@ -8,6 +8,7 @@ mod camp;
 mod cli;
 mod doctor;
 mod drill;
+mod excerpt;
 mod forum;
 #[cfg(test)]
 mod fuzz;
@@ -24,6 +25,7 @@ mod sentinel;
 mod store;
 mod task;
 mod ui;
+mod words;
 
 fn main() -> std::process::ExitCode {
     cli::main()

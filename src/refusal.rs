@@ -1,10 +1,11 @@
 //! An error that knows the command that mends it.
 
-use std::fmt;
+use derive_more::{Display, Error};
 
 /// What went wrong, and what to do about it. It travels inside an [`anyhow::Error`], either as the
 /// error itself or as context around a cause.
-#[derive(Debug)]
+#[derive(Debug, Display, Error)]
+#[display("{what}")]
 pub struct Refusal {
     what: String,
     mends: Vec<String>,
@@ -33,20 +34,12 @@ impl Refusal {
     }
 }
 
-impl fmt::Display for Refusal {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.what)
-    }
-}
-
-impl std::error::Error for Refusal {}
-
 /// Why nothing can be written until somebody has seen to the disk.
-#[derive(Clone, Copy, Debug, strum::Display)]
+#[derive(Clone, Copy, Debug, Display, Error)]
 pub enum DiskFault {
-    #[strum(to_string = "No space left on device")]
+    #[display("No space left on device")]
     Full,
-    #[strum(to_string = "Read-only file system")]
+    #[display("Read-only file system")]
     ReadOnly,
 }
 
@@ -75,8 +68,6 @@ impl DiskFault {
         }
     }
 }
-
-impl std::error::Error for DiskFault {}
 
 /// A [`Refusal`] from a format string.
 macro_rules! refusal {

@@ -1,7 +1,7 @@
 //! What a task has in its camp and on its branch, and the commit that keeps all of it.
 //!
 //! A snapshot is shaped like a stash. Its tree holds the files, its first parent is HEAD, and its
-//! second holds the index. Further parents keep other commits from `git gc`. Its message ends in a
+//! second holds the index. Further parents keep other commits from `git gc`. Its message's body is a
 //! manifest that says which is which.
 
 use std::collections::HashSet;
@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::{Pool, State};
 use crate::git::{BranchName, CommitId, Link, Repo, Survey, Worktree};
 use crate::progress::Progress;
-use crate::store::TaskId;
+use crate::store::{Document, TaskId};
 
 const REFS: &str = "refs/vexillum/struck";
 
@@ -67,6 +67,10 @@ pub(super) struct Manifest {
     /// What went to the salvage folder, from the camp and from its git directory.
     pub nested: Vec<OsString>,
     pub modules: Vec<OsString>,
+}
+
+impl Document for Manifest {
+    const MEND: &str = "if it is no snapshot of vx's, rename that ref";
 }
 
 impl Pool<'_> {
@@ -136,7 +140,8 @@ impl Pool<'_> {
             nested: names(&contents.nested),
             modules: names(&contents.modules),
         };
-        let message = format!("The camp of task {task}\n\n{}\n", serde_json::to_string(&manifest)?);
+        let message =
+            format!("The camp of task {task}\n\n{}", String::from_utf8(manifest.to_bytes()?)?);
         let commit = repo.record_commit(files, &parents, &message)?;
         let number = self.snapshots(task)?.last().map_or(0, |last| last.number) + 1;
         let snapshot = Snapshot { task, number, commit, manifest };
@@ -152,8 +157,8 @@ impl Pool<'_> {
         for (name, commit) in repo.refs_under(&prefix)? {
             let Ok(number) = name[prefix.len()..].parse() else { continue };
             let message = repo.message_of(commit)?;
-            let manifest = serde_json::from_str(message.lines().last().unwrap_or_default());
-            let manifest = manifest.with_context(|| format!("{name} is not a snapshot"))?;
+            let (_, body) = message.split_once("\n\n").unwrap_or_default();
+            let manifest = Manifest::parse(&name, body.as_bytes())?;
             snapshots.push(Snapshot { task, number, commit, manifest });
         }
         snapshots.sort_by_key(|snapshot| snapshot.number);

@@ -79,7 +79,7 @@ impl Pool<'_> {
         let branch = &snapshot.manifest.branch;
         let own_camp = self.slot_of(snapshot.task)?.map(|slot| self.path(slot.number));
         let mut users = self.project.repo.worktrees_using(branch)?.into_iter();
-        if branch.to_string() != format!("vexillum/{}", snapshot.task) {
+        if branch.task() != Some(snapshot.task) {
             progress.warn(&format!("the branch {branch} stays, since vx did not make it"));
         } else if let Some(other) = users.find(|path| Some(path) != own_camp.as_ref()) {
             let other = other.display();

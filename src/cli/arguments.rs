@@ -13,6 +13,14 @@ use strum::VariantNames;
 
 use crate::store::input::{self, Limit};
 
+// For a command with no other argument. A doc comment here would become its help.
+#[derive(clap::Args)]
+pub struct Format {
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
 /// Parses one of an enum's names, so that the modules below need not know clap.
 pub fn one_of<T>() -> impl TypedValueParser<Value = T>
 where

@@ -9,7 +9,7 @@ use strum::VariantArray;
 use super::{Finding, Level};
 use crate::git::Git;
 use crate::project::models::{Models, Wish};
-use crate::project::{Backend, HarnessName, Project, Settings};
+use crate::project::{Backend, HarnessName, Project};
 use crate::scaffold::{self, FIND_VX};
 use crate::store::disk;
 use crate::{harness, pane};
@@ -78,7 +78,7 @@ fn wanted_harnesses(project: &Project) -> BTreeSet<HarnessName> {
 }
 
 pub fn backends(project: &Project) -> Result<Vec<Finding>> {
-    let settings = Settings::load(&project.home, &project.checkout());
+    let settings = project.settings();
     let chosen = pane::resolve(settings.map(|settings| settings.backend).unwrap_or_default());
     let finding = |backend| match (pane::available(backend), backend == chosen) {
         (Ok(()), true) => Level::Ok.says(format!("{backend} is where soldiers run from here")),

@@ -1,7 +1,7 @@
 //! The scratch ground of a drill. When it is dropped, its processes end and its files go.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::{Output, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -11,7 +11,8 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use tempfile::TempDir;
 
 use super::Narrator;
-use crate::git::{Git, REPOSITORY_VARIABLES, Repo};
+use crate::git::{Git, Repo, unbound_command};
+use crate::os::variable;
 use crate::os::{daemon, processes, shell};
 use crate::sentinel;
 use crate::store::{Home, atomic, input};
@@ -100,12 +101,10 @@ impl<'a> Range<'a> {
     }
 
     fn run(&self, args: &[&str]) -> Result<Output> {
-        let mut command = Command::new(daemon::own_binary()?);
+        let mut command = unbound_command(daemon::own_binary()?);
         daemon::disown(&mut command);
-        for variable in REPOSITORY_VARIABLES {
-            command.env_remove(variable);
-        }
-        command.env(Home::VARIABLE, self.home.path()).env("VX_BACKEND", "headless");
+
+        command.env(variable::HOME, self.home.path()).env(variable::BACKEND, "headless");
         let output = command.args(args).current_dir(&self.repo).stdin(Stdio::null()).output()?;
         ensure!(!self.interrupted.load(Ordering::Relaxed), "it was interrupted");
         Ok(output)
@@ -114,8 +113,7 @@ impl<'a> Range<'a> {
 
 impl Drop for Range<'_> {
     fn drop(&mut self) {
-        let _ =
-            processes::end_marked(&format!("{}={}", Home::VARIABLE, self.home.path().display()));
+        let _ = processes::end_marked(variable::HOME, &self.home.path().to_string_lossy());
         let _ = sentinel::stop(&self.home);
     }
 }

@@ -49,7 +49,10 @@ impl Review {
     /// Makes the edits in one write, and gives the reason for each that was refused.
     pub(super) fn edit(&self, edits: Vec<Edit>) -> Result<Vec<Error>> {
         let _lock = self.lock()?;
-        let (mut session, transcript) = (self.session()?, self.transcript()?);
+        let mut session = self.session()?;
+        // Only a put needs it, and a draft comes with every few keys.
+        let has_put = edits.iter().any(|edit| matches!(edit, Edit::Put { .. }));
+        let transcript = if has_put { self.transcript()? } else { Transcript::default() };
         let outcomes = edits.into_iter().map(|edit| self.apply(edit, &mut session, &transcript));
         let refusals = outcomes.filter_map(Result::err).collect();
         session.save(&self.dir.session())?;

@@ -1,52 +1,32 @@
 //! The forum's ids and secrets. Each is checked when it is built, so none can lead out of a folder.
 
-use std::fmt;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::str::FromStr;
 
 use anyhow::{Error, Result, ensure};
-use serde::{Deserialize, Serialize};
+use derive_more::Display;
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
 macro_rules! hex_id {
     ($(#[$doc:meta])+ $name:ident, $what:literal, $digits:literal) => {
         $(#[$doc])+
-        #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-        #[serde(try_from = "String")]
+        #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+        #[derive(Display, SerializeDisplay, DeserializeFromStr)]
         pub struct $name(String);
-
-        impl $name {
-            pub fn as_str(&self) -> &str {
-                &self.0
-            }
-        }
-
-        impl TryFrom<String> for $name {
-            type Error = Error;
-
-            fn try_from(text: String) -> Result<Self> {
-                let is_hex = text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
-                ensure!(
-                    is_hex && text.len() == $digits,
-                    "{text:?} is not {}, which has {} hex digits", $what, $digits
-                );
-                Ok(Self(text))
-            }
-        }
 
         impl FromStr for $name {
             type Err = Error;
 
             fn from_str(text: &str) -> Result<Self> {
-                text.to_owned().try_into()
-            }
-        }
-
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str(self.as_str())
+                let is_hex = text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
+                ensure!(
+                    is_hex && text.len() == $digits,
+                    "{text:?} is not {}, which has {} hex digits", $what, $digits
+                );
+                Ok(Self(text.to_owned()))
             }
         }
     };
@@ -73,6 +53,10 @@ hex_id! {
 }
 
 impl SessionId {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
     pub fn of(file: &Path) -> Self {
         Self(digest(file.as_os_str().as_bytes()))
     }

@@ -11,10 +11,11 @@ use serde::{Deserialize, Serialize};
 use super::ids::{SessionId, Uid};
 use super::item::Item;
 use super::review::{Review, Session};
+use crate::excerpt;
 use crate::project::Project;
 use crate::refusal::refusal;
 use crate::store::{Document, Listing, ProjectKey, ProjectStore, atomic};
-use crate::task::{Commander, excerpt};
+use crate::task::Commander;
 
 const MOST_ITEMS: usize = 20;
 /// 48 KB, less room for what is printed around the items.

@@ -7,10 +7,10 @@ use serde_json::Value;
 use super::attachment::{self, Attachment};
 use super::ids::Uid;
 use super::review::Subject;
+use crate::excerpt;
 use crate::store::Unknown;
 use crate::store::files::ReviewDir;
 use crate::store::input::Limit;
-use crate::task::excerpt;
 
 const LONGEST_TAG: usize = 40;
 const LONGEST_SELECTOR: usize = 1000;

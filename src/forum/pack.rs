@@ -14,10 +14,10 @@ use anyhow::{Context, Result, ensure};
 use include_dir::{Dir, File, include_dir};
 
 use super::ids::digest;
+use crate::excerpt;
 use crate::progress::Progress;
 use crate::refusal::{Refusal, refusal};
 use crate::store::{Home, Lock, atomic};
-use crate::task::excerpt;
 
 static RECIPE: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/forum/pack");
 

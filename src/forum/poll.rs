@@ -1,13 +1,13 @@
 //! Blocking for feedback, where nothing can wake the agent.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 use serde::Serialize;
 
 use super::inbox::{Batch, Inbox, Letter};
 use super::review::Review;
-use crate::os::watch::Watch;
+use crate::os::watch::{Deadline, Watch};
 use crate::store::{Document, Home, Lock, ProjectKey, atomic};
 
 /// The net under the events.
@@ -37,7 +37,7 @@ pub struct Catch {
 }
 
 pub fn poll(home: &Home, scope: &Scope, timeout: Option<Duration>) -> Result<Catch> {
-    let (start, mut watch, mut seats) = (Instant::now(), Watch::new(), Vec::new());
+    let (deadline, mut watch, mut seats) = (Deadline::after(timeout), Watch::new(), Vec::new());
     loop {
         let (mut inboxes, mut any_open) = (Vec::new(), false);
         for review in scope.reviews(home, &mut watch)? {
@@ -54,8 +54,7 @@ pub fn poll(home: &Home, scope: &Scope, timeout: Option<Duration>) -> Result<Cat
             inboxes.push(Inbox::of(&review, session.project.as_ref()));
         }
         let batch = Batch::of(&inboxes)?;
-        let left = timeout.map_or(Some(SWEEP), |timeout| timeout.checked_sub(start.elapsed()));
-        let status = match left {
+        let status = match deadline.left() {
             _ if !batch.items.is_empty() => Status::Feedback,
             _ if !any_open => Status::Ended,
             None => Status::Timeout,

@@ -4,13 +4,12 @@
 //! `git worktree add`. A file that is right already is left alone, and keeps its time.
 
 use std::collections::HashMap;
-use std::ffi::OsString;
 use std::fs;
-use std::io::{BufRead, BufReader, Read, Seek};
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 use super::program::{Run, cannot_run, failure, path_list, path_of, records};
 use super::repo::found;
@@ -47,13 +46,6 @@ impl Repo {
             recipe.extend(fs::read(file).unwrap_or_default());
         }
         Ok(short_hash(recipe))
-    }
-
-    /// The folder of hooks that git would use in this worktree.
-    fn hooks_folder(&self) -> Result<PathBuf> {
-        let chosen = found(self.raw.config()?.get_path("core.hooksPath"))?;
-        let top = self.working_tree().unwrap_or(self.common_dir());
-        Ok(chosen.map_or_else(|| self.common_dir().join("hooks"), |path| top.join(path)))
     }
 }
 
@@ -159,49 +151,6 @@ impl Worktree {
     /// Replaces the index, and leaves the files as they are.
     pub fn set_index(&self, index: TreeId) -> Result<()> {
         read_tree(&self.git()?).arg(index.to_string()).run()
-    }
-
-    /// Runs the `post-checkout` hook of `source` here, as `git worktree add` does.
-    pub fn run_post_checkout(&self, source: &Repo, commit: CommitId) -> Result<()> {
-        let hooks = source.hooks_folder()?;
-        if !hooks.join("post-checkout").exists() {
-            return Ok(());
-        }
-        let mut setting = OsString::from("core.hooksPath=");
-        setting.push(hooks);
-        let mut command = self.git()?.command(["-c".into(), setting]);
-        command.args(["hook", "run", "--ignore-missing", "post-checkout", "--"]);
-        command.args(["0".repeat(40), commit.to_string(), "1".into()]);
-        // Not a pipe, which a job that the hook leaves behind would hold open.
-        let mut output = tempfile::tempfile()?;
-        command.stdout(output.try_clone()?).stderr(output.try_clone()?);
-        let status = command.status().with_context(cannot_run)?;
-        let mut said = Vec::new();
-        output.rewind()?;
-        output.take(2000).read_to_end(&mut said)?;
-        let said = String::from_utf8_lossy(&said);
-        ensure!(status.success(), "the post-checkout hook failed ({status}): {}", said.trim());
-        Ok(())
-    }
-}
-
-impl Git {
-    /// The untracked files that the gitignore patterns in the file `patterns` match.
-    pub fn untracked_matching(&self, patterns: &Path) -> Result<Vec<PathBuf>> {
-        self.command(["ls-files", "-z", "--others", "--ignored", "-X"]).arg(patterns).paths()
-    }
-
-    /// Those of `paths` that git ignores here, whether they exist or not.
-    pub fn ignored_among(&self, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
-        // Without the dot, a leading colon would be pathspec magic.
-        let asked = path_list(paths.iter().map(|path| Path::new(".").join(path)))?;
-        let mut command = self.command(["check-ignore", "-z", "--stdin"]);
-        let output = command.stdin(asked).attempt()?;
-        if !matches!(output.status.code(), Some(0 | 1)) {
-            return Err(failure(&command, &output.stderr));
-        }
-        let answers = records(&output.stdout).map(|path| path.strip_prefix(b"./").unwrap_or(path));
-        Ok(answers.map(|path| path_of(path).to_owned()).collect())
     }
 }
 

@@ -51,11 +51,6 @@ impl Repo {
         Ok(lacking)
     }
 
-    /// The newest commit that both reach.
-    pub fn fork_of(&self, one: CommitId, other: CommitId) -> Result<Option<CommitId>> {
-        Ok(found(self.raw.merge_base(one.0, other.0))?.map(CommitId))
-    }
-
     /// The commits of `tip` for which `branch` has none with the same patch.
     fn unpicked(&self, tip: CommitId, branch: CommitId) -> Result<Vec<CommitId>> {
         let range = format!("{branch}...{tip}");

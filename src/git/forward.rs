@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::head::operation_in;
 use super::program::{Run, path_of, records};
-use super::rewrite::operation_in;
 use super::{BranchName, CommitId, Repo, Shelter};
 use crate::os::shell;
 use crate::refusal::refusal;

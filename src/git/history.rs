@@ -1,8 +1,11 @@
 //! What one line of history has that others lack.
 
+use std::collections::HashSet;
+
 use anyhow::{Context, Result};
 use git2::Sort;
 
+use super::repo::found;
 use super::{BranchName, CommitId, Repo};
 
 /// A run of commits, in brief.
@@ -25,6 +28,52 @@ impl Repo {
             walk.map(|id| id.map(CommitId)).collect()
         };
         walk().with_context(|| format!("cannot read the history of {}", tip.short()))
+    }
+
+    /// Whether `tip` is `commit`, or comes after it.
+    pub fn reaches(&self, tip: CommitId, commit: CommitId) -> Result<bool> {
+        Ok(self.fork_of(tip, commit)? == Some(commit))
+    }
+
+    /// The newest of `commits`, which are oldest first, that `branch` took from `base`, whether or
+    /// not that still has it. That `base` once had a commit is not enough: it may be the branch's
+    /// own, merged and then undone. So it must have been made there, or been rebased onto.
+    pub fn newest_taken(
+        &self,
+        commits: &[CommitId],
+        (branch, base): (&BranchName, &BranchName),
+    ) -> Result<Option<CommitId>> {
+        if commits.is_empty() || self.tip(branch)?.is_none() || self.tip(base)?.is_none() {
+            return Ok(None);
+        }
+        let said = |entry: &git2::ReflogEntry| {
+            String::from_utf8_lossy(entry.message_bytes().unwrap_or_default()).into_owned()
+        };
+        let onto = |entry: git2::ReflogEntry| -> Option<git2::Oid> {
+            let said = said(&entry);
+            said.split_once("(finish): ")?.1.rsplit_once(" onto ")?.1.parse().ok()
+        };
+        let rebased_onto: HashSet<_> =
+            self.raw.reflog(&branch.reference())?.iter().filter_map(onto).collect();
+        let log = self.raw.reflog(&base.reference())?;
+        let taken = log.iter().filter(|entry| {
+            rebased_onto.contains(&entry.id_new()) || said(entry).starts_with("commit")
+        });
+        let taken: HashSet<_> = taken.map(|entry| entry.id_new()).collect();
+        Ok(commits.iter().rev().find(|commit| taken.contains(&commit.0)).copied())
+    }
+
+    pub fn is_signed(&self, commit: CommitId) -> bool {
+        self.raw.extract_signature(&commit.0, None).is_ok()
+    }
+
+    pub fn is_merge(&self, commit: CommitId) -> bool {
+        self.raw.find_commit(commit.0).is_ok_and(|commit| commit.parent_count() > 1)
+    }
+
+    /// The newest commit that both reach.
+    pub fn fork_of(&self, one: CommitId, other: CommitId) -> Result<Option<CommitId>> {
+        Ok(found(self.raw.merge_base(one.0, other.0))?.map(CommitId))
     }
 
     /// Whether the branch's reflog shows a commit that was made on it.

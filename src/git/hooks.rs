@@ -1,37 +1,50 @@
-//! What a pre-commit hook and its installer need to know. All of it comes from the git program, since libgit2
-//! misreads nested ignore rules and takes several times as long to read a large index.
+//! git's hooks: where they are, running one, and what a pre-commit hook is shown.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, ensure};
 
-use super::Git;
-use super::program::{Run, failure, path_of, records};
+use super::program::{Run, path_on_line};
+use super::repo::found;
+use super::{CommitId, Git, Repo, Worktree};
+use crate::excerpt;
+use crate::os::streams;
 
 impl Git {
     /// Where git looks for this hook, which `core.hooksPath` may move.
     pub fn hook_path(&self, name: &str) -> Result<PathBuf> {
-        let said = self.command(["rev-parse", "--git-path", "hooks"]).bytes()?;
-        Ok(self.folder().join(path_in(&said)).join(name))
+        let hooks = self.command(["rev-parse", "--git-path", "hooks"]).path()?;
+        Ok(self.folder().join(hooks).join(name))
     }
+}
 
-    /// Whether ignore rules cover every one of `paths`, which need not exist.
-    pub fn ignores_all(&self, paths: &[PathBuf]) -> Result<bool> {
-        // Unlike `ignored_among`, this spares git the reading of the index.
-        let mut command = self.command(["check-ignore", "--no-index", "--"]);
-        let output = command.args(paths).attempt()?;
-        ensure!(matches!(output.status.code(), Some(0 | 1)), failure(&command, &output.stderr));
-        Ok(String::from_utf8_lossy(&output.stdout).lines().count() == paths.len())
+impl Repo {
+    /// The folder of hooks that git would use in this worktree.
+    fn hooks_folder(&self) -> Result<PathBuf> {
+        let chosen = found(self.raw.config()?.get_path("core.hooksPath"))?;
+        let top = self.working_tree().unwrap_or(self.common_dir());
+        Ok(chosen.map_or_else(|| self.common_dir().join("hooks"), |path| top.join(path)))
     }
+}
 
-    /// Those of `paths` that `git add` has something to do for.
-    pub fn unstaged(&self, paths: &[&Path]) -> Result<Vec<PathBuf>> {
-        if paths.is_empty() {
-            return Ok(Vec::new());
+impl Worktree {
+    /// Runs the `post-checkout` hook of `source` here, as `git worktree add` does.
+    pub fn run_post_checkout(&self, source: &Repo, commit: CommitId) -> Result<()> {
+        let hooks = source.hooks_folder()?;
+        if !hooks.join("post-checkout").exists() {
+            return Ok(());
         }
-        let list = ["ls-files", "-z", "--modified", "--others", "--exclude-standard", "--"];
-        Ok(paths_in(&self.command(["--literal-pathspecs"]).args(list).args(paths).bytes()?))
+        let mut setting = OsString::from("core.hooksPath=");
+        setting.push(hooks);
+        let mut command = self.git()?.command(["-c".into(), setting]);
+        command.args(["hook", "run", "--ignore-missing", "post-checkout", "--"]);
+        command.args(["0".repeat(40), commit.to_string(), "1".into()]);
+        let (status, said) = streams::capture(&mut command)?;
+        let said = excerpt::end(&said, 2000);
+        ensure!(status.success(), "the post-checkout hook failed ({status}): {said}");
+        Ok(())
     }
 }
 
@@ -45,24 +58,16 @@ impl NextCommit {
     /// The top of its working tree, if the current folder lies in one.
     pub fn working_tree() -> Result<Option<PathBuf>> {
         let output = Command::new("git").args(["rev-parse", "--show-toplevel"]).attempt()?;
-        Ok(output.status.success().then(|| path_in(&output.stdout).to_owned()))
+        Ok(output.status.success().then(|| path_on_line(&output.stdout)))
     }
 
-    /// The files that it adds or changes in `folder`. All paths are from the top.
+    /// The files that it adds or changes in `folder`, from the top. libgit2 would take several times as
+    /// long to read a large index.
     pub fn writes_in(folder: &Path) -> Result<Vec<PathBuf>> {
-        let names = Command::new("git")
+        Command::new("git")
             .args(["diff", "--cached", "--name-only", "-z", "--no-renames", "--no-relative"])
             .args(["--diff-filter=d", "--", &format!(":(top){}", folder.display())])
             .env_remove("GIT_LITERAL_PATHSPECS")
-            .bytes()?;
-        Ok(paths_in(&names))
+            .paths()
     }
-}
-
-fn paths_in(output: &[u8]) -> Vec<PathBuf> {
-    records(output).map(|record| path_of(record).to_owned()).collect()
-}
-
-fn path_in(line: &[u8]) -> &Path {
-    path_of(line.strip_suffix(b"\n").unwrap_or(line))
 }

@@ -1,13 +1,14 @@
 //! Running the git program.
 
 use std::ffi::OsStr;
-use std::io::{Seek, Write};
+use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
 use anyhow::{Context, Error, Result, anyhow};
 
+use crate::os::streams;
 use crate::refusal::{Refusal, refusal};
 
 /// What git sets for its hooks. In a child of ours they would point at the wrong repository.
@@ -24,6 +25,15 @@ pub const REPOSITORY_VARIABLES: &[&str] = &[
     "GIT_SHALLOW_FILE",
     "GIT_WORK_TREE",
 ];
+
+/// A command that finds its repository by its folder, even if `vx` was started by a git hook.
+pub fn unbound_command(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(program);
+    for name in REPOSITORY_VARIABLES {
+        command.env_remove(name);
+    }
+    command
+}
 
 /// The git program, as run in one folder.
 #[derive(Clone, Debug)]
@@ -42,10 +52,7 @@ impl Git {
 
     /// A git command that never asks, and never takes a lock just to look.
     pub(super) fn command(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Command {
-        let mut command = Command::new("git");
-        for variable in REPOSITORY_VARIABLES {
-            command.env_remove(variable);
-        }
+        let mut command = unbound_command("git");
         command.env("GIT_TERMINAL_PROMPT", "0").env("GIT_OPTIONAL_LOCKS", "0");
         command.arg("-C").arg(&self.folder).args(args).stdin(Stdio::null());
         command
@@ -63,6 +70,11 @@ pub(super) trait Run {
     /// Its stdout as text, without the last line end.
     fn text(&mut self) -> Result<String> {
         Ok(String::from_utf8_lossy(&self.bytes()?).trim_end_matches('\n').to_owned())
+    }
+
+    /// The one path that it prints.
+    fn path(&mut self) -> Result<PathBuf> {
+        Ok(path_on_line(&self.bytes()?))
     }
 
     /// The paths that it prints with `-z`.
@@ -97,17 +109,14 @@ pub(super) fn failure(command: &Command, stderr: &[u8]) -> Error {
     anyhow!("`git {}` failed: {}", subcommand(command), String::from_utf8_lossy(stderr).trim())
 }
 
-/// The input of a command with `-z --stdin`. It is a file, so that no pipe can fill up.
-pub(super) fn path_list(paths: impl IntoIterator<Item: AsRef<Path>>) -> Result<Stdio> {
+/// The input of a command with `-z --stdin`.
+pub(super) fn path_list(paths: impl IntoIterator<Item: AsRef<Path>>) -> Result<File> {
     let mut list = Vec::new();
     for path in paths {
         list.extend(path.as_ref().as_os_str().as_bytes());
         list.push(0);
     }
-    let mut file = tempfile::tempfile().context("cannot make a temporary file")?;
-    file.write_all(&list)?;
-    file.rewind()?;
-    Ok(file.into())
+    streams::input(&list)
 }
 
 /// The records of a command with `-z`.
@@ -117,6 +126,10 @@ pub(super) fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 pub(super) fn path_of(bytes: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(bytes))
+}
+
+pub(super) fn path_on_line(line: &[u8]) -> PathBuf {
+    path_of(line.strip_suffix(b"\n").unwrap_or(line)).to_owned()
 }
 
 /// The first argument that is neither one of git's own options nor the value of one.

@@ -42,6 +42,13 @@ impl Repo {
         Ok(true)
     }
 
+    /// Moves a task's branch, if it is still at `from`. No worktree's files follow.
+    pub fn move_branch(&self, branch: &BranchName, from: CommitId, to: CommitId) -> Result<()> {
+        let moved =
+            self.raw.reference_matching(&branch.reference(), to.0, true, from.0, "vx: land");
+        moved.map(drop).with_context(|| format!("cannot move {branch}"))
+    }
+
     /// Removes the lock that a killed writer left on a ref.
     fn break_lock(&self, name: &str) -> Result<()> {
         atomic::remove(&self.common_dir().join(format!("{name}.lock")))

@@ -82,7 +82,8 @@ impl Repo {
         (branch, commit): (&BranchName, CommitId),
         lease: Option<CommitId>,
     ) -> Result<()> {
-        let (reference, lease) = (branch.reference(), lease.map(String::from).unwrap_or_default());
+        let (reference, lease) =
+            (branch.reference(), lease.map(|commit| commit.to_string()).unwrap_or_default());
         let mut push = self.git().command(["push", "--quiet", "--no-follow-tags"]);
         push.arg(format!("--force-with-lease={reference}:{lease}"));
         push.args(["--", &remote.name, &format!("{commit}:{reference}")]).run()

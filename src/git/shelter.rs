@@ -1,14 +1,13 @@
 //! Running a git command that must not be cut in half.
 
 use std::fs::File;
-use std::io::{Seek, Write};
-use std::os::unix::fs::FileExt;
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 
-use super::program::{cannot_run, failure};
-use crate::os::daemon;
+use super::program::failure;
+use crate::excerpt;
+use crate::os::{daemon, streams};
 use crate::store::Lock;
 
 const MOST_SAID: usize = 8 << 10;
@@ -30,17 +29,8 @@ impl Shelter {
 
     /// Runs `command` with our terminal, on which a signing key may ask for its passphrase.
     pub(super) fn run_attended(&self, command: &mut Command) -> Result<()> {
-        // Not a pipe, which would kill git once we are gone.
-        let mut output = tempfile::tempfile().context("cannot make a temporary file")?;
-        // Room is taken in advance, or git could not say that the disk is full.
-        output.write_all(&[0; MOST_SAID]).context("cannot write a temporary file")?;
-        output.rewind()?;
-        command.stdin(self.0.try_clone()?).stdout(output.try_clone()?).stderr(output.try_clone()?);
-        if command.status().with_context(cannot_run)?.success() {
-            return Ok(());
-        }
-        let mut said = vec![0; usize::try_from(output.stream_position()?)?.min(MOST_SAID)];
-        output.read_exact_at(&mut said, 0)?;
-        Err(failure(command, &said))
+        let (status, said) = streams::capture(command.stdin(self.0.try_clone()?))?;
+        ensure!(status.success(), failure(command, excerpt::start(&said, MOST_SAID).as_bytes()));
+        Ok(())
     }
 }

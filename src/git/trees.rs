@@ -1,27 +1,21 @@
 //! A worktree's uncommitted state as trees, made without touching its index or any ref.
 
-use std::fmt;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use derive_more::Display;
 use tempfile::TempDir;
 
-use super::program::{Run, path_list, path_of};
+use super::program::{Run, path_list};
 use super::survey::{Changed, NO_MONITOR};
 use super::{Git, Survey, is_real_folder};
 use crate::store::atomic::if_present;
 
 /// A tree's full id.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display)]
 pub struct TreeId(pub(super) git2::Oid);
-
-impl fmt::Display for TreeId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
 
 impl Git {
     /// The index and the files. In the index, a conflict is settled as its file stands.
@@ -43,8 +37,7 @@ impl<'a> ScratchIndex<'a> {
     pub fn of(git: &'a Git, survey: &'a Survey) -> Result<Self> {
         let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
         let scratch = Self { git, survey, folder };
-        let git_dir = git.command(["rev-parse", "--absolute-git-dir"]).bytes()?;
-        let real = path_of(git_dir.strip_suffix(b"\n").unwrap_or(&git_dir)).join("index");
+        let real = git.command(["rev-parse", "--absolute-git-dir"]).path()?.join("index");
         if let Some(found) = if_present(fs::metadata(&real))? {
             fs::copy(&real, scratch.path()).context("cannot copy the index")?;
             // By the index's age git knows which files may have changed within the same second.

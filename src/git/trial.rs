@@ -1,6 +1,6 @@
 //! Merges that are only tried. They write objects, but no ref, index or file.
 
-use std::io::{Seek, Write};
+use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -8,6 +8,7 @@ use git2::Signature;
 
 use super::program::{Run, path_of};
 use super::{CommitId, Repo, TreeId};
+use crate::os::streams;
 
 /// One side of a merge: these files, as a change made after that commit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,13 +31,13 @@ impl Repo {
         if pairs.is_empty() {
             return Ok(Vec::new());
         }
-        let mut input = tempfile::tempfile().context("cannot make a temporary file")?;
+        let mut input = Vec::new();
         for &[ours, theirs] in pairs {
             writeln!(input, "{} {}", self.stand_in(ours)?, self.stand_in(theirs)?)?;
         }
-        input.rewind()?;
+
         let merge = ["merge-tree", "--stdin", "--name-only", "--no-messages"];
-        let output = self.git().command(merge).stdin(input).bytes()?;
+        let output = self.git().command(merge).stdin(streams::input(&input)?).bytes()?;
 
         // For each merge: 1 if it is clean, its tree, its conflicts, and an empty field.
         let mut fields = output.split(|&byte| byte == 0);

@@ -13,7 +13,7 @@ use anyhow::{Context, Result};
 use super::program::{Run, path_of};
 use super::{BranchName, CommitId, Git, Repo, Survey};
 use crate::store::GitDir;
-use crate::store::atomic::{self, if_present, remove_all};
+use crate::store::atomic::{self, if_present};
 
 /// The start of the name of each registration of ours.
 const PREFIX: &str = "vexillum-";
@@ -176,57 +176,6 @@ impl Worktree {
         removed.with_context(|| format!("cannot remove {}", self.git_dir.display()))
     }
 
-    /// The branch that is checked out.
-    pub fn branch(&self) -> Option<BranchName> {
-        read_line(&self.git_dir.join("HEAD"))?.strip_prefix("ref: refs/heads/")?.parse().ok()
-    }
-
-    pub fn head(&self, repo: &Repo) -> Result<Option<CommitId>> {
-        self.branch().map_or_else(|| Ok(self.commits_in("HEAD").pop()), |branch| repo.tip(&branch))
-    }
-
-    /// Puts HEAD on `branch`, and leaves the files and the index as they are.
-    pub fn attach(&self, branch: &BranchName) -> Result<()> {
-        self.write_head(&format!("ref: {}", branch.reference()))
-    }
-
-    pub fn detach(&self, commit: CommitId) -> Result<()> {
-        self.write_head(&commit.to_string())
-    }
-
-    fn write_head(&self, head: &str) -> Result<()> {
-        let (draft, path) = (self.git_dir.join("HEAD.tmp"), self.git_dir.join("HEAD"));
-        let written =
-            fs::write(&draft, format!("{head}\n")).and_then(|()| fs::rename(draft, &path));
-        written.with_context(|| format!("cannot write {}", path.display()))
-    }
-
-    /// The uncommitted work that a half-done rebase or merge has stashed.
-    pub fn autostash(&self) -> Option<CommitId> {
-        let files = ["rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH"];
-        files.iter().find_map(|file| self.commits_in(file).pop())
-    }
-
-    /// The commits that only this worktree may know of: where HEAD has been, and what a half-done
-    /// operation has in hand.
-    pub fn remembered_commits(&self) -> Vec<CommitId> {
-        let files = ["ORIG_HEAD", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REBASE_HEAD"];
-        files.iter().flat_map(|file| self.commits_in(file)).chain(self.visited()).collect()
-    }
-
-    /// Where HEAD has been, oldest first.
-    pub fn visited(&self) -> Vec<CommitId> {
-        self.commits_in("logs/HEAD")
-    }
-
-    /// The ids at the start of each line of a file in the git directory.
-    fn commits_in(&self, file: &str) -> Vec<CommitId> {
-        let bytes = fs::read(self.git_dir.join(file)).unwrap_or_default();
-        let text = String::from_utf8_lossy(&bytes);
-        let words = text.lines().flat_map(|line| line.split(' ').take(2));
-        words.filter_map(|word| word.parse().ok()).collect()
-    }
-
     /// git where the worktree's work is: in its folder, or in its index if that is all there is.
     pub fn remains(&self) -> Git {
         self.git().unwrap_or_else(|_| Git::at(&self.git_dir))
@@ -240,19 +189,6 @@ impl Worktree {
     /// in the index, so that the next look need not read any file.
     pub fn refresh(&self) -> Result<Survey> {
         self.git()?.refresh()
-    }
-
-    /// Forgets all but HEAD and the index: the reflog, a half-done operation, stale locks, and the
-    /// git directories of submodules.
-    pub(super) fn forget_history(&self) -> Result<()> {
-        let kept = ["HEAD", "commondir", "config.worktree", "gitdir", "index", "info", "locked"];
-        for path in atomic::entries(&self.git_dir)? {
-            let name = path.file_name().unwrap_or_default().to_string_lossy();
-            if !kept.contains(&&*name) && !name.starts_with("sharedindex.") {
-                remove_all(&path)?;
-            }
-        }
-        Ok(())
     }
 
     /// Gives the worktree the config and sparse patterns of `source`, as `git worktree add` does.
@@ -297,6 +233,6 @@ fn line(label: &[u8], path: &Path) -> Vec<u8> {
     [label, path.as_os_str().as_bytes(), b"\n"].concat()
 }
 
-fn read_line(path: &Path) -> Option<String> {
+pub(super) fn read_line(path: &Path) -> Option<String> {
     Some(fs::read_to_string(path).ok()?.trim_end().to_owned())
 }

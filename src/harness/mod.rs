@@ -36,6 +36,12 @@ pub trait Harness {
     /// The arguments that open a conversation for a person, if the harness has conversations.
     fn reopen(&self, conversation: &str) -> Option<Vec<OsString>>;
 
+    /// The arguments that make it a [reviewer](review), if it has a mode in which it cannot write.
+    /// As far as it can be told to, it loads none of the camp's settings, which it is to judge.
+    fn reviewer(&self, _effort: Option<&str>, _desk: &Path) -> Option<Vec<OsString>> {
+        None
+    }
+
     /// The variables that tie a process to a running session of this harness. One that ends in `*`
     /// stands for all that begin so.
     fn session_variables(&self) -> &'static [&'static str];

@@ -4,13 +4,13 @@ use anyhow::{Result, ensure};
 
 use super::Setback;
 use super::hold::{Hold, Uncommitted};
-use super::setback::names;
 use crate::os::shell;
 use crate::progress::Progress;
 use crate::project::HarnessName;
 use crate::refusal::refusal;
 use crate::sentinel::{self, Until};
 use crate::task::{AmendmentSource, Records, Status, Target, Task, steer};
+use crate::words::names;
 
 /// Tells a `shell` soldier's script that it is run to mend something, and what kind of thing.
 const KIND: &str = "VX_FIX";
@@ -20,30 +20,28 @@ pub fn is_possible(task: &Task) -> bool {
     task.harness != HarnessName::Shell || task.prompt.contains(KIND)
 }
 
-impl Hold<'_> {
-    /// Sets the soldier going on `setback`, unless that has gone away.
-    pub fn hand_over(&mut self, setback: &Setback, source: AmendmentSource) -> Result<()> {
-        self.settle_files(Uncommitted::Refuse)?;
-        let Setback::Conflict { base, .. } = setback else { return self.ask(setback, source) };
-        // The rebase is begun here, since only `vx` knows which commits to take, and how.
-        let (onto, span) = self.bearings(base)?;
-        self.aim(span, onto)?;
-        let asked = self.rebase(span, onto).and_then(|files| match names(&files) {
-            files if files.is_empty() => Ok(()),
-            files => self.ask(&Setback::Conflict { base: base.clone(), files }, source),
-        });
-        if asked.is_err() {
-            self.worktree.abort_rebase(&self.shelter)?;
-        }
-        self.leave()?;
-        asked
+/// Sets the soldier going on `setback`, unless that has gone away.
+pub fn hand_over(hold: &mut Hold, setback: &Setback, source: AmendmentSource) -> Result<()> {
+    hold.settle_files(Uncommitted::Refuse)?;
+    let Setback::Conflict { base, .. } = setback else { return ask(hold, setback, source) };
+    // The rebase is begun here, since only `vx` knows which commits to take, and how.
+    let (onto, span) = hold.bearings(base)?;
+    hold.aim(span, onto)?;
+    let asked = hold.rebase(span, onto).and_then(|files| match names(&files) {
+        files if files.is_empty() => Ok(()),
+        files => ask(hold, &Setback::Conflict { base: base.clone(), files }, source),
+    });
+    if asked.is_err() {
+        hold.worktree.abort_rebase(&hold.shelter)?;
     }
+    hold.leave()?;
+    asked
+}
 
-    fn ask(&self, setback: &Setback, source: AmendmentSource) -> Result<()> {
-        let is_script = self.task.harness == HarnessName::Shell;
-        let text = if is_script { script(&self.task, setback) } else { request(setback) };
-        steer::prompt(&Records::of(self.project), &self.task, &text, source).map(drop)
-    }
+fn ask(hold: &Hold, setback: &Setback, source: AmendmentSource) -> Result<()> {
+    let is_script = hold.task.harness == HarnessName::Shell;
+    let text = if is_script { script(&hold.task, setback) } else { request(setback) };
+    steer::prompt(&Records::of(hold.project), &hold.task, &text, source).map(drop)
 }
 
 /// Waits until the soldier's turn is over, which must leave the mission done.

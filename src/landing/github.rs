@@ -2,7 +2,6 @@
 //!
 //! Texts go as JSON on its stdin, so none is ever an argument.
 
-use std::io::Seek;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
@@ -11,7 +10,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::git::{BranchName, CommitId, REPOSITORY_VARIABLES};
+use crate::git::{BranchName, CommitId, unbound_command};
+use crate::os::streams;
 use crate::refusal::refusal;
 
 /// One repository on one host.
@@ -115,10 +115,7 @@ impl GitHub {
         command.args(["api", &format!("--hostname={}", self.host), "--method", method]);
         command.arg(format!("repos/{}{path}", self.slug));
         if let Some(fields) = fields {
-            let mut input = tempfile::tempfile().context("cannot make a temporary file")?;
-            serde_json::to_writer(&input, fields)?;
-            input.rewind()?;
-            command.args(["--input", "-"]).stdin(input);
+            command.args(["--input", "-"]).stdin(streams::input(fields.to_string().as_bytes())?);
         }
         run(&mut command)
     }
@@ -129,11 +126,8 @@ fn gh() -> Result<Command> {
         refusal!("pull requests need GitHub's `gh`, which is not on your PATH")
             .mend("install it from https://cli.github.com, and run `gh auth login`")
     })?;
-    let mut command = Command::new(program);
-    for variable in REPOSITORY_VARIABLES.iter().chain(&["GH_FORCE_TTY", "CLICOLOR_FORCE"]) {
-        command.env_remove(variable);
-    }
-    command.stdin(Stdio::null());
+    let mut command = unbound_command(program);
+    command.env_remove("GH_FORCE_TTY").env_remove("CLICOLOR_FORCE").stdin(Stdio::null());
     Ok(command)
 }
 

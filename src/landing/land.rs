@@ -9,16 +9,15 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 
 use super::hold::{Hold, Reserved, Uncommitted};
-use super::setback::{names, some};
-use super::{Setback, pull};
-use crate::git::{BranchName, CommitId, Destination, Rebase, Shelter, Side};
+use super::{Setback, checks, pull};
+use crate::git::{BranchName, CommitId, Destination, Shelter, Side};
 use crate::progress::Progress;
 use crate::project::{Project, Settings};
 use crate::refusal::{DiskFault, refusal};
 use crate::store::{Checkout, Lock};
-use crate::task::excerpt::counted;
 use crate::task::span::Span;
 use crate::task::{Status, Target, Task, merged};
+use crate::words::{counted, listed, names};
 
 /// How often the base may move under one landing before it gives up.
 const MOST_ATTEMPTS: usize = 10;
@@ -175,7 +174,7 @@ impl Landing<'_> {
         if span.is_empty() {
             return self.finish(span, Landed::already(self.hold.project, &self.base)?);
         }
-        self.hold.check(self.checks, tip)?;
+        checks::run(&self.hold, self.checks, tip)?;
 
         let moved = self.destination()?.advance(onto, tip, &self.turn.shelter);
         if !moved.with_context(|| format!("{} cannot follow", self.base))? {
@@ -206,7 +205,7 @@ impl Landing<'_> {
         let obstacles = destination.in_the_way(&suspects.cloned().collect::<Vec<_>>())?;
         ensure!(
             obstacles.is_empty(),
-            refusal!("it would overwrite {} in {}", some(&names(&obstacles)), folder.display())
+            refusal!("it would overwrite {} in {}", listed(&names(&obstacles)), folder.display())
                 .mend("commit what is there or move it away, and land again")
         );
         Ok(())
@@ -279,42 +278,4 @@ pub(super) fn mark_landed(task: &mut Task, span: Span, base: &BranchName, reason
     task.base_commit = Some(span.start);
     let landing = &mut task.internal.landing;
     (landing.landed, landing.onto, landing.at_work) = (Some(span.tip), None, None);
-}
-
-impl Hold<'_> {
-    /// Where `base` is, and the mission's own commits that it may lack.
-    pub(super) fn bearings(&self, base: &BranchName) -> Result<(CommitId, Span)> {
-        let repo = self.repo();
-        ensure!(*base != self.task.camp_branch, "it cannot land on its own branch");
-        let onto = repo.tip(base)?.with_context(|| {
-            refusal!("there is no local branch called {base}")
-                .mend(format!("name another with `{} --onto BRANCH`", self.task.command("land")))
-        })?;
-        let mut span = self.span()?;
-        if let Some(fork) = repo.fork_of(span.tip, onto)?
-            && fork != span.tip
-            && repo.reaches(fork, span.start)?
-        {
-            span.start = fork;
-        }
-        Ok((onto, span))
-    }
-
-    /// Records both ends of a rebase before it begins, so that the mission's own commits are known
-    /// however far it gets.
-    pub(super) fn aim(&mut self, span: Span, onto: CommitId) -> Result<()> {
-        self.begin(|task| {
-            task.base_commit = Some(span.start);
-            task.internal.landing.onto = Some(onto);
-        })
-    }
-
-    /// Rebases `span`. If that stops at a conflict it stays stopped, and this gives the files.
-    pub(super) fn rebase(&self, span: Span, onto: CommitId) -> Result<Vec<PathBuf>> {
-        let repo = self.repo();
-        let sign = span.commits(repo)?.into_iter().any(|commit| repo.is_signed(commit));
-        // With the base as upstream, git would skip each commit whose patch that ever had, though
-        // it was reverted since or differs in its whitespace.
-        self.worktree.rebase(&Rebase { upstream: span.start, onto, sign }, &self.shelter)
-    }
 }

@@ -13,9 +13,11 @@ pub mod pull;
 pub mod queue;
 pub mod radar;
 mod review;
+mod route;
 mod setback;
 pub mod ship;
 
 pub use fix::is_possible as can_fix;
 pub use land::{Landed, Options};
-pub use setback::{Setback, some};
+pub use route::Proposal;
+pub use setback::Setback;

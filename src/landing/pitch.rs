@@ -1,10 +1,14 @@
 //! The title and body of a pull request.
 
+use std::fmt::Write;
 use std::path::Path;
 
-use crate::git::Commit;
+use super::review::Finding;
+use crate::excerpt;
+use crate::git::{Commit, CommitId};
 use crate::store::short_hash;
-use crate::task::{Task, excerpt};
+use crate::task::Task;
+use crate::words::counted;
 
 /// GitHub's limits, with room for our mark.
 const LONGEST_TITLE: usize = 250;
@@ -68,6 +72,22 @@ pub fn body(commits: &[Commit], verdict: &str) -> String {
         _ => commits.iter().map(entry).collect::<Vec<_>>().join("\n"),
     };
     excerpt::start(&format!("{}\n\n{verdict}", story.trim_end()), LONGEST_BODY)
+}
+
+/// What the tribunal found, for the pull request's readers.
+pub fn verdict(tip: CommitId, checks: usize, findings: Option<&[Finding]>) -> String {
+    let checks =
+        if checks == 0 { "no check ran".into() } else { counted(checks, "check") + " passed" };
+    let review =
+        findings.map_or("there was no review", |_| "an agent's review found nothing blocking");
+    let mut text = format!(
+        "Made by an agent, and shipped with vexillum. At {}, {checks} and {review}.\n",
+        tip.short()
+    );
+    for finding in findings.unwrap_or_default() {
+        let _ = write!(text, "\n- {finding}");
+    }
+    text
 }
 
 /// `body`, with an unseen mark by which [`is_ours`] knows it.

@@ -68,7 +68,9 @@ pub fn run(
         }
         for (target, checks, setback) in setbacks {
             let hold = Reserved::take(target, progress).and_then(Reserved::enter);
-            match hold.and_then(|mut hold| hold.hand_over(&setback, AmendmentSource::Land)) {
+            match hold
+                .and_then(|mut hold| fix::hand_over(&mut hold, &setback, AmendmentSource::Land))
+            {
                 Ok(()) => waiting.push((target, checks)),
                 Err(error) => report(target, Event::Stopped(error)),
             }

@@ -10,12 +10,12 @@ use std::thread;
 use anyhow::{Context, Error, Result};
 use serde::Serialize;
 
-use super::setback::names;
 use crate::git::{CommitId, Repo, Side, Trial};
 use crate::project::Project;
 use crate::store::TaskId;
 use crate::task::diff::Diff;
 use crate::task::{Kind, Records, Status, Task};
+use crate::words::names;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Radar {

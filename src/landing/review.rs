@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Setback;
 use super::hold::Hold;
+use crate::excerpt;
 use crate::harness;
 use crate::os::child::End;
 use crate::project::Project;
@@ -18,7 +19,7 @@ use crate::refusal::refusal;
 use crate::store::{Checkout, atomic};
 use crate::task::diff::Diff;
 use crate::task::span::Span;
-use crate::task::{AmendmentSource, Environment, Task, excerpt};
+use crate::task::{Environment, Task};
 
 const PATIENCE: Duration = Duration::from_mins(30);
 
@@ -114,9 +115,8 @@ impl Reviewer {
 fn brief(hold: &Hold, span: Span) -> Result<String> {
     let (task, diff) = (&hold.task, Diff::new(hold.repo(), span, None)?);
     let mut brief = format!("{CHARGE}\n\n# What was asked\n\n{}\n\n", task.prompt);
-    // What `--fix` asked for is no part of the request, and would prejudice a fresh look.
-    let is_request = |source| matches!(source, AmendmentSource::Prompt | AmendmentSource::Decide);
-    for amendment in task.amendments.iter().filter(|amendment| is_request(amendment.source)) {
+    // What `--fix` asked for would prejudice a fresh look.
+    for amendment in task.amendments.iter().filter(|amendment| !amendment.source.is_mend()) {
         write!(brief, "## Added later\n\n{}\n\n", amendment.text)?;
     }
     brief += "# The commits\n\n";

@@ -1,16 +1,12 @@
 //! What keeps a mission out, but that its soldier could mend.
 
 use std::fmt;
-use std::path::PathBuf;
 
 use serde::Serialize;
 
 use super::review::Finding;
 use crate::git::BranchName;
-use crate::task::excerpt::counted;
-
-/// How many files are named before the rest are only counted.
-const NAMED: usize = 10;
+use crate::words::listed;
 
 /// It travels inside an [`anyhow::Error`], like any other reason not to land.
 #[derive(Clone, Debug, Serialize)]
@@ -37,7 +33,7 @@ impl fmt::Display for Setback {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Conflict { base, files } => {
-                write!(f, "it conflicts with {base} in {}", some(files))
+                write!(f, "it conflicts with {base} in {}", listed(files))
             }
             Self::Check { command, ending, output } => {
                 write!(f, "the check `{command}` {ending}")?;
@@ -52,15 +48,3 @@ impl fmt::Display for Setback {
 }
 
 impl std::error::Error for Setback {}
-
-pub(super) fn names<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<String> {
-    paths.into_iter().map(|path| path.display().to_string()).collect()
-}
-
-/// "a, b and 3 more files".
-pub fn some(files: &[String]) -> String {
-    match files.split_at(files.len().min(NAMED)) {
-        (all, []) => all.join(", "),
-        (first, rest) => format!("{} and {}", first.join(", "), counted(rest.len(), "more file")),
-    }
-}

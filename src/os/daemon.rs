@@ -8,6 +8,8 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
 
+use super::variable;
+
 /// The path of the running binary. After an upgrade in place, that is where its successor is.
 pub fn own_binary() -> Result<PathBuf> {
     let path = std::env::current_exe().context("cannot find the vx binary")?;
@@ -32,21 +34,18 @@ pub fn detached(log: &Path) -> Result<Command> {
     Ok(command)
 }
 
-/// In the environment of a process that serves all tasks, and so is ended with none.
-pub(super) const SERVICE_MARK: &str = "VX_SERVICE=1";
-
 /// A [`detached`] `vx` that belongs to no task, whoever starts it.
 pub fn service(log: &Path) -> Result<Command> {
     let mut command = detached(log)?;
     disown(&mut command);
-    command.envs(SERVICE_MARK.split_once('='));
+    command.env(variable::SERVICE, "1");
     Ok(command)
 }
 
 /// Keeps the caller's task and commander from being passed on to `command`.
 pub fn disown(command: &mut Command) {
-    for variable in ["VX_TASK", "VX_COMMANDER", "CLAUDE_PID"] {
-        command.env_remove(variable);
+    for name in [variable::TASK, variable::COMMANDER, variable::CLAUDE_PID] {
+        command.env_remove(name);
     }
 }
 

@@ -1,7 +1,6 @@
 //! Other processes: whether they live, and ending a family of them.
 
 use std::collections::HashSet;
-use std::ffi::OsStr;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -12,7 +11,7 @@ use sysinfo::{
     Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind,
 };
 
-use super::daemon::SERVICE_MARK;
+use super::variable;
 
 /// How long a process has to leave by itself.
 pub const GRACE: Duration = Duration::from_secs(3);
@@ -43,15 +42,15 @@ pub fn signal(pid: u32, signal: Signal) {
     }
 }
 
-/// Ends every process whose environment holds `mark` (`NAME=value`) and all their descendants, but
+/// Ends every process whose environment has `name` set to `value`, and all their descendants, but
 /// not the caller, and no [service](super::daemon::service).
-pub fn end_marked(mark: &str) -> Result<()> {
+pub fn end_marked(name: &str, value: &str) -> Result<()> {
     let start = Instant::now();
     // Remembered between looks, since a child loses its place in the tree when its parent ends.
     let mut known = HashSet::new();
     loop {
         let system = scan(ProcessesToUpdate::All, UpdateKind::Always)?;
-        let family = family(&system, mark.as_ref(), &known);
+        let family = family(&system, (name, value), &known);
         let Some(survivor) = family.first() else { return Ok(()) };
         if start.elapsed() > GRACE * 4 {
             bail!("process {} ({}) does not end", survivor.pid(), survivor.name().display());
@@ -69,24 +68,20 @@ pub fn end_marked(mark: &str) -> Result<()> {
 }
 
 /// Whether [`end_marked`] would find any process to end.
-pub fn any_marked(mark: &str) -> Result<bool> {
+pub fn any_marked(name: &str, value: &str) -> Result<bool> {
     let system = scan(ProcessesToUpdate::All, UpdateKind::Always)?;
-    Ok(!family(&system, mark.as_ref(), &HashSet::new()).is_empty())
+    Ok(!family(&system, (name, value), &HashSet::new()).is_empty())
 }
 
 /// The oldest come first, so that a parent is told before it can react to its child's end.
-fn family<'a>(system: &'a System, mark: &OsStr, known: &HashSet<(Pid, u64)>) -> Vec<&'a Process> {
-    let carries =
-        |process: &Process, mark: &OsStr| process.environ().iter().any(|entry| entry == mark);
+fn family<'a>(
+    system: &'a System,
+    (name, value): (&str, &str),
+    known: &HashSet<(Pid, u64)>,
+) -> Vec<&'a Process> {
+    let is_marked = |process| value_in(process, name) == Some(value.as_bytes());
     // A soldier may have started the tmux server that other tasks' panes have since opened in.
-    let variable =
-        mark.as_encoded_bytes().split_inclusive(|&byte| byte == b'=').next().unwrap_or_default();
-    let is_anothers = |process: &Process| {
-        process
-            .environ()
-            .iter()
-            .any(|entry| entry.as_encoded_bytes().starts_with(variable) && entry != mark)
-    };
+    let is_anothers = |process| value_in(process, name).is_some() && !is_marked(process);
     let hosts_others = |server: &Process| {
         server.name().as_encoded_bytes().starts_with(b"tmux")
             && system
@@ -98,10 +93,11 @@ fn family<'a>(system: &'a System, mark: &OsStr, known: &HashSet<(Pid, u64)>) -> 
         let line = std::iter::successors(Some(process), |child| system.process(child.parent()?));
         // The bound is for a table that changed while it was read, and so has a loop.
         let line: Vec<_> = line.take(256).collect();
-        let is_outside =
-            |member: &Process| carries(member, SERVICE_MARK.as_ref()) || hosts_others(member);
+        let is_outside = |member: &Process| {
+            value_in(member, variable::SERVICE).is_some() || hosts_others(member)
+        };
         let is_member = line.iter().take_while(|member| !is_outside(member)).any(|member| {
-            carries(member, mark) || known.contains(&(member.pid(), member.start_time()))
+            is_marked(member) || known.contains(&(member.pid(), member.start_time()))
         });
         is_member.then_some((line.len(), process))
     };
@@ -111,6 +107,11 @@ fn family<'a>(system: &'a System, mark: &OsStr, known: &HashSet<(Pid, u64)>) -> 
         others.filter(|process| lives(process)).filter_map(depth_in_family).collect();
     family.sort_by_key(|(depth, _)| *depth);
     family.into_iter().map(|(_, process)| process).collect()
+}
+
+fn value_in<'a>(process: &'a Process, name: &str) -> Option<&'a [u8]> {
+    let mut entries = process.environ().iter().map(|entry| entry.as_encoded_bytes());
+    entries.find_map(|entry| entry.strip_prefix(name.as_bytes())?.strip_prefix(b"="))
 }
 
 fn scan(which: ProcessesToUpdate, environment: UpdateKind) -> Result<System> {

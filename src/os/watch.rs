@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::sync::{Arc, Weak};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 
@@ -112,6 +112,21 @@ impl Watch {
     pub fn wait(&self, longest: Duration) {
         let longest = if self.polling { longest.min(POLL) } else { longest };
         let _ = self.nudges.recv_timeout(longest);
+    }
+}
+
+/// When a wait is to end, if ever.
+#[derive(Clone, Copy)]
+pub struct Deadline(Option<Instant>);
+
+impl Deadline {
+    pub fn after(timeout: Option<Duration>) -> Self {
+        Self(timeout.and_then(|timeout| Instant::now().checked_add(timeout)))
+    }
+
+    /// The time until then, unless it has passed.
+    pub fn left(self) -> Option<Duration> {
+        self.0.map_or(Some(Duration::MAX), |end| end.checked_duration_since(Instant::now()))
     }
 }
 

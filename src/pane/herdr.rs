@@ -1,16 +1,17 @@
 //! herdr: a tab in the commander's workspace, through herdr's socket.
 
-use std::env;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use derive_more::Display;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Window;
 use crate::os::socket;
+use crate::os::variable;
 use crate::project::HarnessName;
 use crate::refusal::refusal;
 
@@ -33,12 +34,12 @@ struct PaneInfo {
 }
 
 pub fn is_inside() -> bool {
-    variable("HERDR_ENV").is_some_and(|value| value == "1")
+    variable::get("HERDR_ENV").is_some_and(|value| value == "1")
 }
 
 /// The pane that this process runs in.
 pub fn own_pane() -> Option<String> {
-    variable("HERDR_PANE_ID")
+    variable::get("HERDR_PANE_ID")
 }
 
 pub fn available() -> Result<()> {
@@ -71,7 +72,7 @@ impl Pane {
             });
             server.call::<String>("layout.apply", &params, "/layout/root/pane_id")
         };
-        let id = match open_in(variable("HERDR_WORKSPACE_ID")) {
+        let id = match open_in(variable::get("HERDR_WORKSPACE_ID")) {
             Err(error)
                 if error
                     .downcast_ref()
@@ -101,16 +102,11 @@ impl Pane {
 /// The path of herdr's socket.
 struct Server(PathBuf);
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Display, Deserialize)]
+#[display("herdr: {message} ({code})")]
 struct Fault {
     code: String,
     message: String,
-}
-
-impl std::fmt::Display for Fault {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "herdr: {} ({})", self.message, self.code)
-    }
 }
 
 #[derive(Deserialize)]
@@ -122,13 +118,13 @@ struct Reply {
 
 impl Server {
     fn find() -> Result<Self> {
-        if let Some(path) = variable("HERDR_SOCKET_PATH") {
+        if let Some(path) = variable::get("HERDR_SOCKET_PATH") {
             return Ok(Self(path.into()));
         }
-        let config = variable("XDG_CONFIG_HOME").map(PathBuf::from);
+        let config = variable::get("XDG_CONFIG_HOME").map(PathBuf::from);
         let config = config.or_else(|| Some(dirs::home_dir()?.join(".config")));
         let mut folder = config.context("there is no home folder")?.join("herdr");
-        if let Some(session) = variable("HERDR_SESSION").filter(|name| name != "default") {
+        if let Some(session) = variable::get("HERDR_SESSION").filter(|name| name != "default") {
             folder.extend(["sessions", &session]);
         }
         Ok(Self(folder.join("herdr.sock")))
@@ -155,8 +151,4 @@ impl Server {
         T::deserialize(result.pointer(pointer).unwrap_or(&Value::Null))
             .with_context(|| format!("herdr's answer to {method} has no {pointer}"))
     }
-}
-
-fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().filter(|value| !value.is_empty())
 }

@@ -11,6 +11,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::Window;
+use crate::os::variable;
 use crate::os::{daemon, shell};
 use crate::refusal::refusal;
 
@@ -27,7 +28,7 @@ pub struct Pane {
 }
 
 pub fn is_inside() -> bool {
-    env::var_os("TMUX").is_some_and(|value| !value.is_empty())
+    variable::get("TMUX").is_some()
 }
 
 pub fn available() -> Result<()> {

@@ -105,7 +105,7 @@ fn new_key(home: &Home, repo: &Repo, root: &Path) -> Result<ProjectKey> {
     let name = root.file_name().map_or("root".into(), |name| name.to_string_lossy());
     let mut seed = root.as_os_str().as_bytes().to_owned();
     loop {
-        let key = format!("{name}-{}", short_hash(&seed)).try_into()?;
+        let key = format!("{name}-{}", short_hash(&seed)).parse()?;
         if !is_taken(home, &key, repo, root)? {
             return Ok(key);
         }

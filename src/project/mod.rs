@@ -39,7 +39,12 @@ impl Project {
         Self::of(home, Repo::discover(folder)?)
     }
 
-    pub fn of(home: Home, repo: Repo) -> Result<Self> {
+    /// The project of `folder`, if that lies in a repository.
+    pub fn try_discover(home: &Home, folder: &Path) -> Result<Option<Self>> {
+        Repo::try_discover(folder)?.map(|repo| Self::of(home.clone(), repo)).transpose()
+    }
+
+    fn of(home: Home, repo: Repo) -> Result<Self> {
         let (key, root) = identity::identify(&home, &repo)?;
         Ok(Self { store: home.project(&key), home, key, root, repo })
     }
@@ -47,6 +52,10 @@ impl Project {
     /// The project that has this key in `home`.
     pub fn open(home: &Home, key: &ProjectKey) -> Result<Self> {
         Self::of(home.clone(), identity::locate(home, key)?)
+    }
+
+    pub fn settings(&self) -> Result<Settings> {
+        Settings::load(&self.home, &self.checkout())
     }
 
     /// Records who and where the project is. Call it before keeping any state for the project.

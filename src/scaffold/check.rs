@@ -8,6 +8,7 @@ use super::tree::{follow_links, within_working_tree};
 use crate::git::{Git, NextCommit};
 use crate::refusal::refusal;
 use crate::store::Checkout;
+use crate::words::names;
 
 pub struct Verdict {
     /// Whether git ignores the forum's folder. In a checkout that is not set up it does not matter.
@@ -26,10 +27,7 @@ impl Verdict {
         })?);
         let forum_ignored = checkout.config().exists().then(|| is_forum_ignored(&checkout));
         let staged = staged.join().expect("running git does not panic")?;
-        Ok(Self {
-            forum_ignored: forum_ignored.transpose()?,
-            staged: staged.iter().map(|path| path.display().to_string()).collect(),
-        })
+        Ok(Self { forum_ignored: forum_ignored.transpose()?, staged: names(&staged) })
     }
 
     pub fn passes(&self) -> bool {

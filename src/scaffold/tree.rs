@@ -1,12 +1,13 @@
 //! Reading the project's files as they are, through any links.
 
 use std::collections::BTreeMap;
+use std::fs;
 use std::ops::Deref;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::{fmt, fs};
 
 use anyhow::{Context, Result, ensure};
+use derive_more::{Display, Error};
 use walkdir::WalkDir;
 
 use crate::store::{Checkout, input};
@@ -125,13 +126,6 @@ pub fn follow_links(path: &Path) -> PathBuf {
 }
 
 /// A link that vx does not write through.
-#[derive(Debug)]
-pub struct LeadsOutside(PathBuf);
-
-impl fmt::Display for LeadsOutside {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "a link leads out of the working tree, to {}", self.0.display())
-    }
-}
-
-impl std::error::Error for LeadsOutside {}
+#[derive(Debug, Display, Error)]
+#[display("a link leads out of the working tree, to {}", _0.display())]
+pub struct LeadsOutside(#[error(ignore)] PathBuf);

@@ -2,16 +2,15 @@
 
 use std::env;
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 
 use super::post::{self, Post};
 use super::queue::{self, Batch, Waiting};
 use super::register::Registration;
-use crate::git::Repo;
 use crate::os::processes;
-use crate::os::watch::Watch;
+use crate::os::watch::{Deadline, Watch};
 use crate::project::{HarnessName, Project};
 use crate::store::{Home, Lock, atomic, disk};
 use crate::task::{Commander, Records, is_soldier, lookup};
@@ -27,19 +26,18 @@ const SWEEP_WHILE_CONTESTED: Duration = Duration::from_secs(1);
 
 /// Blocks until the project of `folder` has wakes for this commander, and claims them. It gives none
 /// where nobody is to be woken, and once it is no longer wanted.
-pub fn await_wakes(home: Home, folder: &Path, timeout: Option<Duration>) -> Result<Option<Batch>> {
+pub fn await_wakes(home: &Home, folder: &Path, timeout: Option<Duration>) -> Result<Option<Batch>> {
     let commander = Commander::current();
-    let Some(repo) = Repo::try_discover(folder)? else { return Ok(None) };
-    let project = Project::of(home, repo)?;
-    if project.in_camp() || is_soldier(&project.home) || commander.is_some_and(is_one_shot) {
+    let Some(project) = Project::try_discover(home, folder)? else { return Ok(None) };
+    if project.in_camp() || is_soldier(home) || commander.is_some_and(is_one_shot) {
         return Ok(None);
     }
-    let start = Instant::now();
+    let deadline = Deadline::after(timeout);
     let commander_lives =
         || commander.is_none_or(|commander| processes::started(commander.pid).is_some());
-    let is_wanted = || commander_lives() && timeout.is_none_or(|timeout| start.elapsed() < timeout);
+    let is_wanted = || commander_lives() && deadline.left().is_some();
     disk::outlast(is_wanted, || project.register())?;
-    let Project { home, store, key, .. } = &project;
+    let Project { store, key, .. } = &project;
     let registration = Registration::new(home, key.clone(), commander);
     let post = commander.map(|commander| Post::take(home, commander, key));
     let mut watch = Watch::new();
@@ -81,9 +79,7 @@ pub fn await_wakes(home: Home, folder: &Path, timeout: Option<Duration>) -> Resu
         if !keep_sentinel(home, &mut watch) {
             patience = patience.min(SWEEP_WHILE_CONTESTED);
         }
-        let Some(left) =
-            timeout.map_or(Some(patience), |timeout| timeout.checked_sub(start.elapsed()))
-        else {
+        let Some(left) = deadline.left() else {
             return Ok(None);
         };
         watch.wait(patience.min(left));

@@ -26,6 +26,7 @@ pub use watchman::run;
 
 use crate::os::daemon;
 use crate::os::processes::{self, Signal};
+use crate::os::variable;
 use crate::store::build::Build;
 use crate::store::{Document, Home, Lock, atomic};
 
@@ -62,16 +63,13 @@ pub fn ensure(home: &Home) -> Result<()> {
         return Ok(());
     }
     let mut command = daemon::service(&home.sentinel_log())?;
-    daemon::start(command.arg("sentinel").env(Home::VARIABLE, home.path()))
+    daemon::start(command.arg("sentinel").env(variable::HOME, home.path()))
 }
 
-/// A build made in a camp is somebody's experiment, however new.
 fn outranks_incumbent(home: &Home) -> bool {
     let incumbent = Build::load(&home.sentinel_build()).ok().flatten();
     let builds = Build::own().ok().zip(incumbent);
-    builds.is_some_and(|(own, incumbent)| {
-        own.is_newer_than(&incumbent) && !home.holds_camp(&own.binary)
-    })
+    builds.is_some_and(|(own, incumbent)| own.outranks(&incumbent, home))
 }
 
 /// Stops the sentinel, and gives its process id if one ran.

@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde::Serialize;
 
+use crate::excerpt;
 use crate::git::Repo;
 use crate::os::shell;
 use crate::project::{Backend, Project, yolo};
@@ -12,7 +13,8 @@ use crate::refusal::Refusal;
 use crate::store::{Checkout, Document, Home, TaskId};
 use crate::task::proof::Proof;
 use crate::task::wake::{Cause, ForumWake, Wake};
-use crate::task::{DecisionKind, Kind, Records, Status, Task, excerpt};
+use crate::task::{DecisionKind, Kind, Records, Status, Task};
+use crate::words::counted;
 
 const MOST_SUBJECTS: usize = 5;
 
@@ -98,7 +100,7 @@ fn tell(records: &Records, task: &Task, cause: Cause) -> String {
         lines.push("its camp has uncommitted files".to_owned());
     }
     if let queued @ 1.. = task.internal.orders.follow_ups() {
-        lines.push(format!("queued for its next turn: {}", excerpt::counted(queued, "follow-up")));
+        lines.push(format!("queued for its next turn: {}", counted(queued, "follow-up")));
     }
     lines.push(format!("next: {}", next(task, cause)));
     lines.join("\n  ")

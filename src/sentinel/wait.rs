@@ -1,10 +1,10 @@
 //! Blocking until tasks have settled, for scripts and for agents that nothing can wake.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::os::watch::Watch;
+use crate::os::watch::{Deadline, Watch};
 use crate::task::{Records, Task, halt};
 
 /// How soon a dead supervisor is found if the sentinel has died too.
@@ -23,7 +23,7 @@ pub fn wait(
     until: Until,
     timeout: Option<Duration>,
 ) -> Result<bool> {
-    let start = Instant::now();
+    let deadline = Deadline::after(timeout);
     let mut watch = Watch::new();
     for (records, _) in &*tasks {
         watch.add(&records.store.tasks());
@@ -38,9 +38,7 @@ pub fn wait(
         if until == Until::AnySettles && active.count() < tasks.len() {
             return Ok(true);
         }
-        let Some(left) =
-            timeout.map_or(Some(SWEEP), |timeout| timeout.checked_sub(start.elapsed()))
-        else {
+        let Some(left) = deadline.left() else {
             return Ok(false);
         };
         watch.wait(left.min(SWEEP));

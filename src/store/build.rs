@@ -39,7 +39,13 @@ impl Build {
         Self::at(binary.to_owned(), str::from_utf8(&said).ok()?.trim().strip_prefix("vx ")?).ok()
     }
 
-    pub fn is_newer_than(&self, other: &Self) -> bool {
+    /// Whether it is to replace a process of the build `other`. One that was built in a camp is
+    /// somebody's experiment, however new.
+    pub fn outranks(&self, other: &Self, home: &Home) -> bool {
+        self.is_newer_than(other) && !home.holds_camp(&self.binary)
+    }
+
+    fn is_newer_than(&self, other: &Self) -> bool {
         (&self.version, self.built_at) > (&other.version, other.built_at)
     }
 }

@@ -12,7 +12,8 @@ use serde::{Deserialize, Serialize};
 use super::{atomic, input};
 use crate::refusal::refusal;
 
-/// The fields that a later build added. Every stored struct has one, `#[serde(flatten)]`ed.
+/// The fields that a later build added. Every stored struct has one, `#[serde(flatten)]`ed, but for
+/// small values that are only ever replaced whole.
 pub type Unknown = serde_json::Map<String, serde_json::Value>;
 
 /// A value with its `schema_version` in front of its own fields.
@@ -57,22 +58,26 @@ pub trait Document: Serialize + DeserializeOwned {
     /// Reads the document at `path`, if there is one.
     fn load(path: &Path) -> Result<Option<Self>> {
         let Some(bytes) = input::bytes(path)? else { return Ok(None) };
-        let damaged = || refusal!("{} is damaged", path.display()).mend(Self::MEND);
+        Self::parse(&path.display().to_string(), &bytes).map(Some)
+    }
+
+    /// Reads a document that is stored under `name`.
+    fn parse(name: &str, bytes: &[u8]) -> Result<Self> {
+        let damaged = || refusal!("{name} is damaged").mend(Self::MEND);
         // Some are committed, and any may have been corrected in an editor.
-        let text = input::decode("it", &bytes).with_context(damaged)?;
+        let text = input::decode("it", bytes).with_context(damaged)?;
         let parsed = serde_json::from_str::<Versioned<Self>>(&text);
         let version = match &parsed {
             Ok(document) => Some(document.schema_version),
             Err(_) => version_of(&text),
         };
         if let Some(version) = version.filter(|&version| version > Self::VERSION) {
-            let (path, known) = (path.display(), Self::VERSION);
             bail!(
-                refusal!("{path} has format {version}, and this vx reads up to {known}")
+                refusal!("{name} has format {version}, and this vx reads up to {}", Self::VERSION)
                     .mend("install the newer vx that wrote it")
             );
         }
-        Ok(Some(parsed.with_context(damaged)?.body))
+        Ok(parsed.with_context(damaged)?.body)
     }
 
     /// Reads every `*.json` in `folder`, in order of name.

@@ -1,14 +1,15 @@
 //! The ids that name files. Each is checked when it is built, so none can lead out of its folder.
 
-use std::fmt;
 use std::str::FromStr;
 
 use anyhow::{Error, Result, ensure};
-use serde::{Deserialize, Serialize};
+use derive_more::Display;
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 /// A task's id: 16 hex digits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Display, SerializeDisplay, DeserializeFromStr)]
+#[display("{_0:016x}")]
 pub struct TaskId(u64);
 
 impl TaskId {
@@ -24,12 +25,6 @@ impl TaskId {
     }
 }
 
-impl fmt::Display for TaskId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:016x}", self.0)
-    }
-}
-
 impl FromStr for TaskId {
     type Err = Error;
 
@@ -41,23 +36,9 @@ impl FromStr for TaskId {
     }
 }
 
-impl TryFrom<String> for TaskId {
-    type Error = Error;
-
-    fn try_from(text: String) -> Result<Self> {
-        text.parse()
-    }
-}
-
-impl From<TaskId> for String {
-    fn from(id: TaskId) -> Self {
-        id.to_string()
-    }
-}
-
 /// A project's key, `<repo>-<hash>`: the name of its folder in the vexillum home.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Display, SerializeDisplay, DeserializeFromStr)]
 pub struct ProjectKey(String);
 
 impl ProjectKey {
@@ -67,30 +48,16 @@ impl ProjectKey {
     }
 }
 
-impl fmt::Display for ProjectKey {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
+impl FromStr for ProjectKey {
+    type Err = Error;
 
-impl TryFrom<String> for ProjectKey {
-    type Error = Error;
-
-    fn try_from(text: String) -> Result<Self> {
+    fn from_str(text: &str) -> Result<Self> {
         let well_formed = text.rsplit_once('-').is_some_and(|(repo, hash)| {
             let is_folder_name = !matches!(repo, "" | "." | "..") && !repo.contains(['/', '\0']);
             is_folder_name && hash.len() == 8 && hash.bytes().all(|byte| byte.is_ascii_hexdigit())
         });
         ensure!(well_formed, "{text:?} is not a project key, which reads <repo>-<8 hex digits>");
-        Ok(Self(text))
-    }
-}
-
-impl FromStr for ProjectKey {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        text.to_owned().try_into()
+        Ok(Self(text.to_owned()))
     }
 }
 

@@ -4,14 +4,12 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::commander::TASK_VARIABLE;
 use super::environment::untie;
 use super::{Records, Task, halt};
 use crate::harness;
 use crate::os::processes;
+use crate::os::variable;
 use crate::refusal::refusal;
-
-const ATTACHED_VARIABLE: &str = "VX_ATTACHED";
 
 pub enum Attachment {
     /// Its pane has been brought before the general.
@@ -25,7 +23,7 @@ pub(super) fn detach(task: &Task) -> Result<()> {
     if task.internal.conversation.is_none() {
         return Ok(());
     }
-    processes::end_marked(&format!("{ATTACHED_VARIABLE}={}", task.id))
+    processes::end_marked(variable::ATTACHED, &task.id.to_string())
 }
 
 pub fn attach(records: &Records, task: &Task) -> Result<Attachment> {
@@ -51,7 +49,7 @@ pub fn attach(records: &Records, task: &Task) -> Result<Attachment> {
     let mut command = Command::new(harness::locate(task.harness)?);
     untie(&mut command).args(args).current_dir(camp);
     // With these marks it is ended before a next turn, so that the camp never has two agents.
-    command.env(ATTACHED_VARIABLE, task.id.to_string());
-    command.env(TASK_VARIABLE, task.id.to_string()).env("PWD", camp);
+    command.env(variable::ATTACHED, task.id.to_string());
+    command.env(variable::TASK, task.id.to_string()).env("PWD", camp);
     Ok(Attachment::Conversation(Box::new(command)))
 }

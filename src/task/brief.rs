@@ -49,14 +49,13 @@ fn text(task: &Task, amendment: usize) -> &str {
     task.amendments.get(amendment).map_or("", |amendment| &amendment.text)
 }
 
-/// The amendments that belong to the brief: those that get no turn of their own.
+/// The amendments that belong to the brief: those that get no turn of their own, and still hold.
 fn joined(task: &Task) -> impl Iterator<Item = &Amendment> {
-    let is_queued = |amendment| task.internal.orders.holds(&Order::FollowUp { amendment });
-    task.amendments
-        .iter()
-        .enumerate()
-        .filter(move |(index, _)| !is_queued(*index))
-        .map(|(_, amendment)| amendment)
+    let orders = &task.internal.orders;
+    task.amendments.iter().enumerate().filter_map(|(at, amendment)| {
+        let is_spent = amendment.source.is_mend() && orders.open_mend != Some(at);
+        (!is_spent && !orders.holds(&Order::FollowUp { amendment: at })).then_some(amendment)
+    })
 }
 
 fn brief(task: &Task, places: &Places) -> String {
@@ -101,4 +100,28 @@ fn brief(task: &Task, places: &Places) -> String {
          - End with a short message: what you did, how you checked it, and what is left."
     ));
     parts.join("\n\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::TaskId;
+
+    #[test]
+    fn a_new_conversation_hears_of_a_mend_only_while_that_is_open() {
+        let (name, base) = ("task".parse().unwrap(), "main".parse().unwrap());
+        let mut task = Task::new(TaskId::random(), name, String::new(), base, "/".into());
+        let sources = [AmendmentSource::Land, AmendmentSource::Prompt, AmendmentSource::Ship];
+        task.amendments = sources.map(|source| Amendment::new(String::new(), source)).into();
+        let briefed_anew = |task: &mut Task| {
+            task.forget_conversation();
+            joined(task).map(|amendment| amendment.source).collect::<Vec<_>>()
+        };
+
+        task.internal.orders.mark_heard(&Order::FollowUp { amendment: 2 });
+        assert_eq!(briefed_anew(&mut task), sources[1..]);
+        assert_eq!(briefed_anew(&mut task), sources[1..]);
+        task.internal.orders.mark_finished();
+        assert_eq!(briefed_anew(&mut task), [AmendmentSource::Prompt]);
+    }
 }

@@ -1,11 +1,10 @@
 //! Who is running this `vx`: a commander, a soldier, or neither.
 
-use std::env;
-
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::os::processes;
+use crate::os::variable;
 use crate::project::HarnessName;
 use crate::refusal::refusal;
 use crate::store::{Home, TaskId};
@@ -20,17 +19,15 @@ pub struct Commander {
 }
 
 impl Commander {
-    /// Set to `<harness>:<pid>` by the Pi extension and the `OpenCode` plugin.
-    pub const VARIABLE: &str = "VX_COMMANDER";
-
     /// The commander whose hook or shell tool started this process.
     pub fn current() -> Option<Self> {
         let announced = || {
-            let value = env::var(Self::VARIABLE).ok()?;
+            let value = variable::get(variable::COMMANDER)?;
             let (harness, pid) = value.split_once(':')?;
             Some((harness.parse().ok()?, pid.parse().ok()?))
         };
-        let claude = || Some((HarnessName::Claude, env::var("CLAUDE_PID").ok()?.parse().ok()?));
+        let claude =
+            || Some((HarnessName::Claude, variable::get(variable::CLAUDE_PID)?.parse().ok()?));
         let (harness, pid) = announced().or_else(claude)?;
         Some(Self { harness, pid, started: processes::started(pid).unwrap_or_default() })
     }
@@ -45,13 +42,10 @@ impl Commander {
     }
 }
 
-/// Names a soldier's task, in the soldier and in all that it starts.
-pub const TASK_VARIABLE: &str = "VX_TASK";
-
 /// Whether this process belongs to a task of `home`. With another home, as in a soldier's own
 /// tests, it is nobody's soldier.
 pub fn is_soldier(home: &Home) -> bool {
-    let task = env::var(TASK_VARIABLE).ok().and_then(|id| id.parse::<TaskId>().ok());
+    let task = variable::get(variable::TASK).and_then(|id| id.parse::<TaskId>().ok());
     task.is_some_and(|id| matches!(super::lookup::project_of(home, id), Ok(Some(_))))
 }
 
@@ -59,8 +53,11 @@ pub fn is_soldier(home: &Home) -> bool {
 pub fn refuse_soldier(home: &Home, command: &str) -> Result<()> {
     ensure!(
         !is_soldier(home),
-        refusal!("a soldier only looks, so `vx {command}` is refused while {TASK_VARIABLE} is set")
-            .mend("say in your last message what the commander should do")
+        refusal!(
+            "a soldier only looks, so `vx {command}` is refused while {} is set",
+            variable::TASK
+        )
+        .mend("say in your last message what the commander should do")
     );
     Ok(())
 }

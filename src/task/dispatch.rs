@@ -1,6 +1,6 @@
 //! Sending a soldier.
 
-use std::{env, fs};
+use std::fs;
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -8,8 +8,9 @@ use super::admission::{self, Gate};
 use super::lookup::Address;
 use super::supervisor::Commission;
 use super::{Commander, Kind, Records, Status, Task, TaskName};
-use crate::camp::{Camp, Lease, Pool};
+use crate::camp::{Camp, Pool};
 use crate::git::{BranchName, CommitId};
+use crate::os::variable;
 use crate::progress::Progress;
 use crate::project::models::Choice;
 use crate::project::{Backend, HarnessName, Permissions, Project, Settings};
@@ -37,7 +38,7 @@ impl Dispatch {
         origin: Option<&Project>,
         progress: &dyn Progress,
     ) -> Result<Task> {
-        let settings = Settings::load(&project.home, &project.checkout())?;
+        let settings = project.settings()?;
         let is_named = self.name.is_some();
         let mut task = self.draft(project, &settings)?;
         project.register()?;
@@ -102,11 +103,11 @@ pub(super) fn assign(task: &mut Task, Choice { harness, model, effort }: Choice)
 }
 
 fn default_backend(settings: &Settings) -> Result<Backend> {
-    let Some(name) = env::var("VX_BACKEND").ok().filter(|name| !name.is_empty()) else {
+    let Some(name) = variable::get(variable::BACKEND) else {
         return Ok(settings.backend);
     };
     name.parse().ok().with_context(|| {
-        refusal!("VX_BACKEND is {name:?}, which is no backend")
+        refusal!("{} is {name:?}, which is no backend", variable::BACKEND)
             .mend("choose from auto, headless, tmux, herdr")
     })
 }
@@ -148,7 +149,7 @@ fn enrol(records: &Records, mut task: Task, is_named: bool, settings: &Settings)
         );
     }
     task.name = roster.free_name(task.name.clone());
-    task.report = (task.kind == Kind::Scout).then(|| records.store.report(&task.agent(), task.id));
+    task.report = (task.kind == Kind::Scout).then(|| task.report_file(&records.store));
     match Gate::before(&records.home, &task, admission::running(&roster.tasks), settings)? {
         Gate::Open => task.advance(Status::Running, None),
         Gate::Closed(reason) | Gate::Jammed(reason) => task.reason = Some(reason),
@@ -165,9 +166,8 @@ pub(super) fn encamp(
     progress: &dyn Progress,
 ) -> Result<(Task, Camp)> {
     let commit = task.base_commit.map_or_else(|| base_tip(project, &task.camp_base), Ok)?;
-    let lease =
-        Lease { task: task.id, branch: &task.camp_branch, commit, checkout: &task.checkout };
-    let camp = Pool::of(project).lease(&lease, progress)?;
+
+    let camp = Pool::of(project).lease(&task.lease(commit), progress)?;
     let task = Records::of(project).change(task.id, |task| {
         task.camp_slot = Some(camp.slot);
         task.camp_path = Some(camp.path.clone());

@@ -8,8 +8,8 @@ use std::process::Command;
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
-use super::Commander;
 use crate::git::REPOSITORY_VARIABLES;
+use crate::os::variable;
 use crate::project::HarnessName;
 use crate::{harness, pane};
 
@@ -45,11 +45,11 @@ pub fn untie(command: &mut Command) -> &mut Command {
 
 fn is_tie(name: &str) -> bool {
     let ours = [
-        Commander::VARIABLE,
-        "VX_ANSWER",
-        "VX_ATTACHED",
-        "VX_SERVICE",
-        "VX_REPORT",
+        variable::COMMANDER,
+        variable::ANSWER,
+        variable::ATTACHED,
+        variable::SERVICE,
+        variable::REPORT,
         "PWD",
         "OLDPWD",
     ];

@@ -46,6 +46,13 @@ pub enum AmendmentSource {
     Ship,
 }
 
+impl AmendmentSource {
+    /// Whether it is a `--fix` request, which is about one attempt and is no part of the task.
+    pub fn is_mend(self) -> bool {
+        matches!(self, Self::Land | Self::Ship)
+    }
+}
+
 impl Decision {
     pub(super) fn new(kind: DecisionKind, question: String, options: Vec<String>) -> Self {
         Self {

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{Records, Status, Task, TaskName, merged, strike};
 use crate::camp::{Pool, Removed, Snapshot};
 use crate::progress::Progress;
-use crate::project::{Project, Settings};
+use crate::project::Project;
 use crate::store::{Listing, TaskId, atomic};
 
 /// How long a struck task can be restored, at the least.
@@ -17,7 +17,7 @@ pub const KEPT_DAYS: i64 = 30;
 pub struct Options {
     /// Keep no idle camp.
     pub all: bool,
-    /// Forget old tasks even if their work is in no base.
+    /// Forget old tasks even if their work is in no base, and what was put back in a camp as long ago.
     pub discarded: bool,
     pub dry_run: bool,
 }
@@ -39,7 +39,7 @@ pub struct Named {
 }
 
 pub fn collect(project: &Project, options: Options, progress: &dyn Progress) -> Result<Collected> {
-    let keep = Settings::load(&project.home, &project.checkout())?.keep_camps;
+    let keep = project.settings()?.keep_camps;
     let keep = if options.all { 0 } else { keep };
     let removed = Pool::of(project).trim(keep, options.dry_run, progress)?;
 
@@ -56,12 +56,20 @@ pub fn collect(project: &Project, options: Options, progress: &dyn Progress) -> 
             Err(error) => collected.damaged.push(error),
         }
     }
+    if options.discarded && !options.dry_run {
+        for (name, commit) in project.repo.put_back_before(long_ago())? {
+            project.repo.delete_ref(&name, commit)?;
+        }
+    }
     Ok(collected)
 }
 
+fn long_ago() -> Timestamp {
+    Timestamp::now() - SignedDuration::from_hours(24 * KEPT_DAYS)
+}
+
 fn is_old(task: &Task) -> bool {
-    let age = Timestamp::now().duration_since(task.updated_at);
-    task.status() == Status::Struck && age > SignedDuration::from_hours(24 * KEPT_DAYS)
+    task.status() == Status::Struck && task.updated_at < long_ago()
 }
 
 /// Removes all trace of the task but its report and salvage, unless that would lose work.

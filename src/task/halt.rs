@@ -5,20 +5,20 @@
 
 use anyhow::{Result, ensure};
 
-use super::commander::TASK_VARIABLE;
 use super::{Records, Status, Task};
 use crate::os::processes;
+use crate::os::variable;
 use crate::store::{Lock, TaskId, atomic};
 
 const STOPPED: &str = "stopped on request";
 
 /// Ends every process of the task but the caller. Its pane closes with them.
 pub(super) fn end_processes(id: TaskId) -> Result<()> {
-    processes::end_marked(&format!("{TASK_VARIABLE}={id}"))
+    processes::end_marked(variable::TASK, &id.to_string())
 }
 
 pub(super) fn has_processes(id: TaskId) -> Result<bool> {
-    processes::any_marked(&format!("{TASK_VARIABLE}={id}"))
+    processes::any_marked(variable::TASK, &id.to_string())
 }
 
 /// Ends the task's supervisor, processes and pane. If it was under way it is now interrupted, with

@@ -8,7 +8,6 @@ mod commander;
 pub mod diff;
 pub mod dispatch;
 mod environment;
-pub mod excerpt;
 mod exchange;
 #[cfg(test)]
 mod fuzz;
@@ -38,7 +37,7 @@ mod usage;
 mod verdict;
 pub mod wake;
 
-pub use commander::{Commander, TASK_VARIABLE, is_soldier, refuse_soldier};
+pub use commander::{Commander, is_soldier, refuse_soldier};
 pub use environment::Environment;
 pub use exchange::{Amendment, AmendmentSource, Decision, DecisionKind};
 pub use lookup::Target;

@@ -1,18 +1,18 @@
 //! What people call a task. No file is named by it, so it can be nearly anything.
 
-use std::fmt;
 use std::str::FromStr;
 
 use anyhow::{Error, Result, ensure};
-use serde::{Deserialize, Serialize};
+use derive_more::Display;
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 use crate::os::shell;
 
 const LONGEST: usize = 64;
 const LONGEST_SLUG: usize = 28;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Display, SerializeDisplay, DeserializeFromStr)]
 pub struct TaskName(String);
 
 impl TaskName {
@@ -52,29 +52,15 @@ fn short_slug(text: &str) -> String {
     if slug.is_empty() { "task".to_owned() } else { slug }
 }
 
-impl fmt::Display for TaskName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl TryFrom<String> for TaskName {
-    type Error = Error;
-
-    fn try_from(name: String) -> Result<Self> {
-        ensure!(!name.trim().is_empty(), "a task's name cannot be blank");
-        ensure!(name.chars().count() <= LONGEST, "a task's name has at most {LONGEST} characters");
-        ensure!(!name.starts_with('-'), "a task's name cannot start with a dash");
-        ensure!(!name.contains(char::is_control), "a task's name is one line of plain text");
-        Ok(Self(name))
-    }
-}
-
 impl FromStr for TaskName {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        name.to_owned().try_into()
+        ensure!(!name.trim().is_empty(), "a task's name cannot be blank");
+        ensure!(name.chars().count() <= LONGEST, "a task's name has at most {LONGEST} characters");
+        ensure!(!name.starts_with('-'), "a task's name cannot start with a dash");
+        ensure!(!name.contains(char::is_control), "a task's name is one line of plain text");
+        Ok(Self(name.to_owned()))
     }
 }
 

@@ -32,6 +32,8 @@ pub struct Orders {
     last: Order,
     /// Whether the turn of the last order that was heard has yet to reach its end.
     unfinished: bool,
+    /// The `--fix` request that was open when the conversation was lost, and so joins the new brief.
+    pub open_mend: Option<usize>,
     /// The camp that the conversation knows as its own.
     pub camp: Option<PathBuf>,
     #[serde(flatten)]
@@ -44,6 +46,7 @@ impl Default for Orders {
             queue: [Order::Brief].into(),
             last: Order::Brief,
             unfinished: false,
+            open_mend: None,
             camp: None,
             unknown: Unknown::new(),
         }
@@ -61,6 +64,14 @@ impl Orders {
 
     pub fn holds(&self, order: &Order) -> bool {
         self.queue.contains(order)
+    }
+
+    /// Whether the soldier has yet to finish a turn on this amendment.
+    pub fn is_open(&self, amendment: usize) -> bool {
+        let order = Order::FollowUp { amendment };
+        self.holds(&order)
+            || (self.unfinished && self.last == order)
+            || self.open_mend == Some(amendment)
     }
 
     pub fn added_since(&self, earlier: &Self) -> Option<&Order> {
@@ -96,5 +107,6 @@ impl Orders {
 
     pub fn mark_finished(&mut self) {
         self.unfinished = false;
+        self.open_mend = None;
     }
 }

@@ -7,8 +7,8 @@ use jiff::civil::{DateTime, Time};
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
-use super::excerpt;
 use super::question::marked;
+use crate::excerpt;
 use crate::store::input;
 
 const DEFAULT_LENGTH: SignedDuration = SignedDuration::from_mins(30);

@@ -5,9 +5,9 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 
-use super::excerpt::counted;
 use super::{Kind, Task};
 use crate::git::{Change, CommitId, Repo};
+use crate::words::counted;
 
 /// Two that are equal show that nothing was added in between.
 #[derive(Debug, PartialEq, Eq)]

@@ -2,7 +2,7 @@
 
 use std::iter;
 
-use super::excerpt;
+use crate::excerpt;
 
 const MARKER: &str = "needs-decision";
 const MOST_OPTIONS: usize = 20;

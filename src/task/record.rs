@@ -9,14 +9,16 @@ use strum::{Display, EnumString, VariantNames};
 
 use super::orders::Orders;
 use super::wake::Cause;
-use super::{Amendment, Commander, Decision, DecisionKind, Status, TaskName, Usage, excerpt};
+use super::{Amendment, Commander, Decision, DecisionKind, Status, TaskName, Usage};
+use crate::camp::Lease;
+use crate::excerpt;
 use crate::git::{BranchName, CommitId};
 use crate::harness::Tally;
 use crate::pane::Pane;
 use crate::project::{Backend, HarnessName, Permissions};
 use crate::refusal::refusal;
 use crate::store::document::Versioned;
-use crate::store::{Document, ProjectKey, TaskId, Unknown};
+use crate::store::{Document, ProjectKey, ProjectStore, TaskId, Unknown};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Task {
@@ -131,7 +133,7 @@ impl Task {
             effort: None,
             camp_slot: None,
             camp_path: None,
-            camp_branch: format!("vexillum/{id}").parse().expect("hex digits make a valid name"),
+            camp_branch: BranchName::of_task(id),
             camp_base: base,
             base_commit: None,
             checkout,
@@ -191,11 +193,13 @@ impl Task {
         self.internal.wake_owed = Some(Cause::Silent);
     }
 
-    /// Has the next turn begin a new conversation, with the brief and every amendment.
+    /// Has the next turn begin a new conversation, with the brief and its amendments.
     pub(super) fn forget_conversation(&mut self) {
         self.internal.conversation = None;
         self.internal.counted = Tally::default();
-        self.internal.orders = Orders::default();
+        let orders = std::mem::take(&mut self.internal.orders);
+        self.internal.orders.open_mend = (0..self.amendments.len())
+            .rfind(|&at| self.amendments[at].source.is_mend() && orders.is_open(at));
     }
 
     /// The decision that the task is blocked on.
@@ -232,6 +236,16 @@ impl Task {
                 _ => refusal.mend(format!("`{}` gives it one", self.command("resume"))),
             }
         })
+    }
+
+    /// What it asks of the pool. A branch that does not exist yet starts at `commit`.
+    pub fn lease(&self, commit: CommitId) -> Lease<'_> {
+        Lease { task: self.id, branch: &self.camp_branch, commit, checkout: &self.checkout }
+    }
+
+    /// Where its soldier writes a report.
+    pub fn report_file(&self, store: &ProjectStore) -> PathBuf {
+        self.report.clone().unwrap_or_else(|| store.report(&self.agent(), self.id))
     }
 
     /// The soldier's name.

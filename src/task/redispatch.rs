@@ -29,6 +29,7 @@ pub fn redispatch(
     steer::set_going(&records, task, |task| {
         dispatch::assign(task, choice)?;
         task.forget_conversation();
+        task.internal.orders.open_mend = None;
         task.backend = backend;
         task.redispatches += 1;
         // One that never started still waits for its place, and takes the base as it is by then.

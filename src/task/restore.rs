@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::strike::{self, Attempt};
 use super::{Records, Status, Target, Task};
-use crate::camp::{Lease, Pool};
+use crate::camp::Pool;
 use crate::progress::Progress;
 use crate::project::Project;
 use crate::refusal::refusal;
@@ -36,9 +36,8 @@ pub fn restore(target: &Target, number: Option<u32>, progress: &dyn Progress) ->
     let mut camp = None;
     if let Some(snapshot) = &snapshot {
         let start = snapshot.head().or(task.base_commit).context("the snapshot has no commit")?;
-        let lease =
-            Lease { task: id, branch: &task.camp_branch, commit: start, checkout: &task.checkout };
-        camp = Some(pool.restore(&lease, snapshot, progress)?);
+
+        camp = Some(pool.restore(&task.lease(start), snapshot, progress)?);
         if let Some(stash) = snapshot.autostash() {
             progress.warn(&format!(
                 "a half-done rebase or merge had stashed uncommitted work; \

@@ -18,6 +18,15 @@ pub struct Usage {
     pub unknown: Unknown,
 }
 
+impl Usage {
+    /// All that the model has read, from its cache or not.
+    pub fn tokens_in(&self) -> u64 {
+        self.input_tokens
+            .saturating_add(self.cache_read_tokens)
+            .saturating_add(self.cache_write_tokens)
+    }
+}
+
 impl Task {
     pub(super) fn add_usage(&mut self, more: Tally) {
         let usage = self.usage.get_or_insert_default();

@@ -5,7 +5,8 @@ use jiff::Timestamp;
 use super::pause::Pause;
 use super::proof::Proof;
 use super::question::Question;
-use super::{Decision, DecisionKind, Kind, Status, Task, excerpt};
+use super::{Decision, DecisionKind, Kind, Status, Task};
+use crate::excerpt;
 
 /// How a turn came to its end.
 #[derive(Clone, Debug, PartialEq, Eq)]

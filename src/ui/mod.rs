@@ -101,6 +101,12 @@ impl Ui {
         self.report(Tone::Attention.paint("warning: "), error);
     }
 
+    pub fn warn_of_each(&self, errors: &[Error]) {
+        for error in errors {
+            self.warn_of(error);
+        }
+    }
+
     pub fn error(&self, error: &Error) {
         self.report(Tone::Bad.paint("error: "), error);
     }
@@ -127,13 +133,6 @@ impl Ui {
 }
 
 /// The reader of stdout has gone, as `head` does. That ends the command, and is no failure.
-#[derive(Debug)]
+#[derive(Debug, derive_more::Display, derive_more::Error)]
+#[display("stdout was closed")]
 pub struct ClosedPipe;
-
-impl std::fmt::Display for ClosedPipe {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("stdout was closed")
-    }
-}
-
-impl std::error::Error for ClosedPipe {}

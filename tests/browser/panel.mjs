@@ -208,3 +208,17 @@ export async function clash(general) {
     ],
   );
 }
+
+export async function unsaved(general) {
+  const tab = await general.review("plan.html", "<!doctype html><h1>Plan</h1>");
+  vx("forum", "stop");
+  await tab.shows("#status", "Reconnecting");
+  await tab.page.click("#draft");
+  await tab.page.keyboard.type("Keep me");
+
+  const asked = tab.page.waitForEvent("dialog");
+  await tab.page.close({ runBeforeUnload: true });
+  assert.equal((await asked).type(), "beforeunload");
+  await (await asked).dismiss();
+  assert.equal(await tab.page.inputValue("#draft"), "Keep me");
+}

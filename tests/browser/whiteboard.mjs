@@ -15,6 +15,18 @@ async function openBoard({ frame, page }, at = 0) {
   await page.locator("#canvas canvas.interactive").waitFor();
 }
 
+async function drawBox({ page }, label) {
+  await page.mouse.click(500, 700);
+  await page.keyboard.press("r");
+  await page.mouse.move(560, 620);
+  await page.mouse.down();
+  await page.mouse.move(720, 690, { steps: 4 });
+  await page.mouse.up();
+  await page.keyboard.press("Enter");
+  await page.locator("#canvas textarea").fill(label);
+  await page.keyboard.press("Escape");
+}
+
 async function sendBoard(tab) {
   await tab.page.locator("#board").getByText("Add to queue").click();
   await tab.page.locator("#board").waitFor({ state: "hidden" });
@@ -60,15 +72,7 @@ export async function redraw(general) {
   await frame.locator("svg .node", { hasText: "Worker" }).waitFor();
   await openBoard(tab);
 
-  await page.mouse.click(500, 700);
-  await page.keyboard.press("r");
-  await page.mouse.move(560, 620);
-  await page.mouse.down();
-  await page.mouse.move(720, 690, { steps: 4 });
-  await page.mouse.up();
-  await page.keyboard.press("Enter");
-  await page.locator("#canvas textarea").fill("Cache");
-  await page.keyboard.press("Escape");
+  await drawBox(tab, "Cache");
   await page.getByLabel("Note on the drawing").fill("Put a cache in front");
   const item = await sendBoard(tab);
 
@@ -109,6 +113,28 @@ export async function redraw(general) {
 
   assert.ok(general.requests.some((url) => /\/pack\/fonts\/Excalifont\/.*woff2$/.test(url)));
   assert.deepEqual(refusals, []);
+}
+
+export async function rivals(general) {
+  const [first, second] = [
+    await general.review("flow.html", FLOW),
+    await general.open("forum", "flow.html"),
+  ];
+  for (const tab of [first, second]) {
+    await tab.page.bringToFront();
+    await openBoard(tab);
+  }
+  await first.page.bringToFront();
+  await drawBox(first, "Mine");
+  await sendBoard(first);
+
+  await second.page.bringToFront();
+  await drawBox(second, "Yours");
+  await second.shows("#toast", "Another tab has drawn here too");
+  assert.ok(
+    labels((await second.page.textContent("#toast")).split(" kept in ")[1]).includes("Mine"),
+  );
+  assert.ok(labels((await sendBoard(second)).attachments[0].path).includes("Yours"));
 }
 
 export async function kinds(general) {

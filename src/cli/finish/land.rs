@@ -10,9 +10,9 @@ use crate::git::BranchName;
 use crate::landing::queue::{self, Event};
 use crate::landing::{Landed, Options};
 use crate::project::Project;
-use crate::task::excerpt::counted;
 use crate::task::{self, Target, Task, strike};
 use crate::ui::{Text, Tone, Ui};
+use crate::words::counted;
 
 /// Bring missions into their base, one after another
 ///
@@ -97,7 +97,7 @@ impl Args {
     fn targets(&self, ui: &Ui, here: &Project) -> Result<(Vec<Target>, bool)> {
         if self.all {
             let ready = queue::ready(here)?;
-            ready.damaged.iter().for_each(|error| ui.warn_of(error));
+            ui.warn_of_each(&ready.damaged);
             let targets = ready.found.iter().map(|task| Target::find(here, &task.id.to_string()));
             return Ok((targets.collect::<Result<_>>()?, ready.damaged.is_empty()));
         }

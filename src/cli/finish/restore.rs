@@ -59,7 +59,7 @@ impl Args {
 
     fn list(&self, ui: &Ui, project: &Project) -> Result<Exit> {
         let listing = restore::restorable(project)?;
-        listing.damaged.iter().for_each(|error| ui.warn_of(error));
+        ui.warn_of_each(&listing.damaged);
         if self.json {
             let entry = |(task, attempt): &(Task, Attempt)| {
                 json!({

@@ -5,6 +5,7 @@ use serde_json::json;
 use super::outcome::{self, Named};
 use crate::cli::help::examples;
 use crate::cli::{Exit, tasks};
+use crate::landing::Proposal;
 use crate::landing::ship::{self, Options};
 use crate::project::Project;
 use crate::task::{self, Target};
@@ -56,8 +57,11 @@ impl Args {
         task::refuse_soldier(&here.home, "ship")?;
         let target = Target::find(&here, &self.task)?;
         let Self { title, body, draft, fix, max_rounds, no_review, .. } = self;
-        let options =
-            Options { title, body, draft, no_review, rounds: if fix { max_rounds } else { 0 } };
+        let options = Options {
+            proposal: Proposal { title, body, draft },
+            no_review,
+            rounds: if fix { max_rounds } else { 0 },
+        };
 
         let (task, spinner) = (&target.task, ui.spinner());
         let shipped = ship::ship(&target, &options, &spinner, |setback| {

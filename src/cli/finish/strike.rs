@@ -55,7 +55,7 @@ impl Args {
                 pull::refresh(&project, &task, &ui.spinner());
             }
             let landed = strike::landed(&project)?;
-            landed.damaged.iter().for_each(|error| ui.warn_of(error));
+            ui.warn_of_each(&landed.damaged);
             self.tasks = landed.found.iter().map(|task| task.id.to_string()).collect();
             if self.tasks.is_empty() {
                 ui.say("No task's work is in its base, so there is nothing to strike.");

@@ -7,8 +7,8 @@ use crate::git::FileStat;
 use crate::project::Project;
 use crate::task::Target;
 use crate::task::diff::Diff;
-use crate::task::excerpt::counted;
 use crate::ui::{Table, Text, Tone, Ui};
+use crate::words::counted;
 
 /// Show a task's change, with its uncommitted and untracked files
 ///

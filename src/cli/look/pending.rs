@@ -79,7 +79,7 @@ impl Args {
 
 fn list(ui: &Ui, project: &Project, json: bool) -> Result<Exit> {
     let listing = owed::list(&project.store)?;
-    listing.damaged.iter().for_each(|error| ui.warn_of(error));
+    ui.warn_of_each(&listing.damaged);
     if json {
         ui.json(&json!({ "pending": listing.found }))?;
     } else if listing.found.is_empty() {

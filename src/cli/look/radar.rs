@@ -3,11 +3,10 @@ use anyhow::Result;
 use crate::cli::help::examples;
 use crate::cli::{Exit, tasks};
 use crate::landing::radar::{self, Contact, Radar};
-use crate::landing::some;
 use crate::progress::Progress;
 use crate::project::Project;
-use crate::task::excerpt::counted;
 use crate::ui::{Table, Text, Tone, Ui};
+use crate::words::{counted, listed};
 
 /// Show which missions would conflict, before any lands
 ///
@@ -28,7 +27,7 @@ impl Args {
         let radar = radar::sweep(&Project::current()?)?;
         drop(spinner);
 
-        radar.unreadable.iter().for_each(|error| ui.warn_of(error));
+        ui.warn_of_each(&radar.unreadable);
         if self.json {
             ui.json(&radar)?;
         } else if radar.missions.is_empty() {
@@ -56,7 +55,7 @@ fn table(radar: &Radar) -> Table<4> {
             let Some(one) = sides.next() else { continue };
             let base = || Text::from(one.camp_base.to_string()) + Tone::Faint.paint(" (base)");
             let other = sides.next().map_or_else(base, tasks::name);
-            table.row([tone.paint(kind), tasks::name(one), other, some(files).into()]);
+            table.row([tone.paint(kind), tasks::name(one), other, listed(files).into()]);
         }
     }
     table

@@ -8,9 +8,9 @@ use crate::cli::{Exit, arguments, tasks};
 use crate::progress::Progress;
 use crate::project::Project;
 use crate::sentinel::{self, Until};
-use crate::task::excerpt::counted;
 use crate::task::{Records, Task, lookup, wake};
 use crate::ui::Ui;
+use crate::words::counted;
 
 /// Block until tasks have settled
 ///
@@ -71,7 +71,7 @@ impl Args {
             ));
         }
         let mut listing = lookup::survey(&here, false)?;
-        listing.damaged.iter().for_each(|error| ui.warn_of(error));
+        ui.warn_of_each(&listing.damaged);
         let is_news = |(records, task): &(Records, Task)| {
             task.status().is_active() || wake::is_waiting(records, task)
         };

@@ -6,11 +6,11 @@ use serde_json::json;
 use crate::camp::{Pool, Slot, State};
 use crate::cli::Exit;
 use crate::cli::help::examples;
-use crate::project::{Project, Settings};
-use crate::task::excerpt::counted;
+use crate::project::Project;
 use crate::task::gc::{self, Collected, KEPT_DAYS};
 use crate::task::{self, Records};
 use crate::ui::{Table, Tone, Ui};
+use crate::words::counted;
 
 /// List, warm and tidy the pool of worktrees
 #[derive(clap::Args)]
@@ -108,8 +108,7 @@ impl Args {
 
     fn warm(&self, ui: &Ui, project: &Project, count: Option<u16>) -> Result<()> {
         task::refuse_soldier(&project.home, "camp warm")?;
-        let (pool, settings) =
-            (Pool::of(project), Settings::load(&project.home, &project.checkout())?);
+        let (pool, settings) = (Pool::of(project), project.settings()?);
         let count = count.map_or(settings.keep_camps, usize::from);
         let made = pool.warm(count, &settings.setup, &ui.spinner())?;
         let idle = pool.slots()?.iter().filter(|slot| slot.is_idle()).count();
@@ -128,9 +127,7 @@ impl Args {
         task::refuse_soldier(&project.home, "camp gc")?;
         let Collected { removed, forgotten, kept, damaged } =
             gc::collect(project, options, &ui.spinner())?;
-        for error in &damaged {
-            ui.warn_of(error);
-        }
+        ui.warn_of_each(&damaged);
         let bytes: u64 = removed.iter().map(|camp| camp.bytes).sum();
         if self.json {
             return ui.json(&json!({

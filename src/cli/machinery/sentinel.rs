@@ -5,14 +5,15 @@ use anyhow::{Context, Result};
 use clap::Subcommand;
 use serde_json::json;
 
+use crate::cli::Exit;
+use crate::cli::arguments::{self, Format};
 use crate::cli::help::examples;
-use crate::cli::{Exit, arguments};
 use crate::project::{Project, current_folder};
 use crate::sentinel;
 use crate::store::Home;
-use crate::task::excerpt::counted;
 use crate::task::refuse_soldier;
 use crate::ui::Ui;
+use crate::words::counted;
 
 /// Run the watcher over all soldiers, or take wakes
 ///
@@ -47,13 +48,6 @@ enum Action {
     Stop(Format),
 }
 
-#[derive(clap::Args)]
-struct Format {
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
-}
-
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
         let home = Home::locate()?;
@@ -67,7 +61,7 @@ impl Args {
                 // Claude Code runs a hook wherever the model last went, which may be a submodule.
                 let folder = env::var_os("CLAUDE_PROJECT_DIR")
                     .map_or_else(current_folder, |path| Ok(path.into()))?;
-                if let Some(batch) = sentinel::await_wakes(home, &folder, timeout)? {
+                if let Some(batch) = sentinel::await_wakes(&home, &folder, timeout)? {
                     ui.alert(batch.text()).context("cannot print the wakes")?;
                     // One that cannot be confirmed comes again, which is better than not at all.
                     let _ = batch.confirm();

@@ -64,7 +64,7 @@ fn stopped(ui: &Ui) -> Result<Vec<Task>> {
     let here = Project::current()?;
     refuse_soldier(&here.home, "resume")?;
     let listing = lookup::survey(&Records::of(&here), false)?;
-    listing.damaged.iter().for_each(|error| ui.warn_of(error));
+    ui.warn_of_each(&listing.damaged);
     Ok(listing
         .found
         .into_iter()

@@ -4,7 +4,6 @@ use serde_json::json;
 
 use crate::cli::Exit;
 use crate::cli::help::examples;
-use crate::git::Repo;
 use crate::progress::Progress;
 use crate::project::{Project, current_folder};
 use crate::store::Home;
@@ -23,8 +22,7 @@ pub struct Args {
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
         let home = Home::locate()?;
-        let repo = Repo::try_discover(&current_folder()?)?;
-        let project = repo.map(|repo| Project::of(home.clone(), repo)).transpose()?;
+        let project = Project::try_discover(&home, &current_folder()?)?;
         let checkout = project.as_ref().map(Project::checkout);
         let folder_of = |place| match place {
             Place::Checkout => Some(checkout.as_ref()?.path()),

@@ -9,14 +9,15 @@ use serde_json::json;
 use super::highlight::Languages;
 use super::patch::{self, FilePatch, Hunk, Line};
 use super::{age, badge, document, place, publish, target};
+use crate::excerpt;
 use crate::forum::markdown;
 use crate::git::FileStat;
 use crate::project::Project;
 use crate::refusal::refusal;
 use crate::store::input;
 use crate::task::diff::Diff;
-use crate::task::excerpt::{self, counted};
 use crate::task::{Kind, Target, Task};
+use crate::words::counted;
 
 /// The most of one file's patch that is shown.
 const HUGE: Size = Size { lines: 10_000, bytes: 512 << 10 };

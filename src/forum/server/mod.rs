@@ -22,6 +22,7 @@ pub use run::run;
 use super::ids::Secret;
 use crate::os::daemon;
 use crate::os::processes::{self, Signal};
+use crate::os::variable;
 use crate::refusal::refusal;
 use crate::store::build::Build;
 use crate::store::{Document, Home, Lock, Unknown, atomic};
@@ -68,8 +69,7 @@ pub(super) fn ensure(home: &Home, port: Option<u16>) -> Result<u16> {
         }
         if let Ok(Some(address)) = Address::load(&home.forum_server()) {
             let is_elsewhere = port.is_some_and(|port| port != address.port);
-            // A build made in a camp is somebody's experiment, however new.
-            let is_older = own.is_newer_than(&address.build) && !home.holds_camp(&own.binary);
+            let is_older = own.outranks(&address.build, home);
             let stays = !(is_elsewhere || is_older) || address.ask("leave") == Some(false);
             ensure!(
                 !(stays && is_elsewhere),
@@ -108,7 +108,7 @@ fn launch(home: &Home, lock: Lock, port: Option<u16>, build: Build) -> Result<()
     atomic::write_with_mode(&home.forum_server(), &address.to_bytes()?, Some(0o600))?;
     lock.hand_over(|lock| {
         let mut command = daemon::service(&home.forum_server_log())?;
-        command.args(["forum", "serve"]).env(Home::VARIABLE, home.path());
+        command.args(["forum", "serve"]).env(variable::HOME, home.path());
         daemon::start(command.stdin(lock).stdout(OwnedFd::from(socket)))
     })
 }

@@ -36,6 +36,8 @@ pub struct View<'a> {
     review: &'a Review,
     /// What the tab has been told.
     told: Map<String, Value>,
+    /// The transcript whose entries are among that.
+    transcript: Option<Stamp>,
     assets: HashMap<PathBuf, Stamp>,
     /// Goes up whenever the frame must reload.
     revision: u64,
@@ -46,7 +48,16 @@ pub struct View<'a> {
 impl<'a> View<'a> {
     pub fn new(server: &'a Server, review: &'a Review) -> Self {
         let (told, assets, looked_at) = (Map::new(), HashMap::new(), SystemTime::now());
-        Self { server, review, told, assets, revision: 0, looked_at, mustered: None }
+        Self {
+            server,
+            review,
+            told,
+            transcript: None,
+            assets,
+            revision: 0,
+            looked_at,
+            mustered: None,
+        }
     }
 
     /// The fields of the state that the tab does not have yet.
@@ -82,8 +93,7 @@ impl<'a> View<'a> {
 
         let name = session.file.file_name().unwrap_or_default().as_encoded_bytes();
         let page = percent_encode(name, NON_ALPHANUMERIC);
-        let entries: Vec<_> = review.transcript()?.entries.iter().map(shown).collect();
-        Ok(json!({
+        let mut state = json!({
             "fault": fault.map(|error| format!("{error:#}")),
             "file": session.file,
             "subject": session.subject,
@@ -96,10 +106,15 @@ impl<'a> View<'a> {
             "draft": session.draft,
             "queue": session.queue,
             "outbox": session.outbox,
-            "entries": entries,
             "unread": inbox.unread_uids()?,
             "waking": inbox.wake().map(|wake| wake.exists()),
-        }))
+        });
+        let transcript = Some(stamp(&review.dir.transcript()));
+        if transcript != self.transcript {
+            state["entries"] = review.transcript()?.entries.iter().map(shown).collect();
+            self.transcript = transcript;
+        }
+        Ok(state)
     }
 
     /// Draws the muster again if it may have changed.

@@ -5,7 +5,7 @@ mod stream;
 
 use std::env;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -60,6 +60,21 @@ impl Harness for Claude {
 
     fn reopen(&self, conversation: &str) -> Option<Vec<OsString>> {
         Some(vec![format!("--resume={conversation}").into()])
+    }
+
+    fn reviewer(&self, effort: Option<&str>, desk: &Path) -> Option<Vec<OsString>> {
+        let flags = [
+            "--print",
+            "--tools=Read,Grep,Glob",
+            "--permission-mode=dontAsk",
+            "--setting-sources=user",
+            r#"--settings={"disableAllHooks":true}"#,
+            "--strict-mcp-config",
+            "--no-session-persistence",
+        ];
+        let effort = effort.into_iter().flat_map(|effort| ["--effort", effort]);
+        let words = flags.into_iter().chain(effort).chain(["--add-dir"]).map(OsString::from);
+        Some(words.chain([desk.into()]).collect())
     }
 
     fn session_variables(&self) -> &'static [&'static str] {

@@ -4,6 +4,7 @@ mod exec;
 mod rollout;
 
 use std::ffi::OsString;
+use std::path::Path;
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -11,6 +12,8 @@ use serde_json::{Value, json};
 use super::event::count;
 use super::{Event, Harness, Input, Launch, Tally, Turn};
 use crate::project::Permissions;
+
+const NEVER_ASK: &str = r#"--config=approval_policy="never""#;
 
 pub struct Codex;
 
@@ -45,16 +48,13 @@ impl Harness for Codex {
         if turn.permissions == Permissions::Bypass {
             launch.args(["--dangerously-bypass-approvals-and-sandbox"]);
         } else {
-            launch.args(["--sandbox=workspace-write", r#"--config=approval_policy="never""#]);
+            launch.args(["--sandbox=workspace-write", NEVER_ASK]);
             for folder in turn.git_dirs.iter().chain(turn.desks) {
                 launch.option("--add-dir", Some(folder));
             }
         }
         launch.option("--model", turn.model);
-        launch.option(
-            "--config",
-            turn.effort.map(|effort| format!("model_reasoning_effort={}", json!(effort))),
-        );
+        launch.args(turn.effort.map(effort_flag));
         launch
             .args(turn.conversation.into_iter().flat_map(|conversation| ["resume", conversation]))
             .args([prompt]);
@@ -63,6 +63,11 @@ impl Harness for Codex {
 
     fn reopen(&self, conversation: &str) -> Option<Vec<OsString>> {
         Some(vec!["resume".into(), conversation.into()])
+    }
+
+    fn reviewer(&self, effort: Option<&str>, _desk: &Path) -> Option<Vec<OsString>> {
+        let flags = ["exec", "--sandbox=read-only", NEVER_ASK, "--ignore-rules", "--ephemeral"];
+        Some(flags.into_iter().map(OsString::from).chain(effort.map(effort_flag)).collect())
     }
 
     fn session_variables(&self) -> &'static [&'static str] {
@@ -78,6 +83,10 @@ impl Harness for Codex {
             "Codex asks for no permission: what its sandbox forbids, such as the network, just fails",
         )
     }
+}
+
+fn effort_flag(effort: &str) -> OsString {
+    format!("--config=model_reasoning_effort={}", json!(effort)).into()
 }
 
 /// Codex counts over the whole conversation, and counts cached tokens among the input.

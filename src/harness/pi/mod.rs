@@ -1,6 +1,7 @@
 //! Pi. It asks for no permission, so `guarded` and `bypass` are the same.
 
 use std::ffi::OsString;
+use std::path::Path;
 
 use anyhow::Result;
 use serde_json::Value;
@@ -41,6 +42,12 @@ impl Harness for Pi {
 
     fn reopen(&self, conversation: &str) -> Option<Vec<OsString>> {
         Some(vec!["--session-id".into(), conversation.into()])
+    }
+
+    fn reviewer(&self, effort: Option<&str>, _desk: &Path) -> Option<Vec<OsString>> {
+        let flags = ["--print", "--tools", "read,grep,find,ls", "--no-approve", "--no-session"];
+        let effort = effort.into_iter().flat_map(|effort| ["--thinking", effort]);
+        Some(flags.into_iter().chain(effort).map(OsString::from).collect())
     }
 
     fn session_variables(&self) -> &'static [&'static str] {

@@ -1,6 +1,9 @@
 //! `.vexillum/.gitignore`, to which the user may add rules of their own.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
+use glob::Pattern;
 
 use crate::scaffold::NoticeKind;
 use crate::scaffold::draft::Draft;
@@ -37,10 +40,10 @@ pub fn plan(draft: &mut Draft) -> Result<()> {
 
 fn hides_something(draft: &Draft) -> Result<bool> {
     let folder = draft.path.parent().expect("the file lies in a folder");
-    let mut rules = ignore::gitignore::GitignoreBuilder::new(folder);
-    for rule in RULES {
-        rules.add_line(None, rule)?;
-    }
-    let rules = rules.build()?;
-    Ok(atomic::entries(folder)?.iter().any(|path| rules.matched(path, path.is_dir()).is_ignore()))
+    let pattern = |rule: &str| Pattern::new(rule.trim_end_matches('/')).expect("a rule is plain");
+    let is_ignored = |path: &PathBuf| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        RULES.into_iter().any(|rule| pattern(rule).matches(&name))
+    };
+    Ok(atomic::entries(folder)?.iter().any(is_ignored))
 }

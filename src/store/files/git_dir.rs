@@ -15,7 +15,7 @@ table! { GitDir, ROWS:
     draft_registration(name: &str) = "vexillum-{name}.tmp/", Safe("nothing");
     /// A task's branch, unless git has packed it.
     branch(id: &str) = "refs/heads/vexillum/{id}", Unsafe("its commits may be lost; use `vx strike`");
-    /// The snapshots of struck tasks, unless git has packed them.
+    /// The snapshots of struck tasks, and what `land` put back in a camp, unless git has packed them.
     snapshots() = "refs/vexillum/", SafeWhen("you will restore none of them");
     /// Your pre-commit hook, and in it the lines that run `vx check`. `core.hooksPath` moves it.
     pre_commit_hook() = "hooks/pre-commit",

@@ -6,6 +6,7 @@ use std::path::{self, PathBuf};
 use anyhow::{Context, Result};
 
 use super::ProjectStore;
+use crate::os::variable;
 use crate::refusal::refusal;
 use crate::store::{ProjectKey, TaskId, atomic};
 
@@ -15,11 +16,9 @@ root! {
 }
 
 impl Home {
-    pub const VARIABLE: &str = "VX_HOME";
-
     /// Finds the home, which need not exist yet.
     pub fn locate() -> Result<Self> {
-        let chosen = env::var_os(Self::VARIABLE).filter(|path| !path.is_empty()).map(PathBuf::from);
+        let chosen = env::var_os(variable::HOME).filter(|path| !path.is_empty()).map(PathBuf::from);
         let path = chosen
             .or_else(|| Some(dirs::home_dir()?.join(".vexillum")))
             .with_context(|| refusal!("there is no home folder").mend("set VX_HOME or HOME"))?;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use globset::Glob;
+use glob::Pattern;
 use walkdir::WalkDir;
 
 use super::{Place, Row, TABLES};
@@ -39,9 +39,13 @@ impl Entry {
 fn expand(folder: &Path, pattern: &str) -> Vec<PathBuf> {
     pattern.split_terminator('/').fold(vec![folder.to_owned()], |folders, part| {
         let fixed: Vec<_> = part.split(['{', '}']).step_by(2).collect();
-        let glob = Glob::new(&fixed.join("*")).expect("a row's pattern is plain").compile_matcher();
+        let glob = Pattern::new(&fixed.join("*")).expect("a row's pattern is plain");
         let entries = folders.iter().flat_map(|folder| atomic::entries(folder).unwrap_or_default());
-        entries.filter(|path| path.file_name().is_some_and(|name| glob.is_match(name))).collect()
+        entries
+            .filter(|path| {
+                path.file_name().is_some_and(|name| glob.matches(&name.to_string_lossy()))
+            })
+            .collect()
     })
 }
 

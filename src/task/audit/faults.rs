@@ -38,7 +38,7 @@ pub fn find(project: &Project) -> Result<Vec<Fault>> {
     let (pool, records) = (Pool::of(project), Records::of(project));
     // A dispatch writes its record first, so reading that last shows no passing orphan.
     let slots = pool.slots();
-    let branches = project.repo.refs_under("refs/heads/vexillum/")?;
+    let branches = project.repo.refs_under(&format!("refs/heads/{}", BranchName::TASKS))?;
     let Listing { found: tasks, damaged } = records.all()?;
     let mut faults: Vec<_> = damaged.into_iter().map(Fault::DamagedRecord).collect();
     let slots = match slots {
@@ -76,7 +76,7 @@ pub fn find(project: &Project) -> Result<Vec<Fault>> {
     }
     for (name, _) in branches {
         let Some(id) = name.rsplit('/').next().and_then(|id| id.parse().ok()) else { continue };
-        let branch: BranchName = format!("vexillum/{id}").parse()?;
+        let branch = BranchName::of_task(id);
         // One that is checked out or follows a remote is somebody else's: a copy's, a colleague's.
         if !accounted_for.contains(&id)
             && project.repo.worktrees_using(&branch)?.is_empty()
@@ -141,7 +141,9 @@ impl Fault {
             Self::Orphan(_, Some(slot)) => {
                 (format!("the camp {} has no task", camp(slot)), adopt())
             }
-            Self::Orphan(id, None) => (format!("the branch vexillum/{id} has no task"), adopt()),
+            Self::Orphan(id, None) => {
+                (format!("the branch {} has no task", BranchName::of_task(*id)), adopt())
+            }
             Self::HalfCleared(task) => {
                 (format!("the camp of {} was left half cleared", task.name), fix("finishes that"))
             }

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 
 use super::faults::Fault;
-use crate::camp::{Lease, Pool, Slot};
+use crate::camp::{Pool, Slot};
 use crate::git::Link;
 use crate::progress::Progress;
 use crate::project::Project;
@@ -68,11 +68,7 @@ fn rehouse(project: &Project, task: &Task, progress: &dyn Progress) -> Result<St
     let has_place = tip.is_some() || pool.slot_of(task.id)?.is_some();
     let start = task.base_commit.or(base).or(tip);
     let start = start.filter(|_| has_place && task.status() != Status::Struck);
-    let lease = |commit| {
-        let (branch, checkout) = (&task.camp_branch, &*task.checkout);
-        pool.lease(&Lease { task: task.id, branch, commit, checkout }, progress)
-    };
-    let camp = start.map(lease).transpose()?;
+    let camp = start.map(|commit| pool.lease(&task.lease(commit), progress)).transpose()?;
     let deed = match &camp {
         Some(camp) => format!("gave {} the camp {}", task.name, camp.path.display()),
         None => format!("noted that {} has no camp", task.name),
@@ -92,10 +88,8 @@ fn adopt_camp(project: &Project, slot: &Slot) -> Result<Option<String>> {
         return Ok(None);
     }
     // A camp that is on a task's branch keeps that id, unless the task has a record.
-    let own = pool.branch(slot.number)?.and_then(|branch| {
-        let id = branch.to_string().strip_prefix("vexillum/")?.parse().ok()?;
-        (!project.store.task(id).exists()).then_some(id)
-    });
+    let own = pool.branch(slot.number)?.and_then(|branch| branch.task());
+    let own = own.filter(|&id| !project.store.task(id).exists());
     let task = adopt(project, own.unwrap_or_else(TaskId::random), Some(slot.number))?;
     if let Some(head) = pool.head(slot.number)?.filter(|_| own.is_none()) {
         pool.found_branch(slot.number, &task.camp_branch, head)?;

@@ -18,7 +18,7 @@ pub use attempt::Attempt;
 use super::{Kind, Records, Status, Target, Task, TaskName, halt, merged};
 use crate::camp::{Contents, Fate, Pool};
 use crate::progress::Progress;
-use crate::project::{Project, Settings};
+use crate::project::Project;
 use crate::refusal::refusal;
 use crate::store::{Listing, TaskId};
 use stakes::Stakes;
@@ -140,7 +140,7 @@ fn put_away(
     progress: &dyn Progress,
 ) -> Result<Shelved> {
     let pool = Pool::of(project);
-    let keep = Settings::load(&project.home, &project.checkout())?.keep_camps;
+    let keep = project.settings()?.keep_camps;
     let rest = project.repo.tip(&task.camp_base)?.or(task.base_commit);
     // A camp that was being cleared or filled holds only what an earlier snapshot does.
     let earlier = pool.pending_snapshot(task.id)?;
@@ -171,7 +171,7 @@ fn put_away(
 
 /// They are needed only at the end, but by then the soldier has been stopped.
 fn refuse_bad_settings(project: &Project) -> Result<()> {
-    Settings::load(&project.home, &project.checkout()).map(drop)
+    project.settings().map(drop)
 }
 
 /// A camp that the pool does not know of cannot be looked over.
@@ -186,8 +186,7 @@ fn refuse_lost_camp(pool: Pool, task: &Task) -> Result<()> {
 }
 
 fn refuse_missing_report(records: &Records, task: &Task) -> Result<()> {
-    let report =
-        task.report.clone().unwrap_or_else(|| records.store.report(&task.agent(), task.id));
+    let report = task.report_file(&records.store);
     ensure!(
         task.kind != Kind::Scout
             || task.status() == Status::Pending

@@ -8,11 +8,8 @@ use crate::camp::Contents;
 use crate::git::CommitId;
 use crate::project::Project;
 use crate::refusal::refusal;
-use crate::task::excerpt::counted;
 use crate::task::{Kind, Status, Task, merged};
-
-/// How many things of a kind are named before the rest are only counted.
-const NAMED: usize = 5;
+use crate::words::{counted, listed, names};
 
 /// Each piece of work that is in no base, and whether landing would bring any of it in.
 pub struct Stakes {
@@ -28,9 +25,6 @@ impl Stakes {
         let subjects = |commits: &[CommitId]| -> Result<Vec<_>> {
             let subject = |message: String| format!("{:?}", message.lines().next().unwrap_or(""));
             commits.iter().map(|&commit| project.repo.message_of(commit).map(subject)).collect()
-        };
-        let names = |paths: &[PathBuf]| -> Vec<_> {
-            paths.iter().map(|path| path.display().to_string()).collect()
         };
 
         let on_branch = lacking(contents.tip)?;
@@ -86,8 +80,6 @@ impl Stakes {
 
 /// `2 files not committed: a, b`, unless there are none.
 fn list(noun: &str, which: &str, items: &[String]) -> Option<String> {
-    let count = items.len();
-    let named = items[..count.min(NAMED)].join(", ");
-    let rest = if count > NAMED { format!(" and {} more", count - NAMED) } else { String::new() };
-    (count > 0).then(|| format!("{} {which}: {named}{rest}", counted(count, noun)))
+    (!items.is_empty())
+        .then(|| format!("{} {which}: {}", counted(items.len(), noun), listed(items)))
 }

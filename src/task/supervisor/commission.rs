@@ -3,9 +3,9 @@
 use anyhow::Result;
 
 use crate::os::daemon;
-use crate::store::{Document, Home, Lock, TaskId};
+use crate::os::variable;
+use crate::store::{Document, Lock, TaskId};
 use crate::task::Records;
-use crate::task::commander::TASK_VARIABLE;
 use crate::task::environment::untie;
 use crate::task::lookup::Address;
 
@@ -31,7 +31,7 @@ impl<'a> Commission<'a> {
         let Self { records, id, lock } = self;
         let mut command = daemon::detached(&records.store.run(id).log())?;
         untie(&mut command).args(["supervise", "--", &records.key.to_string(), &id.to_string()]);
-        command.env(Home::VARIABLE, records.home.path()).env(TASK_VARIABLE, id.to_string());
+        command.env(variable::HOME, records.home.path()).env(variable::TASK, id.to_string());
         lock.hand_over(move |file| daemon::start(command.stdin(file)))
     }
 }

@@ -1,105 +1,41 @@
-//! Getting a soldier started: its camp, the set-up, its pane, and the harness's process.
+//! Starting the harness's process for a turn, and seeing it out.
 
 use std::ffi::OsString;
-use std::io;
-use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result};
 
+use super::Supervisor;
 use super::host::Invocation;
-use super::line::Signal;
 use super::soldier::Soldier;
-use super::{Supervisor, TICK};
-use crate::camp::{self, Camp};
+use super::station::Station;
+use crate::camp::Camp;
+use crate::excerpt::{self};
 use crate::git::Repo;
 use crate::harness::{self, Input, Turn};
-use crate::os::child::{self, End, News};
+use crate::os::child::{self};
 use crate::os::processes::{self, GRACE, Signal as Kill};
+use crate::os::variable;
 use crate::os::{daemon, socket};
-use crate::pane::{Pane, Window};
-use crate::project::{Backend, Project, Settings};
-use crate::store::{Checkout, Home, atomic};
+use crate::project::Backend;
+use crate::store::atomic;
 use crate::task::brief::{self, Places};
-use crate::task::commander::TASK_VARIABLE;
 use crate::task::environment::Environment;
-use crate::task::excerpt::{self, Tail};
 use crate::task::orders::Order;
-use crate::task::proof::Proof;
-use crate::task::{Status, Task, dispatch, lookup};
-
-const PANE_PATIENCE: Duration = Duration::from_secs(30);
-
-/// Where the soldier works.
-pub struct Station {
-    pub project: Project,
-    pub camp: Camp,
-    /// The line to the host of its pane, while that is open.
-    pub host: Option<UnixStream>,
-    /// What the task had to show when it last stopped.
-    pub earlier_proof: Option<Proof>,
-}
+use crate::task::{Status, Task, lookup};
 
 impl Supervisor {
-    pub(super) fn take_station(&mut self) -> Result<Station> {
-        let project = Project::open(&self.records.home, &self.records.key)?;
-        let (task, camp) = dispatch::encamp(&project, &self.task()?, &self.log)?;
-        if task.backend == Backend::Headless {
-            // Not with a pane, whose multiplexer's server might be among the orphans.
-            processes::adopt_orphans();
-        }
-        // That conversation would go on working in a camp that may be another task's by now.
-        if task.internal.conversation.is_some() && task.internal.orders.camp != task.camp_path {
-            self.log.note("the task has another camp now, so the soldier is briefed anew");
-            self.change(Task::forget_conversation)?;
-        }
-        if !task.internal.set_up {
-            let settings = Settings::load(&project.home, &Checkout::at(&task.checkout))?;
-            for script in &settings.setup {
-                self.set_up(&task, &camp, script)?;
-            }
-        }
-        let earlier_proof = Proof::of(&project.repo, &task)?;
-        Ok(Station { project, camp, host: None, earlier_proof })
-    }
-
-    fn set_up(&mut self, task: &Task, camp: &Camp, script: &str) -> Result<()> {
-        self.log.note(&format!("set-up: {script}"));
-        let mut command = camp::setup::command(&camp.path, camp.port, script);
-        command.env_clear().envs(self.soldier_environment(task, camp).variables());
-        // Straight into the log, so that a server which it leaves running can go on writing.
-        let output = self.log.file()?;
-        command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output);
-        let mut reader = self.log.reader_from_end()?;
-        child::follow(command.spawn().context("cannot run the set-up")?, self.line.reporter())?;
-        let end = loop {
-            if let Some(Signal::Child(News::Ended(end))) = self.listen(TICK) {
-                break end;
-            }
-        };
-        if end == End::Exited(0) {
-            return Ok(());
-        }
-        let mut tail = Tail::default();
-        io::copy(&mut reader, &mut tail)?;
-        let complaint = tail.last_line().map(|line| format!(": {line}")).unwrap_or_default();
-        bail!("the set-up command `{script}` {end}{complaint}")
-    }
-
-    fn soldier_environment(&self, task: &Task, camp: &Camp) -> Environment {
+    pub(super) fn soldier_environment(&self, task: &Task, camp: &Camp) -> Environment {
         let mut environment = self.environment.clone();
-        environment.set(Home::VARIABLE, self.records.home.path());
-        environment.set(TASK_VARIABLE, task.id.to_string());
-        environment.set("VX_PROJECT", &task.checkout);
-        environment.set("VX_PORT", camp.port.to_string());
-        environment.set("VX_PAUSE", self.pause_file(task));
-        let report = task
-            .report
-            .clone()
-            .unwrap_or_else(|| self.records.store.report(&task.agent(), task.id));
-        environment.set("VX_REPORT", report);
+        environment.set(variable::HOME, self.records.home.path());
+        environment.set(variable::TASK, task.id.to_string());
+        environment.set(variable::PROJECT, &task.checkout);
+        environment.set(variable::PORT, camp.port.to_string());
+        environment.set(variable::PAUSE, self.pause_file(task));
+
+        environment.set(variable::REPORT, task.report_file(&self.records.store));
         environment
     }
 
@@ -186,7 +122,7 @@ impl Supervisor {
             environment.set(name, value);
         }
         if let (Order::Answer { text }, None) = (&order, &launch.dialect) {
-            environment.set("VX_ANSWER", text);
+            environment.set(variable::ANSWER, text);
         }
         let invocation = Invocation {
             program: harness.program().into(),
@@ -211,30 +147,8 @@ impl Supervisor {
     }
 
     /// A hidden command of `vx` that calls this supervisor.
-    fn own_command(&self, name: &str) -> Result<Vec<OsString>> {
+    pub(super) fn own_command(&self, name: &str) -> Result<Vec<OsString>> {
         Ok(vec![daemon::own_binary()?.into(), name.into(), self.run.socket().into()])
-    }
-
-    fn open_pane(&mut self, task: &Task, camp: &Camp) -> Result<UnixStream> {
-        // The host carries the task's mark, so that the pane closes with the task's processes.
-        let mut command = vec!["env".into(), format!("{TASK_VARIABLE}={}", task.id).into()];
-        command.extend(self.own_command("host")?);
-        let pane = Pane::open(
-            task.backend,
-            &Window { name: &task.agent(), folder: &camp.path, command: &command },
-        )?;
-        self.change(|task| task.internal.pane = Some(pane.clone()))?;
-        let start = Instant::now();
-        loop {
-            ensure!(
-                start.elapsed() < PANE_PATIENCE,
-                "vx did not start in its {} pane",
-                task.backend
-            );
-            if let Some(Signal::PaneOpened(host)) = self.listen(TICK) {
-                return Ok(host);
-            }
-        }
     }
 
     /// Sees the harness's process out. It has `patience` to leave by itself.

@@ -10,6 +10,7 @@ mod launch;
 mod line;
 mod rest;
 mod soldier;
+mod station;
 mod turn;
 
 use std::path::PathBuf;
@@ -27,7 +28,8 @@ use self::rest::Cue;
 use super::environment::Environment;
 use super::log::Log;
 use super::orders::Order;
-use super::{Records, Status, Task, admission, excerpt, halt};
+use super::{Records, Status, Task, admission, halt};
+use crate::excerpt;
 use crate::store::{Lock, RunDir, TaskId, atomic};
 
 /// How often an idle supervisor reads its record, in case a ring was lost with its ringer.

@@ -5,16 +5,17 @@ use std::time::Duration;
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::launch::Station;
 use super::soldier::Soldier;
+use super::station::Station;
 use super::{Supervisor, TICK};
+use crate::excerpt;
 use crate::harness::Event;
 use crate::store::atomic;
 use crate::task::orders::Order;
 use crate::task::pause::Pause;
 use crate::task::proof::Proof;
 use crate::task::verdict::{Ending, Evidence, Verdict};
-use crate::task::{Status, Task, excerpt, halt};
+use crate::task::{Status, Task, halt};
 
 /// What ends a rest between two turns.
 pub enum Cue {

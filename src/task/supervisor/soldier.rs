@@ -9,12 +9,12 @@ use std::{mem, thread};
 
 use serde_json::Value;
 
+use crate::excerpt::Tail;
 use crate::harness::{self, Answer, Dialect, Event, Request};
 use crate::os::child::End;
 use crate::os::socket;
 use crate::store::input::Limit;
 use crate::task::Task;
-use crate::task::excerpt::Tail;
 use crate::task::log::Log;
 use crate::task::orders::Order;
 use crate::task::verdict::Ending;

@@ -5,15 +5,16 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::launch::Station;
 use super::line::Signal;
 use super::soldier::Soldier;
+use super::station::Station;
 use super::{Supervisor, TICK};
+use crate::excerpt;
 use crate::harness::{Event, Request};
 use crate::os::child::News;
 use crate::task::question::Question;
 use crate::task::verdict::Ending;
-use crate::task::{Decision, DecisionKind, Status, Task, excerpt, steer};
+use crate::task::{Decision, DecisionKind, Status, Task, steer};
 
 /// How long a headless harness has to save its conversation and leave, once its turn is over.
 const TIME_TO_LEAVE: Duration = Duration::from_secs(10);

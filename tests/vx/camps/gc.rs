@@ -119,3 +119,19 @@ fn gc_keeps_a_commit_that_was_made_on_a_detached_head_and_left() {
     sandbox.prune();
     sandbox.git(["cat-file", "-e", &stray]).ok();
 }
+
+#[test]
+fn what_was_put_back_long_ago_goes_only_with_discarded_work() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".vexillum/settings.json", r#"{"checks": ["touch made"]}"#);
+    sandbox.mission("task", &commit("a")).vx("land").ok();
+    let old = sandbox.git(["commit-tree", "-m", "Old", "HEAD^{tree}"]);
+    let old = old.env("GIT_COMMITTER_DATE", "2001-01-01T00:00:00Z").ok();
+    sandbox.git(["update-ref", &format!("refs/vexillum/put-back/{old}"), &old]).ok();
+    let kept = || sandbox.git(["for-each-ref", "refs/vexillum/put-back"]).ok();
+
+    sandbox.sh("vx camp gc && vx camp gc --discarded --dry-run").ok();
+    assert_eq!(kept().lines().count(), 2);
+    sandbox.vx(["camp", "gc", "--discarded"]).ok();
+    assert_eq!((kept().lines().count(), kept().contains(&old)), (1, false));
+}

@@ -9,7 +9,7 @@ use crate::support::{Sandbox, TaskRef, commit, eventually};
 fn a_refusal_names_all_that_is_at_stake_and_changes_nothing() {
     let sandbox = Sandbox::new();
     let script = format!(
-        "{}; git checkout -q --detach; {}; echo edit >> README; touch 1 2 3 4 5 6; git init -q inner",
+        "{}; git checkout -q --detach; {}; echo edit >> README; touch $(seq 11 21); git init -q inner",
         commit("a"),
         commit("b"),
     );
@@ -22,7 +22,7 @@ fn a_refusal_names_all_that_is_at_stake_and_changes_nothing() {
     error: fix it has work that is nowhere else:
       1 commit that main lacks: "Add a"
       1 commit on a detached HEAD: "Add b"
-      7 files not committed: 1, 2, 3, 4, 5 and 2 more
+      12 files not committed: 11, 12, 13, 14, 15, 16, 17, 18, 19, 20 and 2 more
       1 folder with work that the repository cannot hold: inner
     hint: `vx land 'fix it'` brings its commits in
     hint: `vx strike --discard 'fix it'` strikes it anyway, and `vx restore` can undo that

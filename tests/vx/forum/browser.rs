@@ -33,6 +33,7 @@ scenarios! {
     a_change_reloads_the_frame_where_it_was: Sandbox::new(), "panel", "reload";
     ten_reviews_are_open_at_once_and_tabs_stay_in_step: Sandbox::new(), "panel", "tabs";
     a_server_killed_amid_200_items_loses_and_doubles_none: Sandbox::new(), "panel", "crash";
+    closing_a_tab_with_unsaved_words_asks_first: Sandbox::new(), "panel", "unsaved";
     a_pages_script_cannot_reach_the_panel: Sandbox::new(), "guards", "script";
     a_page_gets_nothing_sent_or_opened_unseen: Sandbox::new(), "guards", "unseen";
     two_answers_to_one_question_are_not_both_sent: Sandbox::new(), "panel", "clash";
@@ -44,6 +45,7 @@ scenarios! {
     the_tray_finds_nothing_in_our_own_pages: with_pack(troop()), "layout", "sound";
     without_the_pack_a_diagram_shows_as_its_source: Sandbox::new(), "whiteboard", "bare";
     a_flowchart_is_redrawn_sent_and_never_lost: with_pack(Sandbox::new()), "whiteboard", "redraw";
+    what_another_tab_has_drawn_is_kept: with_pack(Sandbox::new()), "whiteboard", "rivals";
     only_a_page_with_a_diagram_loads_the_pack: with_pack(Sandbox::new()), "whiteboard", "kinds";
 }
 

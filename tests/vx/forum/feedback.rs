@@ -234,3 +234,15 @@ fn the_panel_knows_a_commander_that_listens_from_one_that_is_busy_or_gone() {
     commander.kill().and_then(|()| commander.wait()).unwrap();
     tab.sees("presence", "absent");
 }
+
+#[test]
+fn reply_and_end_report_in_json() {
+    let sandbox = Sandbox::new();
+    let session = sandbox.review("plan.html").session().to_owned();
+    let replied = sandbox.vx(["forum", "reply", "plan.html", "--reply", "Done."]).json();
+    assert_eq!(replied, json!({ "schema_version": 1, "session": session }));
+    for already in [false, true] {
+        let ended = sandbox.vx(["forum", "end", "plan.html"]).json();
+        assert_eq!(ended, json!({ "schema_version": 1, "session": session, "already": already }));
+    }
+}

@@ -155,3 +155,20 @@ fn a_sparse_checkout_loses_none_of_its_absent_files() {
     assert_eq!(sandbox.git(["ls-files"]).ok(), "README\nin/a\nin/c\nin/d\nout/b\nwork");
     assert!(!sandbox.repo.join("out").exists());
 }
+
+#[test]
+fn an_index_that_an_editor_has_locked_for_a_moment_is_waited_for() {
+    let sandbox = Sandbox::new();
+    let task = sandbox.mission("work", &commit("work"));
+    sandbox.write(".git/index.lock", "");
+    assert!(task.vx("land").refused().contains("index.lock"));
+    assert!(sandbox.subjects_on("main").is_empty());
+
+    // The lock goes once it has stopped one merge.
+    let (git, wrapper) = (sandbox.sh("command -v git").ok(), sandbox.root().join("bin/git"));
+    let unlock = "case $* in *--ff-only*) rm -f .git/index.lock; esac";
+    sandbox.write(&wrapper, format!("#!/bin/sh\n{git} \"$@\"; ended=$?; {unlock}; exit $ended\n"));
+    sandbox.call("chmod").args(["+x".as_ref(), wrapper.as_os_str()]).ok();
+    task.vx("land").ok();
+    assert_eq!(sandbox.subjects_on("main"), ["Add work"]);
+}

@@ -137,6 +137,21 @@ fn fix_gives_up_on_a_soldier_that_cannot_or_does_not_mend() {
 }
 
 #[test]
+fn a_redispatch_repeats_no_request_to_mend() {
+    let sandbox = Sandbox::new();
+    sandbox.require(&["false"]);
+    let runs = sandbox.root().join("runs");
+    let script = format!("echo ${{VX_FIX:-work}} >> {}; {} || :", runs.display(), commit("a"));
+    let task = sandbox.mission("task", &script);
+    task.vx("land").args(["--fix"]).refused();
+
+    task.vx("redispatch").ok();
+
+    task.settles_as("done");
+    assert_eq!(sandbox.read(runs), "work\ncheck\ncheck\nwork\n");
+}
+
+#[test]
 fn two_lands_at_once_land_each_mission_once() {
     let sandbox = Sandbox::new();
     let alone = sandbox.root().join("alone").display().to_string();

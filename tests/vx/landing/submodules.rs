@@ -48,3 +48,11 @@ fn a_submodule_that_the_mission_adds_is_there_for_every_check() {
     let add = format!("git submodule -q add {}; git commit -qm New", new.display());
     sandbox.mission("work", &add).vx("land").ok();
 }
+
+#[test]
+fn a_link_to_a_commit_that_only_the_camp_has_is_not_shipped() {
+    let sandbox = project();
+    let task = sandbox.mission("work", &format!("(cd lib; {}); git commit -qam Bump", commit("a")));
+    let refusal = task.vx("ship").refused();
+    assert!(refusal.contains("lib to a commit that only its camp has"), "{refusal}");
+}

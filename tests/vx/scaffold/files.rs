@@ -18,7 +18,8 @@ fn paths(row: &Value) -> Vec<PathBuf> {
     serde_json::from_value(row["paths"].clone()).unwrap()
 }
 
-/// Every kind of backup, a landed and a discarded mission, a scout, and a mission that is done.
+/// Every kind of backup, a landed and a discarded mission, a scout, a mission that is done, and
+/// reviews with read and unread feedback.
 fn after_a_full_run() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.write("AGENTS.md", "# Rules\n");
@@ -37,7 +38,13 @@ fn after_a_full_run() -> Sandbox {
         sandbox.dispatching("scout", "echo Found. > \"$VX_REPORT\"").args(["--kind", "scout"]);
     sandbox.task(scout).settles_as("done");
     sandbox.vx(["strike", "landed"]).ok();
-    sandbox.vx(["sentinel", "stop"]).ok();
+    sandbox.vx(["pending", "add", "Keep it?"]).ok();
+    let mut tab = sandbox.review(".vexillum/forum/plan.html").tab();
+    let (read, _) = (tab.say("First."), tab.say("Second."));
+    sandbox.vx(["forum", "inbox", "--ack", &read]).ok();
+    sandbox.sh("vx forum reply .vexillum/forum/plan.html --reply Noted.").ok();
+    sandbox.sh("vx muster --no-open; vx review kept --no-open").ok();
+    sandbox.sh("vx forum stop; vx sentinel stop").ok();
     sandbox
 }
 
@@ -79,6 +86,7 @@ fn deleting_what_is_safe_costs_no_task_and_no_work() {
         assert_eq!(tasks(), before, "after deleting {}", row["pattern"]);
     }
 
+    assert_eq!(sandbox.inbox()[0]["prompt"], "Second.");
     assert_eq!(sandbox.vx(["yolo", "status"]).json()["enabled"], false);
     sandbox.vx(["upgrade", "--yes"]).ok();
     sandbox.git(["diff", "--exit-code", "--"]).args(scaffold.lines()).ok();
@@ -136,8 +144,5 @@ fn the_reference_page_is_the_table() {
             writeln!(wanted, "| `{pattern}` | {holds} | {safety}. |").unwrap();
         }
     }
-    if page != wanted {
-        fs::write(&path, wanted).unwrap();
-        panic!("docs/files.md was out of date, and has been written again: commit it");
-    }
+    expect_test::expect_file![path].assert_eq(&wanted);
 }

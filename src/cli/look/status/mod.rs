@@ -66,7 +66,7 @@ impl Args {
             return self.keep_watch(ui, &home, here.as_ref());
         }
         let survey = self.survey(&home, here.as_ref())?;
-        survey.damaged.iter().for_each(|error| ui.warn_of(error));
+        ui.warn_of_each(&survey.damaged);
         if self.json {
             let tasks = survey.tasks.iter().map(|(_, task)| task.public()).collect();
             let Survey { project_root, pending, .. } = &survey;

@@ -5,9 +5,10 @@ use jiff::Timestamp;
 use super::{Args, Survey};
 use crate::cli::look::pending;
 use crate::cli::tasks;
+use crate::excerpt;
 use crate::os::shell;
 use crate::task::log::Log;
-use crate::task::{Records, Status, Task, Usage, excerpt};
+use crate::task::{Records, Status, Task, Usage};
 use crate::ui::{Table, Text, Tone};
 
 impl Args {
@@ -118,10 +119,6 @@ fn details(task: &Task) -> Text {
 }
 
 fn usage(usage: &Usage) -> String {
-    let read = usage
-        .input_tokens
-        .saturating_add(usage.cache_read_tokens)
-        .saturating_add(usage.cache_write_tokens);
     let cost = usage.cost_usd.map(|cost| format!(", ${cost:.2}")).unwrap_or_default();
-    format!("{read} tokens in, {} out{cost}", usage.output_tokens)
+    format!("{} tokens in, {} out{cost}", usage.tokens_in(), usage.output_tokens)
 }

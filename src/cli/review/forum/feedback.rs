@@ -6,7 +6,6 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::project_of;
 use crate::cli::help::examples;
 use crate::cli::{Exit, arguments};
 use crate::forum::inbox::{self, Batch};
@@ -32,14 +31,15 @@ pub struct Inbox {
 impl Inbox {
     pub(super) fn run(self, ui: &Ui) -> Result<()> {
         let batch = inbox::collect(&Project::current()?, &self.ack)?;
-        batch.damaged.iter().for_each(|error| ui.warn_of(error));
+        ui.warn_of_each(&batch.damaged);
         if self.json {
             return ui.json(&batch);
         }
         if batch.items.is_empty() {
             return ui.print("No feedback is unread.");
         }
-        let uids: Vec<_> = batch.items.iter().map(|shown| shown.letter.item.uid.as_str()).collect();
+        let uids: Vec<_> =
+            batch.items.iter().map(|shown| shown.letter.item.uid.to_string()).collect();
         let next = format!(
             "act on it, answer with `vx forum reply`, then `vx forum inbox --ack {}`",
             uids.join(" ")
@@ -75,11 +75,13 @@ impl Poll {
     pub(super) fn run(self, ui: &Ui, home: &Home) -> Result<Exit> {
         let scope = match &self.file {
             Some(file) => Scope::One(Review::of(home, file)?),
-            None => Scope::All(project_of(home, &current_folder()?)?.map(|project| project.key)),
+            None => Scope::All(
+                Project::try_discover(home, &current_folder()?)?.map(|project| project.key),
+            ),
         };
         let catch = poll::poll(home, &scope, self.timeout)?;
         let (status, batch) = (catch.status, &catch.batch);
-        batch.damaged.iter().for_each(|error| ui.warn_of(error));
+        ui.warn_of_each(&batch.damaged);
         if self.json {
             ui.json(
                 &json!({ "status": status, "items": batch.items, "remaining": batch.remaining }),

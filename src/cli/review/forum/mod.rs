@@ -1,16 +1,16 @@
 mod feedback;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Subcommand;
 use serde_json::json;
 
 use super::opening::Opening;
+use crate::cli::Exit;
+use crate::cli::arguments::{self, Format};
 use crate::cli::help::examples;
-use crate::cli::{Exit, arguments};
 use crate::forum::{Invitation, Review, Subject, pack, server};
-use crate::git::Repo;
 use crate::project::{Project, current_folder};
 use crate::store::Home;
 use crate::task::refuse_soldier;
@@ -63,6 +63,8 @@ enum Action {
         /// Read the answer from a file, or from stdin with -
         #[arg(long, value_name = "FILE", group = "words")]
         reply_file: Option<PathBuf>,
+        #[command(flatten)]
+        format: Format,
     },
     Poll(feedback::Poll),
     /// End a review, which `vx forum FILE` opens again
@@ -70,6 +72,8 @@ enum Action {
     End {
         /// The page under review
         file: PathBuf,
+        #[command(flatten)]
+        format: Format,
     },
     /// Stop the server and the listener, which loses nothing
     #[command(after_help = examples(&["vx forum stop"]))]
@@ -83,13 +87,6 @@ enum Action {
     Serve,
 }
 
-#[derive(clap::Args)]
-struct Format {
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
-}
-
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
         let home = Home::locate()?;
@@ -99,8 +96,8 @@ impl Args {
         }
         let file = self.file.expect("clap asks for it where there is no subcommand");
         let beside = file.canonicalize().ok().and_then(|file| Some(file.parent()?.to_owned()));
-        let project = match (project_of(&home, &current_folder()?)?, beside) {
-            (None, Some(folder)) => project_of(&home, &folder)?,
+        let project = match (Project::try_discover(&home, &current_folder()?)?, beside) {
+            (None, Some(folder)) => Project::try_discover(&home, &folder)?,
             (here, _) => here,
         };
         let Self { reopen, port, .. } = self;
@@ -115,27 +112,29 @@ impl Args {
     }
 }
 
-fn project_of(home: &Home, folder: &Path) -> Result<Option<Project>> {
-    Repo::try_discover(folder)?.map(|repo| Project::of(home.clone(), repo)).transpose()
-}
-
 impl Action {
     fn run(self, ui: &Ui, home: Home) -> Result<Exit> {
         match self {
             Self::Inbox(args) => args.run(ui)?,
             Self::Poll(args) => return args.run(ui, &home),
-            Self::Reply { file, reply, reply_file } => {
+            Self::Reply { file, reply, reply_file, format } => {
                 let review = Review::of(&home, &file)?;
                 review.reply(arguments::message("the reply", reply, reply_file.as_deref())?)?;
-                ui.print(format!("Replied in the review of {}.", file.display()))?;
-            }
-            Self::End { file } => {
-                let what = if Review::of(&home, &file)?.end()? {
-                    "has ended"
+                if format.json {
+                    ui.json(&json!({ "session": review.id() }))?;
                 } else {
-                    "had ended already"
-                };
-                ui.print(format!("The review of {} {what}.", file.display()))?;
+                    ui.print(format!("Replied in the review of {}.", file.display()))?;
+                }
+            }
+            Self::End { file, format } => {
+                let (review, file) = (Review::of(&home, &file)?, file.display());
+                match review.end()? {
+                    was_open if format.json => {
+                        ui.json(&json!({ "session": review.id(), "already": !was_open }))?
+                    }
+                    true => ui.print(format!("The review of {file} has ended."))?,
+                    false => ui.print(format!("The review of {file} had ended already."))?,
+                }
             }
             Self::Stop(Format { json }) => match server::stop(&home)? {
                 pid if json => ui.json(&json!({ "stopped": pid.is_some(), "pid": pid }))?,

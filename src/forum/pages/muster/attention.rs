@@ -4,9 +4,10 @@ use maud::{Markup, html};
 use serde_json::{Value, json};
 
 use super::{Troop, section};
+use crate::excerpt;
 use crate::forum::pages::{age, badge, target, tone};
 use crate::task::owed::OwedDecision;
-use crate::task::{Decision, DecisionKind, Kind, Status, Task, excerpt};
+use crate::task::{Decision, DecisionKind, Kind, Status, Task};
 
 impl Troop {
     /// The tasks that wait for somebody, with questions first and work to land next.

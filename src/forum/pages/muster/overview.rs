@@ -6,11 +6,12 @@ use jiff::Timestamp;
 use maud::{Markup, html};
 
 use super::{Troop, section};
+use crate::excerpt;
 use crate::forum::markdown;
 use crate::forum::pages::{age, badge, target, tone};
 use crate::store::TaskId;
 use crate::task::log::Log;
-use crate::task::{Records, Status, Task, Usage, excerpt};
+use crate::task::{Records, Status, Task, Usage};
 
 /// Of tasks that are struck, only the newest are shown.
 const MOST_STRUCK: usize = 8;
@@ -126,8 +127,7 @@ impl Troop {
 }
 
 fn sums(usages: &[&Usage]) -> Markup {
-    let read =
-        usages.iter().flat_map(|it| [it.input_tokens, it.cache_read_tokens, it.cache_write_tokens]);
+    let read = usages.iter().map(|it| it.tokens_in());
     let written = usages.iter().map(|it| it.output_tokens);
     let cost = usages.iter().filter_map(|it| it.cost_usd).reduce(|sum, cost| sum + cost);
     html! {

@@ -34,12 +34,23 @@ class Board {
   /** @type {Scene | null} */
   scene = null;
   isSaved = true;
+  /** The scene as this tab last read or wrote it. */
+  #stored = "null";
   #timer = 0;
   #saving = Promise.resolve();
 
   /** @param {string} id */
   constructor(id) {
     this.path = `whiteboards/${id}`;
+  }
+
+  async #read() {
+    return (await request(`${this.path}/scene`)).text();
+  }
+
+  async load() {
+    this.#stored = await this.#read();
+    this.scene = JSON.parse(this.#stored);
   }
 
   /** @param {Scene} scene */
@@ -64,8 +75,14 @@ class Board {
   #save() {
     const put = async () => {
       const { scene } = this;
-      await request(`${this.path}/scene`, { method: "PUT", body: JSON.stringify(scene) });
-      await request(`${this.path}/preview`, { method: "PUT", body: await pack.preview(scene) });
+      const [body, preview] = [JSON.stringify(scene), await pack.preview(scene)];
+      if ((await this.#read()) !== this.#stored) {
+        const [copy] = await this.#copyStored();
+        toast(`Another tab has drawn here too. Its drawing is kept in ${copy.path}`);
+      }
+      await request(`${this.path}/preview`, { method: "PUT", body: preview });
+      await request(`${this.path}/scene`, { method: "PUT", body });
+      this.#stored = body;
       this.isSaved = scene === this.scene;
       if (this.isSaved) find("#board-saved").textContent = "Saved";
     };
@@ -73,10 +90,15 @@ class Board {
     return this.#saving;
   }
 
-  /** @returns {Promise<Attachment[]>} A copy of the scene and its preview that never changes. */
+  /** @returns {Promise<Attachment[]>} */
+  async #copyStored() {
+    return (await request(`${this.path}/copies`, { method: "POST" })).json();
+  }
+
+  /** A copy of the scene and its preview that never changes. */
   async copy() {
     await this.#save();
-    return (await request(`${this.path}/copies`, { method: "POST" })).json();
+    return this.#copyStored();
   }
 }
 
@@ -90,7 +112,7 @@ async function boardOf(name) {
   const id = bytes.map((byte) => byte.toString(16).padStart(2, "0")).join("");
   const board = boards.get(id) ?? new Board(id);
   boards.set(id, board);
-  if (board.isSaved) board.scene = await (await request(`${board.path}/scene`)).json();
+  if (board.isSaved) await board.load();
   return board;
 }
 

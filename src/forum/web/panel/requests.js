@@ -1,0 +1,92 @@
+// What the page in the frame may ask of the panel. None of it is trusted.
+
+/** @import { FromFrame, Topic } from "../protocol.ts" */
+import { find, toast } from "./dom.js";
+import { bytesOf, fits, newItem } from "./items.js";
+import { link } from "./link.js";
+import { openNote } from "./note.js";
+import { stageCorner } from "./stage.js";
+import { showLayout } from "./tray.js";
+
+/** So that a script in a loop cannot bury the general's own comments. */
+const MOST_FROM_PAGE = 500;
+const LARGEST_TARGET = 8 << 10;
+
+/** Where the focus is while the general uses the page. A double click opens a box on its way. */
+const ON_PAGE = "iframe, #note textarea:placeholder-shown";
+
+/**
+ * The fields of a topic that the page may choose.
+ * @param {Topic} topic
+ * @returns {Topic}
+ */
+function vetted({ tag, selector, text, target, slot }) {
+  const words = (/** @type {unknown} */ value) =>
+    value ? String(value).slice(0, 2000) : undefined;
+  // Left out if it is too large, as the server would refuse the general's words along with it.
+  const json = JSON.stringify(target ?? null, null, 2);
+  return {
+    tag: /^[a-z0-9-]{1,40}$/i.test(tag ?? "") ? String(tag) : "feedback",
+    selector: words(selector),
+    text: words(text),
+    target:
+      bytesOf(json) > LARGEST_TARGET ? { omitted: "over 8 KiB" } : (JSON.parse(json) ?? undefined),
+    slot: words(slot),
+  };
+}
+
+/**
+ * @param {FromFrame} message
+ * @param {(key: string) => void} press Acts on one of the panel's keys.
+ */
+export function hear(message, press) {
+  const fromPage = link.state?.queue.filter(({ from }) => from === "page") ?? [];
+  if (message.type === "queue") {
+    const prompt = String(message.prompt);
+    if (fromPage.length >= MOST_FROM_PAGE || !prompt.trim() || !fits(prompt)) return;
+    link.edit({ op: "put", item: newItem(vetted(message.topic), prompt, [], "page") });
+  } else if (message.type === "send") {
+    link.edit({ op: "send", uids: fromPage.map(({ uid }) => uid), by: "page", end: false });
+  } else if (message.type === "layout") {
+    showLayout(message.layout);
+  } else if (navigator.userActivation.isActive && document.activeElement?.matches(ON_PAGE)) {
+    follow(message, press);
+  }
+}
+
+/**
+ * An address can carry whatever the page has read, so the general sees it before it is opened.
+ * @param {string} url
+ */
+function offerLink(url) {
+  const dialog = find("#leave", document, HTMLDialogElement);
+  const { href, host } = new URL(url);
+  find("h2", dialog).textContent = host ? `Open ${host}?` : "Write this mail?";
+  find("p", dialog).textContent = href;
+  find(".primary", dialog).onclick = () => window.open(href, "_blank", "noopener");
+  dialog.showModal();
+}
+
+/**
+ * What takes the focus or opens a window, which a page may ask for only while the general uses it.
+ * @param {FromFrame} message
+ * @param {(key: string) => void} press
+ */
+function follow(message, press) {
+  if (message.type === "pick") {
+    const [{ left, top, bottom }, { x, y }] = [message.box, stageCorner()];
+    const box = { left: +left + x, top: +top + y, bottom: +bottom + y };
+    openNote(newItem(vetted(message.topic), ""), box);
+  } else if (
+    message.type === "link" &&
+    /^(https?|mailto):/.test(message.url) &&
+    URL.canParse(message.url)
+  ) {
+    offerLink(message.url);
+  } else if (message.type === "key") {
+    // Send is the general's word, so from the page its key only leads to the message box.
+    press(message.key);
+  } else if (message.type === "whiteboard") {
+    import("./whiteboard.js").then(({ openBoard }) => openBoard(message.diagram)).catch(toast);
+  }
+}

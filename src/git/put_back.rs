@@ -1,0 +1,56 @@
+//! Making a camp just one commit again, and keeping what that overwrites.
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use super::survey::NO_MONITOR;
+use super::{BranchName, CommitId, Git, Repo, Shelter, Survey, Worktree};
+use crate::store::atomic;
+
+/// Each commit that holds what was put back in a camp has a ref here, named by its id.
+const PUT_BACK: &str = "refs/vexillum/put-back";
+
+impl Worktree {
+    /// Checks `branch` out at `commit`, with no uncommitted file and no half-done operation. What
+    /// that overwrites is first saved in a commit, which a ref keeps.
+    pub fn put_back(
+        &self,
+        survey: &Survey,
+        (branch, commit): (&BranchName, CommitId),
+        shelter: &Shelter,
+    ) -> Result<CommitId> {
+        let (git, repo) = (self.git()?, Repo::open(self.path())?);
+        let (_, files) = git.trees_of_index_and_files(survey)?;
+        let mut parents: Vec<_> = repo.head()?.into_iter().chain(repo.tip(branch)?).collect();
+        parents.dedup();
+        let saved = repo.record_commit(files, &parents, "What vx found in the camp")?;
+        let name = format!("{PUT_BACK}/{saved}");
+        if repo.resolve(&name)?.is_none() {
+            repo.create_ref(&name, saved)?;
+        }
+
+        for folder in ["rebase-merge", "rebase-apply", "sequencer"] {
+            atomic::remove_all(&self.git_dir().join(folder))?;
+        }
+        Git::unflag(survey, || git.command(NO_MONITOR))?;
+        self.attach(branch)?;
+        let reset = ["reset", "--quiet", "--hard", "--no-recurse-submodules", &commit.to_string()];
+        shelter.run(git.command(NO_MONITOR).args(reset))?;
+        // With one `--force`, a nested repository stays: the saved commit cannot hold it.
+        shelter.run(git.command(NO_MONITOR).args(["clean", "--quiet", "--force", "-d"]))?;
+        Ok(saved)
+    }
+}
+
+impl Repo {
+    /// The ref and the commit of each thing that was put back before `time`.
+    pub fn put_back_before(&self, time: Timestamp) -> Result<Vec<(String, CommitId)>> {
+        let mut saved = self.refs_under(&format!("{PUT_BACK}/"))?;
+        saved.retain(|(_, id)| {
+            self.raw
+                .find_commit(id.0)
+                .is_ok_and(|commit| commit.time().seconds() < time.as_second())
+        });
+        Ok(saved)
+    }
+}

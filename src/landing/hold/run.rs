@@ -1,0 +1,59 @@
+//! Running a check or a reviewer in a held camp.
+
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+
+use super::Hold;
+use crate::excerpt::Tail;
+use crate::os::child::{self, End, News};
+use crate::os::{processes, variable};
+
+pub struct Ran {
+    pub end: End,
+    pub stdout: Tail,
+    pub stderr: Tail,
+}
+
+impl Hold<'_> {
+    /// Runs `command` as one of the task's processes, with a soldier's rights and its output in the
+    /// log. It is ended once `patience` has run out.
+    pub fn run(&self, command: &mut Command, patience: Duration) -> Result<Ran> {
+        let id = self.task.id.to_string();
+        command
+            .env(variable::TASK, &id)
+            .env(variable::CHECK, &id)
+            .env(variable::PROJECT, &self.task.checkout);
+        command.env(variable::HOME, self.project.home.path());
+        let started = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let started =
+            started.with_context(|| format!("cannot run {}", command.get_program().display()))?;
+        let (reporter, news) = mpsc::sync_channel(4);
+        child::follow(started, move |piece| drop(reporter.send(piece)))?;
+
+        let (log, start) = (self.log(), Instant::now());
+        let (mut stdout, mut stderr) = (Tail::default(), Tail::default());
+        loop {
+            let (tail, bytes) = match news.recv_timeout(patience.saturating_sub(start.elapsed())) {
+                Ok(News::Stdout(bytes)) => (&mut stdout, bytes),
+                Ok(News::Stderr(bytes)) => (&mut stderr, bytes),
+                Ok(News::Ended(end)) => return Ok(Ran { end, stdout, stderr }),
+                Err(_) => {
+                    self.end_strays()?;
+                    let (program, minutes) =
+                        (command.get_program().display(), patience.as_secs() / 60);
+                    bail!("{program} had not finished after {minutes} minutes, and was ended");
+                }
+            };
+            log.append(&bytes);
+            tail.push(&bytes);
+        }
+    }
+
+    /// Ends what was [run](Self::run) and has not ended, even by a command that was killed.
+    pub(super) fn end_strays(&self) -> Result<()> {
+        processes::end_marked(variable::CHECK, &self.task.id.to_string())
+    }
+}

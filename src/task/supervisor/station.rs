@@ -1,0 +1,102 @@
+//! Readying the place where a soldier works: its camp, the set-up, and its pane.
+
+use std::io;
+use std::os::unix::net::UnixStream;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::line::Signal;
+use super::{Supervisor, TICK};
+use crate::camp::{self, Camp};
+use crate::excerpt::Tail;
+use crate::os::child::{self, End, News};
+use crate::os::processes::{self};
+use crate::os::variable;
+use crate::pane::{Pane, Window};
+use crate::project::{Backend, Project, Settings};
+use crate::store::Checkout;
+use crate::task::proof::Proof;
+use crate::task::{Task, dispatch};
+
+const PANE_PATIENCE: Duration = Duration::from_secs(30);
+
+/// Where the soldier works.
+pub struct Station {
+    pub project: Project,
+    pub camp: Camp,
+    /// The line to the host of its pane, while that is open.
+    pub host: Option<UnixStream>,
+    /// What the task had to show when it last stopped.
+    pub earlier_proof: Option<Proof>,
+}
+
+impl Supervisor {
+    pub(super) fn take_station(&mut self) -> Result<Station> {
+        let project = Project::open(&self.records.home, &self.records.key)?;
+        let (task, camp) = dispatch::encamp(&project, &self.task()?, &self.log)?;
+        if task.backend == Backend::Headless {
+            // Not with a pane, whose multiplexer's server might be among the orphans.
+            processes::adopt_orphans();
+        }
+        // That conversation would go on working in a camp that may be another task's by now.
+        if task.internal.conversation.is_some() && task.internal.orders.camp != task.camp_path {
+            self.log.note("the task has another camp now, so the soldier is briefed anew");
+            self.change(Task::forget_conversation)?;
+        }
+        if !task.internal.set_up {
+            let settings = Settings::load(&project.home, &Checkout::at(&task.checkout))?;
+            for script in &settings.setup {
+                self.set_up(&task, &camp, script)?;
+            }
+        }
+        let earlier_proof = Proof::of(&project.repo, &task)?;
+        Ok(Station { project, camp, host: None, earlier_proof })
+    }
+
+    fn set_up(&mut self, task: &Task, camp: &Camp, script: &str) -> Result<()> {
+        self.log.note(&format!("set-up: {script}"));
+        let mut command = camp::setup::command(&camp.path, camp.port, script);
+        command.env_clear().envs(self.soldier_environment(task, camp).variables());
+        // Straight into the log, so that a server which it leaves running can go on writing.
+        let output = self.log.file()?;
+        command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output);
+        let mut reader = self.log.reader_from_end()?;
+        child::follow(command.spawn().context("cannot run the set-up")?, self.line.reporter())?;
+        let end = loop {
+            if let Some(Signal::Child(News::Ended(end))) = self.listen(TICK) {
+                break end;
+            }
+        };
+        if end == End::Exited(0) {
+            return Ok(());
+        }
+        let mut tail = Tail::default();
+        io::copy(&mut reader, &mut tail)?;
+        let complaint = tail.last_line().map(|line| format!(": {line}")).unwrap_or_default();
+        bail!("the set-up command `{script}` {end}{complaint}")
+    }
+
+    pub(super) fn open_pane(&mut self, task: &Task, camp: &Camp) -> Result<UnixStream> {
+        // The host carries the task's mark, so that the pane closes with the task's processes.
+        let mut command = vec!["env".into(), format!("{}={}", variable::TASK, task.id).into()];
+        command.extend(self.own_command("host")?);
+        let pane = Pane::open(
+            task.backend,
+            &Window { name: &task.agent(), folder: &camp.path, command: &command },
+        )?;
+        self.change(|task| task.internal.pane = Some(pane.clone()))?;
+        let start = Instant::now();
+        loop {
+            ensure!(
+                start.elapsed() < PANE_PATIENCE,
+                "vx did not start in its {} pane",
+                task.backend
+            );
+            if let Some(Signal::PaneOpened(host)) = self.listen(TICK) {
+                return Ok(host);
+            }
+        }
+    }
+}
