@@ -5,6 +5,10 @@ use std::fmt::Write;
 use clap::Command;
 use clap::builder::{StyledStr, Styles};
 
+use crate::ui::hanging;
+
+const NAME_WIDTH: usize = 12;
+
 /// A heading, and a test for the commands that belong under it.
 pub type Group = (&'static str, fn(&str) -> bool);
 
@@ -17,9 +21,9 @@ pub fn grouped(root: Command, groups: &[Group]) -> Command {
         let _ = writeln!(list, "{header}{heading}:{header:#}");
         let commands = root.get_subcommands().filter(|command| !command.is_hide_set());
         for command in commands.filter(|command| has(command.get_name())) {
-            let (name, about) =
-                (command.get_name(), command.get_about().cloned().unwrap_or_default());
-            let _ = writeln!(list, "  {literal}{name:<12}{literal:#} {about}");
+            let about = command.get_about().map(ToString::to_string).unwrap_or_default();
+            let (name, about) = (command.get_name(), hanging(&about, NAME_WIDTH + 3));
+            let _ = writeln!(list, "  {literal}{name:<NAME_WIDTH$}{literal:#} {about}");
         }
         list.push_str("\n");
     }

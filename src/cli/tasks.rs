@@ -46,6 +46,9 @@ pub fn status(status: Status) -> Text {
 
 /// "fix-login is done: 2 commits".
 pub fn standing(task: &Task) -> Text {
-    let reason = task.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+    // These reasons begin with a verb: "asks", "waits".
+    let joint =
+        if matches!(task.status(), Status::Blocked | Status::Pending) { ", and " } else { ": " };
+    let reason = task.reason.as_ref().map(|reason| format!("{joint}{reason}")).unwrap_or_default();
     name(task) + " is " + status(task.status()) + reason
 }

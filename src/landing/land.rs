@@ -5,7 +5,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Error, Result, bail, ensure};
 use serde::Serialize;
 
 use super::hold::{Hold, Reserved, Uncommitted};
@@ -101,12 +101,12 @@ pub fn land(
     let mut landing = Landing { hold: reserved.enter()?, base, options, checks, turn };
     let landed = landing.run();
     // git may have had no room to undo its step. The next run then does, as it would after a kill.
-    if !landed
-        .as_ref()
-        .is_err_and(|error| !error.is::<Setback>() && DiskFault::behind(error).is_some())
-    {
+    let is_of_the_disk =
+        |error: &Error| !error.is::<Setback>() && DiskFault::behind(error).is_some();
+    if !landed.as_ref().is_err_and(is_of_the_disk) {
         landing.hold.leave()?;
     }
+    landing.hold.note_setback(&landed)?;
     landed
 }
 

@@ -29,18 +29,28 @@ pub enum Setback {
     },
 }
 
-impl fmt::Display for Setback {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Setback {
+    pub fn headline(&self) -> String {
         match self {
             Self::Conflict { base, files } => {
-                write!(f, "it conflicts with {base} in {}", listed(files))
+                format!("it conflicts with {base} in {}", listed(files))
             }
-            Self::Check { command, ending, output } => {
-                write!(f, "the check `{command}` {ending}")?;
+            Self::Check { command, ending, .. } => format!("the check `{command}` {ending}"),
+            Self::Review { .. } => "its review has findings".into(),
+        }
+    }
+}
+
+impl fmt::Display for Setback {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.headline())?;
+        match self {
+            Self::Conflict { .. } => Ok(()),
+            Self::Check { output, .. } => {
                 output.lines().try_for_each(|line| write!(f, "\n  | {line}"))
             }
             Self::Review { findings } => {
-                f.write_str("its review has findings:")?;
+                f.write_str(":")?;
                 findings.iter().try_for_each(|finding| write!(f, "\n  - {finding}"))
             }
         }

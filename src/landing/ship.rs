@@ -63,6 +63,7 @@ pub fn ship(
             reviewer.as_ref().map(|reviewer| reviewer.review(&hold, span)).transpose()
         });
         hold.leave()?;
+        hold.note_setback(&verdict)?;
         match verdict.as_ref().map_err(anyhow::Error::downcast_ref::<Setback>) {
             Err(Some(setback)) if rounds < options.rounds && fix::is_possible(&hold.task) => {
                 mending(setback);

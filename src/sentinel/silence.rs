@@ -8,7 +8,6 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use crate::store::TaskId;
-use crate::task::log::Log;
 use crate::task::{Records, Status, Task};
 
 /// Longer than most builds and test runs.
@@ -29,7 +28,7 @@ impl Silences {
             self.0.remove(&task.id);
             return Ok(());
         }
-        let activity = Log::of(records.store.run(task.id)).last_activity();
+        let activity = records.log(task.id).last_activity();
         let (seen, since) = self.0.entry(task.id).or_insert((activity, now));
         let has_stirred = *seen != activity;
         if has_stirred {
@@ -80,7 +79,7 @@ mod tests {
         assert_eq!(wakes_at(90), "");
         assert_eq!(records.get(task.id).unwrap().status(), Status::Running);
 
-        Log::of(records.store.run(task.id)).note("alive");
+        records.log(task.id).note("alive");
         assert_eq!([100, 114].map(&mut wakes_at), ["", ""]);
         assert_eq!(records.get(task.id).unwrap().reason, None);
         assert!(wakes_at(115).contains("is silent"));

@@ -27,7 +27,7 @@ pub fn halt(records: &Records, id: TaskId) -> Result<Task> {
     records.update(id, |task| {
         end_processes(id)?;
         if task.needs_supervisor() {
-            task.advance(Status::Interrupted, Some(STOPPED.into()));
+            mark_stopped(records, task);
         }
         Ok(())
     })
@@ -43,9 +43,14 @@ pub fn stop(records: &Records, id: TaskId) -> Result<Task> {
             task.name
         );
         end_processes(id)?;
-        task.advance(Status::Interrupted, Some(STOPPED.into()));
+        mark_stopped(records, task);
         Ok(())
     })
+}
+
+fn mark_stopped(records: &Records, task: &mut Task) {
+    records.log(task.id).note(STOPPED);
+    task.advance(Status::Interrupted, Some(STOPPED.into()));
 }
 
 pub fn is_supervised(records: &Records, id: TaskId) -> bool {
@@ -89,5 +94,6 @@ pub(super) fn notice_death(records: &Records, task: &mut Task) {
         Ok(()) => cause.to_owned(),
         Err(error) => format!("{cause}, and {error:#}"),
     };
+    records.log(task.id).note(&format!("interrupted: {reason}"));
     task.settle(Status::Interrupted, reason);
 }

@@ -5,6 +5,7 @@ use std::fs;
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 
+use super::log::Log;
 use super::{Status, Task, TaskName, wake};
 use crate::progress::Progress;
 use crate::project::{Location, Project};
@@ -49,6 +50,10 @@ impl Records {
         self.load(id)?.with_context(|| {
             refusal!("the record of task {id} is gone").mend("`vx doctor` finds what it left")
         })
+    }
+
+    pub fn log(&self, id: TaskId) -> Log {
+        Log::of(self.store.run(id))
     }
 
     /// The id of every task, struck ones too, without reading any.

@@ -3,6 +3,7 @@
 //! All that is printed passes through [`Text`], which is where control characters are defused, so
 //! a soldier's words or a file's name can never drive the terminal.
 
+mod hanging;
 mod hunks;
 mod journal;
 mod prompt;
@@ -16,6 +17,7 @@ use std::io::{self, Write};
 use anyhow::{Error, Result};
 use serde::Serialize;
 
+pub use hanging::hanging;
 pub use journal::Journal;
 pub use prompt::Prompt;
 pub use screen::Screen;
@@ -130,6 +132,11 @@ impl Ui {
     pub fn screen(&self) -> Screen<'_> {
         Screen { ui: self, shown: String::new() }
     }
+}
+
+/// The terminal's width, if stdout is one.
+fn room() -> Option<usize> {
+    console::Term::stdout().size_checked().map(|(_, columns)| columns.into())
 }
 
 /// The reader of stdout has gone, as `head` does. That ends the command, and is no failure.

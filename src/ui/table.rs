@@ -1,8 +1,6 @@
 //! Columns that fit the terminal.
 
-use console::Term;
-
-use super::{Text, Tone};
+use super::{Text, Tone, room};
 
 const GAP: usize = 2;
 const NARROWEST: usize = 8;
@@ -75,11 +73,6 @@ impl<const N: usize> From<Table<N>> for Text {
     fn from(table: Table<N>) -> Self {
         table.layout(room())
     }
-}
-
-/// The terminal's width, if stdout is one.
-fn room() -> Option<usize> {
-    Term::stdout().size_checked().map(|(_, columns)| columns.into())
 }
 
 #[cfg(test)]

@@ -22,3 +22,12 @@ fn an_unknown_task_is_refused_with_the_way_to_list_them() {
     hint: `vx status --all` lists them
     "#);
 }
+
+#[test]
+#[ignore = "needs tmux"]
+fn on_a_narrow_terminal_lists_wrap_between_words() {
+    let sandbox = Sandbox::new();
+    let screen = sandbox.terminal("stty cols 64; vx --help; vx doctor; vx init -qy").shows("[exit");
+    assert_eq!(screen.lines().find(|line| line.trim_end().chars().count() > 64), None);
+    assert!(screen.contains("commander, after a\n               preview"), "{screen}");
+}

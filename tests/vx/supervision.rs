@@ -174,3 +174,15 @@ fn under_random_kills_every_task_ends_truly_and_is_told_of() {
     let tally = crate::support::soak::soak(40, 7);
     assert!(tally.kills > 0, "{tally:?}");
 }
+
+#[test]
+fn the_log_tells_why_a_turn_was_cut_short() {
+    let sandbox = Sandbox::new();
+    let task = sandbox.dispatch("task", "echo up; exec sleep 600");
+    task.logs("\nup");
+    kill(task.supervisor(), Signal::SIGKILL).unwrap();
+    task.logs("interrupted: its supervisor was killed");
+    task.vx("resume").ok();
+    task.vx("stop").ok();
+    task.logs("stopped on request");
+}

@@ -53,6 +53,7 @@ fn line(Finding { topic, level, message, mend }: Finding) -> Text {
         Level::Warning => (Tone::Attention, "warning"),
         Level::Broken => (Tone::Bad, "broken"),
     };
-    let mend = mend.map(|mend| Tone::Note.paint(format!(" → {mend}"))).unwrap_or_default();
-    tone.paint(format!("{word:<9}")) + Tone::Faint.paint(format!("{topic:<12}")) + message + mend
+    let mend = mend.map(|mend| format!(" → {mend}")).unwrap_or_default();
+    let label = tone.paint(format!("{word:<9}")) + Tone::Faint.paint(format!("{topic:<12}"));
+    label.beside(Tone::Plain, &(message + &mend))
 }

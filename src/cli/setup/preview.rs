@@ -68,13 +68,15 @@ pub fn list(steps: &[Step], done: bool) -> Text {
             Action::Change => Tone::Attention,
             Action::Remove => Tone::Bad,
         };
-        text += if at == 0 { "  " } else { "\n  " };
-        text += tone.paint(format!("{action}{}", if done { "d" } else { "" }));
-        text += format!(" {name:<width$}  ");
-        if !done && matches!(owner, Owner::User | Owner::GitHook) && *action == Action::Change {
-            text += Tone::Attention.paint("YOUR FILE: ");
-        }
-        text += Tone::Faint.paint(reason);
+        let label = tone.paint(format!("  {action}{}", if done { "d" } else { "" }))
+            + format!(" {name:<width$}  ");
+        let is_theirs = matches!(owner, Owner::User | Owner::GitHook) && *action == Action::Change;
+        text += if at == 0 { "" } else { "\n" };
+        text += if is_theirs && !done {
+            label.beside(Tone::Attention, &format!("YOUR FILE: {reason}"))
+        } else {
+            label.beside(Tone::Faint, reason)
+        };
     }
     text
 }

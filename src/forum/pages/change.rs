@@ -83,7 +83,7 @@ fn mission(project: &Project, task: &Task) -> Result<Markup> {
                 (heading(task))
                 @if !commits.is_empty() {
                     details.card open[commits.len() < 8] {
-                        summary { (counted(commits.len(), "commit")) " on " (task.camp_base) }
+                        summary { (counted(commits.len(), "commit")) " for " (task.camp_base) }
                         @for commit in &commits {
                             p.commit title=(commit.message.trim()) { code { (commit.id.short()) } " " (commit.subject) }
                         }

@@ -4,11 +4,12 @@ mod branch;
 mod files;
 mod run;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Error, Result, ensure};
 
 pub use files::Uncommitted;
 pub use run::Ran;
 
+use super::Setback;
 use crate::camp::{Camp, Pool};
 use crate::git::{Repo, Shelter, Worktree};
 use crate::progress::Progress;
@@ -16,7 +17,7 @@ use crate::project::Project;
 use crate::refusal::refusal;
 use crate::store::Lock;
 use crate::task::log::Log;
-use crate::task::{Kind, Records, Target, Task, halt};
+use crate::task::{Kind, Records, Status, Target, Task, halt};
 
 /// A task under its reservation, as it stands now.
 pub struct Reserved<'a> {
@@ -132,6 +133,15 @@ impl<'a> Hold<'a> {
             task.internal.landing.at_work = Some(task.internal.epoch);
             change(task);
         })
+    }
+
+    /// Keeps in the task's reason what has kept it out, if that is a setback.
+    pub fn note_setback<T>(&mut self, outcome: &Result<T>) -> Result<()> {
+        let setback = outcome.as_ref().err().and_then(Error::downcast_ref::<Setback>);
+        let Some(setback) = setback.filter(|_| self.task.status() == Status::Done) else {
+            return Ok(());
+        };
+        self.update(|task| task.reason = Some(format!("held back, as {}", setback.headline())))
     }
 
     pub fn leave(&mut self) -> Result<()> {

@@ -232,3 +232,12 @@ fn a_guarded_claude_soldier_resolves_a_conflict_without_asking_for_anything() {
     assert_eq!(sandbox.read("README"), "mine and theirs\n");
     assert_eq!(sandbox.git(["log", "-1", "--format=%B"]).ok(), "Greet");
 }
+
+#[test]
+fn status_remembers_why_a_mission_did_not_land() {
+    let sandbox = Sandbox::new();
+    let task = sandbox.mission("work", &super::edit("README", "theirs"));
+    sandbox.sh(&super::edit("README", "ours")).ok();
+    task.vx("land").refused();
+    assert_eq!(task.settles_as("done")["reason"], "held back, as it conflicts with main in README");
+}

@@ -7,7 +7,6 @@ use crate::cli::look::pending;
 use crate::cli::tasks;
 use crate::excerpt;
 use crate::os::shell;
-use crate::task::log::Log;
 use crate::task::{Records, Status, Task, Usage};
 use crate::ui::{Table, Text, Tone};
 
@@ -58,9 +57,8 @@ impl Args {
 
 fn why(records: &Records, task: &Task) -> String {
     let activity = || {
-        let last = Log::of(records.store.run(task.id))
-            .last_activity()
-            .filter(|_| task.status() == Status::Running)?;
+        let last =
+            records.log(task.id).last_activity().filter(|_| task.status() == Status::Running)?;
         Some(format!("last active {} ago", age(last)))
     };
     task.reason.clone().or_else(activity).unwrap_or_default()
@@ -112,9 +110,7 @@ fn details(task: &Task) -> Text {
     ];
     let rows = rows.into_iter().filter_map(|(label, value)| Some((label, value?)));
     rows.fold(tasks::standing(task), |text, (label, value)| {
-        text + "\n"
-            + Tone::Faint.paint(format!("  {label:<13}"))
-            + value.replace('\n', &format!("\n{:15}", ""))
+        text + "\n" + Tone::Faint.paint(format!("  {label:<13}")).beside(Tone::Plain, &value)
     })
 }
 

@@ -10,7 +10,6 @@ use crate::excerpt;
 use crate::forum::markdown;
 use crate::forum::pages::{age, badge, target, tone};
 use crate::store::TaskId;
-use crate::task::log::Log;
 use crate::task::{Records, Status, Task, Usage};
 
 /// Of tasks that are struck, only the newest are shown.
@@ -28,7 +27,7 @@ impl Troop {
 
     pub(super) fn under_way(&self) -> Markup {
         let row = |(records, task): &(Records, Task)| {
-            let activity = Log::of(records.store.run(task.id)).last_activity();
+            let activity = records.log(task.id).last_activity();
             html! {
                 article id={ "task-" (task.id) } data-forum-target=(target(task)) {
                     header {
