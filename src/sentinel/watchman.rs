@@ -1,8 +1,8 @@
 //! The sentinel's own process.
 
 use std::collections::BTreeSet;
-use std::process;
 use std::time::{Duration, Instant};
+use std::{process, thread};
 
 use anyhow::Result;
 
@@ -20,6 +20,9 @@ const SWEEP: Duration = Duration::from_secs(30);
 
 /// No event tells of a merge by hand, for which a pending task may be waiting.
 const SWEEP_WHILE_PENDING: Duration = Duration::from_secs(2);
+
+/// The most that resting between rounds adds to a wake that the sentinel sends.
+const LONGEST_REST: Duration = Duration::from_millis(100);
 
 /// One task's end is often the next one's start.
 const LINGER: Duration = Duration::from_secs(2);
@@ -67,7 +70,10 @@ impl Watchman<'_> {
         loop {
             atomic::make_folder(&self.home.watch_list())?;
             self.watch.add(&self.home.watch_list());
+            let start = Instant::now();
             let has_pending = self.round()?;
+            // A round reads every task, and a large troop has news all the time. So rest in between.
+            thread::sleep((start.elapsed() * 9).min(LONGEST_REST));
             if super::watched(self.home) > 0 {
                 self.watch.wait(if has_pending { SWEEP_WHILE_PENDING } else { SWEEP });
                 last_needed = Instant::now();
