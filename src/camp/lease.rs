@@ -99,7 +99,7 @@ impl<'project> Pool<'project> {
             site.furnish(&worktree, &source, start, progress)?;
             if let Some(snapshot) = &snapshot {
                 snapshot.unpack(repo, &worktree, source.folder(), progress)?;
-                site.bring_back_salvage(snapshot)?;
+                site.bring_back_salvage(snapshot, progress)?;
             }
             let camp = site.camp()?;
             site.update(|slot| (slot.state, slot.snapshot) = (State::Ready, None))?;

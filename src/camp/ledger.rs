@@ -4,7 +4,6 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::git::{BranchName, CommitId};
-use crate::store::document::Versioned;
 use crate::store::{Document, Lock, ProjectStore, TaskId, Unknown};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -63,10 +62,10 @@ pub fn read(store: &ProjectStore) -> Result<Vec<Slot>> {
     Ok(Ledger::load(&store.pool())?.unwrap_or_default().slots)
 }
 
-/// Whether `bytes` are a later build's ledger, and so not damaged at all.
-pub fn is_newer(bytes: &[u8]) -> bool {
-    let document = serde_json::from_slice::<Versioned<Unknown>>(bytes);
-    document.is_ok_and(|document| document.schema_version > Ledger::VERSION)
+/// Moves a damaged ledger out of the way, and tells whether it did.
+pub fn shelve(store: &ProjectStore) -> Result<bool> {
+    let _lock = Lock::acquire(&store.pool_lock())?;
+    Ledger::shelve_if_damaged(&store.pool(), |hash| store.damaged_pool(hash))
 }
 
 /// Changes the slots under the pool's lock. An error from `change` leaves them as they were.

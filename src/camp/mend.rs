@@ -1,12 +1,10 @@
 //! The pool's part in finding and mending a state that has come apart.
 
-use std::fs;
-
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::{Pool, Slot, State, ledger};
 use crate::git::{BranchName, CommitId, Link, Worktree};
-use crate::store::{Lock, TaskId, input, short_hash};
+use crate::store::{Lock, TaskId};
 
 impl Pool<'_> {
     /// Whether a command is at work on the camp.
@@ -35,15 +33,7 @@ impl Pool<'_> {
 
     /// Moves a damaged ledger out of the way, and tells whether it did. All camps are then unlisted.
     pub fn shelve_ledger(self) -> Result<bool> {
-        let store = &self.project.store;
-        let _lock = Lock::acquire(&store.pool_lock())?;
-        let bytes = input::bytes(&store.pool())?.unwrap_or_default();
-        if self.slots().is_ok() || ledger::is_newer(&bytes) {
-            return Ok(false);
-        }
-        let moved = fs::rename(store.pool(), store.damaged_pool(&short_hash(bytes)));
-        moved.with_context(|| format!("cannot move {}", store.pool().display()))?;
-        Ok(true)
+        ledger::shelve(&self.project.store)
     }
 
     /// Enters a camp in the ledger as it stands: leased to `tenant`, or else set aside.

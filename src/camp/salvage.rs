@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 use super::site::Site;
 use super::{Pool, Snapshot};
 use crate::git::{Link, is_real_folder};
+use crate::progress::Progress;
 use crate::store::{TaskId, atomic};
 
 impl Pool<'_> {
@@ -42,7 +43,7 @@ impl Site<'_> {
     }
 
     /// Moves what was salvaged back into a camp that has just been restored.
-    pub fn bring_back_salvage(&self, snapshot: &Snapshot) -> Result<()> {
+    pub fn bring_back_salvage(&self, snapshot: &Snapshot, progress: &dyn Progress) -> Result<()> {
         let (camp, folder) =
             (self.path(), self.pool.salvage_folder(snapshot.task, snapshot.number));
         let salvaged = snapshot.manifest.nested.iter().map(Path::new);
@@ -56,6 +57,9 @@ impl Site<'_> {
             // Each goes only if it is empty now.
             let emptied = folder.join(parent);
             let _ = emptied.ancestors().take(path.iter().count() + 1).try_for_each(fs::remove_dir);
+        }
+        if folder.exists() {
+            progress.warn(&format!("what has no place in the camp stays in {}", folder.display()));
         }
         Ok(())
     }

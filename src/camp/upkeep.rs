@@ -37,7 +37,7 @@ impl Pool<'_> {
         let wanted = count.saturating_sub(self.slots()?.iter().filter(|s| s.is_idle()).count());
         for _ in 0..wanted {
             self.make_spare(&source, commit, progress, |site| {
-                setup::run(&site.camp()?, scripts, progress)?;
+                setup::run(self.project, &site.camp()?, scripts, progress)?;
                 site.settle(commit, progress)
             })?;
         }

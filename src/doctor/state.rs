@@ -17,7 +17,7 @@ pub fn sentinel(project: &Project) -> Result<Vec<Finding>> {
             .says("it is not running, so a supervisor's crash would go unnoticed")
             .mend("`vx doctor --fix` starts it"),
     };
-    let listener = if sentinel::has_awaiter(&project.home, &project.key) {
+    let listener = if sentinel::has_awaiter(&project.home, &project.key, None) {
         Level::Ok.says("a commander waits for this project's wakes")
     } else {
         Level::Note.says("no commander waits for this project's wakes just now")

@@ -4,16 +4,16 @@
 
 mod range;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 
 use self::range::Range;
 use crate::git::Repo;
 use crate::project::{HarnessName, Project};
+use crate::scaffold::{self, Choices, Purpose};
 use crate::task::{Records, Status, Task};
 
 const MISSIONS: [&str; 3] = ["alpha", "bravo", "charlie"];
@@ -83,8 +83,10 @@ impl Drill<'_> {
     fn init(&self) -> Result<String> {
         self.range.vx(&["init", "--yes", "--quiet"])?;
         self.range.commit("Set vexillum up")?;
-        let settings = fs::read_to_string(self.range.repo().join(".claude/settings.json"))?;
-        ensure!(settings.contains("sentinel await"), "the wake hook is missing");
+        let rest = scaffold::plan(&self.project()?.repo, Purpose::Init, &Choices::default())?;
+        if let Some(step) = rest.steps.iter().find(|step| step.is_vital) {
+            bail!("the wake hook is missing from {}", step.name);
+        }
         Ok("the wake hook is in place".into())
     }
 

@@ -9,9 +9,10 @@ use super::ids::{Secret, SessionId};
 use super::inbox::Inbox;
 use super::review::{Ending, Review, Session, Subject};
 use super::server;
-use crate::os::shell;
-use crate::project::Project;
+use crate::os::{shell, variable};
+use crate::project::{HarnessName, Project};
 use crate::refusal::refusal;
+use crate::scaffold;
 use crate::store::{Document, Home, Unknown};
 use crate::task::{Commander, seats};
 
@@ -30,7 +31,7 @@ pub struct Opened {
     pub file: PathBuf,
     pub status: Status,
     pub url: String,
-    /// Whether `vx init` has set up the project to wake its commander.
+    /// Whether feedback wakes the agent that opened it.
     pub wakes: bool,
     /// Whether the page has a diagram.
     pub has_diagram: bool,
@@ -52,13 +53,14 @@ impl Invitation<'_> {
         home.make()?;
         if let Some(project) = self.project {
             project.register()?;
-            seats::record(project)?;
+            // It only serves the panel's word on who is there.
+            let _ = seats::record(project);
         }
         let review = Review::new(home, SessionId::of(&file));
         let (session, status) = self.take_up(&review, &file)?;
         let port = server::ensure(home, self.port)?;
         let is_woken = |project: &Project| {
-            session.project.as_ref() == Some(&project.key) && project.checkout().config().exists()
+            session.project.as_ref() == Some(&project.key) && wakes_caller(project)
         };
         Ok(Opened {
             url: format!("http://127.0.0.1:{port}/r/{}/{}/", review.id, session.secret),
@@ -114,5 +116,15 @@ impl Invitation<'_> {
         }
         session.save(&review.dir.session())?;
         Ok((session, status))
+    }
+}
+
+/// Whether the project is set up to wake the agent that runs this command.
+fn wakes_caller(project: &Project) -> bool {
+    let mut set_up = scaffold::commanders(&project.checkout()).into_iter().map(HarnessName::from);
+    match Commander::current() {
+        _ if variable::get(variable::CODEX_THREAD).is_some() => false,
+        Some(caller) => !caller.is_one_shot() && set_up.any(|harness| harness == caller.harness),
+        None => set_up.next().is_some(),
     }
 }

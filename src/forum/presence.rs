@@ -26,7 +26,7 @@ impl Presence {
             home.project(key).commanders().exists() && occupied().is_ok_and(|it| !it.is_empty())
         };
         if Lock::is_held(&review.dir.poll_lock())
-            || project.is_some_and(|key| sentinel::has_awaiter(home, key))
+            || project.is_some_and(|key| sentinel::has_awaiter(home, key, session.commander))
         {
             Self::Listening
         } else if session.commander.is_some_and(Commander::lives) || project.is_some_and(is_seated)

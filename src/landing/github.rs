@@ -28,6 +28,8 @@ pub struct Pull {
     pub url: String,
     state: String,
     merged_at: Option<String>,
+    /// Until it is merged, this is only a trial merge.
+    pub merge_commit_sha: Option<CommitId>,
     pub body: Option<String>,
     pub head: End,
     pub base: End,

@@ -84,20 +84,16 @@ pub fn land(
     if options.merge_pr {
         return pull::merge(target, options.squash, progress);
     }
-    let reserved = Reserved::take(target, progress)?;
+    let mut reserved = Reserved::take(target, progress)?;
     let (project, task) = (reserved.project, &reserved.task);
     let base = options.onto.clone().unwrap_or_else(|| task.camp_base.clone());
     if task.status() == Status::Struck && base == task.camp_base && merged::is_in(project, task)? {
         return Landed::already(project, &task.camp_base);
     }
-    ensure!(
-        task.status() != Status::Shipped,
-        refusal!("it is shipped, as {}", task.pr_url.as_deref().unwrap_or("a pull request"))
-            .mend(format!("`{}` merges that", task.command("land --merge-pr")))
-    );
+    pull::refuse_shipped(&mut reserved)?;
 
     let turn = Turn::take(project, progress)?;
-    progress.step(&format!("Landing {}", task.name));
+    progress.step(&format!("Landing {}", reserved.task.name));
     let mut landing = Landing { hold: reserved.enter()?, base, options, checks, turn };
     let landed = landing.run();
     // git may have had no room to undo its step. The next run then does, as it would after a kill.

@@ -80,6 +80,34 @@ pub fn merge(target: &Target, squash: bool, progress: &dyn Progress) -> Result<L
     Ok(Landed { base: base.clone(), commit: Some(commit), commits, rebased: false, checks: 0 })
 }
 
+/// Keeps a mission from landing behind the back of its pull request. One that was closed without a
+/// merge is forgotten instead.
+pub(super) fn refuse_shipped(reserved: &mut Reserved) -> Result<()> {
+    let task = &reserved.task;
+    let is_shipped = task.status() == Status::Shipped;
+    let is_open = task.open_pull_request().is_some() && task.status() != Status::Struck;
+    let Some(url) = task.pr_url.as_deref().filter(|_| is_shipped || is_open) else { return Ok(()) };
+    reserved.progress.step(&format!("Asking GitHub about {url}"));
+    let mend = if is_shipped {
+        format!("`{}` merges that", task.command("land --merge-pr"))
+    } else {
+        format!("`{}` brings that up to date", task.command("ship"))
+    };
+    ensure!(
+        GitHub::with_pull(url).is_ok_and(|(_, pull)| !pull.is_open() && !pull.is_merged()),
+        refusal!("it is shipped, as {url}")
+            .mend(mend)
+            .mend("to land it here instead, close that first")
+    );
+    reserved.task = Records::of(reserved.project).change(task.id, |task| {
+        task.pr_url = None;
+        if is_shipped {
+            task.advance(Status::Done, Some("its pull request was closed".into()));
+        }
+    })?;
+    Ok(())
+}
+
 /// Asks GitHub whether the task's pull request has been merged, so that its work counts as in.
 pub fn refresh(project: &Project, task: &Task, progress: &dyn Progress) {
     let is_settled = matches!(task.status(), Status::Landed | Status::Struck);
@@ -101,6 +129,7 @@ fn note_merged(project: &Project, task: &Task, github: &GitHub, pull: &Pull) -> 
     }
     let noted = Records::of(project).update(task.id, |task| {
         task.internal.landing.merged = Some(pull.head.sha);
+        task.internal.landing.merge_commit = pull.merge_commit_sha;
         Ok(())
     });
     noted.map(drop)

@@ -88,7 +88,8 @@ pub fn ship(
     hold.update(|task| {
         task.advance(Status::Shipped, Some(pull.url.clone()));
         task.pr_url = Some(pull.url.clone());
-        task.internal.landing.merged = None;
+        let landing = &mut task.internal.landing;
+        (landing.merged, landing.merge_commit) = (None, None);
     })?;
     Ok(Shipped {
         pr_url: pull.url,

@@ -18,11 +18,15 @@ pub const ANSWER: &str = "VX_ANSWER";
 pub const COMMANDER: &str = "VX_COMMANDER";
 /// Claude Code sets this for its hooks and its shell tool.
 pub const CLAUDE_PID: &str = "CLAUDE_PID";
+/// Codex sets this for its shell tool.
+pub const CODEX_THREAD: &str = "CODEX_THREAD_ID";
 
 /// Holds the task's id in a check or a reviewer, which tells them from the soldier's processes.
 pub const CHECK: &str = "VX_CHECK";
 /// Holds the task's id in a conversation that `vx attach` has opened.
 pub const ATTACHED: &str = "VX_ATTACHED";
+/// Holds the camp's path in the set-up of a camp that has no task yet.
+pub const WARMING: &str = "VX_WARMING";
 /// Set in a process that serves all tasks, and so is ended with none.
 pub const SERVICE: &str = "VX_SERVICE";
 

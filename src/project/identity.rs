@@ -160,7 +160,11 @@ pub fn record(project: &Project) -> Result<()> {
 }
 
 fn remember(home: &Home, key: &ProjectKey, root: &Path, repo: &Repo) -> Result<()> {
-    let path = home.project(key).location();
+    let store = home.project(key);
+    // The home may be a folder that others can read.
+    atomic::make_folder(store.path())?;
+    let path = store.location();
+    Location::shelve_if_damaged(&path, |hash| store.damaged_location(hash))?;
     let known = Location::load(&path)?;
     let former = known.as_ref().map(|location| location.root.clone());
     if former.as_deref() != Some(root) {

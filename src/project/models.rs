@@ -127,18 +127,26 @@ impl Profile {
         self.harness.as_ref().map(|harness| harness.value).unwrap_or_default()
     }
 
+    /// Merges field by field, but a model that was named beside one harness stays with that one.
     fn overlay(&mut self, over: Self) {
+        if self.harness.is_some() {
+            self.forget_model_unless_for(&over);
+        }
         self.harness = over.harness.or(self.harness.take());
         self.model = over.model.or(self.model.take());
         self.effort = over.effort.or(self.effort.take());
         self.when = over.when.or(self.when.take());
     }
 
-    /// As `overlay`, but a model meant for one harness is never passed to another.
-    fn refine(&mut self, over: Self) {
+    fn forget_model_unless_for(&mut self, over: &Self) {
         if over.harness.is_some() && over.harness_name() != self.harness_name() {
             (self.model, self.effort) = (None, None);
         }
+    }
+
+    /// As `overlay`, but onto a whole profile, whose model is meant for its harness, named or not.
+    fn refine(&mut self, over: Self) {
+        self.forget_model_unless_for(&over);
         self.overlay(over);
         if self.harness_name() != HarnessName::Claude {
             self.model.take_if(|model| model.source == Source::BuiltIn);
@@ -179,6 +187,12 @@ mod tests {
         let pi = r#"{"default": {"harness": "pi"}}"#;
         let opus = r#"{"default": {"model": "opus"}}"#;
         assert_eq!(choose(pi, "{}", Some("mission-big"), "{}"), "pi - -");
+        let (pi_with_x, claude) = (
+            r#"{"default": {"harness": "pi", "model": "x"}}"#,
+            r#"{"default": {"harness": "claude"}}"#,
+        );
+        assert_eq!(choose(pi_with_x, claude, None, "{}"), "claude - -");
+        assert_eq!(choose(pi_with_x, pi, None, "{}"), "pi x -");
         assert_eq!(choose(opus, "{}", None, r#"{"harness": "codex"}"#), "codex - -");
         assert_eq!(choose(pi, "{}", None, r#"{"model": "mock/m"}"#), "pi mock/m -");
     }

@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::config::Receipt;
 use super::text::Source;
-use super::tree::{Bundle, LeadsOutside, Tree};
+use super::tree::{Bundle, LeadsOutside, Tree, follow_links};
 use super::{Action, Change, Notice, NoticeKind, Owner, Patch, Purpose, Step};
 use crate::refusal::Refusal;
 
@@ -172,6 +172,8 @@ impl Draft<'_> {
                 Some(new) if new.bytes == before.bytes() => continue,
                 new => Change::to(before, new.map(|new| new.bytes.clone())),
             };
+            let target = change.path().to_owned();
+            ensure!(target.starts_with(follow_links(top)), LeadsOutside { of: "it", target });
             changes.push(change);
         }
         Ok(changes)

@@ -45,7 +45,8 @@ impl Tree {
     /// Where `path` leads, which must be within the working tree.
     fn follow(&self, path: &Path) -> Result<PathBuf> {
         let target = follow_links(path);
-        ensure!(within_working_tree(self.path(), &target).is_some(), LeadsOutside(target));
+        let is_within = within_working_tree(self.path(), &target).is_some();
+        ensure!(is_within, LeadsOutside { of: "the working tree", target });
         Ok(target)
     }
 
@@ -127,5 +128,8 @@ pub fn follow_links(path: &Path) -> PathBuf {
 
 /// A link that vx does not write through.
 #[derive(Debug, Display, Error)]
-#[display("a link leads out of the working tree, to {}", _0.display())]
-pub struct LeadsOutside(#[error(ignore)] PathBuf);
+#[display("a link leads out of {of}, to {}", target.display())]
+pub struct LeadsOutside {
+    pub of: &'static str,
+    pub target: PathBuf,
+}

@@ -1,17 +1,16 @@
 //! Waiting for a project's wakes, on behalf of its commander.
 
-use std::env;
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
 
 use super::post::{self, Post};
-use super::queue::{self, Batch, Waiting};
+use super::queue::{self, Batch};
 use super::register::Registration;
 use crate::os::processes;
 use crate::os::watch::{Deadline, Watch};
-use crate::project::{HarnessName, Project};
+use crate::project::Project;
 use crate::store::{Home, Lock, atomic, disk};
 use crate::task::{Commander, Records, is_soldier, lookup};
 
@@ -29,7 +28,7 @@ const SWEEP_WHILE_CONTESTED: Duration = Duration::from_secs(1);
 pub fn await_wakes(home: &Home, folder: &Path, timeout: Option<Duration>) -> Result<Option<Batch>> {
     let commander = Commander::current();
     let Some(project) = Project::try_discover(home, folder)? else { return Ok(None) };
-    if project.in_camp() || is_soldier(home) || commander.is_some_and(is_one_shot) {
+    if project.in_camp() || is_soldier(home) || commander.is_some_and(Commander::is_one_shot) {
         return Ok(None);
     }
     let deadline = Deadline::after(timeout);
@@ -61,8 +60,9 @@ pub fn await_wakes(home: &Home, folder: &Path, timeout: Option<Duration>) -> Res
         }
 
         let claimed_elsewhere = disk::outlast(is_wanted, || queue::return_lost_claims(store))?;
-        let (ours, theirs): (Vec<_>, Vec<_>) =
-            queue::waiting(store)?.into_iter().partition(|wake| is_for(commander, &project, wake));
+        let (ours, theirs): (Vec<_>, Vec<_>) = queue::waiting(store)?
+            .into_iter()
+            .partition(|wake| post::serves(home, key, commander, wake.commander));
         let mut patience =
             if claimed_elsewhere || !theirs.is_empty() { SWEEP_WHILE_CONTESTED } else { SWEEP };
         if let Some(delay) = post.as_ref().and_then(Post::delay) {
@@ -92,25 +92,10 @@ pub fn drain(project: &Project) -> Result<Batch> {
     lookup::survey(&Records::of(project), false)?;
     queue::return_lost_claims(&project.store)?;
     let mut wakes = queue::waiting(&project.store)?;
-    wakes.retain(|wake| commander.is_none() || is_for(commander, project, wake));
+    wakes.retain(|wake| {
+        commander.is_none() || post::serves(&project.home, &project.key, commander, wake.commander)
+    });
     Batch::claim(&project.home, &project.store, &wakes, usize::MAX)
-}
-
-/// A wake belongs to the commander that dispatched its task for as long as that one lives, unless it
-/// listens in another project.
-fn is_for(commander: Option<Commander>, project: &Project, wake: &Waiting) -> bool {
-    let is_away =
-        |owner| post::home_project(&project.home, owner).is_some_and(|key| key != project.key);
-    wake.commander.is_none_or(|owner| {
-        commander.is_some_and(|commander| commander.is(owner)) || !owner.lives() || is_away(owner)
-    })
-}
-
-/// `claude -p` runs its hooks in the foreground, and would hang on one that waits.
-fn is_one_shot(commander: Commander) -> bool {
-    let is = |name, value| env::var(name).is_ok_and(|set| set == value);
-    commander.harness == HarnessName::Claude
-        && (is("CLAUDE_CODE_SESSION_ATTENDED", "0") || is("CLAUDE_CODE_ENTRYPOINT", "sdk-cli"))
 }
 
 /// Sees that a sentinel runs if one is needed, and has `watch` woken when it dies. Says whether

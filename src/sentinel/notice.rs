@@ -155,6 +155,11 @@ fn next(task: &Task, cause: Cause) -> String {
         _ if cause == Cause::Silent => {
             format!("look with {}; {} ends it", command("log"), command("stop"))
         }
+        (Status::Done, _) if task.open_pull_request().is_some() => format!(
+            "read {}; with the general's yes, {} updates its pull request",
+            command("diff"),
+            command("ship")
+        ),
         (Status::Done, Kind::Mission)
             if yolo::is_on(&Checkout::at(&task.checkout)).unwrap_or(false) =>
         {

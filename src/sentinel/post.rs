@@ -34,6 +34,20 @@ pub fn home_project(home: &Home, commander: Commander) -> Option<ProjectKey> {
     record.commander.lives().then_some(record.project)
 }
 
+/// Whether the awaiter of `commander` in `project` takes a wake that is meant for `owner`. A wake
+/// is its owner's for as long as that one lives, unless it listens in another project.
+pub(super) fn serves(
+    home: &Home,
+    project: &ProjectKey,
+    commander: Option<Commander>,
+    owner: Option<Commander>,
+) -> bool {
+    let is_away = |owner| home_project(home, owner).is_some_and(|key| key != *project);
+    owner.is_none_or(|owner| {
+        commander.is_some_and(|commander| commander.is(owner)) || !owner.lives() || is_away(owner)
+    })
+}
+
 /// A commander at its post. Failing to write its record is no reason to keep a wake back.
 pub(super) struct Post {
     record: Record,

@@ -7,6 +7,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::post;
 use crate::os::processes;
 use crate::store::{Document, Home, ProjectKey, Unknown, atomic};
 use crate::task::Commander;
@@ -86,7 +87,9 @@ pub(super) fn live(home: &Home) -> Vec<Awaiter> {
     live
 }
 
-/// Whether somebody waits for the wakes of this project.
-pub fn has_awaiter(home: &Home, project: &ProjectKey) -> bool {
-    live(home).iter().any(|awaiter| awaiter.project == *project)
+/// Whether somebody waits who would take a wake of this project that is meant for `owner`.
+pub fn has_awaiter(home: &Home, project: &ProjectKey, owner: Option<Commander>) -> bool {
+    live(home).iter().any(|awaiter| {
+        awaiter.project == *project && post::serves(home, project, awaiter.commander, owner)
+    })
 }

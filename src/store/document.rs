@@ -3,13 +3,13 @@
 //! Each carries its format's version. Several builds of `vx` may share a home, so a field that this
 //! one does not know survives its rewrite, and a format that it does not know is refused.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Error, Result, bail};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{atomic, input};
+use super::{atomic, input, short_hash};
 use crate::refusal::refusal;
 
 /// The fields that a later build added. Every stored struct has one, `#[serde(flatten)]`ed, but for
@@ -85,6 +85,18 @@ pub trait Document: Serialize + DeserializeOwned {
         let paths = atomic::entries(folder)?;
         let documents = paths.iter().filter(|path| path.extension() == Some("json".as_ref()));
         Ok(documents.map(|path| Self::load(path)).collect())
+    }
+
+    /// Moves a damaged document to the place that `shelf` names for its hash, and tells whether it
+    /// did. One of a later build is not damaged.
+    fn shelve_if_damaged(path: &Path, shelf: impl FnOnce(&str) -> PathBuf) -> Result<bool> {
+        let Some(bytes) = input::bytes(path)? else { return Ok(false) };
+        let version = input::decode("it", &bytes).ok().and_then(|text| version_of(&text));
+        if version > Some(Self::VERSION) || Self::parse("it", &bytes).is_ok() {
+            return Ok(false);
+        }
+        atomic::write(&shelf(&short_hash(&bytes)), &bytes)?;
+        atomic::remove(path).map(|()| true)
     }
 
     /// The bytes that [`save`](Self::save) writes.

@@ -11,7 +11,7 @@ pub(super) enum Gate {
     Open,
     /// With what it waits for.
     Closed(String),
-    /// With the fault, such as a typo in the settings, that keeps it from being judged.
+    /// With what somebody must mend first, such as a typo in the settings.
     Jammed(String),
     /// With why it can never start.
     Barred(String),
@@ -55,7 +55,11 @@ impl Gate {
                 // A branch that has only followed its base is all in, and has brought nothing.
                 let has_work =
                     standing.is_success() || project.repo.was_committed_to(&task.camp_branch);
-                has_work && merged::is_in(&project, &task)?
+                let is_in = has_work && merged::is_in(&project, &task)?;
+                if is_in && !merged::is_pulled(&project, &task)? {
+                    return Ok(Self::until_pulled(&task));
+                }
+                is_in
             }
         };
         Ok(match (is_in, task.kind) {
@@ -66,6 +70,18 @@ impl Gate {
             (_, Kind::Mission) => Self::Closed(format!("{name} to land")),
             (_, Kind::Scout) => Self::Closed(format!("{name} to report")),
         })
+    }
+
+    /// A camp starts from the local base. Once `merged` is struck, no landing will bring that up.
+    fn until_pulled(merged: &Task) -> Self {
+        let (base, name) = (&merged.camp_base, &merged.name);
+        if merged.status() == Status::Struck {
+            Self::Jammed(format!(
+                "cannot start until {base} is pulled, as {name} was merged upstream"
+            ))
+        } else {
+            Self::Closed(format!("{name} to be pulled into {base}"))
+        }
     }
 }
 

@@ -37,6 +37,14 @@ impl Commander {
         self.pid == other.pid
     }
 
+    /// Of the [current](Self::current) one: `claude -p` runs its hooks in the foreground, and would
+    /// hang on one that waits.
+    pub fn is_one_shot(self) -> bool {
+        let is = |name, value| variable::get(name).is_some_and(|set| set == value);
+        self.harness == HarnessName::Claude
+            && (is("CLAUDE_CODE_SESSION_ATTENDED", "0") || is("CLAUDE_CODE_ENTRYPOINT", "sdk-cli"))
+    }
+
     pub fn lives(self) -> bool {
         processes::started(self.pid).is_some_and(|started| started.abs_diff(self.started) < 5)
     }

@@ -22,13 +22,14 @@ pub struct Options {
     pub dry_run: bool,
 }
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default)]
 pub struct Collected {
     pub removed: Vec<Removed>,
     pub forgotten: Vec<Named>,
     /// Old tasks that stay, since only their snapshots have their work.
     pub kept: Vec<Named>,
-    #[serde(skip)]
+    /// The refs of what was put back in a camp long ago.
+    pub dropped: Vec<String>,
     pub damaged: Vec<Error>,
 }
 
@@ -56,9 +57,12 @@ pub fn collect(project: &Project, options: Options, progress: &dyn Progress) -> 
             Err(error) => collected.damaged.push(error),
         }
     }
-    if options.discarded && !options.dry_run {
+    if options.discarded {
         for (name, commit) in project.repo.put_back_before(long_ago())? {
-            project.repo.delete_ref(&name, commit)?;
+            if !options.dry_run {
+                project.repo.delete_ref(&name, commit)?;
+            }
+            collected.dropped.push(name);
         }
     }
     Ok(collected)
@@ -81,10 +85,12 @@ fn forget(
 ) -> Result<bool> {
     let (records, pool) = (Records::of(project), Pool::of(project));
     let _reservation = records.reserve(task, progress)?;
-    if !options.dry_run {
+    // It may have been restored since it was listed. And what `finish` puts away is new.
+    let is_still_old = || records.get(task.id).map(|task| is_old(&task));
+    if !options.dry_run && is_still_old()? {
         strike::finish(project, task, progress)?;
     }
-    if !is_old(&records.get(task.id)?) {
+    if !is_still_old()? {
         return Ok(false);
     }
     let snapshots = pool.snapshots(task.id)?;

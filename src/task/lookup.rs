@@ -85,6 +85,11 @@ fn abroad(here: &Records) -> Result<Listing<(Records, Task)>> {
     Ok(listing)
 }
 
+pub(super) fn unstruck_abroad(here: &Records) -> Result<Vec<Task>> {
+    let tasks = abroad(here)?.found.into_iter().map(|(_, task)| task);
+    Ok(tasks.filter(|task| task.status() != Status::Struck).collect())
+}
+
 /// A whole id comes first, then the name of a task that is not struck, that of one that is, and last
 /// the start of an id, since a name such as `add` could be that too.
 pub fn find(here: &Records, query: &str) -> Result<(Records, Task)> {

@@ -12,6 +12,7 @@ impl Task {
             },
             (Status::Failed | Status::Interrupted, _) => self.command("resume"),
             (Status::Unconfirmed, _) => self.command("log"),
+            (Status::Done, _) if self.open_pull_request().is_some() => self.command("ship"),
             (Status::Done, Kind::Mission) => self.command("land"),
             (Status::Done, Kind::Scout) | (Status::Landed, _) => self.command("strike"),
             (Status::Shipped, _) => format!("{} --merge-pr", self.command("land")),

@@ -191,13 +191,9 @@ impl Records {
 }
 
 impl Roster<'_> {
-    pub fn named(&self, name: &TaskName) -> Option<&Task> {
-        self.tasks.iter().find(|task| task.name == *name)
-    }
-
     /// `name`, with a number if a task has it already.
     pub fn free_name(&self, name: TaskName) -> TaskName {
-        name.first_free(|name| self.named(name).is_some())
+        name.first_free(|name| self.tasks.iter().any(|task| task.name == *name))
     }
 
     /// Records a new task.

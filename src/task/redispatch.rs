@@ -35,8 +35,8 @@ pub fn redispatch(
         // One that never started still waits for its place, and takes the base as it is by then.
         task.base_commit = task.base_commit.and(Some(start));
         (task.output, task.decision) = (None, None);
-        // The last attempt's report is kept, and must not pass for this one's.
-        if task.report.as_ref().is_some_and(|report| report.exists()) {
+        // Each attempt has a report of its own, so that none passes for another's.
+        if task.report.is_some() {
             task.report = Some(
                 records
                     .store

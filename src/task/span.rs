@@ -26,6 +26,8 @@ pub struct Landing {
     pub pushing: Option<CommitId>,
     /// The head of its pull request, once that is known to be merged.
     pub merged: Option<CommitId>,
+    /// The commit by which that reached the base's upstream.
+    pub merge_commit: Option<CommitId>,
     #[serde(flatten)]
     pub unknown: Unknown,
 }

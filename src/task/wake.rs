@@ -66,7 +66,9 @@ pub fn post_unreadable(records: &Records, id: TaskId) -> Result<()> {
         created_at: Timestamp::now(),
         unknown: Unknown::new(),
     };
-    wake.save(&records.store.wake(id))
+    let mut stores = records.home.projects()?.into_iter().map(|key| records.home.project(&key));
+    let origin = stores.find(|store| store.abroad(id).exists());
+    wake.save(&origin.as_ref().unwrap_or(&records.store).wake(id))
 }
 
 pub(super) fn post(records: &Records, task: &Task, cause: Cause) -> Result<()> {

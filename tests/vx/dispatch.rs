@@ -322,3 +322,28 @@ fn a_server_that_the_set_up_starts_goes_on_writing_to_the_log() {
     sandbox.release("go");
     task.logs("still 42");
 }
+
+#[test]
+fn a_name_means_one_task_also_among_those_sent_to_another_project() {
+    let sandbox = Sandbox::new();
+    sandbox.make_repo("other");
+    let abroad = |name| sandbox.dispatching(name, "true").args(["--project", "../other"]);
+    sandbox.dispatch("near", "true");
+    abroad("far").ok();
+
+    for clash in [abroad("near"), sandbox.dispatching("far", "true")] {
+        assert!(clash.refused().contains("exists already"));
+    }
+}
+
+#[test]
+fn land_all_takes_a_mission_that_was_sent_to_another_project() {
+    let sandbox = Sandbox::new();
+    let other = sandbox.make_repo("other");
+    let away = sandbox.dispatching("away", &commit("a")).args(["--project", "../other"]);
+    sandbox.task(away).settles_as("done");
+
+    sandbox.vx(["land", "--all"]).ok();
+
+    assert_eq!(sandbox.read(other.join("a")), "a\n");
+}

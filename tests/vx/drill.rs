@@ -49,6 +49,13 @@ fn the_drill_needs_no_repository_and_no_git_identity_and_leaves_a_repository_as_
 }
 
 #[test]
+fn the_drill_passes_in_a_project_that_is_set_up_for_another_commander() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("vx init --yes --commander pi && git add -A && git commit -qm 'Set up'").ok();
+    assert_eq!(sandbox.vx(["drill"]).json()["passed"], true);
+}
+
+#[test]
 fn a_drill_that_fails_says_why_and_one_that_is_interrupted_clears_up() {
     let sandbox = Sandbox::new();
     let set_up = |script: &str| {

@@ -209,6 +209,34 @@ fn a_redispatched_scouts_old_report_is_kept_and_is_no_proof() {
 }
 
 #[test]
+fn a_later_attempts_report_is_no_proof_for_a_restored_one() {
+    let sandbox = Sandbox::new();
+    let scout = sandbox.dispatching("x", "[ -z \"$SAY\" ] || echo $SAY > $VX_REPORT");
+    let task = sandbox.task(scout.args(["--kind", "scout"]));
+    task.settles_as("unconfirmed");
+    task.vx("redispatch").env("SAY", "second").ok();
+    task.settles_as("done");
+
+    task.vx("restore").ok();
+    task.vx("prompt").args(["true"]).ok();
+
+    task.settles_as("unconfirmed");
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn attach_forgets_the_pane_of_an_earlier_attempt() {
+    let sandbox = Sandbox::new();
+    let task =
+        sandbox.task(sandbox.dispatching("x", "echo up; sleep 600").args(["--backend", "tmux"]));
+    task.logs("\nup");
+
+    task.vx("redispatch").args(["--backend", "headless"]).ok();
+
+    assert!(task.vx("attach").refused().contains("is running, and has no pane"));
+}
+
+#[test]
 #[ignore = "needs tmux"]
 fn on_a_narrow_terminal_status_cuts_no_command() {
     let sandbox = Sandbox::new();

@@ -186,3 +186,22 @@ fn the_log_tells_why_a_turn_was_cut_short() {
     task.vx("stop").ok();
     task.logs("stopped on request");
 }
+
+#[test]
+fn a_damaged_record_of_a_task_sent_elsewhere_wakes_the_project_that_sent_it() {
+    let sandbox = Sandbox::new();
+    sandbox.make_repo("other");
+    let away = sandbox.dispatching("away", "echo up; sleep 600").args(["--project", "../other"]);
+    let task = sandbox.task(away);
+    task.logs("\nup");
+    let path = sandbox.sh(&format!("find \"$VX_HOME\" -path '*/tasks/{}.json'", task.id)).ok();
+    eventually("the order is noted as heard", || {
+        sandbox.read(&path).contains("\"unfinished\": true")
+    });
+
+    sandbox.write(&path, "{");
+    kill(task.supervisor(), Signal::SIGKILL).unwrap();
+
+    let wake = sandbox.vx(["sentinel", "await"]).exits(2).stderr;
+    assert!(wake.contains(&format!("{}.json is damaged", task.id)), "{wake}");
+}

@@ -47,7 +47,7 @@ enum Command {
         #[arg(long)]
         all: bool,
 
-        /// Also forget old tasks whose work was discarded. That cannot be undone
+        /// Also forget old tasks whose work was discarded, and what checks changed in a camp as long ago. That cannot be undone
         #[arg(long)]
         discarded: bool,
 
@@ -125,7 +125,7 @@ impl Args {
 
     fn gc(&self, ui: &Ui, project: &Project, options: gc::Options) -> Result<()> {
         task::refuse_soldier(&project.home, "camp gc")?;
-        let Collected { removed, forgotten, kept, damaged } =
+        let Collected { removed, forgotten, kept, dropped, damaged } =
             gc::collect(project, options, &ui.spinner())?;
         ui.warn_of_each(&damaged);
         let bytes: u64 = removed.iter().map(|camp| camp.bytes).sum();
@@ -136,6 +136,7 @@ impl Args {
                 "bytes": bytes,
                 "forgotten": forgotten,
                 "kept": kept,
+            "dropped": dropped,
             }));
         }
         let [remove, forget] =
@@ -155,6 +156,9 @@ impl Args {
                 "{forget} {tasks} struck over {KEPT_DAYS} days ago: {}",
                 names(&forgotten)
             ))?;
+        }
+        for name in dropped {
+            ui.print(format!("{forget} what a landing put back in a camp: {name}"))?;
         }
         if !kept.is_empty() {
             ui.print(format!("Kept, since no base has the work: {}", names(&kept)))?;

@@ -28,9 +28,11 @@ impl Args {
         let project = self.patching.project("uninstall")?;
         refuse_unstruck(&project)?;
         let mut patch = scaffold::plan(&project.repo, Purpose::Uninstall, &Choices::default())?;
+        let has_question = !patch.all_steps()?.is_empty();
         self.patching.approve(ui, &mut patch)?;
         let taken = self.patching.carry_out(ui, &patch)?;
-        if self.patching.dry_run || self.patching.yes || !taken.is_empty() {
+        let is_declined = has_question && taken.is_empty() && !self.patching.dry_run;
+        if !is_declined {
             remove_idle_camps(ui, &project, self.patching.dry_run)?;
         }
         preview::say_what_to_commit(ui, &project, &patch, &taken, "Remove vexillum");

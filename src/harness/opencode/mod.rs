@@ -13,6 +13,9 @@ use crate::project::Permissions;
 /// Config for one run, over the user's and the project's.
 const CONFIG_VARIABLE: &str = "OPENCODE_CONFIG_CONTENT";
 
+/// Permission rules for one run, over those of all config.
+const PERMISSION_VARIABLE: &str = "OPENCODE_PERMISSION";
+
 pub struct Opencode;
 
 impl Harness for Opencode {
@@ -27,7 +30,7 @@ impl Harness for Opencode {
     fn launch(&self, turn: &Turn) -> Result<Launch> {
         let in_pane = turn.hook.is_some();
         let mut launch = Launch::new(Input::Message, Events { in_pane, requests: HashMap::new() });
-        let mut config = users_config(turn)?;
+        let mut config = users_object(turn, CONFIG_VARIABLE)?;
         if in_pane {
             let plugin = launch.extend_with(turn, "opencode", include_str!("soldier.ts"))?;
             let theirs = config.remove("plugin").unwrap_or_default();
@@ -51,14 +54,7 @@ impl Harness for Opencode {
                 .option("--title", Some(turn.agent))
                 .option("--variant", turn.effort);
         }
-        let desks: Map<_, _> = turn
-            .desks
-            .iter()
-            .map(|desk| (format!("{}/*", desk.display()), json!("allow")))
-            .collect();
-        // Its `question` dialog cannot be answered from outside. The brief says how to ask.
-        let permissions = json!({ "external_directory": desks, "question": "deny" });
-        launch.env.push(("OPENCODE_PERMISSION", permissions.to_string().into()));
+        launch.env.push((PERMISSION_VARIABLE, permissions(turn)?.to_string().into()));
         launch.env.push((CONFIG_VARIABLE, Value::Object(config).to_string().into()));
         launch.option("--session", turn.conversation).option("--model", turn.model);
         launch.args((turn.permissions == Permissions::Bypass).then_some("--auto"));
@@ -83,10 +79,24 @@ impl Harness for Opencode {
     }
 }
 
-fn users_config(turn: &Turn) -> Result<Map<String, Value>> {
-    let Some(json) = (turn.variable)(CONFIG_VARIABLE) else { return Ok(Map::new()) };
+/// The user's rules, and after them ours, since the last rule that matches counts.
+fn permissions(turn: &Turn) -> Result<Value> {
+    let mut rules = users_object(turn, PERMISSION_VARIABLE)?;
+    let mut outside = match rules.shift_remove("external_directory") {
+        Some(Value::Object(by_path)) => by_path,
+        for_all => for_all.map(|action| ("*".to_owned(), action)).into_iter().collect(),
+    };
+    outside.extend(turn.desks.iter().map(|desk| (format!("{}/*", desk.display()), json!("allow"))));
+    rules.insert("external_directory".into(), outside.into());
+    // Its `question` dialog cannot be answered from outside. The brief says how to ask.
+    rules.insert("question".into(), json!("deny"));
+    Ok(rules.into())
+}
+
+fn users_object(turn: &Turn, variable: &str) -> Result<Map<String, Value>> {
+    let Some(json) = (turn.variable)(variable) else { return Ok(Map::new()) };
     serde_json::from_slice(json.as_encoded_bytes())
-        .with_context(|| format!("{CONFIG_VARIABLE} is not a JSON object"))
+        .with_context(|| format!("{variable} is not a JSON object"))
 }
 
 struct Events {

@@ -1,6 +1,8 @@
 //! The files in `~/.vexillum` that belong to no project.
 
 use std::env;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{self, PathBuf};
 
 use anyhow::{Context, Result};
@@ -9,6 +11,8 @@ use super::ProjectStore;
 use crate::os::variable;
 use crate::refusal::refusal;
 use crate::store::{ProjectKey, TaskId, atomic};
+
+const USUAL_NAME: &str = ".vexillum";
 
 root! {
     /// The vexillum home: `$VX_HOME`, or `~/.vexillum`.
@@ -20,14 +24,19 @@ impl Home {
     pub fn locate() -> Result<Self> {
         let chosen = env::var_os(variable::HOME).filter(|path| !path.is_empty()).map(PathBuf::from);
         let path = chosen
-            .or_else(|| Some(dirs::home_dir()?.join(".vexillum")))
+            .or_else(|| Some(dirs::home_dir()?.join(USUAL_NAME)))
             .with_context(|| refusal!("there is no home folder").mend("set VX_HOME or HOME"))?;
         Ok(Self(resolve(&path::absolute(path)?)))
     }
 
     /// Makes the home, for the user alone.
     pub fn make(&self) -> Result<()> {
-        atomic::make_folder(&self.0)
+        atomic::make_folder(&self.0)?;
+        // The user may have made it, for their settings. Any other folder may have other uses too.
+        if self.0.ends_with(USUAL_NAME) && self.0.metadata()?.mode() & 0o077 != 0 {
+            let _ = fs::set_permissions(&self.0, Permissions::from_mode(0o700));
+        }
+        Ok(())
     }
 
     fn projects_folder(&self) -> PathBuf {

@@ -17,6 +17,8 @@ impl ProjectStore {
 table! { ProjectStore, ROWS:
     /// Where the repository is.
     location() = "project.json", Safe("nothing; the next command there writes it again");
+    /// A damaged `project.json` that has been replaced.
+    damaged_location(hash: &str) = "project.json.damaged-{hash}", Safe("nothing");
     /// A task.
     task(id: TaskId) in tasks = "tasks/{id}.json",
         Unsafe("its camp and branch become orphans; use `vx strike`");

@@ -156,7 +156,7 @@ fn put_away(
             shelved.push(attempt);
         }
         (task.camp_slot, task.camp_path) = (None, None);
-        task.internal.set_up = false;
+        (task.internal.set_up, task.internal.pane) = (false, None);
         task.advance(status, reason);
         Ok(())
     })?;

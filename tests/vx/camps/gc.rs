@@ -4,7 +4,7 @@ use std::path::Path;
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::support::{Sandbox, TaskRef, commit};
+use crate::support::{Outcome, Sandbox, TaskRef, commit};
 
 fn age(sandbox: &Sandbox, task: &TaskRef, days: i64) {
     let then = Timestamp::now() - SignedDuration::from_hours(24 * days);
@@ -130,8 +130,32 @@ fn what_was_put_back_long_ago_goes_only_with_discarded_work() {
     sandbox.git(["update-ref", &format!("refs/vexillum/put-back/{old}"), &old]).ok();
     let kept = || sandbox.git(["for-each-ref", "refs/vexillum/put-back"]).ok();
 
-    sandbox.sh("vx camp gc && vx camp gc --discarded --dry-run").ok();
+    sandbox.vx(["camp", "gc"]).ok();
+    assert!(sandbox.vx(["camp", "gc", "--discarded", "--dry-run"]).ok().ends_with(&old));
     assert_eq!(kept().lines().count(), 2);
-    sandbox.vx(["camp", "gc", "--discarded"]).ok();
+    let dropped = sandbox.vx(["camp", "gc", "--discarded"]).json()["dropped"].take();
+    assert_eq!(dropped, serde_json::json!([format!("refs/vexillum/put-back/{old}")]));
     assert_eq!((kept().lines().count(), kept().contains(&old)), (1, false));
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn gc_leaves_alone_an_old_task_that_is_restored_while_it_waits() {
+    let sandbox = Sandbox::new();
+    let task = sandbox.mission("task", &commit("a"));
+    task.discard();
+    age(&sandbox, &task, 400);
+    let hook = format!("#!/bin/sh\ntouch \"$HOME/restoring\"; {}", sandbox.held("go", "true"));
+    sandbox.write(".git/hooks/post-checkout", hook);
+    sandbox.sh("chmod +x .git/hooks/post-checkout").ok();
+    let restore = task.vx("restore").spawn();
+    sandbox.await_success("test -e \"$HOME/restoring\"");
+    let gc = sandbox.terminal("vx camp gc");
+    gc.shows("Waiting for another command");
+
+    sandbox.release("go");
+
+    assert_eq!(Outcome::from(restore).code, Some(0));
+    gc.shows("[exit 0]");
+    assert_eq!(task.field("status"), "done");
 }

@@ -1,6 +1,7 @@
 //! Which project a folder belongs to.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use sha2::{Digest, Sha256};
@@ -151,6 +152,36 @@ fn the_files_that_remember_a_project_can_be_deleted() {
 
     fs::remove_file(sandbox.repo.join(".git/vexillum-project")).unwrap();
     assert_eq!(task.field("name"), "task");
+}
+
+#[test]
+fn a_damaged_location_is_kept_and_holds_no_wake_back() {
+    let sandbox = Sandbox::new();
+    sandbox.mission("task", &commit("a"));
+    let location = sandbox.project_store().join("project.json");
+    sandbox.write(&location, "{\"root");
+
+    assert!(sandbox.vx(["sentinel", "await"]).exits(2).stderr.contains("is done"));
+
+    assert_eq!(sandbox.sh("cat \"$VX_HOME\"/projects/*/project.json.damaged-*").ok(), "{\"root");
+    sandbox.write(&location, r#"{"schema_version": 2}"#);
+    assert!(sandbox.vx(["status"]).refused().contains("has format 2"));
+}
+
+#[test]
+fn a_home_that_the_user_made_shows_others_no_prompt_and_no_secret() {
+    for (name, mode) in [(".vexillum", 0o700), ("shared", 0o755)] {
+        let mut sandbox = Sandbox::new();
+        let home = sandbox.root().join(name);
+        sandbox.sh(&format!("mkdir -m 755 ../{name}")).ok();
+        sandbox.set_env("VX_HOME", &home);
+
+        sandbox.mission("task", &commit("a"));
+        sandbox.review("plan.html");
+
+        let mode_of = |inner| fs::metadata(home.join(inner)).unwrap().mode() & 0o777;
+        assert_eq!(["", "projects", "forum", "forums"].map(mode_of), [mode, 0o700, 0o700, 0o700]);
+    }
 }
 
 #[test]

@@ -183,6 +183,18 @@ fn warm_runs_setup_and_keeps_only_what_git_ignores() {
 }
 
 #[test]
+fn warm_tells_setup_of_the_project_and_ends_what_it_leaves_running() {
+    let sandbox = Sandbox::new();
+    sandbox.commits("echo .env > .gitignore");
+    sandbox.write(".env", "KEY=1");
+    let setup = r#"{"setup": ["cp $VX_PROJECT/.env .", "sleep 612 &"]}"#;
+    sandbox.write(".vexillum/settings.json", setup);
+
+    assert_eq!(sandbox.read(idle_camp(&sandbox).join(".env")), "KEY=1");
+    assert_eq!(sandbox.processes_with("sleep 612"), []);
+}
+
+#[test]
 fn warm_shows_a_failing_setup_and_leaves_no_camp() {
     let sandbox = Sandbox::new();
     sandbox.write(".vexillum/settings.json", r#"{"setup": ["echo no network; exit 7"]}"#);

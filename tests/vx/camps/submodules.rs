@@ -112,6 +112,7 @@ fn the_commits_of_a_submodule_that_the_soldier_removed_are_salvaged() {
 
     let salvage = task.discard()["salvage"].as_str().unwrap().to_owned();
 
-    let git_dir = fs::canonicalize(salvage).unwrap().join("modules/unused");
+    let git_dir = fs::canonicalize(&salvage).unwrap().join("modules/unused");
     assert_eq!(sandbox.git(["log", "-1", "--format=%s"]).env("GIT_DIR", git_dir).ok(), "Add a");
+    assert!(task.vx("restore").exits(0).stderr.contains(&format!("stays in {salvage}")));
 }

@@ -103,7 +103,8 @@ suite!(pi_tmux, ("pi", "tmux"), the_general_can_type_in_the_pane);
 suite!(
     opencode_headless,
     ("opencode", "headless"),
-    needing_a_permission_fails_the_task_and_says_so
+    needing_a_permission_fails_the_task_and_says_so,
+    the_users_rules_in_the_environment_still_hold
 );
 suite!(opencode_tmux, ("opencode", "tmux"), a_permission_is_allowed_and_another_refused);
 suite!(codex_headless, ("codex", "headless"), a_lost_conversation_begins_again_from_the_brief);

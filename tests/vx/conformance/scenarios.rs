@@ -165,6 +165,19 @@ pub fn needing_a_permission_fails_the_task_and_says_so(setting: Setting) {
     assert!(task.camp().join("../../outside").exists());
 }
 
+pub fn the_users_rules_in_the_environment_still_hold(setting: Setting) {
+    let steps =
+        vec![shell(commit("a")), shell("touch ../../outside"), shell("rm a"), say("Tried.")];
+    let mut rig = Rig::new(setting, vec![("Reach out", steps)]);
+    let rules = r#"{"bash": {"rm *": "deny"}, "external_directory": "allow"}"#;
+    rig.sandbox.set_env("OPENCODE_PERMISSION", rules);
+
+    let task = rig.dispatch(&["Reach out"]);
+
+    task.settles_as("done");
+    assert!(task.camp().join("../../outside").exists() && task.camp().join("a").exists());
+}
+
 pub fn the_general_can_type_in_the_pane(setting: Setting) {
     let rig = Rig::new(
         setting,

@@ -43,6 +43,24 @@ fn opening_says_what_to_do_next_and_hands_the_browser_its_address() {
 }
 
 #[test]
+fn an_agent_that_nothing_wakes_is_told_to_poll() {
+    let sandbox = Sandbox::new();
+    sandbox.vx(["init", "--yes"]).ok();
+    sandbox.write("plan.md", "# Plan");
+    let open = || sandbox.vx(["forum", "plan.md", "--no-open"]);
+    let claude = || open().env("CLAUDE_PID", std::process::id().to_string());
+
+    assert!(claude().ok().contains("end your turn"));
+    for deaf in [
+        claude().env("CLAUDE_CODE_ENTRYPOINT", "sdk-cli"),
+        open().env("CODEX_THREAD_ID", "1"),
+        open().env("VX_COMMANDER", format!("pi:{}", std::process::id())),
+    ] {
+        assert!(deaf.ok().contains("next_step: `vx forum poll"));
+    }
+}
+
+#[test]
 fn what_is_no_page_is_refused_before_a_server_starts() {
     let sandbox = Sandbox::new();
     sandbox.write("latin.html", b"caf\xe9");

@@ -169,7 +169,9 @@ impl State {
         let (tree, subject) = (git(&bare, &["merge-tree", onto, head]), format!("By {method}"));
         let mut commit = vec!["commit-tree", &tree, "-m", &subject, "-p", onto];
         commit.extend(["-p", head].into_iter().filter(|_| method == "merge"));
-        git(&bare, &["branch", "-f", pull["base"]["ref"].as_str().unwrap(), &git(&bare, &commit)]);
+        let commit = git(&bare, &commit);
+        git(&bare, &["branch", "-f", pull["base"]["ref"].as_str().unwrap(), &commit]);
+        self.pulls[at]["merge_commit_sha"] = commit.into();
         self.pulls[at]["state"] = "closed".into();
         self.pulls[at]["merged_at"] = jiff::Timestamp::now().to_string().into();
     }

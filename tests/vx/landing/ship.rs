@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::github::GitHub;
-use crate::support::{Call, Sandbox, TaskRef, commit};
+use crate::support::{Call, Sandbox, TaskRef, commit, eventually};
 
 fn hosted() -> (Sandbox, GitHub) {
     let mut sandbox = Sandbox::new();
@@ -278,4 +278,57 @@ fn from_a_fork_the_branch_goes_to_the_fork_and_the_pull_request_upstream() {
     assert_eq!(github.git(&["branch"]), "* main");
     task.vx("land").args(["--merge-pr"]).ok();
     assert_eq!(sandbox.read("work"), "work\n");
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn a_follower_of_a_shipped_mission_starts_only_once_the_local_base_has_its_work() {
+    let (sandbox, github) = hosted();
+    let follower_of = |name: &str| {
+        ship(&sandbox.mission(name, &commit(name))).ok();
+        let script = format!("cat {name}");
+        sandbox.task(sandbox.dispatching(&format!("after-{name}"), &script).args(["--after", name]))
+    };
+    let follower = follower_of("here");
+    sandbox.vx(["land", "here", "--merge-pr"]).ok();
+    assert_eq!(follower.settles_as("unconfirmed")["output"], "here");
+
+    let follower = follower_of("there");
+    // With this edit in it, the squash no longer looks like the mission's work.
+    let branch = sandbox.vx(["status", "there"]).json()["tasks"][0]["camp_branch"].take();
+    let edit = intrusion(&sandbox, branch.as_str().unwrap(), "there");
+    sandbox.sh(&edit.replace("echo there", "echo edited")).ok();
+    github.merge(2, "squash");
+    sandbox.vx(["sentinel", "drain"]).ok();
+    sandbox.vx(["strike", "there"]).ok();
+    let wake = sandbox.vx(["sentinel", "await"]).exits(2).stderr;
+    assert!(wake.contains("is pending: cannot start until main is pulled"), "{wake}");
+
+    sandbox.git(["pull", "-q"]).ok();
+    eventually("it starts", || follower.field("status") != "pending");
+    assert_eq!(follower.settles_as("unconfirmed")["output"], "edited");
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn a_mission_lands_locally_only_once_its_pull_request_is_closed() {
+    let (sandbox, github) = hosted();
+    sandbox.vx(["yolo", "on"]).ok();
+    let [shipped, revised] =
+        ["shipped", "revised"].map(|name| sandbox.mission(name, &commit(name)));
+    for task in [&shipped, &revised] {
+        ship(task).ok();
+    }
+    follow_up(&revised, &commit("more"));
+
+    let wake = sandbox.vx(["sentinel", "await"]).exits(2).stderr;
+    assert!(wake.contains("`vx ship revised` updates") && !wake.contains("yolo"), "{wake}");
+    assert!(sandbox.vx(["status"]).ok().contains("vx ship revised"));
+    for (index, task) in [&shipped, &revised].into_iter().enumerate() {
+        assert!(task.vx("land").refused().contains("it is shipped, as"));
+        github.state.lock().unwrap().pulls[index]["state"] = "closed".into();
+        task.vx("land").ok();
+        assert!(task.record()["pr_url"].is_null());
+    }
+    assert_eq!(sandbox.subjects_on("main"), ["Add shipped", "Add revised", "Add more"]);
 }

@@ -259,6 +259,14 @@ fn uninstall_keeps_and_names_what_the_user_edited() {
 }
 
 #[test]
+fn uninstall_takes_the_idle_camps_of_a_project_that_was_never_set_up() {
+    let sandbox = Sandbox::new();
+    sandbox.vx(["camp", "warm", "1"]).ok();
+    sandbox.vx(["uninstall"]).ok();
+    assert_eq!(sandbox.git(["worktree", "list"]).ok().lines().count(), 1);
+}
+
+#[test]
 fn uninstall_waits_until_every_task_is_struck_and_takes_the_idle_camps() {
     let sandbox = Sandbox::scaffolded(&[]);
     let task = sandbox.mission("work", &commit("a"));

@@ -100,6 +100,20 @@ fn a_skill_that_vx_did_not_install_is_the_users_even_under_force() {
 }
 
 #[test]
+fn force_changes_no_file_that_a_link_in_a_skill_leads_to() {
+    for link in ["notes.md", "SKILL.md"] {
+        let sandbox = Sandbox::scaffolded(&[]);
+        sandbox.write("notes.md", "Mine.");
+        sandbox.sh(&format!("ln -sf ../../../notes.md .claude/skills/vexillum/{link}")).ok();
+
+        let said = sandbox.vx(["upgrade", "--force", "--yes"]).exits(0).stderr;
+
+        assert!(said.contains("left alone: a link leads out of it"), "{said}");
+        assert_eq!(sandbox.read("notes.md"), "Mine.");
+    }
+}
+
+#[test]
 fn it_never_touches_models_settings_or_yolo() {
     let sandbox = Sandbox::scaffolded(&[]);
     sandbox.sh("cd .vexillum; rm models.json; echo bad > settings.json; echo bad > yolo.json").ok();

@@ -47,8 +47,12 @@ impl Troop {
                     @match (task.open_decision(), task.status(), task.kind) {
                         (Some(decision), ..) => (answers(task, decision)),
                         (_, Status::Done, Kind::Mission) => {
-                            (act("Land and strike", "land", format!("Land {name}, then strike it.")))
-                            (act("Open a pull request", "ship", format!("Ship {name} as a pull request.")))
+                            @if task.open_pull_request().is_some() {
+                                (act("Update the pull request", "ship", format!("Ship {name} again.")))
+                            } @else {
+                                (act("Land and strike", "land", format!("Land {name}, then strike it.")))
+                                (act("Open a pull request", "ship", format!("Ship {name} as a pull request.")))
+                            }
                             (act("Review the change", "review", format!("Show me the change of {name}.")))
                         }
                         (_, Status::Done, Kind::Scout) => {
