@@ -26,6 +26,9 @@ pub struct Item {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub queued_by: Option<Author>,
     pub prompt: String,
+    /// The page that a link had led to, by its path from the folder of the one under review.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub page: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub selector: Option<String>,
     /// The words on the page that it is about.
@@ -69,14 +72,16 @@ impl Item {
             "a target is at most {} KiB",
             LARGEST_TARGET >> 10
         );
-        // An action is an order that the queue does not show, so only our own board may name one.
-        if subject != Subject::Muster
+        // An action is an order that the queue does not show, so only our own board may name one,
+        // and only with an answer: a comment on a button is no press of it.
+        if (subject != Subject::Muster || self.tag != "feedback")
             && let Some(Value::Object(target)) = &mut self.target
         {
             target.remove("action");
         }
         let cut = |text: Option<String>, limit| text.map(|text| excerpt::start(&text, limit));
         Ok(Self {
+            page: cut(self.page, LONGEST_SELECTOR),
             selector: cut(self.selector, LONGEST_SELECTOR),
             text: cut(self.text, LONGEST_TEXT),
             slot: cut(self.slot, LONGEST_SELECTOR),

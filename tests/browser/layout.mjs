@@ -30,6 +30,7 @@ export async function faults(general) {
   await tab.page.getByRole("button", { name: "5 layout faults" }).click();
   await tab.page.locator("#tray").getByText("Add to queue").click();
   await tab.shows("#queue", "#narrow");
+  await tab.frame.locator("body").evaluate(() => window.forum.sendQueuedPrompts());
   assert.equal(spawnSync("vx", ["forum", "poll", "plan.html", "--timeout", "1s"]).status, 124);
   assert.deepEqual(vxJson("sentinel", "drain").wakes, []);
 

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
-import { eventually, vxJson } from "./general.mjs";
+import { setTimeout as pause } from "node:timers/promises";
+import { eventually, vx, vxJson } from "./general.mjs";
 
 const idOf = (name) => vxJson("status", name).tasks[0].id;
 
@@ -47,6 +48,11 @@ export async function muster(general) {
       ["general", { task: idOf("jitter"), action: "land" }],
     ],
   );
+
+  const land = frame.getByRole("group", { name: "jitter" }).getByText("Land");
+  await land.click({ modifiers: ["Alt"] });
+  await tab.comment("Did the tests pass?");
+  assert.deepEqual((await tab.send())[0].target, { task: idOf("jitter") });
 }
 
 export async function diff(general) {
@@ -68,6 +74,17 @@ export async function diff(general) {
   await eventually(() => frame.locator(".line.noted").count(), 4);
   for (const key of ["j", "Shift+J", "c"]) await page.keyboard.press(key);
   await tab.comment("By keyboard");
+  await number("fn delay").hover();
+  await page.mouse.down();
+  await number("100").hover();
+  // Longer than the browser counts a press as recent.
+  await pause(5500);
+  await page.mouse.up();
+  await tab.comment("Why did this go?");
+  await page.keyboard.press("a");
+  await frame.locator(".line", { hasText: "200" }).selectText();
+  await page.keyboard.press("c");
+  await tab.comment("Selected");
 
   const place = (line, end_line, side) => [
     "review",
@@ -75,7 +92,14 @@ export async function diff(general) {
   ];
   assert.deepEqual(
     (await tab.send()).map(({ tag, target }) => [tag, target]),
-    [place(3, 3, "new"), place(5, 5, "old"), place(1, 3, "new"), place(4, 5, "new")],
+    [
+      place(3, 3, "new"),
+      place(5, 5, "old"),
+      place(1, 3, "new"),
+      place(4, 5, "new"),
+      place(1, 2, "old"),
+      place(3, 3, "new"),
+    ],
   );
 
   const report = await general.open("review", "survey");
@@ -100,4 +124,22 @@ export async function large(general) {
     [text, target.path, target.line],
     ["const N5000: u32 = 5000;", "table.rs", 5000],
   );
+}
+
+export async function renewed(general) {
+  const review = await general.open("review", "work");
+  const folded = () => review.frame.locator(".file:not([open]) summary").allTextContents();
+  await review.frame.locator(".file summary").click();
+  const before = await folded();
+  const board = await general.open("muster");
+  await board.frame.getByLabel("Answer").fill("Blue");
+  await board.page.keyboard.press("Enter");
+  await board.send();
+
+  vx("decide", "work", "Blue");
+  await board.frame.getByText("And after Blue?").waitFor();
+  assert.equal(await board.frame.getByLabel("Answer").inputValue(), "");
+  vx("review", "work", "--no-open");
+  await eventually(() => review.frame.locator(".file").count(), 2);
+  assert.deepEqual(await folded(), before);
 }

@@ -222,3 +222,50 @@ export async function unsaved(general) {
   await (await asked).dismiss();
   assert.equal(await tab.page.inputValue("#draft"), "Keep me");
 }
+
+export async function linked(general) {
+  const ask = '<form id="ask"><input name="why" value="Because"><button>Answer</button></form>';
+  const details = (words) => `<p id="one">${words}</p>${ask}`;
+  writeFileSync("more details.html", details("Old"));
+  const tab = await general.review("plan.html", `${ask}<a href="more details.html">More</a>`);
+  const { frame } = tab;
+  await frame.getByText("Answer").click();
+  await frame.getByText("More").click();
+  await frame.getByText("Old").waitFor();
+  writeFileSync("more details.html", details("New"));
+  await frame.getByText("New").click();
+  await tab.comment("Here");
+  await frame.getByText("Answer").click();
+  await tab.queued(["why: Because", "Here", "why: Because"]);
+
+  const pages = (await tab.send()).map(({ page }) => page);
+  assert.deepEqual(pages, [undefined, "more details.html", "more details.html"]);
+}
+
+export async function moved(general) {
+  const ask = (it) => `<p aria-label="${it}?"><button data-forum-prompt="${it}">${it}</button></p>`;
+  const tab = await general.review("plan.html", ask("Keep") + ask("Last"));
+  const { page, frame } = tab;
+  await frame.getByText("Keep").click();
+  await tab.queued(["Keep"]);
+  writeFileSync("plan.html", ask("First") + ask("Keep") + ask("Last"));
+  await frame.getByText("First").click();
+  await tab.queued(["Keep", "First"]);
+
+  await page.getByRole("button", { name: "Edit" }).first().click();
+  assert.deepEqual(
+    (await tab.send()).map(({ queued_by }) => queued_by),
+    ["page", "page"],
+  );
+}
+
+export async function halfWritten(general) {
+  const tab = await general.review("plan.html", PLAN);
+  await tab.frame.locator("h1").click();
+  await tab.page.fill("#note textarea", "Keep me");
+
+  const asked = tab.page.waitForEvent("dialog");
+  await tab.page.close({ runBeforeUnload: true });
+  await (await asked).dismiss();
+  assert.equal((await tab.send())[0].prompt, "Keep me");
+}

@@ -166,3 +166,15 @@ export async function kinds(general) {
     assert.ok(label ? found.includes(label) : !found.length, `${label} in ${found}`);
   }
 }
+
+export async function twice(general) {
+  const tab = await general.review("flow.html", FLOW);
+  for (const note of ["First thought", "Second thought"]) {
+    await openBoard(tab);
+    await tab.page.getByLabel("Note on the drawing").fill(note);
+    await tab.page.locator("#board").getByText("Add to queue").click();
+    await tab.shows("#queue", note);
+  }
+  const notes = (await tab.send()).map(({ prompt }) => prompt.split("\n")[0]);
+  assert.deepEqual(notes, ["First thought", "Second thought"]);
+}

@@ -15,6 +15,7 @@ use crate::git::FileStat;
 use crate::project::Project;
 use crate::refusal::refusal;
 use crate::store::input;
+use crate::store::short_hash;
 use crate::task::diff::Diff;
 use crate::task::{Kind, Target, Task};
 use crate::words::counted;
@@ -93,9 +94,9 @@ fn mission(project: &Project, task: &Task) -> Result<Markup> {
             }
             nav aria-label="Files" {
                 h2 { (counted(stats.len(), "file")) (counts(total(|it| it.added), total(|it| it.removed))) }
-                @for (stat, number) in stats.iter().zip(1..) {
+                @for stat in &stats {
                     @let (folder, name) = stat.path.rsplit_once('/').unwrap_or(("", &stat.path));
-                    a href={ "#file-" (number) } title=(stat.path) {
+                    a href={ "#" (id_of(stat)) } title=(stat.path) {
                         span.path { (name) " " span.faint { (folder) } }
                         (file_counts(stat))
                     }
@@ -103,9 +104,9 @@ fn mission(project: &Project, task: &Task) -> Result<Markup> {
             }
             div.files {
                 @if stats.is_empty() { p.faint { "Nothing has changed yet." } }
-                @for ((stat, patch), number) in stats.iter().zip(patch::parse(&patch)).zip(1..) {
+                @for (stat, patch) in stats.iter().zip(patch::parse(&patch)) {
                     @let about = json!({ "task": task.id, "path": stat.path });
-                    details.file id={ "file-" (number) } data-forum-target=(about) open {
+                    details.file id=(id_of(stat)) data-forum-target=(about) open {
                         summary { (file_title(stat, &patch)) }
                         @if let Some(why) = omission(task, stat, &patch, &mut room) {
                             p.omitted { (why) }
@@ -117,6 +118,11 @@ fn mission(project: &Project, task: &Task) -> Result<Markup> {
             }
         }
     })
+}
+
+/// By its path and not its place, so that a file stays folded when others come before it.
+fn id_of(file: &FileStat) -> String {
+    format!("file-{}", short_hash(&file.path))
 }
 
 fn counts(added: u64, removed: u64) -> Markup {

@@ -11,6 +11,8 @@ export interface Attachment {
 /** What an item is about. */
 export interface Topic {
   tag: string;
+  /** Where a link had led, if not to the page under review. */
+  page?: string;
   selector?: string;
   text?: string;
   target?: unknown;
@@ -93,9 +95,10 @@ export interface Diagram {
 }
 
 export type FromFrame =
-  | { type: "hello" }
+  | { type: "hello"; path: string }
   | { type: "shown" }
   | { type: "memory"; memory: Memory }
+  | { type: "drag" }
   | { type: "pick"; topic: Topic; box: Box }
   | { type: "queue"; prompt: string; topic: Topic }
   | { type: "send" }

@@ -34,6 +34,10 @@ scenarios! {
     ten_reviews_are_open_at_once_and_tabs_stay_in_step: Sandbox::new(), "panel", "tabs";
     a_server_killed_amid_200_items_loses_and_doubles_none: Sandbox::new(), "panel", "crash";
     closing_a_tab_with_unsaved_words_asks_first: Sandbox::new(), "panel", "unsaved";
+    closing_a_tab_with_an_open_comment_asks_first: Sandbox::new(), "panel", "halfWritten";
+    feedback_from_a_linked_page_names_that_page: Sandbox::new(), "panel", "linked";
+    an_answer_outlasts_a_new_question_in_its_place_and_a_look_at_it: Sandbox::new(), "panel", "moved";
+    a_renewed_page_moves_no_fold_and_no_answer_to_another_place: asking_twice(), "pages", "renewed";
     a_pages_script_cannot_reach_the_panel: Sandbox::new(), "guards", "script";
     a_page_gets_nothing_sent_or_opened_unseen: Sandbox::new(), "guards", "unseen";
     two_answers_to_one_question_are_not_both_sent: Sandbox::new(), "panel", "clash";
@@ -45,6 +49,7 @@ scenarios! {
     the_tray_finds_nothing_in_our_own_pages: with_pack(troop()), "layout", "sound";
     without_the_pack_a_diagram_shows_as_its_source: Sandbox::new(), "whiteboard", "bare";
     a_flowchart_is_redrawn_sent_and_never_lost: with_pack(Sandbox::new()), "whiteboard", "redraw";
+    a_board_that_is_queued_twice_keeps_both_notes: with_pack(Sandbox::new()), "whiteboard", "twice";
     what_another_tab_has_drawn_is_kept: with_pack(Sandbox::new()), "whiteboard", "rivals";
     only_a_page_with_a_diagram_loads_the_pack: with_pack(Sandbox::new()), "whiteboard", "kinds";
 }
@@ -80,6 +85,18 @@ fn troop() -> Sandbox {
     sandbox
         .vx(["pending", "add", "Keep the <b>v1</b> API?", "--option", "keep", "--option", "drop"])
         .ok();
+    sandbox
+}
+
+/// A mission that asks with no options, and once answered adds an earlier file and asks again.
+fn asking_twice() -> Sandbox {
+    let sandbox = Sandbox::new();
+    let script = format!(
+        r#"if [ -z "$VX_ANSWER" ]; then {}; else {}; fi; echo "needs-decision: And after $VX_ANSWER?""#,
+        commit("z"),
+        commit("a")
+    );
+    sandbox.dispatch("work", &script).settles_as("blocked");
     sandbox
 }
 

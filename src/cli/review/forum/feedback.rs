@@ -113,6 +113,7 @@ fn items(batch: &Batch) -> Result<Text> {
     const PLAIN: &[&str] = &["uid", "tag", "from", "queued_by"];
     const OTHERS: &[&str] = &[
         "file",
+        "page",
         "prompt",
         "whole",
         "selector",

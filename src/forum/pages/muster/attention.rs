@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::{Troop, section};
 use crate::excerpt;
 use crate::forum::pages::{age, badge, target, tone};
+use crate::store::short_hash;
 use crate::task::owed::OwedDecision;
 use crate::task::{Decision, DecisionKind, Kind, Status, Task};
 
@@ -118,8 +119,9 @@ fn button(label: &str, prompt: &str, about: &Value) -> Markup {
 }
 
 fn own_words(label: &str, about: &Value) -> Markup {
+    // With an id for each question, the page remembers no answer into the next.
     html! {
-        form aria-label=(label) data-forum-target=(about) {
+        form id={ "answer-" (short_hash(about.to_string())) } aria-label=(label) data-forum-target=(about) {
             input name="answer" aria-label="Answer" placeholder="Your answer" required;
             button { "Add to queue" }
         }

@@ -1,6 +1,6 @@
 // Choosing what to comment on: an element or a selection, by pointer or by keyboard.
 
-import { isCommand, marks, on, pick, withMarks } from "./bridge.js";
+import { isCommand, marks, on, pick, tell, withMarks } from "./bridge.js";
 import { lookUp, selectorOf, targetOf, tidy, wordsOf } from "./places.js";
 
 /** A click on one of these is the page's own, unless Alt is held. */
@@ -79,6 +79,7 @@ function step(way) {
 }
 
 export function startAnnotating() {
+  addEventListener("mousedown", () => tell({ type: "drag" }), true);
   addEventListener("mousemove", (event) => {
     // Scrolling under a resting pointer must not take the place that the keyboard has reached.
     if (event.movementX || event.movementY) point(event.buttons ? null : candidate(event));

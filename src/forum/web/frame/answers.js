@@ -49,13 +49,25 @@ function answer(form, submitter) {
     selector,
     text: form.ariaLabel ?? undefined,
     target,
-    slot: selector,
+    slot: slotOf(form),
   };
   tell({ type: "queue", prompt: lines.join("\n") || "Nothing was chosen.", topic });
 }
 
 /** Buttons under one parent answer one question. @param {Element} button */
-const slotOf = (button) => selectorOf(button.parentElement ?? button);
+const rowOf = (button) => button.parentElement ?? button;
+
+/**
+ * What tells a question from all others. Its place is the last resort, since a new version of the
+ * page may have another question there.
+ * @param {Element} question
+ */
+function slotOf(question) {
+  const byLabel = `[aria-label="${CSS.escape(question.ariaLabel ?? "")}"]`;
+  const hasOwnLabel = question.ariaLabel && document.querySelectorAll(byLabel).length === 1;
+  const name = hasOwnLabel && !question.hasAttribute("id") ? byLabel : selectorOf(question);
+  return `${location.pathname} ${name}`;
+}
 
 export function startAnswering() {
   addEventListener("submit", (event) => {
@@ -70,18 +82,18 @@ export function startAnswering() {
     if (!button) return;
     const prompt = button.getAttribute("data-forum-prompt") ?? "";
     const text = button.parentElement?.ariaLabel ?? undefined;
-    const topic = { tag: "feedback", text, target: targetOf(button), slot: slotOf(button) };
+    const topic = { tag: "feedback", text, target: targetOf(button), slot: slotOf(rowOf(button)) };
     tell({ type: "queue", prompt, topic });
   });
   withMarks(() => {
     for (const button of document.querySelectorAll("[data-forum-prompt]")) {
-      const [own, prompt] = [slotOf(button), button.getAttribute("data-forum-prompt")];
+      const [own, prompt] = [slotOf(rowOf(button)), button.getAttribute("data-forum-prompt")];
       button.ariaPressed = String(
         marks.queued.some(({ slot, choice }) => slot === own && choice === prompt),
       );
     }
     for (const form of document.forms) {
-      const own = selectorOf(form);
+      const own = slotOf(form);
       form.toggleAttribute(
         "data-forum-answered",
         marks.queued.some(({ slot }) => slot === own),

@@ -51,4 +51,4 @@ on("start", async ({ memory, pack }) => {
   tell({ type: "shown" });
   watchLayout();
 });
-tell({ type: "hello" });
+tell({ type: "hello", path: location.pathname });

@@ -41,11 +41,18 @@ function choose(line, extend) {
   mark("chosen", chosen());
 }
 
+/** @param {Selection} selection @param {Element | null} near For an end that is on no line. */
+function chooseSelected({ anchorNode, focusNode }, near) {
+  choose(lineAt(anchorNode) ?? near, false);
+  choose(lineAt(focusNode) ?? near, true);
+}
+
 function comment() {
   const range = chosen();
   if (!range.length) return;
-  // A range is told in the new file's numbers, unless all of it was removed.
-  const side = range.some((line) => numberOf(line, "new")) ? "new" : "old";
+  // A range is told in the new file's numbers, unless its only change is a removal.
+  const isOn = (/** @type {Side} */ side) => range.every((line) => numberOf(line, side));
+  const side = isOn("old") && !isOn("new") ? "old" : "new";
   const own = range.filter((line) => numberOf(line, side));
   const [line, end_line] = [own[0], own[own.length - 1]].map((it) => numberOf(it, side));
   const text = own
@@ -85,8 +92,7 @@ addEventListener("mouseup", ({ target }) => {
   if (!isDragging) {
     const selection = getSelection();
     if (!marks.annotating || !selection || !lineAt(target)) return;
-    choose(lineAt(selection.anchorNode) ?? lineAt(target), false);
-    choose(lineAt(selection.focusNode) ?? lineAt(target), true);
+    chooseSelected(selection, lineAt(target));
   }
   isDragging = false;
   comment();
@@ -99,6 +105,7 @@ addEventListener(
     const key = event.key.toLowerCase();
     if (!isCommand(event) || !lines.length) return;
     if (key === "j" || key === "k") {
+      getSelection()?.removeAllRanges();
       const shown = lines.filter((line) => line.closest(".file[open]"));
       const at = head ? shown.indexOf(head) : -1;
       const inView = () => {
@@ -108,7 +115,12 @@ addEventListener(
       };
       choose((at < 0 ? inView() : shown[at + (key === "j" ? 1 : -1)]) ?? head, event.shiftKey);
       head?.scrollIntoView({ block: "nearest" });
-    } else if (key === "c" && head) {
+    } else if (key === "c") {
+      const selection = getSelection();
+      if (selection && !selection.isCollapsed) {
+        chooseSelected(selection, lineAt(selection.anchorNode) ?? lineAt(selection.focusNode));
+      }
+      if (!head?.matches(".chosen")) return;
       comment();
     } else {
       return;

@@ -5,7 +5,7 @@ import { isFitToSend } from "./conversation.js";
 import { find } from "./dom.js";
 import { fits, newItem } from "./items.js";
 import { link } from "./link.js";
-import { queueNote } from "./note.js";
+import { hasOpenNote, queueNote } from "./note.js";
 import { Writer } from "./writer.js";
 
 const form = find("#composer");
@@ -39,6 +39,9 @@ export async function send(end = false) {
   if (uids.length) link.edit(...(message?.edits ?? []), { op: "send", uids, by: "general", end });
 }
 
+/** The draft's words are on the server, but its images are known to this tab alone. */
+export const hasLooseImages = () => writer.images.length > 0;
+
 export function focusComposer() {
   writer.box.focus();
 }
@@ -48,7 +51,7 @@ export function showComposer({ draft, queue, ended, subject }) {
   if (writer.box.value !== draft) writer.box.value = draft;
   const count = queue.length + (writer.isEmpty ? 0 : 1);
   sendButton.textContent = count > 1 ? `Send ${count}` : "Send";
-  sendButton.disabled = !count || !!ended;
+  sendButton.disabled = !(count || hasOpenNote()) || !!ended;
   endButton.disabled = !!ended;
   find("#go-ahead").hidden = !!ended || subject === "muster";
   hold.disabled = writer.isEmpty;

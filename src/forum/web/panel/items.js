@@ -64,12 +64,12 @@ const isPages = ({ from, queued_by }) => (queued_by ?? from) === "page";
 
 /** @param {Item} item */
 export function drawTopic(item) {
-  const { tag, text, target } = item;
+  const { tag, page, text, target } = item;
   const { path, line, end_line: end } = Object(target);
   const isCode = tag === "review" && typeof path === "string";
   const lines = line ? `:${line}${end > line ? `–${end}` : ""}` : "";
   const name = isCode ? `${path}${lines}` : Object.hasOwn(NAMES, tag) ? NAMES[tag] : `<${tag}>`;
-  const origin = h("small", {}, isPages(item) && " from the page");
+  const origin = h("small", {}, page && ` in ${page}`, isPages(item) && " from the page");
   return [h("b", {}, name), origin, h("q", { className: isCode ? "code" : "" }, text)];
 }
 

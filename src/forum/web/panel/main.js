@@ -1,11 +1,11 @@
 // The panel: it draws the review, and has the keys.
 
 /** @import { Item, Topic } from "../protocol.ts" */
-import { focusComposer, send, showComposer } from "./composer.js";
+import { focusComposer, hasLooseImages, send, showComposer } from "./composer.js";
 import { showConversation } from "./conversation.js";
 import { find } from "./dom.js";
 import { kept, link } from "./link.js";
-import { noteEvents, noteTopic } from "./note.js";
+import { hasOpenNote, noteEvents, noteTopic } from "./note.js";
 import { hear } from "./requests.js";
 import { listenToPage, showPage } from "./stage.js";
 import { showStatus } from "./status.js";
@@ -19,8 +19,8 @@ let seen = Number.POSITIVE_INFINITY;
  * What the frame may know of an item: its place, and the words only if they are the page's own.
  * @param {Topic & Partial<Item>} item
  */
-function mark({ tag, selector, target, slot, from, prompt }) {
-  return { tag, selector, target, slot, choice: from === "page" ? prompt : undefined };
+function mark({ tag, page, selector, target, slot, from, prompt }) {
+  return { tag, page, selector, target, slot, choice: from === "page" ? prompt : undefined };
 }
 
 function draw() {
@@ -86,7 +86,7 @@ find("#annotate").addEventListener("click", () => KEYS.get("a")?.());
 find("#view").addEventListener("click", () => turnTo(dataset.view === "page" ? "panel" : "page"));
 if (navigator.platform.startsWith("Mac")) find(".modifier").textContent = "⌘";
 addEventListener("beforeunload", (event) => {
-  if (link.hasUnsaved) event.preventDefault();
+  if (link.hasUnsaved || hasOpenNote() || hasLooseImages()) event.preventDefault();
 });
 document.addEventListener("visibilitychange", draw);
 noteEvents.addEventListener("change", draw);

@@ -11,16 +11,24 @@ const MARGIN = 8;
 
 const form = find("#note");
 const writer = new Writer(form, form);
-const stored = kept("note", /** @type {{item: Item, box: Box} | null} */ (null));
+const stored = kept("note", /** @type {{item: Item, box: Box, words?: string} | null} */ (null));
 let open = stored.get();
 /** @type {Element | null} */
 let opener = null;
 
-/** Tells when the box opens or closes. */
+/** Tells when the box opens, closes or is written in. */
 export const noteEvents = new EventTarget();
 
 /** @returns {Topic | null} */
 export const noteTopic = () => open?.item ?? null;
+
+/** Whether the box holds anything that the queue lacks. To look at an item does not change it. */
+export function hasOpenNote() {
+  if (!open || writer.isEmpty) return false;
+  const { prompt, attachments = [] } = open.item;
+  const now = [writer.box.value.trim(), writer.images];
+  return JSON.stringify(now) !== JSON.stringify([prompt.trim(), attachments]);
+}
 
 /** @param {typeof open} note */
 function show(note) {
@@ -30,7 +38,7 @@ function show(note) {
   if (note) {
     find(".topic", form).replaceChildren(...drawTopic(note.item));
     find(".topic", form).hidden = note.item.tag === "message";
-    writer.box.value = note.item.prompt;
+    writer.box.value = note.words ?? note.item.prompt;
     place();
     writer.box.focus();
   } else if (opener instanceof HTMLElement) {
@@ -59,7 +67,7 @@ export async function queueNote() {
   await writer.settled();
   if (!open) return true;
   if (!fits(writer.box.value)) return false;
-  if (!writer.isEmpty) {
+  if (hasOpenNote()) {
     // Another tab may have sent the item that was being edited. The new words still count.
     const isQueued = link.state?.queue.some(({ uid }) => uid === open?.item.uid);
     const item = newItem(open.item, writer.box.value.trim(), writer.images);
@@ -79,10 +87,11 @@ export async function openNote(item, box) {
 }
 
 writer.box.addEventListener("input", () => {
-  if (open) stored.set({ ...open, item: { ...open.item, prompt: writer.box.value } });
+  if (open) stored.set({ ...open, words: writer.box.value });
+  noteEvents.dispatchEvent(new Event("change"));
 });
 form.addEventListener("keydown", (event) => {
-  if (event.key === "Escape") show(null);
+  if (event.key === "Escape" && !event.isComposing) show(null);
   const isPlain = !(event.shiftKey || event.ctrlKey || event.metaKey || event.isComposing);
   if (event.key === "Enter" && isPlain && event.target === writer.box) {
     event.preventDefault();

@@ -5,7 +5,7 @@ import { find, toast } from "./dom.js";
 import { bytesOf, fits, newItem } from "./items.js";
 import { link } from "./link.js";
 import { openNote } from "./note.js";
-import { stageCorner } from "./stage.js";
+import { linkedPage, stageCorner } from "./stage.js";
 import { showLayout } from "./tray.js";
 
 /** So that a script in a loop cannot bury the general's own comments. */
@@ -14,6 +14,9 @@ const LARGEST_TARGET = 8 << 10;
 
 /** Where the focus is while the general uses the page. A double click opens a box on its way. */
 const ON_PAGE = "iframe, #note textarea:placeholder-shown";
+
+/** A slow drag outlasts the browser's memory of its press, and may still open one box. */
+let isDragging = false;
 
 /**
  * The fields of a topic that the page may choose.
@@ -27,6 +30,7 @@ function vetted({ tag, selector, text, target, slot }) {
   const json = JSON.stringify(target ?? null, null, 2);
   return {
     tag: /^[a-z0-9-]{1,40}$/i.test(tag ?? "") ? String(tag) : "feedback",
+    page: linkedPage(),
     selector: words(selector),
     text: words(text),
     target:
@@ -46,11 +50,17 @@ export function hear(message, press) {
     if (fromPage.length >= MOST_FROM_PAGE || !prompt.trim() || !fits(prompt)) return;
     link.edit({ op: "put", item: newItem(vetted(message.topic), prompt, [], "page") });
   } else if (message.type === "send") {
-    link.edit({ op: "send", uids: fromPage.map(({ uid }) => uid), by: "page", end: false });
+    // The layout faults are in the page's words too, but it is the general who sends them.
+    const uids = fromPage.filter(({ slot }) => slot !== "layout").map(({ uid }) => uid);
+    link.edit({ op: "send", uids, by: "page", end: false });
   } else if (message.type === "layout") {
     showLayout(message.layout);
-  } else if (navigator.userActivation.isActive && document.activeElement?.matches(ON_PAGE)) {
-    follow(message, press);
+  } else if (message.type === "drag") {
+    isDragging = navigator.userActivation.isActive;
+  } else if (document.activeElement?.matches(ON_PAGE)) {
+    const endsDrag = isDragging && message.type === "pick";
+    isDragging = false;
+    if (endsDrag || navigator.userActivation.isActive) follow(message, press);
   }
 }
 

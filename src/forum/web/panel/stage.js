@@ -19,12 +19,27 @@ let touchedAt = 0;
 let loadTimer = 0;
 /** @type {Marks} */
 let marks = { annotating: false, picked: null, queued: [] };
+/** The path of the page under review, and of the one that its links have led to. */
+let [home, current] = ["", ""];
 
 const frames = () => [...stage.querySelectorAll("iframe")];
 
 /** @param {ToFrame} message */
 export function tellFrame(message) {
   for (const each of frames()) each.contentWindow?.postMessage(message, "*");
+}
+
+const folder = () => home.slice(0, home.lastIndexOf("/") + 1);
+
+/** The name of the page in the frame, unless that is the one under review. */
+export function linkedPage() {
+  const [own, name] = [home, current].map((it) => decodeURIComponent(it.slice(folder().length)));
+  return name === own ? undefined : name;
+}
+
+function tellMarks() {
+  const queued = marks.queued.filter(({ page }) => page === linkedPage());
+  tellFrame({ type: "marks", marks: { ...marks, queued } });
 }
 
 /** @param {HTMLIFrameElement} ready */
@@ -39,29 +54,29 @@ function reveal(ready) {
 
 /** @param {State} state @param {Marks} newMarks */
 export function showPage({ page, revision, pack }, newMarks) {
+  if (home !== page) [home, current] = [page, page];
   if (JSON.stringify(marks) !== JSON.stringify(newMarks)) {
     marks = newMarks;
-    tellFrame({ type: "marks", marks });
+    tellMarks();
   }
   // A new server does not know what changed while none ran.
   const wanted = [link.connections, revision, pack].join();
   if (wanted === version) return;
   version = wanted;
-  load(page);
+  load();
 }
 
-/** @param {string} page */
-function load(page) {
+function load() {
   clearTimeout(loadTimer);
   const wait = touchedAt + PAUSE_MS - Date.now();
   if (wait > 0) {
-    loadTimer = window.setTimeout(() => load(page), wait);
+    loadTimer = window.setTimeout(load, wait);
     return;
   }
   stage.querySelector(".loading")?.remove();
   const next = h("iframe", { title: "The page under review", className: "loading" });
   next.setAttribute("sandbox", "allow-scripts allow-forms");
-  next.src = page;
+  next.src = current;
   next.addEventListener("load", () => setTimeout(() => reveal(next), GRACE_MS), { once: true });
   frame = next;
   stage.append(next);
@@ -79,9 +94,11 @@ export function listenToPage(hear) {
     const sender = frames().find((each) => each.contentWindow === source);
     if (!sender || !data) return;
     if (data.type === "hello") {
+      const { pathname } = new URL(data.path, location.href);
+      if (pathname.startsWith(folder())) current = pathname;
       const start = { type: "start", memory: memory.get(), pack: link.state?.pack };
       sender.contentWindow?.postMessage(start, "*");
-      tellFrame({ type: "marks", marks });
+      tellMarks();
     } else if (data.type === "shown") {
       reveal(sender);
     } else if (data.type === "memory") {

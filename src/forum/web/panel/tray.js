@@ -4,7 +4,7 @@
 import { counted, fill, find, h } from "./dom.js";
 import { newItem } from "./items.js";
 import { link } from "./link.js";
-import { tellFrame } from "./stage.js";
+import { linkedPage, tellFrame } from "./stage.js";
 
 const MOST = 50;
 const KINDS = { overflow: "Overflow", clipped: "Clipped", overlap: "Overlap" };
@@ -50,7 +50,7 @@ find(".primary", tray).addEventListener("click", () => {
     "\n",
   );
   // The frame wrote the selectors and the details, so they must not pass for the general's words.
-  const item = newItem({ tag: "layout-warnings", slot: "layout" }, prompt, [], "page");
-  link.edit({ op: "put", item });
+  const topic = { tag: "layout-warnings", page: linkedPage(), slot: "layout" };
+  link.edit({ op: "put", item: newItem(topic, prompt, [], "page") });
   tray.hidePopover();
 });

@@ -162,7 +162,7 @@ export async function openBoard(diagram) {
     if (scene.vexillum.source !== diagram.source)
       lines.push("It was drawn on an earlier version of the diagram.");
     const prompt = [note.value.trim(), ...lines].filter(Boolean).join("\n");
-    const topic = { tag: "whiteboard", text: name, target: { diagram: name }, slot: board.path };
+    const topic = { tag: "whiteboard", text: name, target: { diagram: name } };
     link.edit({ op: "put", item: newItem(topic, prompt, await board.copy()) });
     note.value = "";
     dialog.close();
