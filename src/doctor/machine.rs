@@ -69,7 +69,7 @@ pub fn harnesses(project: &Project) -> Result<Vec<Finding>> {
 fn wanted_harnesses(project: &Project) -> BTreeSet<HarnessName> {
     let mut wanted = BTreeSet::new();
     if let Ok(models) = Models::load(&project.home, &project.checkout()) {
-        let names = models.profiles.keys().map(|name| Some(&**name)).chain([None]);
+        let names = models.names().map(Some).chain([None]);
         let choices = names.filter_map(|name| models.choose(name, Wish::default()).ok());
         wanted.extend(choices.map(|choice| choice.harness));
     }

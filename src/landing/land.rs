@@ -88,6 +88,10 @@ pub fn land(
     let (project, task) = (reserved.project, &reserved.task);
     let base = options.onto.clone().unwrap_or_else(|| task.camp_base.clone());
     if task.status() == Status::Struck && base == task.camp_base && merged::is_in(project, task)? {
+        ensure!(
+            merged::is_pulled(project, task)?,
+            refusal!("it was merged upstream, and {base} is behind").mend(format!("pull {base}"))
+        );
         return Landed::already(project, &task.camp_base);
     }
     pull::refuse_shipped(&mut reserved)?;

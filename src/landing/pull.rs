@@ -88,16 +88,17 @@ pub(super) fn refuse_shipped(reserved: &mut Reserved) -> Result<()> {
     let is_open = task.open_pull_request().is_some() && task.status() != Status::Struck;
     let Some(url) = task.pr_url.as_deref().filter(|_| is_shipped || is_open) else { return Ok(()) };
     reserved.progress.step(&format!("Asking GitHub about {url}"));
-    let mend = if is_shipped {
+    let shipped = || refusal!("it is shipped, as {url}");
+    let (_, pull) = GitHub::with_pull(url).with_context(shipped)?;
+    let onward = if is_shipped {
         format!("`{}` merges that", task.command("land --merge-pr"))
     } else {
-        format!("`{}` brings that up to date", task.command("ship"))
+        format!("`{}` sends what is new", task.command("ship"))
     };
+    ensure!(!pull.is_merged(), shipped().mend(onward));
     ensure!(
-        GitHub::with_pull(url).is_ok_and(|(_, pull)| !pull.is_open() && !pull.is_merged()),
-        refusal!("it is shipped, as {url}")
-            .mend(mend)
-            .mend("to land it here instead, close that first")
+        !pull.is_open(),
+        shipped().mend(onward).mend("to land it here instead, close that first")
     );
     reserved.task = Records::of(reserved.project).change(task.id, |task| {
         task.pr_url = None;

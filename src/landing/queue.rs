@@ -7,7 +7,7 @@ use super::{Landed, Options, Setback, fix, land};
 use crate::progress::Progress;
 use crate::project::Project;
 use crate::store::Listing;
-use crate::task::{AmendmentSource, Kind, Records, Status, Target, Task, admission, lookup};
+use crate::task::{AmendmentSource, Kind, Records, Status, Target, admission, lookup};
 
 /// How often `--fix` asks one soldier. A mended conflict may uncover a failing check.
 const ROUNDS: usize = 2;
@@ -21,14 +21,17 @@ pub enum Event<'a> {
 }
 
 /// The missions that are done and have no pull request, oldest first, wherever they were sent.
-pub fn ready(project: &Project) -> Result<Listing<Task>> {
+pub fn ready(project: &Project) -> Result<Listing<Target>> {
     let Listing { found, damaged } = lookup::survey(&Records::of(project), false)?;
     let ready = found.into_iter().map(|(_, task)| task).filter(|task| {
         task.kind == Kind::Mission
             && task.status() == Status::Done
             && task.open_pull_request().is_none()
     });
-    Ok(Listing { found: ready.collect(), damaged })
+    let mut listing: Listing<_> =
+        ready.map(|task| Target::find(project, &task.id.to_string()).map(Some)).collect();
+    listing.damaged.extend(damaged);
+    Ok(listing)
 }
 
 /// Lands each of `targets` in order. With `mend`, those with a setback go to their soldiers once

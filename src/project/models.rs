@@ -48,7 +48,7 @@ pub struct Sourced<T> {
 }
 
 /// A profile after the merge.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Profile {
     pub harness: Option<Sourced<HarnessName>>,
     pub model: Option<Sourced<String>>,
@@ -65,8 +65,17 @@ pub struct Choice {
 }
 
 pub struct Models {
-    pub default: Profile,
-    pub profiles: BTreeMap<String, Profile>,
+    default: Vec<Layer>,
+    profiles: BTreeMap<String, Vec<Layer>>,
+}
+
+/// What one file, or the command line, says of a profile.
+#[derive(Clone)]
+struct Layer {
+    wish: Wish,
+    source: Source,
+    /// The harness that was in force where it was said. Its model and effort go to no other.
+    meant_for: HarnessName,
 }
 
 impl Models {
@@ -78,81 +87,68 @@ impl Models {
         ]))
     }
 
-    fn merge(layers: impl IntoIterator<Item = (Source, ModelsFile)>) -> Self {
-        let mut models = Self { default: Profile::default(), profiles: BTreeMap::new() };
-        for (source, file) in layers {
-            models.default.overlay(Profile::from_wish(file.default, source));
+    fn merge(files: impl IntoIterator<Item = (Source, ModelsFile)>) -> Self {
+        let (mut default, mut profiles) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
+        for (source, file) in files {
+            default.push(Layer::over(&default, file.default, source));
             for (name, wish) in file.profiles {
-                models.profiles.entry(name).or_default().overlay(Profile::from_wish(wish, source));
+                let own = profiles.entry(name).or_default();
+                own.push(Layer::over(default.iter().chain(&*own), wish, source));
             }
         }
-        models
+        Self { default, profiles }
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.profiles.keys().map(String::as_str)
     }
 
     /// The default, with the named profile over it and the `flags` over both.
     pub fn resolve(&self, name: Option<&str>, flags: Wish) -> Result<Profile> {
-        let mut profile = self.default.clone();
+        let mut layers = self.default.clone();
         if let Some(name) = name {
-            let named = self.profiles.get(name).with_context(|| {
-                let known = self.profiles.keys().cloned().collect::<Vec<_>>().join(", ");
+            layers.extend_from_slice(self.profiles.get(name).with_context(|| {
+                let known = self.names().collect::<Vec<_>>().join(", ");
                 refusal!("there is no profile called {name:?}").mend(format!("choose from {known}"))
-            })?;
-            profile.refine(named.clone());
+            })?);
         }
-        profile.refine(Profile::from_wish(flags, Source::Flag));
-        Ok(profile)
+        let top = Layer::over(&layers, flags, Source::Flag);
+        let harness = top.meant_for;
+        layers.push(top);
+        let fitting = || layers.iter().filter(|layer| layer.meant_for == harness);
+        Ok(Profile {
+            harness: topmost(&layers, |wish| wish.harness),
+            model: topmost(fitting(), |wish| wish.model.clone()),
+            effort: topmost(fitting(), |wish| wish.effort.clone()),
+            when: topmost(&layers, |wish| wish.when.clone()),
+        })
     }
 
     pub fn choose(&self, name: Option<&str>, flags: Wish) -> Result<Choice> {
         let profile = self.resolve(name, flags)?;
         Ok(Choice {
-            harness: profile.harness_name(),
+            harness: profile.harness.map(|harness| harness.value).unwrap_or_default(),
             model: profile.model.map(|model| model.value),
             effort: profile.effort.map(|effort| effort.value),
         })
     }
 }
 
-impl Profile {
-    fn from_wish(wish: Wish, source: Source) -> Self {
-        Self {
-            harness: wish.harness.map(|value| Sourced { value, source }),
-            model: wish.model.map(|value| Sourced { value, source }),
-            effort: wish.effort.map(|value| Sourced { value, source }),
-            when: wish.when.map(|value| Sourced { value, source }),
-        }
+impl Layer {
+    fn over<'a>(lower: impl IntoIterator<Item = &'a Self>, wish: Wish, source: Source) -> Self {
+        let inherited = topmost(lower, |wish| wish.harness).map(|harness| harness.value);
+        Self { meant_for: wish.harness.or(inherited).unwrap_or_default(), wish, source }
     }
+}
 
-    fn harness_name(&self) -> HarnessName {
-        self.harness.as_ref().map(|harness| harness.value).unwrap_or_default()
-    }
-
-    /// Merges field by field, but a model that was named beside one harness stays with that one.
-    fn overlay(&mut self, over: Self) {
-        if self.harness.is_some() {
-            self.forget_model_unless_for(&over);
-        }
-        self.harness = over.harness.or(self.harness.take());
-        self.model = over.model.or(self.model.take());
-        self.effort = over.effort.or(self.effort.take());
-        self.when = over.when.or(self.when.take());
-    }
-
-    fn forget_model_unless_for(&mut self, over: &Self) {
-        if over.harness.is_some() && over.harness_name() != self.harness_name() {
-            (self.model, self.effort) = (None, None);
-        }
-    }
-
-    /// As `overlay`, but onto a whole profile, whose model is meant for its harness, named or not.
-    fn refine(&mut self, over: Self) {
-        self.forget_model_unless_for(&over);
-        self.overlay(over);
-        if self.harness_name() != HarnessName::Claude {
-            self.model.take_if(|model| model.source == Source::BuiltIn);
-            self.effort.take_if(|effort| effort.source == Source::BuiltIn);
-        }
-    }
+/// The value of `field` in the last of `layers` that has one.
+fn topmost<'a, T>(
+    layers: impl IntoIterator<Item = &'a Layer>,
+    field: impl Fn(&Wish) -> Option<T>,
+) -> Option<Sourced<T>> {
+    let sourced =
+        |layer: &Layer| Some(Sourced { value: field(&layer.wish)?, source: layer.source });
+    layers.into_iter().filter_map(sourced).last()
 }
 
 #[cfg(test)]
@@ -191,7 +187,10 @@ mod tests {
             r#"{"default": {"harness": "pi", "model": "x"}}"#,
             r#"{"default": {"harness": "claude"}}"#,
         );
-        assert_eq!(choose(pi_with_x, claude, None, "{}"), "claude - -");
+        assert_eq!(choose(pi_with_x, claude, None, "{}"), "claude sonnet medium");
+        assert_eq!(choose(pi_with_x, "{}", Some("mission-big"), "{}"), "pi x -");
+        let facts = r#"{"profiles": {"scout-facts": {"model": "sonnet"}}}"#;
+        assert_eq!(choose(facts, pi, Some("scout-facts"), "{}"), "pi - -");
         assert_eq!(choose(pi_with_x, pi, None, "{}"), "pi x -");
         assert_eq!(choose(opus, "{}", None, r#"{"harness": "codex"}"#), "codex - -");
         assert_eq!(choose(pi, "{}", None, r#"{"model": "mock/m"}"#), "pi mock/m -");

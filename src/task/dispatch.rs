@@ -5,7 +5,7 @@ use std::fs;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::admission::{self, Gate};
-use super::lookup::{self, Address};
+use super::lookup::Address;
 use super::supervisor::Commission;
 use super::{Commander, Kind, Records, Status, Task, TaskName};
 use crate::camp::{Camp, Pool};
@@ -53,7 +53,7 @@ impl Dispatch {
         let start = || {
             let commission =
                 Commission::take(&records, id)?.context("the task has a supervisor already")?;
-            let mut task = enrol(&records, origin, task, is_named, &settings)?;
+            let mut task = enrol(&records, task, is_named, &settings)?;
             if let Some(origin) = origin {
                 Address::new(&records, id).save(&origin.store.abroad(id))?;
             }
@@ -137,22 +137,9 @@ pub(super) fn base_tip(project: &Project, base: &BranchName) -> Result<CommitId>
 }
 
 /// Names and records the task, as running if it need not wait.
-fn enrol(
-    records: &Records,
-    origin: Option<&Project>,
-    mut task: Task,
-    is_named: bool,
-    settings: &Settings,
-) -> Result<Task> {
+fn enrol(records: &Records, mut task: Task, is_named: bool, settings: &Settings) -> Result<Task> {
     let roster = records.roster()?;
-    // A name must mean one task in each project from which that task can be named.
-    let mut elsewhere = lookup::unstruck_abroad(records)?;
-    if let Some(origin) = origin.map(Records::of) {
-        elsewhere.extend(origin.unstruck()?.found);
-        elsewhere.extend(lookup::unstruck_abroad(&origin)?);
-    }
-    let named = |name: &TaskName| roster.tasks.iter().chain(&elsewhere).find(|it| it.name == *name);
-    if let Some(other) = named(&task.name).filter(|_| is_named) {
+    if is_named && let Some(other) = roster.namesake(&task)? {
         bail!(
             refusal!("a task called {} exists already, and is {}", other.name, other.status())
                 .mend(format!(
@@ -161,7 +148,7 @@ fn enrol(
                 ))
         );
     }
-    task.name = task.name.clone().first_free(|name| named(name).is_some());
+    task.name = roster.free_name(&task)?;
     task.report = (task.kind == Kind::Scout).then(|| task.report_file(&records.store));
     match Gate::before(&records.home, &task, admission::running(&roster.tasks), settings)? {
         Gate::Open => task.advance(Status::Running, None),

@@ -85,9 +85,15 @@ fn abroad(here: &Records) -> Result<Listing<(Records, Task)>> {
     Ok(listing)
 }
 
-pub(super) fn unstruck_abroad(here: &Records) -> Result<Vec<Task>> {
-    let tasks = abroad(here)?.found.into_iter().map(|(_, task)| task);
-    Ok(tasks.filter(|task| task.status() != Status::Struck).collect())
+/// The unstruck tasks, beyond those of its own project, that can be named wherever `task` can.
+pub(super) fn neighbours(records: &Records, task: &Task) -> Result<Vec<Task>> {
+    let origin = task.internal.origin_key.as_ref().map(|key| Records::new(&records.home, key));
+    let mut tasks = origin.as_ref().map(Records::unstruck).transpose()?.unwrap_or_default().found;
+    for sender in origin.iter().chain([records]) {
+        tasks.extend(abroad(sender)?.found.into_iter().map(|(_, task)| task));
+    }
+    tasks.retain(|task| task.status() != Status::Struck);
+    Ok(tasks)
 }
 
 /// A whole id comes first, then the name of a task that is not struck, that of one that is, and last

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 
 use super::log::Log;
-use super::{Status, Task, TaskName, wake};
+use super::{Status, Task, TaskName, lookup, wake};
 use crate::progress::Progress;
 use crate::project::{Location, Project};
 use crate::refusal::refusal;
@@ -191,9 +191,17 @@ impl Records {
 }
 
 impl Roster<'_> {
-    /// `name`, with a number if a task has it already.
-    pub fn free_name(&self, name: TaskName) -> TaskName {
-        name.first_free(|name| self.tasks.iter().any(|task| task.name == *name))
+    /// The task that has the name of `task` already, wherever that is to be named from.
+    pub fn namesake(&self, task: &Task) -> Result<Option<Task>> {
+        let neighbours = lookup::neighbours(self.records, task)?;
+        Ok(self.tasks.iter().chain(&neighbours).find(|other| other.name == task.name).cloned())
+    }
+
+    /// The name of `task`, with a number if it has a namesake.
+    pub fn free_name(&self, task: &Task) -> Result<TaskName> {
+        let neighbours = lookup::neighbours(self.records, task)?;
+        let others = || self.tasks.iter().chain(&neighbours);
+        Ok(task.name.clone().first_free(|name| others().any(|other| other.name == *name)))
     }
 
     /// Records a new task.
@@ -207,7 +215,7 @@ impl Roster<'_> {
     pub fn revive(&self, id: TaskId, change: impl FnOnce(&mut Task) -> Result<()>) -> Result<Task> {
         self.records.update(id, |task| {
             atomic::touch(&self.records.store.roster_entry(id))?;
-            task.name = self.free_name(task.name.clone());
+            task.name = self.free_name(task)?;
             change(task)
         })
     }

@@ -12,6 +12,7 @@ mod spinner;
 mod table;
 mod text;
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use anyhow::{Error, Result};
@@ -55,7 +56,12 @@ impl Ui {
         // By way of a map, in which a value's own `schema_version` does not stand twice.
         let document =
             serde_json::to_value(Versioned { schema_version: JSON_VERSION, body: value })?;
-        self.write(format!("{}\n", serde_json::to_string_pretty(&document)?).as_bytes())
+        let mut json = serde_json::to_string_pretty(&document)? + "\n";
+        let controls: BTreeSet<_> = json.chars().filter(|&c| text::is_high_control(c)).collect();
+        for control in controls {
+            json = json.replace(control, &format!("\\u{:04x}", u32::from(control)));
+        }
+        self.write(json.as_bytes())
     }
 
     /// Prints data, such as a patch or a path: byte for byte to a program, defused to a terminal.

@@ -72,12 +72,15 @@ fn defuse(text: &str) -> String {
     let picture = |c: char| match c {
         '\n' | '\t' => c,
         '\0'..='\x1f' => char::from_u32(0x2400 + u32::from(c)).unwrap_or('\u{fffd}'),
-        // These reorder the text around them.
-        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => '\u{fffd}',
-        c if c.is_control() => '\u{fffd}',
+        c if is_high_control(c) => '\u{fffd}',
         c => c,
     };
     text.replace("\r\n", "\n").chars().map(picture).collect()
+}
+
+/// The controls that JSON allows in a string, and the marks that reorder the text around them.
+pub(super) fn is_high_control(c: char) -> bool {
+    matches!(c, '\u{7f}'..='\u{9f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 impl<S: Into<String>> From<S> for Text {

@@ -328,12 +328,16 @@ fn a_name_means_one_task_also_among_those_sent_to_another_project() {
     let sandbox = Sandbox::new();
     sandbox.make_repo("other");
     let abroad = |name| sandbox.dispatching(name, "true").args(["--project", "../other"]);
-    sandbox.dispatch("near", "true");
+    let near = sandbox.dispatch("near", "true");
     abroad("far").ok();
 
     for clash in [abroad("near"), sandbox.dispatching("far", "true")] {
         assert!(clash.refused().contains("exists already"));
     }
+    near.vx("strike").args(["--discard"]).ok();
+    abroad("near").ok();
+    near.vx("restore").ok();
+    assert_eq!(near.field("name"), "near-2");
 }
 
 #[test]
@@ -342,8 +346,12 @@ fn land_all_takes_a_mission_that_was_sent_to_another_project() {
     let other = sandbox.make_repo("other");
     let away = sandbox.dispatching("away", &commit("a")).args(["--project", "../other"]);
     sandbox.task(away).settles_as("done");
+    let gone = sandbox.make_repo("gone");
+    let lost = sandbox.dispatching("lost", &commit("b")).args(["--project", "../gone"]);
+    sandbox.task(lost).settles_as("done");
+    std::fs::remove_dir_all(gone).unwrap();
 
-    sandbox.vx(["land", "--all"]).ok();
+    assert!(sandbox.vx(["land", "--all"]).exits(1).stderr.contains("is no longer at"));
 
     assert_eq!(sandbox.read(other.join("a")), "a\n");
 }

@@ -245,3 +245,11 @@ fn on_a_narrow_terminal_status_cuts_no_command() {
     assert!(screen.contains("\nvx land a-task-with-a-long-name"), "{screen}");
     assert!(screen.lines().all(|line| line.trim_end().chars().count() <= 50), "{screen}");
 }
+
+#[test]
+fn json_escapes_what_a_terminal_would_obey() {
+    let sandbox = Sandbox::new();
+    let task = sandbox.dispatch("x", "echo 'a\u{9b}2J\u{202e}b'");
+    assert_eq!(task.settles_as("unconfirmed")["output"], "a\u{9b}2J\u{202e}b");
+    assert!(task.vx("status").args(["--json"]).ok().contains(r#""a\u009b2J\u202eb""#));
+}

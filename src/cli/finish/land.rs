@@ -10,6 +10,7 @@ use crate::git::BranchName;
 use crate::landing::queue::{self, Event};
 use crate::landing::{Landed, Options};
 use crate::project::Project;
+use crate::store::Listing;
 use crate::task::{self, Target, Task, strike};
 use crate::ui::{Text, Tone, Ui};
 use crate::words::counted;
@@ -93,13 +94,12 @@ impl Args {
         report.sum_up(targets.len())
     }
 
-    /// The missions, each once, and whether no record was damaged.
+    /// The missions, each once, and whether all could be read.
     fn targets(&self, ui: &Ui, here: &Project) -> Result<(Vec<Target>, bool)> {
         if self.all {
-            let ready = queue::ready(here)?;
-            ui.warn_of_each(&ready.damaged);
-            let targets = ready.found.iter().map(|task| Target::find(here, &task.id.to_string()));
-            return Ok((targets.collect::<Result<_>>()?, ready.damaged.is_empty()));
+            let Listing { found, damaged } = queue::ready(here)?;
+            ui.warn_of_each(&damaged);
+            return Ok((found, damaged.is_empty()));
         }
         let mut targets: Vec<Target> = Vec::new();
         for query in &self.tasks {

@@ -26,7 +26,7 @@ impl Args {
         let models = Models::load(home, &checkout)?;
         let resolve = |name| models.resolve(name, Wish::default());
         let default = resolve(None)?;
-        let profiles = models.profiles.keys().map(|name| Ok((&**name, resolve(Some(name))?)));
+        let profiles = models.names().map(|name| Ok((name, resolve(Some(name))?)));
         let profiles = profiles.collect::<Result<BTreeMap<&str, Profile>>>()?;
         if self.json {
             ui.json(&json!({ "default": default, "profiles": profiles }))?;

@@ -29,7 +29,7 @@ impl Harness for Opencode {
 
     fn launch(&self, turn: &Turn) -> Result<Launch> {
         let in_pane = turn.hook.is_some();
-        let mut launch = Launch::new(Input::Message, Events { in_pane, requests: HashMap::new() });
+        let mut launch = Launch::new(Input::Message, Events { in_pane, ..Events::default() });
         let mut config = users_object(turn, CONFIG_VARIABLE)?;
         if in_pane {
             let plugin = launch.extend_with(turn, "opencode", include_str!("soldier.ts"))?;
@@ -43,10 +43,9 @@ impl Harness for Opencode {
                 None => drop(launch.args(["--prompt=vexillum-brief"])),
             }
             if let Some(effort) = turn.effort {
-                config.insert(
-                    "agent".into(),
-                    json!({ "build": { "model": turn.model, "variant": effort } }),
-                );
+                let agent = object_at(object_at(&mut config, "agent")?, "build")?;
+                agent.extend(turn.model.map(|model| ("model".into(), model.into())));
+                agent.insert("variant".into(), effort.into());
             }
         } else {
             launch
@@ -99,10 +98,21 @@ fn users_object(turn: &Turn, variable: &str) -> Result<Map<String, Value>> {
         .with_context(|| format!("{variable} is not a JSON object"))
 }
 
+fn object_at<'a>(
+    config: &'a mut Map<String, Value>,
+    key: &str,
+) -> Result<&'a mut Map<String, Value>> {
+    let object = config.entry(key).or_insert_with(|| json!({})).as_object_mut();
+    object.with_context(|| format!("`{key}` in {CONFIG_VARIABLE} is not a JSON object"))
+}
+
+#[derive(Default)]
 struct Events {
     in_pane: bool,
     /// The action of each open request, by its id.
     requests: HashMap<String, String>,
+    /// Why this step is the last. Its other tools may yet finish, and must not make up for that.
+    refusal: Option<String>,
 }
 
 impl Dialect for Events {
@@ -124,7 +134,10 @@ impl Dialect for Events {
                     .collect();
             }
             "began" => vec![Event::Began],
-            "step_start" => vec![Event::Heard],
+            "step_start" => {
+                self.refusal = None;
+                vec![Event::Heard]
+            }
             "text" => vec![Event::Said(text(&part["text"]).into())],
             "tool_use" => self.tool_use(part),
             "step_finish" => vec![Event::Used(used(part))],
@@ -132,7 +145,15 @@ impl Dialect for Events {
             "idle" => vec![Event::TurnEnded],
             _ => Vec::new(),
         };
-        conversation(&event["sessionID"]).into_iter().chain(events).collect()
+        let refusal = self
+            .refusal
+            .clone()
+            .filter(|_| events.iter().any(|event| matches!(event, Event::Said(_) | Event::Did(_))));
+        conversation(&event["sessionID"])
+            .into_iter()
+            .chain(events)
+            .chain(refusal.map(Event::Error))
+            .collect()
     }
 
     fn answer(&self, _request: &Request, answer: &Answer) -> Value {
@@ -145,16 +166,17 @@ impl Dialect for Events {
 }
 
 impl Events {
-    fn tool_use(&self, part: &Value) -> Vec<Event> {
+    fn tool_use(&mut self, part: &Value) -> Vec<Event> {
         let state = &part["state"];
         let action = action(text(&part["tool"]), &state["input"]);
         let result = state["error"].as_str().unwrap_or(text(&state["output"]));
-        let was_refused = !self.in_pane && text(&state["error"]).contains("rejected permission");
-        let refusal = was_refused.then(|| {
+        if !self.in_pane && text(&state["error"]).contains("rejected permission") {
             let way_out = "allow it in your OpenCode config, or dispatch into a pane";
-            Event::Error(format!("headless OpenCode cannot ask for a permission ({way_out}), and needed one for {action}"))
-        });
-        [Event::Did(action), Event::Saw(result.into())].into_iter().chain(refusal).collect()
+            self.refusal = Some(format!(
+                "headless OpenCode cannot ask for a permission ({way_out}), and needed one for {action}"
+            ));
+        }
+        vec![Event::Did(action), Event::Saw(result.into())]
     }
 }
 
@@ -175,4 +197,22 @@ fn error(error: &Value) -> Event {
     }
     let message = error["data"]["message"].as_str().unwrap_or(text(&error["name"]));
     Event::error(error["data"]["statusCode"].as_u64(), message)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_refusal_outlasts_the_other_tools_of_its_step() {
+        let mut events = Events::default();
+        let mut ends_in_error = |kind: &str, state: Value| {
+            let event = json!({ "type": kind, "part": { "tool": "bash", "state": state } });
+            matches!(events.read(&event).last(), Some(Event::Error(_)))
+        };
+        assert!(ends_in_error("tool_use", json!({ "error": "The user rejected permission" })));
+        assert!(ends_in_error("tool_use", json!({ "output": "fine" })));
+        ends_in_error("step_start", Value::Null);
+        assert!(!ends_in_error("tool_use", json!({ "output": "fine" })));
+    }
 }

@@ -110,7 +110,8 @@ fn adopt(project: &Project, id: TaskId, slot: Option<u32>) -> Result<Task> {
     let name: TaskName = format!("recovered-{}", id.short()).parse()?;
     let prompt = "Finish the work that is on this branch and in this folder.".into();
     let checkout = project.checkout().path().to_owned();
-    let mut task = Task::new(id, roster.free_name(name), prompt, base, checkout);
+    let mut task = Task::new(id, name, prompt, base, checkout);
+    task.name = roster.free_name(&task)?;
     task.advance(Status::Interrupted, Some("`vx doctor --fix` found its work with no task".into()));
     (task.camp_slot, task.camp_path) = slot.map(|slot| (slot, pool.path(slot))).unzip();
     let head = slot.map(|slot| pool.head(slot)).transpose()?.flatten();

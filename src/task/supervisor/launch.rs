@@ -107,7 +107,7 @@ impl Supervisor {
             model: task.model.as_deref(),
             effort: task.effort.as_deref(),
             permissions: task.internal.permissions,
-            variable: &|name| self.environment.get(name),
+            variable: &|name| self.environment.get(name).filter(|value| !value.is_empty()),
             camp: &camp.path,
             git_dirs: &[
                 project.repo.common_dir().to_owned(),

@@ -106,6 +106,11 @@ suite!(
     needing_a_permission_fails_the_task_and_says_so,
     the_users_rules_in_the_environment_still_hold
 );
-suite!(opencode_tmux, ("opencode", "tmux"), a_permission_is_allowed_and_another_refused);
+suite!(
+    opencode_tmux,
+    ("opencode", "tmux"),
+    a_permission_is_allowed_and_another_refused,
+    an_effort_leaves_the_users_agent_as_it_is
+);
 suite!(codex_headless, ("codex", "headless"), a_lost_conversation_begins_again_from_the_brief);
 suite!(codex_tmux, ("codex", "tmux"));

@@ -178,6 +178,19 @@ pub fn the_users_rules_in_the_environment_still_hold(setting: Setting) {
     assert!(task.camp().join("../../outside").exists() && task.camp().join("a").exists());
 }
 
+pub fn an_effort_leaves_the_users_agent_as_it_is(setting: Setting) {
+    let steps = vec![shell(commit("a")), shell("rm a"), say("Tried.")];
+    let mut rig = Rig::new(setting, vec![("Tidy up", steps)]);
+    let config = r#"{"agent": {"build": {"permission": {"bash": {"rm *": "deny"}}}}}"#;
+    rig.sandbox.set_env("OPENCODE_CONFIG_CONTENT", config);
+    rig.sandbox.set_env("OPENCODE_PERMISSION", "");
+
+    let task = rig.dispatch(&["--effort", "high", "Tidy up"]);
+
+    task.settles_as("done");
+    assert!(task.camp().join("a").exists());
+}
+
 pub fn the_general_can_type_in_the_pane(setting: Setting) {
     let rig = Rig::new(
         setting,

@@ -303,6 +303,7 @@ fn a_follower_of_a_shipped_mission_starts_only_once_the_local_base_has_its_work(
     sandbox.vx(["strike", "there"]).ok();
     let wake = sandbox.vx(["sentinel", "await"]).exits(2).stderr;
     assert!(wake.contains("is pending: cannot start until main is pulled"), "{wake}");
+    assert!(sandbox.vx(["land", "there"]).refused().contains("main is behind"));
 
     sandbox.git(["pull", "-q"]).ok();
     eventually("it starts", || follower.field("status") != "pending");
