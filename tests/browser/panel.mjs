@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { eventually, example, takeInbox, vx } from "./general.mjs";
 
 const PLAN = `<!doctype html><h1>Plan</h1><p id="one">Build a big cache.</p>
@@ -240,6 +240,13 @@ export async function linked(general) {
 
   const pages = (await tab.send()).map(({ page }) => page);
   assert.deepEqual(pages, [undefined, "more details.html", "more details.html"]);
+
+  rmSync("more details.html");
+  writeFileSync("plan.html", "<p>All in one</p>");
+  await frame.getByText("This page cannot be shown").waitFor();
+  await tab.page.getByText("First page").click();
+  await frame.getByText("All in one").waitFor();
+  assert.ok(await tab.page.isHidden("#home"));
 }
 
 export async function moved(general) {

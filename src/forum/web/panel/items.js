@@ -69,7 +69,7 @@ export function drawTopic(item) {
   const isCode = tag === "review" && typeof path === "string";
   const lines = line ? `:${line}${end > line ? `–${end}` : ""}` : "";
   const name = isCode ? `${path}${lines}` : Object.hasOwn(NAMES, tag) ? NAMES[tag] : `<${tag}>`;
-  const origin = h("small", {}, page && ` in ${page}`, isPages(item) && " from the page");
+  const origin = h("small", {}, isPages(item) && " from the page", page && ` in ${page}`);
   return [h("b", {}, name), origin, h("q", { className: isCode ? "code" : "" }, text)];
 }
 

@@ -96,6 +96,7 @@ export function listenToPage(hear) {
     if (data.type === "hello") {
       const { pathname } = new URL(data.path, location.href);
       if (pathname.startsWith(folder())) current = pathname;
+      find("#home").hidden = !linkedPage();
       const start = { type: "start", memory: memory.get(), pack: link.state?.pack };
       sender.contentWindow?.postMessage(start, "*");
       tellMarks();
@@ -109,3 +110,9 @@ export function listenToPage(hear) {
     }
   });
 }
+
+// A linked page may have no link back, or be gone by now.
+find("#home").addEventListener("click", () => {
+  current = home;
+  load();
+});
