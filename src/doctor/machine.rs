@@ -14,8 +14,8 @@ use crate::scaffold::{self, FIND_VX};
 use crate::store::disk;
 use crate::{harness, pane};
 
-/// The first with `git merge-tree --write-tree`.
-const OLDEST_GIT: [u32; 2] = [2, 38];
+/// The first with `git merge-tree --stdin`.
+const OLDEST_GIT: [u32; 2] = [2, 39];
 
 pub fn git() -> Result<Vec<Finding>> {
     let version = Git::version()?;

@@ -25,8 +25,12 @@ pub fn hand_over(hold: &mut Hold, setback: &Setback, source: AmendmentSource) ->
     hold.settle_files(Uncommitted::Refuse)?;
     let Setback::Conflict { base, .. } = setback else { return ask(hold, setback, source) };
     // The rebase is begun here, since only `vx` knows which commits to take, and how.
-    let (onto, span) = hold.bearings(base)?;
+    let (onto, mut span) = hold.bearings(base)?;
     hold.aim(span, onto)?;
+    // Only `--squash` lets such a mission get this far, and the rebase must not lose the edit.
+    if hold.repo().has_edited_merge(&span.commits(hold.repo())?)? {
+        span = hold.squash(span)?;
+    }
     let asked = hold.rebase(span, onto).and_then(|files| match names(&files) {
         files if files.is_empty() => Ok(()),
         files => ask(hold, &Setback::Conflict { base: base.clone(), files }, source),

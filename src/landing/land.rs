@@ -13,7 +13,7 @@ use super::{Setback, checks, pull};
 use crate::git::{BranchName, CommitId, Destination, Shelter, Side};
 use crate::progress::Progress;
 use crate::project::{Project, Settings};
-use crate::refusal::{DiskFault, refusal};
+use crate::refusal::{DiskFault, Refusal, refusal};
 use crate::store::{Checkout, Lock};
 use crate::task::span::Span;
 use crate::task::{Status, Target, Task, merged};
@@ -158,14 +158,21 @@ impl Landing<'_> {
         }
         self.hold.refuse_unshared_submodules(span)?;
         self.refuse_obstacles(span, onto)?;
+        let is_in =
+            || repo.commits_not_in(span.tip, Some(span.start), &[onto]).map(|it| it.is_empty());
+        // Before the rebase, which after a kill or a conflict goes on without us.
+        if !self.options.squash
+            && span.start != onto
+            && repo.has_edited_merge(&span.commits(repo)?)?
+            && !is_in()?
+        {
+            bail!(self.lossy_merge());
+        }
 
         self.hold.aim(span, onto)?;
         let tip = match self.rewrite(span, onto) {
             // Work that was squashed in by hand conflicts with itself.
-            Err(error)
-                if error.is::<Setback>()
-                    && repo.commits_not_in(span.tip, Some(span.start), &[onto])?.is_empty() =>
-            {
+            Err(error) if error.is::<Setback>() && is_in()? => {
                 return self.finish(span, Landed::already(self.hold.project, &self.base)?);
             }
             tip => tip?,
@@ -216,11 +223,7 @@ impl Landing<'_> {
     fn rewrite(&self, span: Span, onto: CommitId) -> Result<CommitId> {
         let (hold, repo) = (&self.hold, self.hold.repo());
         let (commits, branch) = (span.commits(repo)?, &hold.task.camp_branch);
-        let mut tip = span.tip;
-        if self.options.squash && commits.len() > 1 {
-            tip = repo.squash(&commits, span.start)?;
-            repo.move_branch(branch, span.tip, tip)?;
-        }
+        let tip = if self.options.squash { hold.squash(span)?.tip } else { span.tip };
         if span.start == onto {
             return Ok(tip);
         }
@@ -242,7 +245,7 @@ impl Landing<'_> {
         Ok(rebased)
     }
 
-    /// A rebase leaves merge commits out, and with them any change that was made in one.
+    /// A rebase leaves merge commits out, which can change the outcome even if none was edited.
     fn refuse_lost_merge(&self, span: Span, onto: CommitId, rebased: CommitId) -> Result<()> {
         let (hold, repo) = (&self.hold, self.hold.repo());
         let side = |commit| repo.tree_of(commit).map(|files| Side { start: span.start, files });
@@ -250,12 +253,14 @@ impl Landing<'_> {
         if merged[0].files != repo.tree_of(rebased)? {
             let branch = (&hold.task.camp_branch, span.tip);
             hold.worktree.put_back(&hold.worktree.survey()?, branch, &hold.shelter)?;
-            bail!(
-                refusal!("a merge commit of its own holds changes that a rebase would drop")
-                    .mend(format!("`{}` keeps them", hold.task.command("land --squash")))
-            );
+            bail!(self.lossy_merge());
         }
         Ok(())
+    }
+
+    fn lossy_merge(&self) -> Refusal {
+        refusal!("a merge commit of its own holds changes that a rebase would drop")
+            .mend(format!("`{}` keeps them", self.hold.task.command("land --squash")))
     }
 
     fn finish(&mut self, span: Span, landed: Landed) -> Result<Option<Landed>> {

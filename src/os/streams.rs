@@ -30,8 +30,9 @@ pub fn capture(command: &mut Command) -> Result<(ExitStatus, String)> {
     let status =
         status.with_context(|| format!("cannot run {}", command.get_program().display()))?;
 
-    let (length, mut said) = (output.stream_position()?, Tail::default());
+    // Not up to our offset, which a script's `>/dev/stderr` does not move.
+    let (length, mut said) = (output.metadata()?.len(), Tail::default());
     output.rewind()?;
     io::copy(&mut output.take(length), &mut said)?;
-    Ok((status, said.text()))
+    Ok((status, said.text().replace('\0', "")))
 }

@@ -205,3 +205,14 @@ fn a_damaged_record_of_a_task_sent_elsewhere_wakes_the_project_that_sent_it() {
     let wake = sandbox.vx(["sentinel", "await"]).exits(2).stderr;
     assert!(wake.contains(&format!("{}.json is damaged", task.id)), "{wake}");
 }
+
+#[test]
+fn a_set_up_that_reopens_its_stderr_is_heard_and_leaves_the_log_whole() {
+    let sandbox = Sandbox::new();
+    let setup = r#"{"setup": ["seq 2 2", "echo no network >/dev/stderr; exit 7"]}"#;
+    sandbox.write(".vexillum/settings.json", setup);
+    let task = sandbox.dispatch("x", "true");
+
+    assert!(task.settles_as("failed")["reason"].as_str().unwrap().ends_with("7: no network"));
+    task.logs("seq 2 2\n2\n");
+}

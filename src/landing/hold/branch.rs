@@ -99,6 +99,17 @@ impl Hold<'_> {
         })
     }
 
+    /// Makes one commit of `span`, if it has several.
+    pub fn squash(&self, span: Span) -> Result<Span> {
+        let (repo, commits) = (self.repo(), span.commits(self.repo())?);
+        if commits.len() < 2 {
+            return Ok(span);
+        }
+        let tip = repo.squash(&commits, span.start)?;
+        repo.move_branch(&self.task.camp_branch, span.tip, tip)?;
+        Ok(Span { tip, ..span })
+    }
+
     /// Rebases `span`. If that stops at a conflict it stays stopped, and this gives the files.
     pub fn rebase(&self, span: Span, onto: CommitId) -> Result<Vec<PathBuf>> {
         let repo = self.repo();

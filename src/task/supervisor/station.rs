@@ -1,9 +1,10 @@
 //! Readying the place where a soldier works: its camp, the set-up, and its pane.
 
-use std::io;
 use std::os::unix::net::UnixStream;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
 use std::time::{Duration, Instant};
+use std::{io, thread};
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -12,8 +13,7 @@ use super::{Supervisor, TICK};
 use crate::camp::{self, Camp};
 use crate::excerpt::Tail;
 use crate::os::child::{self, End, News};
-use crate::os::processes::{self};
-use crate::os::variable;
+use crate::os::{processes, variable};
 use crate::pane::{Pane, Window};
 use crate::project::{Backend, Project, Settings};
 use crate::store::Checkout;
@@ -21,6 +21,9 @@ use crate::task::proof::Proof;
 use crate::task::{Task, dispatch};
 
 const PANE_PATIENCE: Duration = Duration::from_secs(30);
+
+/// For the last output of a set-up command, if a server that it started keeps the pipe open.
+const SCRIBE_PATIENCE: Duration = Duration::from_millis(500);
 
 /// Where the soldier works.
 pub struct Station {
@@ -59,16 +62,24 @@ impl Supervisor {
         self.log.note(&format!("set-up: {script}"));
         let mut command = camp::setup::command(&camp.path, camp.port, script);
         command.env_clear().envs(self.soldier_environment(task, camp).variables());
-        // Straight into the log, so that a server which it leaves running can go on writing.
-        let output = self.log.file()?;
-        command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output);
+        // By way of `cat`, so that a server which it leaves running can go on writing after us. With
+        // the file itself as its output, a `>/dev/stderr` would empty the log.
+        let (pipe, output) = io::pipe()?;
+        let scribe =
+            Command::new("cat").stdin(pipe).stdout(self.log.file()?).stderr(Stdio::null()).spawn();
+        let mut scribe = scribe.context("cannot run cat")?;
         let mut reader = self.log.reader_from_end()?;
+        command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output);
         child::follow(command.spawn().context("cannot run the set-up")?, self.line.reporter())?;
+        drop(command);
+        let (finished, written) = mpsc::channel();
+        thread::spawn(move || finished.send(scribe.wait()));
         let end = loop {
             if let Some(Signal::Child(News::Ended(end))) = self.listen(TICK) {
                 break end;
             }
         };
+        let _ = written.recv_timeout(SCRIBE_PATIENCE);
         if end == End::Exited(0) {
             return Ok(());
         }

@@ -42,11 +42,7 @@ impl Supervisor {
                 if event == Event::Aborted && lingers {
                     continue;
                 }
-                // A subagent in the background uses tools while the soldier itself is idle.
-                if !matches!(event, Event::Did(_) | Event::Saw(_) | Event::Asks(_) | Event::Moot(_))
-                {
-                    lingers = event == Event::Lingers;
-                }
+                lingers = event == Event::Lingers;
                 let Some(ending) = self.handle(event, hook, soldier)? else { continue };
                 soldier.requests.clear();
                 if !in_pane {

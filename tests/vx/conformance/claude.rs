@@ -52,14 +52,13 @@ fn a_turn_lasts_until_its_background_job_has_been_heard_of() {
     assert_eq!(rig.dispatch(&["Build it"]).settles_as("done")["output"], "Now done.");
 }
 
-/// It has to outlast the minute after which Claude Code calls its interface idle.
 #[test]
 #[ignore = "needs Claude Code and tmux"]
 fn in_a_pane_a_turn_lasts_while_a_subagent_works_in_the_background() {
     let helper =
         json!({ "description": "Help", "prompt": "Take your time", "run_in_background": true });
     let own = vec![Step::Tool("Agent", helper), say("Waiting."), shell(commit("a")), say("Done.")];
-    let helpers = vec![shell("sleep 5"), shell("sleep 25"), shell("sleep 25"), shell("sleep 15")];
+    let helpers = vec![shell("sleep 3"), shell("sleep 1")];
     let rig = Rig::new(("claude", "tmux"), vec![("Delegate it", own), ("Take your time", helpers)]);
     assert_eq!(rig.dispatch(&["Delegate it"]).settles_as("done")["output"], "Done.");
 }

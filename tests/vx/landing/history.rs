@@ -188,6 +188,38 @@ fn a_change_made_in_a_merge_commit_is_never_dropped() {
 }
 
 #[test]
+fn a_change_made_in_a_merge_commit_outlasts_a_mended_conflict() {
+    let sandbox = Sandbox::new();
+    let resolve =
+        "echo both > README; git add README; git commit -qC REBASE_HEAD; git rebase --continue";
+    let script = format!("if [ -n \"$VX_FIX\" ]; then {resolve}; else {}; fi", edit("README", "b"));
+    let task = sandbox.mission("work", &script);
+    sandbox.sh(&commit("other")).ok();
+    let merge =
+        "git merge -q --no-commit main; echo glue > glue; git add glue; git commit -qm Merge";
+    sandbox.sh(merge).within(task.camp()).ok();
+    sandbox.sh(&edit("README", "a")).ok();
+
+    assert!(task.vx("land").args(["--fix"]).refused().contains("that a rebase would drop"));
+    task.vx("land").args(["--fix", "--squash"]).ok();
+
+    assert_eq!(sandbox.sh("cat README glue").ok(), "both\nglue");
+}
+
+#[test]
+fn a_plain_merge_of_the_base_is_flattened() {
+    let sandbox = Sandbox::new();
+    let task = sandbox.overtaken("work");
+    sandbox.git(["merge", "-q", "--no-edit", "main"]).within(task.camp()).ok();
+    sandbox.sh(&commit("later")).ok();
+
+    task.vx("land").ok();
+
+    assert_eq!(sandbox.git(["log", "--merges", "--oneline"]).ok(), "");
+    assert_eq!(sandbox.sh("cat work later").ok(), "work\nlater");
+}
+
+#[test]
 fn merge_drivers_apply_and_no_other_branch_moves() {
     let sandbox = Sandbox::new();
     sandbox.sh("git config rebase.updateRefs true; git config rebase.autoSquash true").ok();
