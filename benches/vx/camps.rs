@@ -50,7 +50,8 @@ struct Race<'a> {
 
 impl<'a> Race<'a> {
     fn on(ground: &'a Ground) -> Self {
-        let wt = which::which("wt").expect("`cargo install worktrunk --version 0.67.0` installs wt");
+        let wt =
+            which::which("wt").expect("`cargo install worktrunk --version 0.67.0` installs wt");
         ground.sandbox.install("wt", &wt);
         nix::unistd::mkfifo(&ground.sandbox.root().join("begun"), Mode::S_IRWXU).unwrap();
         Self { ground, samples: BTreeMap::new() }
