@@ -103,7 +103,6 @@ impl<'a> Range<'a> {
     fn run(&self, args: &[&str]) -> Result<Output> {
         let mut command = unbound_command(daemon::own_binary()?);
         daemon::disown(&mut command);
-
         command.env(variable::HOME, self.home.path()).env(variable::BACKEND, "headless");
         let output = command.args(args).current_dir(&self.repo).stdin(Stdio::null()).output()?;
         ensure!(!self.interrupted.load(Ordering::Relaxed), "it was interrupted");

@@ -23,13 +23,13 @@ pub enum Event<'a> {
 /// The missions that are done and have no pull request, oldest first, wherever they were sent.
 pub fn ready(project: &Project) -> Result<Listing<Target>> {
     let Listing { found, damaged } = lookup::survey(&Records::of(project), false)?;
-    let ready = found.into_iter().map(|(_, task)| task).filter(|task| {
+    let ready = found.into_iter().filter(|(_, task)| {
         task.kind == Kind::Mission
             && task.status() == Status::Done
             && task.open_pull_request().is_none()
     });
     let mut listing: Listing<_> =
-        ready.map(|task| Target::find(project, &task.id.to_string()).map(Some)).collect();
+        ready.map(|(records, task)| Target::of(project, &records, task).map(Some)).collect();
     listing.damaged.extend(damaged);
     Ok(listing)
 }

@@ -164,8 +164,10 @@ fn remember(home: &Home, key: &ProjectKey, root: &Path, repo: &Repo) -> Result<(
     // The home may be a folder that others can read.
     atomic::make_folder(store.path())?;
     let path = store.location();
-    Location::shelve_if_damaged(&path, |hash| store.damaged_location(hash))?;
-    let known = Location::load(&path)?;
+    let known = Location::load(&path).or_else(|_| {
+        Location::shelve_if_damaged(&path, |hash| store.damaged_location(hash))?;
+        Location::load(&path)
+    })?;
     let former = known.as_ref().map(|location| location.root.clone());
     if former.as_deref() != Some(root) {
         let mut location = Location { root: root.to_owned(), ..known.unwrap_or_default() };

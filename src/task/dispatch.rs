@@ -139,7 +139,9 @@ pub(super) fn base_tip(project: &Project, base: &BranchName) -> Result<CommitId>
 /// Names and records the task, as running if it need not wait.
 fn enrol(records: &Records, mut task: Task, is_named: bool, settings: &Settings) -> Result<Task> {
     let roster = records.roster()?;
-    if is_named && let Some(other) = roster.namesake(&task)? {
+    if !is_named {
+        task.name = roster.free_name(&task)?;
+    } else if let Some(other) = roster.namesake(&task)? {
         bail!(
             refusal!("a task called {} exists already, and is {}", other.name, other.status())
                 .mend(format!(
@@ -148,7 +150,6 @@ fn enrol(records: &Records, mut task: Task, is_named: bool, settings: &Settings)
                 ))
         );
     }
-    task.name = roster.free_name(&task)?;
     task.report = (task.kind == Kind::Scout).then(|| task.report_file(&records.store));
     match Gate::before(&records.home, &task, admission::running(&roster.tasks), settings)? {
         Gate::Open => task.advance(Status::Running, None),
@@ -166,7 +167,6 @@ pub(super) fn encamp(
     progress: &dyn Progress,
 ) -> Result<(Task, Camp)> {
     let commit = task.base_commit.map_or_else(|| base_tip(project, &task.camp_base), Ok)?;
-
     let camp = Pool::of(project).lease(&task.lease(commit), progress)?;
     let task = Records::of(project).change(task.id, |task| {
         task.camp_slot = Some(camp.slot);

@@ -27,8 +27,10 @@ impl Environment {
         self.0.push((name.into(), value.into()));
     }
 
+    /// The value of a variable, unless that is empty.
     pub fn get(&self, name: &str) -> Option<OsString> {
-        self.0.iter().rfind(|(its, _)| its == name).map(|(_, value)| value.clone())
+        let (_, value) = self.0.iter().rfind(|(its, _)| its == name)?;
+        (!value.is_empty()).then(|| value.clone())
     }
 
     /// In the order in which to apply them: of two with one name, the later counts.

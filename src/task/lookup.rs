@@ -35,12 +35,18 @@ impl Target {
     /// Finds a task of the project `here`, or one that it sent into another.
     pub fn find(here: &Project, query: &str) -> Result<Self> {
         let (records, task) = find(&Records::of(here), query)?;
+        let Self { project, task } = Self::of(here, &records, task)?;
+        Ok(Self { project, task: halt::refresh(&records, task)? })
+    }
+
+    /// A task of `records` that has been read already, as seen from `here`.
+    pub fn of(here: &Project, records: &Records, task: Task) -> Result<Self> {
         let project = if records.key == here.key {
             Project::discover(here.home.clone(), here.checkout().path())?
         } else {
             Project::open(&here.home, &records.key)?
         };
-        Ok(Self { project, task: halt::refresh(&records, task)? })
+        Ok(Self { project, task })
     }
 
     pub fn records(&self) -> Records {

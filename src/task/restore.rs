@@ -36,7 +36,6 @@ pub fn restore(target: &Target, number: Option<u32>, progress: &dyn Progress) ->
     let mut camp = None;
     if let Some(snapshot) = &snapshot {
         let start = snapshot.head().or(task.base_commit).context("the snapshot has no commit")?;
-
         camp = Some(pool.restore(&task.lease(start), snapshot, progress)?);
         if let Some(stash) = snapshot.autostash() {
             progress.warn(&format!(

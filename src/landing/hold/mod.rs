@@ -66,7 +66,6 @@ impl<'a> Reserved<'a> {
         );
         task.camp()?;
         let commit = task.base_commit.context("it has never started")?;
-
         let camp = Pool::of(project).lease(&task.lease(commit), progress)?;
         let mut worktrees = project.repo.own_worktrees()?.into_iter();
         let worktree = worktrees.find(|worktree| worktree.path() == camp.path);

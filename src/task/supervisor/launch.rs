@@ -34,7 +34,6 @@ impl Supervisor {
         environment.set(variable::PROJECT, &task.checkout);
         environment.set(variable::PORT, camp.port.to_string());
         environment.set(variable::PAUSE, self.pause_file(task));
-
         environment.set(variable::REPORT, task.report_file(&self.records.store));
         environment
     }
@@ -107,7 +106,7 @@ impl Supervisor {
             model: task.model.as_deref(),
             effort: task.effort.as_deref(),
             permissions: task.internal.permissions,
-            variable: &|name| self.environment.get(name).filter(|value| !value.is_empty()),
+            variable: &|name| self.environment.get(name),
             camp: &camp.path,
             git_dirs: &[
                 project.repo.common_dir().to_owned(),

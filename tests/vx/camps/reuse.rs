@@ -197,6 +197,20 @@ fn warm_tells_setup_of_the_project_and_ends_what_it_leaves_running() {
 #[test]
 fn warm_shows_a_failing_setup_and_leaves_no_camp() {
     let sandbox = Sandbox::new();
+    sandbox.write(".vexillum/settings.json", r#"{"setup": ["echo no network; exit 7"]}"#);
+    insta::assert_snapshot!(sandbox.vx(["camp", "warm"]).run(), @r"
+    [exit 1]
+    [stderr]
+    error: `echo no network; exit 7` failed (exit status: 7)
+    no network
+    hint: correct `setup` in settings.json
+    ");
+    assert!(sandbox.camps().is_empty());
+}
+
+#[test]
+fn warm_hears_a_setup_that_reopens_its_stderr() {
+    let sandbox = Sandbox::new();
     sandbox
         .write(".vexillum/settings.json", r#"{"setup": ["echo no network >/dev/stderr; exit 7"]}"#);
     insta::assert_snapshot!(sandbox.vx(["camp", "warm"]).run(), @r"

@@ -5,7 +5,7 @@ import { isFitToSend } from "./conversation.js";
 import { find } from "./dom.js";
 import { fits, newItem } from "./items.js";
 import { link } from "./link.js";
-import { hasOpenNote, queueNote } from "./note.js";
+import { hasOpenNote, noteEvents, queueNote } from "./note.js";
 import { Writer } from "./writer.js";
 
 const form = find("#composer");
@@ -62,10 +62,12 @@ writer.box.addEventListener("input", () => {
   if (fits(text, [])) link.edit({ op: "draft", text });
   else writer.box.value = link.state?.draft ?? "";
 });
-writer.addEventListener("change", () => {
+function redraw() {
   const { state } = link;
   if (state) showComposer(state);
-});
+}
+writer.addEventListener("change", redraw);
+noteEvents.addEventListener("input", redraw);
 hold.addEventListener("click", async () => {
   await writer.settled();
   if (fits(writer.box.value)) link.edit(...takeMessage().edits);

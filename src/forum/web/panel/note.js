@@ -16,7 +16,7 @@ let open = stored.get();
 /** @type {Element | null} */
 let opener = null;
 
-/** Tells when the box opens, closes or is written in. */
+/** Tells `change` when the box opens or closes, and `input` when it is written in. */
 export const noteEvents = new EventTarget();
 
 /** @returns {Topic | null} */
@@ -88,7 +88,7 @@ export async function openNote(item, box) {
 
 writer.box.addEventListener("input", () => {
   if (open) stored.set({ ...open, words: writer.box.value });
-  noteEvents.dispatchEvent(new Event("change"));
+  noteEvents.dispatchEvent(new Event("input"));
 });
 form.addEventListener("keydown", (event) => {
   if (event.key === "Escape" && !event.isComposing) show(null);

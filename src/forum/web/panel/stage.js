@@ -38,7 +38,8 @@ export function linkedPage() {
 }
 
 function tellMarks() {
-  const queued = marks.queued.filter(({ page }) => page === linkedPage());
+  const shown = linkedPage();
+  const queued = marks.queued.filter(({ page }) => page === shown);
   tellFrame({ type: "marks", marks: { ...marks, queued } });
 }
 
