@@ -8,6 +8,9 @@ pub trait Progress: Sync {
     /// How far the current step has come.
     fn count(&self, _done: u64, _total: u64) {}
 
+    /// The current step, `what`, is held up by somebody else, and may be for long.
+    fn stalled(&self, _what: &str) {}
+
     /// Something is amiss, but the operation goes on.
     fn warn(&self, warning: &str);
 }

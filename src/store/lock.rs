@@ -5,6 +5,8 @@ use std::io::{self, ErrorKind};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
 use std::{mem, process, thread};
 
 use anyhow::{Context, Result};
@@ -12,6 +14,9 @@ use fd_lock::RwLock;
 
 use super::atomic::{self, if_present};
 use crate::progress::Progress;
+
+/// A wait that is shorter is only two commands passing each other.
+const PATIENCE: Duration = Duration::from_secs(2);
 
 /// An exclusive lock on a file, held until it is dropped or the process ends.
 #[derive(Debug)]
@@ -29,8 +34,17 @@ impl Lock {
         if let Some(lock) = Self::try_acquire(path)? {
             return Ok(lock);
         }
-        progress.step(&format!("Waiting for {holder}"));
-        Self::acquire(path)
+        let waiting = &format!("Waiting for {holder}");
+        progress.step(waiting);
+        thread::scope(|scope| {
+            let (_while_waiting, ended) = mpsc::channel::<()>();
+            scope.spawn(move || {
+                if ended.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
+                    progress.stalled(waiting);
+                }
+            });
+            Self::acquire(path)
+        })
     }
 
     /// Takes the lock, unless it is held.

@@ -1,4 +1,4 @@
-//! Progress on a terminal. Anywhere else, only warnings show.
+//! Progress on a terminal. Anywhere else, only warnings and hold-ups show.
 
 use std::sync::Once;
 use std::time::Duration;
@@ -48,6 +48,12 @@ impl Progress for Spinner<'_> {
         }
         self.bar.set_length(total);
         self.bar.set_position(done);
+    }
+
+    fn stalled(&self, what: &str) {
+        if self.bar.is_hidden() {
+            self.ui.say(what);
+        }
     }
 
     fn warn(&self, warning: &str) {

@@ -152,10 +152,13 @@ fn gc_leaves_alone_an_old_task_that_is_restored_while_it_waits() {
     sandbox.await_success("test -e \"$HOME/restoring\"");
     let gc = sandbox.terminal("vx camp gc");
     gc.shows("Waiting for another command");
+    let piped = sandbox.terminal("vx camp gc 2>&1 | cat");
+    piped.shows("Waiting for another command");
 
     sandbox.release("go");
 
     assert_eq!(Outcome::from(restore).code, Some(0));
     gc.shows("[exit 0]");
+    piped.shows("[exit 0]");
     assert_eq!(task.field("status"), "done");
 }
