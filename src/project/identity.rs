@@ -143,12 +143,18 @@ fn relink_camps(home: &Home, key: &ProjectKey, repo: &Repo) -> Result<()> {
 
 /// Where the repository of the project `key` is.
 pub fn locate(home: &Home, key: &ProjectKey) -> Result<Repo> {
-    let location = Location::load(&home.project(key).location())?.with_context(|| {
+    let store = home.project(key);
+    let location = Location::load(&store.location())?.with_context(|| {
         refusal!("the repository of {key} is not known").mend("run `vx status` in it")
     })?;
     let gone = || {
         refusal!("the repository of {key} is no longer at {}", location.root.display())
             .mend("if it has moved, run `vx status` in it")
+            .mend(format!(
+                "if it is gone for good, save what you need of its camps and reports in {}, then \
+                 delete that folder",
+                store.path().display()
+            ))
     };
     let repo = Repo::open(&location.root).with_context(gone)?;
     ensure!(identify(home, &repo)?.0 == *key, gone());
