@@ -30,6 +30,22 @@ fn with_tasks(count: u64, struck: bool) -> Sandbox {
     sandbox
 }
 
+/// A project that has sent `count` tasks into another, all of them struck.
+fn with_struck_abroad(count: u64) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.make_repo("other");
+    let task = sandbox.task(sandbox.dispatching("model", "true").args(["--project", "../other"]));
+    task.vx("strike").args(["--discard"]).ok();
+    for folder in ["tasks", "abroad"] {
+        let file = sandbox.sh(&format!("ls \"$VX_HOME\"/projects/*/{folder}/*.json")).ok();
+        let text = sandbox.read(&file);
+        for id in (1..count).map(|number| format!("{number:016x}")) {
+            fs::write(file.replace(&task.id, &id), text.replace(&task.id, &id)).unwrap();
+        }
+    }
+    sandbox
+}
+
 /// The medians of `measure` on two sandboxes, which take turns.
 fn side_by_side(sandboxes: &[Sandbox; 2], measure: impl Fn(&Sandbox) -> Duration) -> [Duration; 2] {
     let rounds: Vec<_> = (0..15).map(|_| sandboxes.each_ref().map(&measure)).collect();
@@ -46,14 +62,16 @@ pub fn status() {
         growth("the same, memory", large, small, 12.0);
     }
 
-    let sandboxes = [1, 10_000].map(|count| with_tasks(count, true));
-    let [few, many] = side_by_side(&sandboxes, |sandbox| {
+    let dispatch = |sandbox: &Sandbox| {
         let took = time(|| drop(sandbox.dispatching("timed", "true").ok()));
         sandbox.vx(["wait", "timed"]).exits(1);
         sandbox.vx(["strike", "timed"]).ok();
         took
-    });
+    };
+    let [few, many] = side_by_side(&[1, 10_000].map(|count| with_tasks(count, true)), dispatch);
     ratio("dispatch: 10,000 struck tasks against 1", many, few, 1.2);
+    let [few, many] = side_by_side(&[1, 10_000].map(with_struck_abroad), dispatch);
+    ratio("the same, sent into another project", many, few, 1.2);
 }
 
 /// The time to send `count` soldiers and to be told of all, and what `vx` then had resident in all.

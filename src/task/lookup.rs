@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::{Records, Status, Task, halt};
+use super::{Records, Task, halt};
 use crate::project::Project;
 use crate::refusal::refusal;
 use crate::store::{Document, Home, Listing, ProjectKey, TaskId, Unknown};
@@ -67,10 +67,12 @@ pub fn project_of(home: &Home, id: TaskId) -> Result<Option<Records>> {
 
 /// The project's own tasks and those that it sent into others, as they truly stand, oldest first.
 pub fn survey(here: &Records, with_struck: bool) -> Result<Listing<(Records, Task)>> {
-    let own = if with_struck { here.all()? } else { here.unstruck()? };
-    let abroad = abroad(here)?;
+    let (own, abroad) = if with_struck {
+        (here.all()?, abroad(here)?)
+    } else {
+        (here.unstruck()?, unstruck_abroad(here)?)
+    };
     let tasks = own.found.into_iter().map(|task| (here.clone(), task)).chain(abroad.found);
-    let tasks = tasks.filter(|(_, task)| with_struck || task.status() != Status::Struck);
     let mut listing: Listing<_> = tasks
         .map(|(records, task)| halt::refresh(&records, task).map(|task| Some((records, task))))
         .collect();
@@ -91,14 +93,33 @@ fn abroad(here: &Records) -> Result<Listing<(Records, Task)>> {
     Ok(listing)
 }
 
+/// Those of them that are not struck. It goes by the other projects' rosters, so that the struck
+/// ones are never read.
+fn unstruck_abroad(here: &Records) -> Result<Listing<(Records, Task)>> {
+    let mut listing = Listing::default();
+    if !here.store.tasks_abroad().exists() {
+        return Ok(listing);
+    }
+    for key in here.home.projects()?.iter().filter(|key| **key != here.key) {
+        let there = Records::new(&here.home, key);
+        match there.unstruck_where(|id| here.store.abroad(id).exists()) {
+            Ok(Listing { found, damaged }) => {
+                listing.found.extend(found.into_iter().map(|task| (there.clone(), task)));
+                listing.damaged.extend(damaged);
+            }
+            Err(error) => listing.damaged.push(error),
+        }
+    }
+    Ok(listing)
+}
+
 /// The unstruck tasks, beyond those of its own project, that can be named wherever `task` can.
 pub(super) fn neighbours(records: &Records, task: &Task) -> Result<Vec<Task>> {
     let origin = task.internal.origin_key.as_ref().map(|key| Records::new(&records.home, key));
     let mut tasks = origin.as_ref().map(Records::unstruck).transpose()?.unwrap_or_default().found;
     for sender in origin.iter().chain([records]) {
-        tasks.extend(abroad(sender)?.found.into_iter().map(|(_, task)| task));
+        tasks.extend(unstruck_abroad(sender)?.found.into_iter().map(|(_, task)| task));
     }
-    tasks.retain(|task| task.status() != Status::Struck);
     Ok(tasks)
 }
 
@@ -109,13 +130,17 @@ pub fn find(here: &Records, query: &str) -> Result<(Records, Task)> {
     if let Some(task) = query.parse().ok().map(|id| here.load(id)).transpose()?.flatten() {
         return Ok(local(task));
     }
-    let abroad = abroad(here)?.found;
     let Listing { found, damaged } = here.unstruck()?;
+    let sent = unstruck_abroad(here)?.found;
+    let has_id = |(_, task): &&(Records, Task)| task.id.to_string() == query;
+    if let Some(sent) = sent.iter().find(has_id) {
+        return Ok(sent.clone());
+    }
     let is_named = |(_, task): &(Records, Task)| task.name.as_str() == query;
-    let unstruck_abroad = abroad.iter().filter(|(_, task)| task.status() != Status::Struck);
-    let unstruck = found.into_iter().map(local).chain(unstruck_abroad.cloned());
+    let unstruck = found.into_iter().map(local).chain(sent);
     let mut matches: Vec<_> = unstruck.filter(is_named).collect();
 
+    let abroad = if matches.is_empty() { abroad(here)?.found } else { Vec::new() };
     if matches.is_empty() {
         let struck = here.all()?.found.into_iter().map(local).chain(abroad.iter().cloned());
         // A damaged record may be the one that was meant, so no struck namesake stands in for it.

@@ -70,12 +70,17 @@ impl Records {
 
     /// The tasks that are not struck, oldest first.
     pub fn unstruck(&self) -> Result<Listing<Task>> {
-        let mut listing = self.read(self.roster_ids()?);
+        self.unstruck_where(|_| true)
+    }
+
+    /// As [`unstruck`](Self::unstruck), without reading those that are not wanted.
+    pub fn unstruck_where(&self, is_wanted: impl Fn(TaskId) -> bool) -> Result<Listing<Task>> {
+        let mut listing = self.read(self.roster_ids()?.into_iter().filter(|id| is_wanted(*id)));
         listing.found.retain(|task| task.status() != Status::Struck);
         Ok(listing)
     }
 
-    fn read(&self, ids: Vec<TaskId>) -> Listing<Task> {
+    fn read(&self, ids: impl IntoIterator<Item = TaskId>) -> Listing<Task> {
         let mut listing: Listing<Task> = ids.into_iter().map(|id| self.load(id)).collect();
         listing.found.sort_by_cached_key(|task| task.created_at);
         listing

@@ -341,6 +341,48 @@ fn a_name_means_one_task_also_among_those_sent_to_another_project() {
 }
 
 #[test]
+fn a_task_that_was_sent_to_another_project_is_not_read_once_it_is_struck() {
+    let sandbox = Sandbox::new();
+    let other = sandbox.make_repo("other");
+    sandbox.dispatching("native", "true").within(&other).ok();
+    let far = sandbox.task(sandbox.dispatching("far", "true").args(["--project", "../other"]));
+    let names = || {
+        let status = sandbox.vx(["status", "--json"]).exits(0);
+        let tasks = status.json()["tasks"].as_array().unwrap().clone();
+        (tasks.iter().map(|task| task["name"].clone()).collect::<Vec<_>>(), status.stderr)
+    };
+    far.vx("strike").args(["--discard"]).ok();
+    far.vx("restore").ok();
+    assert_eq!(names(), (vec!["far".into()], String::new()));
+
+    far.vx("strike").args(["--discard"]).ok();
+    let record = sandbox.sh(&format!("ls \"$VX_HOME\"/projects/*/tasks/{}.json", far.id)).ok();
+    sandbox.write(record, "damaged");
+
+    assert_eq!(names(), (vec![], String::new()));
+    let all = sandbox.vx(["status", "--all"]).run();
+    assert!(all.stderr.contains(&far.id), "{all}");
+}
+
+#[test]
+fn a_task_whose_repository_is_gone_for_good_is_cleared_as_the_hint_says() {
+    let sandbox = Sandbox::new();
+    let gone = sandbox.make_repo("gone");
+    let lost =
+        sandbox.task(sandbox.dispatching("lost", &commit("a")).args(["--project", "../gone"]));
+    lost.settles_as("done");
+    std::fs::remove_dir_all(gone).unwrap();
+
+    let refusal = lost.vx("strike").refused();
+    let (_, hint) = refusal.split_once("camps and reports in ").expect(&refusal);
+    let (folder, _) = hint.split_once(", then delete that folder").expect(&refusal);
+    std::fs::remove_dir_all(folder).unwrap();
+
+    assert_eq!(sandbox.vx(["status", "--all"]).json()["tasks"], serde_json::json!([]));
+    sandbox.dispatching("lost", "true").ok();
+}
+
+#[test]
 fn land_all_takes_a_mission_that_was_sent_to_another_project() {
     let sandbox = Sandbox::new();
     let other = sandbox.make_repo("other");
