@@ -127,32 +127,34 @@ pub(super) fn neighbours(records: &Records, task: &Task) -> Result<Vec<Task>> {
 /// the start of an id, since a name such as `add` could be that too.
 pub fn find(here: &Records, query: &str) -> Result<(Records, Task)> {
     let local = |task| (here.clone(), task);
-    if let Some(task) = query.parse().ok().map(|id| here.load(id)).transpose()?.flatten() {
-        return Ok(local(task));
+    if let Ok(id) = query.parse() {
+        if let Some(task) = here.load(id)? {
+            return Ok(local(task));
+        }
+        if here.store.abroad(id).exists()
+            && let Ok(Some(sent)) = anywhere(&here.home, id)
+        {
+            return Ok(sent);
+        }
     }
     let Listing { found, damaged } = here.unstruck()?;
-    let sent = unstruck_abroad(here)?.found;
-    let has_id = |(_, task): &&(Records, Task)| task.id.to_string() == query;
-    if let Some(sent) = sent.iter().find(has_id) {
-        return Ok(sent.clone());
-    }
     let is_named = |(_, task): &(Records, Task)| task.name.as_str() == query;
-    let unstruck = found.into_iter().map(local).chain(sent);
+    let unstruck = found.into_iter().map(local).chain(unstruck_abroad(here)?.found);
     let mut matches: Vec<_> = unstruck.filter(is_named).collect();
 
-    let abroad = if matches.is_empty() { abroad(here)?.found } else { Vec::new() };
     if matches.is_empty() {
+        let abroad = abroad(here)?.found;
         let struck = here.all()?.found.into_iter().map(local).chain(abroad.iter().cloned());
         // A damaged record may be the one that was meant, so no struck namesake stands in for it.
         let namesakes = struck.filter(is_named).filter(|_| damaged.is_empty());
         matches.extend(namesakes.max_by_key(|(_, task)| task.updated_at));
-    }
-    if matches.is_empty() && !query.is_empty() {
-        let has_prefix = |id: &TaskId| id.to_string().starts_with(query);
-        for id in here.ids()?.into_iter().filter(has_prefix) {
-            matches.push(local(here.get(id)?));
+        if matches.is_empty() && !query.is_empty() {
+            let has_prefix = |id: &TaskId| id.to_string().starts_with(query);
+            for id in here.ids()?.into_iter().filter(has_prefix) {
+                matches.push(local(here.get(id)?));
+            }
+            matches.extend(abroad.into_iter().filter(|(_, task)| has_prefix(&task.id)));
         }
-        matches.extend(abroad.into_iter().filter(|(_, task)| has_prefix(&task.id)));
     }
     if let Some(error) = damaged.into_iter().next().filter(|_| matches.is_empty()) {
         return Err(error.context(format!("no readable task is called {query:?}")));
