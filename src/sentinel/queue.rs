@@ -126,12 +126,41 @@ fn claim(wake: &Path, number: usize) -> Result<Option<(PathBuf, Lock)>> {
         Timestamp::now().as_second(),
         process::id()
     ));
-    let renamed = if_present(fs::rename(wake, &claim))
-        .with_context(|| format!("cannot claim {}", wake.display()))?;
+    let cannot_claim = || format!("cannot claim {}", wake.display());
     // Before the lock, somebody may take the claim for a lost one. It is then in the queue again.
-    Ok(renamed
-        .map(|()| Lock::try_existing(&claim))
-        .transpose()?
-        .flatten()
-        .map(|lock| (claim, lock)))
+    while if_present(fs::rename(wake, &claim)).with_context(cannot_claim)?.is_some() {
+        if let Some(lock) = Lock::acquire_existing(&claim)? {
+            return Ok(Some((claim, lock)));
+        }
+    }
+    Ok(None)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::thread;
+
+    use super::*;
+
+    #[test]
+    fn a_wake_is_claimed_even_while_lost_claims_are_being_returned() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Home::at(folder.path()).project(&"app-0123abcd".parse().unwrap());
+        let wake = store.wakes().join("wake.json");
+        let is_missed = |number: &usize| {
+            atomic::touch(&wake).unwrap();
+            let claimed = claim(&wake, *number).unwrap();
+            claimed.inspect(|(claim, _)| atomic::remove(claim).unwrap()).is_none()
+        };
+
+        let missed = thread::scope(|scope| {
+            let claimant = scope.spawn(|| (0..5000).filter(is_missed).count());
+            while !claimant.is_finished() {
+                return_lost_claims(&store).unwrap();
+            }
+            claimant.join().unwrap()
+        });
+
+        assert_eq!(missed, 0);
+    }
 }

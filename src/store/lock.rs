@@ -25,8 +25,12 @@ pub struct Lock(RwLock<File>);
 impl Lock {
     /// Waits for the lock.
     pub fn acquire(path: &Path) -> Result<Self> {
-        let lock = Self::take(path, true, |file| file.write().map(mem::forget).map(|()| true))?;
-        Ok(lock.expect("a blocking lock is always taken"))
+        Ok(Self::take(path, true, await_lock)?.expect("a blocking lock is always taken"))
+    }
+
+    /// Waits for the lock on a file that exists, unless the file has gone by then.
+    pub fn acquire_existing(path: &Path) -> Result<Option<Self>> {
+        Self::take(path, false, await_lock)
     }
 
     /// Waits for the lock, and says whom it waits for if it has to.
@@ -137,6 +141,10 @@ impl Lock {
             let _ = RwLock::new(file).read();
         }
     }
+}
+
+fn await_lock(file: &mut RwLock<File>) -> io::Result<bool> {
+    file.write().map(mem::forget).map(|()| true)
 }
 
 fn try_lock(file: &mut RwLock<File>) -> io::Result<bool> {

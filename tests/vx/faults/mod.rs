@@ -114,7 +114,8 @@ fn a_turn_that_ends_meanwhile_is_settled_truly_and_told_of_afterwards() {
         assert!(done.settles_as("done")["output"].as_str().unwrap().ends_with("Finished"));
         assert_eq!(asks.settles_as("blocked")["decision"]["question"], "Which?");
         let told = woken.stderr + &disk.vx(["sentinel", "drain"]).ok();
-        assert_eq!([" is done", " is blocked"].map(|news| told.matches(news).count()), [1, 1]);
+        let times_told = [" is done", " is blocked"].map(|news| told.matches(news).count());
+        assert_eq!(times_told, [1, 1], "{fault:?}: {told}");
     }
 }
 
