@@ -167,7 +167,7 @@ fn set_up_runs_before_the_soldier_and_its_failure_fails_the_task() {
 
     let reason = task.settles_as("failed")["reason"].take();
     assert!(reason.as_str().unwrap().ends_with("exited with status 3: no network"), "{reason}");
-    task.logs("warming");
+    task.logs("\nwarming");
     assert!(sandbox.vx(["sentinel", "drain"]).ok().contains("is failed: the set-up command"));
 
     sandbox.write("ok", "");

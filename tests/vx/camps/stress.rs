@@ -105,7 +105,7 @@ fn thirty_two_dispatches_at_once_get_a_camp_each_even_with_a_stale_config_lock()
 fn a_dead_owner_does_not_free_its_camp() {
     let sandbox = Sandbox::new();
     let task = sandbox.dispatch("task", &format!("{}; echo begun; sleep 613", commit("a")));
-    task.logs("begun");
+    task.logs("\nbegun");
     let before = Work::of(&sandbox, &task);
     for (pid, _) in sandbox.processes() {
         let _ = kill(pid, Signal::SIGKILL);

@@ -64,7 +64,7 @@ fn work_that_git_status_or_libgit2_would_miss_is_refused_too() {
 fn a_running_soldier_is_refused_and_comes_back_interrupted() {
     let sandbox = Sandbox::new();
     let task = sandbox.dispatch("task", "echo half > half; echo begun; sleep 611");
-    task.logs("begun");
+    task.logs("\nbegun");
     assert!(task.vx("strike").refused().contains("task is still running"));
 
     task.discard();
