@@ -1,5 +1,12 @@
 //! How long work reports on itself without knowing who listens.
 
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
+
+/// A wait that is shorter is only two commands passing each other.
+const PATIENCE: Duration = Duration::from_secs(2);
+
 /// A listener to an operation: the terminal, a task's log, or nobody.
 pub trait Progress: Sync {
     /// A new step has begun, and the one before it is over.
@@ -13,4 +20,18 @@ pub trait Progress: Sync {
 
     /// Something is amiss, but the operation goes on.
     fn warn(&self, warning: &str);
+}
+
+/// Runs `work`, which waits on somebody else, as the step `what`. If that lasts, it is a hold-up.
+pub fn waiting<T>(progress: &dyn Progress, what: &str, work: impl FnOnce() -> T) -> T {
+    progress.step(what);
+    thread::scope(|scope| {
+        let (_while_waiting, ended) = mpsc::channel::<()>();
+        scope.spawn(move || {
+            if ended.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
+                progress.stalled(what);
+            }
+        });
+        work()
+    })
 }

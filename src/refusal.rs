@@ -1,5 +1,7 @@
 //! An error that knows the command that mends it.
 
+use std::io::{self, ErrorKind};
+
 use derive_more::{Display, Error};
 
 /// What went wrong, and what to do about it. It travels inside an [`anyhow::Error`], either as the
@@ -34,6 +36,10 @@ impl Refusal {
     }
 }
 
+/// What git or another local tool said of its own failure, which is all that it passes on.
+#[derive(Debug, Display, Error)]
+pub struct Complaint(#[error(not(source))] pub String);
+
 /// Why nothing can be written until somebody has seen to the disk.
 #[derive(Clone, Copy, Debug, Display, Error)]
 pub enum DiskFault {
@@ -44,21 +50,40 @@ pub enum DiskFault {
 }
 
 impl DiskFault {
-    /// It goes by the words, which are all that git passes on.
+    /// The fault that caused `error`. Text that only passes through `vx`, such as a reviewer's or a
+    /// forge's, is never taken for one.
     pub fn behind(error: &anyhow::Error) -> Option<Self> {
-        let said = format!("{error:#}").to_lowercase();
-        let mentions = |signs: &[&str]| signs.iter().any(|sign| said.contains(sign));
-        if mentions(&["read-only file system"]) {
-            return Some(Self::ReadOnly);
-        }
+        error.chain().find_map(|cause| {
+            if let Some(Complaint(said)) = cause.downcast_ref() {
+                return said.lines().find_map(Self::named_in);
+            }
+            match cause.downcast_ref().map(io::Error::kind) {
+                Some(ErrorKind::StorageFull | ErrorKind::QuotaExceeded) => Some(Self::Full),
+                Some(ErrorKind::ReadOnlyFilesystem) => Some(Self::ReadOnly),
+                _ => cause.downcast_ref().copied(),
+            }
+        })
+    }
+
+    fn named_in(line: &str) -> Option<Self> {
+        let says = |signs: &[&str]| {
+            !line.contains("remote: ") && signs.iter().any(|sign| line.contains(sign))
+        };
+        let system =
+            [": No space left on device", ": Disk quota exceeded", ": Disc quota exceeded"];
         // Of a write that fails once its file is open, git often gives no cause.
         let git = [
-            "out of diskspace",
-            "unable to write file",
-            "unable to write new index",
+            "Out of diskspace",
+            "nable to write file",
+            "nable to write new index",
             "couldn't write '",
         ];
-        (mentions(&["no space left", "quota exceeded"]) || mentions(&git)).then_some(Self::Full)
+        let is_full = says(&system)
+            || (says(&git) && !says(&[": No such file", ": Permission denied"]))
+            || (says(&["unable to create directory for"]) && says(&[": No such file"]));
+        says(&[": Read-only file system"])
+            .then_some(Self::ReadOnly)
+            .or(is_full.then_some(Self::Full))
     }
 
     fn mend(self) -> &'static str {

@@ -1,14 +1,16 @@
 //! Giving a task a camp: the one that it has, an idle one, or a new one.
 
+use std::env;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
 use super::site::Site;
-use super::{Camp, Lease, Pool, Slot, Snapshot, State, include, ledger, ports};
+use super::{Camp, Lease, Pool, Slot, Snapshot, State, include, ports};
 use crate::git::{CommitId, Link, Repo, Worktree};
 use crate::progress::Progress;
 use crate::refusal::refusal;
+use crate::words::{listed, names};
 
 /// The user's worktree that a camp takes after.
 pub(super) struct Source {
@@ -56,18 +58,23 @@ impl<'project> Pool<'project> {
         let held = self.site_of(lease.task, progress)?;
         if let Some(site) = &held {
             match site.locate()? {
-                (_, Link::Sound) if site.slot.state == State::Ready => return site.camp(),
+                (Some(worktree), Link::Sound) if site.slot.state == State::Ready => {
+                    worktree.remove_dead_locks(lease.branch)?;
+                    return site.camp();
+                }
                 (_, Link::Foreign) => bail!(
                     refusal!("{} is no longer a worktree that vx made", site.path().display())
                         .mend(format!("`vx strike --discard {}` salvages it", lease.task))
                 ),
                 // The folder is gone, but git still has its HEAD and its index.
                 (Some(_), _) if site.slot.state == State::Ready => {
-                    snapshot = self.snapshot(&self.contents(lease.task, lease.branch)?)?;
+                    let contents = self.contents(lease.task, lease.branch)?;
+                    snapshot = self.snapshot(&contents, Some(lease.commit))?;
                 }
                 _ => snapshot = snapshot.or(self.pending_snapshot(lease.task)?),
             }
         }
+        self.project.repo.require_task_branches()?;
         self.refuse_branch_in_use(lease, held.as_ref())?;
 
         let source = self.source(lease.checkout)?;
@@ -86,9 +93,7 @@ impl<'project> Pool<'project> {
         let tip = existing.or(snapshot.as_ref().and_then(Snapshot::tip)).unwrap_or(lease.commit);
         let made = (|| {
             if existing.is_none() {
-                // Deleting a sibling ref takes their folder away, so both are under the one lock.
-                let create = |_: &mut _| repo.create_ref(&lease.branch.reference(), tip);
-                ledger::update(&self.project.store, create)?;
+                repo.create_ref(&lease.branch.reference(), tip)?;
             }
             let start = snapshot.as_ref().and_then(Snapshot::head).unwrap_or(tip);
             let worktree = site.check_out(&source, warm, start, progress)?;
@@ -108,7 +113,7 @@ impl<'project> Pool<'project> {
         if made.is_err() {
             // On a full disk the ledger may refuse, while the branch can still go.
             let undone = site.remove(progress).and(match existing {
-                None => self.drop_branch(lease.branch, tip).map(drop),
+                None => repo.delete_ref(&lease.branch.reference(), tip).map(drop),
                 Some(_) => Ok(()),
             });
             undone.unwrap_or_else(|error| progress.warn(&format!("{error:#}")));
@@ -219,19 +224,27 @@ impl Site<'_> {
 
     /// Adds what a commit's files lack: submodules, included files, and a run of the hook.
     fn furnish(
-        &self,
+        &mut self,
         worktree: &Worktree,
         source: &Source,
         commit: CommitId,
         progress: &dyn Progress,
     ) -> Result<()> {
-        if let Some(folder) = source.folder() {
-            worktree.sync_submodules(folder, progress)?;
-            include::copy(self, folder, progress).context("cannot apply .worktreeinclude")?;
-        }
+        let redirect = self.pool.redirect(self.slot.number)?;
+        source.folder().map(|folder| worktree.sync_submodules(folder, progress)).transpose()?;
+        include::copy(self, &source.repo, &redirect, progress)
+            .context("cannot apply .worktreeinclude")?;
+        let variables = || redirect.variables(env::vars_os());
         // git, too, keeps a worktree whose hook has failed.
-        if let Err(error) = worktree.run_post_checkout(&source.repo, commit) {
+        if let Err(error) = worktree.run_post_checkout(&source.repo, commit, variables) {
             progress.warn(&format!("{error:#}"));
+        }
+        let missing = source.repo.hooks_missing_in(worktree.path())?;
+        if !missing.is_empty() {
+            progress.warn(&format!(
+                "these hooks do not guard the camp, which lacks them: {}; commit them, or make `core.hooksPath` absolute",
+                listed(&names(&missing))
+            ));
         }
         Ok(())
     }

@@ -28,6 +28,9 @@ pub struct Slot {
     pub commit: Option<CommitId>,
     /// A digest of the settings under which its files were written.
     pub(super) recipe: Option<String>,
+    /// A digest of the included files that its last task was given.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) included: Option<String>,
     /// The snapshot that it is being filled from, or cleared into.
     pub(super) snapshot: Option<u32>,
     #[serde(flatten)]

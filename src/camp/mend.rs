@@ -16,6 +16,12 @@ impl Pool<'_> {
         Ok(self.locate(slot)?.1)
     }
 
+    /// The worktree of the task's camp, if that is ready and so may hold work.
+    pub fn worktree_of(self, task: TaskId) -> Result<Option<Worktree>> {
+        let slot = self.slot_of(task)?.filter(|slot| slot.state == State::Ready);
+        slot.map_or(Ok(None), |slot| Ok(self.locate(slot.number)?.0))
+    }
+
     /// The camps that git knows of and the ledger does not.
     pub fn unlisted(self) -> Result<Vec<(u32, Worktree)>> {
         let numbered = |worktree: Worktree| {
@@ -80,7 +86,7 @@ impl Pool<'_> {
     /// Makes a task's branch at `commit`, and puts the camp's HEAD on it if that is detached there.
     pub fn found_branch(self, slot: u32, branch: &BranchName, commit: CommitId) -> Result<()> {
         let repo = &self.project.repo;
-        ledger::update(&self.project.store, |_| repo.create_ref(&branch.reference(), commit))?;
+        repo.create_ref(&branch.reference(), commit)?;
         match self.locate(slot)?.0 {
             Some(worktree)
                 if worktree.branch().is_none() && worktree.head(repo)? == Some(commit) =>

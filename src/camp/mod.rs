@@ -12,6 +12,7 @@ mod lease;
 mod ledger;
 mod mend;
 mod ports;
+mod redirect;
 mod salvage;
 pub mod setup;
 mod site;
@@ -24,6 +25,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 pub use ledger::{Slot, State};
+pub use redirect::Redirect;
+pub use salvage::salvage_stranded;
 pub use snapshot::{Contents, Snapshot};
 pub use upkeep::Removed;
 pub use vacate::Fate;

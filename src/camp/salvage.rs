@@ -6,15 +6,33 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use super::site::Site;
-use super::{Pool, Snapshot};
+use super::{Pool, Snapshot, ledger};
 use crate::git::{Link, is_real_folder};
 use crate::progress::Progress;
-use crate::store::{TaskId, atomic};
+use crate::store::{ProjectKey, ProjectStore, TaskId, atomic};
 
 impl Pool<'_> {
     fn salvage_folder(self, task: TaskId, snapshot: u32) -> PathBuf {
         self.project.store.salvage(task).join(snapshot.to_string())
     }
+}
+
+/// Moves the whole camp of a task whose repository is gone, and tells where to if it had one.
+pub fn salvage_stranded(
+    store: &ProjectStore,
+    key: &ProjectKey,
+    task: TaskId,
+) -> Result<Option<PathBuf>> {
+    ledger::update(store, |slots| {
+        let Some(slot) = slots.extract_if(.., |slot| slot.leased_by == Some(task)).next() else {
+            return Ok(None);
+        };
+        let (camp, folder) = (store.camp(slot.number, key.repo()), store.salvage(task).join("0"));
+        if camp.symlink_metadata().is_ok() {
+            atomic::relocate(&camp, &folder.join(key.repo()))?;
+        }
+        Ok(folder.exists().then_some(folder))
+    })
 }
 
 impl Site<'_> {

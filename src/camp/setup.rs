@@ -1,16 +1,17 @@
 //! The project's `setup` commands, which ready a camp for its soldier.
 
+use std::env;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Result, bail};
 
-use super::Camp;
+use super::{Camp, Pool};
 use crate::excerpt;
 use crate::git::unbound_command;
 use crate::os::{processes, streams, variable};
 use crate::progress::Progress;
-use crate::project::Project;
+
 use crate::refusal::refusal;
 
 /// How much of a failed command's output is shown, in bytes.
@@ -25,16 +26,19 @@ pub fn command(camp: &Path, port: u16, script: &str) -> Command {
 
 /// Runs `scripts` in a camp that has no task, and so no log. A failure shows its output's end.
 pub(super) fn run(
-    project: &Project,
+    pool: Pool,
     camp: &Camp,
     scripts: &[String],
     progress: &dyn Progress,
 ) -> Result<()> {
+    let (project, redirect) = (pool.project, pool.redirect(camp.slot)?);
     let mark = camp.path.display().to_string();
     let ran = scripts.iter().try_for_each(|script| {
         progress.step(&format!("Running {script}"));
         let (status, said) = streams::capture(
-            command(&camp.path, camp.port, script)
+            redirect
+                .variables(env::vars_os())
+                .apply(&mut command(&camp.path, camp.port, script))
                 .env(variable::HOME, project.home.path())
                 .env(variable::PROJECT, project.checkout().path())
                 .env(variable::WARMING, &mark)

@@ -6,7 +6,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use super::{Pool, Slot, State, include, ledger};
 use crate::git::{Link, Survey, Worktree};
@@ -144,15 +144,19 @@ impl Site<'_> {
         Ok(())
     }
 
-    /// Deletes the camp and its entry.
-    pub fn remove(self, progress: &dyn Progress) -> Result<()> {
+    /// Deletes the camp and its entry, and gives the folder of any files that would not go.
+    pub fn remove(self, progress: &dyn Progress) -> Result<Option<PathBuf>> {
         let rubble = self.dismantle()?;
-        ledger::update(&self.pool.project.store, |slots| {
-            slots.retain(|slot| slot.number != self.slot.number);
-            Ok(())
-        })?;
-        clear_away(&rubble, progress);
-        Ok(())
+        let delist = || {
+            ledger::update(&self.pool.project.store, |slots| {
+                slots.retain(|slot| slot.number != self.slot.number);
+                Ok(())
+            })
+        };
+        let delisted = delist();
+        let left = (!clear_away(&rubble, progress)).then_some(rubble);
+        // On a full disk, there may be room only now.
+        delisted.or_else(|_| delist()).map(|()| left)
     }
 
     /// Unregisters the camp, and moves its folder out of the way to be deleted. A rename cannot be
@@ -167,12 +171,17 @@ impl Site<'_> {
         );
         // A restore that was cut off may have brought some of its salvage back already.
         if let Some((task, number)) = self.slot.leased_by.zip(self.slot.snapshot) {
-            self.salvage(task, Some(&self.pool.find_snapshot(task, number)?))?;
+            self.salvage(task, self.pool.try_snapshot(task, number)?.as_ref())?;
         }
         let rubble = project.store.removed_camp(&format!("{:08x}", fastrand::u32(..)));
-        atomic::make_parent(&rubble)?;
-        let moved = atomic::if_present(fs::rename(&path, &rubble));
-        moved.with_context(|| format!("cannot remove {}", path.display()))?;
+        if atomic::make_parent(&rubble)
+            .and_then(|()| Ok(atomic::if_present(atomic::rename(&path, &rubble))?))
+            .is_err()
+        {
+            // Even a rename may need room on the disk.
+            atomic::remove_all(&path)?;
+        }
+        atomic::remove_all(&project.store.cargo_output(self.slot.number))?;
         worktree.map(|worktree| worktree.unregister(&project.repo)).transpose()?;
         include::forget(self)?;
         // It stays if a soldier has put something beside its camp.
@@ -182,8 +191,8 @@ impl Site<'_> {
 }
 
 /// The camp has left the pool by now, so files that will not go are no reason to stop.
-pub fn clear_away(rubble: &Path, progress: &dyn Progress) {
-    if let Err(error) = atomic::remove_all(rubble) {
-        progress.warn(&format!("{error:#}; delete it yourself"));
-    }
+/// Tells whether they went.
+pub fn clear_away(rubble: &Path, progress: &dyn Progress) -> bool {
+    let removed = atomic::remove_all(rubble);
+    removed.inspect_err(|error| progress.warn(&format!("{error:#}; delete it yourself"))).is_ok()
 }

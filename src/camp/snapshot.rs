@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{Pool, State};
-use crate::git::{BranchName, CommitId, Link, Repo, Survey, Worktree};
+use crate::git::{BranchName, CommitId, Link, Repo, Survey, Worktree, objects};
 use crate::progress::Progress;
 use crate::store::{Document, TaskId};
 
@@ -107,12 +107,14 @@ impl Pool<'_> {
         Ok(contents)
     }
 
-    /// Saves `contents` under a new ref, unless there is nothing at all.
-    pub fn snapshot(self, contents: &Contents) -> Result<Option<Snapshot>> {
-        self.save(contents).context("cannot save a snapshot, so nothing was changed")
+    /// Saves `contents` under a new ref, unless there is nothing at all. Once this returns, all of it
+    /// that `base` lacks is known to be there, and no `git gc` takes it.
+    pub fn snapshot(self, contents: &Contents, base: Option<CommitId>) -> Result<Option<Snapshot>> {
+        let saved = objects::retry(|| self.save(contents, base));
+        saved.context("cannot save a snapshot, so nothing was changed")
     }
 
-    fn save(self, contents: &Contents) -> Result<Option<Snapshot>> {
+    fn save(self, contents: &Contents, base: Option<CommitId>) -> Result<Option<Snapshot>> {
         let repo = &self.project.repo;
         let Contents { task, tip, head, autostash, ref worktree, ref survey, .. } = *contents;
         let (index, files) = match (worktree, head.or(tip)) {
@@ -143,37 +145,49 @@ impl Pool<'_> {
         let message =
             format!("The camp of task {task}\n\n{}", String::from_utf8(manifest.to_bytes()?)?);
         let commit = repo.record_commit(files, &parents, &message)?;
-        let number = self.snapshots(task)?.last().map_or(0, |last| last.number) + 1;
+        let number = self.snapshot_refs(task)?.last().map_or(0, |&(last, _)| last) + 1;
         let snapshot = Snapshot { task, number, commit, manifest };
-        repo.create_ref(&snapshot.reference(), commit)?;
+        repo.keep(&snapshot.reference(), commit, base)?;
         Ok(Some(snapshot))
+    }
+
+    /// The number and the commit of each of the task's snapshots, oldest first.
+    fn snapshot_refs(self, task: TaskId) -> Result<Vec<(u32, CommitId)>> {
+        let prefix = format!("{REFS}/{task}/");
+        let refs = self.project.repo.refs_under(&prefix)?.into_iter();
+        let mut numbered: Vec<_> = refs
+            .filter_map(|(name, commit)| Some((name[prefix.len()..].parse().ok()?, commit)))
+            .collect();
+        numbered.sort_by_key(|&(number, _)| number);
+        Ok(numbered)
     }
 
     /// The task's snapshots, oldest first.
     pub fn snapshots(self, task: TaskId) -> Result<Vec<Snapshot>> {
-        let repo = &self.project.repo;
-        let prefix = format!("{REFS}/{task}/");
-        let mut snapshots = Vec::new();
-        for (name, commit) in repo.refs_under(&prefix)? {
-            let Ok(number) = name[prefix.len()..].parse() else { continue };
-            let message = repo.message_of(commit)?;
-            let (_, body) = message.split_once("\n\n").unwrap_or_default();
-            let manifest = Manifest::parse(&name, body.as_bytes())?;
-            snapshots.push(Snapshot { task, number, commit, manifest });
-        }
-        snapshots.sort_by_key(|snapshot| snapshot.number);
-        Ok(snapshots)
+        let refs = self.snapshot_refs(task)?.into_iter();
+        refs.filter_map(|(number, _)| self.try_snapshot(task, number).transpose()).collect()
     }
 
     /// The snapshot that the task's camp was being filled from or cleared into, if that was cut off.
     pub fn pending_snapshot(self, task: TaskId) -> Result<Option<Snapshot>> {
         let number = self.slot_of(task)?.and_then(|slot| slot.snapshot);
-        number.map(|number| self.find_snapshot(task, number)).transpose()
+        number.map_or(Ok(None), |number| self.try_snapshot(task, number))
     }
 
     pub fn find_snapshot(self, task: TaskId, number: u32) -> Result<Snapshot> {
-        let found = self.snapshots(task)?.into_iter().find(|snapshot| snapshot.number == number);
+        let found = self.try_snapshot(task, number)?;
         found.with_context(|| format!("the snapshot {REFS}/{task}/{number} is gone"))
+    }
+
+    pub(super) fn try_snapshot(self, task: TaskId, number: u32) -> Result<Option<Snapshot>> {
+        let (repo, name) = (&self.project.repo, format!("{REFS}/{task}/{number}"));
+        let Some(commit) = repo.resolve(&name)?.filter(|&commit| repo.has_commit(commit)) else {
+            return Ok(None);
+        };
+        let message = repo.message_of(commit)?;
+        let (_, body) = message.split_once("\n\n").unwrap_or_default();
+        let manifest = Manifest::parse(&name, body.as_bytes())?;
+        Ok(Some(Snapshot { task, number, commit, manifest }))
     }
 }
 

@@ -37,7 +37,7 @@ impl Pool<'_> {
         let wanted = count.saturating_sub(self.slots()?.iter().filter(|s| s.is_idle()).count());
         for _ in 0..wanted {
             self.make_spare(&source, commit, progress, |site| {
-                setup::run(self.project, &site.camp()?, scripts, progress)?;
+                setup::run(self, &site.camp()?, scripts, progress)?;
                 site.settle(commit, progress)
             })?;
         }
@@ -57,10 +57,9 @@ impl Pool<'_> {
         let total = spare.len() as u64;
         progress.step("Removing idle camps");
         for rubble in atomic::entries(&self.project.store.removed_camps())? {
-            removed.push(Removed::measure(rubble.clone()));
-            if !dry_run {
-                clear_away(&rubble, progress);
-            }
+            let before = Removed::measure(rubble.clone());
+            let left = (!dry_run && !clear_away(&rubble, progress)).then_some(rubble);
+            removed.push(before.less(left));
         }
         for (done, slot) in (0..).zip(spare) {
             progress.count(done, total);
@@ -71,10 +70,8 @@ impl Pool<'_> {
                 (true, false) => site.confirm_idle(progress)?,
             };
             if may_go {
-                removed.push(Removed::measure(site.path()));
-                if !dry_run {
-                    site.remove(progress)?;
-                }
+                let before = Removed::measure(site.path());
+                removed.push(before.less(if dry_run { None } else { site.remove(progress)? }));
             }
         }
         Ok(removed)
@@ -106,6 +103,11 @@ impl Site<'_> {
 impl Removed {
     fn measure(path: PathBuf) -> Self {
         Self { bytes: disk_usage(&path), path }
+    }
+
+    /// What would not go has freed nothing.
+    fn less(self, left: Option<PathBuf>) -> Self {
+        Self { bytes: self.bytes.saturating_sub(left.map_or(0, |left| disk_usage(&left))), ..self }
     }
 }
 

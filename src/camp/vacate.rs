@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::site::Site;
 use super::{Contents, Pool, Snapshot, State, include, ledger};
-use crate::git::{BranchName, CommitId, Link, Repo, Survey};
+use crate::git::{CommitId, Link, Repo, Survey};
 use crate::progress::Progress;
 use crate::store::TaskId;
 
@@ -46,7 +46,9 @@ impl Pool<'_> {
         let pooled = match contents.head {
             Some(head) if !is_spare(&self.slots()?) => {
                 let rest = rest.unwrap_or(head);
-                site.clean(&contents.survey, head, rest, progress)? && site.go_idle(rest, keep)?
+                // One that cannot be cleaned, as for a read-only folder, can still be removed.
+                let is_clean = site.clean(&contents.survey, head, rest, progress).unwrap_or(false);
+                is_clean && site.go_idle(rest, keep)?
             }
             _ => false,
         };
@@ -84,15 +86,10 @@ impl Pool<'_> {
         } else if let Some(other) = users.find(|path| Some(path) != own_camp.as_ref()) {
             let other = other.display();
             progress.warn(&format!("the branch {branch} stays, since {other} has it checked out"));
-        } else if !self.drop_branch(branch, tip)? {
+        } else if !self.project.repo.delete_ref(&branch.reference(), tip)? {
             progress.warn(&format!("the branch {branch} stays, since it has moved"));
         }
         Ok(())
-    }
-
-    pub(super) fn drop_branch(self, branch: &BranchName, tip: CommitId) -> Result<bool> {
-        let delete = |_: &mut _| self.project.repo.delete_ref(&branch.reference(), tip);
-        ledger::update(&self.project.store, delete)
     }
 }
 
@@ -108,8 +105,9 @@ impl Site<'_> {
         self.update(|slot| (slot.state, slot.snapshot) = (State::Clearing, number))?;
         let salvage = self.salvage(task, snapshot)?;
         if let (Some(worktree), _) = self.locate()?
-            && let Some(head) = snapshot.and_then(Snapshot::head)
+            && let Some((snapshot, head)) = snapshot.zip(snapshot.and_then(Snapshot::head))
         {
+            worktree.remove_dead_locks(&snapshot.manifest.branch)?;
             worktree.detach(head)?;
         }
         self.pool.release_branch(snapshot, progress)?;
@@ -132,6 +130,7 @@ impl Site<'_> {
         worktree.reset(survey, head, rest)?;
         worktree.sync_submodules(self.pool.project.checkout().path(), progress)?;
         let left = worktree.refresh()?;
+        worktree.accept_unnormalized(&left.unnormalized)?;
         include::remove(self, &left.ignored)?;
         Ok(left.is_clean())
     }

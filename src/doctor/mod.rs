@@ -25,6 +25,7 @@ const EXAMINATIONS: &[(&str, Examination)] = &[
     ("repository", Examination::Project(setup::repository)),
     ("set-up", Examination::Project(setup::scaffold)),
     ("settings", Examination::Project(setup::settings)),
+    ("camps", Examination::Project(setup::camps)),
     ("harness", Examination::Project(machine::harnesses)),
     ("backend", Examination::Project(machine::backends)),
     ("disk", Examination::Project(machine::disks)),

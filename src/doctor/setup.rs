@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::{Finding, Level};
+use crate::camp::Pool;
 use crate::git::Repo;
 use crate::project::models::Models;
 use crate::project::{Project, Settings, yolo};
@@ -25,7 +26,15 @@ pub fn repository(project: &Project) -> Result<Vec<Finding>> {
             Level::Warning.says("git does not know who you are, so no soldier can commit");
         finding.mend("set `user.name` and `user.email` with `git config --global`")
     });
-    Ok([head].into_iter().chain(nameless).collect())
+    let clash = repo.require_task_branches().err().map(|error| Level::Broken.because_of(&error));
+    Ok([head].into_iter().chain(nameless).chain(clash).collect())
+}
+
+/// What would lead from a camp back to the checkout. It says nothing if there is none.
+pub fn camps(project: &Project) -> Result<Vec<Finding>> {
+    // No camp has this number, and the answers hold for all.
+    let doubts = Pool::of(project).redirect(0)?.doubts_in(project.checkout().path());
+    Ok(doubts.into_iter().map(|doubt| Level::Warning.says(doubt)).collect())
 }
 
 pub fn scaffold(project: &Project) -> Result<Vec<Finding>> {

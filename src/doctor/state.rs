@@ -1,4 +1,4 @@
-//! What vx keeps in its home, which is all that `--fix` touches.
+//! What vx keeps in its home, and what killed commands have left. That is all that `--fix` touches.
 
 use anyhow::Result;
 

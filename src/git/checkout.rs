@@ -12,10 +12,10 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result};
 
 use super::program::{Run, cannot_run, failure, path_list, path_of, records};
-use super::repo::found;
+
 use super::survey::NO_MONITOR;
 use super::worktree::git_dir_of;
-use super::{CommitId, Git, Repo, Survey, TreeId, Worktree, is_real_folder};
+use super::{CommitId, Git, Repo, Survey, TreeId, Worktree, filters, is_real_folder};
 use crate::progress::Progress;
 use crate::store::atomic::{self, remove_all};
 use crate::store::short_hash;
@@ -23,10 +23,15 @@ use crate::store::short_hash;
 /// The attributes that decide how a blob becomes a file.
 const CONVERSIONS: [&str; 6] = ["text", "crlf", "eol", "ident", "filter", "working-tree-encoding"];
 
-/// The settings that do.
-const RECIPE: &str =
-    r"^(core\.(autocrlf|eol|symlinks|attributesfile|sparsecheckout.*)|filter\..*)$";
-
+/// How the keys of the settings that do begin.
+const RECIPE: [&str; 6] = [
+    "core.autocrlf",
+    "core.eol",
+    "core.symlinks",
+    "core.attributesfile",
+    "core.sparsecheckout",
+    "filter.",
+];
 /// Up to so many changed files, it pays to name them to git one by one.
 const FEW: usize = 100;
 
@@ -37,10 +42,11 @@ impl Repo {
     /// A digest of all but the commit that shapes a checkout made from this worktree.
     pub fn checkout_recipe(&self) -> Result<String> {
         let mut recipe = Vec::new();
-        self.raw.config()?.entries(Some(RECIPE))?.for_each(|entry| {
-            recipe.extend(entry.name_bytes());
-            recipe.extend(if entry.has_value() { entry.value_bytes() } else { b"" });
-        })?;
+        for (key, value) in self.config()?.entries() {
+            if RECIPE.iter().any(|start| key.starts_with(start)) {
+                recipe.extend(key.bytes().chain(value.unwrap_or_default().bytes()));
+            }
+        }
         let patterns = self.raw.path().join("info/sparse-checkout");
         for file in [patterns, self.common_dir().join("info/attributes")] {
             recipe.extend(fs::read(file).unwrap_or_default());
@@ -53,12 +59,12 @@ impl Worktree {
     /// Writes all the files of a new worktree.
     pub fn populate(&self, source: &Repo, commit: CommitId, progress: &dyn Progress) -> Result<()> {
         let mut command = self.git()?.command(NO_MONITOR);
-        if found(source.raw.config()?.get_i32("checkout.workers"))?.is_none() {
+        if source.config()?.get("checkout.workers").is_none() {
             // One for each core.
             command.args(["-c", "checkout.workers=0"]);
         }
         command.args(["read-tree", "--reset", "-uv", "--no-recurse-submodules"]);
-        run_counting(command.arg(commit.to_string()), progress)
+        run_counting(command.arg(commit.to_string()), progress).map_err(filters::explain)
     }
 
     /// Brings a clean worktree's files and index from one commit to another. HEAD stays.
@@ -210,7 +216,8 @@ fn run_counting(command: &mut Command, progress: &dyn Progress) -> Result<()> {
             }
         }
     }
-    if child.wait()?.success() { Ok(()) } else { Err(failure(command, &said)) }
+    let status = child.wait()?;
+    if status.success() { Ok(()) } else { Err(failure(command, status, &said)) }
 }
 
 /// Reads `Updating files:  45% (9/20)`.

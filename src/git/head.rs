@@ -4,7 +4,7 @@
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::worktree::read_line;
 use super::{BranchName, CommitId, Repo, Worktree};
@@ -21,9 +21,21 @@ const OPERATIONS: [(&str, &str); 7] = [
     ("BISECT_START", "bisect"),
 ];
 
+/// The files in a worktree's git directory that name a commit besides HEAD.
+pub(super) const OTHER_HEADS: [&str; 4] =
+    ["ORIG_HEAD", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REBASE_HEAD"];
+
 /// The git command that is half done in the worktree with this git directory.
 pub(super) fn operation_in(git_dir: &Path) -> Option<&'static str> {
     OPERATIONS.iter().find(|(file, _)| git_dir.join(file).exists()).map(|(_, name)| *name)
+}
+
+/// The ids at the start of each line of a file, such as a reflog.
+pub(super) fn commits_in(file: &Path) -> Vec<CommitId> {
+    let bytes = fs::read(file).unwrap_or_default();
+    let text = String::from_utf8_lossy(&bytes);
+    let words = text.lines().flat_map(|line| line.split(' ').take(2));
+    words.filter_map(|word| word.parse().ok()).filter(|id: &CommitId| !id.0.is_zero()).collect()
 }
 
 impl Worktree {
@@ -46,10 +58,7 @@ impl Worktree {
     }
 
     fn write_head(&self, head: &str) -> Result<()> {
-        let (draft, path) = (self.git_dir().join("HEAD.tmp"), self.git_dir().join("HEAD"));
-        let written =
-            fs::write(&draft, format!("{head}\n")).and_then(|()| fs::rename(draft, &path));
-        written.with_context(|| format!("cannot write {}", path.display()))
+        self.locks().take(&self.git_dir().join("HEAD"))?.commit(format!("{head}\n").as_bytes())
     }
 
     /// The git command that is half done here, such as `rebase`.
@@ -66,8 +75,7 @@ impl Worktree {
     /// The commits that only this worktree may know of: where HEAD has been, and what a half-done
     /// operation has in hand.
     pub fn remembered_commits(&self) -> Vec<CommitId> {
-        let files = ["ORIG_HEAD", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REBASE_HEAD"];
-        files.iter().flat_map(|file| self.commits_in(file)).chain(self.visited()).collect()
+        OTHER_HEADS.iter().flat_map(|file| self.commits_in(file)).chain(self.visited()).collect()
     }
 
     /// Where HEAD has been, oldest first.
@@ -75,21 +83,24 @@ impl Worktree {
         self.commits_in("logs/HEAD")
     }
 
-    /// The ids at the start of each line of a file in the git directory.
     fn commits_in(&self, file: &str) -> Vec<CommitId> {
-        let bytes = fs::read(self.git_dir().join(file)).unwrap_or_default();
-        let text = String::from_utf8_lossy(&bytes);
-        let words = text.lines().flat_map(|line| line.split(' ').take(2));
-        words.filter_map(|word| word.parse().ok()).collect()
+        commits_in(&self.git_dir().join(file))
     }
 
-    /// Forgets all but HEAD and the index: the reflog, a half-done operation, stale locks, and the
-    /// git directories of submodules.
+    /// Forgets all but HEAD, the index and the links to filters' state: the reflog, a half-done
+    /// operation, and the git directories of submodules.
     pub(super) fn forget_history(&self) -> Result<()> {
+        // A `git gc` may be rewriting the reflog, which it does under this lock.
+        let _lock = self.locks().take(&self.git_dir().join("HEAD"))?;
         let kept = ["HEAD", "commondir", "config.worktree", "gitdir", "index", "info", "locked"];
         for path in atomic::entries(self.git_dir())? {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
-            if !kept.contains(&&*name) && !name.starts_with("sharedindex.") {
+            let is_kept = kept.contains(&&*name) || name.starts_with("sharedindex.");
+            if name.ends_with(".lock") {
+                if name != "HEAD.lock" {
+                    self.locks().remove_if_dead(&path)?;
+                }
+            } else if !is_kept && !path.is_symlink() {
                 remove_all(&path)?;
             }
         }

@@ -20,14 +20,13 @@ impl Git {
 impl Repo {
     /// How this differs from a plain clone, in a few words each.
     pub fn peculiarities(&self) -> Vec<&'static str> {
-        let config = self.raw.config().ok();
-        let is_on = |key| config.as_ref().is_some_and(|it| it.get_bool(key).unwrap_or(false));
+        let is_on = |key| self.config().is_ok_and(|config| config.is_on(key));
         let has = |file| self.working_tree().is_some_and(|tree| tree.join(file).exists());
         let all = [
             (self.raw.is_bare(), "bare"),
             (self.raw.is_worktree(), "seen from a linked worktree"),
             (self.raw.is_shallow(), "shallow"),
-            (is_on("core.sparseCheckout"), "sparse"),
+            (is_on("core.sparsecheckout"), "sparse"),
             (is_on("remote.origin.promisor"), "a partial clone"),
             (has(".gitmodules"), "with submodules"),
             (self.common_dir().join("lfs").exists(), "with LFS"),

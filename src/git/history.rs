@@ -13,7 +13,7 @@ use super::{BranchName, CommitId, Repo};
 pub struct Change {
     /// The first line of each commit's message, oldest first.
     pub subjects: Vec<String>,
-    /// How many files differ between its start and its end.
+    /// How many files differ between its start and its end. A renamed one counts once.
     pub files: usize,
 }
 
@@ -63,7 +63,7 @@ impl Repo {
         Ok(commits.iter().rev().find(|commit| taken.contains(&commit.0)).copied())
     }
 
-    pub fn is_signed(&self, commit: CommitId) -> bool {
+    pub(super) fn is_signed(&self, commit: CommitId) -> bool {
         self.raw.extract_signature(&commit.0, None).is_ok()
     }
 
@@ -84,18 +84,17 @@ impl Repo {
         self.raw.reflog(&branch.reference()).is_ok_and(|log| log.iter().any(is_commit))
     }
 
-    /// Sums up [`commits_beyond`](Self::commits_beyond), if there are any.
-    pub fn change_beyond(&self, tip: CommitId, known: &[CommitId]) -> Result<Option<Change>> {
-        let commits = self.commits_beyond(tip, known)?;
-        let commits = commits.iter().map(|id| self.raw.find_commit(id.0));
-        let commits = commits.collect::<Result<Vec<_>, _>>()?;
-        let (Some(first), Some(last)) = (commits.first(), commits.last()) else { return Ok(None) };
-        let before = first.parents().next().map(|parent| parent.tree()).transpose()?;
-        let diff = self.raw.diff_tree_to_tree(before.as_ref(), Some(&last.tree()?), None)?;
-        let subject = |commit: &git2::Commit| {
-            String::from_utf8_lossy(commit.summary_bytes().unwrap_or_default()).into_owned()
+    /// Sums up `commits`, which are oldest first and lead from `start` to `tip`.
+    pub fn change(&self, commits: &[CommitId], start: CommitId, tip: CommitId) -> Result<Change> {
+        let subjects = commits.iter().map(|&commit| Ok(self.describe(commit)?.subject));
+        let (from, to) = (self.tree_of(start)?, self.tree_of(tip)?);
+        let changed = self.changed_paths(from, to)?;
+        // Only git can say what it takes for a rename.
+        let files = if changed.added.is_empty() || changed.deleted.is_empty() {
+            changed.all().count()
+        } else {
+            self.stat(from, to)?.len()
         };
-        let subjects = commits.iter().map(subject).collect();
-        Ok(Some(Change { subjects, files: diff.deltas().len() }))
+        Ok(Change { subjects: subjects.collect::<Result<_>>()?, files })
     }
 }

@@ -1,16 +1,20 @@
 //! git's hooks: where they are, running one, and what a pre-commit hook is shown.
 
 use std::ffi::OsString;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, ensure};
 
 use super::program::{Run, path_on_line};
-use super::repo::found;
+
 use super::{CommitId, Git, Repo, Worktree};
 use crate::excerpt;
 use crate::os::streams;
+use crate::os::variable::Changes;
+use crate::progress::{self, Progress};
+use crate::store::atomic;
 
 impl Git {
     /// Where git looks for this hook, which `core.hooksPath` may move.
@@ -23,29 +27,71 @@ impl Git {
 impl Repo {
     /// The folder of hooks that git would use in this worktree.
     fn hooks_folder(&self) -> Result<PathBuf> {
-        let chosen = found(self.raw.config()?.get_path("core.hooksPath"))?;
-        let top = self.working_tree().unwrap_or(self.common_dir());
-        Ok(chosen.map_or_else(|| self.common_dir().join("hooks"), |path| top.join(path)))
+        if self.config()?.get("core.hookspath").is_none() {
+            return Ok(self.common_dir().join("hooks"));
+        }
+        self.git().hook_path("")
+    }
+
+    /// The folder of hooks, where `core.hooksPath` gives it from the top of each worktree.
+    pub fn hooks_in_worktree(&self) -> Result<Option<&Path>> {
+        let chosen = self.config()?.get("core.hookspath");
+        Ok(chosen.filter(|path| !path.starts_with(['/', '~', '%'])).map(Path::new))
+    }
+
+    /// The hooks that git runs in this worktree, and would not find in the one at `other`.
+    pub fn hooks_missing_in(&self, other: &Path) -> Result<Vec<PathBuf>> {
+        let (Some(top), Some(folder)) = (self.working_tree(), self.hooks_in_worktree()?) else {
+            return Ok(Vec::new());
+        };
+        let runs =
+            |hook: &Path| hook.metadata().is_ok_and(|it| it.is_file() && it.mode() & 0o100 != 0);
+        let hooks = atomic::entries(&top.join(folder)).unwrap_or_default();
+        let hooks = hooks.iter().filter(|hook| runs(hook) && hook.extension().is_none());
+        let hooks = hooks.filter_map(|hook| Some(folder.join(hook.file_name()?)));
+        Ok(hooks.filter(|hook| !runs(&other.join(hook))).collect())
+    }
+
+    /// Runs the `post-merge` hook here, as `git merge` does. Ctrl-C ends it along with `vx`.
+    pub fn run_post_merge(&self, progress: &dyn Progress) -> Result<()> {
+        if !self.hooks_folder()?.join("post-merge").exists() {
+            return Ok(());
+        }
+        let mut git = self.git().command(None::<&str>);
+        git.env("GIT_REFLOG_ACTION", "vx land");
+        let run = || run_hook(&mut git, "post-merge", &["0"]);
+        progress::waiting(progress, "Waiting for your post-merge hook", run)
     }
 }
 
 impl Worktree {
     /// Runs the `post-checkout` hook of `source` here, as `git worktree add` does.
-    pub fn run_post_checkout(&self, source: &Repo, commit: CommitId) -> Result<()> {
+    pub fn run_post_checkout(
+        &self,
+        source: &Repo,
+        commit: CommitId,
+        variables: impl FnOnce() -> Changes,
+    ) -> Result<()> {
         let hooks = source.hooks_folder()?;
         if !hooks.join("post-checkout").exists() {
             return Ok(());
         }
         let mut setting = OsString::from("core.hooksPath=");
         setting.push(hooks);
-        let mut command = self.git()?.command(["-c".into(), setting]);
-        command.args(["hook", "run", "--ignore-missing", "post-checkout", "--"]);
-        command.args(["0".repeat(40), commit.to_string(), "1".into()]);
-        let (status, said) = streams::capture(&mut command)?;
-        let said = excerpt::end(&said, 2000);
-        ensure!(status.success(), "the post-checkout hook failed ({status}): {said}");
-        Ok(())
+        let mut git = self.git()?.command(["-c".into(), setting]);
+        run_hook(
+            variables().apply(&mut git),
+            "post-checkout",
+            &[&"0".repeat(40), &commit.to_string(), "1"],
+        )
     }
+}
+
+fn run_hook(git: &mut Command, name: &str, args: &[&str]) -> Result<()> {
+    let (status, said) =
+        streams::capture(git.args(["hook", "run", "--ignore-missing", name, "--"]).args(args))?;
+    ensure!(status.success(), "the {name} hook failed ({status}): {}", excerpt::end(&said, 2000));
+    Ok(())
 }
 
 /// The commit that is being made in the current folder.

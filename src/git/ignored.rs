@@ -14,6 +14,14 @@ impl Git {
         self.command(["ls-files", "-z", "--others", "--ignored", "-X"]).arg(patterns).paths()
     }
 
+    /// The ignored files in `folder`. With `is_brief`, a folder stands for all that is in it.
+    pub fn ignored_under(&self, folder: &Path, is_brief: bool) -> Result<Vec<PathBuf>> {
+        let mut list =
+            self.command(["--literal-pathspecs", "ls-files", "-z", "--others", "--ignored"]);
+        list.arg("--exclude-standard").args(is_brief.then_some("--directory"));
+        list.arg("--").arg(folder).paths()
+    }
+
     /// Those of `paths` that git ignores here, whether they exist or not.
     pub fn ignored_among(&self, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
         // Without the dot, a leading colon would be pathspec magic.
@@ -43,6 +51,9 @@ impl Git {
 /// The output of a `git check-ignore`, which exits with 1 if nothing is ignored.
 fn check_ignore(command: &mut Command) -> Result<Vec<u8>> {
     let output = command.attempt()?;
-    ensure!(matches!(output.status.code(), Some(0 | 1)), failure(command, &output.stderr));
+    ensure!(
+        matches!(output.status.code(), Some(0 | 1)),
+        failure(command, output.status, &output.stderr)
+    );
     Ok(output.stdout)
 }

@@ -1,12 +1,15 @@
 //! The only user of git2 and of the git program.
 //!
-//! libgit2 serves identity, refs, history and tree diffs, where it saves a process. It runs no
-//! filter, hook or merge driver, signs nothing, and misreads sparse checkouts and nested ignore
-//! rules. Wherever one of those could matter, the git program does the work.
+//! libgit2 serves identity, history, tree diffs and looking a ref up, where it saves a process. It runs
+//! no filter, hook or merge driver, signs nothing, misreads config, sparse checkouts and nested ignore
+//! rules, and is not safe beside `git gc`. Wherever one of those could matter, the git program does
+//! the work.
 
 mod changes;
 mod checkout;
+mod config;
 mod contained;
+mod filters;
 mod forward;
 mod glance;
 mod head;
@@ -15,13 +18,17 @@ mod history;
 mod hooks;
 mod ids;
 mod ignored;
+mod locks;
 mod nested;
+pub mod objects;
 mod program;
 mod put_back;
 mod refs;
 mod remote;
+mod repair;
 mod repo;
 mod rewrite;
+mod running;
 mod scratch;
 mod shelter;
 mod sketch;
@@ -29,15 +36,18 @@ mod squash;
 mod survey;
 mod trees;
 mod trial;
+mod unnormalized;
 mod worktree;
 
 pub use changes::{Commit, FileStat};
-pub use forward::Destination;
+pub use forward::FastForward;
 pub use history::Change;
 pub use hooks::NextCommit;
 pub use ids::{BranchName, CommitId};
+pub use locks::Owner;
 pub use program::{Git, REPOSITORY_VARIABLES, unbound_command};
 pub use remote::Remote;
+pub use repair::Workplace;
 pub use repo::Repo;
 pub use rewrite::Rebase;
 pub use shelter::Shelter;

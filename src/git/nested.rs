@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use walkdir::WalkDir;
 
 use super::program::Run;
-use super::repo::found;
+
 use super::worktree::{git_dir_of, unset};
 use super::{CommitId, Git, Repo, Survey, Worktree, is_real_folder};
 use crate::progress::Progress;
@@ -225,8 +225,8 @@ fn check_out(clone: &Git, copy: &Repo, commit: CommitId) -> Result<()> {
     if !git_dir.is_dir() {
         let options = ["clone", "--quiet", "--no-checkout", "--origin=origin", "--"];
         clone.command(LOCAL).args(options).arg(copy.common_dir()).arg(".").run()?;
-        if let Some(url) = found(copy.raw.config()?.get_string("remote.origin.url"))? {
-            clone.command(["remote", "set-url", "--", "origin", &url]).run()?;
+        if let Some(url) = copy.config()?.get("remote.origin.url") {
+            clone.command(["remote", "set-url", "--", "origin", url]).run()?;
         }
     }
     fetch(clone, copy.common_dir(), commit)?;

@@ -4,12 +4,13 @@ use std::ffi::OsStr;
 use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::{Command, ExitStatus, Output, Stdio};
 
-use anyhow::{Context, Error, Result, anyhow};
+use anyhow::{Context, Error, Result};
+use derive_more::Display;
 
-use crate::os::streams;
-use crate::refusal::{Refusal, refusal};
+use crate::os::{shell, streams};
+use crate::refusal::{Complaint, DiskFault, Refusal, refusal};
 
 /// What git sets for its hooks. In a child of ours they would point at the wrong repository.
 pub const REPOSITORY_VARIABLES: &[&str] = &[
@@ -95,7 +96,7 @@ impl Run for Command {
     fn bytes(&mut self) -> Result<Vec<u8>> {
         let output = self.attempt()?;
         if !output.status.success() {
-            return Err(failure(self, &output.stderr));
+            return Err(failure(self, output.status, &output.stderr));
         }
         Ok(output.stdout)
     }
@@ -105,8 +106,28 @@ pub(super) fn cannot_run() -> Refusal {
     refusal!("cannot run git").mend("put git on your PATH")
 }
 
-pub(super) fn failure(command: &Command, stderr: &[u8]) -> Error {
-    anyhow!("`git {}` failed: {}", subcommand(command), String::from_utf8_lossy(stderr).trim())
+/// A git that was killed. Unlike a failure, this says nothing about the repository.
+#[derive(Debug, Display, derive_more::Error)]
+#[display("`git {_0}` was killed")]
+struct Killed(#[error(not(source))] String);
+
+pub(super) fn failure(command: &Command, status: ExitStatus, stderr: &[u8]) -> Error {
+    let name = shell::operands(command.get_args()).next().unwrap_or_default().display();
+    if status.code().is_none() {
+        return Killed(name.to_string()).into();
+    }
+    Complaint(format!("`git {name}` failed: {}", String::from_utf8_lossy(stderr).trim())).into()
+}
+
+/// Whether the same command may well work next time: git was killed, or had no room.
+pub(super) fn is_passing(error: &Error) -> bool {
+    error.is::<Killed>() || DiskFault::behind(error).is_some()
+}
+
+/// The error of a write by libgit2, which like git gives its cause in words alone.
+#[expect(clippy::needless_pass_by_value, reason = "it is for `map_err`")]
+pub(super) fn complaint(error: git2::Error) -> Complaint {
+    Complaint(error.message().to_owned())
 }
 
 /// The input of a command with `-z --stdin`.
@@ -130,17 +151,4 @@ pub(super) fn path_of(bytes: &[u8]) -> &Path {
 
 pub(super) fn path_on_line(line: &[u8]) -> PathBuf {
     path_of(line.strip_suffix(b"\n").unwrap_or(line)).to_owned()
-}
-
-/// The first argument that is neither one of git's own options nor the value of one.
-fn subcommand(command: &Command) -> String {
-    let mut args = command.get_args().map(OsStr::to_string_lossy);
-    while let Some(arg) = args.next() {
-        match &*arg {
-            "-C" | "-c" => drop(args.next()),
-            option if option.starts_with('-') => {}
-            _ => return arg.into_owned(),
-        }
-    }
-    String::new()
 }

@@ -4,11 +4,15 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::survey::NO_MONITOR;
-use super::{BranchName, CommitId, Git, Repo, Shelter, Survey, Worktree};
+use super::worktree::read_line;
+use super::{BranchName, CommitId, Git, Repo, Shelter, Survey, Worktree, objects};
 use crate::store::atomic;
 
 /// Each commit that holds what was put back in a camp has a ref here, named by its id.
 const PUT_BACK: &str = "refs/vexillum/put-back";
+
+/// In a camp's git directory, the commit that it is being put back to.
+const UNDER_WAY: &str = "vexillum-put-back";
 
 impl Worktree {
     /// Checks `branch` out at `commit`, with no uncommitted file and no half-done operation. What
@@ -20,15 +24,19 @@ impl Worktree {
         shelter: &Shelter,
     ) -> Result<CommitId> {
         let (git, repo) = (self.git()?, Repo::open(self.path())?);
-        let (_, files) = git.trees_of_index_and_files(survey)?;
         let mut parents: Vec<_> = repo.head()?.into_iter().chain(repo.tip(branch)?).collect();
         parents.dedup();
-        let saved = repo.record_commit(files, &parents, "What vx found in the camp")?;
-        let name = format!("{PUT_BACK}/{saved}");
-        if repo.resolve(&name)?.is_none() {
-            repo.create_ref(&name, saved)?;
-        }
+        let saved = objects::retry(|| {
+            let (_, files) = git.trees_of_index_and_files(survey)?;
+            let saved = repo.record_commit(files, &parents, "What vx found in the camp")?;
+            let name = format!("{PUT_BACK}/{saved}");
+            if repo.resolve(&name)?.is_none() {
+                repo.keep(&name, saved, Some(commit))?;
+            }
+            Ok(saved)
+        })?;
 
+        atomic::write(&self.git_dir().join(UNDER_WAY), commit.to_string().as_bytes())?;
         for folder in ["rebase-merge", "rebase-apply", "sequencer"] {
             atomic::remove_all(&self.git_dir().join(folder))?;
         }
@@ -38,7 +46,17 @@ impl Worktree {
         shelter.run(git.command(NO_MONITOR).args(reset))?;
         // With one `--force`, a nested repository stays: the saved commit cannot hold it.
         shelter.run(git.command(NO_MONITOR).args(["clean", "--quiet", "--force", "-d"]))?;
-        Ok(saved)
+        atomic::remove(&self.git_dir().join(UNDER_WAY)).map(|()| saved)
+    }
+
+    /// The commit that a [`Self::put_back`] which was cut off was bringing the worktree to.
+    pub fn unfinished_put_back(&self) -> Option<CommitId> {
+        read_line(&self.git_dir().join(UNDER_WAY))?.parse().ok()
+    }
+
+    /// Forgets that, once others have worked here since.
+    pub fn forget_put_back(&self) -> Result<()> {
+        atomic::remove(&self.git_dir().join(UNDER_WAY))
     }
 }
 

@@ -1,63 +1,79 @@
 //! The refs and commits that `vx` writes for itself: task branches and snapshots.
 //!
-//! libgit2 does this, since it takes no lock that the user's git would miss if `vx` were killed,
-//! and runs no hook. Nothing here goes near the repository's config.
+//! The git program lists and writes refs. Beside a `git pack-refs`, libgit2 may miss one in a list,
+//! and in deleting one writes back a stale `packed-refs`, which undoes changes to the user's own.
 
-use anyhow::{Context, Result};
+use std::os::unix::process::CommandExt;
+
+use anyhow::{Context, Result, ensure};
 use git2::Signature;
 
-use super::repo::found;
+use super::program::{Run, complaint};
 use super::{BranchName, CommitId, Repo, TreeId};
-use crate::store::atomic;
+use crate::refusal::refusal;
 
 impl Repo {
-    /// The full name and the commit of each ref whose name starts with `prefix`.
+    /// The full name and the commit of each ref whose name starts with `prefix`, a folder.
     pub fn refs_under(&self, prefix: &str) -> Result<Vec<(String, CommitId)>> {
-        let mut refs = Vec::new();
-        for reference in self.raw.references_glob(&format!("{prefix}*"))? {
-            let reference = reference.with_context(|| format!("cannot list {prefix}"))?;
-            if let (Ok(name), Some(id)) = (reference.name(), reference.target()) {
-                refs.push((name.to_owned(), CommitId(id)));
-            }
-        }
-        Ok(refs)
+        let listed = self
+            .git()
+            .command(["for-each-ref", "--format=%(refname) %(objectname)", prefix])
+            .text();
+        let listed = listed.with_context(|| format!("cannot list {prefix}"))?;
+        let refs = listed.lines().filter_map(|line| line.split_once(' '));
+        refs.map(|(name, id)| Ok((name.to_owned(), id.parse()?))).collect()
     }
 
-    /// Makes a ref that does not exist yet. The caller must be its only writer.
+    /// Refuses where a branch of the user's has the name of the folder of the tasks' branches.
+    pub fn require_task_branches(&self) -> Result<()> {
+        let name = BranchName::TASKS.trim_end_matches('/');
+        ensure!(
+            self.tip(&name.parse()?)?.is_none(),
+            refusal!("git cannot make a branch {name}/<id> beside your branch {name}")
+                .mend(format!("rename yours: `git branch -m {name} {name}-work`"))
+        );
+        Ok(())
+    }
+
+    /// Makes a ref that does not exist yet.
     pub fn create_ref(&self, name: &str, commit: CommitId) -> Result<()> {
-        self.break_lock(name)?;
-        let made = self.raw.reference(name, commit.0, false, "vx: created");
-        made.map(drop).with_context(|| format!("cannot write {name}"))
+        ensure!(self.swap_ref(name, None, Some(commit))?, "{name} exists already");
+        Ok(())
     }
 
-    /// Deletes a ref, unless it has moved from `expected`, and tells whether it is gone. The caller
-    /// must be its only writer.
+    /// Deletes a ref, unless it has moved from `expected`, and tells whether it is gone.
     pub fn delete_ref(&self, name: &str, expected: CommitId) -> Result<bool> {
-        let Some(mut reference) = found(self.raw.find_reference(name))? else { return Ok(true) };
-        if reference.target() != Some(expected.0) {
-            return Ok(false);
-        }
-        self.break_lock(name)?;
-        reference.delete().with_context(|| format!("cannot delete {name}"))?;
-        Ok(true)
+        Ok(self.resolve(name)?.is_none() || self.swap_ref(name, Some(expected), None)?)
     }
 
     /// Moves a task's branch, if it is still at `from`. No worktree's files follow.
     pub fn move_branch(&self, branch: &BranchName, from: CommitId, to: CommitId) -> Result<()> {
-        let moved =
-            self.raw.reference_matching(&branch.reference(), to.0, true, from.0, "vx: land");
-        moved.map(drop).with_context(|| format!("cannot move {branch}"))
+        ensure!(
+            self.swap_ref(&branch.reference(), Some(from), Some(to))?,
+            refusal!("{branch} has moved meanwhile").mend("try again")
+        );
+        Ok(())
     }
 
-    /// Removes the lock that a killed writer left on a ref.
-    fn break_lock(&self, name: &str) -> Result<()> {
-        atomic::remove(&self.common_dir().join(format!("{name}.lock")))
-    }
-
-    /// Where the branch that `branch` follows is, as last fetched.
-    pub fn upstream_tip(&self, branch: &BranchName) -> Result<Option<CommitId>> {
-        let Ok(name) = self.raw.branch_upstream_name(&branch.reference()) else { return Ok(None) };
-        self.resolve(name.as_str()?)
+    /// Changes a ref from `old` to `new`, under git's locks, and tells whether it then reads `new`.
+    fn swap_ref(&self, name: &str, old: Option<CommitId>, new: Option<CommitId>) -> Result<bool> {
+        // These refs are not the user's, and no hook may keep a task from being struck.
+        let mut update = self.git().command(["-c", "core.hooksPath=/dev/null", "update-ref"]);
+        update.args(["--no-deref", "-m", "vx"]);
+        match new {
+            Some(new) => update.args([name, &new.to_string()]),
+            None => update.args(["-d", name]),
+        };
+        // In a group of its own, git finishes and frees its locks though `vx` is killed.
+        update.arg(old.map(|old| old.to_string()).unwrap_or_default()).process_group(0);
+        let written = self.locks().retry(&self.locks().of_ref(name), || update.run());
+        let now = self
+            .resolve(name)
+            .or_else(|error| written.as_ref().map_or(Ok(old), |()| Err(error)))?;
+        if now == old && old != new {
+            written.with_context(|| format!("cannot write {name}"))?;
+        }
+        Ok(now == new)
     }
 
     pub fn has_commit(&self, commit: CommitId) -> bool {
@@ -90,7 +106,7 @@ impl Repo {
             let parents: Vec<_> = parents.iter().collect();
             self.store_commit(&author, message, &self.raw.find_tree(tree.0)?, &parents)
         };
-        write().map(CommitId).context("cannot write a commit")
+        write().map(CommitId).map_err(complaint).context("cannot write a commit")
     }
 
     /// libgit2's own `commit` gives an id even when the disk has refused the object.

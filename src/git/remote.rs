@@ -23,38 +23,46 @@ impl Remote {
 
 impl Repo {
     pub fn remotes(&self) -> Result<Vec<Remote>> {
-        let names = self.git().command(["remote"]).text()?;
+        let (names, config) = (self.git().command(["remote"]).text()?, self.config()?);
         let remote = |name: &str| {
-            Some(Remote {
-                name: name.to_owned(),
-                url: self.setting(&format!("remote.{name}.url"))?,
-            })
+            let url = config.get(&format!("remote.{name}.url"))?;
+            Some(Remote { name: name.to_owned(), url: url.to_owned() })
         };
         Ok(names.lines().filter_map(remote).collect())
     }
 
     /// Where `git push` would send `branch`, or else the only remote.
     pub fn push_remote(&self, branch: &BranchName) -> Result<Option<Remote>> {
-        let remotes = self.remotes()?;
+        let (remotes, config) = (self.remotes()?, self.config()?);
         let keys = [
-            format!("branch.{branch}.pushRemote"),
-            "remote.pushDefault".to_owned(),
+            format!("branch.{branch}.pushremote"),
+            "remote.pushdefault".to_owned(),
             format!("branch.{branch}.remote"),
         ];
-        let mut names = keys.iter().filter_map(|key| self.setting(key)).chain(["origin".into()]);
+        let mut names = keys.iter().filter_map(|key| config.get(key)).chain(["origin"]);
         let chosen = names.find_map(|name| remotes.iter().find(|remote| remote.name == name));
         Ok(chosen.or(remotes.first().filter(|_| remotes.len() == 1)).cloned())
     }
 
     /// The name on a remote of the branch that `branch` follows, or else its own.
-    pub fn upstream_name(&self, branch: &BranchName) -> BranchName {
-        let merge = self.setting(&format!("branch.{branch}.merge"));
+    pub fn upstream_name(&self, branch: &BranchName) -> Result<BranchName> {
+        let merge = self.config()?.get(&format!("branch.{branch}.merge"));
         let name = merge.and_then(|merge| merge.strip_prefix("refs/heads/")?.parse().ok());
-        name.unwrap_or_else(|| branch.clone())
+        Ok(name.unwrap_or_else(|| branch.clone()))
     }
 
-    fn setting(&self, key: &str) -> Option<String> {
-        self.raw.config().ok()?.get_string(key).ok()
+    /// The full name of the ref that `branch` follows.
+    pub fn upstream_ref(&self, branch: &BranchName) -> Result<Option<String>> {
+        if self.config()?.get(&format!("branch.{branch}.merge")).is_none() {
+            return Ok(None);
+        }
+        let asked = ["for-each-ref", "--format=%(upstream)", &branch.reference()];
+        Ok(Some(self.git().command(asked).text()?).filter(|name| !name.is_empty()))
+    }
+
+    /// Where the branch that `branch` follows is, as last fetched.
+    pub fn upstream_tip(&self, branch: &BranchName) -> Result<Option<CommitId>> {
+        self.upstream_ref(branch)?.map_or(Ok(None), |name| self.resolve(&name))
     }
 
     /// Asks `remote` where a ref is now.

@@ -1,19 +1,28 @@
 //! Opening a repository, and reading its branches.
 
+use std::cell::OnceCell;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, bail};
-use git2::{ErrorCode, Repository, RepositoryOpenFlags};
+use git2::{ConfigLevel, ErrorCode, Repository, RepositoryOpenFlags, opts};
 
+use super::config::Config;
+use super::program::Run;
 use super::{BranchName, CommitId, Git};
 use crate::refusal::{Refusal, refusal};
+
+/// Each takes a descriptor, and macOS allows a process 256.
+const MOST_OPEN_PACKS: usize = 16;
 
 /// A repository, as seen from one of its worktrees.
 pub struct Repo {
     pub(super) raw: Repository,
     working_tree: Option<PathBuf>,
+    own_dir: PathBuf,
     common_dir: PathBuf,
+    pub(super) config: OnceCell<Config>,
 }
 
 impl Repo {
@@ -36,8 +45,7 @@ impl Repo {
     }
 
     fn open_with(path: &Path, flags: RepositoryOpenFlags) -> Result<Option<Self>> {
-        // `Repository::discover` gets the working tree wrong under `--separate-git-dir`.
-        let raw = match Repository::open_ext(path, flags, None::<&OsStr>) {
+        let raw = match open_raw(path, flags)? {
             Ok(raw) => raw,
             Err(error) if error.code() == ErrorCode::NotFound => return Ok(None),
             Err(error) => bail!(cannot_open(path, error.message())),
@@ -46,8 +54,8 @@ impl Repo {
             path.canonicalize().with_context(|| format!("cannot find {}", path.display()))
         };
         let working_tree = raw.workdir().map(canonical).transpose()?;
-        let common_dir = canonical(raw.commondir())?;
-        Ok(Some(Self { raw, working_tree, common_dir }))
+        let (own_dir, common_dir) = (canonical(raw.path())?, canonical(raw.commondir())?);
+        Ok(Some(Self { raw, working_tree, own_dir, common_dir, config: OnceCell::new() }))
     }
 
     /// The top of this worktree. A bare repository has none.
@@ -62,7 +70,7 @@ impl Repo {
 
     /// The git directory of this worktree alone.
     pub fn own_dir(&self) -> &Path {
-        self.raw.path()
+        &self.own_dir
     }
 
     /// The main working tree, or the git directory of a bare repository.
@@ -106,9 +114,40 @@ impl Repo {
         self.resolve(&branch.reference())
     }
 
-    pub(super) fn resolve(&self, reference: &str) -> Result<Option<CommitId>> {
+    /// The commit of a ref, by its full name.
+    pub fn resolve(&self, reference: &str) -> Result<Option<CommitId>> {
         let id = found(self.raw.refname_to_id(reference));
         Ok(id.with_context(|| format!("cannot read {reference}"))?.map(CommitId))
+    }
+}
+
+/// libgit2 reads none of the user's config, which it would find by other rules than git's. So where
+/// a repository is another user's, git says whether `safe.directory` allows it.
+#[expect(unsafe_code)]
+fn open_raw(path: &Path, flags: RepositoryOpenFlags) -> Result<Result<Repository, git2::Error>> {
+    static IS_SET_UP: Mutex<bool> = Mutex::new(false);
+    let mut is_set_up = IS_SET_UP.lock().unwrap_or_else(PoisonError::into_inner);
+    if !std::mem::replace(&mut *is_set_up, true) {
+        for level in [ConfigLevel::System, ConfigLevel::XDG, ConfigLevel::Global] {
+            // SAFETY: no repository is open yet, and the lock keeps other threads from opening one.
+            unsafe { opts::set_search_path(level, "") }?;
+        }
+        // SAFETY: as above.
+        unsafe { opts::set_mwindow_file_limit(MOST_OPEN_PACKS) }?;
+    }
+    // `Repository::discover` gets the working tree wrong under `--separate-git-dir`.
+    let open = || Repository::open_ext(path, flags, None::<&OsStr>);
+    match open() {
+        Err(error) if error.code() == ErrorCode::Owner => {
+            Git::at(path).command(["rev-parse", "--git-dir"]).run()?;
+            // SAFETY: only opening reads this option, and that is under the lock.
+            unsafe { opts::set_verify_owner_validation(false) }?;
+            let opened = open();
+            // SAFETY: as above.
+            unsafe { opts::set_verify_owner_validation(true) }?;
+            Ok(opened)
+        }
+        opened => Ok(opened),
     }
 }
 

@@ -8,12 +8,14 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Error, Result};
 
 use super::program::Run;
 use super::survey::NO_MONITOR;
-use super::{BranchName, CommitId, Repo, Shelter, Worktree};
+use super::{CommitId, Repo, Shelter, Worktree};
+use crate::refusal::refusal;
 use crate::store::atomic;
+use crate::words::{listed, names};
 
 /// Whatever the user's config says, a rebase replays plain commits and moves one branch.
 const PLAIN_REBASE: [&str; 5] = [
@@ -38,26 +40,23 @@ pub struct Rebase {
 impl Worktree {
     /// Whether what is amiss here is the remains of a [`Self::rebase`] of `tip` onto `onto`, and not
     /// somebody's work.
-    pub fn has_remains_of_rebase(
-        &self,
-        repo: &Repo,
-        tip: CommitId,
-        onto: CommitId,
-    ) -> Result<bool> {
+    pub fn has_remains_of_rebase(&self, tip: CommitId, onto: CommitId) -> Result<bool> {
         let state = self.git_dir().join("rebase-merge");
         if state.exists() {
-            let read = |file: &str| fs::read_to_string(state.join(file)).unwrap_or_default();
-            // git writes `end` last. Without that, the rebase was cut off before it could begin.
-            return Ok(read("end").is_empty()
-                || (read("onto").trim() == onto.to_string()
-                    && read("allow_rerere_autoupdate").trim() == NO_RERERE));
+            let [end, its_onto, rerere] = ["end", "onto", "allow_rerere_autoupdate"]
+                .map(|file| fs::read_to_string(state.join(file)).unwrap_or_default());
+            // Without these, it was cut off while git wrote its state, or removed it.
+            return Ok(end.is_empty()
+                || its_onto.is_empty()
+                || !state.join("head-name").exists()
+                || (its_onto.trim() == onto.to_string()
+                    && (rerere.trim() == NO_RERERE || self.branch().is_some())));
         }
         // A full disk leaves files missing or cut short, and may leave `CHERRY_PICK_HEAD`.
-        let is_torn = |path: &PathBuf| match fs::read(self.path().join(path)) {
-            Ok(found) => {
-                [tip, onto].iter().any(|&commit| repo.file_starts_with(commit, path, &found))
-            }
-            Err(error) => error.kind() == io::ErrorKind::NotFound,
+        let git = self.git()?;
+        let is_torn = |path: &PathBuf| {
+            self.path().join(path).symlink_metadata().is_err()
+                || [tip, onto].iter().any(|&commit| git.is_cut_short(path, commit))
         };
         let files = self.survey()?.files();
         let is_amiss = self.operation().map_or(!files.is_empty(), |name| name == "cherry-pick");
@@ -100,13 +99,22 @@ impl Worktree {
         let unmerged = ["diff-files", "-z", "--name-only", "--diff-filter=U"];
         let conflicts = git.command(NO_MONITOR).args(unmerged).paths()?;
         if conflicts.is_empty() {
-            // The first error has the cause.
-            return Err(match self.abort_rebase(shelter) {
-                Ok(()) => error,
-                Err(abort) => error.context(format!("a rebase is left half done ({abort:#})")),
-            });
+            // What this cannot undo is left for `has_remains_of_rebase`, and the first error has the cause.
+            let _ = self.abort_rebase(shelter);
+            return Err(self.explain_unnormalized(error));
         }
         Ok(conflicts)
+    }
+
+    fn explain_unnormalized(&self, error: Error) -> Error {
+        let Some(survey) = self.survey().ok().filter(|it| !it.unnormalized.is_empty()) else {
+            return error;
+        };
+        let files = listed(&names(&survey.unnormalized));
+        error.context(
+            refusal!("git calls {files} modified in every checkout, for line ends or a filter")
+                .mend("run `git add --renormalize .` on the base and in the camp, and commit that"),
+        )
     }
 
     pub fn abort_rebase(&self, shelter: &Shelter) -> Result<()> {
@@ -115,25 +123,9 @@ impl Worktree {
         }
         shelter.run(self.git()?.command(NO_MONITOR).args(["rebase", "--abort"]))
     }
-
-    /// Removes the locks that a git which was killed has left on the worktree and on `branch`.
-    pub fn break_locks(&self, repo: &Repo, branch: &BranchName) -> Result<()> {
-        let mut locks = atomic::entries(self.git_dir())?;
-        locks.retain(|path| path.extension().is_some_and(|extension| extension == "lock"));
-        locks.push(repo.common_dir().join(branch.reference() + ".lock"));
-        locks.iter().try_for_each(|lock| atomic::remove(lock))
-    }
 }
 
 /// Runs a command that may sign. A terminal's own signals are ones that git tidies up after.
 fn sign_in(shelter: &Shelter, command: &mut Command) -> Result<()> {
     if io::stderr().is_terminal() { shelter.run_attended(command) } else { shelter.run(command) }
-}
-
-impl Repo {
-    fn file_starts_with(&self, commit: CommitId, path: &Path, start: &[u8]) -> bool {
-        let entry = self.raw.find_commit(commit.0).and_then(|commit| commit.tree()?.get_path(path));
-        let blob = entry.and_then(|entry| self.raw.find_blob(entry.id()));
-        blob.is_ok_and(|blob| blob.content().starts_with(start))
-    }
 }

@@ -1,12 +1,13 @@
-//! Running a git command that must not be cut in half.
+//! Running a command that must not be cut in half.
 
 use std::fs::File;
-use std::process::Command;
+use std::process::{self, Command, ExitStatus};
 
 use anyhow::{Result, ensure};
 
 use super::program::failure;
 use crate::excerpt;
+use crate::os::variable::Changes;
 use crate::os::{daemon, streams};
 use crate::store::Lock;
 
@@ -14,23 +15,37 @@ const MOST_SAID: usize = 8 << 10;
 
 /// Lets git finish though `vx` is killed, and keeps a lock held until it has. So the next command
 /// waits for it, and finds no lock file of git's left behind.
-pub struct Shelter(File);
+pub struct Shelter {
+    lock: File,
+    variables: Changes,
+}
 
 impl Shelter {
-    pub fn holding(lock: &mut Lock) -> Result<Self> {
-        lock.share().map(Self)
+    /// The commands and their hooks get `variables` on top of this process's own.
+    pub fn holding(lock: &mut Lock, variables: Changes) -> Result<Self> {
+        Ok(Self { lock: lock.share()?, variables })
     }
 
-    /// Runs `command` where no signal to our process group reaches it.
+    /// Runs a git command where no signal to our process group reaches it.
     pub(super) fn run(&self, command: &mut Command) -> Result<()> {
         daemon::leave_session(command);
         self.run_attended(command)
     }
 
-    /// Runs `command` with our terminal, on which a signing key may ask for its passphrase.
+    /// Runs a git command with our terminal, on which a signing key may ask for its passphrase.
     pub(super) fn run_attended(&self, command: &mut Command) -> Result<()> {
-        let (status, said) = streams::capture(command.stdin(self.0.try_clone()?))?;
-        ensure!(status.success(), failure(command, excerpt::start(&said, MOST_SAID).as_bytes()));
+        let (status, said) = self.capture(command)?;
+        let said = excerpt::start(&said, MOST_SAID);
+        ensure!(status.success(), failure(command, status, said.as_bytes()));
         Ok(())
+    }
+
+    /// Runs any command as the lock's holder, which whoever waits for the lock then names.
+    pub(super) fn capture(&self, command: &mut Command) -> Result<(ExitStatus, String)> {
+        let sign = |pid| drop(Lock::sign_as(&self.lock, pid));
+        self.variables.apply(command).stdin(self.lock.try_clone()?);
+        let ended = streams::capture_noting(command, sign);
+        sign(process::id());
+        ended
     }
 }

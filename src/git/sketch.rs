@@ -25,12 +25,15 @@ impl Repo {
         let mut status = git.command(NO_MONITOR);
         status.args(["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"]);
         let status = status.arg("--ignore-submodules=dirty").bytes()?;
-        let head = self.raw.find_commit(head.0)?.tree()?;
+        let (commit, head) = (head, self.raw.find_commit(head.0)?.tree()?);
 
         let (mut cleared, mut present) = (TreeUpdateBuilder::new(), Vec::new());
         for record in records(&status) {
             let (code, name) = record.split_at(3);
             let path = path_of(name);
+            if code == b" M " && self.is_as_checked_out(commit, path) {
+                continue;
+            }
             // A name with a slash at its end is a nested repository.
             if code != b"D  " && !name.ends_with(b"/") && self.can_stage(path) {
                 present.push(path);

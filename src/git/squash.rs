@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 
 use super::program::{Run, path_of};
-use super::repo::found;
+
 use super::{CommitId, Repo};
 use crate::os::streams;
 
@@ -11,8 +11,7 @@ impl Repo {
     /// A new commit on `parent` with the files of the last of `commits`, the author of the first,
     /// and the messages of all.
     pub fn squash(&self, commits: &[CommitId], parent: CommitId) -> Result<CommitId> {
-        let is_wanted = found(self.raw.config()?.get_bool("commit.gpgSign"))? == Some(true);
-        let sign = is_wanted || commits.iter().any(|&commit| self.is_signed(commit));
+        let sign = self.must_sign(commits)?;
         let tree = self.tree_of(*commits.last().context("there is nothing to squash")?)?;
         let first = self.raw.find_commit(commits[0].0)?;
         let (author, date) = (first.author(), first.author().when());
@@ -24,6 +23,11 @@ impl Repo {
         let date = format!("@{} {}{:02}{:02}", date.seconds(), date.sign(), zone / 60, zone % 60);
         command.env("GIT_AUTHOR_NAME", path_of(author.name_bytes())).env("GIT_AUTHOR_DATE", date);
         command.env("GIT_AUTHOR_EMAIL", path_of(author.email_bytes())).text()?.parse()
+    }
+
+    /// Whether the commits that take the place of `commits` are to be signed.
+    pub fn must_sign(&self, commits: &[CommitId]) -> Result<bool> {
+        Ok(self.config()?.is_on("commit.gpgsign") || commits.iter().any(|&it| self.is_signed(it)))
     }
 
     fn squash_message(&self, commits: &[CommitId]) -> Result<String> {

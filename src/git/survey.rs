@@ -6,14 +6,14 @@
 use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Output};
 use std::thread;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
-use super::program::{Run, path_list, path_of, records};
+use super::program::{Run, failure, path_list, path_of, records};
 use super::trees::ScratchIndex;
-use super::{CommitId, Git};
+use super::{CommitId, Git, Repo};
 
 /// A file-system monitor could be behind, and would leave a daemon in the worktree.
 pub(super) const NO_MONITOR: [&str; 2] = ["-c", "core.fsmonitor=false"];
@@ -27,7 +27,12 @@ pub struct Survey {
     pub ignored: Vec<PathBuf>,
     /// Every submodule in the index, checked out or not.
     pub submodules: Vec<PathBuf>,
-    /// What no tree can hold: a nested repository, or loose files in a submodule's folder.
+    /// Every link in the index.
+    pub links: Vec<PathBuf>,
+    /// Files that git calls modified, though they are just as it wrote them.
+    pub unnormalized: Vec<PathBuf>,
+    /// What no tree can hold: a nested repository, loose files in a submodule's folder, or a folder
+    /// that git may not read.
     pub(super) strays: Vec<PathBuf>,
 }
 
@@ -42,6 +47,10 @@ pub(super) struct Changed {
 impl Changed {
     pub fn is_conflict(&self) -> bool {
         matches!((self.staged, self.unstaged), (b'U', _) | (_, b'U') | (b'A', b'A') | (b'D', b'D'))
+    }
+
+    fn is_only_edited(&self) -> bool {
+        (self.staged, self.unstaged) == (b' ', b'M')
     }
 
     pub fn differs_from_index(&self) -> bool {
@@ -62,7 +71,27 @@ impl Survey {
         self.changes.is_empty() && self.strays.is_empty()
     }
 
-    fn read_status(&mut self, status: &[u8]) {
+    /// Takes in what a `git status` has said in the worktree of `git`.
+    fn read_status(&mut self, git: &Git, status: &Output) -> Result<()> {
+        let complaints = status.stderr.split(|&byte| byte == b'\n');
+        let unreadable = complaints.filter_map(|line| {
+            line.strip_prefix(b"warning: could not open directory '")?
+                .strip_suffix(b"/': Permission denied")
+        });
+        self.strays.extend(unreadable.map(|path| path_of(path).to_owned()));
+        self.read_changes(&status.stdout);
+        if self.changes.iter().any(Changed::is_only_edited) {
+            let repo = Repo::open(git.folder())?;
+            let Some(head) = repo.head()? else { return Ok(()) };
+            let untouched = self.changes.extract_if(.., |change| {
+                change.is_only_edited() && repo.is_as_checked_out(head, &change.path)
+            });
+            self.unnormalized = untouched.map(|change| change.path).collect();
+        }
+        Ok(())
+    }
+
+    fn read_changes(&mut self, status: &[u8]) {
         for record in records(status) {
             let [staged, unstaged, _, name @ ..] = record else { continue };
             let path = path_of(name.strip_suffix(b"/").unwrap_or(name)).to_owned();
@@ -78,17 +107,16 @@ impl Survey {
 
 impl Git {
     /// The uncommitted and untracked paths, from the top of the worktree.
-    pub fn uncommitted(&self) -> Result<Vec<PathBuf>> {
-        let survey = self.survey()?;
+    pub fn uncommitted(&self, survey: &Survey) -> Result<Vec<PathBuf>> {
         let mut paths = survey.files();
         for path in &survey.submodules {
             if let Some(submodule) = self.inner(path)
-                && !submodule.uncommitted()?.is_empty()
+                && !submodule.uncommitted(&submodule.survey()?)?.is_empty()
             {
                 paths.push(path.clone());
             }
         }
-        paths.extend(survey.strays);
+        paths.extend_from_slice(&survey.strays);
         paths.sort();
         paths.dedup();
         Ok(paths)
@@ -97,14 +125,14 @@ impl Git {
     /// Looks at every file, and changes nothing.
     pub fn survey(&self) -> Result<Survey> {
         let (survey, status) = thread::scope(|scope| {
-            let status = scope.spawn(|| self.status().bytes());
+            let status = scope.spawn(|| output(&mut self.status()));
             (self.read_index(), status.join().expect("running git does not panic"))
         });
         let (mut survey, mut status) = (survey?, status?);
         if !survey.flagged.is_empty() {
-            status = ScratchIndex::of(self, &survey)?.used_by(self.status()).bytes()?;
+            status = output(&mut ScratchIndex::of(self, &survey)?.scratch.used_by(self.status()))?;
         }
-        survey.read_status(&status);
+        survey.read_status(self, &status)?;
         let paths = survey.changes.iter().map(|change| &change.path);
         let replaced = paths.filter(|path| !survey.submodules.contains(path));
         survey.strays.extend(replaced.filter(|path| self.inner(path).is_some()).cloned());
@@ -114,7 +142,7 @@ impl Git {
     /// `git status` alone, with leave to write the index.
     pub(super) fn refresh(&self) -> Result<Survey> {
         let mut survey = Survey::default();
-        survey.read_status(&self.status().env_remove("GIT_OPTIONAL_LOCKS").bytes()?);
+        survey.read_status(self, &output(self.status().env_remove("GIT_OPTIONAL_LOCKS"))?)?;
         Ok(survey)
     }
 
@@ -130,6 +158,8 @@ impl Git {
         let mut command = self.command(NO_MONITOR);
         command.args(["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"]);
         command.args(["--ignored=matching", "--ignore-submodules=dirty"]);
+        // Its warnings are read too.
+        command.env("LANGUAGE", "en");
         command
     }
 
@@ -149,6 +179,8 @@ impl Git {
             }
             if record[2..].starts_with(b"160000") {
                 survey.submodules.push(path_of(name).to_owned());
+            } else if record[2..].starts_with(b"120000") {
+                survey.links.push(path_of(name).to_owned());
             }
             let slashes = (0..name.len()).rev().filter(|&at| name[at] == b'/');
             for folder in slashes.map(|at| &name[..at]) {
@@ -209,6 +241,12 @@ impl Git {
         }
         Ok(())
     }
+}
+
+fn output(status: &mut Command) -> Result<Output> {
+    let output = status.attempt()?;
+    ensure!(output.status.success(), failure(status, output.status, &output.stderr));
+    Ok(output)
 }
 
 /// Whether `path` is a folder under `root` with no link on the way to it.

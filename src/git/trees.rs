@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use super::program::{Run, path_list};
 use super::survey::{Changed, NO_MONITOR};
-use super::{Git, Survey, is_real_folder};
+use super::{CommitId, Git, Survey, is_real_folder};
 use crate::store::atomic::if_present;
 
 /// A tree's full id.
@@ -26,28 +26,33 @@ impl Git {
     }
 }
 
-/// A copy of a worktree's index, with no flag that hides an edit.
-pub(super) struct ScratchIndex<'a> {
+/// Copies an index, if there is one.
+pub(super) fn copy_index(from: &Path, to: &Path) -> Result<()> {
+    if let Some(found) = if_present(fs::metadata(from))? {
+        fs::copy(from, to).context("cannot copy the index")?;
+        // By the index's age git knows which files may have changed within the same second.
+        File::open(to)?.set_modified(found.modified()?)?;
+    }
+    Ok(())
+}
+
+/// An index for a worktree's files that is not the worktree's own.
+pub(super) struct Scratch<'a> {
     git: &'a Git,
-    survey: &'a Survey,
     folder: TempDir,
 }
 
-impl<'a> ScratchIndex<'a> {
-    pub fn of(git: &'a Git, survey: &'a Survey) -> Result<Self> {
-        let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
-        let scratch = Self { git, survey, folder };
-        let real = git.command(["rev-parse", "--absolute-git-dir"]).path()?.join("index");
-        if let Some(found) = if_present(fs::metadata(&real))? {
-            fs::copy(&real, scratch.path()).context("cannot copy the index")?;
-            // By the index's age git knows which files may have changed within the same second.
-            File::open(scratch.path())?.set_modified(found.modified()?)?;
-        }
-        Git::unflag(survey, || scratch.command())?;
-        Ok(scratch)
+impl<'a> Scratch<'a> {
+    pub fn empty(git: &'a Git) -> Result<Self> {
+        Ok(Self { git, folder: tempfile::tempdir().context("cannot make a temporary folder")? })
     }
 
-    fn path(&self) -> PathBuf {
+    pub fn of_commit(git: &'a Git, commit: CommitId) -> Result<Self> {
+        let scratch = Self::empty(git)?;
+        scratch.command(["read-tree", &commit.to_string()]).run().map(|()| scratch)
+    }
+
+    pub fn path(&self) -> PathBuf {
         self.folder.path().join("index")
     }
 
@@ -56,28 +61,54 @@ impl<'a> ScratchIndex<'a> {
         command
     }
 
-    fn command(&self) -> Command {
+    pub fn command<const N: usize>(&self, args: [&str; N]) -> Command {
         let mut command = self.used_by(self.git.command(NO_MONITOR));
-        command.args(["-c", "core.splitIndex=false", "-c", "core.safecrlf=false"]);
+        command.args(["-c", "core.splitIndex=false", "-c", "core.safecrlf=false"]).args(args);
         command
+    }
+}
+
+/// A copy of a worktree's index, with no flag that hides an edit.
+pub(super) struct ScratchIndex<'a> {
+    pub scratch: Scratch<'a>,
+    survey: &'a Survey,
+}
+
+impl<'a> ScratchIndex<'a> {
+    pub fn of(git: &'a Git, survey: &'a Survey) -> Result<Self> {
+        let scratch = Scratch::empty(git)?;
+        let real = git.command(["rev-parse", "--absolute-git-dir"]).path()?.join("index");
+        copy_index(&real, &scratch.path())?;
+        Git::unflag(survey, || scratch.command([]))?;
+        Ok(Self { scratch, survey })
     }
 
     /// Stages the chosen changes, and writes the tree.
     fn tree_with(&self, chosen: fn(&Changed) -> bool) -> Result<TreeId> {
+        self.stage(chosen, None)?;
+        Ok(TreeId(self.scratch.command(["write-tree"]).text()?.parse()?))
+    }
+
+    /// Has git read every changed file, through its filters, and store none.
+    pub fn try_reading(&self) -> Result<()> {
+        self.stage(Changed::differs_from_index, Some("--info-only"))
+    }
+
+    fn stage(&self, chosen: fn(&Changed) -> bool, option: Option<&str>) -> Result<()> {
         let changes = self.survey.changes.iter().filter(|change| chosen(change));
         let (present, gone): (Vec<_>, Vec<_>) =
             changes.map(|change| &change.path).partition(|path| self.can_stage(path));
         for (paths, how) in [(gone, "--force-remove"), (present, "--remove")] {
             if !paths.is_empty() {
-                let update = ["update-index", "--add", "--replace", how, "-z", "--stdin"];
-                self.command().args(update).stdin(path_list(paths)?).run()?;
+                let mut update = self.scratch.command(["update-index", "--add", "--replace", how]);
+                update.args(option).args(["-z", "--stdin"]).stdin(path_list(paths)?).run()?;
             }
         }
-        Ok(TreeId(self.command().arg("write-tree").text()?.parse()?))
+        Ok(())
     }
 
     fn can_stage(&self, path: &Path) -> bool {
-        let top = self.git.folder();
+        let top = self.scratch.git.folder();
         let is_submodule = || self.survey.submodules.iter().any(|submodule| submodule == path);
         path.parent().is_some_and(|parent| is_real_folder(top, parent))
             && top.join(path).symlink_metadata().is_ok_and(|file| !file.is_dir() || is_submodule())

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use git2::Signature;
 
-use super::program::{Run, path_of};
+use super::program::{Run, complaint, path_of};
 use super::{CommitId, Repo, TreeId};
 use crate::os::streams;
 
@@ -76,6 +76,6 @@ impl Repo {
             (self.raw.find_commit(side.start.0)?, self.raw.find_tree(side.files.0)?);
         let author = Signature::new("vx", "vx@localhost", &parent.time())?;
         let written = self.store_commit(&author, "Trial", &tree, &[&parent]);
-        written.context("cannot write a commit for a trial merge")
+        written.map_err(complaint).context("cannot write a commit for a trial merge")
     }
 }

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use super::locks::Locks;
 use super::program::{Run, path_of};
 use super::{BranchName, CommitId, Git, Repo, Survey};
 use crate::store::GitDir;
@@ -46,7 +47,7 @@ impl Link {
             return Self::Missing;
         }
         let Some(worktree) = worktree.filter(|_| folder.is_dir()) else { return Self::Foreign };
-        if path.join(".git").symlink_metadata().is_ok_and(|found| !found.is_file()) {
+        if path.join(".git").symlink_metadata().is_ok_and(|found| found.is_dir()) {
             return Self::Foreign;
         }
         match git_dir_of(path) {
@@ -77,7 +78,10 @@ impl Repo {
             fs::create_dir_all(path)?;
             worktree.relink()
         };
-        register().with_context(|| format!("cannot register a worktree at {}", path.display()))?;
+        register().with_context(|| {
+            let _ = fs::remove_dir_all(layout.draft_registration(&name));
+            format!("cannot register a worktree at {}", path.display())
+        })?;
         Ok(worktree)
     }
 
@@ -115,17 +119,21 @@ impl Repo {
         Ok(git_dirs.into_iter().filter_map(registered).collect())
     }
 
+    /// The folder of every linked worktree, the user's and the camps.
+    pub fn linked_folders(&self) -> Result<Vec<PathBuf>> {
+        Ok(self.linked_worktrees()?.into_iter().map(|worktree| worktree.path).collect())
+    }
+
     /// The worktrees that have `branch` checked out, or are rebasing or bisecting it.
     pub fn worktrees_using(&self, branch: &BranchName) -> Result<Vec<PathBuf>> {
-        let (short, full) = (branch.to_string(), branch.reference());
-        let marks = [
-            ("HEAD", format!("ref: {full}")),
-            ("rebase-merge/head-name", full.clone()),
-            ("rebase-apply/head-name", full),
-            ("BISECT_START", short),
-        ];
+        let (short, full) = (branch.to_string(), self.real_name(&branch.reference()));
         let uses = |git_dir: &Path| {
-            marks.iter().any(|(file, mark)| read_line(&git_dir.join(file)).as_ref() == Some(mark))
+            let read = |file: &str| read_line(&git_dir.join(file));
+            let head = read("HEAD").and_then(|head| Some(head.strip_prefix("ref: ")?.to_owned()));
+            let rebased = ["rebase-merge/head-name", "rebase-apply/head-name"].map(read);
+            let mut names = rebased.into_iter().chain([head]).flatten();
+            names.any(|name| name == full || (!is_camp(git_dir) && self.real_name(&name) == full))
+                || read("BISECT_START").as_ref() == Some(&short)
         };
         let linked = self.linked_worktrees()?.into_iter().filter(|other| uses(&other.git_dir));
         let mut paths: Vec<_> = linked.map(|other| other.path).collect();
@@ -133,6 +141,12 @@ impl Repo {
             paths.push(self.root()?);
         }
         Ok(paths)
+    }
+
+    /// A branch may be another's alias, as a `master` that is kept for `main`.
+    fn real_name(&self, reference: &str) -> String {
+        let real = self.raw.find_reference(reference).and_then(|found| found.resolve());
+        real.as_ref().ok().and_then(|real| real.name().ok()).unwrap_or(reference).to_owned()
     }
 }
 
@@ -143,6 +157,20 @@ impl Worktree {
 
     pub fn git_dir(&self) -> &Path {
         &self.git_dir
+    }
+
+    pub(super) fn common_dir(&self) -> &Path {
+        self.git_dir.ancestors().nth(2).expect("a registration lies in `worktrees`")
+    }
+
+    pub(super) fn locks(&self) -> Locks<'_> {
+        Locks::of(self.common_dir())
+    }
+
+    /// Removes the locks that killed gits have left on the worktree, and on `branch`.
+    pub fn remove_dead_locks(&self, branch: &BranchName) -> Result<()> {
+        let locks = self.locks();
+        locks.remove_dead(Locks::in_git_dir(&self.git_dir).chain(locks.of_ref(&branch.reference())))
     }
 
     fn name(&self) -> Option<&str> {
@@ -164,6 +192,8 @@ impl Worktree {
     /// Points the folder at its registration.
     pub fn relink(&self) -> Result<()> {
         let link = self.path.join(".git");
+        // It may be a link, which must not be written through.
+        atomic::remove(&link)?;
         let written = fs::write(&link, line(b"gitdir: ", &self.git_dir));
         written.with_context(|| format!("cannot write {}", link.display()))
     }
@@ -172,8 +202,9 @@ impl Worktree {
     pub fn unregister(self, repo: &Repo) -> Result<()> {
         let aside =
             GitDir::at(repo.common_dir()).draft_registration(self.name().unwrap_or_default());
-        let removed = fs::rename(&self.git_dir, &aside).and_then(|()| fs::remove_dir_all(aside));
-        removed.with_context(|| format!("cannot remove {}", self.git_dir.display()))
+        let moved = atomic::rename(&self.git_dir, &aside);
+        moved.with_context(|| format!("cannot remove {}", self.git_dir.display()))?;
+        atomic::remove_all(&aside)
     }
 
     /// git where the worktree's work is: in its folder, or in its index if that is all there is.
@@ -191,7 +222,8 @@ impl Worktree {
         self.git()?.refresh()
     }
 
-    /// Gives the worktree the config and sparse patterns of `source`, as `git worktree add` does.
+    /// Gives the worktree the config and sparse patterns of `source`, as `git worktree add` does, and
+    /// the state of its filters.
     pub fn configure_like(&self, source: &Repo) -> Result<()> {
         for file in ["config.worktree", "info/sparse-checkout"] {
             let copy = self.git_dir.join(file);
@@ -206,7 +238,7 @@ impl Worktree {
         if config.exists() {
             unset(&config, &["core.bare", "core.worktree"])?;
         }
-        Ok(())
+        self.link_filter_state(source)
     }
 }
 
@@ -219,12 +251,22 @@ pub(super) fn unset(config: &Path, keys: &[&str]) -> Result<()> {
     Ok(())
 }
 
-/// Where the `.git` file in `folder` leads.
+/// Whether `git_dir` is that of a worktree which `vx` registered.
+pub(super) fn is_camp(git_dir: &Path) -> bool {
+    git_dir.file_name().is_some_and(|name| name.as_bytes().starts_with(PREFIX.as_bytes()))
+        && git_dir.parent().is_some_and(|folder| folder.ends_with("worktrees"))
+}
+
+/// Where the `.git` in `folder` leads.
 pub(super) fn git_dir_of(folder: &Path) -> Option<PathBuf> {
     named_git_dir(folder)?.canonicalize().ok()
 }
 
 fn named_git_dir(folder: &Path) -> Option<PathBuf> {
+    // git-annex, for one, turns the file into a link.
+    if let Ok(target) = fs::read_link(folder.join(".git")) {
+        return Some(folder.join(target));
+    }
     let link = fs::read(folder.join(".git")).ok()?;
     Some(folder.join(path_of(link.strip_prefix(b"gitdir: ")?.trim_ascii_end())))
 }

@@ -11,6 +11,7 @@ use crate::camp;
 use crate::excerpt::{self, Tail};
 use crate::git::CommitId;
 use crate::os::child::End;
+use crate::progress::Progress;
 
 const SHOWN_LINES: usize = 30;
 const SHOWN_BYTES: usize = 4000;
@@ -18,7 +19,13 @@ const SHOWN_BYTES: usize = 4000;
 /// Runs the checks on `commit`, which is checked out, until one fails with a [`Setback`].
 pub fn run(hold: &Hold, checks: &[String], commit: CommitId) -> Result<()> {
     for (at, script) in checks.iter().enumerate() {
-        hold.refuse_inexact()?;
+        let survey = hold.refuse_inexact()?;
+        if at == 0 {
+            for doubt in hold.redirect.doubts(&survey) {
+                hold.log().warn(&doubt);
+                hold.progress.warn(&doubt);
+            }
+        }
         let step = format!("Checking {} ({}/{}): {script}", hold.task.name, at + 1, checks.len());
         hold.progress.step(&step);
         hold.log().note(&format!("check on {}: {script}", commit.short()));
@@ -30,6 +37,8 @@ pub fn run(hold: &Hold, checks: &[String], commit: CommitId) -> Result<()> {
         // After each, so that the next one too sees just what is to land.
         hold.put_back(commit, &format!("the check `{script}`"))?;
         if end != End::Exited(0) {
+            // It may be the camp that is at fault, and not the mission.
+            hold.redirect.lacking().iter().for_each(|lack| hold.progress.warn(lack));
             let output = last_lines(&stdout);
             bail!(Setback::Check { command: script.clone(), ending: end.to_string(), output });
         }

@@ -27,19 +27,21 @@ pub fn hand_over(hold: &mut Hold, setback: &Setback, source: AmendmentSource) ->
     // The rebase is begun here, since only `vx` knows which commits to take, and how.
     let (onto, mut span) = hold.bearings(base)?;
     hold.aim(span, onto)?;
-    // Only `--squash` lets such a mission get this far, and the rebase must not lose the edit.
-    if hold.repo().has_edited_merge(&span.commits(hold.repo())?)? {
-        span = hold.squash(span)?;
-    }
-    let asked = hold.rebase(span, onto).and_then(|files| match names(&files) {
-        files if files.is_empty() => Ok(()),
-        files => ask(hold, &Setback::Conflict { base: base.clone(), files }, source),
-    });
+    let asked = (|| {
+        // Only `--squash` lets such a mission get this far, and the rebase must not lose the edit.
+        if hold.repo().has_edited_merge(&span.commits(hold.repo())?)? {
+            span = hold.squash(span)?;
+        }
+        match names(&hold.rebase(span, onto)?) {
+            files if files.is_empty() => Ok(()),
+            files => ask(hold, &Setback::Conflict { base: base.clone(), files }, source),
+        }
+    })();
     if asked.is_err() {
-        hold.worktree.abort_rebase(&hold.shelter)?;
+        // What this cannot undo is cleared up on leaving.
+        let _ = hold.worktree.abort_rebase(&hold.shelter);
     }
-    hold.leave()?;
-    asked
+    hold.leave_after(asked)
 }
 
 fn ask(hold: &Hold, setback: &Setback, source: AmendmentSource) -> Result<()> {

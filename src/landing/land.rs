@@ -5,15 +5,16 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Error, Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 
 use super::hold::{Hold, Reserved, Uncommitted};
 use super::{Setback, checks, pull};
-use crate::git::{BranchName, CommitId, Destination, Shelter, Side};
+use crate::git::{BranchName, CommitId, FastForward, Shelter, Side};
+use crate::os::variable::Changes;
 use crate::progress::Progress;
 use crate::project::{Project, Settings};
-use crate::refusal::{DiskFault, Refusal, refusal};
+use crate::refusal::{Refusal, refusal};
 use crate::store::{Checkout, Lock};
 use crate::task::span::Span;
 use crate::task::{Status, Target, Task, merged};
@@ -63,7 +64,11 @@ impl Turn {
     pub fn take(project: &Project, progress: &dyn Progress) -> Result<Self> {
         let path = project.store.landing_lock();
         let mut lock = Lock::acquire_saying(&path, "another landing to finish", progress)?;
-        Ok(Self { shelter: Shelter::holding(&mut lock)?, _lock: lock })
+        if let Some(folder) = project.repo.undo_cut_off_landing(progress)? {
+            progress
+                .warn(&format!("took back what a killed landing had left in {}", folder.display()));
+        }
+        Ok(Self { shelter: Shelter::holding(&mut lock, Changes::default())?, _lock: lock })
     }
 }
 
@@ -100,12 +105,7 @@ pub fn land(
     progress.step(&format!("Landing {}", reserved.task.name));
     let mut landing = Landing { hold: reserved.enter()?, base, options, checks, turn };
     let landed = landing.run();
-    // git may have had no room to undo its step. The next run then does, as it would after a kill.
-    let is_of_the_disk =
-        |error: &Error| !error.is::<Setback>() && DiskFault::behind(error).is_some();
-    if !landed.as_ref().is_err_and(is_of_the_disk) {
-        landing.hold.leave()?;
-    }
+    let landed = landing.hold.leave_after(landed);
     landing.hold.note_setback(&landed)?;
     landed
 }
@@ -177,31 +177,38 @@ impl Landing<'_> {
             }
             tip => tip?,
         };
+        if !repo.secure(tip, onto)? {
+            // A prune has taken objects as the rebase wrote them, unless they were lacking before.
+            ensure!(self.hold.undo_damaged_rewrite()?, "git has lost objects of its commits");
+            return Ok(None);
+        }
         let (rebased, span) = (span.start != onto, Span { start: onto, tip });
         if span.is_empty() {
             return self.finish(span, Landed::already(self.hold.project, &self.base)?);
         }
-        checks::run(&self.hold, self.checks, tip)?;
 
-        let moved = self.destination()?.advance(onto, tip, &self.turn.shelter);
+        checks::run(&self.hold, self.checks, tip)?;
+        let (root, progress) = (self.hold.project.root.clone(), self.hold.progress);
+        let forward = FastForward { root, branch: self.base.clone(), from: onto, to: tip };
+        let moved = forward.run(repo, &self.turn.shelter, progress);
         if !moved.with_context(|| format!("{} cannot follow", self.base))? {
             return Ok(None);
         }
         let (base, commits) = (self.base.clone(), span.commits(repo)?.len());
-        self.finish(
-            span,
-            Landed { base, commit: Some(tip), commits, rebased, checks: self.checks.len() },
-        )
-    }
-
-    fn destination(&self) -> Result<Destination<'_>> {
-        self.hold.repo().destination(&self.base, &self.hold.project.root)
+        let landed =
+            Landed { base, commit: Some(tip), commits, rebased, checks: self.checks.len() };
+        let landed = self.finish(span, landed)?;
+        forward.run_hook(repo, progress);
+        Ok(landed)
     }
 
     /// Refuses now what the fast-forward would refuse only after the rebase and the checks.
     fn refuse_obstacles(&self, span: Span, onto: CommitId) -> Result<()> {
-        let (repo, destination) = (self.hold.repo(), self.destination()?);
-        let Some(folder) = destination.folder() else { return Ok(()) };
+        let repo = self.hold.repo();
+        let Some(follower) = repo.await_follower_of(&self.base, &self.hold.project.root)? else {
+            return Ok(());
+        };
+        let Some(folder) = follower.working_tree() else { return Ok(()) };
         let changed = repo.changed_paths(repo.tree_of(span.start)?, repo.tree_of(span.tip)?)?;
         let base = repo.tree_of(onto)?;
         let is_there = |path: &&PathBuf| folder.join(path).symlink_metadata().is_ok();
@@ -209,7 +216,7 @@ impl Landing<'_> {
             // Asking git about an edit costs a process, which only checks make worth while.
             !self.checks.is_empty() || !repo.has_path(base, path)
         });
-        let obstacles = destination.in_the_way(&suspects.cloned().collect::<Vec<_>>())?;
+        let obstacles = follower.in_the_way(&suspects.cloned().collect::<Vec<_>>())?;
         ensure!(
             obstacles.is_empty(),
             refusal!("it would overwrite {} in {}", listed(&names(&obstacles)), folder.display())

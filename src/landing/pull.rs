@@ -5,7 +5,7 @@ use anyhow::{Context, Result, ensure};
 use super::github::{GitHub, Pull};
 use super::hold::Reserved;
 use super::land::{Landed, Turn, mark_landed};
-use crate::git::{Remote, Repo};
+use crate::git::{FastForward, Remote, Repo};
 use crate::progress::Progress;
 use crate::project::Project;
 use crate::refusal::refusal;
@@ -33,11 +33,11 @@ pub fn merge(target: &Target, squash: bool, progress: &dyn Progress) -> Result<L
     let span = Span::of(repo, task, tip)?;
 
     let turn = Turn::take(project, progress)?;
-    let destination = repo.destination(base, &project.root)?;
+    repo.await_follower_of(base, &project.root)?;
     progress.step(&format!("Merging {url}"));
     let (github, pull) = GitHub::with_pull(url)?;
     ensure!(
-        pull.base.branch == repo.upstream_name(base),
+        pull.base.branch == repo.upstream_name(base)?,
         refusal!("{url} now goes into {}, and not into {base}", pull.base.branch)
             .mend(format!("merge it on GitHub, and then `{}`", task.command("strike")))
     );
@@ -65,7 +65,10 @@ pub fn merge(target: &Target, squash: bool, progress: &dyn Progress) -> Result<L
             return Ok((old, 0));
         }
         ensure!(repo.reaches(new, old)?, "it has commits that {} lacks", remote.name);
-        ensure!(destination.advance(old, new, &turn.shelter)?, "it has just moved");
+        let forward =
+            FastForward { root: project.root.clone(), branch: base.clone(), from: old, to: new };
+        ensure!(forward.run(repo, &turn.shelter, progress)?, "it has just moved");
+        forward.run_hook(repo, progress);
         Ok((new, repo.commits_beyond(new, &[old])?.len()))
     };
     let (commit, commits) = catch_up().with_context(|| {

@@ -7,7 +7,8 @@ use super::{Landed, Options, Setback, fix, land};
 use crate::progress::Progress;
 use crate::project::Project;
 use crate::store::Listing;
-use crate::task::{AmendmentSource, Kind, Records, Status, Target, admission, lookup};
+use crate::task::admission::Merges;
+use crate::task::{AmendmentSource, Kind, Records, Status, Target, Targets, admission, lookup};
 
 /// How often `--fix` asks one soldier. A mended conflict may uncover a failing check.
 const ROUNDS: usize = 2;
@@ -28,8 +29,9 @@ pub fn ready(project: &Project) -> Result<Listing<Target>> {
             && task.status() == Status::Done
             && task.open_pull_request().is_none()
     });
+    let mut targets = Targets::seen_from(project);
     let mut listing: Listing<_> =
-        ready.map(|(records, task)| Target::of(project, &records, task).map(Some)).collect();
+        ready.map(|(records, task)| targets.of(&records, task).map(Some)).collect();
     listing.damaged.extend(damaged);
     Ok(listing)
 }
@@ -83,7 +85,7 @@ pub fn run(
 
 /// Lets the tasks start that waited for this one.
 fn admit_followers(target: &Target, progress: &dyn Progress) {
-    if let Err(error) = admission::admit(&target.records()) {
+    if let Err(error) = admission::admit(&target.records(), &mut Merges::default()) {
         progress.warn(&format!("cannot start the tasks that waited: {error:#}"));
     }
 }

@@ -38,7 +38,7 @@ impl Route {
                 "add one with `git remote add origin URL`, or choose one as `remote.pushDefault`",
             )
         })?;
-        let (github, base) = (GitHub::of(&task.checkout)?, repo.upstream_name(&task.camp_base));
+        let (github, base) = (GitHub::of(&task.checkout)?, repo.upstream_name(&task.camp_base)?);
         let home = pull::remote_of(repo, &github, task)?;
         let published = repo.remote_tip(&home, &base.reference())?.with_context(|| {
             refusal!("{} has no branch {base} for the pull request to go into", home.name)

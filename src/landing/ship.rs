@@ -62,7 +62,7 @@ pub fn ship(
         let verdict = checks::run(&hold, &checks, span.tip).and_then(|()| {
             reviewer.as_ref().map(|reviewer| reviewer.review(&hold, span)).transpose()
         });
-        hold.leave()?;
+        let verdict = hold.leave_after(verdict);
         hold.note_setback(&verdict)?;
         match verdict.as_ref().map_err(anyhow::Error::downcast_ref::<Setback>) {
             Err(Some(setback)) if rounds < options.rounds && fix::is_possible(&hold.task) => {

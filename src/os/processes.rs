@@ -1,6 +1,9 @@
 //! Other processes: whether they live, and ending a family of them.
 
 use std::collections::HashSet;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -12,6 +15,7 @@ use sysinfo::{
 };
 
 use super::variable;
+use crate::excerpt;
 
 /// How long a process has to leave by itself.
 pub const GRACE: Duration = Duration::from_secs(3);
@@ -21,6 +25,70 @@ pub fn started(pid: u32) -> Option<u64> {
     let pid = Pid::from_u32(pid);
     let system = scan(ProcessesToUpdate::Some(&[pid]), UpdateKind::Never).ok()?;
     system.process(pid).filter(|process| lives(process)).map(Process::start_time)
+}
+
+/// "process 12, `git rebase main`", if it lives.
+pub fn describe(pid: u32) -> Option<String> {
+    let (id, mut system) = (Pid::from_u32(pid), System::new().ok()?);
+    let details = ProcessRefreshKind::nothing().without_tasks().with_cmd(UpdateKind::Always);
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), true, details);
+    let process = system.process(id).filter(|process| lives(process))?;
+    let name = process.name().display();
+    let words =
+        super::shell::operands(process.cmd().iter().skip(1)).take(2).map(OsStr::to_string_lossy);
+    let line = words.fold(name.to_string(), |line, word| line + " " + &word);
+    Some(format!("process {pid}, `{}`", excerpt::start(&line, 60)))
+}
+
+/// A live process of some program.
+pub struct Instance {
+    pub pid: u32,
+    /// In seconds since 1970, rounded down.
+    pub started: u64,
+    pub args: Vec<OsString>,
+    /// Its current folder, unless that cannot be seen, as of another user's process.
+    pub folder: Option<PathBuf>,
+    environment: Vec<OsString>,
+}
+
+impl Instance {
+    pub fn variable(&self, name: &str) -> Option<&OsStr> {
+        value_among(&self.environment, name).map(OsStr::from_bytes)
+    }
+}
+
+/// The live processes whose name `is_wanted`, but for those that this one descends from.
+pub fn instances(is_wanted: impl Fn(&[u8]) -> bool) -> Result<Vec<Instance>> {
+    let mut system = scan(ProcessesToUpdate::All, UpdateKind::Never)?;
+    let own = system.process(Pid::from_u32(std::process::id()));
+    let ancestors: Vec<_> = own.into_iter().flat_map(|own| lineage(&system, own)).collect();
+    let wanted = system.processes().values().filter(|process| {
+        is_wanted(process.name().as_bytes())
+            && ancestors.iter().all(|ancestor| ancestor.pid() != process.pid())
+    });
+    let pids: Vec<_> = wanted.map(Process::pid).collect();
+    let details = ProcessRefreshKind::nothing().without_tasks().with_cmd(UpdateKind::Always);
+    let details = details.with_cwd(UpdateKind::Always).with_environ(UpdateKind::Always);
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&pids), true, details);
+    let found = pids.iter().filter_map(|pid| system.process(*pid)).filter(|found| lives(found));
+    let instance = |process: &Process| Instance {
+        pid: process.pid().as_u32(),
+        started: process.start_time(),
+        args: process.cmd().to_vec(),
+        folder: process.cwd().map(Path::to_owned),
+        environment: process.environ().to_vec(),
+    };
+    Ok(found.map(instance).collect())
+}
+
+/// A process that has the file at the canonical `path` open. Only Linux tells.
+pub fn with_open_file(path: &Path) -> Option<u32> {
+    let entries = |folder: &Path| std::fs::read_dir(folder).into_iter().flatten().flatten();
+    entries(Path::new("/proc")).find_map(|process| {
+        let pid = process.file_name().to_str()?.parse().ok()?;
+        let mut files = entries(&process.path().join("fd"));
+        files.any(|file| file.path().read_link().is_ok_and(|it| it == path)).then_some(pid)
+    })
 }
 
 /// Blocks until the process `pid`, which need not be a child, has ended.
@@ -90,9 +158,7 @@ fn family<'a>(
                 .any(|pane| pane.parent() == Some(server.pid()) && is_anothers(pane))
     };
     let depth_in_family = |process: &'a Process| {
-        let line = std::iter::successors(Some(process), |child| system.process(child.parent()?));
-        // The bound is for a table that changed while it was read, and so has a loop.
-        let line: Vec<_> = line.take(256).collect();
+        let line: Vec<_> = lineage(system, process).collect();
         let is_outside = |member: &Process| {
             value_in(member, variable::SERVICE).is_some() || hosts_others(member)
         };
@@ -109,8 +175,18 @@ fn family<'a>(
     family.into_iter().map(|(_, process)| process).collect()
 }
 
+/// `process`, its parent, and so on.
+fn lineage<'a>(system: &'a System, process: &'a Process) -> impl Iterator<Item = &'a Process> {
+    // The bound is for a table that changed while it was read, and so has a loop.
+    std::iter::successors(Some(process), |child| system.process(child.parent()?)).take(256)
+}
+
 fn value_in<'a>(process: &'a Process, name: &str) -> Option<&'a [u8]> {
-    let mut entries = process.environ().iter().map(|entry| entry.as_encoded_bytes());
+    value_among(process.environ(), name)
+}
+
+fn value_among<'a>(environment: &'a [OsString], name: &str) -> Option<&'a [u8]> {
+    let mut entries = environment.iter().map(|entry| entry.as_encoded_bytes());
     entries.find_map(|entry| entry.strip_prefix(name.as_bytes())?.strip_prefix(b"="))
 }
 

@@ -23,16 +23,43 @@ pub fn input(bytes: &[u8]) -> Result<File> {
     write().context("cannot write a temporary file")
 }
 
+/// A file for a child to write to.
+pub struct Capture(File);
+
+impl Capture {
+    pub fn new() -> Result<Self> {
+        input(&RESERVE).map(Self)
+    }
+
+    pub fn stream(&self) -> io::Result<File> {
+        self.0.try_clone()
+    }
+
+    /// The end of what was written.
+    pub fn text(&self) -> io::Result<String> {
+        // Not up to our offset, which a script's `>/dev/stderr` does not move.
+        let (mut file, mut said) = (&self.0, Tail::default());
+        let length = file.metadata()?.len();
+        file.rewind()?;
+        io::copy(&mut file.take(length), &mut said)?;
+        Ok(said.text().replace('\0', ""))
+    }
+}
+
 /// Runs `command`, and gives the end of what it wrote to stdout and stderr.
 pub fn capture(command: &mut Command) -> Result<(ExitStatus, String)> {
-    let mut output = input(&RESERVE)?;
-    let status = command.stdout(output.try_clone()?).stderr(output.try_clone()?).status();
-    let status =
-        status.with_context(|| format!("cannot run {}", command.get_program().display()))?;
+    capture_noting(command, |_| {})
+}
 
-    // Not up to our offset, which a script's `>/dev/stderr` does not move.
-    let (length, mut said) = (output.metadata()?.len(), Tail::default());
-    output.rewind()?;
-    io::copy(&mut output.take(length), &mut said)?;
-    Ok((status, said.text().replace('\0', "")))
+/// As [`capture`], and tells `started` the child's process id.
+pub fn capture_noting(
+    command: &mut Command,
+    started: impl FnOnce(u32),
+) -> Result<(ExitStatus, String)> {
+    let output = Capture::new()?;
+    let child = command.stdout(output.stream()?).stderr(output.stream()?).spawn();
+    let mut child =
+        child.with_context(|| format!("cannot run {}", command.get_program().display()))?;
+    started(child.id());
+    Ok((child.wait()?, output.text()?))
 }

@@ -1,6 +1,8 @@
 //! The environment variables that pass between the processes of `vx`, its soldiers and its user.
 
 use std::env;
+use std::ffi::{OsStr, OsString};
+use std::process::Command;
 
 // What the user sets.
 pub const HOME: &str = "VX_HOME";
@@ -33,4 +35,21 @@ pub const SERVICE: &str = "VX_SERVICE";
 /// The value of a variable, unless that is empty.
 pub fn get(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// Variables to set for a child, and with no value those to remove.
+#[derive(Clone, Debug, Default)]
+pub struct Changes(pub Vec<(OsString, Option<OsString>)>);
+
+impl Changes {
+    pub fn push(&mut self, name: impl Into<OsString>, value: Option<impl AsRef<OsStr>>) {
+        self.0.push((name.into(), value.map(|value| value.as_ref().to_owned())));
+    }
+
+    pub fn apply<'a>(&self, command: &'a mut Command) -> &'a mut Command {
+        self.0.iter().fold(command, |command, (name, value)| match value {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        })
+    }
 }

@@ -87,6 +87,11 @@ impl Watch {
         }
     }
 
+    /// How many waits of [`after_once`](Self::after_once) still go on.
+    pub fn waits(&self) -> usize {
+        self.waits.values().filter(|token| token.strong_count() > 0).count()
+    }
+
     /// Drops the watch without holding up this process's exit.
     ///
     /// Linux takes 10 ms or more to close the last copy of an inotify descriptor, which would be half

@@ -7,7 +7,7 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Error, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::Project;
@@ -59,13 +59,14 @@ struct Identity {
     unknown: Unknown,
 }
 
-impl Document for Identity {
-    const MEND: &str = "correct it, or delete it if the repository has not moved";
-}
+impl Document for Identity {}
 
 impl Identity {
+    /// A damaged one counts as none. It holds nothing that cannot be found again.
     fn of(repo: &Repo) -> Result<Option<Self>> {
-        Self::load(&GitDir::at(repo.common_dir()).identity())
+        let path = GitDir::at(repo.common_dir()).identity();
+        Self::load(&path)
+            .or_else(|error| if Self::is_damaged(&path)? { Ok(None) } else { Err(error) })
     }
 }
 
@@ -78,6 +79,14 @@ pub fn identify(home: &Home, repo: &Repo) -> Result<(ProjectKey, PathBuf)> {
         _ => repo.root()?,
     };
     let Some(Identity { key, root: former, .. }) = identity else {
+        if GitDir::at(repo.common_dir()).identity().exists()
+            && let Some(key) = lost_key(home, repo, &root)?
+        {
+            relink_camps(home, &key, repo)?;
+            // On a full disk, it is found again next time.
+            let _ = remember(home, &key, &root, repo);
+            return Ok((key, root));
+        }
         return Ok((new_key(home, repo, &root)?, root));
     };
     let last_seen = Location::of(&home.project(&key));
@@ -91,6 +100,21 @@ pub fn identify(home: &Home, repo: &Repo) -> Result<(ProjectKey, PathBuf)> {
         remember(home, &key, &root, repo)?;
     }
     Ok((key, root))
+}
+
+/// The key that a damaged identity had: that of the project which was last seen at `root`, or else of
+/// the one whose repository is gone and whose camps are registered here.
+fn lost_key(home: &Home, repo: &Repo, root: &Path) -> Result<Option<ProjectKey>> {
+    let camps = repo.own_worktrees()?;
+    let rank = |key: &ProjectKey| {
+        let store = home.project(key);
+        let last_seen = Location::of(&store)?.root;
+        let has_camp = camps.iter().any(|camp| camp.path().starts_with(store.path()));
+        let is_here = last_seen == root;
+        (is_here || (has_camp && !last_seen.exists())).then_some((has_camp, is_here))
+    };
+    let ranked = home.projects()?.into_iter().filter_map(|key| Some((rank(&key)?, key)));
+    Ok(ranked.max().map(|(_, key)| key))
 }
 
 /// Whether `place` holds a repository other than `copy` that is the project `key` in its own right.
@@ -148,18 +172,27 @@ pub fn locate(home: &Home, key: &ProjectKey) -> Result<Repo> {
         refusal!("the repository of {key} is not known").mend("run `vx status` in it")
     })?;
     let gone = || {
-        refusal!("the repository of {key} is no longer at {}", location.root.display())
+        let hints = refusal!("the repository of {key} is gone")
             .mend("if it has moved, run `vx status` in it")
-            .mend(format!(
-                "if it is gone for good, save what you need of its camps and reports in {}, then \
-                 delete that folder",
-                store.path().display()
-            ))
+            .mend(
+                "if it is gone for good, `vx strike --discard` its tasks, which keeps their files",
+            );
+        Error::new(Gone(location.root.clone())).context(hints)
     };
-    let repo = Repo::open(&location.root).with_context(gone)?;
+    let repo = match Repo::open(&location.root) {
+        Err(_) if !location.root.join(".git").exists() && !location.root.join("HEAD").exists() => {
+            return Err(gone());
+        }
+        opened => opened?,
+    };
     ensure!(identify(home, &repo)?.0 == *key, gone());
     Ok(repo)
 }
+
+/// The cause of an error: a project's repository is not where it was last seen.
+#[derive(Debug, derive_more::Display, derive_more::Error)]
+#[display("it is no longer at {}", _0.display())]
+pub struct Gone(#[error(not(source))] PathBuf);
 
 pub fn record(project: &Project) -> Result<()> {
     remember(&project.home, &project.key, &project.root, &project.repo)

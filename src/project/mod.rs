@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 pub use choices::{Backend, HarnessName, Permissions};
-pub use identity::Location;
+pub use identity::{Gone, Location};
 pub use settings::Settings;
 
 use crate::git::Repo;

@@ -1,7 +1,7 @@
 //! Taking wakes from a project's queue, at least once.
 //!
-//! A wake is claimed by a rename, and its claimant holds a lock on the renamed file until it has
-//! been printed. A claim that nobody holds has lost its owner, and goes back.
+//! A wake is claimed by a rename. Claimants share one lock until they have printed theirs, so when that
+//! is free, each claim that is left has lost its owner and goes back.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -13,7 +13,7 @@ use serde::Deserialize;
 
 use super::notice::Notice;
 use crate::store::atomic::{self, if_present};
-use crate::store::{Home, Lock, ProjectStore, input};
+use crate::store::{Home, Lock, ProjectStore, SharedLock, input};
 use crate::task::Commander;
 
 const CLAIMED: &str = ".claimed-";
@@ -36,7 +36,8 @@ struct Envelope {
 #[derive(Default)]
 pub struct Batch {
     pub notices: Vec<Notice>,
-    claims: Vec<(PathBuf, Lock)>,
+    claims: Vec<PathBuf>,
+    lock: Option<SharedLock>,
 }
 
 pub(super) fn folders(store: &ProjectStore) -> [PathBuf; 2] {
@@ -65,12 +66,21 @@ pub(super) fn waiting(store: &ProjectStore) -> Result<Vec<Waiting>> {
 
 /// Puts back each claim whose owner has died, and says whether a live one remains.
 pub(super) fn return_lost_claims(store: &ProjectStore) -> Result<bool> {
+    let is_claim = |path: &PathBuf| path.to_string_lossy().contains(CLAIMED);
+    let claims: Vec<_> = entries(store)?.into_iter().filter(is_claim).collect();
+    if claims.is_empty() {
+        return Ok(false);
+    }
+    let Some(_no_claimant) = Lock::try_acquire_unshared(&store.claims_lock())? else {
+        return Ok(true);
+    };
     let mut any_live = false;
-    for claim in entries(store)? {
+    for claim in claims {
         let name = claim.file_name().and_then(|name| name.to_str());
         let Some((wake, _)) = name.and_then(|name| name.split_once(CLAIMED)) else { continue };
+        // An awaiter of version 0.1.0 locks the claim itself.
         let Some(_lock) = Lock::try_existing(&claim)? else {
-            any_live = true;
+            any_live |= claim.exists();
             continue;
         };
         // A link, since a rename would overwrite a newer wake of the same task.
@@ -91,17 +101,19 @@ impl Batch {
         wakes: &[Waiting],
         budget: usize,
     ) -> Result<Self> {
-        let (mut batch, mut size) = (Self::default(), 0);
+        let lock =
+            (!wakes.is_empty()).then(|| SharedLock::acquire(&store.claims_lock())).transpose()?;
+        let (mut batch, mut size) = (Self { lock, ..Self::default() }, 0);
         for (number, Waiting { path, .. }) in wakes.iter().enumerate() {
             if size >= budget {
                 break;
             }
-            let Some((claim, lock)) = claim(path, number)? else { continue };
+            let Some(claim) = claim(path, number)? else { continue };
             match Notice::of(home, &claim, path.starts_with(store.forum_wakes())) {
                 Some(notice) => {
                     size += notice.text.len();
                     batch.notices.push(notice);
-                    batch.claims.push((claim, lock));
+                    batch.claims.push(claim);
                 }
                 None => atomic::remove(&claim)?,
             }
@@ -115,25 +127,21 @@ impl Batch {
 
     /// Call it once the notices have been printed.
     pub fn confirm(self) -> Result<()> {
-        self.claims.iter().try_for_each(|(claim, _)| atomic::remove(claim))
+        let removed = self.claims.iter().try_for_each(|claim| atomic::remove(claim));
+        drop(self.lock);
+        removed
     }
 }
 
-fn claim(wake: &Path, number: usize) -> Result<Option<(PathBuf, Lock)>> {
+fn claim(wake: &Path, number: usize) -> Result<Option<PathBuf>> {
     let mut claim = wake.to_owned();
     claim.as_mut_os_string().push(format!(
         "{CLAIMED}{}-{}-{number}",
         Timestamp::now().as_second(),
         process::id()
     ));
-    let cannot_claim = || format!("cannot claim {}", wake.display());
-    // Before the lock, somebody may take the claim for a lost one. It is then in the queue again.
-    while if_present(fs::rename(wake, &claim)).with_context(cannot_claim)?.is_some() {
-        if let Some(lock) = Lock::acquire_existing(&claim)? {
-            return Ok(Some((claim, lock)));
-        }
-    }
-    Ok(None)
+    let renamed = if_present(fs::rename(wake, &claim));
+    Ok(renamed.with_context(|| format!("cannot claim {}", wake.display()))?.map(|()| claim))
 }
 
 #[cfg(test)]
@@ -145,12 +153,15 @@ mod tests {
     #[test]
     fn a_wake_is_claimed_even_while_lost_claims_are_being_returned() {
         let folder = tempfile::tempdir().unwrap();
-        let store = Home::at(folder.path()).project(&"app-0123abcd".parse().unwrap());
+        let home = Home::at(folder.path());
+        let store = home.project(&"app-0123abcd".parse().unwrap());
         let wake = store.wakes().join("wake.json");
-        let is_missed = |number: &usize| {
+        let is_missed = |_: &usize| {
             atomic::touch(&wake).unwrap();
-            let claimed = claim(&wake, *number).unwrap();
-            claimed.inspect(|(claim, _)| atomic::remove(claim).unwrap()).is_none()
+            let batch = Batch::claim(&home, &store, &waiting(&store).unwrap(), usize::MAX).unwrap();
+            let is_missed = batch.notices.len() != 1 || wake.exists();
+            batch.confirm().unwrap();
+            is_missed
         };
 
         let missed = thread::scope(|scope| {

@@ -12,14 +12,18 @@ use crate::os::watch::Watch;
 use crate::progress::Progress;
 use crate::store::build::Build;
 use crate::store::{Document, Home, Lock, ProjectKey, TaskId, atomic};
+use crate::task::admission::Merges;
 use crate::task::lookup::{self, Address};
 use crate::task::{Records, Status, admission, halt, wake};
 
 /// The net under the events.
 const SWEEP: Duration = Duration::from_secs(30);
 
-/// No event tells of a merge by hand, for which a pending task may be waiting.
-const SWEEP_WHILE_PENDING: Duration = Duration::from_secs(2);
+/// No event tells of a merge by hand, for which a pending task may be waiting, or of the end of a lock
+/// that no thread waits on.
+const QUICK_SWEEP: Duration = Duration::from_secs(2);
+/// Each wait on a lock takes a thread and a descriptor.
+const MOST_WAITS: usize = 40;
 
 /// The most that resting between rounds adds to a wake that the sentinel sends.
 const LONGEST_REST: Duration = Duration::from_millis(100);
@@ -36,7 +40,15 @@ pub fn run(home: &Home, log: &dyn Progress) -> Result<bool> {
     while !has_served || super::watched(home) > 0 {
         let Some(_post) = take_post(home)? else { break };
         log.step(&format!("sentinel {} is watching", process::id()));
-        Watchman { home, log, watch: Watch::new(), silences: Silences::default() }.serve()?;
+        Watchman {
+            home,
+            log,
+            watch: Watch::new(),
+            silences: Silences::default(),
+            merges: Merges::default(),
+            is_polling: false,
+        }
+        .serve()?;
         super::clear_post(home)?;
         has_served = true;
     }
@@ -62,6 +74,9 @@ struct Watchman<'a> {
     log: &'a dyn Progress,
     watch: Watch,
     silences: Silences,
+    merges: Merges,
+    /// Whether some task that is under way has no thread waiting on its lock.
+    is_polling: bool,
 }
 
 impl Watchman<'_> {
@@ -75,7 +90,7 @@ impl Watchman<'_> {
             // A round reads every task, and a large troop has news all the time. So rest in between.
             thread::sleep((start.elapsed() * 9).min(LONGEST_REST));
             if super::watched(self.home) > 0 {
-                self.watch.wait(if has_pending { SWEEP_WHILE_PENDING } else { SWEEP });
+                self.watch.wait(if has_pending || self.is_polling { QUICK_SWEEP } else { SWEEP });
                 last_needed = Instant::now();
             } else if let Some(left) = LINGER.checked_sub(last_needed.elapsed()) {
                 self.watch.wait(left);
@@ -87,6 +102,7 @@ impl Watchman<'_> {
 
     /// Looks at every listed task, and says whether any is pending.
     fn round(&mut self) -> Result<bool> {
+        self.is_polling = false;
         let mut projects = BTreeSet::new();
         let mut with_pending = BTreeSet::new();
         for address in self.addresses()? {
@@ -151,18 +167,32 @@ impl Watchman<'_> {
                 }
             }
         }
+        let task = records.load(id).ok().flatten();
         // Also for a supervisor that has come or gone just now: then the thread returns at once.
-        if self.home.watched(id).exists() {
-            let lock = records.store.run(id).supervisor_lock();
-            self.watch.after_once(&lock.clone(), move || Lock::await_release(&lock));
+        if self.home.watched(id).exists()
+            && task.as_ref().is_none_or(|task| task.status() != Status::Pending)
+        {
+            let lock = task.as_ref().map_or_else(
+                || records.store.run(id).supervisor_lock(),
+                |task| halt::vital_lock(records, task),
+            );
+            if self.watch.waits() < MOST_WAITS {
+                self.watch.after_once(&lock.clone(), move || Lock::await_release(&lock));
+            } else {
+                self.is_polling = true;
+            }
         }
-        let Ok(Some(task)) = records.load(id) else { return Ok(None) };
+        let Some(task) = task else { return Ok(None) };
         self.silences.check(records, &task, Instant::now())?;
         Ok(Some(task.status()))
     }
 
-    fn tend(&self, key: &ProjectKey, has_pending: bool) -> Result<()> {
+    fn tend(&mut self, key: &ProjectKey, has_pending: bool) -> Result<()> {
         queue::return_lost_claims(&self.home.project(key))?;
-        if has_pending { admission::admit(&Records::new(self.home, key)) } else { Ok(()) }
+        if has_pending {
+            admission::admit(&Records::new(self.home, key), &mut self.merges)
+        } else {
+            Ok(())
+        }
     }
 }

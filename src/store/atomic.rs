@@ -8,6 +8,8 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
+use crate::refusal::Complaint;
+
 /// Replaces the file at `path`, keeping its mode, and makes its folder if need be.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     let mode = fs::metadata(path).ok().map(|existing| existing.permissions().mode());
@@ -53,23 +55,59 @@ pub fn remove(path: &Path) -> Result<()> {
 /// Removes a file, a link or a whole folder. It follows no link at or below `path`.
 pub fn remove_all(path: &Path) -> Result<()> {
     let is_folder = path.symlink_metadata().is_ok_and(|found| found.is_dir());
-    let removed = if is_folder { fs::remove_dir_all(path) } else { fs::remove_file(path) };
+    let remove = || if is_folder { fs::remove_dir_all(path) } else { fs::remove_file(path) };
+    let removed = remove().or_else(|error| {
+        if error.kind() != ErrorKind::PermissionDenied {
+            return Err(error);
+        }
+        grant_access(path);
+        remove()
+    });
     if_present(removed).map(drop).with_context(|| format!("cannot remove {}", path.display()))
+}
+
+/// Lets the owner change each folder at or below `path`, and read each file, as far as that can be
+/// done. Go's module cache, for one, is read-only.
+pub fn grant_access(path: &Path) {
+    let Some(found) = path.symlink_metadata().ok().filter(|found| !found.is_symlink()) else {
+        return;
+    };
+    let (mode, needed) = (found.permissions().mode(), if found.is_dir() { 0o700 } else { 0o400 });
+    if mode & needed != needed {
+        let _ = fs::set_permissions(path, Permissions::from_mode(mode | needed));
+    }
+    if found.is_dir() {
+        entries(path).into_iter().flatten().for_each(|entry| grant_access(&entry));
+    }
 }
 
 /// Moves a file or a folder to a path that is free, even on another disk.
 pub fn relocate(from: &Path, to: &Path) -> Result<()> {
     let (source, target) = (from.display(), to.display());
     make_parent(to)?;
-    match fs::rename(from, to) {
+    match rename(from, to) {
         Err(error) if error.kind() == ErrorKind::CrossesDevices => {}
         moved => return moved.with_context(|| format!("cannot move {source} to {target}")),
     }
     let moved = Command::new("mv").arg("--").args([from, to]).stdin(Stdio::null()).output();
     let moved = moved.context("cannot run mv")?;
     let said = String::from_utf8_lossy(&moved.stderr);
-    ensure!(moved.status.success(), "cannot move {source} to {target}: {}", said.trim());
+    ensure!(
+        moved.status.success(),
+        Complaint(format!("cannot move {source} to {target}: {}", said.trim()))
+    );
     Ok(())
+}
+
+/// Renames a file or a folder. A folder must be writable to get another parent.
+pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    fs::rename(from, to).or_else(|error| {
+        if error.kind() != ErrorKind::PermissionDenied {
+            return Err(error);
+        }
+        grant_access(from);
+        fs::rename(from, to)
+    })
 }
 
 /// Makes a folder of ours and those above it, for the user alone.
@@ -92,6 +130,15 @@ pub fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut paths = list().with_context(|| format!("cannot list {}", folder.display()))?;
     paths.sort();
     Ok(paths)
+}
+
+/// Follows the links in as much of `path` as exists.
+pub fn resolve(path: &Path) -> PathBuf {
+    match (path.canonicalize(), path.parent().zip(path.file_name())) {
+        (Ok(resolved), _) => resolved,
+        (Err(_), Some((parent, name))) => resolve(parent).join(name),
+        (Err(_), None) => path.to_owned(),
+    }
 }
 
 /// Turns "no such file" into `None`.

@@ -87,14 +87,19 @@ pub trait Document: Serialize + DeserializeOwned {
         Ok(documents.map(|path| Self::load(path)).collect())
     }
 
-    /// Moves a damaged document to the place that `shelf` names for its hash, and tells whether it
-    /// did. One of a later build is not damaged.
-    fn shelve_if_damaged(path: &Path, shelf: impl FnOnce(&str) -> PathBuf) -> Result<bool> {
+    /// One of a later build is not damaged.
+    fn is_damaged(path: &Path) -> Result<bool> {
         let Some(bytes) = input::bytes(path)? else { return Ok(false) };
         let version = input::decode("it", &bytes).ok().and_then(|text| version_of(&text));
-        if version > Some(Self::VERSION) || Self::parse("it", &bytes).is_ok() {
+        Ok(version <= Some(Self::VERSION) && Self::parse("it", &bytes).is_err())
+    }
+
+    /// Moves a damaged document to the place that `shelf` names for its hash, and tells whether it did.
+    fn shelve_if_damaged(path: &Path, shelf: impl FnOnce(&str) -> PathBuf) -> Result<bool> {
+        let Some(bytes) = input::bytes(path)?.filter(|_| Self::is_damaged(path).unwrap_or(false))
+        else {
             return Ok(false);
-        }
+        };
         atomic::write(&shelf(&short_hash(&bytes)), &bytes)?;
         atomic::remove(path).map(|()| true)
     }

@@ -5,18 +5,14 @@ use std::io::{self, ErrorKind};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::Duration;
 use std::{mem, process, thread};
 
 use anyhow::{Context, Result};
 use fd_lock::RwLock;
 
 use super::atomic::{self, if_present};
-use crate::progress::Progress;
-
-/// A wait that is shorter is only two commands passing each other.
-const PATIENCE: Duration = Duration::from_secs(2);
+use crate::os::processes;
+use crate::progress::{self, Progress};
 
 /// An exclusive lock on a file, held until it is dropped or the process ends.
 #[derive(Debug)]
@@ -28,32 +24,33 @@ impl Lock {
         Ok(Self::take(path, true, await_lock)?.expect("a blocking lock is always taken"))
     }
 
-    /// Waits for the lock on a file that exists, unless the file has gone by then.
-    pub fn acquire_existing(path: &Path) -> Result<Option<Self>> {
-        Self::take(path, false, await_lock)
+    /// Waits for the lock and signs it, so that others who wait for it can name this process.
+    pub fn acquire_saying(path: &Path, holder: &str, progress: &dyn Progress) -> Result<Self> {
+        let mut lock = Self::acquire_waiting(path, holder, progress)?;
+        // The name only serves a message, so a full disk need not stop the work.
+        let _ = lock.sign();
+        Ok(lock)
     }
 
     /// Waits for the lock, and says whom it waits for if it has to.
-    pub fn acquire_saying(path: &Path, holder: &str, progress: &dyn Progress) -> Result<Self> {
+    pub fn acquire_waiting(path: &Path, holder: &str, progress: &dyn Progress) -> Result<Self> {
         if let Some(lock) = Self::try_acquire(path)? {
             return Ok(lock);
         }
-        let waiting = &format!("Waiting for {holder}");
-        progress.step(waiting);
-        thread::scope(|scope| {
-            let (_while_waiting, ended) = mpsc::channel::<()>();
-            scope.spawn(move || {
-                if ended.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
-                    progress.stalled(waiting);
-                }
-            });
-            Self::acquire(path)
-        })
+        let process = Self::holder(path).and_then(processes::describe);
+        let process = process.map(|process| format!(" ({process})")).unwrap_or_default();
+        let what = format!("Waiting for {holder}{process}");
+        progress::waiting(progress, &what, || Self::acquire(path))
     }
 
     /// Takes the lock, unless it is held.
     pub fn try_acquire(path: &Path) -> Result<Option<Self>> {
         Self::take(path, true, try_lock)
+    }
+
+    /// As [`try_acquire`](Self::try_acquire), for a file on which others take a [`SharedLock`].
+    pub fn try_acquire_unshared(path: &Path) -> Result<Option<Self>> {
+        Self::take(path, true, try_once)
     }
 
     /// Takes the lock on a file that exists, unless it is held or the file has gone.
@@ -115,8 +112,13 @@ impl Lock {
 
     /// Writes this process's id into the file, for [`holder`](Self::holder).
     pub fn sign(&mut self) -> Result<()> {
-        let line = format!("{}\n", process::id());
-        self.with_file(|file| file.set_len(0).and_then(|()| file.write_all_at(line.as_bytes(), 0)))
+        self.with_file(|file| Self::sign_as(file, process::id()))
+    }
+
+    /// Names `pid` as the holder in a [shared](Self::share) handle.
+    pub fn sign_as(file: &File, pid: u32) -> io::Result<()> {
+        // Of one width, so that the last name is overwritten in one step.
+        file.write_all_at(format!("{pid:<10}\n").as_bytes(), 0)
     }
 
     fn with_file<T>(&mut self, work: impl FnOnce(&File) -> io::Result<T>) -> Result<T> {
@@ -125,8 +127,10 @@ impl Lock {
         Ok(work(&guard)?)
     }
 
+    /// A lock that cannot be looked at counts as held, since its holder is not known to be dead.
     pub fn is_held(path: &Path) -> bool {
-        File::open(path).is_ok_and(|file| RwLock::new(file).try_read().is_err())
+        if_present(File::open(path))
+            .map_or(true, |file| file.is_some_and(|file| RwLock::new(file).try_read().is_err()))
     }
 
     /// The process that holds the lock, if it has [signed](Self::sign) it.
@@ -147,17 +151,39 @@ fn await_lock(file: &mut RwLock<File>) -> io::Result<bool> {
     file.write().map(mem::forget).map(|()| true)
 }
 
+fn try_once(file: &mut RwLock<File>) -> io::Result<bool> {
+    match file.try_write().map(mem::forget) {
+        Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(false),
+        taken => taken.map(|()| true),
+    }
+}
+
 fn try_lock(file: &mut RwLock<File>) -> io::Result<bool> {
-    loop {
-        match file.try_write().map(mem::forget) {
-            Err(error) if error.kind() == ErrorKind::WouldBlock => {}
-            taken => return taken.map(|()| true),
-        }
+    while !try_once(file)? {
         // A shared lock is only somebody's passing look, from `is_held`.
         if file.try_read().is_err() {
             return Ok(false);
         }
         thread::yield_now();
+    }
+    Ok(true)
+}
+
+/// A lock that any number of processes hold at once, and that keeps a [`Lock`] out.
+#[derive(Debug)]
+pub struct SharedLock(File);
+
+impl SharedLock {
+    pub fn acquire(path: &Path) -> Result<Self> {
+        let file = OpenOptions::new().read(true).append(true).create(true).open(path);
+        let locked = file.and_then(|file| file.lock_shared().map(|()| Self(file)));
+        locked.with_context(|| format!("cannot lock {}", path.display()))
+    }
+}
+
+impl Drop for SharedLock {
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
     }
 }
 

@@ -15,7 +15,7 @@ mod lock;
 pub use document::{Document, Listing, Unknown};
 pub use files::{Checkout, GitDir, Home, ProjectStore, RunDir};
 pub use ids::{ProjectKey, TaskId};
-pub use lock::Lock;
+pub use lock::{Lock, SharedLock};
 
 use sha2::{Digest, Sha256};
 

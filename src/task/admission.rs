@@ -2,7 +2,9 @@
 
 use anyhow::{Result, bail};
 
-use super::{Kind, Records, Status, Task, lookup, merged, supervisor};
+use super::merged::Merged;
+pub use super::merged::Merges;
+use super::{Kind, Records, Status, Task, lookup, supervisor};
 use crate::project::{Project, Settings};
 use crate::refusal::refusal;
 use crate::store::{Checkout, Home, TaskId};
@@ -23,10 +25,11 @@ impl Gate {
         task: &Task,
         running: usize,
         settings: &Settings,
+        merges: &mut Merges,
     ) -> Result<Self> {
         let mut awaited = Vec::new();
         for &id in &task.after {
-            match Self::after(home, id)? {
+            match Self::after(home, id, merges)? {
                 Self::Open => {}
                 Self::Closed(what) => awaited.push(what),
                 stuck @ (Self::Jammed(_) | Self::Barred(_)) => return Ok(stuck),
@@ -41,7 +44,7 @@ impl Gate {
         })
     }
 
-    fn after(home: &Home, id: TaskId) -> Result<Self> {
+    fn after(home: &Home, id: TaskId, merges: &mut Merges) -> Result<Self> {
         let Some((records, task)) = lookup::anywhere(home, id)? else {
             return Ok(Self::Barred(format!("task {id}, which it was to follow, is gone")));
         };
@@ -50,17 +53,10 @@ impl Gate {
             (_, Status::Pending | Status::Running) => false,
             (Kind::Scout, standing) => standing == Status::Done,
             (Kind::Mission, Status::Landed) => true,
-            (Kind::Mission, standing) => {
-                let project = Project::open(home, &records.key)?;
-                // A branch that has only followed its base is all in, and has brought nothing.
-                let has_work =
-                    standing.is_success() || project.repo.was_committed_to(&task.camp_branch);
-                let is_in = has_work && merged::is_in(&project, &task)?;
-                if is_in && !merged::is_pulled(&project, &task)? {
-                    return Ok(Self::until_pulled(&task));
-                }
-                is_in
-            }
+            (Kind::Mission, _) => match merges.of(&Project::open(home, &records.key)?, &task)? {
+                Merged::Upstream => return Ok(Self::until_pulled(&task)),
+                merged => merged == Merged::Locally,
+            },
         };
         Ok(match (is_in, task.kind) {
             (true, _) => Self::Open,
@@ -88,7 +84,7 @@ impl Gate {
 /// Refuses to set a task going that would only fail again, for want of one that it comes after.
 pub(super) fn refuse_barred(home: &Home, task: &Task) -> Result<()> {
     for &id in task.after.iter().filter(|_| !task.has_started()) {
-        if let Gate::Barred(reason) = Gate::after(home, id)? {
+        if let Gate::Barred(reason) = Gate::after(home, id, &mut Merges::default())? {
             bail!(
                 refusal!("{} cannot start: {reason}", task.name)
                     .mend("`vx restore` that task, or strike this one and dispatch it anew")
@@ -103,12 +99,12 @@ pub(super) fn running(tasks: &[Task]) -> usize {
 }
 
 /// Lets each pending task of the project start that now can, oldest first.
-pub fn admit(records: &Records) -> Result<()> {
+pub fn admit(records: &Records, merges: &mut Merges) -> Result<()> {
     let roster = records.roster()?;
     let mut running = running(&roster.tasks);
     for pending in roster.tasks.iter().filter(|task| task.status() == Status::Pending) {
         let gate = Settings::load(&records.home, &Checkout::at(&pending.checkout))
-            .and_then(|settings| Gate::before(&records.home, pending, running, &settings))
+            .and_then(|settings| Gate::before(&records.home, pending, running, &settings, merges))
             .unwrap_or_else(|error| {
                 Gate::Jammed(format!("cannot start until this is mended: {error:#}"))
             });

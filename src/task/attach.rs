@@ -1,11 +1,13 @@
 //! Going to where a soldier works.
 
+use std::env;
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 
 use super::environment::untie;
-use super::{Records, Task, halt};
+use super::{Target, Task, halt};
+use crate::camp::Pool;
 use crate::harness;
 use crate::os::processes;
 use crate::os::variable;
@@ -26,7 +28,8 @@ pub(super) fn detach(task: &Task) -> Result<()> {
     processes::end_marked(variable::ATTACHED, &task.id.to_string())
 }
 
-pub fn attach(records: &Records, task: &Task) -> Result<Attachment> {
+pub fn attach(target @ Target { project, task }: &Target) -> Result<Attachment> {
+    let records = &target.records();
     let (name, status) = (&task.name, task.status());
     let watch = format!("watch it with `{} --follow`", task.command("log"));
     if let Some(pane) =
@@ -48,6 +51,9 @@ pub fn attach(records: &Records, task: &Task) -> Result<Attachment> {
     };
     let mut command = Command::new(harness::locate(task.harness)?);
     untie(&mut command).args(args).current_dir(camp);
+    if let Some(slot) = task.camp_slot {
+        Pool::of(project).redirect(slot)?.variables(env::vars_os()).apply(&mut command);
+    }
     // With these marks it is ended before a next turn, so that the camp never has two agents.
     command.env(variable::ATTACHED, task.id.to_string());
     command.env(variable::TASK, task.id.to_string()).env("PWD", camp);

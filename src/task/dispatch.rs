@@ -4,19 +4,22 @@ use std::fs;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::admission::{self, Gate};
+use super::admission::{self, Gate, Merges};
 use super::lookup::Address;
 use super::supervisor::Commission;
 use super::{Commander, Kind, Records, Status, Task, TaskName};
-use crate::camp::{Camp, Pool};
+use crate::camp::{Camp, Pool, Snapshot};
 use crate::git::{BranchName, CommitId};
 use crate::os::variable;
 use crate::progress::Progress;
 use crate::project::models::Choice;
 use crate::project::{Backend, HarnessName, Permissions, Project, Settings};
 use crate::refusal::refusal;
-use crate::store::{Document, TaskId, atomic};
+use crate::store::{Document, TaskId, atomic, disk};
 use crate::{harness, pane};
+
+/// More small files than a dispatch writes besides those of its camp.
+const LEAST_FILES: usize = 48;
 
 pub struct Dispatch {
     pub prompt: String,
@@ -41,6 +44,10 @@ impl Dispatch {
         let settings = project.settings()?;
         let is_named = self.name.is_some();
         let mut task = self.draft(project, &settings)?;
+        // With less, there might be no room to take a failed dispatch back.
+        for place in [project.home.path(), project.repo.common_dir()] {
+            disk::require_room(place, &[1; LEAST_FILES])?;
+        }
         project.register()?;
         if let Some(origin) = origin {
             origin.register()?;
@@ -70,6 +77,7 @@ impl Dispatch {
     fn draft(self, project: &Project, settings: &Settings) -> Result<Task> {
         let base = base(project, self.base)?;
         base_tip(project, &base)?;
+        project.repo.require_task_branches()?;
         let backend = pane::resolve(self.backend.map_or_else(|| default_backend(settings), Ok)?);
         pane::available(backend)?;
 
@@ -151,7 +159,13 @@ fn enrol(records: &Records, mut task: Task, is_named: bool, settings: &Settings)
         );
     }
     task.report = (task.kind == Kind::Scout).then(|| task.report_file(&records.store));
-    match Gate::before(&records.home, &task, admission::running(&roster.tasks), settings)? {
+    match Gate::before(
+        &records.home,
+        &task,
+        admission::running(&roster.tasks),
+        settings,
+        &mut Merges::default(),
+    )? {
         Gate::Open => task.advance(Status::Running, None),
         Gate::Closed(reason) | Gate::Jammed(reason) => task.reason = Some(reason),
         Gate::Barred(reason) => bail!("{} could never start: {reason}", task.name),
@@ -167,13 +181,25 @@ pub(super) fn encamp(
     progress: &dyn Progress,
 ) -> Result<(Task, Camp)> {
     let commit = task.base_commit.map_or_else(|| base_tip(project, &task.camp_base), Ok)?;
-    let camp = Pool::of(project).lease(&task.lease(commit), progress)?;
+    let (pool, lease) = (Pool::of(project), task.lease(commit));
+    let camp = match work_put_away(pool, task, progress)? {
+        Some(snapshot) => pool.restore(&lease, &snapshot, progress)?,
+        None => pool.lease(&lease, progress)?,
+    };
     let task = Records::of(project).change(task.id, |task| {
         task.camp_slot = Some(camp.slot);
         task.camp_path = Some(camp.path.clone());
         task.base_commit = Some(commit);
+        task.internal.put_away = None;
     })?;
     Ok((task, camp))
+}
+
+/// The snapshot of a task that a killed `redispatch` or `restore` has left with no camp.
+fn work_put_away(pool: Pool, task: &Task, progress: &dyn Progress) -> Result<Option<Snapshot>> {
+    let Some(number) = task.internal.put_away else { return Ok(None) };
+    pool.finish_clearing(task.id, progress)?;
+    pool.slot_of(task.id)?.is_none().then(|| pool.find_snapshot(task.id, number)).transpose()
 }
 
 /// Takes back a dispatch that failed. One that got as far as a camp stays, for `vx strike`.
@@ -186,6 +212,12 @@ fn erase(records: &Records, id: TaskId, origin: Option<&Project>) {
         let _ = atomic::remove(&path);
     }
     let _ = fs::remove_dir_all(records.store.run(id).path());
+}
+
+/// Says what the user's variables lead to and the task's camp lacks, unless a set-up may yet make it.
+pub fn lacking_in_camp(project: &Project, task: &Task) -> Option<String> {
+    let slot = task.camp_slot.filter(|_| project.settings().is_ok_and(|it| it.setup.is_empty()))?;
+    Pool::of(project).redirect(slot).ok()?.lacking()
 }
 
 /// Whether the checkout has uncommitted changes to the task's base, as far as that is cheap to know.

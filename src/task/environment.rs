@@ -8,6 +8,7 @@ use std::process::Command;
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
+use crate::camp::Redirect;
 use crate::git::REPOSITORY_VARIABLES;
 use crate::os::variable;
 use crate::project::HarnessName;
@@ -25,6 +26,14 @@ impl Environment {
 
     pub fn set(&mut self, name: impl Into<OsString>, value: impl Into<OsString>) {
         self.0.push((name.into(), value.into()));
+    }
+
+    /// Keeps its paths from leading out of a camp, into another worktree.
+    pub fn redirect(&mut self, redirect: &Redirect) {
+        for (name, value) in redirect.variables(self.0.iter().cloned()).0 {
+            self.0.retain(|(its, _)| *its != name);
+            self.0.extend(value.map(|value| (name, value)));
+        }
     }
 
     /// The value of a variable, unless that is empty.

@@ -3,12 +3,15 @@
 //! Whoever takes or gives up a supervisor's lock does so under the record's. So under the record's
 //! lock, a task that needs a supervisor and has none has truly lost it.
 
+use std::path::PathBuf;
+
 use anyhow::{Result, ensure};
 
+use super::lookup::Address;
 use super::{Records, Status, Task};
 use crate::os::processes;
 use crate::os::variable;
-use crate::store::{Lock, TaskId, atomic};
+use crate::store::{Document, Lock, TaskId, atomic};
 
 const STOPPED: &str = "stopped on request";
 
@@ -21,16 +24,35 @@ pub(super) fn has_processes(id: TaskId) -> Result<bool> {
     processes::any_marked(variable::TASK, &id.to_string())
 }
 
-/// Ends the task's supervisor, processes and pane. If it was under way it is now interrupted, with
-/// no wake. The caller holds its reservation.
+/// Ends the task's supervisor, processes and pane, on the way to something else. If it was under way it
+/// is now interrupted, and its wake [held back](hold_wake_back). The caller holds its reservation.
 pub fn halt(records: &Records, id: TaskId) -> Result<Task> {
     records.update(id, |task| {
         end_processes(id)?;
         if task.needs_supervisor() {
             mark_stopped(records, task);
+            hold_wake_back(records, task)?;
         }
         Ok(())
     })
+}
+
+/// Has the commander woken for the task's status as it is now, if it still has that when the caller
+/// lets go of the reservation, or is killed. Call it under the record's lock.
+pub(super) fn hold_wake_back(records: &Records, task: &mut Task) -> Result<()> {
+    task.internal.wake_held_back = true;
+    Address::new(records, task.id).save(&records.home.watched(task.id))
+}
+
+/// The lock whose holder has to live for the task's status to be true, or its wake to be needless.
+pub fn vital_lock(records: &Records, task: &Task) -> PathBuf {
+    let run = records.store.run(task.id);
+    if task.internal.wake_held_back { run.operation_lock() } else { run.supervisor_lock() }
+}
+
+fn is_orphaned(records: &Records, task: &Task) -> bool {
+    (task.needs_supervisor() || task.internal.wake_held_back)
+        && !Lock::is_held(&vital_lock(records, task))
 }
 
 /// As [`halt`], but refuses a task that has stopped already, and interrupts one that asks.
@@ -60,8 +82,7 @@ pub fn is_supervised(records: &Records, id: TaskId) -> bool {
 /// The task as it truly stands: interrupted if its supervisor has died, and with any wake that it
 /// owes posted.
 pub fn refresh(records: &Records, task: Task) -> Result<Task> {
-    let orphaned = task.needs_supervisor() && !is_supervised(records, task.id);
-    if !orphaned && task.internal.wake_owed.is_none() {
+    if !is_orphaned(records, &task) && task.internal.wake_owed.is_none() {
         return Ok(task);
     }
     records.change(task.id, |task| notice_death(records, task))
@@ -74,6 +95,7 @@ pub fn release(records: &Records, id: TaskId) -> Result<Task> {
     records.update(id, |task| {
         if task.needs_supervisor()
             || task.internal.wake_owed.is_some()
+            || task.internal.wake_held_back
             || is_supervised(records, id)
         {
             return Ok(());
@@ -84,8 +106,15 @@ pub fn release(records: &Records, id: TaskId) -> Result<Task> {
 
 /// Call it under the record's lock.
 pub(super) fn notice_death(records: &Records, task: &mut Task) {
-    if !task.needs_supervisor() || is_supervised(records, task.id) {
+    if !is_orphaned(records, task) {
         return;
+    }
+    if task.internal.wake_held_back {
+        let left = task.reason.as_deref().filter(|reason| *reason != STOPPED);
+        let left = left.map(|reason| format!("; {reason}")).unwrap_or_default();
+        let reason = format!("a command that had stopped it did not finish{left}");
+        records.log(task.id).note(&format!("{}: {reason}", task.status()));
+        return task.settle(task.status(), reason);
     }
     let restarted = processes::booted_at().is_some_and(|boot| boot > task.updated_at);
     let cause = if restarted { "the machine restarted" } else { "its supervisor was killed" };

@@ -1,5 +1,9 @@
 //! Finding the task that somebody means: by its id, its name, or the start of its id.
 
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::rc::Rc;
+
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +14,8 @@ use crate::store::{Document, Home, Listing, ProjectKey, TaskId, Unknown};
 
 /// A task, with the project that it works in.
 pub struct Target {
-    pub project: Project,
+    /// Shared among the tasks of one command, since an open repository takes descriptors.
+    pub project: Rc<Project>,
     pub task: Task,
 }
 
@@ -34,23 +39,43 @@ impl Address {
 impl Target {
     /// Finds a task of the project `here`, or one that it sent into another.
     pub fn find(here: &Project, query: &str) -> Result<Self> {
-        let (records, task) = find(&Records::of(here), query)?;
-        let Self { project, task } = Self::of(here, &records, task)?;
-        Ok(Self { project, task: halt::refresh(&records, task)? })
-    }
-
-    /// A task of `records` that has been read already, as seen from `here`.
-    pub fn of(here: &Project, records: &Records, task: Task) -> Result<Self> {
-        let project = if records.key == here.key {
-            Project::discover(here.home.clone(), here.checkout().path())?
-        } else {
-            Project::open(&here.home, &records.key)?
-        };
-        Ok(Self { project, task })
+        Targets::seen_from(here).find(query)
     }
 
     pub fn records(&self) -> Records {
         Records::of(&self.project)
+    }
+}
+
+/// Makes [`Target`]s, and opens each project once.
+pub struct Targets<'a> {
+    here: &'a Project,
+    opened: HashMap<ProjectKey, Rc<Project>>,
+}
+
+impl<'a> Targets<'a> {
+    pub fn seen_from(here: &'a Project) -> Self {
+        Self { here, opened: HashMap::new() }
+    }
+
+    pub fn find(&mut self, query: &str) -> Result<Target> {
+        let (records, task) = find(&Records::of(self.here), query)?;
+        let Target { project, task } = self.of(&records, task)?;
+        Ok(Target { project, task: halt::refresh(&records, task)? })
+    }
+
+    /// A task of `records` that has been read already.
+    pub fn of(&mut self, records: &Records, task: Task) -> Result<Target> {
+        let here = self.here;
+        let project = match self.opened.entry(records.key.clone()) {
+            Entry::Occupied(opened) => opened.into_mut(),
+            Entry::Vacant(place) => place.insert(Rc::new(if records.key == here.key {
+                Project::discover(here.home.clone(), here.checkout().path())?
+            } else {
+                Project::open(&here.home, &records.key)?
+            })),
+        };
+        Ok(Target { project: Rc::clone(project), task })
     }
 }
 

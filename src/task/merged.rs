@@ -1,11 +1,67 @@
 //! Whether a task's work has reached its base, or the base's upstream.
 
+use std::collections::HashMap;
+
 use anyhow::Result;
+use jiff::Timestamp;
 
 use super::{Status, Task};
 use crate::camp::Pool;
-use crate::git::CommitId;
+use crate::git::{BranchName, CommitId};
 use crate::project::Project;
+use crate::store::TaskId;
+
+/// Where a mission's work has got to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Merged {
+    Nowhere,
+    /// Its base's upstream has it, and the base has yet to be pulled.
+    Upstream,
+    Locally,
+}
+
+/// What git has said of each mission, so that it is asked again only once something has changed.
+#[derive(Default)]
+pub struct Merges(HashMap<TaskId, Answer>);
+
+struct Answer {
+    merged: Merged,
+    /// The refs that it depends on, each as it was.
+    refs: Vec<(String, Option<CommitId>)>,
+    record_time: Timestamp,
+}
+
+impl Merges {
+    pub(super) fn of(&mut self, project: &Project, task: &Task) -> Result<Merged> {
+        let repo = &project.repo;
+        let holds = |answer: &&Answer| {
+            answer.record_time == task.updated_at
+                && answer
+                    .refs
+                    .iter()
+                    .all(|(name, was)| repo.resolve(name).is_ok_and(|now| now == *was))
+        };
+        if let Some(answer) = self.0.get(&task.id).filter(holds) {
+            return Ok(answer.merged);
+        }
+        let names = [&task.camp_branch, &task.camp_base].map(BranchName::reference).into_iter();
+        let names = names.chain(repo.upstream_ref(&task.camp_base)?);
+        let refs =
+            names.map(|name| repo.resolve(&name).map(|tip| (name, tip))).collect::<Result<_>>()?;
+        // A branch that has only followed its base is all in, and has brought nothing.
+        let has_work =
+            task.last_standing().is_success() || repo.was_committed_to(&task.camp_branch);
+        let merged = if !(has_work && is_in(project, task)?) {
+            Merged::Nowhere
+        } else if is_pulled(project, task)? {
+            Merged::Locally
+        } else {
+            Merged::Upstream
+        };
+        self.0.insert(task.id, Answer { merged, refs, record_time: task.updated_at });
+        Ok(merged)
+    }
+}
 
 /// Whether the task has commits, and all are in: by a merge, a squash, a rebase or cherry-picks.
 pub fn is_in(project: &Project, task: &Task) -> Result<bool> {

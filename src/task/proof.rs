@@ -5,6 +5,7 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 
+use super::span::Span;
 use super::{Kind, Task};
 use crate::git::{Change, CommitId, Repo};
 use crate::words::counted;
@@ -29,7 +30,11 @@ impl Proof {
         let known: Vec<_> =
             repo.tip(&task.camp_base)?.into_iter().chain(task.base_commit).collect();
         let on_branch = repo.tip(&task.camp_branch)? == Some(tip);
-        Ok(repo.change_beyond(tip, &known)?.map(|change| Self::Commits { tip, change, on_branch }))
+        let commits = repo.commits_beyond(tip, &known)?;
+        let Some(&first) = commits.first() else { return Ok(None) };
+        // Where `vx diff` starts, unless the soldier has begun a history of its own.
+        let start = Span::of(repo, task, tip).map_or(first, |span| span.start);
+        Ok(Some(Self::Commits { tip, change: repo.change(&commits, start, tip)?, on_branch }))
     }
 
     pub fn summary(&self) -> String {

@@ -84,6 +84,14 @@ pub struct Internal {
     pub epoch: u32,
     /// Set until the wake's file exists, so that a kill in between is made good.
     pub wake_owed: Option<Cause>,
+    /// A command has stopped the task on its way to something else. If that command goes before it has
+    /// given the task another status, a wake is owed.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub wake_held_back: bool,
+    /// The snapshot of the live attempt, from when a command has put that away until it brings another.
+    /// If it is cut off in between, the task goes on from this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub put_away: Option<u32>,
     /// What `vx restore` can bring back, oldest first.
     pub shelved: Vec<super::strike::Attempt>,
     pub landing: super::span::Landing,
@@ -169,6 +177,7 @@ impl Task {
         self.reason = reason;
         self.internal.epoch += 1;
         self.internal.wake_owed = None;
+        self.internal.wake_held_back = false;
         self.internal.paused = false;
         // A struck task that comes back gets another camp.
         self.internal.set_up &= status != Status::Struck;

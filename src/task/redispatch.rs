@@ -30,6 +30,7 @@ pub fn redispatch(
         dispatch::assign(task, choice)?;
         task.forget_conversation();
         task.internal.orders.open_mend = None;
+        task.internal.put_away = None;
         task.backend = backend;
         task.redispatches += 1;
         // One that never started still waits for its place, and takes the base as it is by then.

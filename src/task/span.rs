@@ -20,6 +20,9 @@ pub struct Landing {
     pub at_work: Option<u32>,
     /// What its latest rebase was onto, whether or not that was finished.
     pub onto: Option<CommitId>,
+    /// Its tip before the rebase or the squash of the command that is `at_work`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rewritten: Option<CommitId>,
     /// Its tip when it last landed.
     pub landed: Option<CommitId>,
     /// What was being pushed, until `last_pushed_sha` says so.

@@ -100,6 +100,9 @@ pub fn dismiss(project: &Project, task: &Task) -> Result<Task> {
         if let Verdict::Stops(status, reason) = Verdict::on(evidence) {
             task.advance(status, Some(reason));
         }
+        if task.internal.orders.next().is_some() {
+            halt::hold_wake_back(&records, task)?;
+        }
         Ok(())
     })?;
     // Follow-ups that were queued behind the question are still owed to the soldier.

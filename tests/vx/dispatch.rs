@@ -365,20 +365,21 @@ fn a_task_that_was_sent_to_another_project_is_not_read_once_it_is_struck() {
 }
 
 #[test]
-fn a_task_whose_repository_is_gone_for_good_is_cleared_as_the_hint_says() {
+fn a_task_whose_repository_is_gone_for_good_is_struck_as_the_hint_says_and_its_files_are_kept() {
     let sandbox = Sandbox::new();
     let gone = sandbox.make_repo("gone");
-    let lost =
-        sandbox.task(sandbox.dispatching("lost", &commit("a")).args(["--project", "../gone"]));
+    let script = format!("{}; echo loose > b", commit("a"));
+    let lost = sandbox.task(sandbox.dispatching("lost", &script).args(["--project", "../gone"]));
     lost.settles_as("done");
     std::fs::remove_dir_all(gone).unwrap();
 
     let refusal = lost.vx("strike").refused();
-    let (_, hint) = refusal.split_once("camps and reports in ").expect(&refusal);
-    let (folder, _) = hint.split_once(", then delete that folder").expect(&refusal);
-    std::fs::remove_dir_all(folder).unwrap();
+    assert!(refusal.contains(&format!("`vx strike --discard {}`", lost.id)), "{refusal}");
+    let struck = lost.vx("strike").args(["--discard"]).json();
 
-    assert_eq!(sandbox.vx(["status", "--all"]).json()["tasks"], serde_json::json!([]));
+    let salvage = struck["struck"][0]["salvage"].as_str().unwrap();
+    assert_eq!(sandbox.sh("cat gone/a gone/b").within(salvage).ok(), "a\nloose");
+    assert_eq!(sandbox.vx(["status"]).json()["tasks"], serde_json::json!([]));
     sandbox.dispatching("lost", "true").ok();
 }
 

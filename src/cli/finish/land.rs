@@ -11,7 +11,7 @@ use crate::landing::queue::{self, Event};
 use crate::landing::{Landed, Options};
 use crate::project::Project;
 use crate::store::Listing;
-use crate::task::{self, Target, Task, strike};
+use crate::task::{self, Target, Targets, Task, strike};
 use crate::ui::{Text, Tone, Ui};
 use crate::words::counted;
 
@@ -101,9 +101,9 @@ impl Args {
             ui.warn_of_each(&damaged);
             return Ok((found, damaged.is_empty()));
         }
-        let mut targets: Vec<Target> = Vec::new();
+        let (mut targets, mut finder) = (Vec::<Target>::new(), Targets::seen_from(here));
         for query in &self.tasks {
-            let target = Target::find(here, query)?;
+            let target = finder.find(query)?;
             if targets.iter().all(|other| other.task.id != target.task.id) {
                 targets.push(target);
             }

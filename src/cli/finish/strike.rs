@@ -5,9 +5,10 @@ use crate::camp::Fate;
 use crate::cli::Exit;
 use crate::cli::help::examples;
 use crate::landing::pull;
-use crate::project::Project;
+use crate::project::{Gone, Project};
+use crate::store::Listing;
 use crate::task::strike::{self, Options, Struck};
-use crate::task::{self, Records, Target};
+use crate::task::{self, Records, Status, Targets, lookup};
 use crate::ui::{Tone, Ui};
 
 /// End a task, and clear its camp and its branch
@@ -50,13 +51,23 @@ impl Args {
     pub(super) fn run(mut self, ui: &Ui) -> Result<Exit> {
         let project = Project::current()?;
         task::refuse_soldier(&project.home, "strike")?;
+        let (records, mut targets) = (Records::of(&project), Targets::seen_from(&project));
         if self.landed {
-            for task in Records::of(&project).unstruck()?.found {
-                pull::refresh(&project, &task, &ui.spinner());
+            let Listing { found, damaged } = lookup::survey(&records, false)?;
+            ui.warn_of_each(&damaged);
+            for (its, task) in found {
+                let id = task.id;
+                let is_landed = task.status() == Status::Landed;
+                let mut is_in = || {
+                    let mut target = targets.of(&its, task.clone())?;
+                    pull::refresh(&target.project, &target.task, &ui.spinner());
+                    target.task = its.get(id)?;
+                    strike::is_landed(&target)
+                };
+                if is_landed || is_in().inspect_err(|error| ui.warn_of(error)).unwrap_or(false) {
+                    self.tasks.push(id.to_string());
+                }
             }
-            let landed = strike::landed(&project)?;
-            ui.warn_of_each(&landed.damaged);
-            self.tasks = landed.found.iter().map(|task| task.id.to_string()).collect();
             if self.tasks.is_empty() {
                 ui.say("No task's work is in its base, so there is nothing to strike.");
             }
@@ -65,10 +76,18 @@ impl Args {
         let options = Options { discard: self.discard, force: self.force, dry_run: self.dry_run };
         let (mut struck, mut refused) = (Vec::new(), Vec::new());
         for query in &self.tasks {
-            let outcome = Target::find(&project, query).and_then(|target| {
+            let outcome = lookup::find(&records, query).and_then(|(its, task)| {
                 let spinner = ui.spinner();
-                pull::refresh(&target.project, &target.task, &spinner);
-                strike::strike(&target, options, &spinner)
+                match targets.of(&its, task.clone()) {
+                    Ok(target) => {
+                        pull::refresh(&target.project, &target.task, &spinner);
+                        strike::strike(&target, options, &spinner)
+                    }
+                    Err(gone) if gone.is::<Gone>() => {
+                        strike::strike_stranded((&its, &task), &gone, options, &spinner)
+                    }
+                    Err(error) => Err(error),
+                }
             });
             match outcome {
                 Ok(one) => struck.push(one),

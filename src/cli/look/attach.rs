@@ -24,7 +24,7 @@ impl Args {
         let here = Project::current()?;
         refuse_soldier(&here.home, "attach")?;
         let target = Target::find(&here, &self.task)?;
-        let Attachment::Conversation(mut command) = attach(&target.records(), &target.task)? else {
+        let Attachment::Conversation(mut command) = attach(&target)? else {
             return Ok(Exit::Done);
         };
         ensure!(

@@ -1,6 +1,7 @@
 //! Commands for the pool and the background processes.
 
 mod camp;
+mod fast_forward;
 mod hook;
 mod host;
 mod sentinel;
@@ -19,6 +20,7 @@ pub enum Command {
     Supervise(supervise::Args),
     Host(host::Args),
     Hook(hook::Args),
+    FastForward(fast_forward::Args),
 }
 
 impl Command {
@@ -29,6 +31,7 @@ impl Command {
             Self::Supervise(args) => args.run(ui),
             Self::Host(args) => args.run(ui),
             Self::Hook(args) => args.run(ui),
+            Self::FastForward(args) => args.run(ui),
         }
     }
 }

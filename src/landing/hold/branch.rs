@@ -96,6 +96,7 @@ impl Hold<'_> {
         self.begin(|task| {
             task.base_commit = Some(span.start);
             task.internal.landing.onto = Some(onto);
+            task.internal.landing.rewritten = Some(span.tip);
         })
     }
 
@@ -113,7 +114,7 @@ impl Hold<'_> {
     /// Rebases `span`. If that stops at a conflict it stays stopped, and this gives the files.
     pub fn rebase(&self, span: Span, onto: CommitId) -> Result<Vec<PathBuf>> {
         let repo = self.repo();
-        let sign = span.commits(repo)?.into_iter().any(|commit| repo.is_signed(commit));
+        let sign = repo.must_sign(&span.commits(repo)?)?;
         // With the base as upstream, git would skip each commit whose patch that ever had, though
         // it was reverted since or differs in its whitespace.
         self.worktree.rebase(&Rebase { upstream: span.start, onto, sign }, &self.shelter)

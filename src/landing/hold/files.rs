@@ -1,11 +1,11 @@
 //! Keeping a held camp's files those of one commit.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
 use super::Hold;
-use crate::git::CommitId;
+use crate::git::{CommitId, Survey};
 use crate::os::shell;
 use crate::progress::Progress;
 use crate::refusal::refusal;
@@ -23,8 +23,9 @@ pub enum Uncommitted {
 }
 
 impl Hold<'_> {
-    pub fn settle_files(&self, uncommitted: Uncommitted) -> Result<()> {
-        let mut files = self.worktree.remains().uncommitted()?;
+    /// Gives the survey that has found the camp clean.
+    pub fn settle_files(&self, uncommitted: Uncommitted) -> Result<Survey> {
+        let (mut files, mut survey) = self.uncommitted()?;
         // A repository of the soldier's would be committed as a link to nowhere.
         if uncommitted == Uncommitted::Commit
             && !files.is_empty()
@@ -32,10 +33,10 @@ impl Hold<'_> {
         {
             let message = format!("Commit the remaining work of {}", self.task.name);
             self.worktree.commit_all(&message, &self.shelter)?;
-            files = self.worktree.remains().uncommitted()?;
+            (files, survey) = self.uncommitted()?;
         }
         if files.is_empty() {
-            return Ok(());
+            return Ok(survey);
         }
         let mut refusal = refusal!("its camp has uncommitted work in {}", listed(&names(&files)));
         if uncommitted == Uncommitted::OfferCommit {
@@ -48,13 +49,19 @@ impl Hold<'_> {
         )
     }
 
+    fn uncommitted(&self) -> Result<(Vec<PathBuf>, Survey)> {
+        let survey = self.worktree.survey()?;
+        self.worktree.accept_unnormalized(&survey.unnormalized)?;
+        Ok((self.worktree.remains().uncommitted(&survey)?, survey))
+    }
+
     fn is_repository(&self, path: &Path) -> bool {
         path.ends_with(".git") || self.camp.path.join(path).join(".git").exists()
     }
 
     /// Refuses a camp that has more or fewer files than its commit. A rebase may have uncovered
     /// files that were ignored before.
-    pub fn refuse_inexact(&self) -> Result<()> {
+    pub fn refuse_inexact(&self) -> Result<Survey> {
         ensure!(
             !self.worktree.is_sparse_unlike(&self.task.checkout)?,
             refusal!("a sparse checkout in its camp would hide files from the checks").mend(

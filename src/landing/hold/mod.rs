@@ -2,7 +2,10 @@
 
 mod branch;
 mod files;
+mod recover;
 mod run;
+
+use std::env;
 
 use anyhow::{Context, Error, Result, ensure};
 
@@ -10,8 +13,9 @@ pub use files::Uncommitted;
 pub use run::Ran;
 
 use super::Setback;
-use crate::camp::{Camp, Pool};
+use crate::camp::{Camp, Pool, Redirect};
 use crate::git::{Repo, Shelter, Worktree};
+use crate::os::variable::Changes;
 use crate::progress::Progress;
 use crate::project::Project;
 use crate::refusal::refusal;
@@ -34,6 +38,9 @@ pub struct Hold<'a> {
     pub camp: Camp,
     pub worktree: Worktree,
     pub shelter: Shelter,
+    pub redirect: Redirect,
+    /// For whatever runs in the camp.
+    pub variables: Changes,
     _lock: Lock,
 }
 
@@ -70,13 +77,25 @@ impl<'a> Reserved<'a> {
         let mut worktrees = project.repo.own_worktrees()?.into_iter();
         let worktree = worktrees.find(|worktree| worktree.path() == camp.path);
         let worktree = worktree.context("its camp is not a worktree that vx made")?;
-        let shelter = Shelter::holding(&mut lock)?;
-        let hold = Hold { project, task, progress, camp, worktree, shelter, _lock: lock };
-        hold.refuse_shared_branch()?;
-        if hold.task.internal.landing.at_work == Some(hold.task.internal.epoch) {
-            hold.recover()?;
-        }
-        hold.take_branch()?;
+        let redirect = Pool::of(project).redirect(camp.slot)?;
+        let variables = redirect.variables(env::vars_os());
+        let shelter = Shelter::holding(&mut lock, variables.clone())?;
+        let hold = Hold {
+            project,
+            task,
+            progress,
+            camp,
+            worktree,
+            shelter,
+            redirect,
+            variables,
+            _lock: lock,
+        };
+        let entered = hold
+            .refuse_shared_branch()
+            .and_then(|()| hold.recover())
+            .and_then(|()| hold.take_branch());
+        entered.map_err(|error| hold.explain_damage(error))?;
         Ok(hold)
     }
 }
@@ -109,27 +128,11 @@ impl<'a> Hold<'a> {
         Ok(())
     }
 
-    /// Ends the checks and the rebase that a killed command has left in the camp. Other changes stay,
-    /// since anybody may have made them.
-    fn recover(&self) -> Result<()> {
-        self.end_strays()?;
-        self.worktree.break_locks(self.repo(), &self.task.camp_branch)?;
-        let tip = self.tip()?;
-        if let Some(onto) = self.task.internal.landing.onto
-            && self.worktree.has_remains_of_rebase(self.repo(), tip, onto)?
-        {
-            self.put_back(tip, "an interrupted rebase")?;
-        } else if self.worktree.operation().is_none() {
-            // git may have finished the rebase alone, and the submodules not have followed.
-            self.worktree.catch_up_submodules(&self.task.checkout, self.progress)?;
-        }
-        Ok(())
-    }
-
-    /// Notes that from here on all that changes in the camp is our doing, until [`Self::leave`].
+    /// Notes that from here on all that changes in the camp is our doing, until [`Self::leave_after`].
     pub fn begin(&mut self, change: impl FnOnce(&mut Task)) -> Result<()> {
         self.update(|task| {
             task.internal.landing.at_work = Some(task.internal.epoch);
+            task.internal.landing.rewritten = None;
             change(task);
         })
     }
@@ -143,9 +146,19 @@ impl<'a> Hold<'a> {
         self.update(|task| task.reason = Some(format!("held back, as {}", setback.headline())))
     }
 
-    pub fn leave(&mut self) -> Result<()> {
-        let records = Records::of(self.project);
-        self.task = records.change(self.task.id, |task| task.internal.landing.at_work = None)?;
-        Ok(())
+    /// Ends what [`Self::begin`] began, once the work has come to `outcome`. If what a failure has left
+    /// cannot be cleared up now, as on a full disk, the next command does that as after a kill.
+    pub fn leave_after<T>(&mut self, outcome: Result<T>) -> Result<T> {
+        let is_orderly = outcome.as_ref().err().is_none_or(Error::is::<Setback>);
+        if is_orderly || self.recover().is_ok() {
+            let records = Records::of(self.project);
+            let left = records.change(self.task.id, |task| task.internal.landing.at_work = None);
+            match left {
+                Ok(task) => self.task = task,
+                Err(error) if is_orderly => return Err(error),
+                Err(_) => {}
+            }
+        }
+        outcome.map_err(|error| if is_orderly { error } else { self.explain_damage(error) })
     }
 }

@@ -22,7 +22,9 @@ impl Hold<'_> {
     /// log. It is ended once `patience` has run out.
     pub fn run(&self, command: &mut Command, patience: Duration) -> Result<Ran> {
         let id = self.task.id.to_string();
-        command
+        self.variables
+            .apply(command)
+            .env("PWD", &self.camp.path)
             .env(variable::TASK, &id)
             .env(variable::CHECK, &id)
             .env(variable::PROJECT, &self.task.checkout);

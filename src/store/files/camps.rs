@@ -17,6 +17,8 @@ table! { ProjectStore, ROWS:
         Safe("those copies stay in the camp for its next task");
     /// A camp that is being deleted.
     removed_camp(name: &str) in removed_camps = "camps/removed/{name}/", Safe("nothing");
+    /// A camp's own Cargo output, where yours goes to one folder for all checkouts.
+    cargo_output(slot: u32) = "camps/{slot}.cargo/", Safe("the camp's next build starts from nothing");
     /// A camp: a registered git worktree.
     camp(slot: u32, repo: &str) in camps = "camps/{slot}/{repo}/",
         Unsafe("uncommitted work is lost; use `vx strike` and `vx camp gc`");

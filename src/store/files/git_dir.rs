@@ -13,6 +13,11 @@ table! { GitDir, ROWS:
         Unsafe("its camp is no longer a worktree; use `vx strike` and `vx camp gc`");
     /// A registration on its way in or out.
     draft_registration(name: &str) = "vexillum-{name}.tmp/", Safe("nothing");
+    /// Exists while a landing moves its base, and says how to undo that if it is killed.
+    landing_journal() = "vexillum-landing",
+        Unsafe("half a mission may stay in your checkout; use `vx doctor --fix`");
+    /// Your next index, while a landing writes it.
+    draft_index() = "vexillum-index.tmp", SafeWhen("no mission is landing");
     /// A task's branch, unless git has packed it.
     branch(id: &str) = "refs/heads/vexillum/{id}", Unsafe("its commits may be lost; use `vx strike`");
     /// The snapshots of struck tasks, and what `land` put back in a camp, unless git has packed them.

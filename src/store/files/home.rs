@@ -26,7 +26,8 @@ impl Home {
         let path = chosen
             .or_else(|| Some(dirs::home_dir()?.join(USUAL_NAME)))
             .with_context(|| refusal!("there is no home folder").mend("set VX_HOME or HOME"))?;
-        Ok(Self(resolve(&path::absolute(path)?)))
+        // git reports canonical paths.
+        Ok(Self(atomic::resolve(&path::absolute(path)?)))
     }
 
     /// Makes the home, for the user alone.
@@ -56,15 +57,6 @@ impl Home {
     /// Whether `path`, which is canonical, lies in a camp of this home.
     pub fn holds_camp(&self, path: &path::Path) -> bool {
         path.starts_with(self.projects_folder())
-    }
-}
-
-/// Follows the links in as much of `path` as exists, since git reports canonical paths.
-fn resolve(path: &path::Path) -> PathBuf {
-    match (path.canonicalize(), path.parent().zip(path.file_name())) {
-        (Ok(resolved), _) => resolved,
-        (Err(_), Some((parent, name))) => resolve(parent).join(name),
-        (Err(_), None) => path.to_owned(),
     }
 }
 

@@ -35,6 +35,8 @@ table! { ProjectStore, ROWS:
     /// A wake that is being delivered.
     claimed_wake(id: TaskId, claim: &str) = "wakes/{id}.json.claimed-{claim}",
         Safe("one notice may be lost");
+    /// Shared by those who are delivering wakes.
+    claims_lock() = "wakes.lock", Safe("a notice may come twice");
     /// A wake for the feedback of one review.
     forum_wake(session: &str) in forum_wakes = "wakes/forum/{session}.json", Safe("one notice is lost");
     /// A forum wake that is being delivered.

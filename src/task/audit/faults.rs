@@ -7,11 +7,13 @@ use anyhow::{Error, Result};
 
 use super::Finding;
 use crate::camp::{Pool, Slot, State};
-use crate::git::{BranchName, Link};
+use crate::excerpt;
+use crate::git::{BranchName, CommitId, Link, Owner};
+use crate::os::processes;
 use crate::project::Project;
 use crate::refusal::Refusal;
 use crate::store::{Listing, Lock, TaskId, atomic};
-use crate::task::{Records, Status, Task};
+use crate::task::{Records, Status, Task, repair};
 
 pub enum Fault {
     DamagedRecord(Error),
@@ -32,6 +34,14 @@ pub enum Fault {
     /// The branch of a struck task.
     KeptBranch(Task),
     Salvage(PathBuf),
+    /// A task whose branch or camp git cannot read, with git's complaint.
+    Unreadable(Task, Error),
+    /// A landing that was killed while it moved its base.
+    CutOffLanding,
+    /// One of git's lock files that has stayed for a while.
+    GitLock(PathBuf, Owner),
+    /// A ref of `vx`'s, some of whose objects are gone.
+    BrokenRef(String, CommitId),
 }
 
 pub fn find(project: &Project) -> Result<Vec<Fault>> {
@@ -40,7 +50,8 @@ pub fn find(project: &Project) -> Result<Vec<Fault>> {
     let slots = pool.slots();
     let branches = project.repo.refs_under(&format!("refs/heads/{}", BranchName::TASKS))?;
     let Listing { found: tasks, damaged } = records.all()?;
-    let mut faults: Vec<_> = damaged.into_iter().map(Fault::DamagedRecord).collect();
+    let mut faults = of_git(project)?;
+    faults.extend(damaged.into_iter().map(Fault::DamagedRecord));
     let slots = match slots {
         Ok(slots) => slots,
         Err(error) => {
@@ -89,6 +100,25 @@ pub fn find(project: &Project) -> Result<Vec<Fault>> {
     Ok(faults)
 }
 
+/// These come first, since they would stop the repair of the others.
+fn of_git(project: &Project) -> Result<Vec<Fault>> {
+    let (repo, mut faults) = (&project.repo, Vec::new());
+    faults.extend(repo.has_cut_off_landing().then_some(Fault::CutOffLanding));
+    for lock in repo.locks().all()? {
+        faults.extend(repo.locks().owner(&lock)?.map(|owner| Fault::GitLock(lock, owner)));
+    }
+    let (saved, head) = (repo.refs_under("refs/vexillum/")?, repo.head()?);
+    let commits: Vec<_> = saved.iter().map(|&(_, commit)| commit).collect();
+    if !repo.is_whole(&commits, head)? {
+        for (name, commit) in saved {
+            faults.extend(
+                (!repo.is_whole(&[commit], head)?).then_some(Fault::BrokenRef(name, commit)),
+            );
+        }
+    }
+    Ok(faults)
+}
+
 fn of_task(project: &Project, task: &Task, slot: Option<&Slot>) -> Result<Option<Fault>> {
     let pool = Pool::of(project);
     let is_in_hand = task.status().is_active()
@@ -98,6 +128,11 @@ fn of_task(project: &Project, task: &Task, slot: Option<&Slot>) -> Result<Option
         return Ok(None);
     }
     let is_struck = task.status() == Status::Struck;
+    if (!is_struck || slot.is_some())
+        && let Some(error) = repair::workplace(project, task)?.damage()?
+    {
+        return Ok(Some(Fault::Unreadable(task.clone(), error)));
+    }
     let has_branch = project.repo.tip(&task.camp_branch)?.is_some();
     let task = task.clone();
     let Some(slot) = slot else {
@@ -166,10 +201,49 @@ impl Fault {
                 format!("{} holds what a struck camp had beyond git", folder.display()),
                 "take what you need, and delete the folder".into(),
             ),
+            Self::Unreadable(task, error) => (
+                format!(
+                    "git cannot read the branch or the camp of {}: {}",
+                    task.name,
+                    excerpt::start(&format!("{error:#}"), 300)
+                ),
+                format!(
+                    "{}, or `{}` moves it to salvage",
+                    fix("repairs that"),
+                    task.command("strike --discard")
+                ),
+            ),
+            Self::CutOffLanding => (
+                "a landing was killed, and may have left half a mission in your checkout".into(),
+                fix("takes that back, as does the next `vx land`"),
+            ),
+            Self::GitLock(lock, Owner::Dead) => {
+                (format!("a git that has died left the lock {}", lock.display()), fix("removes it"))
+            }
+            Self::GitLock(lock, Owner::Alive(pid)) => (
+                format!(
+                    "the lock {} is held, probably by {}",
+                    lock.display(),
+                    processes::describe(*pid).unwrap_or_else(|| format!("process {pid}"))
+                ),
+                "let that finish, or end it".into(),
+            ),
+            Self::BrokenRef(name, commit) => (
+                format!("objects of {name} are gone, so it cannot be restored, and stops `git gc`"),
+                if project.repo.has_commit(*commit) {
+                    format!("save what you need of it, then run `git update-ref -d {name}`")
+                } else {
+                    fix("deletes that ref")
+                },
+            ),
         };
         let is_harmless = matches!(
             self,
-            Self::SetAside(_) | Self::Abandoned(_) | Self::KeptBranch(_) | Self::Salvage(_)
+            Self::SetAside(_)
+                | Self::Abandoned(_)
+                | Self::KeptBranch(_)
+                | Self::Salvage(_)
+                | Self::GitLock(_, Owner::Alive(_))
         );
         Finding { broken: !is_harmless, what, mend }
     }

@@ -4,19 +4,43 @@ use anyhow::{Context, Result};
 
 use super::faults::Fault;
 use crate::camp::{Pool, Slot};
-use crate::git::Link;
+use crate::git::{Link, Owner};
 use crate::progress::Progress;
 use crate::project::Project;
 use crate::refusal::refusal;
 use crate::store::TaskId;
-use crate::task::{Records, Status, Task, TaskName, strike};
+use crate::task::{Records, Status, Task, TaskName, repair, strike};
 
 /// Mends the fault, and says how, unless only the user can.
 pub fn apply(project: &Project, fault: Fault, progress: &dyn Progress) -> Result<Option<String>> {
     let (pool, records) = (Pool::of(project), Records::of(project));
     let camp = |slot: u32| pool.path(slot).display().to_string();
     Ok(match fault {
-        Fault::DamagedRecord(_) | Fault::ForeignCamp(..) | Fault::Salvage(_) => None,
+        Fault::DamagedRecord(_)
+        | Fault::ForeignCamp(..)
+        | Fault::Salvage(_)
+        | Fault::GitLock(_, Owner::Alive(_)) => None,
+        Fault::CutOffLanding => Some(match project.repo.undo_cut_off_landing(progress)? {
+            Some(folder) => {
+                format!("took back what a killed landing had left in {}", folder.display())
+            }
+            None => "cleared up after a killed landing".into(),
+        }),
+        Fault::GitLock(lock, Owner::Dead) => project
+            .repo
+            .locks()
+            .remove_if_dead(&lock)?
+            .then(|| format!("removed the lock {}", lock.display())),
+        Fault::BrokenRef(name, commit) => {
+            let is_deleted =
+                !project.repo.has_commit(commit) && project.repo.delete_ref(&name, commit)?;
+            is_deleted.then(|| format!("deleted {name}, whose commit is gone"))
+        }
+        Fault::Unreadable(task, _) => {
+            let _reservation = records.reserve(&task, progress)?;
+            let task = records.get(task.id)?;
+            if task.status().is_active() { None } else { repair::repair(project, &task)? }
+        }
         Fault::DamagedPool(_) => {
             pool.shelve_ledger()?.then(|| "set the damaged pool.json aside".into())
         }

@@ -65,6 +65,7 @@ impl Attempt {
         task.internal.shelved.retain(|attempt| *attempt != self);
         let stands = !self.status.is_active() && self.status != Status::Struck;
         task.advance(if stands { self.status } else { Status::Interrupted }, self.reason);
+        task.internal.put_away = None;
         task.base_commit = self.base_commit;
         (task.harness, task.backend) = (self.harness, self.backend);
         (task.model, task.effort) = (self.model, self.effort);

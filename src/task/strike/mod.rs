@@ -6,6 +6,7 @@
 
 mod attempt;
 mod stakes;
+mod stranded;
 
 use std::fs;
 use std::path::PathBuf;
@@ -14,13 +15,14 @@ use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
 pub use attempt::Attempt;
+pub use stranded::strike_stranded;
 
-use super::{Kind, Records, Status, Target, Task, TaskName, halt, merged};
+use super::{Kind, Records, Status, Target, Task, TaskName, halt, merged, repair};
 use crate::camp::{Contents, Fate, Pool};
 use crate::progress::Progress;
 use crate::project::Project;
-use crate::refusal::refusal;
-use crate::store::{Listing, TaskId};
+use crate::refusal::{DiskFault, refusal};
+use crate::store::TaskId;
 use stakes::Stakes;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -58,7 +60,40 @@ pub struct Shelved {
 pub fn strike(target: &Target, options: Options, progress: &dyn Progress) -> Result<Struck> {
     let (project, records) = (&target.project, target.records());
     let _reservation = records.reserve(&target.task, progress)?;
-    let task = halt::refresh(&records, records.get(target.task.id)?)?;
+    let id = target.task.id;
+    let attempt = || try_strike(project, id, options, progress);
+    if options.discard && !options.dry_run {
+        return with_repair(project, id, progress, attempt);
+    }
+    attempt().map_err(|error| repair::explain(project, &target.task, error))
+}
+
+/// Tries again after a repair, if git cannot read the task's work. So no task is stuck for good.
+fn with_repair<T>(
+    project: &Project,
+    id: TaskId,
+    progress: &dyn Progress,
+    attempt: impl Fn() -> Result<T>,
+) -> Result<T> {
+    attempt().or_else(|error| {
+        let task = Records::of(project).get(id)?;
+        if task.needs_supervisor() || DiskFault::behind(&error).is_some() {
+            return Err(error);
+        }
+        let Ok(Some(deed)) = repair::repair_or_disown(project, &task) else { return Err(error) };
+        progress.warn(&deed);
+        attempt()
+    })
+}
+
+fn try_strike(
+    project: &Project,
+    id: TaskId,
+    options: Options,
+    progress: &dyn Progress,
+) -> Result<Struck> {
+    let records = Records::of(project);
+    let task = halt::refresh(&records, records.get(id)?)?;
     let already = task.status() == Status::Struck;
     let report = |discarded, shelved| {
         Ok(Struck { id: task.id, name: task.name.clone(), already, discarded, shelved })
@@ -96,26 +131,24 @@ pub fn strike(target: &Target, options: Options, progress: &dyn Progress) -> Res
     report(discarded, put_away(project, &halted, &contents, (Status::Struck, reason), progress)?)
 }
 
-/// The tasks whose work is in and whose soldier is not running.
-pub fn landed(project: &Project) -> Result<Listing<Task>> {
-    let Listing { found, damaged } = Records::of(project).unstruck()?;
-    let settled = found.into_iter().filter(|task| !task.status().is_active());
-    let is_in = |task: Task| Ok(merged::is_in(project, &task)?.then_some(task));
-    let mut listing: Listing<_> = settled.map(is_in).collect();
-    listing.damaged.extend(damaged);
-    Ok(listing)
+/// Whether the task's work is in, and its soldier is not running.
+pub fn is_landed(Target { project, task }: &Target) -> Result<bool> {
+    Ok(!task.status().is_active() && merged::is_in(project, task)?)
 }
 
 /// Ends the task's live attempt, snapshots it, and gives up its camp and branch. The task is left
-/// `interrupted`, with no wake, and `vx restore` undoes it all. The caller holds the reservation.
+/// `interrupted`, and `vx restore` undoes it all. The caller holds the reservation, and a wake follows
+/// unless it gives the task another status before it lets go of that.
 pub fn shelve(project: &Project, id: TaskId, progress: &dyn Progress) -> Result<Shelved> {
-    let pool = Pool::of(project);
+    let (pool, records) = (Pool::of(project), Records::of(project));
     refuse_bad_settings(project)?;
-    let task = halt::halt(&Records::of(project), id)?;
-    refuse_lost_camp(pool, &task)?;
-    let contents = pool.contents(id, &task.camp_branch)?;
-    let reason = Some("its work was put away, and `vx restore` brings it back".to_owned());
-    put_away(project, &task, &contents, (Status::Interrupted, reason), progress)
+    with_repair(project, id, progress, || {
+        let task = halt::halt(&records, id)?;
+        refuse_lost_camp(pool, &task)?;
+        let contents = pool.contents(id, &task.camp_branch)?;
+        let reason = Some("its work was put away, and `vx restore` brings it back".to_owned());
+        put_away(project, &task, &contents, (Status::Interrupted, reason), progress)
+    })
 }
 
 /// Takes from a struck task what a killed command has left it. The caller holds the reservation.
@@ -141,14 +174,16 @@ fn put_away(
 ) -> Result<Shelved> {
     let pool = Pool::of(project);
     let keep = project.settings()?.keep_camps;
-    let rest = project.repo.tip(&task.camp_base)?.or(task.base_commit);
+    let start = task.base_commit.filter(|&start| project.repo.has_commit(start));
+    let rest = project.repo.tip(&task.camp_base)?.or(start);
     // A camp that was being cleared or filled holds only what an earlier snapshot does.
     let earlier = pool.pending_snapshot(task.id)?;
     let snapshot = match &earlier {
         Some(earlier) => Some(earlier.clone()),
-        None => pool.snapshot(contents)?,
+        None => pool.snapshot(contents, rest)?,
     };
-    Records::of(project).update(task.id, |task| {
+    let records = Records::of(project);
+    records.update(task.id, |task| {
         let attempt = Attempt::of(task, snapshot.as_ref());
         let shelved = &mut task.internal.shelved;
         // Beside real work, an attempt with none would only be in the way of `vx restore`.
@@ -158,7 +193,12 @@ fn put_away(
         (task.camp_slot, task.camp_path) = (None, None);
         (task.internal.set_up, task.internal.pane) = (false, None);
         task.advance(status, reason);
-        Ok(())
+        task.internal.put_away = snapshot
+            .as_ref()
+            .map(|it| it.number)
+            .or(task.internal.put_away)
+            .filter(|_| status != Status::Struck);
+        if status == Status::Struck { Ok(()) } else { halt::hold_wake_back(&records, task) }
     })?;
     let vacated = pool.vacate(contents, snapshot.as_ref(), rest, keep, progress);
     let vacated = vacated.with_context(|| {

@@ -11,7 +11,7 @@ use super::Supervisor;
 use super::host::Invocation;
 use super::soldier::Soldier;
 use super::station::Station;
-use crate::camp::Camp;
+use crate::camp::{Camp, Pool};
 use crate::excerpt::{self};
 use crate::git::Repo;
 use crate::harness::{self, Input, Turn};
@@ -19,7 +19,7 @@ use crate::os::child::{self};
 use crate::os::processes::{self, GRACE, Signal as Kill};
 use crate::os::variable;
 use crate::os::{daemon, socket};
-use crate::project::Backend;
+use crate::project::{Backend, Project};
 use crate::store::atomic;
 use crate::task::brief::{self, Places};
 use crate::task::environment::Environment;
@@ -27,15 +27,21 @@ use crate::task::orders::Order;
 use crate::task::{Status, Task, lookup};
 
 impl Supervisor {
-    pub(super) fn soldier_environment(&self, task: &Task, camp: &Camp) -> Environment {
+    pub(super) fn soldier_environment(
+        &self,
+        task: &Task,
+        project: &Project,
+        camp: &Camp,
+    ) -> Result<Environment> {
         let mut environment = self.environment.clone();
+        environment.redirect(&Pool::of(project).redirect(camp.slot)?);
         environment.set(variable::HOME, self.records.home.path());
         environment.set(variable::TASK, task.id.to_string());
         environment.set(variable::PROJECT, &task.checkout);
         environment.set(variable::PORT, camp.port.to_string());
         environment.set(variable::PAUSE, self.pause_file(task));
         environment.set(variable::REPORT, task.report_file(&self.records.store));
-        environment
+        Ok(environment)
     }
 
     /// Starts the harness on the next order.
@@ -116,15 +122,17 @@ impl Supervisor {
             hook: in_pane.then_some(&hook),
         })?;
 
-        let mut environment = self.soldier_environment(task, camp);
+        let mut environment = self.soldier_environment(task, project, camp)?;
         for (name, value) in launch.env {
             environment.set(name, value);
         }
         if let (Order::Answer { text }, None) = (&order, &launch.dialect) {
             environment.set(variable::ANSWER, text);
         }
+        // By the user's own `PATH`, since the harness may be installed in their checkout.
+        let program = which::which_in(harness.program(), self.environment.get("PATH"), &camp.path);
         let invocation = Invocation {
-            program: harness.program().into(),
+            program: program.map_or_else(|_| harness.program().into(), Into::into),
             args: launch.args,
             folder: camp.path.clone(),
             environment,

@@ -142,11 +142,12 @@ impl Supervisor {
 
     /// Waits while the task is pending, and says whether it is to run.
     fn await_admission(&mut self) -> Result<bool> {
+        let mut merges = admission::Merges::default();
         while self.change_or_resign(|_| {}, |task| task.status().is_active())?.status()
             == Status::Pending
         {
             if self.listen(TICK).is_none() && !Lock::is_held(&self.records.home.sentinel_lock()) {
-                admission::admit(&self.records)?;
+                admission::admit(&self.records, &mut merges)?;
             }
         }
         Ok(self.lock.is_some())

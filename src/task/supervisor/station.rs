@@ -18,7 +18,7 @@ use crate::pane::{Pane, Window};
 use crate::project::{Backend, Project, Settings};
 use crate::store::Checkout;
 use crate::task::proof::Proof;
-use crate::task::{Task, dispatch};
+use crate::task::{Environment, Task, dispatch};
 
 const PANE_PATIENCE: Duration = Duration::from_secs(30);
 
@@ -51,17 +51,18 @@ impl Supervisor {
         if !task.internal.set_up {
             let settings = Settings::load(&project.home, &Checkout::at(&task.checkout))?;
             for script in &settings.setup {
-                self.set_up(&task, &camp, script)?;
+                let environment = self.soldier_environment(&task, &project, &camp)?;
+                self.set_up(&environment, &camp, script)?;
             }
         }
         let earlier_proof = Proof::of(&project.repo, &task)?;
         Ok(Station { project, camp, host: None, earlier_proof })
     }
 
-    fn set_up(&mut self, task: &Task, camp: &Camp, script: &str) -> Result<()> {
+    fn set_up(&mut self, environment: &Environment, camp: &Camp, script: &str) -> Result<()> {
         self.log.note(&format!("set-up: {script}"));
         let mut command = camp::setup::command(&camp.path, camp.port, script);
-        command.env_clear().envs(self.soldier_environment(task, camp).variables());
+        command.env_clear().envs(environment.variables());
         // By way of `cat`, so that a server which it leaves running can go on writing after us. With
         // the file itself as its output, a `>/dev/stderr` would empty the log.
         let (pipe, output) = io::pipe()?;

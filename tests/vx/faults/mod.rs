@@ -134,10 +134,10 @@ fn a_dispatch_that_is_cut_off_can_be_made_again() {
             disk.sh("vx resume work; vx wait").ok();
         }
         let branches = || disk.git(["branch", "--list", "vexillum/*"]).ok().lines().count();
-        // Deleting a branch takes a lock file. One that had to stay is given a task by `doctor`.
-        assert!(branches() == 1 || matches!(fault, Fault::Inodes(_)));
+        assert_eq!(branches(), 1);
+        assert_eq!(disk.vx(["camp", "list"]).json()["camps"].as_array().unwrap().len(), 1);
         disk.assert_sound();
-        assert_eq!(branches(), disk.vx(["status"]).json()["tasks"].as_array().unwrap().len());
+        assert_eq!(disk.vx(["status"]).json()["tasks"].as_array().unwrap().len(), 1);
         survived
     });
 }

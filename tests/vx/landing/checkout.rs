@@ -164,11 +164,16 @@ fn an_index_that_an_editor_has_locked_for_a_moment_is_waited_for() {
     assert!(task.vx("land").refused().contains("index.lock"));
     assert!(sandbox.subjects_on("main").is_empty());
 
-    // The lock goes once it has stopped one merge.
-    let (git, wrapper) = (sandbox.sh("command -v git").ok(), sandbox.root().join("bin/git"));
-    let unlock = "case $* in *--ff-only*) rm -f .git/index.lock; esac";
-    sandbox.write(&wrapper, format!("#!/bin/sh\n{git} \"$@\"; ended=$?; {unlock}; exit $ended\n"));
-    sandbox.call("chmod").args(["+x".as_ref(), wrapper.as_os_str()]).ok();
+    // The lock goes a moment after `land` has come to it.
+    let journal = sandbox.repo.join(".git/vexillum-landing");
+    let editor = sandbox.sh(&format!(
+        "for _ in $(seq 6000); do [ -e {} ] && break; sleep 0.02; done; sleep 0.3; rm .git/index.lock",
+        journal.display()
+    ));
+    let editor = editor.spawn();
     task.vx("land").ok();
-    assert_eq!(sandbox.subjects_on("main"), ["Add work"]);
+    assert_eq!(
+        (Outcome::from(editor).code, sandbox.subjects_on("main")),
+        (Some(0), vec!["Add work".to_owned()])
+    );
 }

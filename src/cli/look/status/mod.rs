@@ -67,6 +67,10 @@ impl Args {
         }
         let survey = self.survey(&home, here.as_ref())?;
         ui.warn_of_each(&survey.damaged);
+        if here.as_ref().is_some_and(|project| project.repo.has_cut_off_landing()) {
+            ui.warn("a landing was killed, and may have left half a mission in your checkout");
+            ui.hint("`vx doctor --fix` takes that back, as does the next `vx land`");
+        }
         if self.json {
             let tasks = survey.tasks.iter().map(|(_, task)| task.public()).collect();
             let Survey { project_root, pending, .. } = &survey;

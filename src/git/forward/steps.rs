@@ -1,0 +1,144 @@
+//! The steps of a fast-forward, beside whatever the user's own git does meanwhile.
+
+use std::ops::ControlFlow::{self, Break, Continue};
+use std::path::PathBuf;
+use std::thread;
+use std::time::Instant;
+
+use anyhow::{Context, Result, bail};
+
+use super::index::LockedIndex;
+use super::journal::Journal;
+use super::transaction::Transaction;
+use super::{FastForward, Report};
+use crate::git::Repo;
+use crate::git::locks::{PATIENCE, PAUSE, lock_of};
+use crate::git::running::RunningGit;
+use crate::refusal::refusal;
+
+/// Why an attempt has changed nothing, and another may do better.
+enum Obstacle {
+    Git(RunningGit),
+    /// The index of the worktree with this git directory is locked.
+    IndexLock(PathBuf),
+    Switched,
+}
+
+struct Steps<'a> {
+    step: &'a FastForward,
+    repo: &'a Repo,
+    journal: &'a Journal,
+}
+
+pub fn perform(step: &FastForward) -> Result<Report> {
+    let repo = &Repo::open(&step.root)?;
+    let journal = Journal::open(repo)?;
+    let report = Steps { step, repo, journal: &journal }.keep_trying();
+    // This undoes the files if the branch has not moved. The first error has the cause.
+    let closed = journal.close(repo);
+    report.and_then(|report| closed.map(|_| report))
+}
+
+impl Steps<'_> {
+    fn keep_trying(&self) -> Result<Report> {
+        let (start, branch) = (Instant::now(), &self.step.branch);
+        loop {
+            if self.is_overtaken()? {
+                return Ok(Report::Overtaken);
+            }
+            let obstacle = match self.attempt()? {
+                Break(report) => return Ok(report),
+                Continue(obstacle) => obstacle,
+            };
+            if start.elapsed() > PATIENCE {
+                bail!(match obstacle {
+                    Obstacle::Git(RunningGit { command, process }) => {
+                        refusal!(
+                            "a `git {command}` of yours is still running, as process {}",
+                            process.pid
+                        )
+                        .mend("land again once it has ended")
+                    }
+                    Obstacle::IndexLock(git_dir) =>
+                        self.repo.locks().held(&git_dir.join("index.lock")),
+                    Obstacle::Switched => {
+                        refusal!("{branch} keeps being checked out and left").mend("try again")
+                    }
+                });
+            }
+            thread::sleep(PAUSE);
+        }
+    }
+
+    fn is_overtaken(&self) -> Result<bool> {
+        Ok(self.repo.tip(&self.step.branch)? != Some(self.step.from))
+    }
+
+    fn follower(&self) -> Result<Option<Repo>> {
+        self.repo.follower_of(&self.step.branch, &self.step.root)
+    }
+
+    fn attempt(&self) -> Result<ControlFlow<Report, Obstacle>> {
+        let follower = self.repo.await_follower_of(&self.step.branch, &self.step.root)?;
+        let git_dir = follower.as_ref().map(Repo::own_dir);
+        let mover = || self.repo.head_mover(|its| Some(its) == git_dir);
+        // Before the lock too, since to take that would make the user's command fail.
+        if let Some(git) = mover()? {
+            return Ok(Continue(Obstacle::Git(git)));
+        }
+        let mut index = None;
+        if let Some(follower) = &follower {
+            index = LockedIndex::try_take(follower, self.journal.lock())?;
+            if index.is_none() {
+                return Ok(Continue(Obstacle::IndexLock(follower.own_dir().to_owned())));
+            }
+        }
+
+        let transaction = match self.prepare(follower.as_ref()) {
+            Err(_) if self.is_overtaken()? => return Ok(Break(Report::Overtaken)),
+            prepared => prepared?,
+        };
+        if let Some(git) = mover()? {
+            return Ok(Continue(Obstacle::Git(git)));
+        }
+        if !self.follower().is_ok_and(|now| now.as_ref().map(Repo::own_dir) == git_dir) {
+            return Ok(Continue(Obstacle::Switched));
+        }
+
+        if let Some(index) = &index {
+            self.journal.note(index.repo, self.step.from, self.step.to)?;
+            index.switch(self.step.from, self.step.to)?;
+        }
+        transaction.commit()?;
+        self.journal.clear()?;
+
+        // One that began just now has read the old commit. It fails on the lock, or is made good.
+        let start = Instant::now();
+        while mover()?.is_some() && start.elapsed() < PATIENCE {
+            thread::sleep(PAUSE);
+        }
+        let warning = self.reconcile(index.as_ref()).err().map(|error| {
+            format!("{} was switched to or from as it moved, and the files there may not have followed: {error:#}", self.step.branch)
+        });
+        Ok(Break(Report::Moved { warning }))
+    }
+
+    fn prepare(&self, follower: Option<&Repo>) -> Result<Transaction> {
+        let (repo, locks) = (follower.unwrap_or(self.repo), self.repo.locks());
+        let own = ["HEAD", "ORIG_HEAD"].map(|name| lock_of(&repo.own_dir().join(name)));
+        let needed = [&locks.of_ref(&self.step.branch.reference())[..], &own].concat();
+        locks.retry(&needed, || Transaction::prepare(repo, self.step, follower.is_some()))
+    }
+
+    /// Brings the files in line after a switch that no lock could keep out: to a new branch, which
+    /// needs no index, or to this one while it was checked out nowhere.
+    fn reconcile(&self, index: Option<&LockedIndex>) -> Result<()> {
+        let FastForward { from, to, .. } = *self.step;
+        if let Some(index) = index {
+            return if index.repo.head()? == Some(from) { index.switch(to, from) } else { Ok(()) };
+        }
+        let Some(follower) = self.follower()? else { return Ok(()) };
+        let index = LockedIndex::try_take(&follower, self.journal.lock())?;
+        index.context("its index is locked")?.switch(from, to)
+    }
+}

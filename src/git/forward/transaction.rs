@@ -1,0 +1,62 @@
+//! A change to a branch that git has locked and checked, and has yet to make.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, ChildStdout, Command, Stdio};
+
+use anyhow::{Context, Result};
+
+use super::FastForward;
+use crate::git::Repo;
+use crate::git::program::{cannot_run, failure};
+use crate::os::streams::Capture;
+
+/// Unless it is committed, git drops it and frees its locks, even if this process is killed.
+pub struct Transaction {
+    command: Command,
+    git: Child,
+    answers: BufReader<ChildStdout>,
+    complaints: Capture,
+}
+
+impl Transaction {
+    /// Locks the branch, which must be at `from`. In the worktree that `is_following`, git locks
+    /// HEAD too, and sets the `ORIG_HEAD` that a merge would.
+    pub fn prepare(repo: &Repo, step: &FastForward, is_following: bool) -> Result<Self> {
+        let FastForward { branch, from, to, .. } = step;
+        let complaints = Capture::new()?;
+        let mut command =
+            repo.git().command(["update-ref", "-m", "vx land: Fast-forward", "--stdin"]);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(complaints.stream()?);
+        let mut git = command.spawn().with_context(cannot_run)?;
+        let answers = BufReader::new(git.stdout.take().expect("it is piped"));
+        let mut transaction = Self { command, git, answers, complaints };
+
+        let origin =
+            if is_following { format!("update ORIG_HEAD {from}\n") } else { String::new() };
+        let updates = format!("start\nupdate {} {to} {from}\n{origin}", branch.reference());
+        transaction.order(&updates, "prepare")?;
+        Ok(transaction)
+    }
+
+    pub fn commit(mut self) -> Result<()> {
+        self.order("", "commit")
+    }
+
+    fn order(&mut self, before: &str, verb: &str) -> Result<()> {
+        let orders = self.git.stdin.as_mut().expect("it is open until git is waited for");
+        let is_sent = orders.write_all(format!("{before}{verb}\n").as_bytes()).is_ok();
+        let mut answers = (&mut self.answers).lines().map_while(Result::ok);
+        if is_sent && answers.any(|answer| answer == format!("{verb}: ok")) {
+            return Ok(());
+        }
+        let status = self.git.wait()?;
+        Err(failure(&self.command, status, self.complaints.text()?.as_bytes()))
+    }
+}
+
+impl Drop for Transaction {
+    fn drop(&mut self) {
+        // This closes its input first.
+        let _ = self.git.wait();
+    }
+}

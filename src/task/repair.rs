@@ -1,0 +1,80 @@
+//! A task whose branch or camp git cannot read.
+
+use anyhow::{Error, Result, bail};
+
+use super::{Records, Status, Task};
+use crate::camp::Pool;
+use crate::git::{Link, Workplace};
+use crate::project::Project;
+use crate::refusal::{DiskFault, refusal};
+
+pub fn workplace<'a>(project: &'a Project, task: &'a Task) -> Result<Workplace<'a>> {
+    let repo = &project.repo;
+    let start = task.base_commit.filter(|&start| repo.has_commit(start));
+    Ok(Workplace {
+        repo,
+        worktree: Pool::of(project).worktree_of(task.id)?,
+        branch: &task.camp_branch,
+        base: start.or(repo.tip(&task.camp_base)?),
+    })
+}
+
+/// Names the damage, if there is any, as the likely cause of `error`.
+pub fn explain(project: &Project, task: &Task, error: Error) -> Error {
+    let is_damaged = || Ok::<_, Error>(workplace(project, task)?.damage()?.is_some());
+    if DiskFault::behind(&error).is_some() || !is_damaged().unwrap_or(false) {
+        return error;
+    }
+    error.context(
+        refusal!("git cannot read the branch or the camp of {}", task.name)
+            .mend("`vx doctor --fix` repairs that, and changes none of its files"),
+    )
+}
+
+/// Repairs the task's branch and camp if they are damaged, and says what that came to. The caller holds
+/// the reservation, and no soldier is at work.
+pub fn repair(project: &Project, task: &Task) -> Result<Option<String>> {
+    let workplace = workplace(project, task)?;
+    if workplace.damage()?.is_none() {
+        return Ok(None);
+    }
+    let mut deed = format!("repaired the branch and the camp of {}", task.name);
+    if let Some(commit) = workplace.repair()? {
+        let news = format!(
+            "git had lost objects of its last commits, so its branch is back at {}, and their files are uncommitted in its camp",
+            commit.short()
+        );
+        let records = Records::of(project);
+        records.log(task.id).note(&news);
+        records.change(task.id, |task| {
+            if task.status() == Status::Done {
+                task.settle(Status::Unconfirmed, &news);
+            }
+        })?;
+        deed = format!("{deed}: {news}");
+    }
+    if let Some(error) = workplace.damage()? {
+        bail!(error.context(
+            refusal!("git cannot read the camp of {}", task.name).mend(format!(
+                "`{}` moves its folder to salvage",
+                task.command("strike --discard")
+            ))
+        ));
+    }
+    Ok(Some(deed))
+}
+
+/// As [`repair`], but a folder that stays unreadable is cut off from git, so that it can be moved to
+/// salvage whole.
+pub fn repair_or_disown(project: &Project, task: &Task) -> Result<Option<String>> {
+    repair(project, task).or_else(|error| {
+        let workplace = workplace(project, task)?;
+        let worktree = workplace.worktree.as_ref().filter(|it| it.link() == Link::Sound);
+        let Some(worktree) = worktree.filter(|_| workplace.damage().is_ok_and(|it| it.is_some()))
+        else {
+            return Err(error);
+        };
+        worktree.disown_folder()?;
+        Ok(Some(format!("{error:#}; its files go to salvage as they are")))
+    })
+}
