@@ -8,6 +8,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
 use crate::measure::{median, peak_megabytes, sooner, under};
+use crate::support::soak::Soak;
 use crate::support::{Sandbox, commit, eventually, poll};
 
 /// What a poll every five seconds takes on average.
@@ -103,11 +104,9 @@ fn cpu_time(pid: Pid) -> Duration {
 }
 
 pub fn soak() {
-    let seed = fastrand::u64(..);
-    println!("  seed {seed}");
-    let tally = crate::support::soak::soak(500, seed);
-    println!(
-        "  500 tasks, {} kills, {} interrupted: each status true, each stop delivered, no process left",
-        tally.kills, tally.interrupted
-    );
+    let soak = Soak { seed: fastrand::u64(..), kills: 10_000 }.overridden();
+    println!("  seed {}", soak.seed);
+    let start = Instant::now();
+    let tally = soak.run();
+    println!("{tally}  {} kills in {:.0?}, and no fault", tally.of("kills"), start.elapsed());
 }

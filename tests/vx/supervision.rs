@@ -2,6 +2,7 @@
 
 use nix::sys::signal::{Signal, kill};
 
+use crate::support::soak::Soak;
 use crate::support::{Sandbox, commit, eventually};
 
 #[test]
@@ -170,9 +171,11 @@ fn a_damaged_record_is_named_left_alone_and_stops_nothing_else() {
 }
 
 #[test]
-fn under_random_kills_every_task_ends_truly_and_is_told_of() {
-    let tally = crate::support::soak::soak(40, 7);
-    assert!(tally.kills > 0, "{tally:?}");
+fn under_random_kills_and_beside_the_users_git_no_work_is_lost_and_every_stop_is_told_of() {
+    let tally = Soak { seed: 7, kills: 180 }.overridden().run();
+    for proof in ["kills: git", "landings checked", "wakes checked", "lines checked", "user"] {
+        assert!(tally.of(proof) > 0, "the soak had no {proof}:\n{tally}");
+    }
 }
 
 #[test]

@@ -1,0 +1,57 @@
+//! Every task stops, in a true status, and its commander is woken.
+
+use anyhow::{Context, Result, ensure};
+
+use super::all;
+use crate::support::soak::commander::{Commander, Post, Task};
+use crate::support::soak::record::{self, Record};
+use crate::support::soak::soldier;
+use crate::support::soak::world::World;
+
+/// Runs no `vx`: the wakes must come with nobody else looking.
+pub fn judge_stops(world: &World, commanders: &[Commander], was_pruned: bool) -> Result<()> {
+    let tasks = || commanders.iter().flat_map(|it| it.tasks.iter().map(|task| (it.post, task)));
+    let stop_of = |(post, task): (&Post, &Task)| {
+        let record = record::of(world, &task.id).with_context(|| format!("{} is gone", task.id))?;
+        let is_landed = |id: &String| record::of(world, id).is_some_and(|it| it.status == "landed");
+        let may_wait = record.status == "pending" && !record.after.iter().all(is_landed);
+        ensure!(may_wait || !record.is_active(), "{record} should have stopped");
+        ensure!(!task.lacks_wake(&record, post), "{} should be woken for {record}", post.name);
+        Ok(record)
+    };
+    let stops: Vec<_> = world.insist(|| tasks().map(stop_of).collect())?;
+    world.tally.add("tasks", stops.len());
+    all(tasks().zip(stops).map(|((_, task), record)| judge_stop(world, task, &record, was_pruned)))
+}
+
+/// Judges the stop that the commander was woken for, if there is one.
+pub fn judge_stop(world: &World, task: &Task, record: &Record, was_pruned: bool) -> Result<()> {
+    if task.owed_wake(record).is_none() {
+        return Ok(());
+    }
+    world.tally.add("wakes checked", 1);
+    if task.was_cut_short { Ok(()) } else { is_true(world, record, was_pruned) }
+}
+
+/// Holds the status against the soldier's own ledger.
+fn is_true(world: &World, task: &Record, was_pruned: bool) -> Result<()> {
+    let turn = soldier::last_turn(&world.sandbox, &task.name);
+    let ended = |how| turn.last().is_some_and(|note| note == how);
+    let has_work = || {
+        let folder = format!("{}:work/{}", task.camp_branch, task.name);
+        world.ask_git(&["cat-file", "-e", &folder]).is_ok()
+    };
+    let has_committed = turn.iter().any(|note| note == "committed");
+    let is_true = match &*task.status {
+        "done" => ended("finished") && (was_pruned || has_work()),
+        "unconfirmed" => ended("finished") && (was_pruned || !has_committed),
+        "blocked" => ended("asked"),
+        // `vx` fails a task of its own accord too, as when its git is killed.
+        "failed" => !task.reason_has("script exited") || ended("failed"),
+        "interrupted" => task.reason_has("killed"),
+        _ => false,
+    };
+    ensure!(is_true, "{task} has an untrue status: its last turn was {turn:?}");
+    ensure!(was_pruned || !has_committed || has_work(), "the branch of {task} lacks its commit");
+    Ok(())
+}

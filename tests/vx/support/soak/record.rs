@@ -1,0 +1,65 @@
+//! Tasks as their files have them. `vx status` would notice deaths and post wakes, and so hide
+//! that nothing else does.
+
+use std::path::PathBuf;
+use std::{fmt, fs};
+
+use serde::Deserialize;
+
+use super::world::World;
+
+#[derive(Deserialize)]
+pub struct Record {
+    pub id: String,
+    pub name: String,
+    pub status: String,
+    pub reason: Option<String>,
+    pub camp_branch: String,
+    pub camp_path: Option<PathBuf>,
+    #[serde(default)]
+    pub after: Vec<String>,
+}
+
+impl Record {
+    pub fn is_active(&self) -> bool {
+        matches!(&*self.status, "pending" | "running")
+    }
+
+    pub fn is_resumable(&self) -> bool {
+        matches!(&*self.status, "failed" | "interrupted")
+    }
+
+    pub fn reason_has(&self, words: &str) -> bool {
+        self.reason.as_ref().is_some_and(|reason| reason.contains(words))
+    }
+
+    pub fn is_named_in(&self, text: &str) -> bool {
+        text.contains(&self.name) || text.contains(&self.id)
+    }
+}
+
+impl fmt::Display for Record {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { id, name, status, reason, .. } = self;
+        write!(f, "{name} ({id}, {status}: {})", reason.as_deref().unwrap_or("no reason"))
+    }
+}
+
+pub fn of(world: &World, id: &str) -> Option<Record> {
+    let path = world.store.join(format!("tasks/{id}.json"));
+    let parsed = serde_json::from_slice(&fs::read(&path).ok()?);
+    Some(parsed.unwrap_or_else(|error| panic!("{} is damaged: {error}", path.display())))
+}
+
+pub fn all(world: &World) -> Vec<Record> {
+    listed_in(world, "tasks")
+}
+
+pub fn unstruck(world: &World) -> Vec<Record> {
+    listed_in(world, "roster").into_iter().filter(|task| task.status != "struck").collect()
+}
+
+fn listed_in(world: &World, folder: &str) -> Vec<Record> {
+    let entries = fs::read_dir(world.store.join(folder)).into_iter().flatten().flatten();
+    entries.filter_map(|entry| of(world, entry.path().file_stem()?.to_str()?)).collect()
+}
