@@ -44,7 +44,7 @@ impl Sandbox {
         self.install("node", &in_project(".tools/node/bin/node"));
     }
 
-    fn install_from_npm(&self, name: &str) {
+    pub fn install_from_npm(&self, name: &str) {
         self.install_node();
         self.install(name, &in_project("tests/tools/node_modules/.bin").join(name));
     }
