@@ -89,6 +89,9 @@ pub struct Receipt {
     /// Of what vx installed, if it owns the whole of it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hash: Option<String>,
+    /// Of what vx installed, or of its block, with the formatting left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub digest: Option<String>,
     /// Whether vx made the file, which then goes once it is empty again.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub created: bool,

@@ -103,7 +103,7 @@ proptest! {
             let Markers { block, strays } = Markers::of(&source);
             prop_assert!(strays.is_empty() && block.is_some());
             let block = block.unwrap();
-            prop_assert_eq!(block.state(&source, Language::English), State::Current);
+            prop_assert_eq!(block.state(&source, Language::English, None), State::Current);
             source.cut(block.lines);
             prop_assert_eq!(source.to_bytes(), before.to_bytes());
         }

@@ -9,6 +9,7 @@ mod apply;
 pub mod check;
 mod config;
 mod diff;
+mod digest;
 mod draft;
 #[cfg(test)]
 mod fuzz;

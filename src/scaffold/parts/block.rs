@@ -5,6 +5,7 @@ use std::ops::Range;
 use strum::{EnumString, VariantNames};
 use whatlang::{Detector, Lang};
 
+use crate::scaffold::digest::{self, Syntax};
 use crate::scaffold::text::{Code, Line, Source, with_line_feeds};
 use crate::store::short_hash;
 
@@ -38,6 +39,10 @@ impl Language {
         }
     }
 
+    pub fn digest(self) -> String {
+        Syntax::Markdown.digest(self.body().as_bytes())
+    }
+
     /// The whole block, without the last line end.
     pub fn block(self) -> String {
         let (body, hash) = (self.body().trim_end(), hash(self.body().as_bytes()));
@@ -62,20 +67,26 @@ pub enum State {
     Current,
     /// As some vx wrote it, but another text or language.
     Stale,
-    /// Edited since.
+    /// Edited since, and not just formatted.
     Drifted,
     /// In a form that only a later vx can judge.
     Newer,
 }
 
 impl Block {
-    pub fn state(&self, source: &Source, language: Language) -> State {
-        let actual = hash(source.slice(self.body.clone()));
+    /// `recorded` is the digest of the block that vx last put into this file.
+    pub fn state(&self, source: &Source, language: Language, recorded: Option<&str>) -> State {
+        let body = source.slice(self.body.clone());
+        let digest = Syntax::Markdown.digest(body);
+        let earlier = [recorded, self.hash.as_deref().and_then(digest::of_released)];
+        let is_unedited = self.hash == Some(hash(body))
+            || earlier.contains(&Some(&digest))
+            || [Language::English, Language::Spanish].map(Language::digest).contains(&digest);
         if self.version > Some(VERSION) {
             State::Newer
-        } else if self.hash.as_ref() != Some(&actual) {
+        } else if !is_unedited {
             State::Drifted
-        } else if self.version == Some(VERSION) && actual == hash(language.body().as_bytes()) {
+        } else if self.version == Some(VERSION) && digest == language.digest() {
             State::Current
         } else {
             State::Stale

@@ -71,10 +71,12 @@ fn place(
 
     let Some(block) = Markers::of(source).block else {
         draft.because("the vexillum block");
+        draft.receipt.digest = Some(language.digest());
         return source.append_prose(&language.block());
     };
-    match block.state(source, language) {
-        State::Current => return Ok(()),
+    let state = block.state(source, language, draft.receipt.digest.as_deref());
+    match state {
+        State::Current => {}
         State::Stale => draft.because("the vexillum block, brought up to date"),
         State::Drifted if draft.may_overwrite_edits() => {
             draft.because("the edited vexillum block replaced");
@@ -87,7 +89,10 @@ fn place(
             return Ok(());
         }
     }
-    source.splice(block.span, &language.block());
+    draft.receipt.digest = Some(language.digest());
+    if state != State::Current {
+        source.splice(block.span, &language.block());
+    }
     Ok(())
 }
 
@@ -142,8 +147,10 @@ fn withdraw(draft: &mut Draft, source: &mut Source) -> Result<()> {
         source.cut(line);
     }
     let Markers { block, strays } = Markers::of(source);
+    let recorded = draft.receipt.digest.take();
     let is_edited = |block: &Block| {
-        !matches!(block.state(source, Language::English), State::Current | State::Stale)
+        let state = block.state(source, Language::English, recorded.as_deref());
+        !matches!(state, State::Current | State::Stale)
     };
     if !strays.is_empty() || block.as_ref().is_some_and(is_edited) {
         let mend = "delete it by hand if you do not want it";

@@ -5,6 +5,7 @@ mod check;
 mod commanders;
 mod doctor;
 mod files;
+mod formatters;
 mod init;
 mod preview;
 mod property;

@@ -49,6 +49,24 @@ fn it_restores_what_is_missing_and_refreshes_what_is_stale() {
 }
 
 #[test]
+fn what_another_build_wrote_is_refreshed_though_it_was_formatted() {
+    let sandbox = Sandbox::scaffolded(&[]);
+    let whole = sandbox.tree();
+    let mut config: Value = serde_json::from_str(&sandbox.read(CONFIG)).unwrap();
+    let files = &mut config["files"];
+    files[".claude/skills/vexillum"] = files[".claude/skills/muster"].clone();
+    sandbox.write(SKILL, sandbox.read(".claude/skills/muster/SKILL.md").replace("\n- ", "\n* "));
+    files["CLAUDE.md"]["digest"] = hex::encode(&Sha256::digest("0<p>Old text.</p>")[..4]).into();
+    let block = "<!-- BEGIN VEXILLUM v:1 hash:0 -->\n\nOld\ntext.\n\n<!-- END VEXILLUM -->\n";
+    sandbox.write("CLAUDE.md", block);
+    sandbox.write(CONFIG, config.to_string());
+
+    sandbox.vx(["upgrade", "--yes"]).ok();
+
+    assert_eq!(sandbox.tree(), whole);
+}
+
+#[test]
 fn check_passes_on_a_fresh_clone_with_other_line_ends_and_no_hook() {
     let sandbox = Sandbox::scaffolded(&["--commander", "claude,pi,opencode"]);
     sandbox.git(["clone", "-q", "-c", "core.autocrlf=true", ".", "../clone"]).ok();
