@@ -130,6 +130,29 @@ impl Draft<'_> {
         Ok(())
     }
 
+    /// Appends those of `lines` that the file lacks, and takes out any others that vx added.
+    pub fn keep_lines(&mut self, lines: &[&str]) -> Result<()> {
+        self.edit(|draft, source| {
+            let added = &mut draft.receipt.added;
+            let unwanted = added.extract_if(.., |line| !lines.contains(&line.as_str()));
+            let mut unwanted: Vec<_> = unwanted.collect();
+            // From the last to the first, which is the reverse of how they came.
+            unwanted.sort_by_key(|line| source.find_line(line).map(|span| span.start));
+            for line in unwanted.iter().rev() {
+                if let Some(span) = source.find_line(line) {
+                    source.cut(span);
+                }
+            }
+            let missing = lines.iter().copied().filter(|line| source.find_line(line).is_none());
+            let missing: Vec<_> = missing.collect();
+            if !missing.is_empty() {
+                source.append(&missing.join("\n"));
+                added.extend(missing.into_iter().map(String::from));
+            }
+            Ok(())
+        })
+    }
+
     pub fn change(&mut self, change: Change) {
         self.action = change.action();
         self.changes.push(change);

@@ -18,24 +18,7 @@ pub fn plan(draft: &mut Draft) -> Result<()> {
         draft.notice(NoticeKind::Kept, "kept: forum pages or backups lie beside it", Some(mend));
         return Ok(());
     }
-    draft.edit(|draft, source| {
-        let added = &mut draft.receipt.added;
-        if draft.is_wanted {
-            let missing = RULES.into_iter().filter(|rule| source.find_line(rule).is_none());
-            let missing: Vec<_> = missing.collect();
-            if !missing.is_empty() {
-                source.append(&missing.join("\n"));
-                added.extend(missing.into_iter().map(String::from));
-            }
-        } else {
-            for rule in RULES.into_iter().rev().filter(|rule| added.remove(*rule)) {
-                if let Some(line) = source.find_line(rule) {
-                    source.cut(line);
-                }
-            }
-        }
-        Ok(())
-    })
+    draft.keep_lines(if draft.is_wanted { &RULES } else { &[] })
 }
 
 fn hides_something(draft: &Draft) -> Result<bool> {

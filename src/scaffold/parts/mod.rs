@@ -5,6 +5,7 @@ mod git_hook;
 mod ignore_rules;
 mod instructions;
 mod owned;
+mod prettier;
 mod settings;
 
 use std::collections::BTreeSet;
@@ -76,6 +77,7 @@ pub fn consider_all(
         planner.consider(tree.yolo(), Owner::Vexillum, false, owned::yolo);
     }
     planner.consider(tree.ignore_rules(), Owner::Vexillum, stays, ignore_rules::plan);
+    prettier::consider(planner);
     Ok(())
 }
 

@@ -111,14 +111,16 @@ impl<'edit> Json<'edit> {
         let (at, text) = match (parent.members.last(), step) {
             (Some(last), _) => match self.own_line(last.start) {
                 Some(indent) => (last.end, format!(",\n{indent}{}", member(Some(indent)))),
+                None if step.is_some() => (last.end, format!(", {}", member(None))),
                 None => (last.end, format!(",{}", member(None))),
             },
-            (None, Some(step)) => {
+            // Formatters keep a list of one string on its line.
+            (None, Some(step)) if key.is_some() || !value.is_string() => {
                 let outer = self.indent_at(parent.span.start);
                 let inner = format!("{outer}{step}");
                 (parent.span.start + 1, format!("\n{inner}{}\n{outer}", member(Some(&inner))))
             }
-            (None, None) => (parent.span.start + 1, member(None)),
+            (None, _) => (parent.span.start + 1, member(None)),
         };
         self.source.splice(at..at, &text);
         Ok(())

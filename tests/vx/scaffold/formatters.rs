@@ -153,3 +153,57 @@ fn what_0_1_wrote_is_upgraded_and_uninstalled_after_a_formatter() {
         sandbox.assert_uninstalls();
     }
 }
+
+#[test]
+#[ignore = "needs Prettier and Biome"]
+fn a_project_that_passed_prettier_passes_it_after_init() {
+    for (style, file, command) in prettier_styles() {
+        let sandbox = Sandbox::with_formatters();
+        sandbox.write(file, style.to_string());
+        sandbox.write("AGENTS.md", "# Ours\n");
+        sandbox.write("CLAUDE.md", "# Ours\n");
+        sandbox.sh(command).ok();
+        let before = sandbox.tree();
+
+        sandbox.sh(&format!("{INIT} && prettier --check .")).ok();
+        sandbox.sh("vx upgrade --yes --lang es && prettier --check .").ok();
+
+        sandbox.vx(["uninstall", "--yes"]).ok();
+        assert_eq!(sandbox.tree(), before);
+    }
+}
+
+#[test]
+#[ignore = "needs Prettier and Biome"]
+fn what_is_added_to_the_users_json_passes_prettier() {
+    for pi in [r#"{"theme": "dark"}"#, r#"{"skills": ["mine"]}"#, r#"{"skills": []}"#] {
+        let sandbox = Sandbox::with_formatters();
+        sandbox.write("package.json", r#"{"devDependencies": {"prettier": "3"}}"#);
+        sandbox.write(".claude/settings.json", "{\n\"model\": \"opus\"}");
+        sandbox.write(".pi/settings.json", pi.replacen('{', "{\n", 1));
+        sandbox.sh(&format!("{PRETTIER} && {INIT} && prettier --check .")).ok();
+    }
+}
+
+#[test]
+fn prettier_is_kept_from_just_what_vx_wrote_whole() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".prettierignore", "dist");
+    sandbox.write(".claude/settings.json", "{}");
+    sandbox.write(".claude/skills/forum/SKILL.md", "Mine.");
+    let before = sandbox.tree();
+
+    sandbox.vx(["init", "--yes"]).ok();
+    assert_eq!(
+        sandbox.read(".prettierignore"),
+        "dist\n\n/.claude/skills/muster\n/.claude/skills/vexillum\n/.vexillum"
+    );
+    sandbox.vx(["upgrade", "--yes", "--commander", "opencode", "--no-skills"]).ok();
+    assert_eq!(
+        sandbox.read(".prettierignore"),
+        "dist\n\n/.vexillum\n\n/.opencode/plugins/vexillum-wake.ts"
+    );
+
+    sandbox.vx(["uninstall", "--yes"]).ok();
+    assert_eq!(sandbox.tree(), before);
+}

@@ -93,10 +93,7 @@ fn nothing_of_this_machine_gets_into_the_project() {
     for path in [sandbox.root().to_str().unwrap(), env!("CARGO_MANIFEST_DIR")] {
         sandbox.git(["grep", "--fixed-strings", path]).exits(1);
     }
-    assert_eq!(
-        sandbox.read(".pi/settings.json"),
-        "{\n  \"skills\": [\n    \"../.claude/skills\"\n  ]\n}\n"
-    );
+    assert_eq!(sandbox.read(".pi/settings.json"), "{\n  \"skills\": [\"../.claude/skills\"]\n}\n");
 }
 
 #[test]
