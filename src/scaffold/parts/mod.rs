@@ -5,6 +5,7 @@ mod git_hook;
 mod ignore_rules;
 mod instructions;
 mod owned;
+mod pi_exclusions;
 mod prettier;
 mod settings;
 
@@ -41,7 +42,10 @@ pub fn consider_all(
 
     instructions::consider(planner, language);
     planner.consider(tree.claude_settings(), Owner::User, claude, settings::wake_hook);
-    planner.consider(tree.pi_settings(), Owner::User, pi && wanted.skills, settings::pi_skills);
+    planner.consider(tree.pi_settings(), Owner::User, pi && wanted.skills, |draft| {
+        settings::pi_skills(draft)?;
+        if pi { pi_exclusions::warn(draft) } else { Ok(()) }
+    });
     let hook = repo.git().hook_path("pre-commit")?;
     planner.consider(hook, Owner::GitHook, wanted.git_hook, |draft| git_hook::plan(draft, repo));
 
