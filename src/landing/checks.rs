@@ -38,7 +38,9 @@ pub fn run(hold: &Hold, checks: &[String], commit: CommitId) -> Result<()> {
         hold.put_back(commit, &format!("the check `{script}`"))?;
         if end != End::Exited(0) {
             // It may be the camp that is at fault, and not the mission.
-            hold.redirect.lacking().iter().for_each(|lack| hold.progress.warn(lack));
+            if let Some(lack) = hold.redirect.lacking() {
+                hold.progress.warn(&lack);
+            }
             let output = last_lines(&stdout);
             bail!(Setback::Check { command: script.clone(), ending: end.to_string(), output });
         }

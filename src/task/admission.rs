@@ -55,7 +55,8 @@ impl Gate {
             (Kind::Mission, Status::Landed) => true,
             (Kind::Mission, _) => match merges.of(&Project::open(home, &records.key)?, &task)? {
                 Merged::Upstream => return Ok(Self::until_pulled(&task)),
-                merged => merged == Merged::Locally,
+                Merged::Locally => true,
+                Merged::Nowhere => false,
             },
         };
         Ok(match (is_in, task.kind) {

@@ -46,17 +46,17 @@ pub fn copy(
     let reachable: Vec<_> =
         wanted.iter().filter(|path| is_free_way(&camp, path)).cloned().collect();
     let copier = Copier { checkout, camp: &camp, redirect, progress };
-    let copies = ignored_in_camp(&copier, &reachable)?;
-    if copies.len() < wanted.len()
-        && let Some(path) = wanted.iter().find(|path| !copies.contains(path))
+    let paths = ignored_in_camp(&copier, &reachable)?;
+    if paths.len() < wanted.len()
+        && let Some(path) = wanted.iter().find(|path| !paths.contains(path))
     {
         let path = path.display();
         progress.warn(&format!("{path} is not copied: in the camp it is not an ignored file"));
     }
-    let names: Vec<_> = copies.iter().map(|path| path.as_os_str().as_bytes()).collect();
+    let names: Vec<_> = paths.iter().map(|path| path.as_os_str().as_bytes()).collect();
     atomic::write(&record(site), &names.join(&0))?;
     progress.step("Copying ignored files");
-    copier.copy_all(&copies)
+    copier.copy_all(&paths)
 }
 
 fn listed(checkout: &Path) -> Result<Vec<PathBuf>> {

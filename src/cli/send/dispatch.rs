@@ -109,7 +109,9 @@ impl Args {
                 task.camp_base
             ));
         }
-        lacking_in_camp(project, &task).into_iter().for_each(|lack| ui.warn(lack));
+        if let Some(lack) = lacking_in_camp(project, &task) {
+            ui.warn(lack);
+        }
         if let Some(caveat) = harness::get(task.harness).caveat(task.backend != Backend::Headless)
             && task.internal.permissions == Permissions::Guarded
         {

@@ -11,19 +11,18 @@ use crate::scaffold::tree::{Tree, follow_links};
 use crate::scaffold::{Owner, Purpose};
 use crate::store::atomic;
 
-const IGNORE_FILE: &str = ".prettierignore";
-
 /// It comes last, as it names what the other parts install.
 pub fn consider(planner: &mut Planner) {
+    let path = planner.tree.prettier_ignore();
     let is_wanted = match planner.purpose {
         Purpose::Uninstall => false,
-        _ if planner.patch.config.files.contains_key(IGNORE_FILE) => true,
+        _ if planner.patch.config.files.contains_key(&planner.tree.name_of(&path)) => true,
         Purpose::Init => is_used(planner.tree).unwrap_or(false),
         // A set-up is not out of date because the project has taken up Prettier since.
         Purpose::Upgrade { .. } => false,
     };
     let rules = if is_wanted { rules(planner) } else { BTreeSet::new() };
-    planner.consider(planner.tree.path().join(IGNORE_FILE), Owner::User, is_wanted, |draft| {
+    planner.consider(path, Owner::User, is_wanted, |draft| {
         draft.because("keeps Prettier from the files of vx");
         draft.keep_lines(&rules.iter().map(String::as_str).collect::<Vec<_>>())
     });

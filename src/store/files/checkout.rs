@@ -24,6 +24,9 @@ table! { Checkout, ROWS:
     /// The plugin that wakes an OpenCode commander.
     opencode_plugin() = ".opencode/plugins/vexillum-wake.ts",
         Safe("nothing wakes OpenCode until `vx upgrade`");
+    /// What Prettier passes over, and among that the files of vx.
+    prettier_ignore() = ".prettierignore",
+        Unsafe("your own rules are lost; `vx upgrade` restores the rest");
     /// The choices of `vx init`, and a record of what it added.
     config() = ".vexillum/config.json",
         Unsafe("`vx init` makes it again, but `vx uninstall` then leaves more behind");

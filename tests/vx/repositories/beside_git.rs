@@ -66,10 +66,8 @@ fn a_rebase_whose_objects_were_pruned_is_made_again_and_never_lands_broken() {
     let task = sandbox.mission("work", &format!("mkdir d; {}", commit("d/work")));
     sandbox.sh(&format!("mkdir d; {}", commit("d/mine"))).ok();
     let prune = "id=$(git rev-parse HEAD:d); rm -f $(git rev-parse --git-common-dir)/objects/$(echo $id | sed 's,..,&/,')";
-    sandbox.write_executable(
-        ".git/hooks/post-rewrite",
-        &format!("mkdir $HOME/once || exit 0; {prune}"),
-    );
+    sandbox
+        .write_script(".git/hooks/post-rewrite", &format!("mkdir $HOME/once || exit 0; {prune}"));
 
     task.vx("land").ok();
 
@@ -106,7 +104,7 @@ fn a_landing_waits_for_a_commit_of_the_users_that_is_under_way() {
     let sandbox = Sandbox::new();
     let task = sandbox.mission("work", &commit("work"));
     let editor = format!("touch $HOME/editing; {}", sandbox.held("editor", "echo Mine > \"$1\""));
-    sandbox.write_executable(sandbox.root().join("bin/editor"), &editor);
+    sandbox.write_script(sandbox.root().join("bin/editor"), &editor);
     let user =
         sandbox.sh("echo mine > mine; git add mine; GIT_EDITOR=editor git commit -q").spawn();
     sandbox.await_success("test -e $HOME/editing");
@@ -165,7 +163,7 @@ fn the_checkout_follows_through_an_alias_of_its_branch_and_past_touched_files() 
     sandbox.git(["symbolic-ref", "refs/heads/master", "refs/heads/main"]).ok();
     let edit = "echo more >> README; git commit -qam More";
     sandbox.task(sandbox.dispatching("work", edit).args(["--base", "master"])).settles_as("done");
-    sandbox.write_executable(
+    sandbox.write_script(
         ".git/hooks/post-merge",
         "git diff --name-only ORIG_HEAD HEAD > $HOME/merged",
     );

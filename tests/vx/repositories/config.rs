@@ -40,10 +40,8 @@ fn each_way(extra: &str, scene: impl Fn(&Sandbox)) {
 fn the_hooks_that_it_names_are_run() {
     each_way("[core]\nhooksPath = ~/hooks\n", |sandbox| {
         for hook in ["post-checkout", "post-merge"] {
-            sandbox.write_executable(
-                sandbox.home().join("hooks").join(hook),
-                "basename $0 >> $HOME/ran",
-            );
+            sandbox
+                .write_script(sandbox.home().join("hooks").join(hook), "basename $0 >> $HOME/ran");
         }
         sandbox.mission("work", &commit("work")).vx("land").ok();
         assert_eq!(sandbox.read(sandbox.home().join("ran")), "post-checkout\npost-merge\n");

@@ -121,7 +121,7 @@ fn bound_by_modes() -> Sandbox {
     if sandbox.sh("id -u").ok() == "0" {
         let without = "setpriv --inh-caps=-all --bounding-set=-dac_override,-dac_read_search";
         let wrapper = format!("exec {without} {} \"$@\"", env!("CARGO_BIN_EXE_vx"));
-        sandbox.write_executable(sandbox.root().join("bin/vx"), &wrapper);
+        sandbox.write_script(sandbox.root().join("bin/vx"), &wrapper);
     }
     sandbox
 }

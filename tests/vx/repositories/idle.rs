@@ -37,7 +37,7 @@ fn more_tasks_than_descriptors_are_watched_told_of_landed_and_struck() {
     const TASKS: usize = 70;
     let sandbox = Sandbox::new();
     let limited = format!("ulimit -n 64; exec {} \"$@\"", env!("CARGO_BIN_EXE_vx"));
-    sandbox.write_executable(sandbox.root().join("bin/vx"), &limited);
+    sandbox.write_script(sandbox.root().join("bin/vx"), &limited);
     sandbox.git(["gc", "-q"]).ok();
     sandbox.settings(&json!({ "max_soldiers": 60 }));
     let send = |number| {

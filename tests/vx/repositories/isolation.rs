@@ -101,7 +101,7 @@ fn every_variable_that_leads_into_the_checkout_leads_into_the_camp() {
     sandbox.set_env("FLAGS", format!("--require={app}/x.js sqlite:///{app}/db"));
     let show = "echo \"$LIST $FLAGS $VX_PROJECT\" >> $HOME/seen";
     sandbox.settings(&json!({ "setup": [show], "checks": [show] }));
-    sandbox.write_executable(".git/hooks/pre-rebase", &format!("VX_PROJECT={app}; {show}"));
+    sandbox.write_script(".git/hooks/pre-rebase", &format!("VX_PROJECT={app}; {show}"));
 
     let task = sandbox.mission("work", &format!("{show}; {}", commit("work")));
     sandbox.sh(&format!("{}; vx land work", commit("mine"))).ok();
@@ -202,7 +202,7 @@ fn hooks_in_an_ignored_folder_guard_a_camp_too() {
     let sandbox = Sandbox::new();
     sandbox.write(".husky/_/.gitignore", "*\n");
     sandbox.write(".husky/pre-commit", "! git diff --cached | grep -q forbidden\n");
-    sandbox.write_executable(".husky/_/pre-commit", "exec sh -e .husky/pre-commit");
+    sandbox.write_script(".husky/_/pre-commit", "exec sh -e .husky/pre-commit");
     sandbox.sh("git add .; git commit -qm Hooks; git config core.hooksPath .husky/_").ok();
 
     for _ in ["new", "warm"] {
@@ -215,7 +215,7 @@ fn hooks_in_an_ignored_folder_guard_a_camp_too() {
 #[test]
 fn hooks_that_a_camp_cannot_have_are_warned_of() {
     let sandbox = Sandbox::new();
-    sandbox.write_executable("../hooks/pre-commit", "false");
+    sandbox.write_script("../hooks/pre-commit", "false");
     sandbox.git(["config", "core.hooksPath", "../hooks"]).ok();
 
     let sent = sandbox.dispatching("work", "true").exits(0);

@@ -63,8 +63,9 @@ fn a_git_that_is_killed_as_it_writes_the_checkout_is_undone_at_once() {
     for victim in [" read-tree ", " update-ref ", " fast-forward "] {
         let sandbox = Sandbox::new();
         let (task, land) = landing_half_way(&sandbox);
-        let victims = [victim, " merge "].map(|word| sandbox.processes_with(word)).concat();
-        victims.iter().for_each(|&pid| kill(pid, Signal::SIGKILL).unwrap());
+        for pid in [victim, " merge "].map(|word| sandbox.processes_with(word)).concat() {
+            kill(pid, Signal::SIGKILL).unwrap();
+        }
         sandbox.release("filter");
 
         assert_eq!(Outcome::from(land).code, Some(1), "{victim}");
@@ -81,7 +82,7 @@ fn a_git_that_is_killed_at_any_of_its_hooks_in_a_landing_is_made_good_by_the_nex
     let fuse = "[ -e $HOME/fuse ] || exit 0; n=$(cat $HOME/fuse); echo $((n - 1)) > $HOME/fuse; \
                 [ $n != 0 ] || { rm $HOME/fuse; kill -9 $PPID; }";
     for hook in ["reference-transaction", "post-index-change", "post-checkout", "post-rewrite"] {
-        sandbox.write_executable(format!(".git/hooks/{hook}"), fuse);
+        sandbox.write_script(format!(".git/hooks/{hook}"), fuse);
     }
     sandbox.check_with("echo litter >> README");
     for nth in 0..100 {
@@ -108,7 +109,7 @@ fn a_git_that_is_killed_at_any_of_its_hooks_in_a_landing_is_made_good_by_the_nex
 #[test]
 fn the_lock_of_a_commit_that_was_killed_in_its_hook_stops_neither_resume_nor_land() {
     let sandbox = Sandbox::new();
-    sandbox.write_executable(".git/hooks/pre-commit", "mkdir $HOME/once || exit 0; sleep 600");
+    sandbox.write_script(".git/hooks/pre-commit", "mkdir $HOME/once || exit 0; sleep 600");
     let task = sandbox.dispatch("work", "echo more >> README; git commit -qam More");
     sandbox.await_success("test -e $HOME/once");
     sandbox.kill_all();
@@ -169,7 +170,7 @@ fn interrupt_in(sandbox: &Sandbox, hook: &str) {
     }
     sandbox.sh(&commit("mine")).ok();
     let hang = format!("mkdir $HOME/once || exit 0; {}", sandbox.held("hook", ":"));
-    sandbox.write_executable(format!(".git/hooks/{hook}"), &hang);
+    sandbox.write_script(format!(".git/hooks/{hook}"), &hang);
     let mut land = sandbox.vx(["land", "one"]);
     land.command.process_group(0);
     let land = land.spawn();

@@ -8,26 +8,19 @@ mod isolation;
 mod kills;
 mod odd;
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
 use crate::support::{Sandbox, TaskRef, tools};
 
 impl Sandbox {
-    fn write_executable(&self, path: impl AsRef<Path>, script: &str) {
-        let _ = fs::remove_file(self.repo.join(&path));
-        self.write(&path, format!("#!/bin/sh\n{script}\n"));
-        fs::set_permissions(self.repo.join(path), Permissions::from_mode(0o755)).unwrap();
-    }
-
     /// Runs `script` before each git command, with its arguments. The real one is `$git`.
     fn before_git(&self, script: &str) {
         let git = tools::system_programs().join("git");
         let wrapper = format!("git={}\n{script}\nexec $git \"$@\"", git.display());
-        self.write_executable(self.root().join("bin/git"), &wrapper);
+        self.write_script(self.root().join("bin/git"), &wrapper);
     }
 
     /// Runs `script` once, before the first git command that has one of `words` as an argument.

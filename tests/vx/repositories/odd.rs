@@ -150,7 +150,7 @@ fn a_quota_that_is_not_the_disks_gets_no_hint_about_the_disk() {
     sandbox.check_with("echo 'write: No space left on device'; false");
     let task = sandbox.mission("work", &commit("work"));
     sandbox.sh(&commit("mine")).ok();
-    sandbox.write_executable(
+    sandbox.write_script(
         ".git/hooks/pre-rebase",
         "mkdir $HOME/once || exit 0; echo 'API: Quota exceeded'; false",
     );

@@ -72,9 +72,4 @@ impl Sandbox {
         assert!(text.contains(old), "{old:?} is not in {path}:\n{text}");
         self.write(path, text.replace(old, new));
     }
-
-    fn write_script(&self, path: &str, script: &str) {
-        self.write(path, script);
-        fs::set_permissions(self.repo.join(path), fs::Permissions::from_mode(0o755)).unwrap();
-    }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fs;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -109,6 +109,21 @@ impl Sandbox {
         let path = self.repo.join(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, contents).unwrap();
+    }
+
+    /// Writes an executable file, for `sh` unless it begins with a `#!` line of its own.
+    pub fn write_script(&self, path: impl AsRef<Path>, script: &str) {
+        let path = self.repo.join(path);
+        // It may be a link to a real program.
+        if path.is_symlink() && path.starts_with(self.root.join("bin")) {
+            fs::remove_file(&path).unwrap();
+        }
+        let has_interpreter = script.starts_with("#!");
+        self.write(
+            &path,
+            if has_interpreter { script.into() } else { format!("#!/bin/sh\n{script}\n") },
+        );
+        fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
     }
 
     #[track_caller]
