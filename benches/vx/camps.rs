@@ -53,7 +53,7 @@ impl<'a> Race<'a> {
         let wt =
             which::which("wt").expect("`cargo install worktrunk --version 0.67.0` installs wt");
         ground.sandbox.install("wt", &wt);
-        nix::unistd::mkfifo(&ground.sandbox.root().join("begun"), Mode::S_IRWXU).unwrap();
+        prepare(&ground.sandbox);
         Self { ground, samples: BTreeMap::new() }
     }
 
@@ -97,14 +97,23 @@ impl<'a> Race<'a> {
         sandbox.git(["merge", "--ff-only", &branch]).ok();
         self.time(STRIKE, sandbox.vx(["strike", "task"]));
 
-        for files in ["kernel/f*.c", "kernel/sched/c*.c", "mm/mem*.c"] {
-            let edit = format!("for file in {files}; do echo >> $file; done; git commit -qam Move");
-            sandbox.sh(&edit).ok();
-        }
-        work_a_while(sandbox.git(["status"]));
+        move_base(sandbox);
         self.take(WARM, || first_instruction(sandbox, "true"));
         sandbox.sh("vx strike task && vx camp gc --all").ok();
     }
+}
+
+/// Makes the pipe on which a soldier says that it has begun.
+pub fn prepare(sandbox: &Sandbox) {
+    nix::unistd::mkfifo(&sandbox.root().join("begun"), Mode::S_IRWXU).unwrap();
+}
+
+pub fn move_base(sandbox: &Sandbox) {
+    for files in ["kernel/f*.c", "kernel/sched/c*.c", "mm/mem*.c"] {
+        let edit = format!("for file in {files}; do echo >> $file; done; git commit -qam Move");
+        sandbox.sh(&edit).ok();
+    }
+    work_a_while(sandbox.git(["status"]));
 }
 
 /// As any real use would: until a `status` in a later second, git reads fresh files again and again.
@@ -114,7 +123,7 @@ fn work_a_while(status: Call) {
 }
 
 /// How long a soldier takes to begin. It goes on with `script`, and has ended when this returns.
-fn first_instruction(sandbox: &Sandbox, script: &str) -> Duration {
+pub fn first_instruction(sandbox: &Sandbox, script: &str) -> Duration {
     let pipe = sandbox.root().join("begun");
     let dispatch = sandbox.dispatching("task", &format!(": > {}; {script}", pipe.display()));
     let listener = thread::spawn(move || fs::File::open(pipe).map(|_| Instant::now()));

@@ -29,28 +29,24 @@ fn send(sandbox: &Sandbox, count: usize, script: impl Fn(usize) -> String) -> Ve
 
 pub fn land() {
     let ground = Ground::part();
-    ground
-        .sandbox
-        .write(ground.folder.path().join("vexillum/settings.json"), r#"{"keep_camps": 10}"#);
-    let sandbox = &ground.sandbox;
-    let round = |by_hand: bool| {
-        let tasks = send(sandbox, 10, |at| format!("{}; git commit -qam Edit", edit(at)));
-        let mut script = String::new();
-        for task in &tasks {
-            let (camp, branch) = (task.field("camp_path"), task.field("camp_branch"));
-            writeln!(script, "git -C {camp} rebase -q main; git merge -q --ff-only {branch}")
-                .unwrap();
-        }
-        let call = if by_hand { sandbox.sh(&script) } else { sandbox.vx(["land", "--all"]) };
-        let took = time(|| drop(call.ok()));
-        assert_eq!(
-            sandbox.vx(["strike", "--landed"]).json()["struck"].as_array().unwrap().len(),
-            10
-        );
-        took
-    };
-    let (ours, theirs): (Vec<_>, Vec<_>) = (0..7).map(|_| (round(false), round(true))).unzip();
+    let (ours, theirs): (Vec<_>, Vec<_>) =
+        (0..7).map(|_| (round(&ground, false), round(&ground, true))).unzip();
     ratio("land --all, 10 missions / rebase and merge", median(ours), median(theirs), 1.2);
+}
+
+/// How long ten new missions take to land.
+pub fn round(Ground { sandbox, folder }: &Ground, by_hand: bool) -> Duration {
+    sandbox.write(folder.path().join("vexillum/settings.json"), r#"{"keep_camps": 10}"#);
+    let tasks = send(sandbox, 10, |at| format!("{}; git commit -qam Edit", edit(at)));
+    let mut script = String::new();
+    for task in &tasks {
+        let (camp, branch) = (task.field("camp_path"), task.field("camp_branch"));
+        writeln!(script, "git -C {camp} rebase -q main; git merge -q --ff-only {branch}").unwrap();
+    }
+    let call = if by_hand { sandbox.sh(&script) } else { sandbox.vx(["land", "--all"]) };
+    let took = time(|| drop(call.ok()));
+    assert_eq!(sandbox.vx(["strike", "--landed"]).json()["struck"].as_array().unwrap().len(), 10);
+    took
 }
 
 /// Every mission has a commit. Half have uncommitted and untracked files too, five change one file

@@ -10,6 +10,7 @@ mod forum;
 mod landing;
 mod linux;
 mod measure;
+mod release;
 mod scale;
 mod supervision;
 #[path = "../../tests/vx/support/mod.rs"]
@@ -22,6 +23,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("forum", forum::run),
     ("land", landing::land),
     ("radar", landing::radar),
+    ("release", release::run),
     ("wake", supervision::wake),
     ("background", supervision::background),
     ("soak", supervision::soak),

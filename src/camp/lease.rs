@@ -219,6 +219,7 @@ impl Site<'_> {
         let worktree = self.pool.project.repo.register_worktree(&self.path(), commit)?;
         worktree.configure_like(&source.repo)?;
         worktree.populate(&source.repo, commit, progress)?;
+        worktree.accept_fresh_unnormalized()?;
         Ok(worktree)
     }
 

@@ -1,10 +1,12 @@
 //! The repository, and the files of vx's that are in it.
 
+use std::path::Path;
+
 use anyhow::Result;
 
 use super::{Finding, Level};
 use crate::camp::Pool;
-use crate::git::Repo;
+use crate::git::{Git, Repo};
 use crate::project::models::Models;
 use crate::project::{Project, Settings, yolo};
 use crate::scaffold::{self, Choices, Notice, NoticeKind, Purpose, Step, check};
@@ -33,7 +35,14 @@ pub fn repository(project: &Project) -> Result<Vec<Finding>> {
 /// What would lead from a camp back to the checkout. It says nothing if there is none.
 pub fn camps(project: &Project) -> Result<Vec<Finding>> {
     // No camp has this number, and the answers hold for all.
-    let doubts = Pool::of(project).redirect(0)?.doubts_in(project.checkout().path());
+    let (redirect, checkout) = (Pool::of(project).redirect(0)?, project.checkout());
+    let mut doubts = redirect.doubts_in(checkout.path());
+    let has_setup = project.settings().is_ok_and(|settings| !settings.setup.is_empty());
+    if !has_setup && !checkout.path().join(".worktreeinclude").exists() {
+        let git = Git::at(checkout.path());
+        let is_ignored = |path: &Path| git.ignores_all(&[path.to_owned()]).unwrap_or(false);
+        doubts.extend(redirect.lacking(is_ignored));
+    }
     Ok(doubts.into_iter().map(|doubt| Level::Warning.says(doubt)).collect())
 }
 

@@ -33,6 +33,12 @@ impl Repo {
         self.git().hook_path("")
     }
 
+    /// Since git 2.54, a hook may also be a command in the config.
+    fn has_hook(&self, folder: &Path, name: &str) -> Result<bool> {
+        let is_it = |(key, value): (&str, _)| key.starts_with("hook.") && value == Some(name);
+        Ok(folder.join(name).exists() || self.config()?.entries().any(is_it))
+    }
+
     /// The folder of hooks, where `core.hooksPath` gives it from the top of each worktree.
     pub fn hooks_in_worktree(&self) -> Result<Option<&Path>> {
         let chosen = self.config()?.get("core.hookspath");
@@ -54,7 +60,7 @@ impl Repo {
 
     /// Runs the `post-merge` hook here, as `git merge` does. Ctrl-C ends it along with `vx`.
     pub fn run_post_merge(&self, progress: &dyn Progress) -> Result<()> {
-        if !self.hooks_folder()?.join("post-merge").exists() {
+        if !self.has_hook(&self.hooks_folder()?, "post-merge")? {
             return Ok(());
         }
         let mut git = self.git().command(None::<&str>);
@@ -73,7 +79,7 @@ impl Worktree {
         variables: impl FnOnce() -> Changes,
     ) -> Result<()> {
         let hooks = source.hooks_folder()?;
-        if !hooks.join("post-checkout").exists() {
+        if !source.has_hook(&hooks, "post-checkout")? {
             return Ok(());
         }
         let mut setting = OsString::from("core.hooksPath=");

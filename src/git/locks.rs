@@ -199,7 +199,7 @@ impl<'a> Locks<'a> {
                     !lock.ends_with("index.lock") || lock.parent() == Some(&git_dir)
                 }
                 Place::Elsewhere => false,
-                Place::Unknown => true,
+                Place::Unknown => git.process.user.is_none_or(|user| user == seen.uid()),
             }
     }
 }

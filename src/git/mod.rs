@@ -40,14 +40,14 @@ mod unnormalized;
 mod worktree;
 
 pub use changes::{Commit, FileStat};
-pub use forward::FastForward;
+pub use forward::{FastForward, Forwarder};
 pub use history::Change;
 pub use hooks::NextCommit;
 pub use ids::{BranchName, CommitId};
 pub use locks::Owner;
 pub use program::{Git, REPOSITORY_VARIABLES, unbound_command};
 pub use remote::Remote;
-pub use repair::Workplace;
+pub use repair::{Loss, Workplace};
 pub use repo::Repo;
 pub use rewrite::Rebase;
 pub use shelter::Shelter;

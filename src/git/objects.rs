@@ -9,9 +9,10 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Error, Result, anyhow};
+use git2::{ObjectType, Odb, Oid};
 
 use super::program::{Run, failure, is_passing};
-use super::{CommitId, Repo, running};
+use super::{CommitId, Repo, TreeId, running};
 use crate::os::streams;
 use crate::store::atomic;
 
@@ -36,7 +37,44 @@ impl Repo {
         {
             return if self.is_whole(&[tip], Some(base))? { Err(error) } else { Ok(false) };
         }
-        self.is_whole(&[tip], Some(base))
+        Ok(self.is_plainly_whole(tip, base).unwrap_or(false)
+            || self.is_whole(&[tip], Some(base))?)
+    }
+
+    /// As [`Self::is_whole`], with no process. It knows of no object that may be missing.
+    fn is_plainly_whole(&self, tip: CommitId, base: CommitId) -> Result<bool> {
+        // One of its own, since that of the repository remembers what it has read.
+        let objects = Odb::new()?;
+        objects
+            .add_disk_alternate(self.common_dir().join("objects").to_str().context("not UTF-8")?)?;
+        for commit in self.commits_beyond(tip, &[base])? {
+            let commit = self.raw.find_commit(commit.0)?;
+            let before = commit.parents().next().map(|parent| parent.tree_id());
+            if !objects.exists(commit.id()) || !self.has_tree(&objects, commit.tree_id(), before)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// What `tree` shares with `whole` is not read.
+    fn has_tree(&self, objects: &Odb, tree: Oid, whole: Option<Oid>) -> Result<bool> {
+        let whole = whole.and_then(|whole| self.raw.find_tree(whole).ok());
+        for entry in &self.raw.find_tree(tree)? {
+            let known = whole
+                .as_ref()
+                .and_then(|whole| Some(whole.get_name_bytes(entry.name_bytes())?.id()));
+            let is_there = match entry.kind() {
+                _ if known == Some(entry.id()) => true,
+                Some(ObjectType::Tree) => self.has_tree(objects, entry.id(), known)?,
+                Some(ObjectType::Blob) => objects.exists(entry.id()),
+                _ => true,
+            };
+            if !is_there {
+                return Ok(false);
+            }
+        }
+        Ok(objects.exists(tree))
     }
 
     /// Whether the repository has every object of `tips` beyond `base`.
@@ -64,6 +102,32 @@ impl Repo {
         let is_promise =
             |(key, _): (&str, _)| key == "extensions.partialclone" || key.ends_with(".promisor");
         Ok(self.config()?.entries().any(is_promise).then_some("--missing=allow-promisor"))
+    }
+
+    /// `tree` less each file and folder whose object is gone. What it shares with `whole` is not read.
+    pub(super) fn readable_part(
+        &self,
+        tree: TreeId,
+        whole: Option<TreeId>,
+    ) -> Result<Option<TreeId>> {
+        let Ok(tree) = self.raw.find_tree(tree.0) else { return Ok(None) };
+        let whole = whole.and_then(|whole| self.raw.find_tree(whole.0).ok());
+        let (objects, mut part) = (self.raw.odb()?, self.raw.treebuilder(Some(&tree))?);
+        for entry in &tree {
+            let (name, id) = (entry.name_bytes(), entry.id());
+            let known =
+                whole.as_ref().and_then(|whole| Some(TreeId(whole.get_name_bytes(name)?.id())));
+            match entry.kind() {
+                _ if known == Some(TreeId(id)) => {}
+                Some(ObjectType::Tree) => match self.readable_part(TreeId(id), known)? {
+                    Some(inner) => drop(part.insert(name, inner.0, entry.filemode())?),
+                    None => part.remove(name)?,
+                },
+                Some(ObjectType::Blob) if !objects.exists(id) => part.remove(name)?,
+                _ => {}
+            }
+        }
+        Ok(Some(TreeId(part.write()?)))
     }
 
     fn pack(&self, tip: CommitId, base: Option<CommitId>) -> Result<KeptPack> {

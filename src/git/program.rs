@@ -121,7 +121,11 @@ pub(super) fn failure(command: &Command, status: ExitStatus, stderr: &[u8]) -> E
 
 /// Whether the same command may well work next time: git was killed, or had no room.
 pub(super) fn is_passing(error: &Error) -> bool {
-    error.is::<Killed>() || DiskFault::behind(error).is_some()
+    is_killed(error) || DiskFault::behind(error).is_some()
+}
+
+pub(super) fn is_killed(error: &Error) -> bool {
+    error.is::<Killed>()
 }
 
 /// The error of a write by libgit2, which like git gives its cause in words alone.

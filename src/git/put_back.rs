@@ -29,11 +29,7 @@ impl Worktree {
         let saved = objects::retry(|| {
             let (_, files) = git.trees_of_index_and_files(survey)?;
             let saved = repo.record_commit(files, &parents, "What vx found in the camp")?;
-            let name = format!("{PUT_BACK}/{saved}");
-            if repo.resolve(&name)?.is_none() {
-                repo.keep(&name, saved, Some(commit))?;
-            }
-            Ok(saved)
+            repo.keep_put_back(saved, commit).map(|()| saved)
         })?;
 
         atomic::write(&self.git_dir().join(UNDER_WAY), commit.to_string().as_bytes())?;
@@ -61,6 +57,12 @@ impl Worktree {
 }
 
 impl Repo {
+    /// Gives `saved`, a commit of ours on top of `base`, a ref among what was put back.
+    pub(super) fn keep_put_back(&self, saved: CommitId, base: CommitId) -> Result<()> {
+        let name = format!("{PUT_BACK}/{saved}");
+        if self.resolve(&name)?.is_some() { Ok(()) } else { self.keep(&name, saved, Some(base)) }
+    }
+
     /// The ref and the commit of each thing that was put back before `time`.
     pub fn put_back_before(&self, time: Timestamp) -> Result<Vec<(String, CommitId)>> {
         let mut saved = self.refs_under(&format!("{PUT_BACK}/"))?;

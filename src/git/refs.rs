@@ -8,7 +8,7 @@ use std::os::unix::process::CommandExt;
 use anyhow::{Context, Result, ensure};
 use git2::Signature;
 
-use super::program::{Run, complaint};
+use super::program::{Run, complaint, is_killed};
 use super::{BranchName, CommitId, Repo, TreeId};
 use crate::refusal::refusal;
 
@@ -66,7 +66,9 @@ impl Repo {
         };
         // In a group of its own, git finishes and frees its locks though `vx` is killed.
         update.arg(old.map(|old| old.to_string()).unwrap_or_default()).process_group(0);
-        let written = self.locks().retry(&self.locks().of_ref(name), || update.run());
+        let written = self.locks().retry(&self.locks().of_ref(name), || {
+            update.run().or_else(|error| if is_killed(&error) { update.run() } else { Err(error) })
+        });
         let now = self
             .resolve(name)
             .or_else(|error| written.as_ref().map_or(Ok(old), |()| Err(error)))?;

@@ -1,7 +1,7 @@
 //! A worktree that git cannot read, as after a power cut or a `git prune` beside a commit.
 //!
 //! A repair changes no file of the work. It makes git's own records agree with the objects that exist,
-//! so that what a lost commit held shows as uncommitted.
+//! and keeps what can still be read of a commit that it gives up.
 
 use std::fs;
 
@@ -9,12 +9,15 @@ use anyhow::{Context, Error, Result, anyhow};
 
 use super::head::{OTHER_HEADS, commits_in};
 use super::objects::complaint_of;
-use super::program::{Run, records};
+use super::program::{Run, path_list, path_of, records};
 use super::survey::NO_MONITOR;
 use super::trees::{Scratch, ScratchIndex};
-use super::{BranchName, CommitId, Link, Repo, Worktree};
+use super::{BranchName, CommitId, Git, Link, Repo, Worktree};
 use crate::os::streams;
 use crate::store::atomic;
+
+/// Records of `git ls-files --stage`.
+type Entries = Vec<Vec<u8>>;
 
 /// A task's branch, and its worktree if it has one.
 pub struct Workplace<'a> {
@@ -23,6 +26,13 @@ pub struct Workplace<'a> {
     pub branch: &'a BranchName,
     /// A commit that is known to be whole.
     pub base: Option<CommitId>,
+}
+
+/// A branch or a HEAD has had to go back, since objects of its last commits are gone.
+pub struct Loss {
+    pub now: CommitId,
+    /// A commit with what could still be read of the files that it had.
+    pub kept: Option<CommitId>,
 }
 
 impl Workplace<'_> {
@@ -56,11 +66,8 @@ impl Workplace<'_> {
         complaint_of(git.survey().and_then(|survey| ScratchIndex::of(&git, &survey)?.try_reading()))
     }
 
-    /// Repairs what can be, and gives the commit that the branch had to go back to, if it did.
-    pub fn repair(&self) -> Result<Option<CommitId>> {
-        let rewound = self.repair_branch()?;
-        let mut logs = vec![self.branch.reference()];
-        logs.retain(|_| !self.branch_log().is_empty());
+    /// Repairs what can be, and tells of each commit that had to be given up.
+    pub fn repair(&self) -> Result<Vec<Loss>> {
         let mut git = self.repo.git();
         if let Some(worktree) = &self.worktree {
             worktree.remove_dead_locks(self.branch)?;
@@ -68,17 +75,32 @@ impl Workplace<'_> {
                 atomic::grant_access(worktree.path());
             }
             atomic::write(&worktree.git_dir().join("commondir"), b"../..\n")?;
-            self.repair_head(worktree)?;
+            if worktree.branch().is_none() && worktree.head(self.repo)?.is_none() {
+                worktree.attach(self.branch)?;
+            }
+            git = worktree.remains();
+        }
+        let mut losses = Vec::new();
+        // git looks at no index under a branch that it cannot read.
+        if self.repo.tip(self.branch).is_err() {
+            losses.extend(self.repair_branch()?);
+        }
+        // This may bring back the very objects that the commits lack.
+        self.worktree.iter().try_for_each(|worktree| self.store_lost_files(worktree))?;
+        losses.extend(self.repair_branch()?);
+        let mut logs =
+            Vec::from_iter((!self.branch_log().is_empty()).then(|| self.branch.reference()));
+        if let Some(worktree) = &self.worktree {
+            losses.extend(self.repair_head(worktree)?);
             self.repair_index(worktree)?;
             logs.extend((!worktree.visited().is_empty()).then(|| "HEAD".into()));
-            git = worktree.remains();
         }
         let expire =
             ["reflog", "expire", "--stale-fix", "--expire=never", "--expire-unreachable=never"];
         if !logs.is_empty() {
             git.command(expire).args(logs).run()?;
         }
-        Ok(rewound)
+        Ok(losses)
     }
 
     fn branch_log(&self) -> Vec<CommitId> {
@@ -99,13 +121,29 @@ impl Workplace<'_> {
         self.base.context("none of its commits is whole")
     }
 
-    fn repair_branch(&self) -> Result<Option<CommitId>> {
+    /// Keeps the files of `lost` that can still be read, in a commit on `now`.
+    fn give_up(&self, lost: Option<CommitId>, now: CommitId) -> Result<Loss> {
+        let files = lost.and_then(|lost| self.repo.tree_of(lost).ok());
+        let (repo, whole) = (self.repo, self.repo.tree_of(now)?);
+        let files =
+            files.map(|files| repo.readable_part(files, Some(whole))).transpose()?.flatten();
+        let keep = |files| {
+            let kept =
+                repo.record_commit(files, &[now], "What vx could still read of a damaged commit")?;
+            repo.keep_put_back(kept, now).map(|()| kept)
+        };
+        Ok(Loss { now, kept: files.map(keep).transpose()? })
+    }
+
+    fn repair_branch(&self) -> Result<Option<Loss>> {
         let tip = self.repo.tip(self.branch);
         if tip.as_ref().map_or(Ok(false), |tip| tip.map_or(Ok(true), |tip| self.is_whole(tip)))? {
             return Ok(None);
         }
-        let commit = self.newest_whole(&self.branch_log())?;
-        if let Ok(Some(tip)) = tip {
+        let (log, tip) = (self.branch_log(), tip.ok().flatten());
+        let (last, commit) = (tip.or(log.last().copied()), self.newest_whole(&log)?);
+        let loss = (last != Some(commit)).then(|| self.give_up(last, commit)).transpose()?;
+        if let Some(tip) = tip {
             self.repo.move_branch(self.branch, tip, commit)?;
         } else {
             // git changes no ref that it cannot read.
@@ -113,21 +151,47 @@ impl Workplace<'_> {
                 self.repo.locks().take(&self.repo.common_dir().join(self.branch.reference()))?;
             lock.commit(format!("{commit}\n").as_bytes())?;
         }
-        Ok(Some(commit))
+        Ok(loss)
     }
 
-    fn repair_head(&self, worktree: &Worktree) -> Result<()> {
+    fn repair_head(&self, worktree: &Worktree) -> Result<Option<Loss>> {
         for file in OTHER_HEADS.map(|name| worktree.git_dir().join(name)) {
             if !self.repo.is_whole(&commits_in(&file), self.base)? {
                 atomic::remove(&file)?;
             }
         }
-        match (worktree.branch(), worktree.head(self.repo)) {
-            (Some(_), Ok(None)) => Ok(()),
-            (_, Ok(Some(head))) if self.is_whole(head)? => Ok(()),
-            (None, Ok(None)) => worktree.attach(self.branch),
-            _ => worktree.detach(self.newest_whole(&worktree.visited())?),
+        let head = worktree.head(self.repo);
+        if head
+            .as_ref()
+            .map_or(Ok(false), |head| head.map_or(Ok(true), |head| self.is_whole(head)))?
+        {
+            return Ok(None);
         }
+        let commit = self.newest_whole(&worktree.visited())?;
+        let loss = self.give_up(head.ok().flatten(), commit)?;
+        worktree.detach(commit).map(|()| Some(loss))
+    }
+
+    /// The entries of the index whose object exists, and the others.
+    fn index_entries(&self, git: &Git) -> Result<(Entries, Entries)> {
+        let listed = git.command(NO_MONITOR).args(["ls-files", "--stage", "-z"]).bytes()?;
+        let objects = self.repo.raw.odb()?;
+        // `<mode> <id> <stage>\t<path>`
+        Ok(records(&listed).map(<[u8]>::to_vec).partition(|entry| {
+            let id = str::from_utf8(&entry[7..47]).ok().and_then(|id| id.parse().ok());
+            entry.starts_with(b"160000") || id.is_some_and(|id| objects.exists(id))
+        }))
+    }
+
+    /// Writes the object of each file in the index again, where that is gone.
+    fn store_lost_files(&self, worktree: &Worktree) -> Result<()> {
+        let Ok(git) = worktree.git() else { return Ok(()) };
+        let Ok((_, lost)) = self.index_entries(&git) else { return Ok(()) };
+        let paths = lost.iter().map(|entry| path_of(&entry[50..]));
+        let paths = paths.filter(|path| git.folder().join(path).symlink_metadata().is_ok());
+        let scratch = Scratch::empty(&git)?;
+        let mut store = scratch.command(["update-index", "--add", "-z", "--stdin"]);
+        complaint_of(store.stdin(path_list(paths)?).run()).map(drop)
     }
 
     /// Keeps each entry whose object exists. An index that cannot be read at all gives way to HEAD's.
@@ -139,19 +203,9 @@ impl Workplace<'_> {
         }
         let index = worktree.git_dir().join("index");
         let lock = worktree.locks().take(&index)?;
-        let scratch = if let Ok(listed) =
-            git.command(NO_MONITOR).args(["ls-files", "--stage", "-z"]).bytes()
-        {
-            let objects = self.repo.raw.odb()?;
-            // `<mode> <id> <stage>\t<path>`
-            let exists = |entry: &&[u8]| {
-                let id = str::from_utf8(&entry[7..47]).ok().and_then(|id| id.parse().ok());
-                entry.starts_with(b"160000") || id.is_some_and(|id| objects.exists(id))
-            };
-            let entries: Vec<u8> = records(&listed)
-                .filter(exists)
-                .flat_map(|it| it.iter().chain(&[0]).copied())
-                .collect();
+        let scratch = if let Ok((whole, _)) = self.index_entries(&git) {
+            let entries: Vec<u8> =
+                whole.iter().flat_map(|it| it.iter().chain(&[0]).copied()).collect();
             let scratch = Scratch::empty(&git)?;
             scratch
                 .command(["update-index", "-z", "--index-info"])
@@ -165,9 +219,13 @@ impl Workplace<'_> {
             )?
         };
         match atomic::if_present(fs::read(scratch.path()))? {
-            Some(bytes) => lock.commit(&bytes),
-            None => atomic::remove(&index),
+            Some(bytes) => lock.commit(&bytes)?,
+            None => atomic::remove(&index).map(|()| drop(lock))?,
         }
+        if worktree.link() == Link::Sound && git.is_sparse()? {
+            git.command(NO_MONITOR).args(["sparse-checkout", "reapply"]).run()?;
+        }
+        Ok(())
     }
 }
 

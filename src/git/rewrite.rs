@@ -12,7 +12,7 @@ use anyhow::{Error, Result};
 
 use super::program::Run;
 use super::survey::NO_MONITOR;
-use super::{CommitId, Repo, Shelter, Worktree};
+use super::{CommitId, Git, Repo, Shelter, Survey, Worktree};
 use crate::refusal::refusal;
 use crate::store::atomic;
 use crate::words::{listed, names};
@@ -76,8 +76,9 @@ impl Worktree {
     }
 
     /// Commits every file that git does not ignore.
-    pub fn commit_all(&self, message: &str, shelter: &Shelter) -> Result<()> {
+    pub fn commit_all(&self, survey: &Survey, message: &str, shelter: &Shelter) -> Result<()> {
         let git = self.git()?;
+        Git::unflag(survey, || git.command(NO_MONITOR))?;
         shelter.run(git.command(NO_MONITOR).args(["add", "--all"]))?;
         sign_in(shelter, git.command(NO_MONITOR).args(["commit", "--quiet", "--message", message]))
     }

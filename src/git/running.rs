@@ -24,7 +24,6 @@ pub(super) enum Place {
     Unknown,
 }
 
-/// Every live git, but for one whose hook or alias has started this process.
 pub(super) fn all() -> Result<Vec<RunningGit>> {
     let instances = processes::instances(|name| name == b"git" || name.starts_with(b"git-"))?;
     let running = |process: Instance| {
@@ -48,8 +47,9 @@ impl RunningGit {
         let start = self.named_git_dir().map_or_else(|| folder.clone(), |it| folder.join(it));
         match Repo::try_discover(&start) {
             Ok(Some(repo)) if repo.common_dir() == common_dir => Place::Here(repo.own_dir().into()),
-            Ok(_) => Place::Elsewhere,
-            Err(_) => Place::Unknown,
+            // A repository that cannot be opened is another, unless none can be just now.
+            Err(_) if Repo::open(common_dir).is_err() => Place::Unknown,
+            _ => Place::Elsewhere,
         }
     }
 

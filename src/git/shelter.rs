@@ -1,7 +1,7 @@
-//! Running a command that must not be cut in half.
+//! Running a git command that must not be cut in half.
 
 use std::fs::File;
-use std::process::{self, Command, ExitStatus};
+use std::process::{self, Command};
 
 use anyhow::{Result, ensure};
 
@@ -34,18 +34,16 @@ impl Shelter {
 
     /// Runs a git command with our terminal, on which a signing key may ask for its passphrase.
     pub(super) fn run_attended(&self, command: &mut Command) -> Result<()> {
-        let (status, said) = self.capture(command)?;
-        let said = excerpt::start(&said, MOST_SAID);
-        ensure!(status.success(), failure(command, status, said.as_bytes()));
-        Ok(())
-    }
-
-    /// Runs any command as the lock's holder, which whoever waits for the lock then names.
-    pub(super) fn capture(&self, command: &mut Command) -> Result<(ExitStatus, String)> {
+        // Whoever waits for the lock then names the git that holds it.
         let sign = |pid| drop(Lock::sign_as(&self.lock, pid));
         self.variables.apply(command).stdin(self.lock.try_clone()?);
         let ended = streams::capture_noting(command, sign);
         sign(process::id());
-        ended
+        let (status, said) = ended?;
+        ensure!(
+            status.success(),
+            failure(command, status, excerpt::start(&said, MOST_SAID).as_bytes())
+        );
+        Ok(())
     }
 }

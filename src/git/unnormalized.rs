@@ -16,6 +16,7 @@ use super::survey::NO_MONITOR;
 use super::{CommitId, Git, Repo, Worktree};
 
 const EMPTY_TREE: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
+const BLOCK: usize = 512;
 /// No file of mixed line ends is larger.
 const LARGEST_TEXT: u64 = 16 << 20;
 
@@ -29,18 +30,18 @@ impl Repo {
             let mode =
                 if found.mode() & 0o100 == 0 { FileMode::Blob } else { FileMode::BlobExecutable };
             let size = self.raw.odb().ok()?.read_header(entry.id()).ok()?.0 as u64;
-            if entry.filemode() != i32::from(mode) || found.len() < size {
+            if entry.filemode() != i32::from(mode) {
                 return None;
             }
-            if found.len() == size {
-                return Some(Oid::hash_file(ObjectType::Blob, &file).ok()? == entry.id());
+            if found.len() == size && Oid::hash_file(ObjectType::Blob, &file).ok()? == entry.id() {
+                return Some(true);
             }
-            // A checkout may add carriage returns. Only then is git worth asking.
-            let bytes = (found.len() <= LARGEST_TEXT).then(|| fs::read(&file).ok())??;
+            // A checkout may add carriage returns, or fill in an `$Id$`. Only then is git worth asking.
+            let bytes = (found.len().max(size) <= LARGEST_TEXT).then(|| fs::read(&file).ok())??;
             let blob = self.raw.find_blob(entry.id()).ok()?;
-            let text =
-                |bytes: &[u8]| bytes.iter().copied().filter(|&it| it != b'\r').collect::<Vec<_>>();
-            (text(&bytes) == text(blob.content())).then_some(())?;
+            let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).replace('\r', "");
+            let (written, stored) = (text(&bytes), text(blob.content()));
+            (written == stored || stored.contains("$Id")).then_some(())?;
             Some(self.git().checked_out(commit, path).ok()? == bytes)
         };
         compare().unwrap_or(false)
@@ -55,15 +56,44 @@ impl Git {
         self.command(["cat-file", "--filters"]).arg(object).bytes()
     }
 
-    /// Whether the file at `path` is the start of what a checkout of `commit` writes there.
+    /// Whether the file at `path` is what a killed checkout of `commit` leaves: some whole blocks of
+    /// its start. A person's edit hardly ever is.
     pub(super) fn is_cut_short(&self, path: &Path, commit: CommitId) -> bool {
         let whole = || self.checked_out(commit, path);
-        fs::read(self.folder().join(path))
-            .is_ok_and(|start| whole().is_ok_and(|it| it.starts_with(&start)))
+        fs::read(self.folder().join(path)).is_ok_and(|start| {
+            whole()
+                .is_ok_and(|it| it == start || (start.len() % BLOCK == 0 && it.starts_with(&start)))
+        })
     }
 }
 
 impl Worktree {
+    /// [Accepts](Self::accept_unnormalized) those of a new checkout, if its attributes could make any.
+    /// Looking costs a second reading of the files.
+    pub fn accept_fresh_unnormalized(&self) -> Result<()> {
+        let files = [self.path().join(".gitattributes"), self.common_dir().join("info/attributes")];
+        let rules: String = files
+            .iter()
+            .filter_map(|file| fs::read_to_string(file).ok())
+            .map(|it| it + "\n")
+            .collect();
+        let converts = |rule: &str| {
+            let mut attributes = rule.split_whitespace().skip(1);
+            // Under `text=auto`, git leaves a file alone that was committed with CRLF.
+            let is_forced =
+                |it: &str| (it == "text" || it.starts_with("eol=")) && !rule.contains("text=auto");
+            attributes.any(|it| {
+                is_forced(it)
+                    || it.starts_with("filter=")
+                    || it.starts_with("working-tree-encoding=")
+            })
+        };
+        if rules.lines().any(|rule| !rule.starts_with('#') && converts(rule)) {
+            self.accept_unnormalized(&self.refresh()?.unnormalized)?;
+        }
+        Ok(())
+    }
+
     /// Has git take such files for unchanged, as it does in a checkout that is older than the rule.
     /// Otherwise it would refuse to rebase, and commit them along with other work.
     pub fn accept_unnormalized(&self, paths: &[PathBuf]) -> Result<()> {

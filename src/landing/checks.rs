@@ -21,7 +21,7 @@ pub fn run(hold: &Hold, checks: &[String], commit: CommitId) -> Result<()> {
     for (at, script) in checks.iter().enumerate() {
         let survey = hold.refuse_inexact()?;
         if at == 0 {
-            for doubt in hold.redirect.doubts(&survey) {
+            for doubt in hold.redirect.doubts(&survey, checks) {
                 hold.log().warn(&doubt);
                 hold.progress.warn(&doubt);
             }
@@ -38,7 +38,7 @@ pub fn run(hold: &Hold, checks: &[String], commit: CommitId) -> Result<()> {
         hold.put_back(commit, &format!("the check `{script}`"))?;
         if end != End::Exited(0) {
             // It may be the camp that is at fault, and not the mission.
-            if let Some(lack) = hold.redirect.lacking() {
+            if let Some(lack) = hold.redirect.lacking_now() {
                 hold.progress.warn(&lack);
             }
             let output = last_lines(&stdout);

@@ -10,8 +10,8 @@ use serde::Serialize;
 
 use super::hold::{Hold, Reserved, Uncommitted};
 use super::{Setback, checks, pull};
-use crate::git::{BranchName, CommitId, FastForward, Shelter, Side};
-use crate::os::variable::Changes;
+use crate::git::{BranchName, CommitId, FastForward, Forwarder, Side};
+
 use crate::progress::Progress;
 use crate::project::{Project, Settings};
 use crate::refusal::{Refusal, refusal};
@@ -56,19 +56,19 @@ impl Landed {
 
 /// The project's turn to move a base.
 pub(super) struct Turn {
-    pub shelter: Shelter,
+    pub forwarder: Forwarder,
     _lock: Lock,
 }
 
 impl Turn {
     pub fn take(project: &Project, progress: &dyn Progress) -> Result<Self> {
         let path = project.store.landing_lock();
-        let mut lock = Lock::acquire_saying(&path, "another landing to finish", progress)?;
+        let lock = Lock::acquire_saying(&path, "another landing to finish", progress)?;
         if let Some(folder) = project.repo.undo_cut_off_landing(progress)? {
             progress
                 .warn(&format!("took back what a killed landing had left in {}", folder.display()));
         }
-        Ok(Self { shelter: Shelter::holding(&mut lock, Changes::default())?, _lock: lock })
+        Ok(Self { forwarder: Forwarder::start(&project.root)?, _lock: lock })
     }
 }
 
@@ -188,17 +188,17 @@ impl Landing<'_> {
         }
 
         checks::run(&self.hold, self.checks, tip)?;
-        let (root, progress) = (self.hold.project.root.clone(), self.hold.progress);
-        let forward = FastForward { root, branch: self.base.clone(), from: onto, to: tip };
-        let moved = forward.run(repo, &self.turn.shelter, progress);
-        if !moved.with_context(|| format!("{} cannot follow", self.base))? {
+        let (step, progress) =
+            (FastForward { branch: self.base.clone(), from: onto, to: tip }, self.hold.progress);
+        let moved = self.turn.forwarder.run(repo, &step, progress);
+        let Some(moved) = moved.with_context(|| format!("{} cannot follow", self.base))? else {
             return Ok(None);
-        }
+        };
         let (base, commits) = (self.base.clone(), span.commits(repo)?.len());
         let landed =
             Landed { base, commit: Some(tip), commits, rebased, checks: self.checks.len() };
         let landed = self.finish(span, landed)?;
-        forward.run_hook(repo, progress);
+        moved.run_hook(repo, progress);
         Ok(landed)
     }
 

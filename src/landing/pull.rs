@@ -32,7 +32,7 @@ pub fn merge(target: &Target, squash: bool, progress: &dyn Progress) -> Result<L
     })?;
     let span = Span::of(repo, task, tip)?;
 
-    let turn = Turn::take(project, progress)?;
+    let mut turn = Turn::take(project, progress)?;
     repo.await_follower_of(base, &project.root)?;
     progress.step(&format!("Merging {url}"));
     let (github, pull) = GitHub::with_pull(url)?;
@@ -57,7 +57,7 @@ pub fn merge(target: &Target, squash: bool, progress: &dyn Progress) -> Result<L
     note_merged(project, task, &github, &pull)?;
 
     let remote = remote_of(repo, &github, task)?;
-    let catch_up = || {
+    let mut catch_up = || {
         let new =
             repo.fetch(&remote, &pull.base.branch.reference())?.context("it is gone there")?;
         let old = repo.tip(base)?.context("it is gone here")?;
@@ -65,10 +65,11 @@ pub fn merge(target: &Target, squash: bool, progress: &dyn Progress) -> Result<L
             return Ok((old, 0));
         }
         ensure!(repo.reaches(new, old)?, "it has commits that {} lacks", remote.name);
-        let forward =
-            FastForward { root: project.root.clone(), branch: base.clone(), from: old, to: new };
-        ensure!(forward.run(repo, &turn.shelter, progress)?, "it has just moved");
-        forward.run_hook(repo, progress);
+        let step = FastForward { branch: base.clone(), from: old, to: new };
+        turn.forwarder
+            .run(repo, &step, progress)?
+            .context("it has just moved")?
+            .run_hook(repo, progress);
         Ok((new, repo.commits_beyond(new, &[old])?.len()))
     };
     let (commit, commits) = catch_up().with_context(|| {

@@ -45,6 +45,8 @@ pub struct Instance {
     pub pid: u32,
     /// In seconds since 1970, rounded down.
     pub started: u64,
+    pub user: Option<u32>,
+
     pub args: Vec<OsString>,
     /// Its current folder, unless that cannot be seen, as of another user's process.
     pub folder: Option<PathBuf>,
@@ -57,23 +59,50 @@ impl Instance {
     }
 }
 
-/// The live processes whose name `is_wanted`, but for those that this one descends from.
+/// Whether this process descends from `pid`.
+pub fn is_ancestor(pid: u32) -> bool {
+    scan(ProcessesToUpdate::All, UpdateKind::Never).is_ok_and(|system| {
+        let own = system.process(Pid::from_u32(std::process::id()));
+        own.is_some_and(|own| lineage(&system, own).any(|it| it.pid().as_u32() == pid))
+    })
+}
+
+/// A landing asks several times, and this takes a fifth of the time of a [`scan`].
+#[cfg(target_os = "linux")]
+fn pids_named(is_wanted: impl Fn(&[u8]) -> bool) -> Result<Vec<Pid>> {
+    use std::io::Read;
+    let wanted = |entry: std::fs::DirEntry| {
+        let (pid, mut name) = (entry.file_name().to_str()?.parse().ok()?, [0; 16]);
+        let length = std::fs::File::open(entry.path().join("comm")).ok()?.read(&mut name).ok()?;
+        is_wanted(name[..length].trim_ascii_end()).then(|| Pid::from_u32(pid))
+    };
+    Ok(std::fs::read_dir("/proc")?.flatten().filter_map(wanted).collect())
+}
+
+#[cfg(not(target_os = "linux"))]
+fn pids_named(is_wanted: impl Fn(&[u8]) -> bool) -> Result<Vec<Pid>> {
+    let system = scan(ProcessesToUpdate::All, UpdateKind::Never)?;
+    let wanted = system.processes().values().filter(|it| is_wanted(it.name().as_bytes()));
+    Ok(wanted.map(Process::pid).collect())
+}
+
+/// The live processes whose name `is_wanted`.
 pub fn instances(is_wanted: impl Fn(&[u8]) -> bool) -> Result<Vec<Instance>> {
-    let mut system = scan(ProcessesToUpdate::All, UpdateKind::Never)?;
-    let own = system.process(Pid::from_u32(std::process::id()));
-    let ancestors: Vec<_> = own.into_iter().flat_map(|own| lineage(&system, own)).collect();
-    let wanted = system.processes().values().filter(|process| {
-        is_wanted(process.name().as_bytes())
-            && ancestors.iter().all(|ancestor| ancestor.pid() != process.pid())
-    });
-    let pids: Vec<_> = wanted.map(Process::pid).collect();
+    let pids = pids_named(is_wanted)?;
+    if pids.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut system = System::new()?;
     let details = ProcessRefreshKind::nothing().without_tasks().with_cmd(UpdateKind::Always);
     let details = details.with_cwd(UpdateKind::Always).with_environ(UpdateKind::Always);
+    let details = details.with_user(UpdateKind::Always);
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&pids), true, details);
     let found = pids.iter().filter_map(|pid| system.process(*pid)).filter(|found| lives(found));
     let instance = |process: &Process| Instance {
         pid: process.pid().as_u32(),
         started: process.start_time(),
+        user: process.effective_user_id().map(|user| **user),
+
         args: process.cmd().to_vec(),
         folder: process.cwd().map(Path::to_owned),
         environment: process.environ().to_vec(),

@@ -37,7 +37,8 @@ impl Lock {
         if let Some(lock) = Self::try_acquire(path)? {
             return Ok(lock);
         }
-        let process = Self::holder(path).and_then(processes::describe);
+        let process = Self::holder(path).or_else(|| processes::with_open_file(path));
+        let process = process.and_then(processes::describe);
         let process = process.map(|process| format!(" ({process})")).unwrap_or_default();
         let what = format!("Waiting for {holder}{process}");
         progress::waiting(progress, &what, || Self::acquire(path))

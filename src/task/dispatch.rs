@@ -214,10 +214,11 @@ fn erase(records: &Records, id: TaskId, origin: Option<&Project>) {
     let _ = fs::remove_dir_all(records.store.run(id).path());
 }
 
-/// Says what the user's variables lead to and the task's camp lacks, unless a set-up may yet make it.
-pub fn lacking_in_camp(project: &Project, task: &Task) -> Option<String> {
+/// What the task's camp lacks or shares of the user's environment, unless a set-up may yet see to that.
+pub fn environment_warning(project: &Project, task: &Task) -> Option<String> {
     let slot = task.camp_slot.filter(|_| project.settings().is_ok_and(|it| it.setup.is_empty()))?;
-    Pool::of(project).redirect(slot).ok()?.lacking()
+    let redirect = Pool::of(project).redirect(slot).ok()?;
+    redirect.lacking_now().or_else(|| redirect.shared_environment())
 }
 
 /// Whether the checkout has uncommitted changes to the task's base, as far as that is cheap to know.

@@ -4,7 +4,7 @@ use anyhow::{Error, Result, bail};
 
 use super::{Records, Status, Task};
 use crate::camp::Pool;
-use crate::git::{Link, Workplace};
+use crate::git::{Link, Loss, Workplace};
 use crate::project::Project;
 use crate::refusal::{DiskFault, refusal};
 
@@ -39,10 +39,13 @@ pub fn repair(project: &Project, task: &Task) -> Result<Option<String>> {
         return Ok(None);
     }
     let mut deed = format!("repaired the branch and the camp of {}", task.name);
-    if let Some(commit) = workplace.repair()? {
+    for Loss { now, kept } in workplace.repair()? {
+        let kept = kept
+            .map(|kept| format!(", and commit {} holds what could be read of them", kept.short()));
         let news = format!(
-            "git had lost objects of its last commits, so its branch is back at {}, and their files are uncommitted in its camp",
-            commit.short()
+            "git had lost objects of its last commits, so it is back at {}; the files in its camp are unchanged{}",
+            now.short(),
+            kept.unwrap_or_default()
         );
         let records = Records::of(project);
         records.log(task.id).note(&news);

@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 use std::fs::{self, File};
+use std::io::Read;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -59,12 +61,22 @@ impl Copier<'_> {
         let found = from.metadata()?;
         let bytes = (found.len() <= LARGEST_TEXT).then(|| fs::read(from)).transpose()?;
         match bytes.filter(|bytes| !bytes.contains(&0)).and_then(|text| self.redirect.text(&text)) {
-            Some(text) => {
-                fs::write(to, text).and_then(|()| fs::set_permissions(to, found.permissions()))?
-            }
+            Some(text) => fs::write(to, self.with_quoted_interpreter(text))
+                .and_then(|()| fs::set_permissions(to, found.permissions()))?,
             None => drop(fs::copy(from, to)?),
         }
         Ok(File::open(to)?.set_modified(SystemTime::UNIX_EPOCH + COPY_TIME)?)
+    }
+
+    /// The kernel would end the path in a script's `#!` line at a space in the camp's.
+    fn with_quoted_interpreter(&self, text: Vec<u8>) -> Vec<u8> {
+        let camp = self.camp.as_os_str().as_bytes();
+        match text.strip_prefix(b"#!").and_then(|rest| rest.strip_prefix(camp)) {
+            Some(rest) if camp.contains(&b' ') => {
+                [b"#!/usr/bin/env -S '", camp, b"'", rest].concat()
+            }
+            _ => text,
+        }
     }
 
     /// A link stays one if the camp has its own of what it leads to, or if that is a program. Anything
@@ -82,7 +94,8 @@ impl Copier<'_> {
             return Ok(symlink(if is_same { written } else { own }, to)?);
         }
         let Ok(found) = target.metadata() else { return Ok(symlink(target, to)?) };
-        let is_program = found.mode() & 0o100 != 0 && self.redirect.path(&target).is_none();
+        let is_program =
+            found.mode() & 0o100 != 0 && self.redirect.path(&target).is_none() && is_code(&target);
         if found.is_file() && !is_program {
             self.copy_file(&target, to)
         } else if found.is_dir() {
@@ -118,7 +131,10 @@ impl Copier<'_> {
             match (path.is_symlink(), inner) {
                 (true, Some(inner)) => symlink(inner, copy)?,
                 // Not followed further, since two folders may link to each other.
-                (true, None) if path.is_dir() => symlink(path.canonicalize()?, copy)?,
+                (true, None) if path.is_dir() => {
+                    let target = path.canonicalize()?;
+                    symlink(self.redirect.path(&target).unwrap_or(target), copy)?
+                }
                 (true, None) => self.copy_link(path, &copy, coming)?,
                 _ if path.is_dir() => fs::create_dir(copy)?,
                 _ if path.is_file() => self.copy_file(path, &copy)?,
@@ -127,6 +143,14 @@ impl Copier<'_> {
         }
         Ok(())
     }
+}
+
+/// Whether a file is a script or a binary, and not text that happens to be executable.
+fn is_code(file: &Path) -> bool {
+    let mut start = Vec::new();
+    let read = file.is_file()
+        && File::open(file).and_then(|it| it.take(512).read_to_end(&mut start)).is_ok();
+    read && (start.starts_with(b"#!") || start.contains(&0))
 }
 
 /// Makes what earlier tasks have built in the camp look older than the copies.

@@ -1,7 +1,6 @@
 //! What `vx` cannot keep inside a camp, and so has to say.
 
 use std::env;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::variables::Variables;
@@ -11,31 +10,44 @@ use crate::store::atomic;
 use crate::words::{listed, names};
 
 impl Redirect {
-    /// Each way by which a check in the camp may still reach another worktree.
-    pub fn doubts(&self, survey: &Survey) -> Vec<String> {
+    /// Each way by which one of `checks` in the camp may still judge other files than its commit's.
+    pub fn doubts(&self, survey: &Survey, checks: &[String]) -> Vec<String> {
         let mut doubts = self.doubts_in(&self.camp);
-        let leads_back = |link: &&PathBuf| {
-            let link = self.camp.join(link);
-            link.is_symlink() && self.path(&atomic::resolve(&link)).is_some()
-        };
-        let links = names(survey.links.iter().chain(&survey.ignored).filter(leads_back));
+        let links = survey.links.iter().chain(&survey.ignored);
+        let links = names(links.filter(|link| self.is_link_back(&self.camp.join(link))));
         if !links.is_empty() {
             doubts.push(doubt(&format!(
-                "a link in the camp leads into another worktree: {}",
+                "a link in the camp leads into your checkout: {}",
                 listed(&links)
             )));
         }
-        let environments = survey.ignored.iter().map(|folder| self.camp.join(folder));
-        let mut environments = environments.filter(|folder| folder.join("pyvenv.cfg").exists());
-        let install = environments.find_map(|it| python::installs_in_environment(self, &it).next());
-        doubts.extend(install.as_deref().map(python_doubt).filter(|it| !doubts.contains(it)));
+        let folders = survey.ignored.iter().map(|folder| self.camp.join(folder));
+        for environment in folders.filter(|folder| folder.join("pyvenv.cfg").exists()) {
+            let install = python::installs_in_environment(self, &environment).next();
+            doubts.extend(install.as_deref().map(python_doubt).filter(|it| !doubts.contains(it)));
+            if let Some(copy) = python::copied_install(&environment, &self.camp)
+                && !checks.iter().any(|check| check.contains("pip install"))
+            {
+                let cause =
+                    "is a copy of the project as it was then; install it with `pip install -e`";
+                doubts.push(doubt(&format!("{} {cause}", copy.display())));
+            }
+        }
         doubts
     }
 
     /// Those that hold for any camp with the files of `folder`.
     pub fn doubts_in(&self, folder: &Path) -> Vec<String> {
-        let installs = python::installs_on_path(self, folder, &self.variables(env::vars_os()));
+        let installs =
+            python::installs_of_interpreter(self, folder, &self.variables(env::vars_os()));
         let mut doubts = Vec::from_iter(installs.first().map(|install| python_doubt(install)));
+        let programs = names(&self.linked_programs());
+        if !programs.is_empty() {
+            doubts.push(doubt(&format!(
+                "a program on your PATH is a link into your checkout: {}",
+                listed(&programs)
+            )));
+        }
         let mut around = self.folders.iter().filter(|(from, to)| from != to).map(|(from, _)| from);
         if let Some(worktree) = &self.home_worktree {
             doubts.push(doubt(&format!(
@@ -51,36 +63,62 @@ impl Redirect {
         doubts
     }
 
-    /// Says which of this process's variables now lead to something that the camp does not have.
-    pub fn lacking(&self) -> Option<String> {
+    fn is_link_back(&self, path: &Path) -> bool {
+        path.is_symlink() && self.path(&atomic::resolve(path)).is_some()
+    }
+
+    /// As `npm link` makes them. The system's own folders are large, and hold none.
+    fn linked_programs(&self) -> Vec<PathBuf> {
+        let path = env::var_os("PATH").unwrap_or_default();
+        let folders =
+            env::split_paths(&path).filter(|it| it.is_absolute()).map(|it| atomic::resolve(&it));
+        let is_system = |folder: &Path| {
+            ["/bin", "/sbin", "/usr/bin", "/usr/sbin"].iter().any(|it| folder == *it)
+        };
+        let folders = folders.filter(|folder| !is_system(folder) && self.path(folder).is_none());
+        let programs = folders.flat_map(|folder| atomic::entries(&folder).unwrap_or_default());
+        programs.filter(|program| self.is_link_back(program)).collect()
+    }
+
+    /// The doubt about an environment that a soldier cannot be kept out of, as far as that is cheap to know.
+    pub fn shared_environment(&self) -> Option<String> {
+        let (environment, install) = python::installed_on_path(self, &env::vars_os().collect())?;
+        (!environment.join("pyvenv.cfg").exists()).then(|| python_doubt(&install))
+    }
+
+    /// Says what this process's variables lead to in the checkout, and `is_missing` from the camp.
+    pub fn lacking(&self, is_missing: impl Fn(&Path) -> bool) -> Option<String> {
         let variables: Variables = env::vars_os().collect();
-        let (mut culprits, mut missing) = (Vec::new(), Vec::<PathBuf>::new());
+        let (mut culprits, mut missing) = (Vec::new(), Vec::new());
         for (name, value) in self.rewritten(&variables) {
             let entries = env::split_paths(&value).zip(env::split_paths(&variables[name]));
-            let gone = entries.filter(|(new, old)| old.exists() && !new.exists());
-            let gone: Vec<_> = gone.filter_map(|(new, _)| self.first_missing(&new)).collect();
-            culprits.extend(
-                (!gone.is_empty()).then(|| String::from_utf8_lossy(name.as_bytes()).into_owned()),
-            );
+            let first_missing = |(new, _): (PathBuf, _)| {
+                let inner = new.strip_prefix(&self.camp).ok()?.ancestors();
+                inner
+                    .filter(|it| it.file_name().is_some() && is_missing(it))
+                    .last()
+                    .map(Path::to_owned)
+            };
+            let gone: Vec<_> =
+                entries.filter(|(_, old)| old.exists()).filter_map(first_missing).collect();
+            culprits.extend((!gone.is_empty()).then(|| name.display().to_string()));
             missing.extend(gone);
         }
         missing.sort();
         missing.dedup();
         (!missing.is_empty()).then(|| {
             format!(
-                "a camp has no {} of its own, and yours is kept out of {} there; \
-                 make one in `setup` in .vexillum/settings.json, or list yours in .worktreeinclude",
+                "a camp does not use your {} (in {}), and has none of its own; \
+                 make that in `setup` in .vexillum/settings.json, or list it in .worktreeinclude",
                 listed(&names(&missing)),
                 listed(&culprits)
             )
         })
     }
 
-    /// The shortest start of `path` that does not exist, from the top of the camp.
-    fn first_missing(&self, path: &Path) -> Option<PathBuf> {
-        let inner = path.strip_prefix(&self.camp).ok()?.ancestors();
-        let missing = inner.filter(|it| it.file_name().is_some() && !self.camp.join(it).exists());
-        missing.last().map(Path::to_owned)
+    /// [`Self::lacking`], for the camp as it is now.
+    pub fn lacking_now(&self) -> Option<String> {
+        self.lacking(|path| !self.camp.join(path).exists())
     }
 }
 
@@ -90,7 +128,7 @@ fn doubt(cause: &str) -> String {
 
 fn python_doubt(install: &Path) -> String {
     doubt(&format!(
-        "{} installs the project from another worktree; give each camp a virtual environment of its own in `setup`",
+        "{} installs the project from another checkout; give each camp a virtual environment of its own in `setup`",
         install.display()
     ))
 }

@@ -4,6 +4,7 @@
 //! judge the user's files, and a soldier change them. So a path into any other worktree of the
 //! repository is rewritten to the same place in the camp.
 
+mod cargo;
 mod doubts;
 mod python;
 mod variables;
@@ -49,6 +50,15 @@ impl Pool<'_> {
         };
         for worktree in worktrees {
             redirect.add(worktree, camp.clone());
+        }
+        let checkout = project.checkout();
+        if redirect.path(checkout.path()).is_some() {
+            if let Some(alias) = alias_of(checkout.path()) {
+                redirect.add(alias, camp);
+            }
+            for sibling in namesakes(checkout.path()) {
+                redirect.add(sibling.clone(), sibling);
+            }
         }
         Ok(redirect)
     }
@@ -102,6 +112,25 @@ impl Redirect {
         let resolved = value.split(|&byte| byte == b':').map(entry).collect::<Vec<_>>().join(&b':');
         OsString::from_vec(self.text(&resolved).unwrap_or(resolved))
     }
+}
+
+/// How the user's shell spells `checkout`, if that is by way of a link.
+fn alias_of(checkout: &Path) -> Option<PathBuf> {
+    let current = PathBuf::from(std::env::var_os("PWD")?);
+    let alias =
+        current.ancestors().find(|folder| folder.canonicalize().is_ok_and(|it| it == checkout))?;
+    (alias != checkout).then(|| alias.to_owned())
+}
+
+/// Folders such as `app copy` beside `app`, whose paths would pass for its own and a next word.
+fn namesakes(checkout: &Path) -> Vec<PathBuf> {
+    let mut siblings =
+        checkout.parent().and_then(|folder| atomic::entries(folder).ok()).unwrap_or_default();
+    siblings.retain(|path| {
+        let rest = path.as_os_str().as_bytes().strip_prefix(checkout.as_os_str().as_bytes());
+        rest.is_some_and(|rest| rest.starts_with(b" ")) && !path.join(".git").is_file()
+    });
+    siblings
 }
 
 /// `path` with the links to its folder followed. A link to a program stays, since a virtual

@@ -6,7 +6,11 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use percent_encoding::percent_decode_str;
+use serde_json::Value;
+
 use super::Redirect;
+use super::variables::Variables;
 use crate::os::variable::Changes;
 use crate::store::atomic;
 
@@ -14,19 +18,39 @@ use crate::store::atomic;
 pub const ACTIVE: &str = "VIRTUAL_ENV";
 const PROJECT_FILES: [&str; 3] = ["pyproject.toml", "setup.py", "setup.cfg"];
 
-/// The files by which the virtual environment at `folder` leads into another worktree.
+/// The files by which the environment at `folder` leads into another worktree.
 pub fn installs_in_environment(
     redirect: &Redirect,
     folder: &Path,
 ) -> impl Iterator<Item = PathBuf> {
-    let versions = entries(&folder.join("lib"));
-    versions.flat_map(|version| installs_in(redirect, &version.join("site-packages")))
+    package_folders(folder).flat_map(|packages| installs_in(redirect, &packages))
 }
 
-/// The same for the `python3` that is found in `folder` with `variables`, if the project is in Python.
-pub fn installs_on_path(redirect: &Redirect, folder: &Path, variables: &Changes) -> Vec<PathBuf> {
-    let mut folders = std::iter::once(folder.to_owned()).chain(entries(folder));
-    if !folders.any(|folder| PROJECT_FILES.iter().any(|file| folder.join(file).exists())) {
+/// The environment of the `python3` on `PATH` with one such file, if the camp is of a Python project.
+pub fn installed_on_path(redirect: &Redirect, variables: &Variables) -> Option<(PathBuf, PathBuf)> {
+    let path = variables.get(OsStr::new("PATH")).filter(|_| is_project(&redirect.camp))?;
+    let environment =
+        atomic::resolve(which::which_in("python3", Some(path), "/").ok()?.ancestors().nth(2)?);
+    let install = installs_in_environment(redirect, &environment).next()?;
+    Some((environment, install))
+}
+
+/// A package in the environment at `folder` that a plain `pip install` has copied from `worktree`.
+pub fn copied_install(folder: &Path, worktree: &Path) -> Option<PathBuf> {
+    package_folders(folder).flat_map(|packages| entries(&packages)).find(|package| {
+        origin(package)
+            .is_some_and(|(folder, is_editable)| !is_editable && folder.starts_with(worktree))
+    })
+}
+
+/// As [`installs_in_environment`], for the `python3` that runs in `folder` with `variables`. It is asked,
+/// since it may be a shim, and also has the user's own packages.
+pub fn installs_of_interpreter(
+    redirect: &Redirect,
+    folder: &Path,
+    variables: &Changes,
+) -> Vec<PathBuf> {
+    if !is_project(folder) && !entries(folder).any(|inner| is_project(&inner)) {
         return Vec::new();
     }
     let mut python = Command::new("python3");
@@ -43,17 +67,33 @@ fn installs_in<'a>(
 ) -> impl Iterator<Item = PathBuf> + use<'a> {
     entries(packages).filter(|path| {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let text = match path.extension().and_then(OsStr::to_str) {
-            Some("pth" | "egg-link") => fs::read_to_string(path).ok(),
-            Some("py") if name.starts_with("__editable__") => fs::read_to_string(path).ok(),
-            // A plain `pip install .` is a copy of the files as they were there.
-            Some("dist-info") => fs::read_to_string(path.join("direct_url.json"))
-                .ok()
-                .filter(|it| it.contains("dir_info")),
-            _ => None,
-        };
-        text.is_some_and(|text| redirect.text(text.as_bytes()).is_some())
+        let names_worktree = || fs::read(path).is_ok_and(|text| redirect.text(&text).is_some());
+        match path.extension().and_then(OsStr::to_str) {
+            Some("pth" | "egg-link") => names_worktree(),
+            Some("py") => name.starts_with("__editable__") && names_worktree(),
+            _ => origin(path).is_some_and(|(folder, _)| redirect.path(&folder).is_some()),
+        }
     })
+}
+
+/// The folder that the package whose `.dist-info` this is was installed from, and whether as editable.
+fn origin(package: &Path) -> Option<(PathBuf, bool)> {
+    package.extension().filter(|extension| *extension == "dist-info")?;
+    let origin: Value =
+        serde_json::from_slice(&fs::read(package.join("direct_url.json")).ok()?).ok()?;
+    let folder: Vec<_> =
+        percent_decode_str(origin["url"].as_str()?.strip_prefix("file://")?).collect();
+    Some((OsStr::from_bytes(&folder).into(), origin.get("dir_info")?["editable"] == true))
+}
+
+fn is_project(folder: &Path) -> bool {
+    PROJECT_FILES.iter().any(|file| folder.join(file).exists())
+}
+
+fn package_folders(environment: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let is_python =
+        |path: &PathBuf| path.file_name().is_some_and(|it| it.as_bytes().starts_with(b"py"));
+    entries(&environment.join("lib")).filter(is_python).map(|version| version.join("site-packages"))
 }
 
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {

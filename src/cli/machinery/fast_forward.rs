@@ -1,9 +1,10 @@
+use std::io;
 use std::path::PathBuf;
 
 use anyhow::Result;
 
 use crate::cli::Exit;
-use crate::git::{BranchName, CommitId, FastForward};
+use crate::git::Forwarder;
 use crate::ui::Ui;
 
 /// Internal: move a branch and its checkout for `vx land`
@@ -11,16 +12,11 @@ use crate::ui::Ui;
 #[command(hide = true)]
 pub struct Args {
     root: PathBuf,
-    branch: BranchName,
-    from: CommitId,
-    to: CommitId,
 }
 
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        let Self { root, branch, from, to } = self;
-        let report = FastForward { root, branch, from, to }.perform();
-        ui.data(&serde_json::to_vec(&report)?)?;
+        Forwarder::serve(&self.root, io::stdin().lock(), |report| ui.data(report))?;
         Ok(Exit::Done)
     }
 }

@@ -12,7 +12,7 @@ use crate::project::models::Models;
 use crate::project::{Backend, Permissions, Project};
 use crate::sentinel;
 use crate::store::build;
-use crate::task::dispatch::{Dispatch, lacking_in_camp, leaves_changes_behind};
+use crate::task::dispatch::{Dispatch, environment_warning, leaves_changes_behind};
 use crate::task::{Commander, Kind, Status, Target, Task, TaskName, refuse_soldier, seats};
 use crate::ui::{Text, Ui};
 
@@ -109,8 +109,8 @@ impl Args {
                 task.camp_base
             ));
         }
-        if let Some(lack) = lacking_in_camp(project, &task) {
-            ui.warn(lack);
+        if let Some(warning) = environment_warning(project, &task) {
+            ui.warn(warning);
         }
         if let Some(caveat) = harness::get(task.harness).caveat(task.backend != Backend::Headless)
             && task.internal.permissions == Permissions::Guarded

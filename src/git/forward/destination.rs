@@ -2,11 +2,14 @@
 
 use std::collections::HashSet;
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
+use git2::ObjectType;
+use walkdir::WalkDir;
 
 use crate::git::changes::ChangedPaths;
 use crate::git::head::operation_in;
@@ -15,7 +18,7 @@ use crate::git::program::{Run, path_of, records};
 use crate::git::running::{self, Place, RunningGit};
 use crate::git::worktree::is_camp;
 use crate::git::{BranchName, CommitId, Repo};
-use crate::os::shell;
+use crate::os::{processes, shell};
 use crate::refusal::refusal;
 use crate::store::{GitDir, atomic, disk};
 
@@ -102,6 +105,8 @@ impl Repo {
             (is_switch || git.is_one_of(HEAD_MOVERS))
                 && matches!(git.place(self.common_dir()), Place::Here(git_dir)
                     if is_watched(&git_dir) || (is_switch && !is_camp(&git_dir)))
+ // One whose hook or alias has started this process waits for it in turn.
+ && !processes::is_ancestor(git.process.pid)
         }))
     }
 
@@ -115,6 +120,38 @@ impl Repo {
             found.extend(records(&status).filter_map(|it| Some(path_of(it.get(3..)?).into())));
         }
         Ok(found)
+    }
+
+    /// The files of this worktree that are in the way of `changed`, which leads to `to`, and are not
+    /// among those that it replaces. `git status` would miss one in a nested repository.
+    pub(super) fn untracked_in_the_way(
+        &self,
+        changed: &ChangedPaths,
+        to: CommitId,
+    ) -> Result<Vec<PathBuf>> {
+        let (git, tree) = (self.git(), self.raw.find_commit(to.0)?.tree()?);
+        let top = git.folder();
+        let file_at =
+            |path: &Path| top.join(path).symlink_metadata().ok().filter(|it| !it.is_dir());
+        // By inode, since a file may only change its name's case.
+        let replaced = changed.deleted.iter().chain(&changed.modified);
+        let replaced: HashSet<_> = replaced.filter_map(|path| Some(file_at(path)?.ino())).collect();
+
+        let mut obstacles = Vec::new();
+        for path in changed.added.iter().chain(&changed.modified) {
+            if let Some(file) = path.ancestors().filter(|it| file_at(it).is_some()).last() {
+                obstacles.push(file.to_owned());
+            } else if top.join(path).is_dir()
+                && tree.get_path(path)?.kind() != Some(ObjectType::Commit)
+            {
+                let inside = WalkDir::new(top.join(path)).into_iter().flatten();
+                obstacles
+                    .extend(inside.filter_map(|it| Some(it.path().strip_prefix(top).ok()?.into())));
+            }
+        }
+        obstacles.retain(|path| file_at(path).is_some_and(|file| !replaced.contains(&file.ino())));
+        obstacles.dedup();
+        Ok(obstacles)
     }
 
     /// Refuses a change that there is no room for, since git would leave the files half written.

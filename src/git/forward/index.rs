@@ -6,7 +6,6 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::git::changes::ChangedPaths;
 use crate::git::locks::{HeldLock, lock_of};
 use crate::git::program::Run;
 use crate::git::trees::copy_index;
@@ -79,49 +78,38 @@ impl<'a> LockedIndex<'a> {
         let changed = repo.changed_paths(repo.tree_of(from)?, repo.tree_of(to)?)?;
         repo.require_room(&changed, to)?;
         // `read-tree` would overwrite an ignored file.
-        self.refuse_overwriting(&self.occupied(&changed))?;
+        self.refuse(&repo.untracked_in_the_way(&changed, to)?)?;
+
         let (from, to) = (from.to_string(), to.to_string());
-        let read_tree = ["read-tree", "-m", "-u", "--no-recurse-submodules", &from, &to];
-        self.edit(|| {
+        let read_tree = || {
+            let mut command =
+                self.command(["read-tree", "-m", "-u", "--no-recurse-submodules", &from, &to])?;
             // In any other language, git's words could not be told apart.
-            match self.command(read_tree)?.env("LANGUAGE", "en").run() {
-                Err(error) if error.to_string().contains("Cannot merge.") => {}
-                done => return done,
+            command.env("LANGUAGE", "en").run()
+        };
+        let is_refusal = |outcome: &Result<()>| {
+            outcome.as_ref().is_err_and(|error| error.to_string().contains("Cannot merge."))
+        };
+        self.edit(|| {
+            let mut outcome = read_tree();
+            if is_refusal(&outcome) {
+                // A file that was only touched looks edited until the index is refreshed.
+                self.command(["update-index", "-q", "--refresh"])?.attempt()?;
+                outcome = read_tree();
             }
-            let present = changed.all().filter(|path| self.has(path)).cloned();
-            self.refuse_overwriting(&present.collect::<Vec<_>>())?;
-            // A file that was only touched looks edited until the index is refreshed.
-            self.command(["update-index", "-q", "--refresh"])?.attempt()?;
-            self.command(read_tree)?.run()
+            if is_refusal(&outcome) {
+                self.refuse(&repo.in_the_way(&changed.all().cloned().collect::<Vec<_>>())?)?;
+            }
+            outcome
         })
     }
 
-    fn has(&self, path: &Path) -> bool {
-        self.repo.git().folder().join(path).symlink_metadata().is_ok()
-    }
-
-    /// What lies where a new file or one of its folders is to go.
-    fn occupied(&self, changed: &ChangedPaths) -> Vec<PathBuf> {
-        let git = self.repo.git();
-        let is_file =
-            |path: &&Path| git.folder().join(path).symlink_metadata().is_ok_and(|it| !it.is_dir());
-        let occupant = |path: &PathBuf| {
-            let above = path.ancestors().skip(1).filter(is_file).last();
-            above.or(self.has(path).then_some(path)).map(Path::to_owned)
-        };
-        changed.added.iter().filter_map(occupant).collect()
-    }
-
-    fn refuse_overwriting(&self, paths: &[PathBuf]) -> Result<()> {
-        let (obstacles, git) = (self.repo.in_the_way(paths)?, self.repo.git());
+    fn refuse(&self, obstacles: &[PathBuf]) -> Result<()> {
+        let (files, git) = (listed(&names(obstacles)), self.repo.git());
         ensure!(
             obstacles.is_empty(),
-            refusal!(
-                "{} in {} would be overwritten",
-                listed(&names(&obstacles)),
-                git.folder().display()
-            )
-            .mend("commit what is there or move it away, and land again")
+            refusal!("{files} in {} would be overwritten", git.folder().display())
+                .mend("commit what is there or move it away, and land again")
         );
         Ok(())
     }

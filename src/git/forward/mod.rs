@@ -16,30 +16,41 @@ mod index;
 mod journal;
 mod steps;
 mod transaction;
+mod undo;
 
-use std::path::PathBuf;
+use std::ffi::OsString;
+use std::io::{BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::process::{ChildStdin, ChildStdout, Stdio};
+use std::thread;
 
-use anyhow::{Error, Result, bail};
+use anyhow::{Context, Error, Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::program::Run;
-use super::{BranchName, CommitId, Repo, Shelter, unbound_command};
+use super::{BranchName, CommitId, Repo, unbound_command};
 use crate::os::daemon;
 use crate::progress::Progress;
 use crate::refusal::{Refusal, refusal};
 
+#[derive(Serialize, Deserialize)]
 pub struct FastForward {
-    /// The main working tree, or the git directory of a bare repository.
-    pub root: PathBuf,
     pub branch: BranchName,
     pub from: CommitId,
     pub to: CommitId,
 }
 
-/// What the process that fast-forwards tells the one that started it.
+/// The process that fast-forwards. It is started ahead of need, and leaves when this is dropped.
+pub struct Forwarder {
+    orders: ChildStdin,
+    reports: BufReader<ChildStdout>,
+}
+
+/// What that process tells the one that started it.
 #[derive(Serialize, Deserialize)]
-pub enum Report {
+enum Report {
     Moved {
+        follower: Option<OsString>,
         warning: Option<String>,
     },
     /// The branch was not where it was expected.
@@ -50,62 +61,111 @@ pub enum Report {
     },
 }
 
-impl FastForward {
-    /// Moves the branch, and tells whether it did: not if it is no longer at `from`.
-    pub fn run(&self, repo: &Repo, shelter: &Shelter, progress: &dyn Progress) -> Result<bool> {
-        let Self { root, branch, from, to } = self;
-        if repo.config()?.is_on("merge.verifysignatures") {
-            repo.git().command(["verify-commit", &to.to_string()]).run().map_err(|error| {
-                error
-                    .context("`merge.verifySignatures` is on, and the commit has no good signature")
-            })?;
-        }
-        let mut command = unbound_command(daemon::own_binary()?);
-        command.args(["fast-forward", "--"]).arg(root).arg(branch.to_string());
-        daemon::leave_session(command.args([from, to].map(ToString::to_string)));
-        let (status, said) = shelter.capture(&mut command)?;
+/// A branch has moved.
+pub struct Moved {
+    /// The worktree that has followed it.
+    follower: Option<PathBuf>,
+}
 
-        let report = serde_json::from_str(&said).ok();
+impl Forwarder {
+    /// `root` is the main working tree, or the git directory of a bare repository.
+    pub fn start(root: &Path) -> Result<Self> {
+        let mut command = unbound_command(daemon::own_binary()?);
+        command.args(["fast-forward", "--"]).arg(root);
+        daemon::leave_session(
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()),
+        );
+        let mut child = command.spawn().context("cannot start vx in the background")?;
+        let (orders, reports) =
+            child.stdin.take().zip(child.stdout.take()).expect("both are piped");
+        thread::spawn(move || child.wait());
+        Ok(Self { orders, reports: BufReader::new(reports) })
+    }
+
+    /// Is that process: takes each of `orders`, and reports on it.
+    pub fn serve(
+        root: &Path,
+        orders: impl BufRead,
+        report: impl Fn(&[u8]) -> Result<()>,
+    ) -> Result<()> {
+        let repo = Repo::open(root)?;
+        for order in orders.lines() {
+            let outcome = steps::perform(&repo, root, &serde_json::from_str(&order?)?);
+            let failed = |error: Error| Report::Failed {
+                error: format!("{error:#}"),
+                hints: Refusal::mends_of(&error),
+            };
+            report((serde_json::to_string(&outcome.unwrap_or_else(failed))? + "\n").as_bytes())?;
+        }
+        Ok(())
+    }
+
+    /// Moves the branch, unless it is no longer at `from`.
+    pub fn run(
+        &mut self,
+        repo: &Repo,
+        step: &FastForward,
+        progress: &dyn Progress,
+    ) -> Result<Option<Moved>> {
+        step.verify_signature(repo)?;
+        let mut line = serde_json::to_string(step)? + "\n";
+        let is_sent = self.orders.write_all(line.as_bytes()).is_ok();
+        line.clear();
+        let report = (is_sent && self.reports.read_line(&mut line).is_ok())
+            .then(|| serde_json::from_str(&line).ok())
+            .flatten();
         if report.is_none() {
             repo.undo_cut_off_landing(progress)?;
         }
         // The branch has the last word, whatever became of the process.
-        let has_arrived = repo.tip(branch)?.map(|tip| repo.reaches(tip, *to)).transpose()?;
+        let has_arrived =
+            repo.tip(&step.branch)?.map_or(Ok(false), |tip| repo.reaches(tip, step.to))?;
         match report {
-            Some(Report::Moved { warning: Some(warning) }) if has_arrived == Some(true) => {
-                progress.warn(&warning);
-                Ok(true)
+            Some(Report::Moved { follower, warning }) if has_arrived => {
+                if let Some(warning) = warning {
+                    progress.warn(&warning);
+                }
+                Ok(Some(Moved { follower: follower.map(PathBuf::from) }))
             }
-            _ if has_arrived == Some(true) => Ok(true),
-            Some(Report::Moved { .. } | Report::Overtaken) => Ok(false),
+            _ if has_arrived => Ok(Some(Moved { follower: None })),
+            Some(Report::Moved { .. } | Report::Overtaken) => Ok(None),
             Some(Report::Failed { error, hints }) => {
                 bail!(hints.into_iter().fold(Refusal::new(error), Refusal::mend))
             }
-            None => bail!(
-                refusal!(
-                    "the fast-forward was cut off, and is undone ({})",
-                    format!("{status} {said}").trim()
-                )
-                .mend("try again")
-            ),
+            None => bail!(refusal!("the fast-forward was killed, and is undone").mend("try again")),
         }
     }
+}
 
+impl Moved {
     /// Runs the `post-merge` hook where the branch is checked out. As for git, a failure undoes nothing.
     pub fn run_hook(&self, repo: &Repo, progress: &dyn Progress) {
-        let Ok(Some(follower)) = repo.follower_of(&self.branch, &self.root) else { return };
-        // The config of `repo` has been read already.
-        let worktree = if follower.own_dir() == repo.own_dir() { repo } else { &follower };
-        if let Err(error) = worktree.run_post_merge(progress) {
-            progress.warn(&format!("{error:#}"));
-        }
+        let ran = match &self.follower {
+            None => Ok(()),
+            // The config of this one has been read already.
+            Some(folder) if Some(&**folder) == repo.working_tree() => repo.run_post_merge(progress),
+            Some(folder) => {
+                Repo::open(folder).and_then(|follower| follower.run_post_merge(progress))
+            }
+        };
+        ran.unwrap_or_else(|error| progress.warn(&format!("{error:#}")));
     }
+}
 
-    /// Takes the steps in this process.
-    pub fn perform(&self) -> Report {
-        steps::perform(self).unwrap_or_else(|error: Error| Report::Failed {
-            error: format!("{error:#}"),
-            hints: Refusal::mends_of(&error),
-        })
+impl FastForward {
+    fn verify_signature(&self, repo: &Repo) -> Result<()> {
+        let config = repo.config()?;
+        let options =
+            config.get(&format!("branch.{}.mergeoptions", self.branch)).unwrap_or_default();
+        if !config.is_on("merge.verifysignatures") && !options.contains("--verify-signatures") {
+            return Ok(());
+        }
+        // A merge asks for this much, and `verify-commit` for none.
+        let trust =
+            format!("gpg.minTrustLevel={}", config.get("gpg.mintrustlevel").unwrap_or("marginal"));
+        let verified =
+            repo.git().command(["-c", &trust, "verify-commit", &self.to.to_string()]).run();
+        verified
+            .context("your config has merges verify signatures, and this commit has no good one")
     }
 }

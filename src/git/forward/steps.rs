@@ -1,7 +1,7 @@
 //! The steps of a fast-forward, beside whatever the user's own git does meanwhile.
 
 use std::ops::ControlFlow::{self, Break, Continue};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::Instant;
 
@@ -26,17 +26,19 @@ enum Obstacle {
 
 struct Steps<'a> {
     step: &'a FastForward,
+    root: &'a Path,
     repo: &'a Repo,
     journal: &'a Journal,
 }
 
-pub fn perform(step: &FastForward) -> Result<Report> {
-    let repo = &Repo::open(&step.root)?;
+pub fn perform(repo: &Repo, root: &Path, step: &FastForward) -> Result<Report> {
     let journal = Journal::open(repo)?;
-    let report = Steps { step, repo, journal: &journal }.keep_trying();
-    // This undoes the files if the branch has not moved. The first error has the cause.
-    let closed = journal.close(repo);
-    report.and_then(|report| closed.map(|_| report))
+    let report = Steps { step, root, repo, journal: &journal }.keep_trying();
+    let Err(cause) = report else { return journal.remove().and(report) };
+    Err(match journal.close(repo) {
+        Ok(_) => cause,
+        Err(left) => left.context(format!("{cause:#}")),
+    })
 }
 
 impl Steps<'_> {
@@ -75,11 +77,11 @@ impl Steps<'_> {
     }
 
     fn follower(&self) -> Result<Option<Repo>> {
-        self.repo.follower_of(&self.step.branch, &self.step.root)
+        self.repo.follower_of(&self.step.branch, self.root)
     }
 
     fn attempt(&self) -> Result<ControlFlow<Report, Obstacle>> {
-        let follower = self.repo.await_follower_of(&self.step.branch, &self.step.root)?;
+        let follower = self.repo.await_follower_of(&self.step.branch, self.root)?;
         let git_dir = follower.as_ref().map(Repo::own_dir);
         let mover = || self.repo.head_mover(|its| Some(its) == git_dir);
         // Before the lock too, since to take that would make the user's command fail.
@@ -120,7 +122,8 @@ impl Steps<'_> {
         let warning = self.reconcile(index.as_ref()).err().map(|error| {
             format!("{} was switched to or from as it moved, and the files there may not have followed: {error:#}", self.step.branch)
         });
-        Ok(Break(Report::Moved { warning }))
+        let follower = follower.as_ref().and_then(Repo::working_tree).map(Into::into);
+        Ok(Break(Report::Moved { follower, warning }))
     }
 
     fn prepare(&self, follower: Option<&Repo>) -> Result<Transaction> {

@@ -32,7 +32,7 @@ impl Hold<'_> {
             && !files.iter().any(|path| self.is_repository(path))
         {
             let message = format!("Commit the remaining work of {}", self.task.name);
-            self.worktree.commit_all(&message, &self.shelter)?;
+            self.worktree.commit_all(&survey, &message, &self.shelter)?;
             (files, survey) = self.uncommitted()?;
         }
         if files.is_empty() {

@@ -172,3 +172,22 @@ fn the_checkout_follows_through_an_alias_of_its_branch_and_past_touched_files() 
 
     assert_eq!(sandbox.sh("git status -s; cat README $HOME/merged").ok(), "hello\nmore\nREADME");
 }
+
+#[test]
+fn an_ignored_file_in_a_nested_repository_is_not_overwritten() {
+    let sandbox = Sandbox::new();
+    let task = sandbox.mission("work", &format!("mkdir inner; {}", commit("inner/a.env")));
+    sandbox.sh("echo '*.env' > .git/info/exclude; git init -q inner; echo mine > inner/a.env").ok();
+
+    assert!(task.vx("land").refused().contains("inner/a.env"));
+
+    assert_eq!(sandbox.read("inner/a.env"), "mine\n");
+}
+
+#[test]
+fn a_doctor_that_is_run_from_the_editor_of_a_commit_leaves_its_lock_alone() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write_script(sandbox.root().join("bin/editor"), "vx doctor --fix >&2; echo Mine > \"$1\"");
+    sandbox.sh("echo more >> README; GIT_EDITOR=editor git commit -qa").ok();
+}

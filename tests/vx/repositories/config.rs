@@ -85,7 +85,11 @@ fn a_warm_camp_is_not_reused_once_the_line_ends_that_it_asks_for_have_changed() 
 fn an_unsigned_mission_does_not_land_where_merges_must_be_signed() {
     each_way("[merge]\nverifySignatures = true\n", |sandbox| {
         assert!(
-            sandbox.mission("work", &commit("work")).vx("land").refused().contains("signature")
+            sandbox
+                .mission("work", &commit("work"))
+                .vx("land")
+                .refused()
+                .contains("verify signatures")
         );
         assert!(!sandbox.repo.join("work").exists());
     });

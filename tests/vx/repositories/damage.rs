@@ -153,3 +153,38 @@ fn work_in_a_folder_that_git_may_not_read_is_not_passed_over() {
 
     assert_eq!(sandbox.sh("chmod u+rwx shut; cat shut/f").within(task.camp()).ok(), "x");
 }
+
+#[test]
+fn what_can_be_read_of_a_damaged_branch_is_kept_though_the_camp_has_left_it() {
+    let sandbox = Sandbox::new();
+    let task = sandbox.mission("work", &["first", "second"].map(commit).join("; "));
+    let damage = sandbox.sh(&format!(
+        "{LOSE}; tip=$(git rev-parse HEAD); git switch -q --detach main; lose $tip:first"
+    ));
+    damage.env("COMMON", sandbox.repo.join(".git")).within(task.camp()).ok();
+
+    sandbox.doctor_fixes("git cannot read");
+
+    let kept =
+        sandbox.git(["for-each-ref", "--format=%(objectname:short=7)", "refs/vexillum"]).ok();
+    assert!(task.field("reason").contains(&kept), "{}", task.field("reason"));
+    assert_eq!(sandbox.git(["ls-tree", "--name-only", &kept]).ok(), "README\nsecond");
+}
+
+#[test]
+fn a_sparse_camp_is_sparse_again_once_its_index_is_repaired() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .sh(&format!(
+            "mkdir in out; {}; {}; git sparse-checkout set in",
+            commit("in/a"),
+            commit("out/b")
+        ))
+        .ok();
+    let task = sandbox.mission("work", &commit("in/c"));
+    sandbox.write(task.git_dir().join("index"), "garbage");
+
+    sandbox.doctor_fixes("git cannot read");
+
+    task.vx("land").ok();
+}

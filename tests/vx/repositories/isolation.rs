@@ -67,9 +67,9 @@ fn a_camp_that_lacks_the_environment_says_so_and_passes_nothing() {
     sandbox.vx(["wait"]).ok();
     let refusal = sandbox.vx(["land", "broken"]).refused();
 
-    for said in [sent.stderr, refusal] {
+    for said in [sent.stderr, refusal, sandbox.findings("camps").concat()] {
         assert!(
-            said.contains("a camp has no .venv of its own") && said.contains("VIRTUAL_ENV"),
+            said.contains("a camp does not use your .venv") && said.contains("VIRTUAL_ENV"),
             "{said}"
         );
     }
@@ -77,27 +77,73 @@ fn a_camp_that_lacks_the_environment_says_so_and_passes_nothing() {
 
 #[test]
 #[ignore = "needs python3"]
-fn an_install_that_no_variable_names_is_warned_of() {
+fn an_environment_that_is_only_on_the_path_is_kept_out_too() {
     let mut sandbox = shop("../elsewhere");
     sandbox.unset_env("VIRTUAL_ENV");
+    sandbox.check_with(CHECK);
+    assert!(sandbox.mission("broken", BREAK).vx("land").refused().contains("No module named"));
+}
+
+#[test]
+#[ignore = "needs python3"]
+fn an_install_among_the_users_own_packages_is_warned_of() {
+    let sandbox = shop(".venv");
+    let install =
+        "own=$(python3 -m site --user-site || :); mkdir -p $own; echo $PWD/src > $own/shop.pth";
+    sandbox.sh(&format!("rm -r .venv; {install}")).ok();
     sandbox.check_with(CHECK);
 
     let landing = sandbox.mission("good", IMPROVE).vx("land").exits(0);
 
     assert!(
-        landing.stderr.contains("shop.pth installs the project from another worktree"),
+        landing.stderr.contains("shop.pth installs the project from another checkout"),
         "{landing}"
     );
     assert!(sandbox.findings("camps")[0].contains("shop.pth"));
 }
 
 #[test]
+#[ignore = "needs python3"]
+fn an_included_environment_runs_its_own_scripts_and_a_copied_install_in_it_is_warned_of() {
+    let mut sandbox = shop(".venv");
+    sandbox.set_env("VX_HOME", sandbox.root().join("with space"));
+    sandbox.write(
+        sandbox.root().join("with space/settings.json"),
+        json!({ "checks": ["tool"] }).to_string(),
+    );
+    sandbox.write(".worktreeinclude", ".venv/\n");
+    let script = format!(
+        "#!{}/.venv/bin/python3\nimport shop; assert shop.PRICE == 4\n",
+        sandbox.repo.display()
+    );
+    sandbox.write_script(".venv/bin/tool", &script);
+    let origin = json!({ "url": format!("file://{}", sandbox.repo.display()), "dir_info": {} });
+    let record = "cd .venv/lib/*/site-packages; mkdir shop-1.dist-info; cat > shop-1.dist-info/direct_url.json";
+    sandbox.sh(record).stdin(origin.to_string()).ok();
+
+    let landing = sandbox.mission("good", IMPROVE).vx("land").exits(0);
+
+    assert!(landing.stderr.contains("shop-1.dist-info is a copy of the project"), "{landing}");
+}
+
+#[test]
+fn a_program_that_is_linked_into_the_checkout_is_warned_of() {
+    let sandbox = Sandbox::new();
+    sandbox.install("own-tool", &sandbox.repo.join("README"));
+    sandbox.check_with("true");
+
+    let landing = sandbox.mission("work", &commit("work")).vx("land").exits(0);
+
+    assert!(landing.stderr.contains("on your PATH is a link into your checkout"), "{landing}");
+}
+
+#[test]
 fn every_variable_that_leads_into_the_checkout_leads_into_the_camp() {
     let mut sandbox = Sandbox::new();
     let (root, app) = (sandbox.root().display().to_string(), sandbox.repo.display().to_string());
-    sandbox.sh("ln -s app ../alias; mkdir ../tools; ln -s ../tools .tools; echo .tools > .git/info/exclude").ok();
+    sandbox.sh("ln -s app ../alias; mkdir ../tools '../app copy'; ln -s ../tools .tools; echo .tools > .git/info/exclude").ok();
     sandbox
-        .set_env("LIST", format!("/usr/lib:{app}/src:{root}/alias/lib:{app}/.tools:{app}-other"));
+        .set_env("LIST", format!("/usr/lib:{app}/src:{root}/alias/lib:{app}/.tools:{app} copy/x"));
     sandbox.set_env("FLAGS", format!("--require={app}/x.js sqlite:///{app}/db"));
     let show = "echo \"$LIST $FLAGS $VX_PROJECT\" >> $HOME/seen";
     sandbox.settings(&json!({ "setup": [show], "checks": [show] }));
@@ -108,7 +154,7 @@ fn every_variable_that_leads_into_the_checkout_leads_into_the_camp() {
 
     let camp = task.camp().display().to_string();
     let expected = format!(
-        "/usr/lib:{camp}/src:{camp}/lib:{root}/tools:{app}-other --require={camp}/x.js sqlite:///{camp}/db {app}\n"
+        "/usr/lib:{camp}/src:{camp}/lib:{root}/tools:{app} copy/x --require={camp}/x.js sqlite:///{camp}/db {app}\n"
     );
     assert_eq!(sandbox.read(sandbox.home().join("seen")), expected.repeat(4));
 }
@@ -116,7 +162,8 @@ fn every_variable_that_leads_into_the_checkout_leads_into_the_camp() {
 #[test]
 fn cargo_output_that_all_checkouts_share_is_not_shared_with_a_camp() {
     let mut sandbox = Sandbox::new();
-    sandbox.write(sandbox.home().join(".cargo/config.toml"), "[build]\nbuild-dir = \"/shared\"\n");
+    sandbox.write(".cargo/config.toml", "[build]\nbuild-dir = \"/shared\"\n");
+    sandbox.sh("git add .; git commit -qm Config").ok();
     sandbox.set_env("CARGO_TARGET_DIR", sandbox.root().join("target"));
     let build = "test $CARGO_TARGET_DIR = $CARGO_BUILD_BUILD_DIR && mkdir $CARGO_TARGET_DIR && echo $CARGO_TARGET_DIR > out";
 
@@ -170,10 +217,10 @@ fn an_included_link_can_be_read_in_the_camp_and_no_edit_goes_through_it() {
     sandbox.write(".worktreeinclude", ".env*\n");
     sandbox.write(".git/info/exclude", ".env*\nprivate\n");
     let links = "mkdir -p ../conf/d; echo 1 | tee ../conf/a ../conf/d/b .env.real private; \
-        ln -s ../conf/a .env.out; ln -s ../conf/d .env.d; ln -s $PWD/.env.real .env.abs; \
+        chmod +x ../conf/a; ln -s $PWD ../conf/d/app; ln -s ../conf/a .env.out; ln -s ../conf/d .env.d; ln -s $PWD/.env.real .env.abs; \
         ln -s .env.real .env.rel; ln -s $PWD/private .env.own; ln -s $PWD/README .env.tracked; ln -s /bin/sh .env.sh";
     sandbox.sh(links).ok();
-    let edits = "for f in .env.out .env.d/b .env.abs .env.own .env.tracked; do grep -q . $f || exit; echo 2 >> $f; done";
+    let edits = "for f in .env.out .env.d/b .env.abs .env.own .env.tracked .env.d/app/README; do grep -q . $f || exit; echo 2 >> $f; done";
 
     let task = sandbox.mission("work", &format!("{edits}; {}", commit("work")));
 
@@ -183,7 +230,7 @@ fn an_included_link_can_be_read_in_the_camp_and_no_edit_goes_through_it() {
     );
     let in_camp =
         sandbox.sh("readlink .env.rel; cat .env.rel README; ./.env.sh -c 'test -L .env.sh'");
-    assert_eq!(in_camp.within(task.camp()).ok(), ".env.real\n1\n2\nhello\n2");
+    assert_eq!(in_camp.within(task.camp()).ok(), ".env.real\n1\n2\nhello\n2\n2");
 }
 
 #[test]
@@ -194,7 +241,7 @@ fn a_link_into_the_checkout_that_set_up_has_made_is_warned_of() {
 
     let landing = sandbox.mission("work", &commit("work")).vx("land").exits(0);
 
-    assert!(landing.stderr.contains("leads into another worktree: node_modules"), "{landing}");
+    assert!(landing.stderr.contains("leads into your checkout: node_modules"), "{landing}");
 }
 
 #[test]

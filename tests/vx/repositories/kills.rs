@@ -220,3 +220,31 @@ fn a_task_that_a_killed_redispatch_has_put_away_resumes_with_its_work() {
     task.settles_as("done");
     assert_eq!(sandbox.sh("git status -s; cat a").within(task.camp()).ok(), "?? loose\na");
 }
+
+#[test]
+fn an_edit_that_only_shortens_a_file_is_not_taken_for_half_a_landing() {
+    let sandbox = Sandbox::new();
+    let (_, land) = landing_half_way(&sandbox);
+    sandbox.kill_all();
+    drop(Outcome::from(land));
+    sandbox.release("filter");
+    sandbox.write("README", "hel");
+
+    sandbox.doctor_fixes("a landing was killed");
+
+    assert_eq!(sandbox.read("README"), "hel");
+}
+
+#[test]
+fn a_checkout_that_cannot_be_put_back_is_named_and_stops_no_other_landing() {
+    let sandbox = Sandbox::new();
+    let [task, other] =
+        [("work", "echo more >> README; git commit -qam More"), ("other", &commit("a"))]
+            .map(|(name, script)| sandbox.mission(name, script));
+    let filter = "git config filter.f.smudge false; git config filter.f.clean cat; git config filter.f.required true";
+    sandbox.sh(&format!("{filter}; echo 'README filter=f' > .git/info/attributes")).ok();
+
+    assert!(task.vx("land").refused().contains("could not be put back"));
+
+    other.vx("land").ok();
+}

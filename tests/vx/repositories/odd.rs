@@ -160,3 +160,19 @@ fn a_quota_that_is_not_the_disks_gets_no_hint_about_the_disk() {
         assert!(refusal.contains(cause) && !refusal.contains("make room"), "{refusal}");
     }
 }
+
+#[test]
+fn a_soldier_that_commits_everything_does_not_commit_such_a_file() {
+    let sandbox = with_old_line_ends();
+    sandbox.mission("work", "echo more >> README; git commit -qam More").vx("land").ok();
+    assert_eq!(sandbox.git(["show", "--format=", "--name-only"]).ok(), "README");
+}
+
+#[test]
+fn land_commit_takes_edits_that_git_has_been_told_not_to_look_for() {
+    let sandbox = Sandbox::new();
+    sandbox.git(["config", "core.ignoreStat", "true"]).ok();
+    let task = sandbox.mission("work", &format!("{}; echo more >> a", commit("a")));
+    task.vx("land").args(["--commit"]).ok();
+    assert_eq!(sandbox.read("a"), "a\nmore\n");
+}

@@ -37,7 +37,10 @@ pub fn judge_repository(
 
     let mut tasks = record::unstruck(world);
     rng.shuffle(&mut tasks);
-    let stalled = tasks.iter().filter(|task| task.is_resumable() && task.after.is_empty());
+    // One that the doctor has recovered has no script to resume.
+    let stalled = tasks.iter().filter(|task| {
+        task.is_resumable() && task.after.is_empty() && !task.name.starts_with("recovered-")
+    });
     for task in stalled.take(SAMPLE) {
         landings.push(resume_and_land(world, task)?);
     }

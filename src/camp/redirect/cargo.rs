@@ -1,0 +1,45 @@
+//! Cargo goes by timestamps, so in an output folder that worktrees share it takes another's for ours.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::Redirect;
+use super::variables::{Variables, absolute};
+use crate::store::atomic;
+
+/// Each variable that names such a folder, with the key in Cargo's config that it overrides.
+const OUTPUTS: [(&str, Option<&str>); 3] = [
+    ("CARGO_TARGET_DIR", None),
+    ("CARGO_BUILD_TARGET_DIR", Some("target-dir")),
+    ("CARGO_BUILD_BUILD_DIR", Some("build-dir")),
+];
+
+/// The variables that have to be set, for Cargo to build into a folder of the camp's own.
+pub fn shared_outputs(redirect: &Redirect, variables: &Variables) -> Vec<&'static str> {
+    let home = absolute(variables, "CARGO_HOME").map(PathBuf::from);
+    let home = home.or_else(|| Some(absolute(variables, "HOME")?.join(".cargo")));
+    let folders = redirect.camp.ancestors().map(|folder| folder.join(".cargo")).chain(home);
+    let folders: Vec<_> = folders.filter(|folder| folder.exists()).collect();
+    let is_outside = |folder: PathBuf| {
+        let folder = atomic::resolve(&folder);
+        !folder.starts_with(&redirect.camp) && redirect.path(&folder).is_none()
+    };
+    let is_shared = |&(name, key): &(&str, Option<&str>)| match variables.get(OsStr::new(name)) {
+        Some(folder) => is_outside(redirect.camp.join(folder)),
+        None => key
+            .and_then(|key| folders.iter().find_map(|folder| configured(folder, key)))
+            .is_some_and(|folder| !atomic::resolve(&folder).starts_with(&redirect.camp)),
+    };
+    OUTPUTS.into_iter().filter(is_shared).map(|(name, _)| name).collect()
+}
+
+/// The folder that `key` names in the config in `folder`, a `.cargo`.
+fn configured(folder: &Path, key: &str) -> Option<PathBuf> {
+    let config = ["config", "config.toml"]
+        .iter()
+        .find_map(|file| fs::read_to_string(folder.join(file)).ok())?;
+    let mut settings = config.lines().filter_map(|line| line.split_once('='));
+    let (_, value) = settings.find(|(its, _)| its.trim().trim_start_matches("build.") == key)?;
+    Some(folder.parent()?.join(value.split(['"', '\'']).nth(1)?))
+}
