@@ -25,7 +25,11 @@ pub(super) enum Place {
 }
 
 pub(super) fn all() -> Result<Vec<RunningGit>> {
-    let instances = processes::instances(|name| name == b"git" || name.starts_with(b"git-"))?;
+    all_but(None)
+}
+
+pub(super) fn all_but(own: Option<u32>) -> Result<Vec<RunningGit>> {
+    let instances = processes::instances(|name| name == b"git" || name.starts_with(b"git-"), own)?;
     let running = |process: Instance| {
         let program = process.args.first().and_then(|path| Path::new(path).file_name()?.to_str());
         let dashed = program.and_then(|name| name.strip_prefix("git-"));

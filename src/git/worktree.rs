@@ -110,13 +110,8 @@ impl Repo {
     }
 
     fn linked_worktrees(&self) -> Result<Vec<Worktree>> {
-        let registered = |git_dir: PathBuf| {
-            let link = fs::read(git_dir.join("gitdir")).ok()?;
-            let path = git_dir.join(path_of(link.trim_ascii_end()).parent()?);
-            Some(Worktree { path, git_dir })
-        };
         let git_dirs = atomic::entries(&GitDir::at(self.common_dir()).registrations())?;
-        Ok(git_dirs.into_iter().filter_map(registered).collect())
+        Ok(git_dirs.into_iter().filter_map(Worktree::registered_at).collect())
     }
 
     /// The folder of every linked worktree, the user's and the camps.
@@ -130,12 +125,19 @@ impl Repo {
         let uses = |git_dir: &Path| {
             let read = |file: &str| read_line(&git_dir.join(file));
             let head = read("HEAD").and_then(|head| Some(head.strip_prefix("ref: ")?.to_owned()));
+            // There may be hundreds, and one on a branch is in no rebase of another.
+            if is_camp(git_dir) && head.is_some() {
+                return head.as_ref() == Some(&full);
+            }
             let rebased = ["rebase-merge/head-name", "rebase-apply/head-name"].map(read);
-            let mut names = rebased.into_iter().chain([head]).flatten();
-            names.any(|name| name == full || (!is_camp(git_dir) && self.real_name(&name) == full))
+            rebased.into_iter().chain([head]).flatten().any(|name| self.real_name(&name) == full)
                 || read("BISECT_START").as_ref() == Some(&short)
         };
-        let linked = self.linked_worktrees()?.into_iter().filter(|other| uses(&other.git_dir));
+        let git_dirs = atomic::entries(&GitDir::at(self.common_dir()).registrations())?;
+        let linked = git_dirs
+            .into_iter()
+            .filter(|git_dir| uses(git_dir))
+            .filter_map(Worktree::registered_at);
         let mut paths: Vec<_> = linked.map(|other| other.path).collect();
         if uses(self.common_dir()) {
             paths.push(self.root()?);
@@ -151,6 +153,12 @@ impl Repo {
 }
 
 impl Worktree {
+    fn registered_at(git_dir: PathBuf) -> Option<Self> {
+        let link = fs::read(git_dir.join("gitdir")).ok()?;
+        let path = git_dir.join(path_of(link.trim_ascii_end()).parent()?);
+        Some(Self { path, git_dir })
+    }
+
     pub fn path(&self) -> &Path {
         &self.path
     }

@@ -56,7 +56,6 @@ impl Landed {
 
 /// The project's turn to move a base.
 pub(super) struct Turn {
-    pub forwarder: Forwarder,
     _lock: Lock,
 }
 
@@ -68,7 +67,7 @@ impl Turn {
             progress
                 .warn(&format!("took back what a killed landing had left in {}", folder.display()));
         }
-        Ok(Self { forwarder: Forwarder::start(&project.root)?, _lock: lock })
+        Ok(Self { _lock: lock })
     }
 }
 
@@ -80,10 +79,12 @@ pub(super) fn checks_of(target: &Target, options: &Options) -> Result<Vec<String
     Ok(Settings::load(&target.project.home, &Checkout::at(&target.task.checkout))?.checks)
 }
 
+/// `forwarder` is kept from one landing to the next, which saves starting it.
 pub fn land(
     target: &Target,
     options: &Options,
     checks: &[String],
+    forwarder: &mut Option<Forwarder>,
     progress: &dyn Progress,
 ) -> Result<Landed> {
     if options.merge_pr {
@@ -101,9 +102,10 @@ pub fn land(
     }
     pull::refuse_shipped(&mut reserved)?;
 
-    let turn = Turn::take(project, progress)?;
+    let _turn = Turn::take(project, progress)?;
+    let forwarder = Forwarder::reuse(forwarder, &project.root)?;
     progress.step(&format!("Landing {}", reserved.task.name));
-    let mut landing = Landing { hold: reserved.enter()?, base, options, checks, turn };
+    let mut landing = Landing { hold: reserved.enter()?, base, options, checks, forwarder };
     let landed = landing.run();
     let landed = landing.hold.leave_after(landed);
     landing.hold.note_setback(&landed)?;
@@ -115,7 +117,7 @@ struct Landing<'a> {
     base: BranchName,
     options: &'a Options,
     checks: &'a [String],
-    turn: Turn,
+    forwarder: &'a mut Forwarder,
 }
 
 impl Landing<'_> {
@@ -190,7 +192,7 @@ impl Landing<'_> {
         checks::run(&self.hold, self.checks, tip)?;
         let (step, progress) =
             (FastForward { branch: self.base.clone(), from: onto, to: tip }, self.hold.progress);
-        let moved = self.turn.forwarder.run(repo, &step, progress);
+        let moved = self.forwarder.run(repo, &step, progress);
         let Some(moved) = moved.with_context(|| format!("{} cannot follow", self.base))? else {
             return Ok(None);
         };

@@ -5,7 +5,7 @@ use anyhow::{Context, Result, ensure};
 use super::github::{GitHub, Pull};
 use super::hold::Reserved;
 use super::land::{Landed, Turn, mark_landed};
-use crate::git::{FastForward, Remote, Repo};
+use crate::git::{FastForward, Forwarder, Remote, Repo};
 use crate::progress::Progress;
 use crate::project::Project;
 use crate::refusal::refusal;
@@ -32,7 +32,7 @@ pub fn merge(target: &Target, squash: bool, progress: &dyn Progress) -> Result<L
     })?;
     let span = Span::of(repo, task, tip)?;
 
-    let mut turn = Turn::take(project, progress)?;
+    let _turn = Turn::take(project, progress)?;
     repo.await_follower_of(base, &project.root)?;
     progress.step(&format!("Merging {url}"));
     let (github, pull) = GitHub::with_pull(url)?;
@@ -57,7 +57,7 @@ pub fn merge(target: &Target, squash: bool, progress: &dyn Progress) -> Result<L
     note_merged(project, task, &github, &pull)?;
 
     let remote = remote_of(repo, &github, task)?;
-    let mut catch_up = || {
+    let catch_up = || {
         let new =
             repo.fetch(&remote, &pull.base.branch.reference())?.context("it is gone there")?;
         let old = repo.tip(base)?.context("it is gone here")?;
@@ -66,7 +66,7 @@ pub fn merge(target: &Target, squash: bool, progress: &dyn Progress) -> Result<L
         }
         ensure!(repo.reaches(new, old)?, "it has commits that {} lacks", remote.name);
         let step = FastForward { branch: base.clone(), from: old, to: new };
-        turn.forwarder
+        Forwarder::start(&project.root)?
             .run(repo, &step, progress)?
             .context("it has just moved")?
             .run_hook(repo, progress);

@@ -53,11 +53,14 @@ pub fn run(
             Err(error) => report(target, Event::Stopped(error)),
         }
     }
+    let mut forwarder = None;
     for round in 0..=ROUNDS {
         let mut setbacks = Vec::new();
         for (target, checks) in waiting.drain(..) {
             let mended = if round == 0 { Ok(()) } else { fix::await_mend(target, progress) };
-            match mended.and_then(|()| land::land(target, options, &checks, progress)) {
+            match mended
+                .and_then(|()| land::land(target, options, &checks, &mut forwarder, progress))
+            {
                 Ok(landed) => {
                     admit_followers(target, progress);
                     report(target, Event::Landed(landed));

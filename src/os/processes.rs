@@ -86,9 +86,10 @@ fn pids_named(is_wanted: impl Fn(&[u8]) -> bool) -> Result<Vec<Pid>> {
     Ok(wanted.map(Process::pid).collect())
 }
 
-/// The live processes whose name `is_wanted`.
-pub fn instances(is_wanted: impl Fn(&[u8]) -> bool) -> Result<Vec<Instance>> {
-    let pids = pids_named(is_wanted)?;
+/// The live processes whose name `is_wanted`, but for the `known` one.
+pub fn instances(is_wanted: impl Fn(&[u8]) -> bool, known: Option<u32>) -> Result<Vec<Instance>> {
+    let mut pids = pids_named(is_wanted)?;
+    pids.retain(|pid| Some(pid.as_u32()) != known);
     if pids.is_empty() {
         return Ok(Vec::new());
     }

@@ -86,7 +86,7 @@ impl Repo {
             if follower.is_ok() || start.elapsed() > PATIENCE {
                 return follower;
             }
-            if self.head_mover(|git_dir| !is_camp(git_dir))?.is_none() {
+            if self.head_mover(None, |git_dir| !is_camp(git_dir))?.is_none() {
                 // It may have finished just now.
                 return self.follower_of(branch, root);
             }
@@ -95,12 +95,13 @@ impl Repo {
     }
 
     /// A running git that may bring a branch into one of the user's worktrees, or that may move HEAD
-    /// in a worktree whose git directory `is_watched`.
+    /// in a worktree whose git directory `is_watched`. The process `own` is none.
     pub(super) fn head_mover(
         &self,
+        own: Option<u32>,
         is_watched: impl Fn(&Path) -> bool,
     ) -> Result<Option<RunningGit>> {
-        Ok(running::all()?.into_iter().find(|git| {
+        Ok(running::all_but(own)?.into_iter().find(|git| {
             let is_switch = git.is_one_of(SWITCHERS);
             (is_switch || git.is_one_of(HEAD_MOVERS))
                 && matches!(git.place(self.common_dir()), Place::Here(git_dir)

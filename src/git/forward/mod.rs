@@ -22,7 +22,7 @@ use std::ffi::OsString;
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{ChildStdin, ChildStdout, Stdio};
-use std::thread;
+use std::thread::{self, JoinHandle};
 
 use anyhow::{Context, Error, Result, bail};
 use serde::{Deserialize, Serialize};
@@ -42,6 +42,8 @@ pub struct FastForward {
 
 /// The process that fast-forwards. It is started ahead of need, and leaves when this is dropped.
 pub struct Forwarder {
+    root: PathBuf,
+    waiter: JoinHandle<()>,
     orders: ChildStdin,
     reports: BufReader<ChildStdout>,
 }
@@ -78,8 +80,14 @@ impl Forwarder {
         let mut child = command.spawn().context("cannot start vx in the background")?;
         let (orders, reports) =
             child.stdin.take().zip(child.stdout.take()).expect("both are piped");
-        thread::spawn(move || child.wait());
-        Ok(Self { orders, reports: BufReader::new(reports) })
+        let waiter = thread::spawn(move || drop(child.wait()));
+        Ok(Self { root: root.to_owned(), waiter, orders, reports: BufReader::new(reports) })
+    }
+
+    /// The one in `kept`, if that still lives and is of `root`, or else a new one that is put there.
+    pub fn reuse<'a>(kept: &'a mut Option<Self>, root: &Path) -> Result<&'a mut Self> {
+        let usable = kept.take().filter(|it| it.root == root && !it.waiter.is_finished());
+        Ok(kept.insert(usable.map_or_else(|| Self::start(root), Ok)?))
     }
 
     /// Is that process: takes each of `orders`, and reports on it.

@@ -12,9 +12,11 @@ use super::journal::Journal;
 use super::transaction::Transaction;
 use super::{FastForward, Report};
 use crate::git::Repo;
+use crate::git::head::operation_in;
 use crate::git::locks::{PATIENCE, PAUSE, lock_of};
 use crate::git::running::RunningGit;
 use crate::refusal::refusal;
+use crate::store::atomic;
 
 /// Why an attempt has changed nothing, and another may do better.
 enum Obstacle {
@@ -80,10 +82,25 @@ impl Steps<'_> {
         self.repo.follower_of(&self.step.branch, self.root)
     }
 
+    /// Whether the branch is still checked out in `follower`, or with none still nowhere.
+    fn is_still(&self, follower: Option<&Repo>) -> Result<bool> {
+        let Some(follower) = follower else {
+            return Ok(self.follower().is_ok_and(|now| now.is_none()));
+        };
+        let users = self.repo.worktrees_using(&self.step.branch)?;
+        let is_it =
+            |path: &PathBuf| Some(&**path) == follower.working_tree() || path == follower.own_dir();
+        Ok(users.iter().any(|path| is_it(&atomic::resolve(path)))
+            && operation_in(follower.own_dir()).is_none())
+    }
+
     fn attempt(&self) -> Result<ControlFlow<Report, Obstacle>> {
         let follower = self.repo.await_follower_of(&self.step.branch, self.root)?;
         let git_dir = follower.as_ref().map(Repo::own_dir);
-        let mover = || self.repo.head_mover(|its| Some(its) == git_dir);
+        // Now, so that git starts up while the rest is looked at.
+        let transaction = Transaction::start(follower.as_ref().unwrap_or(self.repo))?;
+        let own = Some(transaction.pid());
+        let mover = || self.repo.head_mover(own, |its| Some(its) == git_dir);
         // Before the lock too, since to take that would make the user's command fail.
         if let Some(git) = mover()? {
             return Ok(Continue(Obstacle::Git(git)));
@@ -96,14 +113,14 @@ impl Steps<'_> {
             }
         }
 
-        let transaction = match self.prepare(follower.as_ref()) {
+        let transaction = match self.prepare(transaction, follower.as_ref()) {
             Err(_) if self.is_overtaken()? => return Ok(Break(Report::Overtaken)),
             prepared => prepared?,
         };
         if let Some(git) = mover()? {
             return Ok(Continue(Obstacle::Git(git)));
         }
-        if !self.follower().is_ok_and(|now| now.as_ref().map(Repo::own_dir) == git_dir) {
+        if !self.is_still(follower.as_ref())? {
             return Ok(Continue(Obstacle::Switched));
         }
 
@@ -126,11 +143,15 @@ impl Steps<'_> {
         Ok(Break(Report::Moved { follower, warning }))
     }
 
-    fn prepare(&self, follower: Option<&Repo>) -> Result<Transaction> {
+    fn prepare(&self, started: Transaction, follower: Option<&Repo>) -> Result<Transaction> {
         let (repo, locks) = (follower.unwrap_or(self.repo), self.repo.locks());
         let own = ["HEAD", "ORIG_HEAD"].map(|name| lock_of(&repo.own_dir().join(name)));
         let needed = [&locks.of_ref(&self.step.branch.reference())[..], &own].concat();
-        locks.retry(&needed, || Transaction::prepare(repo, self.step, follower.is_some()))
+        let mut started = Some(started);
+        locks.retry(&needed, || {
+            let transaction = started.take().map_or_else(|| Transaction::start(repo), Ok)?;
+            transaction.prepare(self.step, follower.is_some())
+        })
     }
 
     /// Brings the files in line after a switch that no lock could keep out: to a new branch, which

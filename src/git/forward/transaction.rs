@@ -19,23 +19,29 @@ pub struct Transaction {
 }
 
 impl Transaction {
-    /// Locks the branch, which must be at `from`. In the worktree that `is_following`, git locks
-    /// HEAD too, and sets the `ORIG_HEAD` that a merge would.
-    pub fn prepare(repo: &Repo, step: &FastForward, is_following: bool) -> Result<Self> {
-        let FastForward { branch, from, to, .. } = step;
+    /// Starts git in `repo`. It takes no lock yet.
+    pub fn start(repo: &Repo) -> Result<Self> {
         let complaints = Capture::new()?;
         let mut command =
             repo.git().command(["update-ref", "-m", "vx land: Fast-forward", "--stdin"]);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(complaints.stream()?);
         let mut git = command.spawn().with_context(cannot_run)?;
         let answers = BufReader::new(git.stdout.take().expect("it is piped"));
-        let mut transaction = Self { command, git, answers, complaints };
+        Ok(Self { command, git, answers, complaints })
+    }
 
+    pub fn pid(&self) -> u32 {
+        self.git.id()
+    }
+
+    /// Locks the branch, which must be at `from`. In the worktree that `is_following`, git locks
+    /// HEAD too, and sets the `ORIG_HEAD` that a merge would.
+    pub fn prepare(mut self, step: &FastForward, is_following: bool) -> Result<Self> {
+        let FastForward { branch, from, to } = step;
         let origin =
             if is_following { format!("update ORIG_HEAD {from}\n") } else { String::new() };
         let updates = format!("start\nupdate {} {to} {from}\n{origin}", branch.reference());
-        transaction.order(&updates, "prepare")?;
-        Ok(transaction)
+        self.order(&updates, "prepare").map(|()| self)
     }
 
     pub fn commit(mut self) -> Result<()> {
