@@ -1,7 +1,7 @@
 //! Giving a task a camp: the one that it has, an idle one, or a new one.
 
-use std::env;
 use std::path::Path;
+use std::{env, thread};
 
 use anyhow::{Context, Result, bail};
 
@@ -92,11 +92,17 @@ impl<'project> Pool<'project> {
         let existing = repo.tip(lease.branch)?;
         let tip = existing.or(snapshot.as_ref().and_then(Snapshot::tip)).unwrap_or(lease.commit);
         let made = (|| {
-            if existing.is_none() {
-                repo.create_ref(&lease.branch.reference(), tip)?;
-            }
             let start = snapshot.as_ref().and_then(Snapshot::head).unwrap_or(tip);
-            let worktree = site.check_out(&source, warm, start, progress)?;
+            let worktree = thread::scope(|scope| {
+                // Each is a run of git, and neither needs the other.
+                let (root, branch) = (self.project.root.as_path(), lease.branch.reference());
+                let create = move || Repo::open(root)?.create_ref(&branch, tip);
+                let creating = existing.is_none().then(|| scope.spawn(create));
+                let worktree = site.check_out(&source, warm, start, progress);
+                creating
+                    .map_or(Ok(()), |it| it.join().expect("running git does not panic"))
+                    .and(worktree)
+            })?;
             match &snapshot {
                 Some(snapshot) => snapshot.place_head(repo, &worktree)?,
                 None => worktree.attach(lease.branch)?,

@@ -29,7 +29,7 @@ impl<'project> Pool<'project> {
     ) -> Result<Option<Site<'project>>> {
         while let Some(seen) = self.slot_of(task)? {
             let path = self.project.store.slot_lock(seen.number);
-            let lock = Lock::acquire_saying(&path, "another command to leave the camp", progress)?;
+            let lock = Lock::acquire_waiting(&path, "another command to leave the camp", progress)?;
             if let Some(slot) = self.slot_of(task)?.filter(|slot| slot.number == seen.number) {
                 return Ok(Some(Site { pool: self, slot, _lock: lock }));
             }

@@ -29,6 +29,10 @@ impl Git {
 /// Copies an index, if there is one.
 pub(super) fn copy_index(from: &Path, to: &Path) -> Result<()> {
     if let Some(found) = if_present(fs::metadata(from))? {
+        // git replaces an index and never writes into one, so a second name is as good as a copy.
+        if fs::hard_link(from, to).is_ok() {
+            return Ok(());
+        }
         fs::copy(from, to).context("cannot copy the index")?;
         // By the index's age git knows which files may have changed within the same second.
         File::open(to)?.set_modified(found.modified()?)?;

@@ -24,7 +24,7 @@ pub fn input(bytes: &[u8]) -> Result<File> {
 }
 
 /// A file for a child to write to.
-pub struct Capture(File);
+struct Capture(File);
 
 impl Capture {
     pub fn new() -> Result<Self> {

@@ -1,10 +1,10 @@
 //! The note by which a fast-forward that was cut off is undone.
 //!
 //! It exists while a fast-forward runs, whose processes hold a lock on it. So one that exists and is
-//! not locked has lost them. It is empty except while the files are ahead of the branch.
+//! not locked has lost them. It is empty until the files are about to be written.
 
-use std::fs::{self, File};
-use std::os::unix::fs::MetadataExt;
+use std::fs::File;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -73,14 +73,13 @@ impl Journal {
         self.write(&Move { worktree: worktree.git().folder().into(), from, to }.to_bytes()?)
     }
 
-    pub fn clear(&self) -> Result<()> {
-        self.write(b"")
-    }
-
     /// In place, since the lock is on this very file.
     fn write(&self, bytes: &[u8]) -> Result<()> {
-        fs::write(&self.path, bytes)
-            .with_context(|| format!("cannot write {}", self.path.display()))
+        let written = self
+            .shared
+            .write_all_at(bytes, 0)
+            .and_then(|()| self.shared.set_len(bytes.len() as u64));
+        written.with_context(|| format!("cannot write {}", self.path.display()))
     }
 
     /// Undoes the move that is noted, if any, and removes the journal.
@@ -133,6 +132,6 @@ impl Journal {
                 }
             }
         }
-        self.clear().map(|()| undone)
+        self.write(b"").map(|()| undone)
     }
 }

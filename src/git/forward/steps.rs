@@ -129,7 +129,6 @@ impl Steps<'_> {
             index.switch(self.step.from, self.step.to)?;
         }
         transaction.commit()?;
-        self.journal.clear()?;
 
         // One that began just now has read the old commit. It fails on the lock, or is made good.
         let start = Instant::now();

@@ -1,33 +1,38 @@
 //! A change to a branch that git has locked and checked, and has yet to make.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
+use std::thread::{self, JoinHandle};
 
 use anyhow::{Context, Result};
 
 use super::FastForward;
 use crate::git::Repo;
 use crate::git::program::{cannot_run, failure};
-use crate::os::streams::Capture;
 
 /// Unless it is committed, git drops it and frees its locks, even if this process is killed.
 pub struct Transaction {
     command: Command,
     git: Child,
     answers: BufReader<ChildStdout>,
-    complaints: Capture,
+    complaints: Option<JoinHandle<Vec<u8>>>,
 }
 
 impl Transaction {
     /// Starts git in `repo`. It takes no lock yet.
     pub fn start(repo: &Repo) -> Result<Self> {
-        let complaints = Capture::new()?;
         let mut command =
             repo.git().command(["update-ref", "-m", "vx land: Fast-forward", "--stdin"]);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(complaints.stream()?);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut git = command.spawn().with_context(cannot_run)?;
         let answers = BufReader::new(git.stdout.take().expect("it is piped"));
-        Ok(Self { command, git, answers, complaints })
+        let mut stderr = git.stderr.take().expect("it is piped");
+        let complaints = thread::spawn(move || {
+            let mut said = Vec::new();
+            let _ = stderr.read_to_end(&mut said);
+            said
+        });
+        Ok(Self { command, git, answers, complaints: Some(complaints) })
     }
 
     pub fn pid(&self) -> u32 {
@@ -56,7 +61,8 @@ impl Transaction {
             return Ok(());
         }
         let status = self.git.wait()?;
-        Err(failure(&self.command, status, self.complaints.text()?.as_bytes()))
+        let said = self.complaints.take().and_then(|reader| reader.join().ok());
+        Err(failure(&self.command, status, &said.unwrap_or_default()))
     }
 }
 

@@ -77,7 +77,9 @@ impl Undo<'_> {
 
     /// Those of `paths` whose entry in the index the move has replaced.
     fn staged(&self, paths: &[&PathBuf]) -> Result<Vec<PathBuf>> {
-        if !self.has_changed(&self.index.path()) {
+        // Not by its ctime, which a draft's link to it changes.
+        let is_old = |index: fs::Metadata| (index.mtime(), index.mtime_nsec()) < self.since;
+        if self.index.path().metadata().is_ok_and(is_old) {
             return Ok(Vec::new());
         }
         let unlike = ["diff-index", "--cached", "--name-only", "--no-renames", "-z"];

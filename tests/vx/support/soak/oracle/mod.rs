@@ -91,7 +91,8 @@ fn examine(world: &World, user: &mut User, landings: &[Landing]) -> Result<()> {
     let git = |args: &[&str]| world.must("oracle", world.sandbox.git(args)).map(drop);
     all([
         no_lock_is_left(world),
-        git(&["fsck", "--no-dangling", "--no-progress"]),
+        // That graph is a cache, which a `git gc` of the user's that fails half-way leaves out of date.
+        git(&["-c", "core.commitGraph=false", "fsck", "--no-dangling", "--no-progress"]),
         git(&["gc", "--quiet"]),
         user.check(),
         work::main_has_each_once(world, landings),
