@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::Exit;
+use crate::landing;
 use crate::project::Project;
 use crate::store::Lock;
 use crate::task::{Status, Target, Task, refuse_soldier};
@@ -13,6 +14,10 @@ pub fn reserve(ui: &Ui, command: &str, query: &str) -> Result<(Target, Lock)> {
     let here = Project::current()?;
     refuse_soldier(&here.home, command)?;
     let mut target = Target::find(&here, query)?;
+    // The others end the soldier, and must work whatever is amiss in its camp.
+    if matches!(command, "prompt" | "decide" | "resume") {
+        landing::clear_up_after_kill(&target, &ui.spinner())?;
+    }
     let records = target.records();
     let reservation = records.reserve(&target.task, &ui.spinner())?;
     target.task = records.get(target.task.id)?;

@@ -18,6 +18,7 @@ mod setback;
 pub mod ship;
 
 pub use fix::is_possible as can_fix;
+pub use hold::clear_up_after_kill;
 pub use land::{Landed, Options};
 pub use route::Proposal;
 pub use setback::Setback;

@@ -10,6 +10,7 @@ use std::env;
 use anyhow::{Context, Error, Result, ensure};
 
 pub use files::Uncommitted;
+pub use recover::clear_up_after_kill;
 pub use run::Ran;
 
 use super::Setback;
@@ -64,6 +65,16 @@ impl<'a> Reserved<'a> {
 
     /// Enters the camp, and puts it on the task's branch.
     pub fn enter(self) -> Result<Hold<'a>> {
+        let hold = self.enter_as_it_is()?;
+        let entered = hold
+            .refuse_shared_branch()
+            .and_then(|()| hold.recover())
+            .and_then(|()| hold.take_branch());
+        entered.map_err(|error| hold.explain_damage(error))?;
+        Ok(hold)
+    }
+
+    fn enter_as_it_is(self) -> Result<Hold<'a>> {
         self.refuse_busy()?;
         let Self { project, task, progress, mut lock } = self;
         ensure!(
@@ -80,7 +91,7 @@ impl<'a> Reserved<'a> {
         let redirect = Pool::of(project).redirect(camp.slot)?;
         let variables = redirect.variables(env::vars_os());
         let shelter = Shelter::holding(&mut lock, variables.clone())?;
-        let hold = Hold {
+        Ok(Hold {
             project,
             task,
             progress,
@@ -90,13 +101,7 @@ impl<'a> Reserved<'a> {
             redirect,
             variables,
             _lock: lock,
-        };
-        let entered = hold
-            .refuse_shared_branch()
-            .and_then(|()| hold.recover())
-            .and_then(|()| hold.take_branch());
-        entered.map_err(|error| hold.explain_damage(error))?;
-        Ok(hold)
+        })
     }
 }
 

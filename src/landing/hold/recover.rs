@@ -2,14 +2,31 @@
 
 use anyhow::{Error, Result};
 
-use super::Hold;
-use crate::task::repair;
+use super::{Hold, Reserved};
+use crate::progress::Progress;
+use crate::task::{Target, Task, repair};
+
+/// Undoes what a killed landing has left in the task's camp, so that its soldier is not sent into that.
+pub fn clear_up_after_kill(target: &Target, progress: &dyn Progress) -> Result<()> {
+    let reserved = Reserved::take(target, progress)?;
+    if !is_cut_off(&reserved.task) || reserved.task.camp_path.is_none() {
+        return Ok(());
+    }
+    let mut hold = reserved.enter_as_it_is()?;
+    hold.recover().map_err(|error| hold.explain_damage(error))?;
+    hold.leave_after(Ok(()))
+}
+
+/// Under the task's reservation, whether a command began work in its camp and never left.
+fn is_cut_off(task: &Task) -> bool {
+    task.internal.landing.at_work == Some(task.internal.epoch)
+}
 
 impl Hold<'_> {
     /// Ends the checks and the rebase that such a landing has left in the camp. Other changes stay,
     /// since anybody may have made them.
     pub(super) fn recover(&self) -> Result<()> {
-        if self.task.internal.landing.at_work != Some(self.task.internal.epoch) {
+        if !is_cut_off(&self.task) {
             return self.worktree.forget_put_back();
         }
         self.end_strays()?;

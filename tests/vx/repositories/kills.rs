@@ -248,3 +248,20 @@ fn a_checkout_that_cannot_be_put_back_is_named_and_stops_no_other_landing() {
 
     other.vx("land").ok();
 }
+
+#[test]
+fn a_soldier_is_not_sent_into_the_half_done_rebase_of_a_killed_landing() {
+    let sandbox = Sandbox::new();
+    let task = sandbox.mission("work", &commit("work"));
+    sandbox.sh(&commit("mine")).ok();
+    sandbox.write_script(".git/hooks/post-checkout", "mkdir $HOME/once || exit 0; sleep 600");
+    let land = task.vx("land").spawn();
+    sandbox.await_success("test -e $HOME/once");
+    sandbox.kill_all();
+    drop(Outcome::from(land));
+
+    task.vx("prompt").args([format!("test -e work && {}", commit("more"))]).ok();
+
+    task.settles_as("done");
+    assert_eq!(task.vx("land").json()["landed"][0]["commits"], 2);
+}
