@@ -38,7 +38,13 @@ fn is_true(world: &World, task: &Record, was_pruned: bool) -> Result<()> {
     let turn = soldier::last_turn(&world.sandbox, &task.name);
     let ended = |how| turn.last().is_some_and(|note| note == how);
     let has_work = || {
-        let folder = format!("{}:work/{}", task.camp_branch, task.name);
+        // After a `redispatch` that was killed, it is in the snapshot until the task has a camp again.
+        let snapshots = format!("refs/vexillum/struck/{}", task.id);
+        let newest =
+            ["for-each-ref", "--count=1", "--sort=-v:refname", "--format=%(refname)", &snapshots];
+        let put_away = task.camp_path.is_none().then(|| world.ask_git(&newest).ok()).flatten();
+        let holder = put_away.as_deref().map_or(&*task.camp_branch, str::trim);
+        let folder = format!("{holder}:work/{}", task.name);
         world.ask_git(&["cat-file", "-e", &folder]).is_ok()
     };
     let has_committed = turn.iter().any(|note| note == "committed");
