@@ -35,6 +35,30 @@ pub fn explain(project: &Project, task: &Task, error: Error) -> Error {
 /// the reservation, and no soldier is at work.
 pub fn repair(project: &Project, task: &Task) -> Result<Option<String>> {
     let workplace = workplace(project, task)?;
+    let Some(deed) = try_repair(&workplace, project, task)? else { return Ok(None) };
+    let Some(error) = workplace.damage()? else { return Ok(Some(deed)) };
+    bail!(
+        error.context(
+            refusal!("git cannot read the camp of {}", task.name).mend(format!(
+                "`{}` moves its folder to salvage",
+                task.command("strike --discard")
+            ))
+        )
+    )
+}
+
+/// As [`repair`], but a folder that is unreadable even after that is cut off from git, so that it can be
+/// moved to salvage whole. A repair that fails half-way, as when its git is killed, shows no such thing.
+pub fn repair_or_disown(project: &Project, task: &Task) -> Result<Option<String>> {
+    let workplace = workplace(project, task)?;
+    let Some(deed) = try_repair(&workplace, project, task)? else { return Ok(None) };
+    let worktree = workplace.worktree.as_ref().filter(|it| it.link() == Link::Sound);
+    let Some((worktree, error)) = worktree.zip(workplace.damage()?) else { return Ok(Some(deed)) };
+    worktree.disown_folder()?;
+    Ok(Some(format!("git cannot read the camp, so its files go to salvage as they are: {error:#}")))
+}
+
+fn try_repair(workplace: &Workplace, project: &Project, task: &Task) -> Result<Option<String>> {
     if workplace.damage()?.is_none() {
         return Ok(None);
     }
@@ -56,28 +80,5 @@ pub fn repair(project: &Project, task: &Task) -> Result<Option<String>> {
         })?;
         deed = format!("{deed}: {news}");
     }
-    if let Some(error) = workplace.damage()? {
-        bail!(error.context(
-            refusal!("git cannot read the camp of {}", task.name).mend(format!(
-                "`{}` moves its folder to salvage",
-                task.command("strike --discard")
-            ))
-        ));
-    }
     Ok(Some(deed))
-}
-
-/// As [`repair`], but a folder that stays unreadable is cut off from git, so that it can be moved to
-/// salvage whole.
-pub fn repair_or_disown(project: &Project, task: &Task) -> Result<Option<String>> {
-    repair(project, task).or_else(|error| {
-        let workplace = workplace(project, task)?;
-        let worktree = workplace.worktree.as_ref().filter(|it| it.link() == Link::Sound);
-        let Some(worktree) = worktree.filter(|_| workplace.damage().is_ok_and(|it| it.is_some()))
-        else {
-            return Err(error);
-        };
-        worktree.disown_folder()?;
-        Ok(Some(format!("{error:#}; its files go to salvage as they are")))
-    })
 }

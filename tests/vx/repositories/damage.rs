@@ -188,3 +188,18 @@ fn a_sparse_camp_is_sparse_again_once_its_index_is_repaired() {
 
     task.vx("land").ok();
 }
+
+#[test]
+fn a_repair_whose_git_is_killed_does_not_give_the_camp_up() {
+    let sandbox = Sandbox::new();
+    let task = damaged(&sandbox, "lose HEAD^{tree}");
+    sandbox.before_git("case \" $* \" in *' reflog '*) mkdir $HOME/once && kill -9 $$;; esac");
+
+    task.vx("strike").args(["--discard"]).refused();
+
+    sandbox.doctor_fixes("git cannot read");
+    assert_eq!(
+        task.vx("strike").args(["--discard"]).json()["struck"][0]["salvage"],
+        serde_json::Value::Null
+    );
+}
