@@ -3,7 +3,9 @@
 //! A repair changes no file of the work. It makes git's own records agree with the objects that exist,
 //! and keeps what can still be read of a commit that it gives up.
 
+use std::collections::HashSet;
 use std::fs;
+use std::path::Path;
 
 use anyhow::{Context, Error, Result, anyhow};
 
@@ -68,7 +70,6 @@ impl Workplace<'_> {
 
     /// Repairs what can be, and tells of each commit that had to be given up.
     pub fn repair(&self) -> Result<Vec<Loss>> {
-        let mut git = self.repo.git();
         if let Some(worktree) = &self.worktree {
             worktree.remove_dead_locks(self.branch)?;
             if worktree.link() == Link::Sound {
@@ -78,7 +79,6 @@ impl Workplace<'_> {
             if worktree.branch().is_none() && worktree.head(self.repo)?.is_none() {
                 worktree.attach(self.branch)?;
             }
-            git = worktree.remains();
         }
         let mut losses = Vec::new();
         // git looks at no index under a branch that it cannot read.
@@ -88,19 +88,38 @@ impl Workplace<'_> {
         // This may bring back the very objects that the commits lack.
         self.worktree.iter().try_for_each(|worktree| self.store_lost_files(worktree))?;
         losses.extend(self.repair_branch()?);
-        let mut logs =
-            Vec::from_iter((!self.branch_log().is_empty()).then(|| self.branch.reference()));
+        self.repair_reflog(self.repo.common_dir(), &self.branch.reference())?;
         if let Some(worktree) = &self.worktree {
             losses.extend(self.repair_head(worktree)?);
             self.repair_index(worktree)?;
-            logs.extend((!worktree.visited().is_empty()).then(|| "HEAD".into()));
-        }
-        let expire =
-            ["reflog", "expire", "--stale-fix", "--expire=never", "--expire-unreachable=never"];
-        if !logs.is_empty() {
-            git.command(expire).args(logs).run()?;
+            self.repair_reflog(worktree.git_dir(), "HEAD")?;
         }
         Ok(losses)
+    }
+
+    /// Drops each entry that names a commit which is not whole. `git reflog expire --stale-fix` would
+    /// fail for as long as any other branch is damaged.
+    fn repair_reflog(&self, git_dir: &Path, name: &str) -> Result<()> {
+        let (log, locks) = (git_dir.join("logs").join(name), self.repo.locks());
+        let mut broken = Vec::new();
+        for commit in commits_in(&log).into_iter().collect::<HashSet<_>>() {
+            broken.extend((!self.is_whole(commit)?).then(|| commit.to_string()));
+        }
+        if broken.is_empty() {
+            return Ok(());
+        }
+        // git writes a reflog under the lock of its ref, which a packed one may lack the folder for.
+        let reference = git_dir.join(name);
+        reference.parent().map(fs::create_dir_all).transpose()?;
+        let _lock = locks.take(&reference)?;
+        let is_sound = |entry: &&[u8]| {
+            let mut ids = entry.split(|&byte| byte == b' ').take(2);
+            !ids.any(|id| broken.iter().any(|it| it.as_bytes() == id))
+        };
+        let entries = fs::read(&log)?;
+        let sound: Vec<_> =
+            entries.split_inclusive(|&byte| byte == b'\n').filter(is_sound).collect();
+        locks.take(&log)?.commit(&sound.concat())
     }
 
     fn branch_log(&self) -> Vec<CommitId> {

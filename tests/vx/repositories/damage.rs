@@ -193,13 +193,26 @@ fn a_sparse_camp_is_sparse_again_once_its_index_is_repaired() {
 fn a_repair_whose_git_is_killed_does_not_give_the_camp_up() {
     let sandbox = Sandbox::new();
     let task = damaged(&sandbox, "lose HEAD^{tree}");
-    sandbox.before_git("case \" $* \" in *' reflog '*) mkdir $HOME/once && kill -9 $$;; esac");
+    sandbox.before_git("case \" $* \" in *' update-ref '*) [ -e $HOME/calm ] || kill -9 $$;; esac");
 
     task.vx("strike").args(["--discard"]).refused();
+    sandbox.write(sandbox.home().join("calm"), "");
 
     sandbox.doctor_fixes("git cannot read");
     assert_eq!(
         task.vx("strike").args(["--discard"]).json()["struck"][0]["salvage"],
         serde_json::Value::Null
     );
+}
+
+#[test]
+fn one_damaged_branch_does_not_keep_another_from_being_repaired() {
+    let sandbox = Sandbox::new();
+    let tasks = ["a", "b"].map(|name| sandbox.mission(name, &commit(name)));
+    for task in &tasks {
+        let damage = sandbox.sh(&format!("{LOSE}; lose HEAD"));
+        damage.env("COMMON", sandbox.repo.join(".git")).within(task.camp()).ok();
+    }
+
+    sandbox.doctor_fixes("git cannot read");
 }
