@@ -5,7 +5,7 @@ use std::thread;
 use std::time::Duration;
 
 /// A wait that is shorter is only two commands passing each other.
-const PATIENCE: Duration = Duration::from_secs(2);
+const LONG_WAIT: Duration = Duration::from_secs(2);
 
 /// A listener to an operation: the terminal, a task's log, or nobody.
 pub trait Progress: Sync {
@@ -16,7 +16,7 @@ pub trait Progress: Sync {
     fn count(&self, _done: u64, _total: u64) {}
 
     /// The current step, `what`, is held up by somebody else, and may be for long.
-    fn stalled(&self, _what: &str) {}
+    fn held_up(&self, _what: &str) {}
 
     /// Something is amiss, but the operation goes on.
     fn warn(&self, warning: &str);
@@ -28,8 +28,8 @@ pub fn waiting<T>(progress: &dyn Progress, what: &str, work: impl FnOnce() -> T)
     thread::scope(|scope| {
         let (_while_waiting, ended) = mpsc::channel::<()>();
         scope.spawn(move || {
-            if ended.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
-                progress.stalled(what);
+            if ended.recv_timeout(LONG_WAIT) == Err(RecvTimeoutError::Timeout) {
+                progress.held_up(what);
             }
         });
         work()

@@ -1,4 +1,4 @@
-//! An error that knows the command that mends it.
+//! An error that knows the command that fixes it.
 
 use std::io::{self, ErrorKind};
 
@@ -10,26 +10,26 @@ use derive_more::{Display, Error};
 #[display("{what}")]
 pub struct Refusal {
     what: String,
-    mends: Vec<String>,
+    hints: Vec<String>,
 }
 
 impl Refusal {
     pub fn new(what: impl Into<String>) -> Self {
-        Self { what: what.into(), mends: Vec::new() }
+        Self { what: what.into(), hints: Vec::new() }
     }
 
     /// Adds a way out, which is printed as a hint.
-    pub fn mend(mut self, mend: impl Into<String>) -> Self {
-        self.mends.push(mend.into());
+    pub fn hint(mut self, hint: impl Into<String>) -> Self {
+        self.hints.push(hint.into());
         self
     }
 
     /// The ways out of `error`, if it has any. Any write can meet a fault of the disk, so that one's
     /// is added here.
-    pub fn mends_of(error: &anyhow::Error) -> Vec<String> {
-        let own = error.downcast_ref::<Self>().into_iter().flat_map(|refusal| &refusal.mends);
+    pub fn hints_of(error: &anyhow::Error) -> Vec<String> {
+        let own = error.downcast_ref::<Self>().into_iter().flat_map(|refusal| &refusal.hints);
         DiskFault::behind(error)
-            .map(|fault| fault.mend().into())
+            .map(|fault| fault.hint().into())
             .into_iter()
             .chain(own.cloned())
             .collect()
@@ -86,7 +86,7 @@ impl DiskFault {
             .or(is_full.then_some(Self::Full))
     }
 
-    fn mend(self) -> &'static str {
+    fn hint(self) -> &'static str {
         match self {
             Self::Full => "no work is lost: make room on that disk, and try again",
             Self::ReadOnly => "no work is lost: make that disk writable, and try again",

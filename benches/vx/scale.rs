@@ -31,7 +31,7 @@ fn with_tasks(count: u64, struck: bool) -> Sandbox {
 }
 
 /// A project that has sent `count` tasks into another, all of them struck.
-fn with_struck_abroad(count: u64) -> Sandbox {
+fn with_struck_cross_project(count: u64) -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.make_repo("other");
     let task = sandbox.task(sandbox.dispatching("model", "true").args(["--project", "../other"]));
@@ -70,7 +70,7 @@ pub fn status() {
     };
     let [few, many] = side_by_side(&[1, 10_000].map(|count| with_tasks(count, true)), dispatch);
     ratio("dispatch: 10,000 struck tasks against 1", many, few, 1.2);
-    let [few, many] = side_by_side(&[1, 10_000].map(with_struck_abroad), dispatch);
+    let [few, many] = side_by_side(&[1, 10_000].map(with_struck_cross_project), dispatch);
     ratio("the same, sent into another project", many, few, 1.2);
 }
 

@@ -5,7 +5,7 @@ use std::{env, thread};
 
 use anyhow::{Context, Result, bail};
 
-use super::site::Site;
+use super::locked_slot::LockedSlot;
 use super::{Camp, Lease, Pool, Slot, Snapshot, State, include, ports};
 use crate::git::{CommitId, Link, Repo, Worktree};
 use crate::progress::Progress;
@@ -55,19 +55,19 @@ impl<'project> Pool<'project> {
     ) -> Result<Camp> {
         self.project.register()?;
         self.finish_clearing(lease.task, progress)?;
-        let held = self.site_of(lease.task, progress)?;
-        if let Some(site) = &held {
-            match site.locate()? {
-                (Some(worktree), Link::Sound) if site.slot.state == State::Ready => {
+        let held = self.lock_slot_of(lease.task, progress)?;
+        if let Some(locked) = &held {
+            match locked.locate()? {
+                (Some(worktree), Link::Sound) if locked.slot.state == State::Ready => {
                     worktree.remove_dead_locks(lease.branch)?;
-                    return site.camp();
+                    return locked.camp();
                 }
                 (_, Link::Foreign) => bail!(
-                    refusal!("{} is no longer a worktree that vx made", site.path().display())
-                        .mend(format!("`vx strike --discard {}` salvages it", lease.task))
+                    refusal!("{} is no longer a worktree that vx made", locked.path().display())
+                        .hint(format!("`vx strike --discard {}` salvages it", lease.task))
                 ),
                 // The folder is gone, but git still has its HEAD and its index.
-                (Some(_), _) if site.slot.state == State::Ready => {
+                (Some(_), _) if locked.slot.state == State::Ready => {
                     let contents = self.contents(lease.task, lease.branch)?;
                     snapshot = self.snapshot(&contents, Some(lease.commit))?;
                 }
@@ -83,9 +83,9 @@ impl<'project> Pool<'project> {
             slot.recipe = Some(source.recipe.clone());
             slot.snapshot = snapshot.as_ref().map(|snapshot| snapshot.number);
         };
-        let (mut site, warm) = match held {
-            Some(mut site) => site.update(begin).map(|()| (site, None))?,
-            None => self.take_site(&source, lease.commit, begin, progress)?,
+        let (mut locked, warm) = match held {
+            Some(mut locked) => locked.update(begin).map(|()| (locked, None))?,
+            None => self.take_slot(&source, lease.commit, begin, progress)?,
         };
 
         let repo = &self.project.repo;
@@ -98,7 +98,7 @@ impl<'project> Pool<'project> {
                 let (root, branch) = (self.project.root.as_path(), lease.branch.reference());
                 let create = move || Repo::open(root)?.create_ref(&branch, tip);
                 let creating = existing.is_none().then(|| scope.spawn(create));
-                let worktree = site.check_out(&source, warm, start, progress);
+                let worktree = locked.check_out(&source, warm, start, progress);
                 creating
                     .map_or(Ok(()), |it| it.join().expect("running git does not panic"))
                     .and(worktree)
@@ -107,18 +107,18 @@ impl<'project> Pool<'project> {
                 Some(snapshot) => snapshot.place_head(repo, &worktree)?,
                 None => worktree.attach(lease.branch)?,
             }
-            site.furnish(&worktree, &source, start, progress)?;
+            locked.furnish(&worktree, &source, start, progress)?;
             if let Some(snapshot) = &snapshot {
                 snapshot.unpack(repo, &worktree, source.folder(), progress)?;
-                site.bring_back_salvage(snapshot, progress)?;
+                locked.bring_back_salvage(snapshot, progress)?;
             }
-            let camp = site.camp()?;
-            site.update(|slot| (slot.state, slot.snapshot) = (State::Ready, None))?;
+            let camp = locked.camp()?;
+            locked.update(|slot| (slot.state, slot.snapshot) = (State::Ready, None))?;
             anyhow::Ok(camp)
         })();
         if made.is_err() {
             // On a full disk the ledger may refuse, while the branch can still go.
-            let undone = site.remove(progress).and(match existing {
+            let undone = locked.remove(progress).and(match existing {
                 None => repo.delete_ref(&lease.branch.reference(), tip).map(drop),
                 Some(_) => Ok(()),
             });
@@ -127,12 +127,12 @@ impl<'project> Pool<'project> {
         made.context("cannot make a camp")
     }
 
-    fn refuse_branch_in_use(self, lease: &Lease, held: Option<&Site>) -> Result<()> {
+    fn refuse_branch_in_use(self, lease: &Lease, held: Option<&LockedSlot>) -> Result<()> {
         let mut users = self.project.repo.worktrees_using(lease.branch)?.into_iter();
-        if let Some(other) = users.find(|path| Some(path) != held.map(Site::path).as_ref()) {
+        if let Some(other) = users.find(|path| Some(path) != held.map(LockedSlot::path).as_ref()) {
             bail!(
                 refusal!("{} is checked out in {}", lease.branch, other.display())
-                    .mend("switch to another branch there")
+                    .hint("switch to another branch there")
             );
         }
         Ok(())
@@ -147,28 +147,28 @@ impl<'project> Pool<'project> {
     }
 
     /// An idle camp with the commit that its files are at, if they will serve, or else a new camp.
-    fn take_site(
+    fn take_slot(
         self,
         source: &Source,
         wanted: CommitId,
         begin: impl FnOnce(&mut Slot),
         progress: &dyn Progress,
-    ) -> Result<(Site<'project>, Option<CommitId>)> {
+    ) -> Result<(LockedSlot<'project>, Option<CommitId>)> {
         let fits = |slot: &Slot| slot.recipe.as_ref() == Some(&source.recipe);
         let mut idle: Vec<_> = self.slots()?.into_iter().filter(Slot::is_idle).collect();
         idle.sort_by_key(|slot| (!fits(slot), slot.commit != Some(wanted)));
         for slot in idle {
-            let Some(mut site) = self.try_site(slot)? else { continue };
+            let Some(mut locked) = self.try_lock_slot(slot)? else { continue };
             progress.step("Looking over an idle camp");
-            if site.confirm_idle(progress)? {
-                let warm = site.slot.commit.filter(|_| fits(&site.slot));
-                site.update(begin)?;
-                return Ok((site, warm));
+            if locked.confirm_idle(progress)? {
+                let warm = locked.slot.commit.filter(|_| fits(&locked.slot));
+                locked.update(begin)?;
+                return Ok((locked, warm));
             }
         }
         let mut slot = Slot::default();
         begin(&mut slot);
-        Ok((self.new_site(slot)?, None))
+        Ok((self.new_locked_slot(slot)?, None))
     }
 
     /// A camp that belongs to no task, with all that a leased one has.
@@ -177,23 +177,23 @@ impl<'project> Pool<'project> {
         source: &Source,
         commit: CommitId,
         progress: &dyn Progress,
-        finish: impl FnOnce(&mut Site) -> Result<()>,
+        finish: impl FnOnce(&mut LockedSlot) -> Result<()>,
     ) -> Result<()> {
         let recipe = Some(source.recipe.clone());
-        let mut site =
-            self.new_site(Slot { state: State::Preparing, recipe, ..Slot::default() })?;
-        let made = site
+        let mut locked =
+            self.new_locked_slot(Slot { state: State::Preparing, recipe, ..Slot::default() })?;
+        let made = locked
             .check_out(source, None, commit, progress)
-            .and_then(|worktree| site.furnish(&worktree, source, commit, progress))
-            .and_then(|()| finish(&mut site));
+            .and_then(|worktree| locked.furnish(&worktree, source, commit, progress))
+            .and_then(|()| finish(&mut locked));
         if made.is_err() {
-            site.remove(progress)?;
+            locked.remove(progress)?;
         }
         made
     }
 }
 
-impl Site<'_> {
+impl LockedSlot<'_> {
     pub fn camp(&self) -> Result<Camp> {
         let path = self.path();
         Ok(Camp {

@@ -14,7 +14,7 @@ struct Ledger {
 }
 
 impl Document for Ledger {
-    const MEND: &str = "it was left as it is: `vx doctor --fix` writes it anew from the camps";
+    const HINT: &str = "it was left as it is: `vx doctor --fix` writes it anew from the camps";
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -10,12 +10,12 @@
 mod include;
 mod lease;
 mod ledger;
-mod mend;
+mod locked_slot;
 mod ports;
 mod redirect;
+mod repair;
 mod salvage;
 pub mod setup;
-mod site;
 mod snapshot;
 mod upkeep;
 mod vacate;
@@ -26,7 +26,7 @@ use anyhow::Result;
 
 pub use ledger::{Slot, State};
 pub use redirect::Redirect;
-pub use salvage::salvage_stranded;
+pub use salvage::salvage_without_repository;
 pub use snapshot::{Contents, Snapshot};
 pub use upkeep::Removed;
 pub use vacate::Fate;

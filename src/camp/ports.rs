@@ -34,7 +34,7 @@ pub fn claim(home: &Home, camp: &Path) -> Result<u16> {
     fastrand::shuffle(&mut firsts);
     let is_free = |&first: &u16| !home.port(first).exists() && !in_use(first);
     let port = firsts.into_iter().find(is_free).with_context(|| {
-        refusal!("no ports are left for another camp").mend("`vx camp gc --all` frees some")
+        refusal!("no ports are left for another camp").hint("`vx camp gc --all` frees some")
     })?;
     let link = home.port(port);
     atomic::make_parent(&link)?;

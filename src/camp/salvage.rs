@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use super::site::Site;
+use super::locked_slot::LockedSlot;
 use super::{Pool, Snapshot, ledger};
 use crate::git::{Link, is_real_folder};
 use crate::progress::Progress;
@@ -18,7 +18,7 @@ impl Pool<'_> {
 }
 
 /// Moves the whole camp of a task whose repository is gone, and tells where to if it had one.
-pub fn salvage_stranded(
+pub fn salvage_without_repository(
     store: &ProjectStore,
     key: &ProjectKey,
     task: TaskId,
@@ -35,7 +35,7 @@ pub fn salvage_stranded(
     })
 }
 
-impl Site<'_> {
+impl LockedSlot<'_> {
     /// Moves out what `snapshot` names, and tells where to if there was anything. What has been
     /// moved already is passed over, so a kill half-way does no harm.
     pub fn salvage(&self, task: TaskId, snapshot: Option<&Snapshot>) -> Result<Option<PathBuf>> {

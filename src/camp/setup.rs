@@ -46,7 +46,7 @@ pub(super) fn run(
         )?;
         if !status.success() {
             let said = format!("`{script}` failed ({status})\n{}", excerpt::end(&said, SHOWN));
-            bail!(refusal!("{}", said.trim_end()).mend("correct `setup` in settings.json"));
+            bail!(refusal!("{}", said.trim_end()).hint("correct `setup` in settings.json"));
         }
         Ok(())
     });

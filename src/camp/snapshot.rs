@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{Pool, State};
-use crate::git::{BranchName, CommitId, Link, Repo, Survey, Worktree, objects};
+use crate::git::{BranchName, CommitId, Link, Repo, Worktree, WorktreeStatus, objects};
 use crate::progress::Progress;
 use crate::store::{Document, TaskId};
 
@@ -35,13 +35,13 @@ pub struct Contents {
     pub foreign: Option<PathBuf>,
     pub(super) head: Option<CommitId>,
     pub(super) worktree: Option<Worktree>,
-    pub(super) survey: Survey,
+    pub(super) status: WorktreeStatus,
 }
 
 impl Contents {
     /// The uncommitted and untracked files.
     pub fn files(&self) -> Vec<PathBuf> {
-        self.survey.files()
+        self.status.files()
     }
 }
 
@@ -70,7 +70,7 @@ pub(super) struct Manifest {
 }
 
 impl Document for Manifest {
-    const MEND: &str = "if it is no snapshot of vx's, rename that ref";
+    const HINT: &str = "if it is no snapshot of vx's, rename that ref";
 }
 
 impl Pool<'_> {
@@ -88,7 +88,7 @@ impl Pool<'_> {
             foreign: None,
             head: None,
             worktree: None,
-            survey: Survey::default(),
+            status: WorktreeStatus::default(),
         };
         let Some(slot) = self.slot_of(task)?.filter(|slot| slot.state == State::Ready) else {
             return Ok(contents);
@@ -96,11 +96,11 @@ impl Pool<'_> {
         let (worktree, link) = self.locate(slot.number)?;
         contents.foreign = (link == Link::Foreign).then(|| self.path(slot.number));
         if let Some(worktree) = worktree {
-            contents.survey = worktree.survey()?;
+            contents.status = worktree.status()?;
             contents.head = worktree.head(repo)?;
             contents.detached = contents.head.filter(|_| worktree.branch().is_none());
             contents.autostash = worktree.autostash();
-            contents.nested = worktree.nested_work(&contents.survey);
+            contents.nested = worktree.nested_work(&contents.status);
             contents.modules = worktree.modules_with_work();
             contents.worktree = Some(worktree);
         }
@@ -116,10 +116,10 @@ impl Pool<'_> {
 
     fn save(self, contents: &Contents, base: Option<CommitId>) -> Result<Option<Snapshot>> {
         let repo = &self.project.repo;
-        let Contents { task, tip, head, autostash, ref worktree, ref survey, .. } = *contents;
+        let Contents { task, tip, head, autostash, ref worktree, ref status, .. } = *contents;
         let (index, files) = match (worktree, head.or(tip)) {
-            (Some(worktree), _) if head.is_none() || !survey.is_clean() => {
-                worktree.remains().trees_of_index_and_files(survey)?
+            (Some(worktree), _) if head.is_none() || !status.is_clean() => {
+                worktree.remains().trees_of_index_and_files(status)?
             }
             (_, Some(commit)) => repo.tree_of(commit).map(|tree| (tree, tree))?,
             (_, None) => return Ok(None),

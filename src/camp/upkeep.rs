@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use walkdir::WalkDir;
 
-use super::site::{Site, clear_away};
+use super::locked_slot::{LockedSlot, clear_away};
 use super::{Pool, Slot, State, setup};
 use crate::git::CommitId;
 use crate::progress::Progress;
@@ -31,14 +31,14 @@ impl Pool<'_> {
         let checkout = self.project.checkout();
         let source = self.source(checkout.path())?;
         let commit = source.head()?.with_context(|| {
-            refusal!("the repository has no commit yet").mend("make one with `git commit`")
+            refusal!("the repository has no commit yet").hint("make one with `git commit`")
         })?;
         self.project.register()?;
         let wanted = count.saturating_sub(self.slots()?.iter().filter(|s| s.is_idle()).count());
         for _ in 0..wanted {
-            self.make_spare(&source, commit, progress, |site| {
-                setup::run(self, &site.camp()?, scripts, progress)?;
-                site.settle(commit, progress)
+            self.make_spare(&source, commit, progress, |locked| {
+                setup::run(self, &locked.camp()?, scripts, progress)?;
+                locked.settle(commit, progress)
             })?;
         }
         Ok(wanted)
@@ -63,15 +63,15 @@ impl Pool<'_> {
         }
         for (done, slot) in (0..).zip(spare) {
             progress.count(done, total);
-            let Some(mut site) = self.try_site(slot)? else { continue };
-            let may_go = match (site.slot.is_idle(), dry_run) {
+            let Some(mut locked) = self.try_lock_slot(slot)? else { continue };
+            let may_go = match (locked.slot.is_idle(), dry_run) {
                 (false, _) => true,
-                (true, true) => self.is_untouched(&site.slot)?,
-                (true, false) => site.confirm_idle(progress)?,
+                (true, true) => self.is_untouched(&locked.slot)?,
+                (true, false) => locked.confirm_idle(progress)?,
             };
             if may_go {
-                let before = Removed::measure(site.path());
-                removed.push(before.less(if dry_run { None } else { site.remove(progress)? }));
+                let before = Removed::measure(locked.path());
+                removed.push(before.less(if dry_run { None } else { locked.remove(progress)? }));
             }
         }
         Ok(removed)
@@ -83,7 +83,7 @@ impl Pool<'_> {
     }
 }
 
-impl Site<'_> {
+impl LockedSlot<'_> {
     /// Takes out what set-up changed beyond ignored files, and hands the camp to the pool.
     fn settle(&mut self, commit: CommitId, progress: &dyn Progress) -> Result<()> {
         progress.step("Tidying the camp");
@@ -93,7 +93,7 @@ impl Site<'_> {
         let worktree = self.locate()?.0.context("set-up has removed the camp")?;
         let head = worktree.head(&self.pool.project.repo)?.unwrap_or(commit);
         ensure!(
-            self.clean(&worktree.survey()?, head, commit, progress)?,
+            self.clean(&worktree.status()?, head, commit, progress)?,
             "a new camp does not stay clean after set-up, so none can be kept idle"
         );
         self.go_idle(commit, usize::MAX).map(drop)

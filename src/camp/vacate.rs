@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::site::Site;
+use super::locked_slot::LockedSlot;
 use super::{Contents, Pool, Snapshot, State, include, ledger};
-use crate::git::{CommitId, Link, Repo, Survey};
+use crate::git::{CommitId, Link, Repo, WorktreeStatus};
 use crate::progress::Progress;
 use crate::store::TaskId;
 
@@ -36,35 +36,36 @@ impl Pool<'_> {
         keep: usize,
         progress: &dyn Progress,
     ) -> Result<Vacated> {
-        let Some(mut site) = self.site_of(contents.task, progress)? else {
+        let Some(mut locked) = self.lock_slot_of(contents.task, progress)? else {
             self.release_branch(snapshot, progress)?;
             return Ok(Vacated::default());
         };
         progress.step("Clearing the camp");
-        let salvage = site.begin_clearing(contents.task, snapshot, progress)?;
+        let salvage = locked.begin_clearing(contents.task, snapshot, progress)?;
         let is_spare = |slots: &[super::Slot]| slots.iter().filter(|s| s.is_idle()).count() >= keep;
         let pooled = match contents.head {
             Some(head) if !is_spare(&self.slots()?) => {
                 let rest = rest.unwrap_or(head);
                 // One that cannot be cleaned, as for a read-only folder, can still be removed.
-                let is_clean = site.clean(&contents.survey, head, rest, progress).unwrap_or(false);
-                is_clean && site.go_idle(rest, keep)?
+                let is_clean =
+                    locked.clean(&contents.status, head, rest, progress).unwrap_or(false);
+                is_clean && locked.go_idle(rest, keep)?
             }
             _ => false,
         };
         if !pooled {
-            site.remove(progress)?;
+            locked.remove(progress)?;
         }
         Ok(Vacated { camp: Some(if pooled { Fate::Pooled } else { Fate::Removed }), salvage })
     }
 
     /// Finishes what a command that was killed while it cleared the task's camp had begun.
     pub fn finish_clearing(self, task: TaskId, progress: &dyn Progress) -> Result<()> {
-        let site = self.site_of(task, progress)?;
-        if let Some(mut site) = site.filter(|site| site.slot.state == State::Clearing) {
+        let locked = self.lock_slot_of(task, progress)?;
+        if let Some(mut locked) = locked.filter(|locked| locked.slot.state == State::Clearing) {
             let snapshot = self.pending_snapshot(task)?;
-            site.begin_clearing(task, snapshot.as_ref(), progress)?;
-            site.remove(progress)?;
+            locked.begin_clearing(task, snapshot.as_ref(), progress)?;
+            locked.remove(progress)?;
         }
         Ok(())
     }
@@ -93,7 +94,7 @@ impl Pool<'_> {
     }
 }
 
-impl Site<'_> {
+impl LockedSlot<'_> {
     /// After this, nothing in the camp is anybody's work.
     fn begin_clearing(
         &mut self,
@@ -117,7 +118,7 @@ impl Site<'_> {
     /// Leaves nothing but the files of `rest` and the ignored ones, and tells whether that worked.
     pub fn clean(
         &self,
-        survey: &Survey,
+        status: &WorktreeStatus,
         head: CommitId,
         rest: CommitId,
         progress: &dyn Progress,
@@ -127,7 +128,7 @@ impl Site<'_> {
         if Some(Repo::open(worktree.path())?.checkout_recipe()?) != self.slot.recipe {
             return Ok(false);
         }
-        worktree.reset(survey, head, rest)?;
+        worktree.reset(status, head, rest)?;
         worktree.sync_submodules(self.pool.project.checkout().path(), progress)?;
         let left = worktree.refresh()?;
         worktree.accept_unnormalized(&left.unnormalized)?;

@@ -9,8 +9,8 @@ use crate::store::Lock;
 use crate::task::{Status, Target, Task, refuse_soldier};
 use crate::ui::{Text, Tone, Ui};
 
-/// The task that `command` is to change, read after it was reserved.
-pub fn reserve(ui: &Ui, command: &str, query: &str) -> Result<(Target, Lock)> {
+/// The task that `command` is to change, read under its lock.
+pub fn lock(ui: &Ui, command: &str, query: &str) -> Result<(Target, Lock)> {
     let here = Project::current()?;
     refuse_soldier(&here.home, command)?;
     let mut target = Target::find(&here, query)?;
@@ -19,9 +19,9 @@ pub fn reserve(ui: &Ui, command: &str, query: &str) -> Result<(Target, Lock)> {
         landing::clear_up_after_kill(&target, &ui.spinner())?;
     }
     let records = target.records();
-    let reservation = records.reserve(&target.task, &ui.spinner())?;
+    let lock = records.lock(&target.task, &ui.spinner())?;
     target.task = records.get(target.task.id)?;
-    Ok((target, reservation))
+    Ok((target, lock))
 }
 
 /// Prints the task as JSON, or else `what` has happened to it.
@@ -50,7 +50,7 @@ pub fn status(status: Status) -> Text {
 }
 
 /// "fix-login is done: 2 commits".
-pub fn standing(task: &Task) -> Text {
+pub fn status_line(task: &Task) -> Text {
     // These reasons begin with a verb: "asks", "waits".
     let joint =
         if matches!(task.status(), Status::Blocked | Status::Pending) { ", and " } else { ": " };

@@ -8,7 +8,7 @@ use strum::VariantArray;
 
 use super::{Finding, Level};
 use crate::git::Git;
-use crate::project::models::{Models, Wish};
+use crate::project::models::{Models, ProfileOverrides};
 use crate::project::{Backend, HarnessName, Project};
 use crate::scaffold::{self, FIND_VX};
 use crate::store::disk;
@@ -23,7 +23,7 @@ pub fn git() -> Result<Vec<Finding>> {
     let [major, minor] = OLDEST_GIT;
     Ok(vec![if numbers[..] < OLDEST_GIT[..] {
         let finding = Level::Broken.says(format!("git {version} is too old"));
-        finding.mend(format!("install git {major}.{minor} or later"))
+        finding.hint(format!("install git {major}.{minor} or later"))
     } else {
         Level::Ok.says(format!("git {version}"))
     }])
@@ -40,10 +40,10 @@ pub fn binary() -> Result<Vec<Finding>> {
         Some((version, path)) if version == ours => Level::Ok.says(format!("hooks run {path}")),
         Some((version, path)) => Level::Warning
             .says(format!("hooks run {path}, which is {version}, and this is {ours}"))
-            .mend("`vx doctor --fix` has them run the newer of the two"),
+            .hint("`vx doctor --fix` has them run the newer of the two"),
         None => Level::Broken
             .says("hooks find no vx that runs, so nothing wakes a commander")
-            .mend("`vx doctor --fix` has them run this one"),
+            .hint("`vx doctor --fix` has them run this one"),
     };
     Ok([hooks].into_iter().chain(off_path()).collect())
 }
@@ -51,7 +51,7 @@ pub fn binary() -> Result<Vec<Finding>> {
 /// Hooks make do with the link, but a commander types `vx`.
 pub fn off_path() -> Option<Finding> {
     let finding = Level::Warning.says("vx is not on your PATH, so a commander cannot run it");
-    which::which("vx").is_err().then(|| finding.mend("add the folder that holds it to PATH"))
+    which::which("vx").is_err().then(|| finding.hint("add the folder that holds it to PATH"))
 }
 
 pub fn harnesses(project: &Project) -> Result<Vec<Finding>> {
@@ -70,7 +70,8 @@ fn wanted_harnesses(project: &Project) -> BTreeSet<HarnessName> {
     let mut wanted = BTreeSet::new();
     if let Ok(models) = Models::load(&project.home, &project.checkout()) {
         let names = models.names().map(Some).chain([None]);
-        let choices = names.filter_map(|name| models.choose(name, Wish::default()).ok());
+        let choices =
+            names.filter_map(|name| models.choose(name, ProfileOverrides::default()).ok());
         wanted.extend(choices.map(|choice| choice.harness));
     }
     wanted.extend(scaffold::commanders(&project.checkout()).into_iter().map(HarnessName::from));

@@ -55,23 +55,24 @@ pub struct Finding {
     pub topic: &'static str,
     pub level: Level,
     pub message: String,
-    pub mend: Option<String>,
+    #[serde(rename = "mend")]
+    pub hint: Option<String>,
 }
 
 impl Level {
     fn says(self, message: impl Into<String>) -> Finding {
-        Finding { topic: "", level: self, message: message.into(), mend: None }
+        Finding { topic: "", level: self, message: message.into(), hint: None }
     }
 
     fn because_of(self, error: &Error) -> Finding {
-        let mend = Refusal::mends_of(error).into_iter().next();
-        Finding { mend, ..self.says(format!("{error:#}")) }
+        let hint = Refusal::hints_of(error).into_iter().next();
+        Finding { hint, ..self.says(format!("{error:#}")) }
     }
 }
 
 impl Finding {
-    fn mend(self, mend: impl Into<String>) -> Self {
-        Self { mend: Some(mend.into()), ..self }
+    fn hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
     }
 }
 

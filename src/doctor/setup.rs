@@ -18,15 +18,15 @@ pub fn repository(project: &Project) -> Result<Vec<Finding>> {
         (Some(_), Some(branch)) => Level::Ok.says(format!("{root}, on {branch}{shape}")),
         (Some(_), None) => Level::Warning
             .says(format!("{root} is on no branch, so a mission has none to land on"))
-            .mend("switch to a branch, or pass `--base` to `vx dispatch`"),
+            .hint("switch to a branch, or pass `--base` to `vx dispatch`"),
         (None, _) => Level::Broken
             .says(format!("{root} has no commit for a camp to start from"))
-            .mend("make a first commit"),
+            .hint("make a first commit"),
     };
     let nameless = (!repo.git().has_identity()).then(|| {
         let finding =
             Level::Warning.says("git does not know who you are, so no soldier can commit");
-        finding.mend("set `user.name` and `user.email` with `git config --global`")
+        finding.hint("set `user.name` and `user.email` with `git config --global`")
     });
     let clash = repo.require_task_branches().err().map(|error| Level::Broken.because_of(&error));
     Ok([head].into_iter().chain(nameless).chain(clash).collect())
@@ -50,7 +50,7 @@ pub fn scaffold(project: &Project) -> Result<Vec<Finding>> {
     let checkout = project.checkout();
     if !checkout.config().exists() {
         let finding = Level::Warning.says("vexillum is not set up here, so no commander is woken");
-        return Ok(vec![finding.mend("run `vx init` in your working tree")]);
+        return Ok(vec![finding.hint("run `vx init` in your working tree")]);
     }
     let upgrade = Purpose::Upgrade { force: false };
     let patch = scaffold::plan(&Repo::open(checkout.path())?, upgrade, &Choices::default())?;
@@ -60,16 +60,16 @@ pub fn scaffold(project: &Project) -> Result<Vec<Finding>> {
     for Step { name, action, reason, is_vital, .. } in patch.all_steps()? {
         let level = if is_vital { Level::Broken } else { Level::Warning };
         let state = if action == scaffold::Action::Create { "missing" } else { "out of date" };
-        findings.push(level.says(format!("{name} is {state} ({reason})")).mend("run `vx upgrade`"));
+        findings.push(level.says(format!("{name} is {state} ({reason})")).hint("run `vx upgrade`"));
     }
-    for Notice { name, kind, message, mend, .. } in patch.notices {
+    for Notice { name, kind, message, hint, .. } in patch.notices {
         let level = if kind == NoticeKind::Failed { Level::Broken } else { Level::Warning };
-        findings.push(Finding { mend, ..level.says(format!("{name}: {message}")) });
+        findings.push(Finding { hint, ..level.says(format!("{name}: {message}")) });
     }
     if !check::is_forum_ignored(&checkout)? {
         let finding =
             Level::Broken.says("git does not ignore .vexillum/forum/, so `vx check` fails");
-        findings.push(finding.mend("run `vx upgrade`, and take out any `!` rule for that folder"));
+        findings.push(finding.hint("run `vx upgrade`, and take out any `!` rule for that folder"));
     }
     Ok(findings)
 }

@@ -15,7 +15,7 @@ pub fn sentinel(project: &Project) -> Result<Vec<Finding>> {
         State { watching: 0, .. } => Level::Ok.says("it is not running, and has nothing to watch"),
         State { .. } => Level::Warning
             .says("it is not running, so a supervisor's crash would go unnoticed")
-            .mend("`vx doctor --fix` starts it"),
+            .hint("`vx doctor --fix` starts it"),
     };
     let listener = if sentinel::has_awaiter(&project.home, &project.key, None) {
         Level::Ok.says("a commander waits for this project's wakes")
@@ -30,20 +30,20 @@ pub fn audit(project: &Project) -> Result<Vec<Finding>> {
     if findings.is_empty() {
         return Ok(vec![Level::Ok.says("tasks, camps and branches agree")]);
     }
-    let finding = |audit::Finding { broken, what, mend }| {
-        if broken { Level::Broken } else { Level::Warning }.says(what).mend(mend)
+    let finding = |audit::Finding { broken, what, hint }| {
+        if broken { Level::Broken } else { Level::Warning }.says(what).hint(hint)
     };
     Ok(findings.into_iter().map(finding).collect())
 }
 
-/// Mends what can be mended without deleting work, and says what it did.
+/// Repairs what can be repaired without deleting work, and says what it did.
 pub fn fix(project: &Project, progress: &dyn Progress) -> Result<Vec<String>> {
     let home = &project.home;
     let mut done = audit::repair(project, progress)?;
 
     let target = || home.binary_link().read_link().ok();
     let before = target();
-    build::mend_link(home)?;
+    build::repair_link(home)?;
     if target() != before {
         done.push(format!("linked {} to this vx", home.binary_link().display()));
     }

@@ -20,7 +20,7 @@ const MISSIONS: [&str; 3] = ["alpha", "bravo", "charlie"];
 const SCOUT: &str = "lookout";
 
 /// Ample for a real model.
-const PATIENCE: Duration = Duration::from_mins(10);
+const TIMEOUT: Duration = Duration::from_mins(10);
 
 /// Who is told of the drill as it goes.
 pub trait Narrator {
@@ -117,7 +117,7 @@ impl Drill<'_> {
         let mut awaited = self.tasks()?;
         let start = Instant::now();
         while !awaited.is_empty() {
-            let wakes = self.range.next_wakes(PATIENCE.saturating_sub(start.elapsed()))?;
+            let wakes = self.range.next_wakes(TIMEOUT.saturating_sub(start.elapsed()))?;
             for woken in
                 awaited.extract_if(.., |task| wakes.contains(&format!("({})", task.id.short())))
             {

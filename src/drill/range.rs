@@ -81,10 +81,10 @@ impl<'a> Range<'a> {
     }
 
     /// What the next `vx sentinel await` says.
-    pub fn next_wakes(&self, patience: Duration) -> Result<String> {
+    pub fn next_wakes(&self, timeout: Duration) -> Result<String> {
         self.narrator.command("vx sentinel await");
         let start = Instant::now();
-        while start.elapsed() < patience {
+        while start.elapsed() < timeout {
             // In short spells, to notice a signal between them.
             let output = self.run(&["sentinel", "await", "--timeout", "2s"])?;
             let said = String::from_utf8_lossy(&output.stderr).into_owned();

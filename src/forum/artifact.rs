@@ -30,7 +30,7 @@ pub fn is_page(path: &Path) -> bool {
 pub fn page(path: &Path) -> Result<String> {
     let name = path.display().to_string();
     let Some(format) = format(path).filter(|_| path.is_file() || !path.exists()) else {
-        bail!(refusal!("{name} is not a page").mend("give an .html or an .md file"))
+        bail!(refusal!("{name} is not a page").hint("give an .html or an .md file"))
     };
     let text =
         input::decode(&name, &input::bytes(path)?.with_context(|| format!("{name} is gone"))?)?;

@@ -190,7 +190,7 @@ pub fn collect(project: &Project, read: &[Uid]) -> Result<Batch> {
         ensure!(
             inboxes.iter().any(|inbox| inbox.has_had(uid)),
             refusal!("there is no feedback {uid}, so nothing was confirmed")
-                .mend("`vx forum inbox` shows what is unread")
+                .hint("`vx forum inbox` shows what is unread")
         );
     }
     for inbox in &inboxes {

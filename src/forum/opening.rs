@@ -14,7 +14,7 @@ use crate::project::{HarnessName, Project};
 use crate::refusal::refusal;
 use crate::scaffold;
 use crate::store::{Document, Home, Unknown};
-use crate::task::{Commander, seats};
+use crate::task::{Commander, commander_panes};
 
 pub struct Invitation<'a> {
     pub file: &'a Path,
@@ -54,7 +54,7 @@ impl Invitation<'_> {
         if let Some(project) = self.project {
             project.register()?;
             // It only serves the panel's word on who is there.
-            let _ = seats::record(project);
+            let _ = commander_panes::record(project);
         }
         let review = Review::new(home, SessionId::of(&file));
         let (session, status) = self.take_up(&review, &file)?;
@@ -82,7 +82,7 @@ impl Invitation<'_> {
             Some(Some(ending)) => {
                 ensure!(
                     self.reopen || ending == Ending::Agent,
-                    refusal!("the general has ended the review of {}", file.display()).mend(
+                    refusal!("the general has ended the review of {}", file.display()).hint(
                         format!(
                             "if they ask for another look, run `vx forum {} --reopen`",
                             shell::quote(file)

@@ -60,8 +60,8 @@ pub fn install(home: &Home, progress: &dyn Progress) -> Result<bool> {
         ensure!(
             which::which(program).is_ok(),
             refusal!("the whiteboard pack is built with {program}, which is not on the PATH")
-                .mend("install Node.js with npm, then run `vx forum setup` again")
-                .mend(UNHARMED)
+                .hint("install Node.js with npm, then run `vx forum setup` again")
+                .hint(UNHARMED)
         );
     }
     atomic::make_folder(&home.forum_packs())?;
@@ -76,20 +76,20 @@ pub fn install(home: &Home, progress: &dyn Progress) -> Result<bool> {
         ensure!(
             !interrupted.load(Ordering::Relaxed),
             refusal!("the build of the whiteboard pack was interrupted")
-                .mend("`vx forum setup` starts it again")
-                .mend(UNHARMED)
+                .hint("`vx forum setup` starts it again")
+                .hint(UNHARMED)
         );
-        outcome.context(failure.mend(UNHARMED))
+        outcome.context(failure.hint(UNHARMED))
     };
 
     progress.step("Fetching Excalidraw and Mermaid with npm (1 of 2)");
     let fetch = ["ci", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"];
     let failure = refusal!("cannot fetch the whiteboard's libraries")
-        .mend("check the network and npm's registry, then run `vx forum setup` again");
+        .hint("check the network and npm's registry, then run `vx forum setup` again");
     step("npm", &fetch, failure)?;
     progress.step("Bundling them (2 of 2)");
     let failure = refusal!("cannot build the whiteboard pack")
-        .mend("it needs Node.js 20 or later; then run `vx forum setup` again");
+        .hint("it needs Node.js 20 or later; then run `vx forum setup` again");
     step("node", &["build.mjs"], failure)?;
 
     // Packs of other versions, and what an interrupted build left.

@@ -10,7 +10,7 @@ use super::review::Review;
 use crate::os::watch::{Deadline, Watch};
 use crate::store::{Document, Home, Lock, ProjectKey, atomic};
 
-/// The net under the events.
+/// Poll slowly, in case a file event is missed.
 const SWEEP: Duration = Duration::from_secs(30);
 
 pub enum Scope {
@@ -37,7 +37,8 @@ pub struct Catch {
 }
 
 pub fn poll(home: &Home, scope: &Scope, timeout: Option<Duration>) -> Result<Catch> {
-    let (deadline, mut watch, mut seats) = (Deadline::after(timeout), Watch::new(), Vec::new());
+    let (deadline, mut watch, mut poll_locks) =
+        (Deadline::after(timeout), Watch::new(), Vec::new());
     loop {
         let (mut inboxes, mut any_open) = (Vec::new(), false);
         for review in scope.reviews(home, &mut watch)? {
@@ -49,7 +50,7 @@ pub fn poll(home: &Home, scope: &Scope, timeout: Option<Duration>) -> Result<Cat
             }
             if session.ended.is_none() {
                 any_open = true;
-                seats.extend(Lock::try_acquire(&review.dir.poll_lock())?);
+                poll_locks.extend(Lock::try_acquire(&review.dir.poll_lock())?);
             }
             inboxes.push(Inbox::of(&review, session.project.as_ref()));
         }

@@ -6,7 +6,7 @@ use super::review::{Review, Session};
 use crate::project::Project;
 use crate::sentinel;
 use crate::store::{Lock, ProjectKey};
-use crate::task::{Commander, seats};
+use crate::task::{Commander, commander_panes};
 
 #[derive(Clone, Copy, Debug, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -21,15 +21,16 @@ pub enum Presence {
 impl Presence {
     pub fn of(review: &Review, session: &Session) -> Self {
         let (home, project) = (&review.home, session.project.as_ref());
-        let is_seated = |key: &ProjectKey| {
-            let occupied = || Project::open(home, key).and_then(|it| seats::occupied(&it));
-            home.project(key).commanders().exists() && occupied().is_ok_and(|it| !it.is_empty())
+        let has_commander_pane = |key: &ProjectKey| {
+            let live = || Project::open(home, key).and_then(|it| commander_panes::live(&it));
+            home.project(key).commanders().exists() && live().is_ok_and(|it| !it.is_empty())
         };
         if Lock::is_held(&review.dir.poll_lock())
             || project.is_some_and(|key| sentinel::has_awaiter(home, key, session.commander))
         {
             Self::Listening
-        } else if session.commander.is_some_and(Commander::lives) || project.is_some_and(is_seated)
+        } else if session.commander.is_some_and(Commander::lives)
+            || project.is_some_and(has_commander_pane)
         {
             Self::Busy
         } else {

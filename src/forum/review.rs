@@ -47,7 +47,7 @@ pub(super) struct Session {
 }
 
 impl Document for Session {
-    const MEND: &str = "move it aside, and open the page again with `vx forum`";
+    const HINT: &str = "move it aside, and open the page again with `vx forum`";
 }
 
 /// What is under review.
@@ -83,7 +83,7 @@ impl Review {
         let review = Self::new(home, SessionId::of(&identity));
         Session::load(&review.dir.session())?.map(|_| review).with_context(|| {
             refusal!("there is no review of {}", file.display())
-                .mend(format!("`vx forum {}` opens one", shell::quote(&whole)))
+                .hint(format!("`vx forum {}` opens one", shell::quote(&whole)))
         })
     }
 

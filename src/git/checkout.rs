@@ -13,9 +13,9 @@ use anyhow::{Context, Result};
 
 use super::program::{Run, cannot_run, failure, path_list, path_of, records};
 
-use super::survey::NO_MONITOR;
+use super::status::NO_MONITOR;
 use super::worktree::git_dir_of;
-use super::{CommitId, Git, Repo, Survey, TreeId, Worktree, filters, is_real_folder};
+use super::{CommitId, Git, Repo, TreeId, Worktree, WorktreeStatus, filters, is_real_folder};
 use crate::progress::Progress;
 use crate::store::atomic::{self, remove_all};
 use crate::store::short_hash;
@@ -118,10 +118,10 @@ impl Worktree {
         git.command(["checkout-index", "-fuz", "--stdin"]).stdin(path_list(paths)?).run()
     }
 
-    /// Throws away all that `survey` found, and detaches HEAD at `to`. Ignored files stay.
-    pub fn reset(&self, survey: &Survey, head: CommitId, to: CommitId) -> Result<()> {
+    /// Throws away all that `status` found, and detaches HEAD at `to`. Ignored files stay.
+    pub fn reset(&self, status: &WorktreeStatus, head: CommitId, to: CommitId) -> Result<()> {
         let git = self.git()?;
-        for submodule in &survey.submodules {
+        for submodule in &status.submodules {
             // Its git directory is about to go.
             if git.inner(submodule).is_some_and(|inner| git_dir_of(inner.folder()).is_some()) {
                 remove_all(&self.path().join(submodule))?;
@@ -130,10 +130,10 @@ impl Worktree {
         }
         self.detach(head)?;
         self.forget_history()?;
-        Git::unflag(survey, || git.command(NO_MONITOR))?;
+        Git::unflag(status, || git.command(NO_MONITOR))?;
         // Even a clean worktree may hold empty folders, which `git status` does not show.
         sweep(&git)?;
-        if !survey.changes.is_empty() {
+        if !status.changes.is_empty() {
             read_tree(&git).args(["-u", "HEAD"]).run()?;
             sweep(&git)?;
         }

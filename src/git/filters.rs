@@ -81,7 +81,7 @@ pub(super) fn explain(error: Error) -> Error {
     let Some(filter) = named.map(|name| name.trim_matches('\'')) else { return error };
     error.context(
         refusal!("the filter `{filter}` does not work in a new worktree")
-            .mend("if it needs a key, unlock the repository in your checkout")
-            .mend("`git worktree add` shows the same fault without vx"),
+            .hint("if it needs a key, unlock the repository in your checkout")
+            .hint("`git worktree add` shows the same fault without vx"),
     )
 }

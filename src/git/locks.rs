@@ -22,7 +22,7 @@ use crate::store::atomic::{self, if_present};
 use crate::store::{GitDir, Lock};
 
 /// How long `vx` waits for another git to get out of its way.
-pub(super) const PATIENCE: Duration = Duration::from_secs(5);
+pub(super) const LOCK_TIMEOUT: Duration = Duration::from_secs(5);
 pub(super) const PAUSE: Duration = Duration::from_millis(20);
 /// A younger lock may belong to a program that cannot be seen, such as an editor's own git library.
 const MIN_STALE_AGE: Duration = Duration::from_secs(2);
@@ -136,7 +136,7 @@ impl<'a> Locks<'a> {
                 lock.file_name().is_some_and(|name| said.contains(&*name.to_string_lossy()))
             };
             let Some(lock) = locks.iter().find(is_named) else { return Err(error) };
-            if start.elapsed() > PATIENCE {
+            if start.elapsed() > LOCK_TIMEOUT {
                 return Err(if lock.exists() { self.held(lock).into() } else { error });
             }
             self.remove_dead(locks)?;
@@ -151,7 +151,7 @@ impl<'a> Locks<'a> {
         loop {
             match HeldLock::try_take(file)? {
                 Some(held) => return Ok(held),
-                None if start.elapsed() > PATIENCE => bail!(self.held(&lock[0])),
+                None if start.elapsed() > LOCK_TIMEOUT => bail!(self.held(&lock[0])),
                 None => self.remove_dead(&lock)?,
             }
             thread::sleep(PAUSE);
@@ -163,12 +163,12 @@ impl<'a> Locks<'a> {
         let name = lock.display();
         match self.owner(lock) {
             Ok(Some(Owner::Dead)) => refusal!("a git that has died left the lock {name}")
-                .mend("`vx doctor --fix` removes it"),
+                .hint("`vx doctor --fix` removes it"),
             Ok(Some(Owner::Alive(pid))) if let Some(owner) = processes::describe(pid) => {
                 refusal!("the lock {name} is held, probably by {owner}")
-                    .mend("try again once that has ended")
+                    .hint("try again once that has ended")
             }
-            _ => refusal!("another git keeps taking the lock {name}").mend("try again"),
+            _ => refusal!("another git keeps taking the lock {name}").hint("try again"),
         }
     }
 

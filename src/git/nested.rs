@@ -13,7 +13,7 @@ use walkdir::WalkDir;
 use super::program::Run;
 
 use super::worktree::{git_dir_of, unset};
-use super::{CommitId, Git, Repo, Survey, Worktree, is_real_folder};
+use super::{CommitId, Git, Repo, Worktree, WorktreeStatus, is_real_folder};
 use crate::progress::Progress;
 use crate::store::atomic::{self, remove_all};
 
@@ -86,8 +86,8 @@ impl Worktree {
     }
 
     /// The paths in the worktree that hold work which no tree can.
-    pub fn nested_work(&self, survey: &Survey) -> Vec<PathBuf> {
-        nested_work(&Git::at(self.path()), survey)
+    pub fn nested_work(&self, status: &WorktreeStatus) -> Vec<PathBuf> {
+        nested_work(&Git::at(self.path()), status)
     }
 
     /// The git directories that `git submodule` keeps for this worktree and that hold commits of
@@ -120,12 +120,12 @@ impl Worktree {
     }
 }
 
-fn nested_work(git: &Git, survey: &Survey) -> Vec<PathBuf> {
+fn nested_work(git: &Git, status: &WorktreeStatus) -> Vec<PathBuf> {
     // One that cannot be read may hold anything.
     let has_work =
         |path: &&PathBuf| git.inner(path).is_some_and(|at| has_work(&at).unwrap_or(true));
-    let mut paths = survey.strays.clone();
-    paths.extend(survey.submodules.iter().filter(has_work).cloned());
+    let mut paths = status.strays.clone();
+    paths.extend(status.submodules.iter().filter(has_work).cloned());
     paths.sort();
     paths.dedup();
     paths
@@ -135,8 +135,8 @@ fn has_work(submodule: &Git) -> Result<bool> {
     if has_own_commits(&submodule.folder().join(".git"))? {
         return Ok(true);
     }
-    let survey = submodule.survey()?;
-    Ok(!survey.changes.is_empty() || !nested_work(submodule, &survey).is_empty())
+    let status = submodule.status()?;
+    Ok(!status.changes.is_empty() || !nested_work(submodule, &status).is_empty())
 }
 
 fn has_own_commits(git_dir: &Path) -> Result<bool> {

@@ -103,7 +103,7 @@ impl Run for Command {
 }
 
 pub(super) fn cannot_run() -> Refusal {
-    refusal!("cannot run git").mend("put git on your PATH")
+    refusal!("cannot run git").hint("put git on your PATH")
 }
 
 /// A git that was killed. Unlike a failure, this says nothing about the repository.

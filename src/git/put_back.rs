@@ -3,9 +3,9 @@
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::survey::NO_MONITOR;
+use super::status::NO_MONITOR;
 use super::worktree::read_line;
-use super::{BranchName, CommitId, Git, Repo, Shelter, Survey, Worktree, objects};
+use super::{BranchName, CommitId, Git, Repo, Uninterruptible, Worktree, WorktreeStatus, objects};
 use crate::store::atomic;
 
 /// Each commit that holds what was put back in a camp has a ref here, named by its id.
@@ -19,15 +19,15 @@ impl Worktree {
     /// that overwrites is first saved in a commit, which a ref keeps.
     pub fn put_back(
         &self,
-        survey: &Survey,
+        status: &WorktreeStatus,
         (branch, commit): (&BranchName, CommitId),
-        shelter: &Shelter,
+        uninterruptible: &Uninterruptible,
     ) -> Result<CommitId> {
         let (git, repo) = (self.git()?, Repo::open(self.path())?);
         let mut parents: Vec<_> = repo.head()?.into_iter().chain(repo.tip(branch)?).collect();
         parents.dedup();
         let saved = objects::retry(|| {
-            let (_, files) = git.trees_of_index_and_files(survey)?;
+            let (_, files) = git.trees_of_index_and_files(status)?;
             let saved = repo.record_commit(files, &parents, "What vx found in the camp")?;
             repo.keep_put_back(saved, commit).map(|()| saved)
         })?;
@@ -36,12 +36,12 @@ impl Worktree {
         for folder in ["rebase-merge", "rebase-apply", "sequencer"] {
             atomic::remove_all(&self.git_dir().join(folder))?;
         }
-        Git::unflag(survey, || git.command(NO_MONITOR))?;
+        Git::unflag(status, || git.command(NO_MONITOR))?;
         self.attach(branch)?;
         let reset = ["reset", "--quiet", "--hard", "--no-recurse-submodules", &commit.to_string()];
-        shelter.run(git.command(NO_MONITOR).args(reset))?;
+        uninterruptible.run(git.command(NO_MONITOR).args(reset))?;
         // With one `--force`, a nested repository stays: the saved commit cannot hold it.
-        shelter.run(git.command(NO_MONITOR).args(["clean", "--quiet", "--force", "-d"]))?;
+        uninterruptible.run(git.command(NO_MONITOR).args(["clean", "--quiet", "--force", "-d"]))?;
         atomic::remove(&self.git_dir().join(UNDER_WAY)).map(|()| saved)
     }
 

@@ -30,7 +30,7 @@ impl Repo {
         ensure!(
             self.tip(&name.parse()?)?.is_none(),
             refusal!("git cannot make a branch {name}/<id> beside your branch {name}")
-                .mend(format!("rename yours: `git branch -m {name} {name}-work`"))
+                .hint(format!("rename yours: `git branch -m {name} {name}-work`"))
         );
         Ok(())
     }
@@ -50,7 +50,7 @@ impl Repo {
     pub fn move_branch(&self, branch: &BranchName, from: CommitId, to: CommitId) -> Result<()> {
         ensure!(
             self.swap_ref(&branch.reference(), Some(from), Some(to))?,
-            refusal!("{branch} has moved meanwhile").mend("try again")
+            refusal!("{branch} has moved meanwhile").hint("try again")
         );
         Ok(())
     }

@@ -12,7 +12,7 @@ use anyhow::{Context, Error, Result, anyhow};
 use super::head::{OTHER_HEADS, commits_in};
 use super::objects::complaint_of;
 use super::program::{Run, path_list, path_of, records};
-use super::survey::NO_MONITOR;
+use super::status::NO_MONITOR;
 use super::trees::{Scratch, ScratchIndex};
 use super::{BranchName, CommitId, Git, Link, Repo, Worktree};
 use crate::os::streams;
@@ -65,7 +65,7 @@ impl Workplace<'_> {
         let Some(git) = self.worktree.as_ref().and_then(|it| it.git().ok()) else {
             return Ok(None);
         };
-        complaint_of(git.survey().and_then(|survey| ScratchIndex::of(&git, &survey)?.try_reading()))
+        complaint_of(git.status().and_then(|status| ScratchIndex::of(&git, &status)?.try_reading()))
     }
 
     /// Repairs what can be, and tells of each commit that had to be given up.

@@ -30,7 +30,7 @@ impl Repo {
     pub fn discover(folder: &Path) -> Result<Self> {
         Self::try_discover(folder)?.with_context(|| {
             refusal!("{} is not in a git repository", folder.display())
-                .mend("run vx in your project, or make one with `git init`")
+                .hint("run vx in your project, or make one with `git init`")
         })
     }
 
@@ -156,7 +156,7 @@ fn cannot_open(path: &Path, said: &str) -> Refusal {
     let path = path.display();
     if said.contains("extensions.refstorage") {
         refusal!("the repository at {path} keeps its refs in a reftable, which vx cannot read")
-            .mend("`git refs migrate --ref-format=files` converts it")
+            .hint("`git refs migrate --ref-format=files` converts it")
     } else if said.contains("sha256") {
         refusal!("the repository at {path} uses SHA-256, which vx cannot read")
     } else {

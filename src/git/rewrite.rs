@@ -11,8 +11,8 @@ use std::process::Command;
 use anyhow::{Error, Result};
 
 use super::program::Run;
-use super::survey::NO_MONITOR;
-use super::{CommitId, Git, Repo, Shelter, Survey, Worktree};
+use super::status::NO_MONITOR;
+use super::{CommitId, Git, Repo, Uninterruptible, Worktree, WorktreeStatus};
 use crate::refusal::refusal;
 use crate::store::atomic;
 use crate::words::{listed, names};
@@ -58,7 +58,7 @@ impl Worktree {
             self.path().join(path).symlink_metadata().is_err()
                 || [tip, onto].iter().any(|&commit| git.is_cut_short(path, commit))
         };
-        let files = self.survey()?.files();
+        let files = self.status()?.files();
         let is_amiss = self.operation().map_or(!files.is_empty(), |name| name == "cherry-pick");
         Ok(is_amiss && files.iter().all(is_torn))
     }
@@ -76,23 +76,35 @@ impl Worktree {
     }
 
     /// Commits every file that git does not ignore.
-    pub fn commit_all(&self, survey: &Survey, message: &str, shelter: &Shelter) -> Result<()> {
+    pub fn commit_all(
+        &self,
+        status: &WorktreeStatus,
+        message: &str,
+        uninterruptible: &Uninterruptible,
+    ) -> Result<()> {
         let git = self.git()?;
-        Git::unflag(survey, || git.command(NO_MONITOR))?;
-        shelter.run(git.command(NO_MONITOR).args(["add", "--all"]))?;
-        sign_in(shelter, git.command(NO_MONITOR).args(["commit", "--quiet", "--message", message]))
+        Git::unflag(status, || git.command(NO_MONITOR))?;
+        uninterruptible.run(git.command(NO_MONITOR).args(["add", "--all"]))?;
+        sign_in(
+            uninterruptible,
+            git.command(NO_MONITOR).args(["commit", "--quiet", "--message", message]),
+        )
     }
 
     /// Rebases the branch that is checked out. If that stops at a conflict it stays stopped, and
     /// this gives the files. After any other failure it is undone.
-    pub fn rebase(&self, rebase: &Rebase, shelter: &Shelter) -> Result<Vec<PathBuf>> {
+    pub fn rebase(
+        &self,
+        rebase: &Rebase,
+        uninterruptible: &Uninterruptible,
+    ) -> Result<Vec<PathBuf>> {
         let git = self.git()?;
         let mut command = git.command(NO_MONITOR);
         command.args(PLAIN_REBASE.iter().flat_map(|setting| ["-c", setting]));
         command.args(["rebase", "--quiet", "--merge", "--empty=drop", NO_RERERE]);
         command.args(rebase.sign.then_some("--gpg-sign")).arg("--onto");
         command.args([rebase.onto, rebase.upstream].map(|commit| commit.to_string()));
-        let Err(error) = sign_in(shelter, &mut command) else {
+        let Err(error) = sign_in(uninterruptible, &mut command) else {
             // With no room for a lock file, git leaves this behind and still succeeds.
             return atomic::remove(&self.git_dir().join("CHERRY_PICK_HEAD")).map(|()| Vec::new());
         };
@@ -101,32 +113,36 @@ impl Worktree {
         let conflicts = git.command(NO_MONITOR).args(unmerged).paths()?;
         if conflicts.is_empty() {
             // What this cannot undo is left for `has_remains_of_rebase`, and the first error has the cause.
-            let _ = self.abort_rebase(shelter);
+            let _ = self.abort_rebase(uninterruptible);
             return Err(self.explain_unnormalized(error));
         }
         Ok(conflicts)
     }
 
     fn explain_unnormalized(&self, error: Error) -> Error {
-        let Some(survey) = self.survey().ok().filter(|it| !it.unnormalized.is_empty()) else {
+        let Some(status) = self.status().ok().filter(|it| !it.unnormalized.is_empty()) else {
             return error;
         };
-        let files = listed(&names(&survey.unnormalized));
+        let files = listed(&names(&status.unnormalized));
         error.context(
             refusal!("git calls {files} modified in every checkout, for line ends or a filter")
-                .mend("run `git add --renormalize .` on the base and in the camp, and commit that"),
+                .hint("run `git add --renormalize .` on the base and in the camp, and commit that"),
         )
     }
 
-    pub fn abort_rebase(&self, shelter: &Shelter) -> Result<()> {
+    pub fn abort_rebase(&self, uninterruptible: &Uninterruptible) -> Result<()> {
         if self.operation().is_none() {
             return Ok(());
         }
-        shelter.run(self.git()?.command(NO_MONITOR).args(["rebase", "--abort"]))
+        uninterruptible.run(self.git()?.command(NO_MONITOR).args(["rebase", "--abort"]))
     }
 }
 
 /// Runs a command that may sign. A terminal's own signals are ones that git tidies up after.
-fn sign_in(shelter: &Shelter, command: &mut Command) -> Result<()> {
-    if io::stderr().is_terminal() { shelter.run_attended(command) } else { shelter.run(command) }
+fn sign_in(uninterruptible: &Uninterruptible, command: &mut Command) -> Result<()> {
+    if io::stderr().is_terminal() {
+        uninterruptible.run_attended(command)
+    } else {
+        uninterruptible.run(command)
+    }
 }

@@ -18,7 +18,7 @@ impl Git {
             ensure!(
                 source.head()?.is_some(),
                 refusal!("{} has no commit yet", from.folder().display())
-                    .mend("make one, or name another repository")
+                    .hint("make one, or name another repository")
             );
             self.command(["clone", "--quiet", "--origin=source", "--"])
                 .args([from.folder(), path])

@@ -9,8 +9,8 @@ use derive_more::Display;
 use tempfile::TempDir;
 
 use super::program::{Run, path_list};
-use super::survey::{Changed, NO_MONITOR};
-use super::{CommitId, Git, Survey, is_real_folder};
+use super::status::{Changed, NO_MONITOR};
+use super::{CommitId, Git, WorktreeStatus, is_real_folder};
 use crate::store::atomic::if_present;
 
 /// A tree's full id.
@@ -19,8 +19,8 @@ pub struct TreeId(pub(super) git2::Oid);
 
 impl Git {
     /// The index and the files. In the index, a conflict is settled as its file stands.
-    pub fn trees_of_index_and_files(&self, survey: &Survey) -> Result<(TreeId, TreeId)> {
-        let scratch = ScratchIndex::of(self, survey)?;
+    pub fn trees_of_index_and_files(&self, status: &WorktreeStatus) -> Result<(TreeId, TreeId)> {
+        let scratch = ScratchIndex::of(self, status)?;
         let index = scratch.tree_with(Changed::is_conflict)?;
         Ok((index, scratch.tree_with(Changed::differs_from_index)?))
     }
@@ -75,16 +75,16 @@ impl<'a> Scratch<'a> {
 /// A copy of a worktree's index, with no flag that hides an edit.
 pub(super) struct ScratchIndex<'a> {
     pub scratch: Scratch<'a>,
-    survey: &'a Survey,
+    status: &'a WorktreeStatus,
 }
 
 impl<'a> ScratchIndex<'a> {
-    pub fn of(git: &'a Git, survey: &'a Survey) -> Result<Self> {
+    pub fn of(git: &'a Git, status: &'a WorktreeStatus) -> Result<Self> {
         let scratch = Scratch::empty(git)?;
         let real = git.command(["rev-parse", "--absolute-git-dir"]).path()?.join("index");
         copy_index(&real, &scratch.path())?;
-        Git::unflag(survey, || scratch.command([]))?;
-        Ok(Self { scratch, survey })
+        Git::unflag(status, || scratch.command([]))?;
+        Ok(Self { scratch, status })
     }
 
     /// Stages the chosen changes, and writes the tree.
@@ -99,7 +99,7 @@ impl<'a> ScratchIndex<'a> {
     }
 
     fn stage(&self, chosen: fn(&Changed) -> bool, option: Option<&str>) -> Result<()> {
-        let changes = self.survey.changes.iter().filter(|change| chosen(change));
+        let changes = self.status.changes.iter().filter(|change| chosen(change));
         let (present, gone): (Vec<_>, Vec<_>) =
             changes.map(|change| &change.path).partition(|path| self.can_stage(path));
         for (paths, how) in [(gone, "--force-remove"), (present, "--remove")] {
@@ -113,7 +113,7 @@ impl<'a> ScratchIndex<'a> {
 
     fn can_stage(&self, path: &Path) -> bool {
         let top = self.scratch.git.folder();
-        let is_submodule = || self.survey.submodules.iter().any(|submodule| submodule == path);
+        let is_submodule = || self.status.submodules.iter().any(|submodule| submodule == path);
         path.parent().is_some_and(|parent| is_real_folder(top, parent))
             && top.join(path).symlink_metadata().is_ok_and(|file| !file.is_dir() || is_submodule())
     }

@@ -12,7 +12,7 @@ use anyhow::Result;
 use git2::{FileMode, ObjectType, Oid};
 
 use super::program::Run;
-use super::survey::NO_MONITOR;
+use super::status::NO_MONITOR;
 use super::{CommitId, Git, Repo, Worktree};
 
 const EMPTY_TREE: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";

@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 
 use super::locks::Locks;
 use super::program::{Run, path_of};
-use super::{BranchName, CommitId, Git, Repo, Survey};
+use super::{BranchName, CommitId, Git, Repo, WorktreeStatus};
 use crate::store::GitDir;
 use crate::store::atomic::{self, if_present};
 
@@ -220,13 +220,13 @@ impl Worktree {
         self.git().unwrap_or_else(|_| Git::at(&self.git_dir))
     }
 
-    pub fn survey(&self) -> Result<Survey> {
-        self.git().map_or_else(|_| self.remains().survey_index(), |git| git.survey())
+    pub fn status(&self) -> Result<WorktreeStatus> {
+        self.git().map_or_else(|_| self.remains().index_status(), |git| git.status())
     }
 
-    /// As [`survey`](Self::survey) for a worktree that has just been reset. It saves what it learns
+    /// As [`status`](Self::status) for a worktree that has just been reset. It saves what it learns
     /// in the index, so that the next look need not read any file.
-    pub fn refresh(&self) -> Result<Survey> {
+    pub fn refresh(&self) -> Result<WorktreeStatus> {
         self.git()?.refresh()
     }
 

@@ -74,7 +74,7 @@ fn dialect(harness: HarnessName, in_pane: bool) -> Box<dyn Dialect> {
         variable: &|_| None,
         camp: folder.path(),
         git_dirs: &[],
-        desks: &[],
+        shared_dirs: &[],
         hook: in_pane.then_some(&[] as &[OsString]),
     };
     super::get(harness).launch(&turn).unwrap().dialect.unwrap()

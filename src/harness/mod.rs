@@ -38,7 +38,7 @@ pub trait Harness {
 
     /// The arguments that make it a [reviewer](review), if it has a mode in which it cannot write.
     /// As far as it can be told to, it loads none of the camp's settings, which it is to judge.
-    fn reviewer(&self, _effort: Option<&str>, _desk: &Path) -> Option<Vec<OsString>> {
+    fn reviewer(&self, _effort: Option<&str>, _shared_dir: &Path) -> Option<Vec<OsString>> {
         None
     }
 
@@ -72,8 +72,8 @@ pub fn locate(name: HarnessName) -> Result<PathBuf> {
     let harness = get(name);
     which::which(harness.program()).ok().with_context(|| {
         refusal!("the {name} harness needs `{}`, which is not on your PATH", harness.program())
-            .mend(format!("install it with `{}`", harness.installer()))
-            .mend("or choose another with `--harness`")
+            .hint(format!("install it with `{}`", harness.installer()))
+            .hint("or choose another with `--harness`")
     })
 }
 
@@ -95,7 +95,7 @@ pub struct Turn<'a> {
     /// Where a commit made in the camp is written.
     pub git_dirs: &'a [PathBuf],
     /// The folders outside the camp that the soldier reads and writes: reports and pauses.
-    pub desks: &'a [PathBuf],
+    pub shared_dirs: &'a [PathBuf],
     /// In a pane, the command that takes one event of the harness on its stdin. Otherwise the turn
     /// is headless, and events come on stdout.
     pub hook: Option<&'a [OsString]>,

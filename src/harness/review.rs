@@ -9,17 +9,17 @@ use super::{get, locate};
 use crate::project::models::Choice;
 use crate::refusal::refusal;
 
-/// The reviewer's command. Beside its working folder, it may read `desk`.
-pub fn command(Choice { harness, model, effort }: &Choice, desk: &Path) -> Result<Command> {
-    let args = get(*harness).reviewer(effort.as_deref(), desk).with_context(|| {
+/// The reviewer's command. Beside its working folder, it may read `shared_dir`.
+pub fn command(Choice { harness, model, effort }: &Choice, shared_dir: &Path) -> Result<Command> {
+    let args = get(*harness).reviewer(effort.as_deref(), shared_dir).with_context(|| {
         refusal!("the {harness} harness has no read-only mode, so it cannot review")
-            .mend("give the profile `review` the harness claude, pi or codex, in models.json")
-            .mend("or ship with `--no-review`")
+            .hint("give the profile `review` the harness claude, pi or codex, in models.json")
+            .hint("or ship with `--no-review`")
     })?;
     let program = locate(*harness).map_err(|error| {
         refusal!("there is no reviewer: {error}")
-            .mend("install it, or give the profile `review` another harness, in models.json")
-            .mend("or ship with `--no-review`")
+            .hint("install it, or give the profile `review` another harness, in models.json")
+            .hint("or ship with `--no-review`")
     })?;
     let mut command = Command::new(program);
     command.args(args).args(model.iter().flat_map(|model| ["--model", model]));

@@ -22,7 +22,7 @@ pub struct GitHub {
 }
 
 #[derive(Debug, Deserialize)]
-pub struct Pull {
+pub struct PullRequest {
     pub number: u64,
     #[serde(rename = "html_url")]
     pub url: String,
@@ -42,7 +42,7 @@ pub struct End {
     pub sha: CommitId,
 }
 
-impl Pull {
+impl PullRequest {
     pub fn is_open(&self) -> bool {
         self.state == "open"
     }
@@ -58,7 +58,7 @@ impl GitHub {
         let found =
             run::<Value>(gh()?.args(["repo", "view", "--json", "url"]).current_dir(checkout));
         let found = found.with_context(|| {
-            refusal!("`gh` cannot find this project on GitHub").mend(
+            refusal!("`gh` cannot find this project on GitHub").hint(
                 "`gh auth status` tells whether you are logged in, and `gh auth login` logs in",
             )
         })?;
@@ -66,7 +66,7 @@ impl GitHub {
     }
 
     /// The repository of a pull request, and that as it stands now.
-    pub fn with_pull(url: &str) -> Result<(Self, Pull)> {
+    pub fn with_pull(url: &str) -> Result<(Self, PullRequest)> {
         let number = url.rsplit('/').next().and_then(|number| number.parse::<u64>().ok());
         let number = number.with_context(|| format!("{url:?} names no pull request"))?;
         let github = Self::at(url)?;
@@ -82,22 +82,23 @@ impl GitHub {
     }
 
     /// The open pull request from `head`, which is `owner:branch`.
-    pub fn open_pull(&self, head: &str) -> Result<Option<Pull>> {
-        let open: Vec<Pull> = self.call("GET", &format!("/pulls?state=open&head={head}"), None)?;
+    pub fn open_pull(&self, head: &str) -> Result<Option<PullRequest>> {
+        let open: Vec<PullRequest> =
+            self.call("GET", &format!("/pulls?state=open&head={head}"), None)?;
         Ok(open.into_iter().next())
     }
 
-    pub fn create(&self, fields: &Value) -> Result<Pull> {
+    pub fn create(&self, fields: &Value) -> Result<PullRequest> {
         self.call("POST", "/pulls", Some(fields))
     }
 
-    pub fn edit(&self, pull: &Pull, fields: &Value) -> Result<Pull> {
+    pub fn edit(&self, pull: &PullRequest, fields: &Value) -> Result<PullRequest> {
         self.call("PATCH", &format!("/pulls/{}", pull.number), Some(fields))
     }
 
     /// Merges `pull` if its head is still `head`: squashed if asked, and else in the first way that
     /// the repository allows.
-    pub fn merge(&self, pull: &Pull, head: CommitId, squash: bool) -> Result<()> {
+    pub fn merge(&self, pull: &PullRequest, head: CommitId, squash: bool) -> Result<()> {
         let settings: Value = self.call("GET", "", None)?;
         let ways =
             [("merge", "merge_commit"), ("squash", "squash_merge"), ("rebase", "rebase_merge")];
@@ -126,7 +127,7 @@ impl GitHub {
 fn gh() -> Result<Command> {
     let program = which::which("gh").ok().with_context(|| {
         refusal!("pull requests need GitHub's `gh`, which is not on your PATH")
-            .mend("install it from https://cli.github.com, and run `gh auth login`")
+            .hint("install it from https://cli.github.com, and run `gh auth login`")
     })?;
     let mut command = unbound_command(program);
     command.env_remove("GH_FORCE_TTY").env_remove("CLICOLOR_FORCE").stdin(Stdio::null());

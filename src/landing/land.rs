@@ -8,15 +8,15 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 
-use super::hold::{Hold, Reserved, Uncommitted};
-use super::{Setback, checks, pull};
+use super::locked_camp::{LockedCamp, LockedTask, Uncommitted};
+use super::{FixableFailure, checks, pull_request};
 use crate::git::{BranchName, CommitId, FastForward, Forwarder, Side};
 
 use crate::progress::Progress;
 use crate::project::{Project, Settings};
 use crate::refusal::{Refusal, refusal};
 use crate::store::{Checkout, Lock};
-use crate::task::span::Span;
+use crate::task::commit_range::CommitRange;
 use crate::task::{Status, Target, Task, merged};
 use crate::words::{counted, listed, names};
 
@@ -55,11 +55,11 @@ impl Landed {
 }
 
 /// The project's turn to move a base.
-pub(super) struct Turn {
+pub(super) struct LandingLock {
     _lock: Lock,
 }
 
-impl Turn {
+impl LandingLock {
     pub fn take(project: &Project, progress: &dyn Progress) -> Result<Self> {
         let path = project.store.landing_lock();
         let lock = Lock::acquire_saying(&path, "another landing to finish", progress)?;
@@ -88,32 +88,32 @@ pub fn land(
     progress: &dyn Progress,
 ) -> Result<Landed> {
     if options.merge_pr {
-        return pull::merge(target, options.squash, progress);
+        return pull_request::merge(target, options.squash, progress);
     }
-    let mut reserved = Reserved::take(target, progress)?;
-    let (project, task) = (reserved.project, &reserved.task);
+    let mut locked = LockedTask::take(target, progress)?;
+    let (project, task) = (locked.project, &locked.task);
     let base = options.onto.clone().unwrap_or_else(|| task.camp_base.clone());
     if task.status() == Status::Struck && base == task.camp_base && merged::is_in(project, task)? {
         ensure!(
             merged::is_pulled(project, task)?,
-            refusal!("it was merged upstream, and {base} is behind").mend(format!("pull {base}"))
+            refusal!("it was merged upstream, and {base} is behind").hint(format!("pull {base}"))
         );
         return Landed::already(project, &task.camp_base);
     }
-    pull::refuse_shipped(&mut reserved)?;
+    pull_request::refuse_shipped(&mut locked)?;
 
-    let _turn = Turn::take(project, progress)?;
+    let _landing_lock = LandingLock::take(project, progress)?;
     let forwarder = Forwarder::reuse(forwarder, &project.root)?;
-    progress.step(&format!("Landing {}", reserved.task.name));
-    let mut landing = Landing { hold: reserved.enter()?, base, options, checks, forwarder };
+    progress.step(&format!("Landing {}", locked.task.name));
+    let mut landing = Landing { camp: locked.enter()?, base, options, checks, forwarder };
     let landed = landing.run();
-    let landed = landing.hold.leave_after(landed);
-    landing.hold.note_setback(&landed)?;
+    let landed = landing.camp.leave_after(landed);
+    landing.camp.note_failure(&landed)?;
     landed
 }
 
 struct Landing<'a> {
-    hold: Hold<'a>,
+    camp: LockedCamp<'a>,
     base: BranchName,
     options: &'a Options,
     checks: &'a [String],
@@ -123,17 +123,17 @@ struct Landing<'a> {
 impl Landing<'_> {
     fn run(&mut self) -> Result<Landed> {
         let Options { commit, squash, .. } = *self.options;
-        self.hold.settle_files(if commit {
+        self.camp.require_clean(if commit {
             Uncommitted::Commit
         } else {
             Uncommitted::OfferCommit
         })?;
-        let before = self.hold.tip()?;
+        let before = self.camp.tip()?;
         let landed = self.keep_trying();
-        if landed.is_err() && squash && self.hold.tip().is_ok_and(|tip| tip != before) {
-            self.hold.progress.warn(&format!(
+        if landed.is_err() && squash && self.camp.tip().is_ok_and(|tip| tip != before) {
+            self.camp.progress.warn(&format!(
                 "the branch of {} stays squashed; before, it was at {}",
-                self.hold.task.name,
+                self.camp.task.name,
                 before.short()
             ));
         }
@@ -145,73 +145,73 @@ impl Landing<'_> {
             if let Some(landed) = self.attempt()? {
                 return Ok(landed);
             }
-            self.hold.log().note(&format!("{} has moved, so the landing starts over", self.base));
+            self.camp.log().note(&format!("{} has moved, so the landing starts over", self.base));
         }
-        bail!(refusal!("{} moved under it {MOST_ATTEMPTS} times", self.base).mend("try again"))
+        bail!(refusal!("{} moved under it {MOST_ATTEMPTS} times", self.base).hint("try again"))
     }
 
     /// Lands the mission, unless the base moves meanwhile.
     fn attempt(&mut self) -> Result<Option<Landed>> {
-        let repo = self.hold.repo();
-        let (onto, span) = self.hold.bearings(&self.base)?;
-        self.hold.refuse_empty(span)?;
-        if repo.reaches(onto, span.tip)? {
-            return self.finish(span, Landed::already(self.hold.project, &self.base)?);
+        let repo = self.camp.repo();
+        let (onto, range) = self.camp.base_and_range(&self.base)?;
+        self.camp.refuse_empty(range)?;
+        if repo.reaches(onto, range.tip)? {
+            return self.finish(range, Landed::already(self.camp.project, &self.base)?);
         }
-        self.hold.refuse_unshared_submodules(span)?;
-        self.refuse_obstacles(span, onto)?;
+        self.camp.refuse_unshared_submodules(range)?;
+        self.refuse_overwriting(range, onto)?;
         let is_in =
-            || repo.commits_not_in(span.tip, Some(span.start), &[onto]).map(|it| it.is_empty());
+            || repo.commits_not_in(range.tip, Some(range.start), &[onto]).map(|it| it.is_empty());
         // Before the rebase, which after a kill or a conflict goes on without us.
         if !self.options.squash
-            && span.start != onto
-            && repo.has_edited_merge(&span.commits(repo)?)?
+            && range.start != onto
+            && repo.has_edited_merge(&range.commits(repo)?)?
             && !is_in()?
         {
             bail!(self.lossy_merge());
         }
 
-        self.hold.aim(span, onto)?;
-        let tip = match self.rewrite(span, onto) {
+        self.camp.record_rebase(range, onto)?;
+        let tip = match self.rewrite(range, onto) {
             // Work that was squashed in by hand conflicts with itself.
-            Err(error) if error.is::<Setback>() && is_in()? => {
-                return self.finish(span, Landed::already(self.hold.project, &self.base)?);
+            Err(error) if error.is::<FixableFailure>() && is_in()? => {
+                return self.finish(range, Landed::already(self.camp.project, &self.base)?);
             }
             tip => tip?,
         };
         if !repo.secure(tip, onto)? {
             // A prune has taken objects as the rebase wrote them, unless they were lacking before.
-            ensure!(self.hold.undo_damaged_rewrite()?, "git has lost objects of its commits");
+            ensure!(self.camp.undo_damaged_rewrite()?, "git has lost objects of its commits");
             return Ok(None);
         }
-        let (rebased, span) = (span.start != onto, Span { start: onto, tip });
-        if span.is_empty() {
-            return self.finish(span, Landed::already(self.hold.project, &self.base)?);
+        let (rebased, range) = (range.start != onto, CommitRange { start: onto, tip });
+        if range.is_empty() {
+            return self.finish(range, Landed::already(self.camp.project, &self.base)?);
         }
 
-        checks::run(&self.hold, self.checks, tip)?;
+        checks::run(&self.camp, self.checks, tip)?;
         let (step, progress) =
-            (FastForward { branch: self.base.clone(), from: onto, to: tip }, self.hold.progress);
+            (FastForward { branch: self.base.clone(), from: onto, to: tip }, self.camp.progress);
         let moved = self.forwarder.run(repo, &step, progress);
         let Some(moved) = moved.with_context(|| format!("{} cannot follow", self.base))? else {
             return Ok(None);
         };
-        let (base, commits) = (self.base.clone(), span.commits(repo)?.len());
+        let (base, commits) = (self.base.clone(), range.commits(repo)?.len());
         let landed =
             Landed { base, commit: Some(tip), commits, rebased, checks: self.checks.len() };
-        let landed = self.finish(span, landed)?;
+        let landed = self.finish(range, landed)?;
         moved.run_hook(repo, progress);
         Ok(landed)
     }
 
     /// Refuses now what the fast-forward would refuse only after the rebase and the checks.
-    fn refuse_obstacles(&self, span: Span, onto: CommitId) -> Result<()> {
-        let repo = self.hold.repo();
-        let Some(follower) = repo.await_follower_of(&self.base, &self.hold.project.root)? else {
+    fn refuse_overwriting(&self, range: CommitRange, onto: CommitId) -> Result<()> {
+        let repo = self.camp.repo();
+        let Some(follower) = repo.await_follower_of(&self.base, &self.camp.project.root)? else {
             return Ok(());
         };
         let Some(folder) = follower.working_tree() else { return Ok(()) };
-        let changed = repo.changed_paths(repo.tree_of(span.start)?, repo.tree_of(span.tip)?)?;
+        let changed = repo.changed_paths(repo.tree_of(range.start)?, repo.tree_of(range.tip)?)?;
         let base = repo.tree_of(onto)?;
         let is_there = |path: &&PathBuf| folder.join(path).symlink_metadata().is_ok();
         let suspects = changed.all().filter(is_there).filter(|path| {
@@ -222,46 +222,51 @@ impl Landing<'_> {
         ensure!(
             obstacles.is_empty(),
             refusal!("it would overwrite {} in {}", listed(&names(&obstacles)), folder.display())
-                .mend("commit what is there or move it away, and land again")
+                .hint("commit what is there or move it away, and land again")
         );
         Ok(())
     }
 
     /// Makes the branch a plain continuation of `onto`, and gives its tip. After a failure the
     /// camp is as it was.
-    fn rewrite(&self, span: Span, onto: CommitId) -> Result<CommitId> {
-        let (hold, repo) = (&self.hold, self.hold.repo());
-        let (commits, branch) = (span.commits(repo)?, &hold.task.camp_branch);
-        let tip = if self.options.squash { hold.squash(span)?.tip } else { span.tip };
-        if span.start == onto {
+    fn rewrite(&self, range: CommitRange, onto: CommitId) -> Result<CommitId> {
+        let (camp, repo) = (&self.camp, self.camp.repo());
+        let (commits, branch) = (range.commits(repo)?, &camp.task.camp_branch);
+        let tip = if self.options.squash { camp.squash(range)?.tip } else { range.tip };
+        if range.start == onto {
             return Ok(tip);
         }
-        let rebased = hold.rebase(Span { tip, ..span }, onto).and_then(|conflicts| {
+        let rebased = camp.rebase(CommitRange { tip, ..range }, onto).and_then(|conflicts| {
             if conflicts.is_empty() {
-                return hold.tip();
+                return camp.tip();
             }
-            hold.worktree.abort_rebase(&hold.shelter)?;
-            bail!(Setback::Conflict { base: self.base.clone(), files: names(&conflicts) })
+            camp.worktree.abort_rebase(&camp.uninterruptible)?;
+            bail!(FixableFailure::Conflict { base: self.base.clone(), files: names(&conflicts) })
         });
-        if rebased.is_err() && tip != span.tip {
-            repo.move_branch(branch, tip, span.tip)?;
+        if rebased.is_err() && tip != range.tip {
+            repo.move_branch(branch, tip, range.tip)?;
         }
         let rebased = rebased?;
-        if tip == span.tip && commits.iter().any(|&commit| repo.is_merge(commit)) {
-            self.refuse_lost_merge(span, onto, rebased)?;
+        if tip == range.tip && commits.iter().any(|&commit| repo.is_merge(commit)) {
+            self.refuse_lost_merge(range, onto, rebased)?;
         }
-        hold.worktree.follow_submodules(&hold.task.checkout, hold.progress)?;
+        camp.worktree.follow_submodules(&camp.task.checkout, camp.progress)?;
         Ok(rebased)
     }
 
     /// A rebase leaves merge commits out, which can change the outcome even if none was edited.
-    fn refuse_lost_merge(&self, span: Span, onto: CommitId, rebased: CommitId) -> Result<()> {
-        let (hold, repo) = (&self.hold, self.hold.repo());
-        let side = |commit| repo.tree_of(commit).map(|files| Side { start: span.start, files });
-        let merged = repo.try_merges(&[[side(onto)?, side(span.tip)?]])?;
+    fn refuse_lost_merge(
+        &self,
+        range: CommitRange,
+        onto: CommitId,
+        rebased: CommitId,
+    ) -> Result<()> {
+        let (camp, repo) = (&self.camp, self.camp.repo());
+        let side = |commit| repo.tree_of(commit).map(|files| Side { start: range.start, files });
+        let merged = repo.try_merges(&[[side(onto)?, side(range.tip)?]])?;
         if merged[0].files != repo.tree_of(rebased)? {
-            let branch = (&hold.task.camp_branch, span.tip);
-            hold.worktree.put_back(&hold.worktree.survey()?, branch, &hold.shelter)?;
+            let branch = (&camp.task.camp_branch, range.tip);
+            camp.worktree.put_back(&camp.worktree.status()?, branch, &camp.uninterruptible)?;
             bail!(self.lossy_merge());
         }
         Ok(())
@@ -269,27 +274,27 @@ impl Landing<'_> {
 
     fn lossy_merge(&self) -> Refusal {
         refusal!("a merge commit of its own holds changes that a rebase would drop")
-            .mend(format!("`{}` keeps them", self.hold.task.command("land --squash")))
+            .hint(format!("`{}` keeps them", self.camp.task.command("land --squash")))
     }
 
-    fn finish(&mut self, span: Span, landed: Landed) -> Result<Option<Landed>> {
-        let was_known = self.hold.task.status() == Status::Landed && landed.commits == 0;
+    fn finish(&mut self, range: CommitRange, landed: Landed) -> Result<Option<Landed>> {
+        let was_known = self.camp.task.status() == Status::Landed && landed.commits == 0;
         if !was_known {
             let reason = match landed.commits {
                 0 => format!("{} has its work already", landed.base),
                 commits => format!("{} on {}", counted(commits, "commit"), landed.base),
             };
-            self.hold.log().note(&format!("landed: {reason}"));
-            self.hold.update(|task| mark_landed(task, span, &landed.base, reason))?;
+            self.camp.log().note(&format!("landed: {reason}"));
+            self.camp.update(|task| mark_landed(task, range, &landed.base, reason))?;
         }
         Ok(Some(landed))
     }
 }
 
-pub(super) fn mark_landed(task: &mut Task, span: Span, base: &BranchName, reason: String) {
+pub(super) fn mark_landed(task: &mut Task, range: CommitRange, base: &BranchName, reason: String) {
     task.advance(Status::Landed, Some(reason));
     task.camp_base = base.clone();
-    task.base_commit = Some(span.start);
+    task.base_commit = Some(range.start);
     let landing = &mut task.internal.landing;
-    (landing.landed, landing.onto, landing.at_work) = (Some(span.tip), None, None);
+    (landing.landed, landing.onto, landing.at_work) = (Some(range.tip), None, None);
 }

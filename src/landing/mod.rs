@@ -5,20 +5,20 @@
 
 mod checks;
 mod fix;
+mod fixable_failure;
 mod github;
-mod hold;
 mod land;
-mod pitch;
-pub mod pull;
+mod locked_camp;
+pub mod pull_request;
+mod pull_request_text;
+mod push_target;
 pub mod queue;
 pub mod radar;
 mod review;
-mod route;
-mod setback;
 pub mod ship;
 
 pub use fix::is_possible as can_fix;
-pub use hold::clear_up_after_kill;
+pub use fixable_failure::FixableFailure;
 pub use land::{Landed, Options};
-pub use route::Proposal;
-pub use setback::Setback;
+pub use locked_camp::clear_up_after_kill;
+pub use push_target::PullRequestOptions;

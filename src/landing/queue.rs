@@ -2,28 +2,28 @@
 
 use anyhow::Result;
 
-use super::hold::Reserved;
-use super::{Landed, Options, Setback, fix, land};
+use super::locked_camp::LockedTask;
+use super::{FixableFailure, Landed, Options, fix, land};
 use crate::progress::Progress;
 use crate::project::Project;
 use crate::store::Listing;
 use crate::task::admission::Merges;
 use crate::task::{AmendmentSource, Kind, Records, Status, Target, Targets, admission, lookup};
 
-/// How often `--fix` asks one soldier. A mended conflict may uncover a failing check.
+/// How often `--fix` asks one soldier. A fixed conflict may uncover a failing check.
 const ROUNDS: usize = 2;
 
 /// What has become of a mission in the queue.
 pub enum Event<'a> {
     Landed(Landed),
-    /// It has a setback, which goes to its soldier.
-    Mending(&'a Setback),
+    /// It has a fixable failure, which goes to its soldier.
+    Fixing(&'a FixableFailure),
     Stopped(anyhow::Error),
 }
 
 /// The missions that are done and have no pull request, oldest first, wherever they were sent.
 pub fn ready(project: &Project) -> Result<Listing<Target>> {
-    let Listing { found, damaged } = lookup::survey(&Records::of(project), false)?;
+    let Listing { found, damaged } = lookup::list_tasks(&Records::of(project), false)?;
     let ready = found.into_iter().filter(|(_, task)| {
         task.kind == Kind::Mission
             && task.status() == Status::Done
@@ -36,12 +36,12 @@ pub fn ready(project: &Project) -> Result<Listing<Target>> {
     Ok(listing)
 }
 
-/// Lands each of `targets` in order. With `mend`, those with a setback go to their soldiers once
+/// Lands each of `targets` in order. With `asks_for_fixes`, those with a fixable failure go to their soldiers once
 /// the rest are in. The soldiers work side by side, and no lock is held meanwhile.
 pub fn run(
     targets: &[Target],
     options: &Options,
-    mend: bool,
+    asks_for_fixes: bool,
     progress: &dyn Progress,
     mut report: impl FnMut(&Target, Event),
 ) {
@@ -55,29 +55,31 @@ pub fn run(
     }
     let mut forwarder = None;
     for round in 0..=ROUNDS {
-        let mut setbacks = Vec::new();
+        let mut failures = Vec::new();
         for (target, checks) in waiting.drain(..) {
-            let mended = if round == 0 { Ok(()) } else { fix::await_mend(target, progress) };
-            match mended
+            let fixed = if round == 0 { Ok(()) } else { fix::await_fix(target, progress) };
+            match fixed
                 .and_then(|()| land::land(target, options, &checks, &mut forwarder, progress))
             {
                 Ok(landed) => {
                     admit_followers(target, progress);
                     report(target, Event::Landed(landed));
                 }
-                Err(error) => match error.downcast_ref::<Setback>() {
-                    Some(setback) if mend && round < ROUNDS && fix::is_possible(&target.task) => {
-                        report(target, Event::Mending(setback));
-                        setbacks.push((target, checks, setback.clone()));
+                Err(error) => match error.downcast_ref::<FixableFailure>() {
+                    Some(failure)
+                        if asks_for_fixes && round < ROUNDS && fix::is_possible(&target.task) =>
+                    {
+                        report(target, Event::Fixing(failure));
+                        failures.push((target, checks, failure.clone()));
                     }
                     _ => report(target, Event::Stopped(error)),
                 },
             }
         }
-        for (target, checks, setback) in setbacks {
-            let hold = Reserved::take(target, progress).and_then(Reserved::enter);
-            match hold
-                .and_then(|mut hold| fix::hand_over(&mut hold, &setback, AmendmentSource::Land))
+        for (target, checks, failure) in failures {
+            let camp = LockedTask::take(target, progress).and_then(LockedTask::enter);
+            match camp
+                .and_then(|mut camp| fix::request_fix(&mut camp, &failure, AmendmentSource::Land))
             {
                 Ok(()) => waiting.push((target, checks)),
                 Err(error) => report(target, Event::Stopped(error)),

@@ -19,9 +19,9 @@ use crate::words::names;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Radar {
-    pub conflicts: Vec<Contact>,
+    pub conflicts: Vec<SharedFiles>,
     /// Changes to the same files that still merge.
-    pub overlaps: Vec<Contact>,
+    pub overlaps: Vec<SharedFiles>,
     /// The missions that were compared, oldest first.
     #[serde(skip)]
     pub missions: Vec<Task>,
@@ -31,32 +31,32 @@ pub struct Radar {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Contact {
+pub struct SharedFiles {
     /// Two missions, the older first, or one where the other side is its base.
     pub tasks: Vec<TaskId>,
     pub files: Vec<String>,
 }
 
 /// Compares the project's unlanded missions, uncommitted work included.
-pub fn sweep(project: &Project) -> Result<Radar> {
+pub fn compare_missions(project: &Project) -> Result<Radar> {
     let repo = &project.repo;
     let mut listing = Records::of(project).unstruck()?;
     listing.found.retain(|task| {
         task.kind == Kind::Mission && task.status() != Status::Landed && task.camp_path.is_some()
     });
     let mut radar = Radar { unreadable: listing.damaged, ..Radar::default() };
-    let mut blips = Vec::new();
+    let mut changes = Vec::new();
     for (task, diff) in listing.found.iter().zip(diffs(project, &listing.found)?) {
-        match diff.and_then(|diff| Blip::new(repo, task, diff)) {
-            Ok(blip) => blips.extend(blip),
+        match diff.and_then(|diff| TaskChange::new(repo, task, diff)) {
+            Ok(change) => changes.extend(change),
             Err(error) => {
                 radar.unreadable.push(error.context(format!("cannot read {}", task.name)))
             }
         }
     }
-    radar.against_bases(repo, &mut blips)?;
-    radar.against_each_other(repo, &blips)?;
-    radar.missions = blips.iter().map(|blip| blip.task.clone()).collect();
+    radar.against_bases(repo, &mut changes)?;
+    radar.against_each_other(repo, &changes)?;
+    radar.missions = changes.iter().map(|change| change.task.clone()).collect();
     Ok(radar)
 }
 
@@ -77,7 +77,7 @@ fn diffs(project: &Project, tasks: &[Task]) -> Result<Vec<Result<Diff>>> {
 }
 
 /// A mission on the radar.
-struct Blip<'a> {
+struct TaskChange<'a> {
     task: &'a Task,
     own: Footprint,
     /// What has become of its base since it started.
@@ -86,14 +86,14 @@ struct Blip<'a> {
     against_base: Vec<PathBuf>,
 }
 
-impl<'a> Blip<'a> {
+impl<'a> TaskChange<'a> {
     fn new(repo: &Repo, task: &'a Task, diff: Diff) -> Result<Option<Self>> {
         let base_tip = repo.tip(&task.camp_base)?;
         let base_tip = base_tip.with_context(|| format!("its base {} is gone", task.camp_base))?;
         let mut own = diff.side();
-        if repo.reaches(base_tip, diff.span.tip)? {
+        if repo.reaches(base_tip, diff.range.tip)? {
             // Its commits were merged by hand, and only what is uncommitted is left.
-            own.start = diff.span.tip;
+            own.start = diff.range.tip;
         }
         let base = Footprint::of(repo, Side { files: repo.tree_of(base_tip)?, ..own })?;
         let own = Footprint::of(repo, own)?;
@@ -108,31 +108,33 @@ impl<'a> Blip<'a> {
 }
 
 impl Radar {
-    fn against_bases(&mut self, repo: &Repo, blips: &mut [Blip]) -> Result<()> {
-        let near: Vec<_> = blips.iter_mut().filter(|blip| blip.own.meets(&blip.base)).collect();
-        let pairs: Vec<_> = near.iter().map(|blip| [blip.base.side, blip.own.side]).collect();
-        for (blip, trial) in near.into_iter().zip(repo.try_merges(&pairs)?) {
-            self.note(vec![blip.task.id], &trial, [&blip.base, &blip.own]);
+    fn against_bases(&mut self, repo: &Repo, changes: &mut [TaskChange]) -> Result<()> {
+        let near: Vec<_> =
+            changes.iter_mut().filter(|change| change.own.meets(&change.base)).collect();
+        let pairs: Vec<_> = near.iter().map(|change| [change.base.side, change.own.side]).collect();
+        for (change, trial) in near.into_iter().zip(repo.try_merges(&pairs)?) {
+            self.note(vec![change.task.id], &trial, [&change.base, &change.own]);
             if trial.is_clean {
                 // Others meet it as it would land, which may be in files that the base has renamed.
-                blip.own = Footprint::of(repo, Side { start: blip.base_tip, files: trial.files })?;
+                change.own =
+                    Footprint::of(repo, Side { start: change.base_tip, files: trial.files })?;
             }
-            blip.against_base = trial.conflicts;
+            change.against_base = trial.conflicts;
         }
         Ok(())
     }
 
-    fn against_each_other(&mut self, repo: &Repo, blips: &[Blip]) -> Result<()> {
-        let all = blips
+    fn against_each_other(&mut self, repo: &Repo, changes: &[TaskChange]) -> Result<()> {
+        let all = changes
             .iter()
             .enumerate()
-            .flat_map(|(at, one)| blips[at + 1..].iter().map(move |other| [one, other]));
+            .flat_map(|(at, one)| changes[at + 1..].iter().map(move |other| [one, other]));
         let near: Vec<_> = all
             .filter(|[one, other]| {
                 one.task.camp_base == other.task.camp_base && one.own.meets(&other.own)
             })
             .collect();
-        let pairs: Vec<_> = near.iter().map(|pair| pair.map(|blip| blip.own.side)).collect();
+        let pairs: Vec<_> = near.iter().map(|pair| pair.map(|change| change.own.side)).collect();
         for ([one, other], mut trial) in near.into_iter().zip(repo.try_merges(&pairs)?) {
             // One that started later carries the base's changes, and so the base's conflicts.
             let is_the_bases = |path: &PathBuf| {
@@ -154,9 +156,9 @@ impl Radar {
     fn note(&mut self, tasks: Vec<TaskId>, trial: &Trial, [one, other]: [&Footprint; 2]) {
         let shared = names(one.files.intersection(&other.files));
         if !trial.is_clean {
-            self.conflicts.push(Contact { tasks, files: names(&trial.conflicts) });
+            self.conflicts.push(SharedFiles { tasks, files: names(&trial.conflicts) });
         } else if !shared.is_empty() {
-            self.overlaps.push(Contact { tasks, files: shared });
+            self.overlaps.push(SharedFiles { tasks, files: shared });
         }
     }
 }

@@ -1,25 +1,25 @@
-//! Shipping a mission: the tribunal, the push, and the pull request.
+//! Shipping a mission: the checks, the review, the push, and the pull request.
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
-use super::hold::{Hold, Reserved, Uncommitted};
+use super::locked_camp::{LockedCamp, LockedTask, Uncommitted};
+use super::push_target::{PullRequestOptions, PushTarget};
 use super::review::{Finding, Reviewer};
-use super::route::{Proposal, Route};
-use super::{Setback, checks, fix, pitch};
+use super::{FixableFailure, checks, fix, pull_request_text};
 use crate::git::CommitId;
 use crate::progress::Progress;
 use crate::project::Settings;
 use crate::refusal::refusal;
 use crate::store::Checkout;
-use crate::task::span::Span;
+use crate::task::commit_range::CommitRange;
 use crate::task::{AmendmentSource, Status, Target};
 
 #[derive(Clone, Debug)]
 pub struct Options {
-    pub proposal: Proposal,
+    pub pull_request: PullRequestOptions,
     pub no_review: bool,
-    /// How often the soldier may be asked to mend a setback.
+    /// How often the soldier may be asked to fix a fixable failure.
     pub rounds: u32,
 }
 
@@ -33,59 +33,60 @@ pub struct Shipped {
     pub checks: usize,
     /// What the reviewer had to say, if there was one. None of it blocks.
     pub findings: Option<Vec<Finding>>,
-    /// How often the soldier was asked to mend something.
+    /// How often the soldier was asked to fix something.
     pub rounds: u32,
 }
 
-/// Ships the mission. `mending` hears of each setback that goes to its soldier.
+/// Ships the mission. `fixing` hears of each fixable failure that goes to its soldier.
 pub fn ship(
     target: &Target,
     options: &Options,
     progress: &dyn Progress,
-    mending: impl Fn(&Setback),
+    fixing: impl Fn(&FixableFailure),
 ) -> Result<Shipped> {
     let enter = || -> Result<_> {
-        let hold = Reserved::take(target, progress)?.enter()?;
-        let span = shippable(&hold)?;
-        Ok((hold, span))
+        let camp = LockedTask::take(target, progress)?.enter()?;
+        let range = shippable(&camp)?;
+        Ok((camp, range))
     };
-    let (mut hold, mut span) = enter()?;
-    let (project, checkout) = (hold.project, Checkout::at(&hold.task.checkout));
-    let route = Route::find(&hold, span)?;
+    let (mut camp, mut range) = enter()?;
+    let (project, checkout) = (camp.project, Checkout::at(&camp.task.checkout));
+    let push_target = PushTarget::find(&camp, range)?;
     let reviewer =
-        (!options.no_review).then(|| Reviewer::choose(project, &hold.task)).transpose()?;
+        (!options.no_review).then(|| Reviewer::choose(project, &camp.task)).transpose()?;
     let checks = Settings::load(&project.home, &checkout)?.checks;
 
     let mut rounds = 0;
     let findings = loop {
-        hold.begin(|_| {})?;
-        let verdict = checks::run(&hold, &checks, span.tip).and_then(|()| {
-            reviewer.as_ref().map(|reviewer| reviewer.review(&hold, span)).transpose()
+        camp.begin(|_| {})?;
+        let verdict = checks::run(&camp, &checks, range.tip).and_then(|()| {
+            reviewer.as_ref().map(|reviewer| reviewer.review(&camp, range)).transpose()
         });
-        let verdict = hold.leave_after(verdict);
-        hold.note_setback(&verdict)?;
-        match verdict.as_ref().map_err(anyhow::Error::downcast_ref::<Setback>) {
-            Err(Some(setback)) if rounds < options.rounds && fix::is_possible(&hold.task) => {
-                mending(setback);
-                fix::hand_over(&mut hold, setback, AmendmentSource::Ship)?;
+        let verdict = camp.leave_after(verdict);
+        camp.note_failure(&verdict)?;
+        match verdict.as_ref().map_err(anyhow::Error::downcast_ref::<FixableFailure>) {
+            Err(Some(failure)) if rounds < options.rounds && fix::is_possible(&camp.task) => {
+                fixing(failure);
+                fix::request_fix(&mut camp, failure, AmendmentSource::Ship)?;
             }
             _ => break verdict?,
         }
-        drop(hold);
-        fix::await_mend(target, progress)?;
+        drop(camp);
+        fix::await_fix(target, progress)?;
         rounds += 1;
-        (hold, span) = enter()?;
+        (camp, range) = enter()?;
     };
 
-    route.push(&mut hold, span.tip)?;
-    let verdict = pitch::verdict(span.tip, checks.len(), findings.as_deref());
-    let (pull, created) =
-        route.propose(&hold, span, &options.proposal, &verdict).with_context(|| {
+    push_target.push(&mut camp, range.tip)?;
+    let verdict = pull_request_text::verdict(range.tip, checks.len(), findings.as_deref());
+    let (pull, created) = push_target
+        .open_or_update(&camp, range, &options.pull_request, &verdict)
+        .with_context(|| {
             refusal!("its branch is pushed, but GitHub has not taken the pull request")
-                .mend(format!("`{}` tries again", hold.task.command("ship")))
+                .hint(format!("`{}` tries again", camp.task.command("ship")))
         })?;
-    hold.log().note(&format!("shipped: {}", pull.url));
-    hold.update(|task| {
+    camp.log().note(&format!("shipped: {}", pull.url));
+    camp.update(|task| {
         task.advance(Status::Shipped, Some(pull.url.clone()));
         task.pr_url = Some(pull.url.clone());
         let landing = &mut task.internal.landing;
@@ -94,21 +95,21 @@ pub fn ship(
     Ok(Shipped {
         pr_url: pull.url,
         created,
-        commit: span.tip,
+        commit: range.tip,
         checks: checks.len(),
         findings,
         rounds,
     })
 }
 
-fn shippable(hold: &Hold) -> Result<Span> {
+fn shippable(camp: &LockedCamp) -> Result<CommitRange> {
     ensure!(
-        hold.task.status() != Status::Landed,
-        refusal!("it has landed already").mend(format!("push {} itself", hold.task.camp_base))
+        camp.task.status() != Status::Landed,
+        refusal!("it has landed already").hint(format!("push {} itself", camp.task.camp_base))
     );
-    hold.settle_files(Uncommitted::Refuse)?;
-    let span = hold.span()?;
-    hold.refuse_empty(span)?;
-    hold.refuse_unshared_submodules(span)?;
-    Ok(span)
+    camp.require_clean(Uncommitted::Refuse)?;
+    let range = camp.range()?;
+    camp.refuse_empty(range)?;
+    camp.refuse_unshared_submodules(range)?;
+    Ok(range)
 }

@@ -19,7 +19,7 @@ const PIECE: usize = 32 << 10;
 const BACKLOG: usize = 2 << 20;
 
 #[derive(Debug, Serialize, Deserialize)]
-pub enum News {
+pub enum ChildEvent {
     Stdout(Vec<u8>),
     Stderr(Vec<u8>),
     /// The last news, after all the output.
@@ -51,11 +51,14 @@ impl fmt::Display for End {
 ///
 /// Until the child ends, every child of this process is reaped, adopted ones too. So the caller
 /// must wait for no other in the meantime.
-pub fn follow(mut child: Child, report: impl Fn(News) + Send + Sync + 'static) -> io::Result<()> {
+pub fn follow(
+    mut child: Child,
+    report: impl Fn(ChildEvent) + Send + Sync + 'static,
+) -> io::Result<()> {
     let (ended, alive) = io::pipe()?;
     let streams = [
-        (child.stdout.take().map(OwnedFd::from), News::Stdout as fn(_) -> _),
-        (child.stderr.take().map(OwnedFd::from), News::Stderr),
+        (child.stdout.take().map(OwnedFd::from), ChildEvent::Stdout as fn(_) -> _),
+        (child.stderr.take().map(OwnedFd::from), ChildEvent::Stderr),
     ];
     thread::Builder::new().spawn(move || {
         let end = thread::scope(|scope| {
@@ -67,7 +70,7 @@ pub fn follow(mut child: Child, report: impl Fn(News) + Send + Sync + 'static) -
             drop(alive);
             end
         });
-        report(News::Ended(end));
+        report(ChildEvent::Ended(end));
     })?;
     Ok(())
 }

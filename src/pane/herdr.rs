@@ -16,7 +16,7 @@ use crate::project::HarnessName;
 use crate::refusal::refusal;
 
 /// herdr's calls have no deadline of their own.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pane {
@@ -138,9 +138,9 @@ impl Server {
     fn call<T: DeserializeOwned>(&self, method: &str, params: &Value, pointer: &str) -> Result<T> {
         let stream = socket::connect(&self.0).with_context(|| {
             refusal!("herdr is not running at {}", self.0.display())
-                .mend("start it, or pass `--backend headless`")
+                .hint("start it, or pass `--backend headless`")
         })?;
-        stream.set_read_timeout(Some(PATIENCE))?;
+        stream.set_read_timeout(Some(TIMEOUT))?;
         socket::send(&stream, &json!({ "id": "vx", "method": method, "params": params }))?;
         let reply: Option<Reply> = socket::receive(&stream).next();
         let Reply { result, error } =

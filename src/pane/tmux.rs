@@ -34,7 +34,7 @@ pub fn is_inside() -> bool {
 pub fn available() -> Result<()> {
     let missing = || {
         refusal!("the tmux backend needs `tmux`, which is not on your PATH")
-            .mend("install it, or pass `--backend headless`")
+            .hint("install it, or pass `--backend headless`")
     };
     which::which("tmux").ok().with_context(missing).map(drop)
 }
@@ -108,7 +108,7 @@ impl Pane {
         }
         ensure!(
             io::stdin().is_terminal(),
-            refusal!("attaching needs a terminal").mend(format!(
+            refusal!("attaching needs a terminal").hint(format!(
                 "run `tmux -S {} attach -t {}` in one",
                 shell::quote(&self.socket),
                 self.id

@@ -27,7 +27,7 @@ pub struct Location {
 }
 
 impl Document for Location {
-    const MEND: &str = "delete it, and the next command in the repository writes it again";
+    const HINT: &str = "delete it, and the next command in the repository writes it again";
 }
 
 impl Location {
@@ -169,12 +169,12 @@ fn relink_camps(home: &Home, key: &ProjectKey, repo: &Repo) -> Result<()> {
 pub fn locate(home: &Home, key: &ProjectKey) -> Result<Repo> {
     let store = home.project(key);
     let location = Location::load(&store.location())?.with_context(|| {
-        refusal!("the repository of {key} is not known").mend("run `vx status` in it")
+        refusal!("the repository of {key} is not known").hint("run `vx status` in it")
     })?;
     let gone = || {
         let hints = refusal!("the repository of {key} is gone")
-            .mend("if it has moved, run `vx status` in it")
-            .mend(
+            .hint("if it has moved, run `vx status` in it")
+            .hint(
                 "if it is gone for good, `vx strike --discard` its tasks, which keeps their files",
             );
         Error::new(Gone(location.root.clone())).context(hints)

@@ -78,5 +78,5 @@ impl Project {
 
 pub fn current_folder() -> Result<PathBuf> {
     env::current_dir()
-        .with_context(|| refusal!("the current folder is gone").mend("`cd` to your project"))
+        .with_context(|| refusal!("the current folder is gone").hint("`cd` to your project"))
 }

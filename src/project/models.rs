@@ -15,7 +15,7 @@ const BUILT_IN: &str = include_str!("models.json");
 /// A profile as a file or the command line gives it, with any field left out.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a profile")]
-pub struct Wish {
+pub struct ProfileOverrides {
     pub harness: Option<HarnessName>,
     pub model: Option<String>,
     pub effort: Option<String>,
@@ -26,8 +26,8 @@ pub struct Wish {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "an object with `default` and `profiles`")]
 struct ModelsFile {
-    default: Wish,
-    profiles: BTreeMap<String, Wish>,
+    default: ProfileOverrides,
+    profiles: BTreeMap<String, ProfileOverrides>,
 }
 
 /// Where a value came from.
@@ -72,7 +72,7 @@ pub struct Models {
 /// What one file, or the command line, says of a profile.
 #[derive(Clone)]
 struct Layer {
-    wish: Wish,
+    overrides: ProfileOverrides,
     source: Source,
     /// The harness that was in force where it was said. Its model and effort go to no other.
     meant_for: HarnessName,
@@ -91,9 +91,9 @@ impl Models {
         let (mut default, mut profiles) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
         for (source, file) in files {
             default.push(Layer::over(&default, file.default, source));
-            for (name, wish) in file.profiles {
+            for (name, overrides) in file.profiles {
                 let own = profiles.entry(name).or_default();
-                own.push(Layer::over(default.iter().chain(&*own), wish, source));
+                own.push(Layer::over(default.iter().chain(&*own), overrides, source));
             }
         }
         Self { default, profiles }
@@ -104,12 +104,12 @@ impl Models {
     }
 
     /// The default, with the named profile over it and the `flags` over both.
-    pub fn resolve(&self, name: Option<&str>, flags: Wish) -> Result<Profile> {
+    pub fn resolve(&self, name: Option<&str>, flags: ProfileOverrides) -> Result<Profile> {
         let mut layers = self.default.clone();
         if let Some(name) = name {
             layers.extend_from_slice(self.profiles.get(name).with_context(|| {
                 let known = self.names().collect::<Vec<_>>().join(", ");
-                refusal!("there is no profile called {name:?}").mend(format!("choose from {known}"))
+                refusal!("there is no profile called {name:?}").hint(format!("choose from {known}"))
             })?);
         }
         let top = Layer::over(&layers, flags, Source::Flag);
@@ -117,14 +117,14 @@ impl Models {
         layers.push(top);
         let fitting = || layers.iter().filter(|layer| layer.meant_for == harness);
         Ok(Profile {
-            harness: topmost(&layers, |wish| wish.harness),
-            model: topmost(fitting(), |wish| wish.model.clone()),
-            effort: topmost(fitting(), |wish| wish.effort.clone()),
-            when: topmost(&layers, |wish| wish.when.clone()),
+            harness: topmost(&layers, |overrides| overrides.harness),
+            model: topmost(fitting(), |overrides| overrides.model.clone()),
+            effort: topmost(fitting(), |overrides| overrides.effort.clone()),
+            when: topmost(&layers, |overrides| overrides.when.clone()),
         })
     }
 
-    pub fn choose(&self, name: Option<&str>, flags: Wish) -> Result<Choice> {
+    pub fn choose(&self, name: Option<&str>, flags: ProfileOverrides) -> Result<Choice> {
         let profile = self.resolve(name, flags)?;
         Ok(Choice {
             harness: profile.harness.map(|harness| harness.value).unwrap_or_default(),
@@ -135,19 +135,23 @@ impl Models {
 }
 
 impl Layer {
-    fn over<'a>(lower: impl IntoIterator<Item = &'a Self>, wish: Wish, source: Source) -> Self {
-        let inherited = topmost(lower, |wish| wish.harness).map(|harness| harness.value);
-        Self { meant_for: wish.harness.or(inherited).unwrap_or_default(), wish, source }
+    fn over<'a>(
+        lower: impl IntoIterator<Item = &'a Self>,
+        overrides: ProfileOverrides,
+        source: Source,
+    ) -> Self {
+        let inherited = topmost(lower, |overrides| overrides.harness).map(|harness| harness.value);
+        Self { meant_for: overrides.harness.or(inherited).unwrap_or_default(), overrides, source }
     }
 }
 
 /// The value of `field` in the last of `layers` that has one.
 fn topmost<'a, T>(
     layers: impl IntoIterator<Item = &'a Layer>,
-    field: impl Fn(&Wish) -> Option<T>,
+    field: impl Fn(&ProfileOverrides) -> Option<T>,
 ) -> Option<Sourced<T>> {
     let sourced =
-        |layer: &Layer| Some(Sourced { value: field(&layer.wish)?, source: layer.source });
+        |layer: &Layer| Some(Sourced { value: field(&layer.overrides)?, source: layer.source });
     layers.into_iter().filter_map(sourced).last()
 }
 

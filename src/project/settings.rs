@@ -40,8 +40,8 @@ impl Settings {
         ensure!(
             project.permissions != Some(Permissions::Bypass),
             refusal!("{} may not set `permissions` to `bypass`", checkout.settings().display())
-                .mend(format!("set it in your own {}", home.settings().display()))
-                .mend("or pass `--permissions bypass` to `vx dispatch`")
+                .hint(format!("set it in your own {}", home.settings().display()))
+                .hint("or pass `--permissions bypass` to `vx dispatch`")
         );
         Ok(Self {
             setup: project.setup.or(user.setup).unwrap_or_default(),

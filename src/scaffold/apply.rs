@@ -19,7 +19,7 @@ impl Patch {
             ensure!(
                 File::read(follow_links(change.path())).is_ok_and(|now| now == change.before),
                 refusal!("{} has changed since the preview", change.path().display())
-                    .mend("nothing was written; run the command again")
+                    .hint("nothing was written; run the command again")
             );
         }
         for (done, change) in changes.iter().enumerate() {

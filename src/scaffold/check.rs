@@ -23,7 +23,7 @@ impl Verdict {
         // Reading the index is nearly all of the time, so the rest happens meanwhile.
         let staged = thread::spawn(|| NextCommit::writes_in(&Checkout::at("").forum_pages()));
         let checkout = Checkout::at(NextCommit::working_tree()?.with_context(|| {
-            refusal!("this folder is not in a git working tree").mend("run vx in your project")
+            refusal!("this folder is not in a git working tree").hint("run vx in your project")
         })?);
         let forum_ignored = checkout.config().exists().then(|| is_forum_ignored(&checkout));
         let staged = staged.join().expect("running git does not panic")?;

@@ -42,7 +42,7 @@ pub struct Config {
 }
 
 impl Document for Config {
-    const MEND: &str = "correct it, or delete it and run `vx init`";
+    const HINT: &str = "correct it, or delete it and run `vx init`";
 }
 
 impl Config {

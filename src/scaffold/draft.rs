@@ -70,7 +70,7 @@ impl Planner<'_> {
                     name,
                     kind: if is_link { NoticeKind::Kept } else { NoticeKind::Failed },
                     message: format!("left alone: {error:#}"),
-                    mend: Refusal::mends_of(&error).into_iter().next(),
+                    hint: Refusal::hints_of(&error).into_iter().next(),
                     withheld: None,
                 });
             }
@@ -101,12 +101,12 @@ impl Draft<'_> {
         self.reasons.push(reason.into());
     }
 
-    pub fn notice(&mut self, kind: NoticeKind, message: &str, mend: Option<&str>) -> &mut Notice {
+    pub fn notice(&mut self, kind: NoticeKind, message: &str, hint: Option<&str>) -> &mut Notice {
         self.notices.push_mut(Notice {
             name: self.tree.name_of(&self.path),
             kind,
             message: message.to_owned(),
-            mend: mend.map(str::to_owned),
+            hint: hint.map(str::to_owned),
             withheld: None,
         })
     }

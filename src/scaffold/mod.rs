@@ -56,14 +56,14 @@ pub struct Choices {
 pub fn plan(repo: &Repo, purpose: Purpose, choices: &Choices) -> Result<Patch> {
     let root = repo.working_tree().with_context(|| {
         refusal!("{} is a bare repository", repo.common_dir().display())
-            .mend("run this in one of its worktrees")
+            .hint("run this in one of its worktrees")
     })?;
     let tree = Tree::at(root);
     let stored = tree.read(&tree.config()).context("cannot use .vexillum/config.json")?;
     let recorded = Config::load(&stored.path)?;
     ensure!(
         recorded.is_some() || !matches!(purpose, Purpose::Upgrade { .. }),
-        refusal!("vexillum is not set up in {}", root.display()).mend("run `vx init`")
+        refusal!("vexillum is not set up in {}", root.display()).hint("run `vx init`")
     );
 
     let mut config = recorded.clone().unwrap_or_default();

@@ -73,7 +73,8 @@ pub struct Notice {
     pub name: String,
     pub kind: NoticeKind,
     pub message: String,
-    pub mend: Option<String>,
+    #[serde(rename = "mend")]
+    pub hint: Option<String>,
     /// What `--force` would do about it.
     #[serde(skip)]
     pub withheld: Option<Change>,

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::post::{self, Post};
+use super::awaiter_records::Registration;
+use super::commander_state::{self, CommanderState};
 use super::queue::{self, Batch};
-use super::register::Registration;
 use crate::os::processes;
 use crate::os::watch::{Deadline, Watch};
 use crate::project::Project;
@@ -17,11 +17,11 @@ use crate::task::{Commander, Records, is_soldier, lookup};
 /// A harness cuts a hook's output at about 10 kB. What does not fit waits for the next awaiter.
 const BUDGET: usize = 6000;
 
-/// The net under the events.
-const SWEEP: Duration = Duration::from_mins(1);
+/// Poll slowly, in case a file event is missed.
+const POLL_INTERVAL: Duration = Duration::from_mins(1);
 
 /// While a wake is in somebody else's hands, who may die with it.
-const SWEEP_WHILE_CONTESTED: Duration = Duration::from_secs(1);
+const POLL_WHILE_CLAIMED: Duration = Duration::from_secs(1);
 
 /// Blocks until the project of `folder` has wakes for this commander, and claims them. It gives none
 /// where nobody is to be woken, and once it is no longer wanted.
@@ -35,16 +35,16 @@ pub fn await_wakes(home: &Home, folder: &Path, timeout: Option<Duration>) -> Res
     let commander_lives =
         || commander.is_none_or(|commander| processes::started(commander.pid).is_some());
     let is_wanted = || commander_lives() && deadline.left().is_some();
-    disk::outlast(is_wanted, || project.register())?;
+    disk::retry_while_unwritable(is_wanted, || project.register())?;
     let Project { store, key, .. } = &project;
     let registration = Registration::new(home, key.clone(), commander);
-    let post = commander.map(|commander| Post::take(home, commander, key));
+    let state = commander.map(|commander| CommanderState::take(home, commander, key));
     let mut watch = Watch::new();
     if let Some(commander) = commander {
         watch.after(move || processes::await_exit(commander.pid));
     }
     // Whatever stopped while nothing watched, as over a restart, is found here.
-    lookup::survey(&Records::of(&project), false)?;
+    lookup::list_tasks(&Records::of(&project), false)?;
 
     loop {
         for folder in queue::folders(store).into_iter().chain([home.awaiters(), home.watch_list()])
@@ -59,41 +59,48 @@ pub fn await_wakes(home: &Home, folder: &Path, timeout: Option<Duration>) -> Res
             return Ok(None);
         }
 
-        let claimed_elsewhere = disk::outlast(is_wanted, || queue::return_lost_claims(store))?;
+        let claimed_elsewhere =
+            disk::retry_while_unwritable(is_wanted, || queue::return_lost_claims(store))?;
         let (ours, theirs): (Vec<_>, Vec<_>) = queue::waiting(store)?
             .into_iter()
-            .partition(|wake| post::serves(home, key, commander, wake.commander));
-        let mut patience =
-            if claimed_elsewhere || !theirs.is_empty() { SWEEP_WHILE_CONTESTED } else { SWEEP };
-        if let Some(delay) = post.as_ref().and_then(Post::delay) {
-            patience = patience.min(delay);
+            .partition(|wake| commander_state::serves(home, key, commander, wake.commander));
+        let mut timeout = if claimed_elsewhere || !theirs.is_empty() {
+            POLL_WHILE_CLAIMED
         } else {
-            let batch = disk::outlast(is_wanted, || Batch::claim(home, store, &ours, BUDGET))?;
+            POLL_INTERVAL
+        };
+        if let Some(delay) = state.as_ref().and_then(CommanderState::delay) {
+            timeout = timeout.min(delay);
+        } else {
+            let batch = disk::retry_while_unwritable(is_wanted, || {
+                Batch::claim(home, store, &ours, BUDGET)
+            })?;
             if !batch.notices.is_empty() {
-                post.into_iter().for_each(Post::count_wake);
+                state.into_iter().for_each(CommanderState::count_wake);
                 watch.abandon();
                 return Ok(Some(batch));
             }
         }
 
         if !keep_sentinel(home, &mut watch) {
-            patience = patience.min(SWEEP_WHILE_CONTESTED);
+            timeout = timeout.min(POLL_WHILE_CLAIMED);
         }
         let Some(left) = deadline.left() else {
             return Ok(None);
         };
-        watch.wait(patience.min(left));
+        watch.wait(timeout.min(left));
     }
 }
 
 /// Claims what waits, without blocking. Run by no commander, it takes every commander's wakes.
 pub fn drain(project: &Project) -> Result<Batch> {
     let commander = Commander::current();
-    lookup::survey(&Records::of(project), false)?;
+    lookup::list_tasks(&Records::of(project), false)?;
     queue::return_lost_claims(&project.store)?;
     let mut wakes = queue::waiting(&project.store)?;
     wakes.retain(|wake| {
-        commander.is_none() || post::serves(&project.home, &project.key, commander, wake.commander)
+        commander.is_none()
+            || commander_state::serves(&project.home, &project.key, commander, wake.commander)
     });
     Batch::claim(&project.home, &project.store, &wakes, usize::MAX)
 }

@@ -1,16 +1,16 @@
-//! The net under all supervisors, and the delivery of wakes.
+//! The process that notices when a supervisor dies, and the delivery of wakes.
 //!
 //! Whoever settles a task writes its wake, so the sentinel is not in that path. It is there for what
 //! a supervisor cannot tell: its own death. The awaiter is what a commander's hook runs.
 
 mod awaiter;
+mod awaiter_records;
+mod commander_state;
 mod notice;
-mod post;
+mod process;
 mod queue;
-mod register;
 mod silence;
 mod wait;
-mod watchman;
 
 use std::time::{Duration, Instant};
 use std::{fs, thread};
@@ -19,10 +19,10 @@ use anyhow::{Result, ensure};
 use serde::Serialize;
 
 pub use awaiter::{await_wakes, drain};
-pub use post::home_project;
-pub use register::has_awaiter;
+pub use awaiter_records::has_awaiter;
+pub use commander_state::listening_project;
+pub use process::run;
 pub use wait::{Until, wait};
-pub use watchman::run;
 
 use crate::os::daemon;
 use crate::os::processes::{self, Signal};
@@ -48,7 +48,7 @@ pub fn status(home: &Home) -> State {
         pid: Lock::holder(&home.sentinel_lock()),
         version: build.map(|build| build.version.to_string()),
         watching: watched(home),
-        awaiters: register::live(home).len(),
+        awaiters: awaiter_records::live(home).len(),
     }
 }
 
@@ -59,17 +59,18 @@ fn watched(home: &Home) -> usize {
 
 /// Starts the sentinel if there is something to watch, and none or an older one runs.
 pub fn ensure(home: &Home) -> Result<()> {
-    if watched(home) == 0 || (Lock::is_held(&home.sentinel_lock()) && !outranks_incumbent(home)) {
+    if watched(home) == 0 || (Lock::is_held(&home.sentinel_lock()) && !is_newer_than_running(home))
+    {
         return Ok(());
     }
     let mut command = daemon::service(&home.sentinel_log())?;
     daemon::start(command.arg("sentinel").env(variable::HOME, home.path()))
 }
 
-fn outranks_incumbent(home: &Home) -> bool {
-    let incumbent = Build::load(&home.sentinel_build()).ok().flatten();
-    let builds = Build::own().ok().zip(incumbent);
-    builds.is_some_and(|(own, incumbent)| own.outranks(&incumbent, home))
+fn is_newer_than_running(home: &Home) -> bool {
+    let running = Build::load(&home.sentinel_build()).ok().flatten();
+    let builds = Build::own().ok().zip(running);
+    builds.is_some_and(|(own, running)| own.outranks(&running, home))
 }
 
 /// Stops the sentinel, and gives its process id if one ran.
@@ -82,14 +83,14 @@ pub fn stop(home: &Home) -> Result<Option<u32>> {
         ensure!(start.elapsed() < processes::GRACE, "the sentinel, process {pid}, does not stop");
         thread::sleep(Duration::from_millis(2));
     }
-    if let Some(_vacancy) = Lock::try_acquire(&home.sentinel_lock())? {
-        clear_post(home)?;
+    if let Some(_lock) = Lock::try_acquire(&home.sentinel_lock())? {
+        remove_identity_files(home)?;
     }
     Ok(Some(pid))
 }
 
 /// Call it with the sentinel's lock held.
-fn clear_post(home: &Home) -> Result<()> {
+fn remove_identity_files(home: &Home) -> Result<()> {
     atomic::remove(&home.sentinel_pid())?;
     atomic::remove(&home.sentinel_build())
 }

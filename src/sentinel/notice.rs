@@ -33,7 +33,7 @@ impl Notice {
         let notice = if is_from_forum { Self::of_forum(path) } else { Self::of_task(home, path) };
         notice.unwrap_or_else(|error| {
             let mut lines = vec![format!("vexillum: something has stopped, but {error:#}")];
-            lines.extend(Refusal::mends_of(&error).iter().map(|mend| format!("  hint: {mend}")));
+            lines.extend(Refusal::hints_of(&error).iter().map(|hint| format!("  hint: {hint}")));
             lines.push("  next: `vx status`".to_owned());
             Some(Self { id: None, status: None, text: lines.join("\n") })
         })
@@ -96,7 +96,7 @@ fn tell(records: &Records, task: &Task, cause: Cause) -> String {
         );
     }
     let camp = || Repo::open(task.camp_path.as_deref()?).ok();
-    if task.status() == Status::Unconfirmed && camp().is_some_and(|camp| camp.is_visibly_dirty()) {
+    if task.status() == Status::Unconfirmed && camp().is_some_and(|camp| camp.quick_dirty_check()) {
         lines.push("its camp has uncommitted files".to_owned());
     }
     if let queued @ 1.. = task.internal.orders.follow_ups() {
@@ -180,7 +180,7 @@ fn next(task: &Task, cause: Cause) -> String {
             format!("{}, and dispatch it anew if it is still wanted", command("strike"))
         }
         (Status::Failed, _) => {
-            format!("read {} and mend the cause, then {}", command("log"), command("resume"))
+            format!("read {} and fix the cause, then {}", command("log"), command("resume"))
         }
         _ => format!("`{}`", task.next_command().unwrap_or_else(|| task.command("status"))),
     }

@@ -30,12 +30,12 @@ impl Silences {
         }
         let activity = records.log(task.id).last_activity();
         let (seen, since) = self.0.entry(task.id).or_insert((activity, now));
-        let has_stirred = *seen != activity;
-        if has_stirred {
+        let is_active_again = *seen != activity;
+        if is_active_again {
             (*seen, *since) = (activity, now);
         }
         let is_due = now.duration_since(*since) >= SILENCE;
-        if (was_told && has_stirred) || (!was_told && is_due) {
+        if (was_told && is_active_again) || (!was_told && is_due) {
             records.change(task.id, |latest| match was_told {
                 _ if latest.internal.epoch != task.internal.epoch => {}
                 true => latest.advance(Status::Running, None),
@@ -59,7 +59,7 @@ mod tests {
         let (name, base) = ("quiet".parse().unwrap(), "main".parse().unwrap());
         let mut task = Task::new(TaskId::random(), name, String::new(), base, folder.path().into());
         task.advance(Status::Running, None);
-        records.roster().unwrap().add(&task).unwrap();
+        records.lock_unstruck().unwrap().add(&task).unwrap();
         let (mut silences, start) = (Silences::default(), Instant::now());
         let mut wakes_at = |minute| {
             let latest = records.get(task.id).unwrap();

@@ -5,10 +5,10 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::os::watch::{Deadline, Watch};
-use crate::task::{Records, Task, halt};
+use crate::task::{Records, Task, stop};
 
 /// How soon a dead supervisor is found if the sentinel has died too.
-const SWEEP: Duration = Duration::from_secs(1);
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Until {
@@ -30,7 +30,7 @@ pub fn wait(
     }
     loop {
         for (records, task) in &mut *tasks {
-            *task = halt::refresh(records, records.get(task.id)?)?;
+            *task = stop::refresh(records, records.get(task.id)?)?;
         }
         let mut active = tasks.iter().filter(|(_, task)| task.status().is_active()).peekable();
         let Some((records, _)) = active.peek() else { return Ok(true) };
@@ -41,6 +41,6 @@ pub fn wait(
         let Some(left) = deadline.left() else {
             return Ok(false);
         };
-        watch.wait(left.min(SWEEP));
+        watch.wait(left.min(POLL_INTERVAL));
     }
 }

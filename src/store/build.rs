@@ -51,7 +51,7 @@ impl Build {
 }
 
 /// Points `bin/vx` at this binary, unless it leads to a newer one, or this one was built in a camp.
-pub fn mend_link(home: &Home) -> Result<()> {
+pub fn repair_link(home: &Home) -> Result<()> {
     let (link, own) = (home.binary_link(), Build::own()?);
     let good_enough = |target: PathBuf| {
         target == own.binary || Build::of(&target).is_some_and(|other| other.is_newer_than(&own))

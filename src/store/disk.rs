@@ -38,7 +38,7 @@ fn wide(count: impl Into<u64>) -> u64 {
 
 /// Repeats `attempt` for as long as only the disk fails it, and its result `is_wanted`. This is for
 /// a background process, whose error nobody would hear.
-pub fn outlast<T>(
+pub fn retry_while_unwritable<T>(
     is_wanted: impl Fn() -> bool,
     mut attempt: impl FnMut() -> Result<T>,
 ) -> Result<T> {

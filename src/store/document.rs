@@ -53,7 +53,7 @@ pub trait Document: Serialize + DeserializeOwned {
     const VERSION: u32 = 1;
 
     /// What to do about a damaged one.
-    const MEND: &str = "it was left as it is: correct it, or move it aside";
+    const HINT: &str = "it was left as it is: correct it, or move it aside";
 
     /// Reads the document at `path`, if there is one.
     fn load(path: &Path) -> Result<Option<Self>> {
@@ -63,7 +63,7 @@ pub trait Document: Serialize + DeserializeOwned {
 
     /// Reads a document that is stored under `name`.
     fn parse(name: &str, bytes: &[u8]) -> Result<Self> {
-        let damaged = || refusal!("{name} is damaged").mend(Self::MEND);
+        let damaged = || refusal!("{name} is damaged").hint(Self::HINT);
         // Some are committed, and any may have been corrected in an editor.
         let text = input::decode("it", bytes).with_context(damaged)?;
         let parsed = serde_json::from_str::<Versioned<Self>>(&text);
@@ -74,7 +74,7 @@ pub trait Document: Serialize + DeserializeOwned {
         if let Some(version) = version.filter(|&version| version > Self::VERSION) {
             bail!(
                 refusal!("{name} has format {version}, and this vx reads up to {}", Self::VERSION)
-                    .mend("install the newer vx that wrote it")
+                    .hint("install the newer vx that wrote it")
             );
         }
         Ok(parsed.with_context(damaged)?.body)

@@ -60,7 +60,7 @@ pub fn decode(what: &str, bytes: &[u8]) -> Result<String> {
     ensure!(
         !malformed,
         refusal!("{what} is not {} text, from line {}", encoding.name(), line())
-            .mend("save it as UTF-8")
+            .hint("save it as UTF-8")
     );
     Ok(text.into_owned())
 }
@@ -72,7 +72,7 @@ pub fn json<T: DeserializeOwned + Default>(path: &Path) -> Result<T> {
     if text.trim().is_empty() {
         return Ok(T::default());
     }
-    let invalid = |error: &_| refusal!("{name} is not valid").mend(json_mend(&text, error));
+    let invalid = |error: &_| refusal!("{name} is not valid").hint(json_hint(&text, error));
     let mut json = serde_json::Deserializer::from_str(&text);
     let value = serde_path_to_error::deserialize(&mut json).map_err(|error| {
         let refusal = invalid(error.inner());
@@ -89,7 +89,7 @@ pub fn json<T: DeserializeOwned + Default>(path: &Path) -> Result<T> {
 }
 
 /// What to do about `error`. `serde_json` says only what it expected, and not what it met.
-pub fn json_mend(text: &str, error: &serde_json::Error) -> &'static str {
+pub fn json_hint(text: &str, error: &serde_json::Error) -> &'static str {
     let line = text.split('\n').nth(error.line().saturating_sub(1)).unwrap_or_default();
     let met = line.get(error.column().saturating_sub(1)..).and_then(|rest| rest.chars().next());
     match met.filter(|_| error.is_syntax()) {

@@ -5,8 +5,8 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::environment::untie;
-use super::{Target, Task, halt};
+use super::environment::remove_session_variables;
+use super::{Target, Task, stop};
 use crate::camp::Pool;
 use crate::harness;
 use crate::os::processes;
@@ -33,12 +33,12 @@ pub fn attach(target @ Target { project, task }: &Target) -> Result<Attachment> 
     let (name, status) = (&task.name, task.status());
     let watch = format!("watch it with `{} --follow`", task.command("log"));
     if let Some(pane) =
-        task.internal.pane.as_ref().filter(|_| halt::is_supervised(records, task.id))
+        task.internal.pane.as_ref().filter(|_| stop::is_supervised(records, task.id))
     {
         pane.focus().with_context(|| format!("cannot attach to {name}"))?;
         return Ok(Attachment::Pane);
     }
-    ensure!(!task.needs_supervisor(), refusal!("{name} is {status}, and has no pane").mend(watch));
+    ensure!(!task.needs_supervisor(), refusal!("{name} is {status}, and has no pane").hint(watch));
 
     let camp = task.camp()?;
     let harness = harness::get(task.harness);
@@ -46,11 +46,11 @@ pub fn attach(target @ Target { project, task }: &Target) -> Result<Attachment> 
     let Some(args) = conversation.and_then(|conversation| harness.reopen(conversation)) else {
         bail!(
             refusal!("{name} has no conversation to open")
-                .mend(format!("`{}` shows what it did", task.command("log")))
+                .hint(format!("`{}` shows what it did", task.command("log")))
         );
     };
     let mut command = Command::new(harness::locate(task.harness)?);
-    untie(&mut command).args(args).current_dir(camp);
+    remove_session_variables(&mut command).args(args).current_dir(camp);
     if let Some(slot) = task.camp_slot {
         Pool::of(project).redirect(slot)?.variables(env::vars_os()).apply(&mut command);
     }

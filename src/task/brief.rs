@@ -53,7 +53,7 @@ fn text(task: &Task, amendment: usize) -> &str {
 fn joined(task: &Task) -> impl Iterator<Item = &Amendment> {
     let orders = &task.internal.orders;
     task.amendments.iter().enumerate().filter_map(|(at, amendment)| {
-        let is_spent = amendment.source.is_mend() && orders.open_mend != Some(at);
+        let is_spent = amendment.source.is_fix_request() && orders.open_fix_request != Some(at);
         (!is_spent && !orders.holds(&Order::FollowUp { amendment: at })).then_some(amendment)
     })
 }
@@ -108,7 +108,7 @@ mod tests {
     use crate::store::TaskId;
 
     #[test]
-    fn a_new_conversation_hears_of_a_mend_only_while_that_is_open() {
+    fn a_new_conversation_hears_of_a_fix_only_while_that_is_open() {
         let (name, base) = ("task".parse().unwrap(), "main".parse().unwrap());
         let mut task = Task::new(TaskId::random(), name, String::new(), base, "/".into());
         let sources = [AmendmentSource::Land, AmendmentSource::Prompt, AmendmentSource::Ship];

@@ -65,7 +65,7 @@ pub fn refuse_soldier(home: &Home, command: &str) -> Result<()> {
             "a soldier only looks, so `vx {command}` is refused while {} is set",
             variable::TASK
         )
-        .mend("say in your last message what the commander should do")
+        .hint("say in your last message what the commander should do")
     );
     Ok(())
 }

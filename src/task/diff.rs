@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use super::span::Span;
+use super::commit_range::CommitRange;
 use super::{Status, Task, proof};
 use crate::camp::Pool;
 use crate::git::{Commit, CommitId, FileStat, Repo, Side, TreeId};
@@ -12,7 +12,7 @@ use crate::refusal::refusal;
 /// Taking it changes no camp, index or ref.
 #[derive(Clone, Copy, Debug)]
 pub struct Diff {
-    pub span: Span,
+    pub range: CommitRange,
     from: TreeId,
     to: TreeId,
     /// Whether some of it is not committed.
@@ -30,19 +30,19 @@ impl Diff {
         };
         let tip =
             tip.with_context(|| refusal!("{} is {} and has no branch", task.name, task.status()))?;
-        Self::new(repo, Span::of(repo, task, tip)?, files)
+        Self::new(repo, CommitRange::of(repo, task, tip)?, files)
     }
 
-    /// The commits of `span` alone, or with `files` in place of the last one's.
-    pub fn new(repo: &Repo, span: Span, files: Option<TreeId>) -> Result<Self> {
-        let (from, committed) = (repo.tree_of(span.start)?, repo.tree_of(span.tip)?);
+    /// The commits of `range` alone, or with `files` in place of the last one's.
+    pub fn new(repo: &Repo, range: CommitRange, files: Option<TreeId>) -> Result<Self> {
+        let (from, committed) = (repo.tree_of(range.start)?, repo.tree_of(range.tip)?);
         let to = files.unwrap_or(committed);
-        Ok(Self { span, from, to, is_dirty: to != committed })
+        Ok(Self { range, from, to, is_dirty: to != committed })
     }
 
     /// Oldest first.
     pub fn commits(&self, repo: &Repo) -> Result<Vec<Commit>> {
-        self.span.commits(repo)?.into_iter().map(|commit| repo.describe(commit)).collect()
+        self.range.commits(repo)?.into_iter().map(|commit| repo.describe(commit)).collect()
     }
 
     pub fn patch(&self, repo: &Repo) -> Result<Vec<u8>> {
@@ -54,7 +54,7 @@ impl Diff {
     }
 
     pub fn side(&self) -> Side {
-        Side { start: self.span.start, files: self.to }
+        Side { start: self.range.start, files: self.to }
     }
 }
 
@@ -66,7 +66,7 @@ fn live(repo: &Repo, task: &Task) -> Result<Work> {
     let camp = task.camp_path.as_deref().and_then(|path| Repo::open(path).ok());
     // In the middle of a rebase, the camp's files are no change to the branch.
     let camp = camp.filter(|camp| camp.head().is_ok_and(|head| head == tip));
-    Ok((tip, camp.zip(tip).map(|(camp, tip)| camp.sketch(tip)).transpose()?))
+    Ok((tip, camp.zip(tip).map(|(camp, tip)| camp.worktree_tree(tip)).transpose()?))
 }
 
 fn shelved(project: &Project, task: &Task) -> Result<Work> {

@@ -4,9 +4,9 @@ use std::fs;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::admission::{self, Gate, Merges};
-use super::lookup::Address;
-use super::supervisor::Commission;
+use super::admission::{self, Admission, Merges};
+use super::lookup::TaskPointer;
+use super::supervisor::SupervisorLock;
 use super::{Commander, Kind, Records, Status, Task, TaskName};
 use crate::camp::{Camp, Pool, Snapshot};
 use crate::git::{BranchName, CommitId};
@@ -56,21 +56,21 @@ impl Dispatch {
         }
 
         let (records, id) = (Records::of(project), task.id);
-        let _reservation = records.reserve(&task, progress)?;
+        let _lock = records.lock(&task, progress)?;
         let start = || {
-            let commission =
-                Commission::take(&records, id)?.context("the task has a supervisor already")?;
-            let mut task = enrol(&records, task, is_named, &settings)?;
+            let supervisor_lock =
+                SupervisorLock::take(&records, id)?.context("the task has a supervisor already")?;
+            let mut task = record(&records, task, is_named, &settings)?;
             if let Some(origin) = origin {
-                Address::new(&records, id).save(&origin.store.abroad(id))?;
+                TaskPointer::new(&records, id).save(&origin.store.cross_project_task(id))?;
             }
             if task.status() == Status::Running {
-                (task, _) = encamp(project, &task, progress)?;
+                (task, _) = lease_camp(project, &task, progress)?;
             }
-            commission.start()?;
+            supervisor_lock.start()?;
             Ok(task)
         };
-        start().inspect_err(|_| erase(&records, id, origin))
+        start().inspect_err(|_| undo(&records, id, origin))
     }
 
     /// The task, once all that can be known at once has been checked.
@@ -116,7 +116,7 @@ fn default_backend(settings: &Settings) -> Result<Backend> {
     };
     name.parse().ok().with_context(|| {
         refusal!("{} is {name:?}, which is no backend", variable::BACKEND)
-            .mend("choose from auto, headless, tmux, herdr")
+            .hint("choose from auto, headless, tmux, herdr")
     })
 }
 
@@ -125,7 +125,7 @@ fn base(project: &Project, chosen: Option<BranchName>) -> Result<BranchName> {
     else {
         bail!(
             refusal!("HEAD is detached, so there is no branch to start from and to land on")
-                .mend("name one with `--base BRANCH`")
+                .hint("name one with `--base BRANCH`")
         );
     };
     Ok(base)
@@ -136,46 +136,46 @@ pub(super) fn base_tip(project: &Project, base: &BranchName) -> Result<CommitId>
         Some(tip) => Ok(tip),
         None if project.repo.current_branch()?.as_ref() == Some(base) => bail!(
             refusal!("{base} has no commit yet, so a camp has nothing to start from")
-                .mend("make one: `git commit --allow-empty -m 'First commit'`")
+                .hint("make one: `git commit --allow-empty -m 'First commit'`")
         ),
         None => bail!(
-            refusal!("there is no local branch called {base}").mend("`git branch` lists them")
+            refusal!("there is no local branch called {base}").hint("`git branch` lists them")
         ),
     }
 }
 
 /// Names and records the task, as running if it need not wait.
-fn enrol(records: &Records, mut task: Task, is_named: bool, settings: &Settings) -> Result<Task> {
-    let roster = records.roster()?;
+fn record(records: &Records, mut task: Task, is_named: bool, settings: &Settings) -> Result<Task> {
+    let unstruck = records.lock_unstruck()?;
     if !is_named {
-        task.name = roster.free_name(&task)?;
-    } else if let Some(other) = roster.namesake(&task)? {
+        task.name = unstruck.free_name(&task)?;
+    } else if let Some(other) = unstruck.same_name(&task)? {
         bail!(
             refusal!("a task called {} exists already, and is {}", other.name, other.status())
-                .mend(format!(
+                .hint(format!(
                     "choose another `--name`, or clear that one with `{}`",
                     other.command("strike")
                 ))
         );
     }
     task.report = (task.kind == Kind::Scout).then(|| task.report_file(&records.store));
-    match Gate::before(
+    match Admission::before(
         &records.home,
         &task,
-        admission::running(&roster.tasks),
+        admission::running(&unstruck.tasks),
         settings,
         &mut Merges::default(),
     )? {
-        Gate::Open => task.advance(Status::Running, None),
-        Gate::Closed(reason) | Gate::Jammed(reason) => task.reason = Some(reason),
-        Gate::Barred(reason) => bail!("{} could never start: {reason}", task.name),
+        Admission::Ready => task.advance(Status::Running, None),
+        Admission::Waiting(reason) | Admission::NeedsUser(reason) => task.reason = Some(reason),
+        Admission::Impossible(reason) => bail!("{} could never start: {reason}", task.name),
     }
-    roster.add(&task)?;
+    unstruck.add(&task)?;
     Ok(task)
 }
 
 /// Makes sure that the task has its camp. A first one starts from the base as it is now.
-pub(super) fn encamp(
+pub(super) fn lease_camp(
     project: &Project,
     task: &Task,
     progress: &dyn Progress,
@@ -203,12 +203,12 @@ fn work_put_away(pool: Pool, task: &Task, progress: &dyn Progress) -> Result<Opt
 }
 
 /// Takes back a dispatch that failed. One that got as far as a camp stays, for `vx strike`.
-fn erase(records: &Records, id: TaskId, origin: Option<&Project>) {
+fn undo(records: &Records, id: TaskId, origin: Option<&Project>) {
     if matches!(records.load(id), Ok(Some(task)) if task.camp_path.is_some()) {
         return;
     }
-    let ours = [records.store.task(id), records.store.roster_entry(id), records.home.watched(id)];
-    for path in ours.into_iter().chain(origin.map(|origin| origin.store.abroad(id))) {
+    let ours = [records.store.task(id), records.store.unstruck_entry(id), records.home.watched(id)];
+    for path in ours.into_iter().chain(origin.map(|origin| origin.store.cross_project_task(id))) {
         let _ = atomic::remove(&path);
     }
     let _ = fs::remove_dir_all(records.store.run(id).path());
@@ -225,5 +225,5 @@ pub fn environment_warning(project: &Project, task: &Task) -> Option<String> {
 pub fn leaves_changes_behind(project: &Project, task: &Task) -> bool {
     let is_on_base =
         project.repo.current_branch().is_ok_and(|branch| branch.as_ref() == Some(&task.camp_base));
-    is_on_base && project.repo.is_visibly_dirty()
+    is_on_base && project.repo.quick_dirty_check()
 }

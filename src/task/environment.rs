@@ -20,7 +20,7 @@ pub struct Environment(Vec<(OsString, OsString)>);
 impl Environment {
     /// This process's variables, less those that tie it to its own session, terminal and folder.
     pub fn current() -> Self {
-        let is_left_out = |name: &str| is_tie(name) || pane::describes_terminal(name);
+        let is_left_out = |name: &str| is_session_variable(name) || pane::describes_terminal(name);
         Self(env::vars_os().filter(|(name, _)| !name.to_str().is_some_and(is_left_out)).collect())
     }
 
@@ -49,12 +49,12 @@ impl Environment {
 }
 
 /// Keeps the variables that tie this process to its own session and folder from `command`.
-pub fn untie(command: &mut Command) -> &mut Command {
-    let ties = env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_tie));
+pub fn remove_session_variables(command: &mut Command) -> &mut Command {
+    let ties = env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_session_variable));
     ties.fold(command, |command, (name, _)| command.env_remove(name))
 }
 
-fn is_tie(name: &str) -> bool {
+fn is_session_variable(name: &str) -> bool {
     let ours = [
         variable::COMMANDER,
         variable::ANSWER,

@@ -48,7 +48,7 @@ pub enum AmendmentSource {
 
 impl AmendmentSource {
     /// Whether it is a `--fix` request, which is about one attempt and is no part of the task.
-    pub fn is_mend(self) -> bool {
+    pub fn is_fix_request(self) -> bool {
         matches!(self, Self::Land | Self::Ship)
     }
 }

@@ -84,7 +84,7 @@ fn forget(
     progress: &dyn Progress,
 ) -> Result<bool> {
     let (records, pool) = (Records::of(project), Pool::of(project));
-    let _reservation = records.reserve(task, progress)?;
+    let _lock = records.lock(task, progress)?;
     // It may have been restored since it was listed. And what `finish` puts away is new.
     let is_still_old = || records.get(task.id).map(|task| is_old(&task));
     if !options.dry_run && is_still_old()? {
@@ -104,7 +104,7 @@ fn forget(
             project.repo.delete_ref(&snapshot.reference(), snapshot.commit)?;
         }
         if let Some(origin) = &task.internal.origin_key {
-            atomic::remove(&project.home.project(origin).abroad(task.id))?;
+            atomic::remove(&project.home.project(origin).cross_project_task(task.id))?;
         }
         atomic::remove_all(records.store.run(task.id).path())?;
         atomic::remove(&records.store.task(task.id))?;

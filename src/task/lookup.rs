@@ -7,7 +7,7 @@ use std::rc::Rc;
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::{Records, Task, halt};
+use super::{Records, Task, stop};
 use crate::project::Project;
 use crate::refusal::refusal;
 use crate::store::{Document, Home, Listing, ProjectKey, TaskId, Unknown};
@@ -19,18 +19,18 @@ pub struct Target {
     pub task: Task,
 }
 
-/// Says in which project a task is: one that was sent abroad, or one that the sentinel watches.
+/// Says in which project a task is: one that was sent into another project, or one that the sentinel watches.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Address {
+pub struct TaskPointer {
     pub task: TaskId,
     pub project: ProjectKey,
     #[serde(flatten)]
     pub unknown: Unknown,
 }
 
-impl Document for Address {}
+impl Document for TaskPointer {}
 
-impl Address {
+impl TaskPointer {
     pub fn new(records: &Records, task: TaskId) -> Self {
         Self { task, project: records.key.clone(), unknown: Unknown::new() }
     }
@@ -61,7 +61,7 @@ impl<'a> Targets<'a> {
     pub fn find(&mut self, query: &str) -> Result<Target> {
         let (records, task) = find(&Records::of(self.here), query)?;
         let Target { project, task } = self.of(&records, task)?;
-        Ok(Target { project, task: halt::refresh(&records, task)? })
+        Ok(Target { project, task: stop::refresh(&records, task)? })
     }
 
     /// A task of `records` that has been read already.
@@ -91,25 +91,25 @@ pub fn project_of(home: &Home, id: TaskId) -> Result<Option<Records>> {
 }
 
 /// The project's own tasks and those that it sent into others, as they truly stand, oldest first.
-pub fn survey(here: &Records, with_struck: bool) -> Result<Listing<(Records, Task)>> {
-    let (own, abroad) = if with_struck {
-        (here.all()?, abroad(here)?)
+pub fn list_tasks(here: &Records, with_struck: bool) -> Result<Listing<(Records, Task)>> {
+    let (own, cross_project) = if with_struck {
+        (here.all()?, cross_project(here)?)
     } else {
-        (here.unstruck()?, unstruck_abroad(here)?)
+        (here.unstruck()?, unstruck_cross_project(here)?)
     };
-    let tasks = own.found.into_iter().map(|task| (here.clone(), task)).chain(abroad.found);
+    let tasks = own.found.into_iter().map(|task| (here.clone(), task)).chain(cross_project.found);
     let mut listing: Listing<_> = tasks
-        .map(|(records, task)| halt::refresh(&records, task).map(|task| Some((records, task))))
+        .map(|(records, task)| stop::refresh(&records, task).map(|task| Some((records, task))))
         .collect();
     listing.found.sort_by_key(|(_, task)| task.created_at);
-    listing.damaged.extend(own.damaged.into_iter().chain(abroad.damaged));
+    listing.damaged.extend(own.damaged.into_iter().chain(cross_project.damaged));
     Ok(listing)
 }
 
 /// The tasks that this project sent into others.
-fn abroad(here: &Records) -> Result<Listing<(Records, Task)>> {
-    let Listing { found, damaged } = Address::load_all(&here.store.tasks_abroad())?;
-    let follow = |address: Address| {
+fn cross_project(here: &Records) -> Result<Listing<(Records, Task)>> {
+    let Listing { found, damaged } = TaskPointer::load_all(&here.store.cross_project_tasks())?;
+    let follow = |address: TaskPointer| {
         let records = Records::new(&here.home, &address.project);
         Ok(records.load(address.task)?.map(|task| (records, task)))
     };
@@ -118,16 +118,16 @@ fn abroad(here: &Records) -> Result<Listing<(Records, Task)>> {
     Ok(listing)
 }
 
-/// Those of them that are not struck. It goes by the other projects' rosters, so that the struck
+/// Those of them that are not struck. It goes by the other projects' indexes, so that the struck
 /// ones are never read.
-fn unstruck_abroad(here: &Records) -> Result<Listing<(Records, Task)>> {
+fn unstruck_cross_project(here: &Records) -> Result<Listing<(Records, Task)>> {
     let mut listing = Listing::default();
-    if !here.store.tasks_abroad().exists() {
+    if !here.store.cross_project_tasks().exists() {
         return Ok(listing);
     }
     for key in here.home.projects()?.iter().filter(|key| **key != here.key) {
         let there = Records::new(&here.home, key);
-        match there.unstruck_where(|id| here.store.abroad(id).exists()) {
+        match there.unstruck_where(|id| here.store.cross_project_task(id).exists()) {
             Ok(Listing { found, damaged }) => {
                 listing.found.extend(found.into_iter().map(|task| (there.clone(), task)));
                 listing.damaged.extend(damaged);
@@ -139,11 +139,11 @@ fn unstruck_abroad(here: &Records) -> Result<Listing<(Records, Task)>> {
 }
 
 /// The unstruck tasks, beyond those of its own project, that can be named wherever `task` can.
-pub(super) fn neighbours(records: &Records, task: &Task) -> Result<Vec<Task>> {
+pub(super) fn name_scope(records: &Records, task: &Task) -> Result<Vec<Task>> {
     let origin = task.internal.origin_key.as_ref().map(|key| Records::new(&records.home, key));
     let mut tasks = origin.as_ref().map(Records::unstruck).transpose()?.unwrap_or_default().found;
     for sender in origin.iter().chain([records]) {
-        tasks.extend(unstruck_abroad(sender)?.found.into_iter().map(|(_, task)| task));
+        tasks.extend(unstruck_cross_project(sender)?.found.into_iter().map(|(_, task)| task));
     }
     Ok(tasks)
 }
@@ -156,7 +156,7 @@ pub fn find(here: &Records, query: &str) -> Result<(Records, Task)> {
         if let Some(task) = here.load(id)? {
             return Ok(local(task));
         }
-        if here.store.abroad(id).exists()
+        if here.store.cross_project_task(id).exists()
             && let Ok(Some(sent)) = anywhere(&here.home, id)
         {
             return Ok(sent);
@@ -164,21 +164,21 @@ pub fn find(here: &Records, query: &str) -> Result<(Records, Task)> {
     }
     let Listing { found, damaged } = here.unstruck()?;
     let is_named = |(_, task): &(Records, Task)| task.name.as_str() == query;
-    let unstruck = found.into_iter().map(local).chain(unstruck_abroad(here)?.found);
+    let unstruck = found.into_iter().map(local).chain(unstruck_cross_project(here)?.found);
     let mut matches: Vec<_> = unstruck.filter(is_named).collect();
 
     if matches.is_empty() {
-        let abroad = abroad(here)?.found;
-        let struck = here.all()?.found.into_iter().map(local).chain(abroad.iter().cloned());
+        let cross_project = cross_project(here)?.found;
+        let struck = here.all()?.found.into_iter().map(local).chain(cross_project.iter().cloned());
         // A damaged record may be the one that was meant, so no struck namesake stands in for it.
-        let namesakes = struck.filter(is_named).filter(|_| damaged.is_empty());
-        matches.extend(namesakes.max_by_key(|(_, task)| task.updated_at));
+        let same_name = struck.filter(is_named).filter(|_| damaged.is_empty());
+        matches.extend(same_name.max_by_key(|(_, task)| task.updated_at));
         if matches.is_empty() && !query.is_empty() {
             let has_prefix = |id: &TaskId| id.to_string().starts_with(query);
             for id in here.ids()?.into_iter().filter(has_prefix) {
                 matches.push(local(here.get(id)?));
             }
-            matches.extend(abroad.into_iter().filter(|(_, task)| has_prefix(&task.id)));
+            matches.extend(cross_project.into_iter().filter(|(_, task)| has_prefix(&task.id)));
         }
     }
     if let Some(error) = damaged.into_iter().next().filter(|_| matches.is_empty()) {
@@ -188,8 +188,8 @@ pub fn find(here: &Records, query: &str) -> Result<(Records, Task)> {
     if matches.len() > 1 {
         let each = matches.iter().map(|(_, task)| format!("{} ({})", task.id, task.name));
         let each = each.collect::<Vec<_>>().join(", ");
-        bail!(refusal!("{query:?} could mean {each}").mend("give the whole id"));
+        bail!(refusal!("{query:?} could mean {each}").hint("give the whole id"));
     }
-    let unknown = || refusal!("there is no task {query:?}").mend("`vx status --all` lists them");
+    let unknown = || refusal!("there is no task {query:?}").hint("`vx status --all` lists them");
     Ok(matches.pop().ok_or_else(unknown)?)
 }

@@ -50,7 +50,7 @@ impl Merges {
             names.map(|name| repo.resolve(&name).map(|tip| (name, tip))).collect::<Result<_>>()?;
         // A branch that has only followed its base is all in, and has brought nothing.
         let has_work =
-            task.last_standing().is_success() || repo.was_committed_to(&task.camp_branch);
+            task.status_before_strike().is_success() || repo.was_committed_to(&task.camp_branch);
         let merged = if !(has_work && is_in(project, task)?) {
             Merged::Nowhere
         } else if is_pulled(project, task)? {

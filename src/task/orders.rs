@@ -33,7 +33,8 @@ pub struct Orders {
     /// Whether the turn of the last order that was heard has yet to reach its end.
     unfinished: bool,
     /// The `--fix` request that was open when the conversation was lost, and so joins the new brief.
-    pub open_mend: Option<usize>,
+    #[serde(rename = "open_mend")]
+    pub open_fix_request: Option<usize>,
     /// The camp that the conversation knows as its own.
     pub camp: Option<PathBuf>,
     #[serde(flatten)]
@@ -46,7 +47,7 @@ impl Default for Orders {
             queue: [Order::Brief].into(),
             last: Order::Brief,
             unfinished: false,
-            open_mend: None,
+            open_fix_request: None,
             camp: None,
             unknown: Unknown::new(),
         }
@@ -71,7 +72,7 @@ impl Orders {
         let order = Order::FollowUp { amendment };
         self.holds(&order)
             || (self.unfinished && self.last == order)
-            || self.open_mend == Some(amendment)
+            || self.open_fix_request == Some(amendment)
     }
 
     pub fn added_since(&self, earlier: &Self) -> Option<&Order> {
@@ -107,6 +108,6 @@ impl Orders {
 
     pub fn mark_finished(&mut self) {
         self.unfinished = false;
-        self.open_mend = None;
+        self.open_fix_request = None;
     }
 }

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 
-use super::span::Span;
+use super::commit_range::CommitRange;
 use super::{Kind, Task};
 use crate::git::{Change, CommitId, Repo};
 use crate::words::counted;
@@ -33,7 +33,7 @@ impl Proof {
         let commits = repo.commits_beyond(tip, &known)?;
         let Some(&first) = commits.first() else { return Ok(None) };
         // Where `vx diff` starts, unless the soldier has begun a history of its own.
-        let start = Span::of(repo, task, tip).map_or(first, |span| span.start);
+        let start = CommitRange::of(repo, task, tip).map_or(first, |range| range.start);
         Ok(Some(Self::Commits { tip, change: repo.change(&commits, start, tip)?, on_branch }))
     }
 

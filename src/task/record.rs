@@ -83,7 +83,8 @@ pub struct Internal {
     /// Counts status changes and notices, so that a wake can tell that it is out of date.
     pub epoch: u32,
     /// Set until the wake's file exists, so that a kill in between is made good.
-    pub wake_owed: Option<Cause>,
+    #[serde(rename = "wake_owed")]
+    pub unposted_wake: Option<Cause>,
     /// A command has stopped the task on its way to something else. If that command goes before it has
     /// given the task another status, a wake is owed.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -94,7 +95,7 @@ pub struct Internal {
     pub put_away: Option<u32>,
     /// What `vx restore` can bring back, oldest first.
     pub shelved: Vec<super::strike::Attempt>,
-    pub landing: super::span::Landing,
+    pub landing: super::commit_range::Landing,
     #[serde(flatten)]
     pub unknown: Unknown,
 }
@@ -112,7 +113,7 @@ pub enum Kind {
 }
 
 impl Document for Task {
-    const MEND: &str = "it was left as it is, and its branch and camp are untouched: \
+    const HINT: &str = "it was left as it is, and its branch and camp are untouched: \
                         correct it, or move it aside and run `vx doctor --fix`";
 }
 
@@ -168,7 +169,7 @@ impl Task {
     /// Gives the task a status that its commander must be woken for.
     pub fn settle(&mut self, status: Status, reason: impl Into<String>) {
         self.advance(status, Some(reason.into()));
-        self.internal.wake_owed = Some(Cause::Stopped);
+        self.internal.unposted_wake = Some(Cause::Stopped);
     }
 
     /// Gives the task a status that needs no wake, and so outdates any that waits.
@@ -176,7 +177,7 @@ impl Task {
         self.status = status;
         self.reason = reason;
         self.internal.epoch += 1;
-        self.internal.wake_owed = None;
+        self.internal.unposted_wake = None;
         self.internal.wake_held_back = false;
         self.internal.paused = false;
         // A struck task that comes back gets another camp.
@@ -199,7 +200,7 @@ impl Task {
     /// Has the commander woken to look at a soldier that still runs.
     pub fn flag_silence(&mut self, notice: &str) {
         self.advance(Status::Running, Some(notice.to_owned()));
-        self.internal.wake_owed = Some(Cause::Silent);
+        self.internal.unposted_wake = Some(Cause::Silent);
     }
 
     /// Has the next turn begin a new conversation, with the brief and its amendments.
@@ -207,8 +208,8 @@ impl Task {
         self.internal.conversation = None;
         self.internal.counted = Tally::default();
         let orders = std::mem::take(&mut self.internal.orders);
-        self.internal.orders.open_mend = (0..self.amendments.len())
-            .rfind(|&at| self.amendments[at].source.is_mend() && orders.is_open(at));
+        self.internal.orders.open_fix_request = (0..self.amendments.len())
+            .rfind(|&at| self.amendments[at].source.is_fix_request() && orders.is_open(at));
     }
 
     /// The decision that the task is blocked on.
@@ -223,7 +224,7 @@ impl Task {
     }
 
     /// Its status, or for a struck task the one that it had before.
-    pub fn last_standing(&self) -> Status {
+    pub fn status_before_strike(&self) -> Status {
         let before = self.internal.shelved.last().filter(|_| self.status == Status::Struck);
         before.map_or(self.status, |attempt| attempt.status)
     }
@@ -239,10 +240,10 @@ impl Task {
             let refusal = refusal!("{} is {} and has no camp", self.name, self.status);
             match self.status {
                 Status::Struck => {
-                    refusal.mend(format!("`{}` brings it back", self.command("restore")))
+                    refusal.hint(format!("`{}` brings it back", self.command("restore")))
                 }
                 Status::Pending | Status::Running => refusal,
-                _ => refusal.mend(format!("`{}` gives it one", self.command("resume"))),
+                _ => refusal.hint(format!("`{}` gives it one", self.command("resume"))),
             }
         })
     }
@@ -263,7 +264,7 @@ impl Task {
     }
 
     /// What the soldier is and where it runs: "claude sonnet medium, tmux".
-    pub fn outfit(&self) -> String {
+    pub fn describe_agent(&self) -> String {
         let choice = self
             .model
             .iter()

@@ -22,7 +22,7 @@ pub struct Records {
 }
 
 /// The tasks that are not struck, with the right to add one or to let one start.
-pub struct Roster<'records> {
+pub struct UnstruckTasks<'records> {
     records: &'records Records,
     pub tasks: Vec<Task>,
     _lock: Lock,
@@ -48,7 +48,7 @@ impl Records {
 
     pub fn get(&self, id: TaskId) -> Result<Task> {
         self.load(id)?.with_context(|| {
-            refusal!("the record of task {id} is gone").mend("`vx doctor` finds what it left")
+            refusal!("the record of task {id} is gone").hint("`vx doctor` finds what it left")
         })
     }
 
@@ -75,7 +75,7 @@ impl Records {
 
     /// As [`unstruck`](Self::unstruck), without reading those that are not wanted.
     pub fn unstruck_where(&self, is_wanted: impl Fn(TaskId) -> bool) -> Result<Listing<Task>> {
-        let mut listing = self.read(self.roster_ids()?.into_iter().filter(|id| is_wanted(*id)));
+        let mut listing = self.read(self.indexed_ids()?.into_iter().filter(|id| is_wanted(*id)));
         listing.found.retain(|task| task.status() != Status::Struck);
         Ok(listing)
     }
@@ -88,32 +88,32 @@ impl Records {
 
     /// An entry is made before its task is recorded and removed after it is struck, so the folder
     /// may name too many tasks but never too few.
-    fn roster_ids(&self) -> Result<Vec<TaskId>> {
-        if !self.store.roster().exists() {
+    fn indexed_ids(&self) -> Result<Vec<TaskId>> {
+        if !self.store.unstruck_index().exists() {
             return self.ids();
         }
-        let paths = atomic::entries(&self.store.roster())?;
+        let paths = atomic::entries(&self.store.unstruck_index())?;
         Ok(paths.iter().filter_map(|path| path.file_name()?.to_str()?.parse().ok()).collect())
     }
 
-    pub fn roster(&self) -> Result<Roster<'_>> {
-        let lock = Lock::acquire(&self.store.roster_lock())?;
-        if !self.store.roster().exists() {
-            self.rebuild_roster()?;
+    pub fn lock_unstruck(&self) -> Result<UnstruckTasks<'_>> {
+        let lock = Lock::acquire(&self.store.unstruck_lock())?;
+        if !self.store.unstruck_index().exists() {
+            self.rebuild_index()?;
         }
-        Ok(Roster { records: self, tasks: self.unstruck()?.found, _lock: lock })
+        Ok(UnstruckTasks { records: self, tasks: self.unstruck()?.found, _lock: lock })
     }
 
-    fn rebuild_roster(&self) -> Result<()> {
+    fn rebuild_index(&self) -> Result<()> {
         let draft = tempfile::Builder::new().suffix(".tmp").tempdir_in(self.store.path())?;
         for id in self.ids()? {
             if !matches!(self.load(id), Ok(Some(task)) if task.status() == Status::Struck) {
                 atomic::touch(&draft.path().join(id.to_string()))?;
             }
         }
-        let roster = self.store.roster();
-        fs::rename(draft.path(), &roster)
-            .with_context(|| format!("cannot write {}", roster.display()))
+        let unstruck = self.store.unstruck_index();
+        fs::rename(draft.path(), &unstruck)
+            .with_context(|| format!("cannot write {}", unstruck.display()))
     }
 
     /// Changes a record under its lock, and brings its wake in line. An error from `change` leaves
@@ -121,12 +121,12 @@ impl Records {
     pub fn update(&self, id: TaskId, change: impl FnOnce(&mut Task) -> Result<()>) -> Result<Task> {
         let _lock = Lock::acquire(&self.store.run(id).record_lock())?;
         let (before, task) = self.rewrite(id, change)?;
-        self.follow_up(&before, task)
+        self.sync_wake_and_index(&before, task)
     }
 
     /// As [`update`](Self::update), but waits out a disk that is full or read-only, and leaves the
     /// lock free meanwhile. `change` takes effect once. `then` runs under the lock, when all is written.
-    pub(super) fn insist(
+    pub(super) fn update_retrying(
         &self,
         id: TaskId,
         mut change: impl FnMut(&mut Task),
@@ -142,9 +142,9 @@ impl Records {
                 Ok(())
             })?;
             is_changed = true;
-            Ok((lock, self.follow_up(&before, task)?))
+            Ok((lock, self.sync_wake_and_index(&before, task)?))
         };
-        let (_lock, task) = disk::outlast(|| true, attempt)?;
+        let (_lock, task) = disk::retry_while_unwritable(|| true, attempt)?;
         then(&task).map(|()| task)
     }
 
@@ -164,17 +164,17 @@ impl Records {
         Ok((before, task))
     }
 
-    /// Brings the wake and the roster in line with a record.
-    fn follow_up(&self, before: &Task, mut task: Task) -> Result<Task> {
+    /// Brings the wake and the index of unstruck tasks in line with a record.
+    fn sync_wake_and_index(&self, before: &Task, mut task: Task) -> Result<Task> {
         let id = task.id;
-        if let Some(cause) = task.internal.wake_owed.take() {
+        if let Some(cause) = task.internal.unposted_wake.take() {
             wake::post(self, &task, cause)?;
             task.save(&self.store.task(id))?;
         } else if task.internal.epoch != before.internal.epoch {
             wake::withdraw(self, &task)?;
         }
         if task.status() == Status::Struck {
-            atomic::remove(&self.store.roster_entry(id))?;
+            atomic::remove(&self.store.unstruck_entry(id))?;
         }
         Ok(task)
     }
@@ -189,37 +189,37 @@ impl Records {
 
     /// Keeps other commands from landing, shipping, striking or steering the task. Read the record
     /// again once this returns.
-    pub fn reserve(&self, task: &Task, progress: &dyn Progress) -> Result<Lock> {
+    pub fn lock(&self, task: &Task, progress: &dyn Progress) -> Result<Lock> {
         let holder = format!("another command to finish with {}", task.name);
         Lock::acquire_saying(&self.store.run(task.id).operation_lock(), &holder, progress)
     }
 }
 
-impl Roster<'_> {
+impl UnstruckTasks<'_> {
     /// The task that has the name of `task` already, wherever that is to be named from.
-    pub fn namesake(&self, task: &Task) -> Result<Option<Task>> {
-        let neighbours = lookup::neighbours(self.records, task)?;
-        Ok(self.tasks.iter().chain(&neighbours).find(|other| other.name == task.name).cloned())
+    pub fn same_name(&self, task: &Task) -> Result<Option<Task>> {
+        let name_scope = lookup::name_scope(self.records, task)?;
+        Ok(self.tasks.iter().chain(&name_scope).find(|other| other.name == task.name).cloned())
     }
 
     /// The name of `task`, with a number if it has a namesake.
     pub fn free_name(&self, task: &Task) -> Result<TaskName> {
-        let neighbours = lookup::neighbours(self.records, task)?;
-        let others = || self.tasks.iter().chain(&neighbours);
+        let name_scope = lookup::name_scope(self.records, task)?;
+        let others = || self.tasks.iter().chain(&name_scope);
         Ok(task.name.clone().first_free(|name| others().any(|other| other.name == *name)))
     }
 
     /// Records a new task.
     pub fn add(&self, task: &Task) -> Result<()> {
         let store = &self.records.store;
-        atomic::touch(&store.roster_entry(task.id))?;
+        atomic::touch(&store.unstruck_entry(task.id))?;
         task.save(&store.task(task.id))
     }
 
     /// Changes a struck task into one that is not, under a new name if its own has been taken.
     pub fn revive(&self, id: TaskId, change: impl FnOnce(&mut Task) -> Result<()>) -> Result<Task> {
         self.records.update(id, |task| {
-            atomic::touch(&self.records.store.roster_entry(id))?;
+            atomic::touch(&self.records.store.unstruck_entry(id))?;
             task.name = self.free_name(task)?;
             change(task)
         })

@@ -9,7 +9,7 @@ use crate::project::Backend;
 use crate::project::models::Choice;
 
 /// Snapshots the attempt so far, and sends a new soldier with the prompt and its amendments. The
-/// caller holds the reservation.
+/// caller holds the task's lock.
 pub fn redispatch(
     Target { project, task }: &Target,
     choice: Choice,
@@ -18,7 +18,7 @@ pub fn redispatch(
 ) -> Result<Task> {
     // All that can be refused is, before the running attempt is touched.
     steer::refuse_struck(task)?;
-    admission::refuse_barred(&project.home, task)?;
+    admission::refuse_impossible(&project.home, task)?;
     dispatch::assign(&mut task.clone(), choice.clone())?;
     let start = dispatch::base_tip(project, &task.camp_base)?;
     let backend = pane::resolve(backend.unwrap_or(task.backend));
@@ -26,10 +26,10 @@ pub fn redispatch(
 
     strike::shelve(project, task.id, progress)?;
     let records = Records::of(project);
-    steer::set_going(&records, task, |task| {
+    steer::start_turn(&records, task, |task| {
         dispatch::assign(task, choice)?;
         task.forget_conversation();
-        task.internal.orders.open_mend = None;
+        task.internal.orders.open_fix_request = None;
         task.internal.put_away = None;
         task.backend = backend;
         task.redispatches += 1;

@@ -27,19 +27,19 @@ pub fn explain(project: &Project, task: &Task, error: Error) -> Error {
     }
     error.context(
         refusal!("git cannot read the branch or the camp of {}", task.name)
-            .mend("`vx doctor --fix` repairs that, and changes none of its files"),
+            .hint("`vx doctor --fix` repairs that, and changes none of its files"),
     )
 }
 
 /// Repairs the task's branch and camp if they are damaged, and says what that came to. The caller holds
-/// the reservation, and no soldier is at work.
+/// the task's lock, and no soldier is at work.
 pub fn repair(project: &Project, task: &Task) -> Result<Option<String>> {
     let workplace = workplace(project, task)?;
-    let Some(deed) = try_repair(&workplace, project, task)? else { return Ok(None) };
-    let Some(error) = workplace.damage()? else { return Ok(Some(deed)) };
+    let Some(summary) = try_repair(&workplace, project, task)? else { return Ok(None) };
+    let Some(error) = workplace.damage()? else { return Ok(Some(summary)) };
     bail!(
         error.context(
-            refusal!("git cannot read the camp of {}", task.name).mend(format!(
+            refusal!("git cannot read the camp of {}", task.name).hint(format!(
                 "`{}` moves its folder to salvage",
                 task.command("strike --discard")
             ))
@@ -51,9 +51,11 @@ pub fn repair(project: &Project, task: &Task) -> Result<Option<String>> {
 /// moved to salvage whole. A repair that fails half-way, as when its git is killed, shows no such thing.
 pub fn repair_or_disown(project: &Project, task: &Task) -> Result<Option<String>> {
     let workplace = workplace(project, task)?;
-    let Some(deed) = try_repair(&workplace, project, task)? else { return Ok(None) };
+    let Some(summary) = try_repair(&workplace, project, task)? else { return Ok(None) };
     let worktree = workplace.worktree.as_ref().filter(|it| it.link() == Link::Sound);
-    let Some((worktree, error)) = worktree.zip(workplace.damage()?) else { return Ok(Some(deed)) };
+    let Some((worktree, error)) = worktree.zip(workplace.damage()?) else {
+        return Ok(Some(summary));
+    };
     worktree.disown_folder()?;
     Ok(Some(format!("git cannot read the camp, so its files go to salvage as they are: {error:#}")))
 }
@@ -62,7 +64,7 @@ fn try_repair(workplace: &Workplace, project: &Project, task: &Task) -> Result<O
     if workplace.damage()?.is_none() {
         return Ok(None);
     }
-    let mut deed = format!("repaired the branch and the camp of {}", task.name);
+    let mut summary = format!("repaired the branch and the camp of {}", task.name);
     for Loss { now, kept } in workplace.repair()? {
         let kept = kept
             .map(|kept| format!(", and commit {} holds what could be read of them", kept.short()));
@@ -78,7 +80,7 @@ fn try_repair(workplace: &Workplace, project: &Project, task: &Task) -> Result<O
                 task.settle(Status::Unconfirmed, &news);
             }
         })?;
-        deed = format!("{deed}: {news}");
+        summary = format!("{summary}: {news}");
     }
-    Ok(Some(deed))
+    Ok(Some(summary))
 }

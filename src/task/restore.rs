@@ -22,7 +22,7 @@ pub struct Restored {
 pub fn restore(target: &Target, number: Option<u32>, progress: &dyn Progress) -> Result<Restored> {
     let (project, records, id) = (&target.project, target.records(), target.task.id);
     let pool = Pool::of(project);
-    let _reservation = records.reserve(&target.task, progress)?;
+    let _lock = records.lock(&target.task, progress)?;
     let mut task = records.get(id)?;
     let is_struck = task.status() == Status::Struck;
     if is_struck {
@@ -50,7 +50,7 @@ pub fn restore(target: &Target, number: Option<u32>, progress: &dyn Progress) ->
         Ok(())
     };
     let task = if is_struck {
-        records.roster()?.revive(id, reinstate)?
+        records.lock_unstruck()?.revive(id, reinstate)?
     } else {
         records.update(id, reinstate)?
     };
@@ -62,7 +62,7 @@ fn choose(task: &Task, number: Option<u32>) -> Result<Attempt> {
     task.internal.shelved.iter().rfind(is_meant).cloned().with_context(|| {
         let what = number.map_or("nothing".into(), |number| format!("no snapshot {number}"));
         refusal!("{} is {} and has {what} to restore", task.name, task.status())
-            .mend("`vx restore` lists what there is")
+            .hint("`vx restore` lists what there is")
     })
 }
 

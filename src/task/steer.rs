@@ -1,6 +1,6 @@
 //! Telling a soldier more: a follow-up, an answer, or to go on.
 //!
-//! Each of these needs the task's [reservation](Records::reserve), which its caller holds.
+//! Each of these needs the task's [lock](Records::lock), which its caller holds.
 
 use anyhow::{Result, bail, ensure};
 use jiff::Timestamp;
@@ -9,11 +9,11 @@ use serde::Serialize;
 use super::environment::Environment;
 use super::orders::Order;
 use super::proof::Proof;
-use super::supervisor::{self, Commission};
+use super::supervisor::{self, SupervisorLock};
 use super::verdict::{Ending, Evidence, Verdict};
 use super::{
     Amendment, AmendmentSource, Commander, Decision, DecisionKind, Records, Status, Task,
-    admission, attach, halt,
+    admission, attach, stop,
 };
 use crate::harness::{self, Answer};
 use crate::project::Project;
@@ -37,13 +37,13 @@ pub fn prompt(
     source: AmendmentSource,
 ) -> Result<(Task, Delivery)> {
     let mut delivery = Delivery::Delivered;
-    let task = set_going(records, task, |task| {
+    let task = start_turn(records, task, |task| {
         let status = task.status();
         refuse_struck(task)?;
         ensure!(
             status != Status::Blocked,
             refusal!("{} is blocked, and waits for an answer first", task.name)
-                .mend(format!("give it with `{} ANSWER`", task.command("decide")))
+                .hint(format!("give it with `{} ANSWER`", task.command("decide")))
         );
         if !task.has_started() || (status.is_active() && !task.internal.paused) {
             delivery = Delivery::Queued;
@@ -61,7 +61,7 @@ pub fn prompt(
 
 /// Answers a question or a permission request.
 pub fn decide(records: &Records, task: &Task, answer: &str) -> Result<Task> {
-    set_going(records, task, |task| {
+    start_turn(records, task, |task| {
         let decision = open_decision(task)?;
         let answer = chosen(decision, answer)?;
         if decision.kind == DecisionKind::Permission {
@@ -85,7 +85,7 @@ pub fn dismiss(project: &Project, task: &Task) -> Result<Task> {
         let decision = open_decision(task)?;
         decision.dismissed = true;
         if decision.kind == DecisionKind::Permission {
-            halt::end_processes(task.id)?;
+            stop::end_processes(task.id)?;
         }
         let proof = Proof::of(&project.repo, task)?;
         let ending = &Ending::Finished;
@@ -101,13 +101,13 @@ pub fn dismiss(project: &Project, task: &Task) -> Result<Task> {
             task.advance(status, Some(reason));
         }
         if task.internal.orders.next().is_some() {
-            halt::hold_wake_back(&records, task)?;
+            stop::hold_wake_back(&records, task)?;
         }
         Ok(())
     })?;
     // Follow-ups that were queued behind the question are still owed to the soldier.
     if task.internal.orders.next().is_some() {
-        set_going(&records, &task, |_| Ok(()))
+        start_turn(&records, &task, |_| Ok(()))
     } else {
         Ok(task)
     }
@@ -115,7 +115,7 @@ pub fn dismiss(project: &Project, task: &Task) -> Result<Task> {
 
 /// Goes on with an interrupted or failed task, in the same camp and conversation.
 pub fn resume(records: &Records, task: &Task) -> Result<Task> {
-    set_going(records, task, |task| {
+    start_turn(records, task, |task| {
         refuse_struck(task)?;
         if !task.status().is_resumable() {
             let refusal = refusal!(
@@ -125,8 +125,8 @@ pub fn resume(records: &Records, task: &Task) -> Result<Task> {
             );
             bail!(match task.status() {
                 Status::Blocked =>
-                    refusal.mend(format!("answer it with `{} ANSWER`", task.command("decide"))),
-                _ => refusal.mend(format!("tell it more with `{} TEXT`", task.command("prompt"))),
+                    refusal.hint(format!("answer it with `{} ANSWER`", task.command("decide"))),
+                _ => refusal.hint(format!("tell it more with `{} TEXT`", task.command("prompt"))),
             });
         }
         task.internal.orders.resume();
@@ -135,14 +135,14 @@ pub fn resume(records: &Records, task: &Task) -> Result<Task> {
 }
 
 /// Makes `change`, which leaves the soldier something to do, and sees that a supervisor acts on it.
-pub(super) fn set_going(
+pub(super) fn start_turn(
     records: &Records,
     task: &Task,
     change: impl FnOnce(&mut Task) -> Result<()>,
 ) -> Result<Task> {
-    let (mut commission, mut order) = (None, None);
+    let (mut supervisor_lock, mut order) = (None, None);
     let task = records.update(task.id, |task| {
-        halt::notice_death(records, task);
+        stop::detect_lost_supervisor(records, task);
         let (was, earlier_orders) = (task.status(), task.internal.orders.clone());
         change(task)?;
         order = task.internal.orders.added_since(&earlier_orders).cloned();
@@ -150,24 +150,24 @@ pub(super) fn set_going(
         if was.is_active() {
             return Ok(());
         }
-        admission::refuse_barred(&records.home, task)?;
+        admission::refuse_impossible(&records.home, task)?;
         if was.is_resumable() {
             // Whatever is left of the last soldier goes first, so that a camp never has two.
-            halt::end_processes(task.id)?;
+            stop::end_processes(task.id)?;
         } else {
             attach::detach(task)?;
         }
-        commission = Commission::take(records, task.id)?;
-        if commission.is_some() {
+        supervisor_lock = SupervisorLock::take(records, task.id)?;
+        if supervisor_lock.is_some() {
             harness::locate(task.harness)?;
         }
         task.advance(if task.has_started() { Status::Running } else { Status::Pending }, None);
         Ok(())
     })?;
-    match commission {
-        Some(commission) => commission.start()?,
+    match supervisor_lock {
+        Some(supervisor_lock) => supervisor_lock.start()?,
         None => {
-            supervisor::ring(records, task.id, order.map(|order| (order, Environment::current())))
+            supervisor::notify(records, task.id, order.map(|order| (order, Environment::current())))
         }
     }
     Ok(task)
@@ -177,7 +177,7 @@ pub(super) fn refuse_struck(task: &Task) -> Result<()> {
     ensure!(
         task.status() != Status::Struck,
         refusal!("{} has been struck", task.name)
-            .mend(format!("`{}` brings it back", task.command("restore")))
+            .hint(format!("`{}` brings it back", task.command("restore")))
     );
     Ok(())
 }
@@ -185,7 +185,7 @@ pub(super) fn refuse_struck(task: &Task) -> Result<()> {
 fn open_decision(task: &mut Task) -> Result<&mut Decision> {
     let status = task.status();
     let refusal = refusal!("{} is {status}, and has asked nothing", task.name)
-        .mend(format!("tell it more with `{} TEXT`", task.command("prompt")));
+        .hint(format!("tell it more with `{} TEXT`", task.command("prompt")));
     Ok(task.decision.as_mut().filter(|_| status == Status::Blocked).ok_or(refusal)?)
 }
 
@@ -201,7 +201,7 @@ fn chosen(decision: &Decision, answer: &str) -> Result<String> {
     };
     let unknown = || {
         refusal!("there is no option {number}")
-            .mend(format!("choose from 1 to {}, or answer in words", options.len()))
+            .hint(format!("choose from 1 to {}, or answer in words", options.len()))
     };
     Ok(number.checked_sub(1).and_then(|index| options.get(index)).ok_or_else(unknown)?.clone())
 }
@@ -219,7 +219,7 @@ pub(super) fn permission(answer: &str) -> Result<Answer> {
         }
         _ => bail!(
             refusal!("{answer:?} does not answer a permission request")
-                .mend("say `allow`, `deny`, or `deny: <the reason>`")
+                .hint("say `allow`, `deny`, or `deny: <the reason>`")
         ),
     }
 }

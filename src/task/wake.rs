@@ -67,7 +67,7 @@ pub fn post_unreadable(records: &Records, id: TaskId) -> Result<()> {
         unknown: Unknown::new(),
     };
     let mut stores = records.home.projects()?.into_iter().map(|key| records.home.project(&key));
-    let origin = stores.find(|store| store.abroad(id).exists());
+    let origin = stores.find(|store| store.cross_project_task(id).exists());
     wake.save(&origin.as_ref().unwrap_or(&records.store).wake(id))
 }
 

@@ -121,8 +121,8 @@ impl Ui {
 
     fn report(&self, label: Text, error: &Error) {
         let _ = self.alert(label + format!("{error:#}"));
-        for mend in Refusal::mends_of(error) {
-            let _ = self.alert(Tone::Note.paint("hint: ") + mend);
+        for hint in Refusal::hints_of(error) {
+            let _ = self.alert(Tone::Note.paint("hint: ") + hint);
         }
     }
 

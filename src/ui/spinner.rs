@@ -50,7 +50,7 @@ impl Progress for Spinner<'_> {
         self.bar.set_position(done);
     }
 
-    fn stalled(&self, what: &str) {
+    fn held_up(&self, what: &str) {
         if self.bar.is_hidden() {
             self.ui.say(what);
         }

@@ -55,14 +55,14 @@ impl<const N: usize> Table<N> {
                 text += "\n";
             }
             // Padding is owed until a later cell needs it, so that no line ends in spaces.
-            let mut owed = 0;
+            let mut pending_decisions = 0;
             for (cell, width) in row.iter().zip(widths) {
                 let cell = cell.clip(width);
                 let used = cell.width();
                 if used > 0 {
-                    text += Text::from(" ".repeat(std::mem::take(&mut owed))) + cell;
+                    text += Text::from(" ".repeat(std::mem::take(&mut pending_decisions))) + cell;
                 }
-                owed += width.saturating_sub(used) + GAP;
+                pending_decisions += width.saturating_sub(used) + GAP;
             }
         }
         text

@@ -327,15 +327,15 @@ fn a_server_that_the_set_up_starts_goes_on_writing_to_the_log() {
 fn a_name_means_one_task_also_among_those_sent_to_another_project() {
     let sandbox = Sandbox::new();
     sandbox.make_repo("other");
-    let abroad = |name| sandbox.dispatching(name, "true").args(["--project", "../other"]);
+    let cross_project = |name| sandbox.dispatching(name, "true").args(["--project", "../other"]);
     let near = sandbox.dispatch("near", "true");
-    abroad("far").ok();
+    cross_project("far").ok();
 
-    for clash in [abroad("near"), sandbox.dispatching("far", "true")] {
+    for clash in [cross_project("near"), sandbox.dispatching("far", "true")] {
         assert!(clash.refused().contains("exists already"));
     }
     near.vx("strike").args(["--discard"]).ok();
-    abroad("near").ok();
+    cross_project("near").ok();
     near.vx("restore").ok();
     assert_eq!(near.field("name"), "near-2");
 }

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::Redirect;
-use super::site::Site;
+use super::locked_slot::LockedSlot;
 use crate::git::{Git, Repo, is_real_folder};
 use crate::progress::Progress;
 use crate::store::{atomic, input, short_hash};
@@ -25,15 +25,15 @@ const AGENT_CONFIG: [&str; 2] = ["CLAUDE.local.md", ".claude/settings.local.json
 /// Copies the files of `source` that its list matches or that are among its hooks, and that git ignores
 /// on both sides.
 pub fn copy(
-    site: &mut Site,
+    locked: &mut LockedSlot,
     source: &Repo,
     redirect: &Redirect,
     progress: &dyn Progress,
 ) -> Result<()> {
     let Some(checkout) = source.working_tree() else { return Ok(()) };
-    let (camp, listed) = (site.path(), listed(checkout)?);
+    let (camp, listed) = (locked.path(), listed(checkout)?);
     let stamp = (!listed.is_empty()).then(|| stamp(checkout, &listed));
-    if std::mem::replace(&mut site.slot.included, stamp) != site.slot.included {
+    if std::mem::replace(&mut locked.slot.included, stamp) != locked.slot.included {
         copy::age_caches(&camp)?;
     }
     let mut wanted = [listed, generated_hooks(source)?].concat();
@@ -54,7 +54,7 @@ pub fn copy(
         progress.warn(&format!("{path} is not copied: in the camp it is not an ignored file"));
     }
     let names: Vec<_> = paths.iter().map(|path| path.as_os_str().as_bytes()).collect();
-    atomic::write(&record(site), &names.join(&0))?;
+    atomic::write(&record(locked), &names.join(&0))?;
     progress.step("Copying ignored files");
     copier.copy_all(&paths)
 }
@@ -121,9 +121,9 @@ fn is_free_way(camp: &Path, path: &Path) -> bool {
 }
 
 /// Removes the last task's own files from among the camp's `ignored` ones.
-pub fn remove(site: &Site, ignored: &[PathBuf]) -> Result<()> {
-    let camp = site.path();
-    let record = atomic::if_present(fs::read(record(site)))?.unwrap_or_default();
+pub fn remove(locked: &LockedSlot, ignored: &[PathBuf]) -> Result<()> {
+    let camp = locked.path();
+    let record = atomic::if_present(fs::read(record(locked)))?.unwrap_or_default();
     let copies = record.split(|&byte| byte == 0).map(|name| Path::new(OsStr::from_bytes(name)));
     let ignored: HashSet<_> = ignored.iter().map(PathBuf::as_path).collect();
     let is_config = |path: &&Path| AGENT_CONFIG.iter().any(|name| path.ends_with(name));
@@ -140,13 +140,13 @@ pub fn remove(site: &Site, ignored: &[PathBuf]) -> Result<()> {
             let _ = folders.map(|folder| camp.join(folder)).try_for_each(fs::remove_dir);
         }
     }
-    forget(site)
+    forget(locked)
 }
 
-pub fn forget(site: &Site) -> Result<()> {
-    atomic::remove(&record(site))
+pub fn forget(locked: &LockedSlot) -> Result<()> {
+    atomic::remove(&record(locked))
 }
 
-fn record(site: &Site) -> PathBuf {
-    site.pool.project.store.included(site.slot.number)
+fn record(locked: &LockedSlot) -> PathBuf {
+    locked.pool.project.store.included(locked.slot.number)
 }

@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 
 use super::variables::Variables;
 use super::{Redirect, python};
-use crate::git::Survey;
+use crate::git::WorktreeStatus;
 use crate::store::atomic;
 use crate::words::{listed, names};
 
 impl Redirect {
     /// Each way by which one of `checks` in the camp may still judge other files than its commit's.
-    pub fn doubts(&self, survey: &Survey, checks: &[String]) -> Vec<String> {
+    pub fn doubts(&self, status: &WorktreeStatus, checks: &[String]) -> Vec<String> {
         let mut doubts = self.doubts_in(&self.camp);
-        let links = survey.links.iter().chain(&survey.ignored);
+        let links = status.links.iter().chain(&status.ignored);
         let links = names(links.filter(|link| self.is_link_back(&self.camp.join(link))));
         if !links.is_empty() {
             doubts.push(doubt(&format!(
@@ -21,7 +21,7 @@ impl Redirect {
                 listed(&links)
             )));
         }
-        let folders = survey.ignored.iter().map(|folder| self.camp.join(folder));
+        let folders = status.ignored.iter().map(|folder| self.camp.join(folder));
         for environment in folders.filter(|folder| folder.join("pyvenv.cfg").exists()) {
             let install = python::installs_in_environment(self, &environment).next();
             doubts.extend(install.as_deref().map(python_doubt).filter(|it| !doubts.contains(it)));

@@ -43,7 +43,7 @@ pub struct Args {
     #[arg(long)]
     strike: bool,
 
-    /// Have the soldier mend a conflict or a failing check, wait for it, and try again
+    /// Have the soldier fix a conflict or a failing check, wait for it, and try again
     #[arg(long)]
     fix: bool,
 
@@ -136,7 +136,7 @@ impl Report<'_> {
     ) -> Result<()> {
         let (ui, Args { fix, json, .. }) = (self.ui, self.args);
         match event {
-            Event::Mending(setback) => outcome::mending(ui, task, setback),
+            Event::Fixing(failure) => outcome::fixing(ui, task, failure),
             Event::Stopped(error) => {
                 self.refused.push(outcome::refuse(ui, task, error, "land", *fix))
             }

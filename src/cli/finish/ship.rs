@@ -5,7 +5,7 @@ use serde_json::json;
 use super::outcome::{self, Named};
 use crate::cli::help::examples;
 use crate::cli::{Exit, tasks};
-use crate::landing::Proposal;
+use crate::landing::PullRequestOptions;
 use crate::landing::ship::{self, Options};
 use crate::project::Project;
 use crate::task::{self, Target};
@@ -34,7 +34,7 @@ pub struct Args {
     #[arg(long)]
     draft: bool,
 
-    /// Have the soldier mend a failing check or a blocking finding, wait for it, and try again
+    /// Have the soldier fix a failing check or a blocking finding, wait for it, and try again
     #[arg(long)]
     fix: bool,
 
@@ -58,14 +58,14 @@ impl Args {
         let target = Target::find(&here, &self.task)?;
         let Self { title, body, draft, fix, max_rounds, no_review, .. } = self;
         let options = Options {
-            proposal: Proposal { title, body, draft },
+            pull_request: PullRequestOptions { title, body, draft },
             no_review,
             rounds: if fix { max_rounds } else { 0 },
         };
 
         let (task, spinner) = (&target.task, ui.spinner());
-        let shipped = ship::ship(&target, &options, &spinner, |setback| {
-            spinner.suspend(|| outcome::mending(ui, task, setback));
+        let shipped = ship::ship(&target, &options, &spinner, |failure| {
+            spinner.suspend(|| outcome::fixing(ui, task, failure));
         });
         drop(spinner);
 

@@ -4,7 +4,7 @@ use serde_json::json;
 use crate::camp::Fate;
 use crate::cli::Exit;
 use crate::cli::help::examples;
-use crate::landing::pull;
+use crate::landing::pull_request;
 use crate::project::{Gone, Project};
 use crate::store::Listing;
 use crate::task::strike::{self, Options, Struck};
@@ -53,14 +53,14 @@ impl Args {
         task::refuse_soldier(&project.home, "strike")?;
         let (records, mut targets) = (Records::of(&project), Targets::seen_from(&project));
         if self.landed {
-            let Listing { found, damaged } = lookup::survey(&records, false)?;
+            let Listing { found, damaged } = lookup::list_tasks(&records, false)?;
             ui.warn_of_each(&damaged);
             for (its, task) in found {
                 let id = task.id;
                 let is_landed = task.status() == Status::Landed;
                 let mut is_in = || {
                     let mut target = targets.of(&its, task.clone())?;
-                    pull::refresh(&target.project, &target.task, &ui.spinner());
+                    pull_request::refresh(&target.project, &target.task, &ui.spinner());
                     target.task = its.get(id)?;
                     strike::is_landed(&target)
                 };
@@ -80,11 +80,11 @@ impl Args {
                 let spinner = ui.spinner();
                 match targets.of(&its, task.clone()) {
                     Ok(target) => {
-                        pull::refresh(&target.project, &target.task, &spinner);
+                        pull_request::refresh(&target.project, &target.task, &spinner);
                         strike::strike(&target, options, &spinner)
                     }
                     Err(gone) if gone.is::<Gone>() => {
-                        strike::strike_stranded((&its, &task), &gone, options, &spinner)
+                        strike::strike_without_repository((&its, &task), &gone, options, &spinner)
                     }
                     Err(error) => Err(error),
                 }

@@ -30,7 +30,7 @@ impl Args {
         ensure!(
             io::stdin().is_terminal(),
             refusal!("opening the conversation of {} needs a terminal", target.task.name)
-                .mend(format!("without one, use `{} TEXT`", target.task.command("prompt")))
+                .hint(format!("without one, use `{} TEXT`", target.task.command("prompt")))
         );
         ui.say(format!(
             "Opening the conversation of {}. Its status does not follow what you do there.",

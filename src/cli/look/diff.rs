@@ -37,8 +37,8 @@ impl Args {
         if self.json {
             ui.json(&json!({
                 "id": task.id,
-                "start": diff.span.start,
-                "tip": diff.span.tip,
+                "start": diff.range.start,
+                "tip": diff.range.tip,
                 "uncommitted": diff.is_dirty,
                 "commits": diff.commits(repo)?,
                 "files": diff.files(repo)?,

@@ -9,7 +9,7 @@ use crate::cli::help::examples;
 use crate::os::watch::Watch;
 use crate::project::Project;
 use crate::task::log::{Log, Reader};
-use crate::task::{Target, halt};
+use crate::task::{Target, stop};
 use crate::ui::Ui;
 
 /// Show what a soldier said and did
@@ -44,7 +44,7 @@ impl Args {
             let mut watch = Watch::new();
             watch.add(run.path());
             watch.add(&records.store.tasks());
-            while halt::refresh(&records, records.get(id)?)?.status().is_active() {
+            while stop::refresh(&records, records.get(id)?)?.status().is_active() {
                 print_new(ui, &mut log)?;
                 watch.wait(Duration::from_secs(1));
             }

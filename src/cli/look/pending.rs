@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::cli::help::examples;
 use crate::cli::{Exit, arguments};
 use crate::project::Project;
-use crate::task::owed::{self, OwedDecision};
+use crate::task::pending_decisions::{self, PendingDecision};
 use crate::task::refuse_soldier;
 use crate::ui::{Text, Tone, Ui};
 
@@ -61,11 +61,11 @@ impl Args {
                 refuse_soldier(&project.home, "pending add")?;
                 let text = arguments::message("the decision", Some(text), None)?;
                 project.register()?;
-                ("Added ", owed::add(&project.store, text, options, recommend)?)
+                ("Added ", pending_decisions::add(&project.store, text, options, recommend)?)
             }
             Action::Clear { id } => {
                 refuse_soldier(&project.home, "pending clear")?;
-                ("Cleared ", owed::clear(&project.store, &id)?)
+                ("Cleared ", pending_decisions::clear(&project.store, &id)?)
             }
         };
         if self.json {
@@ -78,7 +78,7 @@ impl Args {
 }
 
 fn list(ui: &Ui, project: &Project, json: bool) -> Result<Exit> {
-    let listing = owed::list(&project.store)?;
+    let listing = pending_decisions::list(&project.store)?;
     ui.warn_of_each(&listing.damaged);
     if json {
         ui.json(&json!({ "pending": listing.found }))?;
@@ -90,7 +90,7 @@ fn list(ui: &Ui, project: &Project, json: bool) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-pub(super) fn describe(decision: &OwedDecision) -> Text {
+pub(super) fn describe(decision: &PendingDecision) -> Text {
     let mut text = Tone::Faint.paint(&decision.id) + "  " + &decision.text;
     if !decision.options.is_empty() {
         text += format!(" [{}]", decision.options.join(" | "));

@@ -2,7 +2,7 @@ use anyhow::Result;
 
 use crate::cli::help::examples;
 use crate::cli::{Exit, tasks};
-use crate::landing::radar::{self, Contact, Radar};
+use crate::landing::radar::{self, Radar, SharedFiles};
 use crate::progress::Progress;
 use crate::project::Project;
 use crate::ui::{Table, Text, Tone, Ui};
@@ -24,7 +24,7 @@ impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
         let spinner = ui.spinner();
         spinner.step("Comparing the missions");
-        let radar = radar::sweep(&Project::current()?)?;
+        let radar = radar::compare_missions(&Project::current()?)?;
         drop(spinner);
 
         ui.warn_of_each(&radar.unreadable);
@@ -49,8 +49,8 @@ fn table(radar: &Radar) -> Table<4> {
     let mut table = Table::new(["KIND", "MISSION", "WITH", "FILES"]).flexible(&[3]);
     let kinds =
         [(Tone::Bad, "conflict", &radar.conflicts), (Tone::Attention, "overlap", &radar.overlaps)];
-    for (tone, kind, contacts) in kinds {
-        for Contact { tasks, files } in contacts {
+    for (tone, kind, entries) in kinds {
+        for SharedFiles { tasks, files } in entries {
             let mut sides = radar.missions.iter().filter(|task| tasks.contains(&task.id));
             let Some(one) = sides.next() else { continue };
             let base = || Text::from(one.camp_base.to_string()) + Tone::Faint.paint(" (base)");

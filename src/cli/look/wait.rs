@@ -55,9 +55,10 @@ impl Args {
         } else if shown.is_empty() {
             ui.print("There is no task to wait for.")?;
         } else {
-            shown.iter().try_for_each(|task| ui.print(tasks::standing(task)))?;
+            shown.iter().try_for_each(|task| ui.print(tasks::status_line(task)))?;
         }
-        let succeeded = all_readable && shown.iter().all(|task| task.last_standing().is_success());
+        let succeeded =
+            all_readable && shown.iter().all(|task| task.status_before_strike().is_success());
         Ok(if in_time { Exit::done_if(succeeded) } else { Exit::TimedOut })
     }
 
@@ -70,7 +71,7 @@ impl Args {
                 true,
             ));
         }
-        let mut listing = lookup::survey(&here, false)?;
+        let mut listing = lookup::list_tasks(&here, false)?;
         ui.warn_of_each(&listing.damaged);
         let is_news = |(records, task): &(Records, Task)| {
             task.status().is_active() || wake::is_waiting(records, task)

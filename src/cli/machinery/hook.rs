@@ -23,7 +23,7 @@ impl Args {
                 serde_json::from_slice(&Limit::MESSAGE.read("the event", io::stdin())?)?,
             )
         };
-        // A hook that fails would get in the soldier's way, and could mend nothing.
+        // A hook that fails would get in the soldier's way, and could fix nothing.
         if let Ok(Some(reply)) = pass() {
             ui.data(reply.to_string().as_bytes())?;
         }

@@ -38,7 +38,7 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        let (target, _reservation) = tasks::reserve(ui, "decide", &self.task)?;
+        let (target, _lock) = tasks::lock(ui, "decide", &self.task)?;
         let (task, verb) = if self.dismiss {
             (steer::dismiss(&target.project, &target.task)?, "Dismissed: ")
         } else {
@@ -46,6 +46,6 @@ impl Args {
                 arguments::message("the answer", self.answer, self.answer_file.as_deref())?;
             (steer::decide(&target.records(), &target.task, &answer)?, "Answered: ")
         };
-        tasks::report(ui, self.json, &task, Text::from(verb) + tasks::standing(&task))
+        tasks::report(ui, self.json, &task, Text::from(verb) + tasks::status_line(&task))
     }
 }

@@ -13,7 +13,9 @@ use crate::project::{Backend, Permissions, Project};
 use crate::sentinel;
 use crate::store::build;
 use crate::task::dispatch::{Dispatch, environment_warning, leaves_changes_behind};
-use crate::task::{Commander, Kind, Status, Target, Task, TaskName, refuse_soldier, seats};
+use crate::task::{
+    Commander, Kind, Status, Target, Task, TaskName, commander_panes, refuse_soldier,
+};
 use crate::ui::{Text, Ui};
 
 /// Send a soldier into a camp of its own
@@ -72,34 +74,35 @@ impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
         let here = Project::current()?;
         refuse_soldier(&here.home, "dispatch")?;
-        let abroad =
+        let other_project =
             self.project.map(|folder| Project::discover(here.home.clone(), &folder)).transpose()?;
-        let project = abroad.as_ref().unwrap_or(&here);
+        let project = other_project.as_ref().unwrap_or(&here);
         let models = Models::load(&project.home, &project.checkout())?;
         let after = self.after.iter().map(|query| Ok(Target::find(&here, query)?.task.id));
         let dispatch = Dispatch {
             prompt: arguments::message("the prompt", self.prompt, self.prompt_file.as_deref())?,
             kind: self.kind,
             name: self.name,
-            choice: models.choose(self.profile.profile.as_deref(), self.profile.wish())?,
+            choice: models.choose(self.profile.profile.as_deref(), self.profile.overrides())?,
             backend: self.backend,
             permissions: self.permissions,
             base: self.base,
             after: after.collect::<Result<_>>()?,
         };
         // A commander that has come here by `cd` or `-C` still listens where its hook runs.
-        let post = Commander::current()
-            .and_then(|commander| sentinel::home_project(&here.home, commander));
-        let post = post
+        let listening_in = Commander::current()
+            .and_then(|commander| sentinel::listening_project(&here.home, commander));
+        let listening_in = listening_in
             .filter(|key| *key != here.key)
             .and_then(|key| Project::open(&here.home, &key).ok());
-        let origin = post.as_ref().unwrap_or(&here);
+        let origin = listening_in.as_ref().unwrap_or(&here);
         let task =
             dispatch.send(project, (project.key != origin.key).then_some(origin), &ui.spinner())?;
 
         // The soldier is on its way, so nothing from here on may look like a failed dispatch.
-        for error in
-            [build::mend_link(&here.home), seats::record(&here)].into_iter().filter_map(Result::err)
+        for error in [build::repair_link(&here.home), commander_panes::record(&here)]
+            .into_iter()
+            .filter_map(Result::err)
         {
             ui.warn_of(&error);
         }
@@ -123,7 +126,8 @@ impl Args {
 
 fn summary(task: &Task) -> Text {
     let head = Text::from(format!("Dispatched {} ", task.kind)) + tasks::name(task);
-    let head = head + format!(" ({}) from {}: {}", task.id.short(), task.camp_base, task.outfit());
+    let head =
+        head + format!(" ({}) from {}: {}", task.id.short(), task.camp_base, task.describe_agent());
     match &task.reason {
         Some(reason) if task.status() == Status::Pending => {
             head + format!("\nIt is pending, and {reason}.")

@@ -2,7 +2,7 @@
 
 use crate::cli::arguments::one_of;
 use crate::project::HarnessName;
-use crate::project::models::Wish;
+use crate::project::models::ProfileOverrides;
 
 #[derive(clap::Args)]
 pub struct ProfileFlags {
@@ -24,8 +24,8 @@ pub struct ProfileFlags {
 }
 
 impl ProfileFlags {
-    pub fn wish(&self) -> Wish {
-        Wish {
+    pub fn overrides(&self) -> ProfileOverrides {
+        ProfileOverrides {
             harness: self.harness,
             model: self.model.clone(),
             effort: self.effort.clone(),

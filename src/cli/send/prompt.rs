@@ -31,7 +31,7 @@ pub struct Args {
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
         let text = arguments::message("the follow-up", self.text, self.prompt_file.as_deref())?;
-        let (target, _reservation) = tasks::reserve(ui, "prompt", &self.task)?;
+        let (target, _lock) = tasks::lock(ui, "prompt", &self.task)?;
         let (task, delivery) =
             steer::prompt(&target.records(), &target.task, &text, AmendmentSource::Prompt)?;
         if self.json {
@@ -40,7 +40,7 @@ impl Args {
             ui.json(&fields)?;
         } else {
             ui.print(match delivery {
-                Delivery::Delivered => Text::from("Delivered: ") + tasks::standing(&task),
+                Delivery::Delivered => Text::from("Delivered: ") + tasks::status_line(&task),
                 Delivery::Queued => {
                     Text::from("Queued: ") + tasks::name(&task) + " gets it at its next turn"
                 }

@@ -34,11 +34,11 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        let (target, _reservation) = tasks::reserve(ui, "redispatch", &self.task)?;
+        let (target, _lock) = tasks::lock(ui, "redispatch", &self.task)?;
         let task = redispatch(&target, self.choice(&target)?, self.backend, &ui.spinner())?;
         let summary = Text::from("Started ")
             + tasks::name(&task)
-            + format!(" over from {}: {}", task.camp_base, task.outfit());
+            + format!(" over from {}: {}", task.camp_base, task.describe_agent());
         let exit = tasks::report(ui, self.json, &task, summary)?;
         ui.hint(format!("`{}` brings the last attempt back", task.command("restore")));
         Ok(exit)
@@ -46,15 +46,15 @@ impl Args {
 
     /// What the flags choose. Without a profile or another harness, the rest stays as it was.
     fn choice(&self, Target { project, task }: &Target) -> Result<Choice> {
-        let (profile, wish) = (self.profile.profile.as_deref(), self.profile.wish());
-        if profile.is_some() || wish.harness.is_some_and(|harness| harness != task.harness) {
+        let (profile, overrides) = (self.profile.profile.as_deref(), self.profile.overrides());
+        if profile.is_some() || overrides.harness.is_some_and(|harness| harness != task.harness) {
             return Models::load(&project.home, &Checkout::at(&task.checkout))?
-                .choose(profile, wish);
+                .choose(profile, overrides);
         }
         Ok(Choice {
             harness: task.harness,
-            model: wish.model.or(task.model.clone()),
-            effort: wish.effort.or(task.effort.clone()),
+            model: overrides.model.or(task.model.clone()),
+            effort: overrides.effort.or(task.effort.clone()),
         })
     }
 }

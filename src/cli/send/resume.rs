@@ -29,7 +29,7 @@ pub struct Args {
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
         let resume = |query: &str| {
-            let (target, _reservation) = tasks::reserve(ui, "resume", query)?;
+            let (target, _lock) = tasks::lock(ui, "resume", query)?;
             steer::resume(&target.records(), &target.task)
         };
         let (mut resumed, mut all_went) = (Vec::new(), true);
@@ -52,9 +52,9 @@ impl Args {
         } else if resumed.is_empty() && all_went {
             ui.print("No task is interrupted or failed.")?;
         } else {
-            resumed
-                .iter()
-                .try_for_each(|task| ui.print(Text::from("Resumed: ") + tasks::standing(task)))?;
+            resumed.iter().try_for_each(|task| {
+                ui.print(Text::from("Resumed: ") + tasks::status_line(task))
+            })?;
         }
         Ok(Exit::done_if(all_went))
     }
@@ -63,7 +63,7 @@ impl Args {
 fn stopped(ui: &Ui) -> Result<Vec<Task>> {
     let here = Project::current()?;
     refuse_soldier(&here.home, "resume")?;
-    let listing = lookup::survey(&Records::of(&here), false)?;
+    let listing = lookup::list_tasks(&Records::of(&here), false)?;
     ui.warn_of_each(&listing.damaged);
     Ok(listing
         .found

@@ -3,7 +3,7 @@ use anyhow::Result;
 use crate::cli::help::examples;
 use crate::cli::{Exit, tasks};
 use crate::progress::Progress;
-use crate::task::halt;
+use crate::task::stop;
 use crate::ui::{Text, Ui};
 
 /// End a soldier and every process that it started; its camp stays
@@ -20,10 +20,10 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        let (target, _reservation) = tasks::reserve(ui, "stop", &self.task)?;
+        let (target, _lock) = tasks::lock(ui, "stop", &self.task)?;
         let spinner = ui.spinner();
         spinner.step(&format!("Stopping {}", target.task.name));
-        let task = halt::stop(&target.records(), target.task.id)?;
+        let task = stop::stop(&target.records(), target.task.id)?;
         drop(spinner);
         let exit =
             tasks::report(ui, self.json, &task, Text::from("Stopped ") + tasks::name(&task))?;

@@ -31,13 +31,13 @@ impl Args {
         if *forum_ignored == Some(false) {
             let refusal =
                 refusal!("git does not ignore .vexillum/forum/, which is for throw-away pages")
-                    .mend("`vx upgrade` restores the rule in .vexillum/.gitignore")
-                    .mend("if it is there, take out the `!` rule that undoes it");
+                    .hint("`vx upgrade` restores the rule in .vexillum/.gitignore")
+                    .hint("if it is there, take out the `!` rule that undoes it");
             ui.error(&refusal.into());
         }
         if !staged.is_empty() {
             let pages = staged.join("\n  ");
-            let refusal = refusal!("this commit holds throw-away forum pages:\n  {pages}").mend(
+            let refusal = refusal!("this commit holds throw-away forum pages:\n  {pages}").hint(
                 "`git rm -r --cached -f :/.vexillum/forum` takes them out, and keeps the files",
             );
             ui.error(&refusal.into());

@@ -8,11 +8,11 @@ use crate::project::Project;
 use crate::task;
 use crate::ui::{Text, Tone, Ui};
 
-/// Check the machine and the project, and say how to mend them
+/// Check the machine and the project, and say how to fix them
 #[derive(clap::Args)]
 #[command(after_help = examples(&["vx doctor", "vx doctor --fix"]))]
 pub struct Args {
-    /// First mend vx's own state, without deleting any work
+    /// First repair vx's own state, without deleting any work
     #[arg(long)]
     fix: bool,
 
@@ -37,8 +37,8 @@ impl Args {
         if self.json {
             ui.json(&json!({ "healthy": healthy, "fixed": fixed, "findings": findings }))?;
         } else {
-            for deed in fixed {
-                ui.print(Tone::Good.paint("fixed    ") + deed)?;
+            for summary in fixed {
+                ui.print(Tone::Good.paint("fixed    ") + summary)?;
             }
             findings.into_iter().try_for_each(|finding| ui.print(line(finding)))?;
         }
@@ -46,14 +46,14 @@ impl Args {
     }
 }
 
-fn line(Finding { topic, level, message, mend }: Finding) -> Text {
+fn line(Finding { topic, level, message, hint }: Finding) -> Text {
     let (tone, word) = match level {
         Level::Ok => (Tone::Good, "ok"),
         Level::Note => (Tone::Faint, "note"),
         Level::Warning => (Tone::Attention, "warning"),
         Level::Broken => (Tone::Bad, "broken"),
     };
-    let mend = mend.map(|mend| format!(" → {mend}")).unwrap_or_default();
+    let hint = hint.map(|hint| format!(" → {hint}")).unwrap_or_default();
     let label = tone.paint(format!("{word:<9}")) + Tone::Faint.paint(format!("{topic:<12}"));
-    label.beside(Tone::Plain, &(message + &mend))
+    label.beside(Tone::Plain, &(message + &hint))
 }

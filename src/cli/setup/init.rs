@@ -30,7 +30,7 @@ impl Args {
         let mut patch = scaffold::plan(&project.repo, Purpose::Init, &self.choices.into())?;
         self.patching.approve(ui, &mut patch)?;
         if !self.patching.dry_run
-            && let Err(error) = build::mend_link(&project.home)
+            && let Err(error) = build::repair_link(&project.home)
         {
             ui.warn_of(&error);
         }

@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::cli::Exit;
 use crate::cli::help::examples;
 use crate::project::Project;
-use crate::project::models::{Models, Profile, Source, Sourced, Wish};
+use crate::project::models::{Models, Profile, ProfileOverrides, Source, Sourced};
 use crate::ui::{Table, Text, Tone, Ui};
 
 /// Show the model profiles, and where each value comes from
@@ -24,7 +24,7 @@ impl Args {
         let project = Project::current()?;
         let (home, checkout) = (&project.home, project.checkout());
         let models = Models::load(home, &checkout)?;
-        let resolve = |name| models.resolve(name, Wish::default());
+        let resolve = |name| models.resolve(name, ProfileOverrides::default());
         let default = resolve(None)?;
         let profiles = models.names().map(|name| Ok((name, resolve(Some(name))?)));
         let profiles = profiles.collect::<Result<BTreeMap<&str, Profile>>>()?;

@@ -76,7 +76,7 @@ impl PatchArgs {
             ensure!(
                 !project.in_camp(),
                 refusal!("this is a camp, and `vx {command}` is for your own checkout")
-                    .mend(format!("run it in {}", project.root.display()))
+                    .hint(format!("run it in {}", project.root.display()))
             );
         }
         Ok(project)
@@ -89,7 +89,7 @@ impl PatchArgs {
         }
         let prompt = ui.prompt().with_context(|| {
             refusal!("there is no terminal to ask on, so nothing was written")
-                .mend("pass `--dry-run` to see the changes, and `--yes` to apply them")
+                .hint("pass `--dry-run` to see the changes, and `--yes` to apply them")
         })?;
         if !preview::review(ui, &prompt, patch)? {
             bail!("cancelled, and nothing was written");

@@ -91,8 +91,8 @@ pub fn notices(ui: &Ui, patch: &Patch) {
         if let Some(change) = &notice.withheld {
             ui.say(Text::from_hunks(&change.hunks()));
         }
-        if let Some(mend) = &notice.mend {
-            let _ = ui.alert(Tone::Note.paint("hint: ") + mend);
+        if let Some(hint) = &notice.hint {
+            let _ = ui.alert(Tone::Note.paint("hint: ") + hint);
         }
     }
 }

@@ -55,13 +55,13 @@ fn remove_idle_camps(ui: &Ui, project: &Project, dry_run: bool) -> Result<()> {
 
 /// Without the hook, nobody would hear of these tasks again.
 fn refuse_unstruck(project: &Project) -> Result<()> {
-    let Listing { found, damaged } = lookup::survey(&Records::of(project), false)?;
+    let Listing { found, damaged } = lookup::list_tasks(&Records::of(project), false)?;
     damaged.into_iter().try_for_each(Err)?;
     let names: Vec<_> = found.iter().map(|(_, task)| task.name.to_string()).collect();
     ensure!(
         names.is_empty(),
         refusal!("these tasks are not struck yet: {}", names.join(", "))
-            .mend("land or ship what you want to keep, and `vx strike` each of them")
+            .hint("land or ship what you want to keep, and `vx strike` each of them")
     );
     Ok(())
 }

@@ -46,7 +46,7 @@ pub fn write(here: &Project, Target { project, task }: &Target) -> Result<PathBu
 fn heading(task: &Task) -> Markup {
     html! {
         h1 { (task.name) " " (badge(task.status())) }
-        p.faint { (task.kind) " " (task.id.short()) " · " (task.outfit()) " · sent " (age(task.created_at)) }
+        p.faint { (task.kind) " " (task.id.short()) " · " (task.describe_agent()) " · sent " (age(task.created_at)) }
         details.card open[task.prompt.len() < 600] {
             summary { "Prompt" }
             p.words { (excerpt::start(&task.prompt, 64 << 10)) }
@@ -61,7 +61,7 @@ fn scout(task: &Task) -> Result<Markup> {
     let report = task.report.as_deref().map(input::bytes).transpose()?.flatten();
     let report = report.with_context(|| {
         refusal!("{} is {} and has no report", task.name, task.status())
-            .mend(format!("`{}` shows what it has done", task.command("log")))
+            .hint(format!("`{}` shows what it has done", task.command("log")))
     })?;
     let report = String::from_utf8_lossy(&report);
     Ok(html! {

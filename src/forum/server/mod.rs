@@ -27,7 +27,7 @@ use crate::refusal::refusal;
 use crate::store::build::Build;
 use crate::store::{Document, Home, Lock, Unknown, atomic};
 
-const PATIENCE: Duration = Duration::from_secs(20);
+const TIMEOUT: Duration = Duration::from_secs(20);
 const RETRY: Duration = Duration::from_millis(10);
 
 /// `server.json`.
@@ -45,7 +45,7 @@ impl Document for Address {}
 impl Address {
     /// Whether the server agrees to `request`. It has no answer while it starts or leaves.
     fn ask(&self, request: &str) -> Option<bool> {
-        let config = ureq::Agent::config_builder().proxy(None).timeout_global(Some(PATIENCE));
+        let config = ureq::Agent::config_builder().proxy(None).timeout_global(Some(TIMEOUT));
         let answer = ureq::Agent::from(config.build())
             .post(format!("http://127.0.0.1:{}/agent/{request}", self.port))
             .header("authorization", format!("Bearer {}", self.token))
@@ -62,7 +62,7 @@ impl Address {
 pub(super) fn ensure(home: &Home, port: Option<u16>) -> Result<u16> {
     let (start, own) = (Instant::now(), Build::own()?);
     let mut launches = 0;
-    while start.elapsed() < PATIENCE && launches < 3 {
+    while start.elapsed() < TIMEOUT && launches < 3 {
         if let Some(lock) = Lock::try_acquire(&home.forum_server_lock())? {
             launches += 1;
             launch(home, lock, port, own.clone())?;
@@ -74,7 +74,7 @@ pub(super) fn ensure(home: &Home, port: Option<u16>) -> Result<u16> {
             ensure!(
                 !(stays && is_elsewhere),
                 refusal!("the forum is in use on port {}", address.port)
-                    .mend("leave out --port, or run `vx forum stop` first")
+                    .hint("leave out --port, or run `vx forum stop` first")
             );
             if stays && address.ask("stay") == Some(true) {
                 return Ok(address.port);
@@ -84,8 +84,8 @@ pub(super) fn ensure(home: &Home, port: Option<u16>) -> Result<u16> {
     }
     bail!(
         refusal!("the forum's server does not answer")
-            .mend(format!("see {}", home.forum_server_log().display()))
-            .mend("`vx forum stop` ends one that hangs")
+            .hint(format!("see {}", home.forum_server_log().display()))
+            .hint("`vx forum stop` ends one that hangs")
     )
 }
 
@@ -95,7 +95,7 @@ fn launch(home: &Home, lock: Lock, port: Option<u16>, build: Build) -> Result<()
     let bind = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
     let socket = if let Some(port) = port {
         bind(port).with_context(|| {
-            refusal!("cannot listen on port {port}").mend("choose another, or leave out --port")
+            refusal!("cannot listen on port {port}").hint("choose another, or leave out --port")
         })?
     } else {
         let last = fs::read_to_string(home.forum_last_port()).unwrap_or_default();
@@ -117,7 +117,7 @@ fn launch(home: &Home, lock: Lock, port: Option<u16>, build: Build) -> Result<()
 pub fn stop(home: &Home) -> Result<Option<u32>> {
     let (start, path, mut stopped) = (Instant::now(), home.forum_server_lock(), None);
     while Lock::is_held(&path) {
-        ensure!(start.elapsed() < PATIENCE, "the forum's server does not stop");
+        ensure!(start.elapsed() < TIMEOUT, "the forum's server does not stop");
         if let Some(pid) = Lock::holder(&path) {
             // It holds nothing that a kill could lose.
             processes::signal(pid, Signal::SIGKILL);

@@ -198,13 +198,13 @@ async fn copy_board(Panel(visit): Panel) -> Answer {
 
 /// A command is about to open a tab.
 async fn stay(State(server): State<Arc<Server>>, _: Agent) -> StatusCode {
-    server.custom().last_seen = Instant::now();
+    server.clients().last_seen = Instant::now();
     StatusCode::NO_CONTENT
 }
 
 /// A command wants another build or another port.
 async fn leave(State(server): State<Arc<Server>>, _: Agent) -> StatusCode {
-    if server.custom().tabs > 0 {
+    if server.clients().tabs > 0 {
         return StatusCode::CONFLICT;
     }
     server.dismissal.notify_one();

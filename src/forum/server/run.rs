@@ -28,14 +28,14 @@ const ROUND: Duration = Duration::from_secs(5);
 pub struct Server {
     pub home: Home,
     pub(super) address: Address,
-    custom: Mutex<Custom>,
+    clients: Mutex<Clients>,
     /// The files that each review's page has asked for.
     assets: Mutex<HashMap<SessionId, BTreeSet<PathBuf>>>,
     pub dismissal: Notify,
 }
 
 /// Who uses the server.
-pub struct Custom {
+pub struct Clients {
     pub tabs: usize,
     pub last_seen: Instant,
 }
@@ -51,7 +51,7 @@ pub fn run(home: Home, journal: &dyn Progress) -> Result<()> {
     let server = Arc::new(Server {
         address: Address::load(&home.forum_server())?.context("the server has no address")?,
         home,
-        custom: Mutex::new(Custom { tabs: 0, last_seen: Instant::now() }),
+        clients: Mutex::new(Clients { tabs: 0, last_seen: Instant::now() }),
         assets: Mutex::default(),
         dismissal: Notify::new(),
     });
@@ -78,8 +78,8 @@ pub fn run(home: Home, journal: &dyn Progress) -> Result<()> {
 }
 
 impl Server {
-    pub fn custom(&self) -> MutexGuard<'_, Custom> {
-        self.custom.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn clients(&self) -> MutexGuard<'_, Clients> {
+        self.clients.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn with_assets<T>(
@@ -96,7 +96,7 @@ impl Server {
     }
 
     async fn until_idle(&self) {
-        while self.holds_post() && !self.custom().is_idle() {
+        while self.holds_post() && !self.clients().is_idle() {
             tokio::time::sleep(ROUND).await;
         }
     }
@@ -116,7 +116,7 @@ impl Server {
     }
 }
 
-impl Custom {
+impl Clients {
     fn is_idle(&self) -> bool {
         self.tabs == 0 && self.last_seen.elapsed() > IDLE
     }

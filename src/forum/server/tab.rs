@@ -17,7 +17,7 @@ use crate::forum::review::Review;
 use crate::os::watch::Watch;
 
 /// For what no file event tells: that a commander has died, or a soldier has spoken.
-const GLANCE: Duration = Duration::from_secs(2);
+const POLL_INTERVAL: Duration = Duration::from_secs(2);
 
 /// The least time between two looks that no edit asked for, should a watched folder be busy.
 const BREATH: Duration = Duration::from_millis(40);
@@ -27,7 +27,7 @@ pub async fn attend(server: Arc<Server>, review: Review, mut socket: WebSocket) 
     let (news, mut news_to_send) = channel(1);
     let watch = Watch::new();
     let nudge = watch.nudger();
-    server.custom().tabs += 1;
+    server.clients().tabs += 1;
     let tab = Tab { server: server.clone(), review, edits: edits_to_make, news };
     thread::spawn(move || tab.serve(watch));
     loop {
@@ -48,9 +48,9 @@ pub async fn attend(server: Arc<Server>, review: Review, mut socket: WebSocket) 
     }
     drop(edits);
     nudge.send();
-    let mut custom = server.custom();
-    custom.tabs -= 1;
-    custom.last_seen = Instant::now();
+    let mut clients = server.clients();
+    clients.tabs -= 1;
+    clients.last_seen = Instant::now();
 }
 
 struct Tab {
@@ -78,7 +78,7 @@ impl Tab {
                 Ok(batch) => Some(batch),
                 Err(mpsc::RecvTimeoutError::Disconnected) => return,
                 Err(mpsc::RecvTimeoutError::Timeout) => {
-                    watch.wait(GLANCE);
+                    watch.wait(POLL_INTERVAL);
                     self.edits.try_recv().ok()
                 }
             };

@@ -120,7 +120,7 @@ impl<'a> View<'a> {
     /// Draws the muster again if it may have changed.
     fn muster(&mut self, key: &ProjectKey, file: &Path, watch: &mut Watch) -> Result<()> {
         let store = self.review.home.project(key);
-        let folders = [store.tasks(), store.owed_decisions()];
+        let folders = [store.tasks(), store.pending_decisions()];
         for folder in &folders {
             atomic::make_folder(folder)?;
             watch.add(folder);

@@ -13,7 +13,7 @@ use walkdir::WalkDir;
 
 use crate::git::changes::ChangedPaths;
 use crate::git::head::operation_in;
-use crate::git::locks::{PATIENCE, PAUSE};
+use crate::git::locks::{LOCK_TIMEOUT, PAUSE};
 use crate::git::program::{Run, path_of, records};
 use crate::git::running::{self, Place, RunningGit};
 use crate::git::worktree::is_camp;
@@ -48,7 +48,7 @@ impl Repo {
         ensure!(
             !git_dirs.iter().any(|git_dir| carries(&git_dir)),
             refusal!("a half-done `git rebase --update-refs` is to move {branch}")
-                .mend("finish or abort it first")
+                .hint("finish or abort it first")
         );
 
         let mut checkout = None;
@@ -57,11 +57,11 @@ impl Repo {
             let (repo, place) = (Repo::open(path), path.display());
             let repo = repo.with_context(|| {
                 refusal!("{branch} is checked out in {place}, which cannot be opened")
-                    .mend("if it is gone for good, run `git worktree prune`")
+                    .hint("if it is gone for good, run `git worktree prune`")
             })?;
             if let Some(operation) = operation_in(repo.own_dir()) {
                 let undo = if operation == "bisect" { "reset" } else { "--abort" };
-                bail!(refusal!("a `git {operation}` of {branch} is half done in {place}").mend(
+                bail!(refusal!("a `git {operation}` of {branch} is half done in {place}").hint(
                     format!("finish it, or run `git -C {} {operation} {undo}`", shell::quote(path))
                 ));
             }
@@ -71,7 +71,7 @@ impl Repo {
                     refusal!(
                         "{branch} is checked out twice, and only one worktree could follow it"
                     )
-                    .mend("`git worktree list` shows where")
+                    .hint("`git worktree list` shows where")
                 );
             }
         }
@@ -83,7 +83,7 @@ impl Repo {
         let start = Instant::now();
         loop {
             let follower = self.follower_of(branch, root);
-            if follower.is_ok() || start.elapsed() > PATIENCE {
+            if follower.is_ok() || start.elapsed() > LOCK_TIMEOUT {
                 return follower;
             }
             if self.head_mover(None, |git_dir| !is_camp(git_dir))?.is_none() {

@@ -109,7 +109,7 @@ impl<'a> LockedIndex<'a> {
         ensure!(
             obstacles.is_empty(),
             refusal!("{files} in {} would be overwritten", git.folder().display())
-                .mend("commit what is there or move it away, and land again")
+                .hint("commit what is there or move it away, and land again")
         );
         Ok(())
     }

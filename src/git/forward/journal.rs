@@ -122,7 +122,7 @@ impl Journal {
                 Err(error) => {
                     let place = Path::new(&noted.worktree);
                     return atomic::remove(&self.path).and(Err(error.context(
-                        refusal!("some files in {} could not be put back", place.display()).mend(
+                        refusal!("some files in {} could not be put back", place.display()).hint(
                             format!(
                                 "`git -C {} status` shows them, and `git restore` brings them back",
                                 shell::quote(place)

@@ -101,7 +101,7 @@ impl Forwarder {
             let outcome = steps::perform(&repo, root, &serde_json::from_str(&order?)?);
             let failed = |error: Error| Report::Failed {
                 error: format!("{error:#}"),
-                hints: Refusal::mends_of(&error),
+                hints: Refusal::hints_of(&error),
             };
             report((serde_json::to_string(&outcome.unwrap_or_else(failed))? + "\n").as_bytes())?;
         }
@@ -138,9 +138,9 @@ impl Forwarder {
             _ if has_arrived => Ok(Some(Moved { follower: None })),
             Some(Report::Moved { .. } | Report::Overtaken) => Ok(None),
             Some(Report::Failed { error, hints }) => {
-                bail!(hints.into_iter().fold(Refusal::new(error), Refusal::mend))
+                bail!(hints.into_iter().fold(Refusal::new(error), Refusal::hint))
             }
-            None => bail!(refusal!("the fast-forward was killed, and is undone").mend("try again")),
+            None => bail!(refusal!("the fast-forward was killed, and is undone").hint("try again")),
         }
     }
 }

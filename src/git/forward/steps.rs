@@ -13,7 +13,7 @@ use super::transaction::Transaction;
 use super::{FastForward, Report};
 use crate::git::Repo;
 use crate::git::head::operation_in;
-use crate::git::locks::{PATIENCE, PAUSE, lock_of};
+use crate::git::locks::{LOCK_TIMEOUT, PAUSE, lock_of};
 use crate::git::running::RunningGit;
 use crate::refusal::refusal;
 use crate::store::atomic;
@@ -54,19 +54,19 @@ impl Steps<'_> {
                 Break(report) => return Ok(report),
                 Continue(obstacle) => obstacle,
             };
-            if start.elapsed() > PATIENCE {
+            if start.elapsed() > LOCK_TIMEOUT {
                 bail!(match obstacle {
                     Obstacle::Git(RunningGit { command, process }) => {
                         refusal!(
                             "a `git {command}` of yours is still running, as process {}",
                             process.pid
                         )
-                        .mend("land again once it has ended")
+                        .hint("land again once it has ended")
                     }
                     Obstacle::IndexLock(git_dir) =>
                         self.repo.locks().held(&git_dir.join("index.lock")),
                     Obstacle::Switched => {
-                        refusal!("{branch} keeps being checked out and left").mend("try again")
+                        refusal!("{branch} keeps being checked out and left").hint("try again")
                     }
                 });
             }
@@ -132,7 +132,7 @@ impl Steps<'_> {
 
         // One that began just now has read the old commit. It fails on the lock, or is made good.
         let start = Instant::now();
-        while mover()?.is_some() && start.elapsed() < PATIENCE {
+        while mover()?.is_some() && start.elapsed() < LOCK_TIMEOUT {
             thread::sleep(PAUSE);
         }
         let warning = self.reconcile(index.as_ref()).err().map(|error| {

@@ -62,7 +62,7 @@ impl Harness for Claude {
         Some(vec![format!("--resume={conversation}").into()])
     }
 
-    fn reviewer(&self, effort: Option<&str>, desk: &Path) -> Option<Vec<OsString>> {
+    fn reviewer(&self, effort: Option<&str>, shared_dir: &Path) -> Option<Vec<OsString>> {
         let flags = [
             "--print",
             "--tools=Read,Grep,Glob",
@@ -74,7 +74,7 @@ impl Harness for Claude {
         ];
         let effort = effort.into_iter().flat_map(|effort| ["--effort", effort]);
         let words = flags.into_iter().chain(effort).chain(["--add-dir"]).map(OsString::from);
-        Some(words.chain([desk.into()]).collect())
+        Some(words.chain([shared_dir.into()]).collect())
     }
 
     fn session_variables(&self) -> &'static [&'static str] {
@@ -117,14 +117,14 @@ fn mode(turn: &Turn) -> &'static str {
 
 fn permissions(turn: &Turn) -> Value {
     let git = GIT_COMMANDS.iter().map(|command| format!("Bash(git {command} *)"));
-    let folders = turn.desks.iter().map(AsRef::as_ref).chain([turn.camp]);
+    let folders = turn.shared_dirs.iter().map(AsRef::as_ref).chain([turn.camp]);
     // A rule's path starts from the project, unless it has two slashes in front.
     let edits = folders.map(|folder| format!("Edit(/{}/**)", folder.display()));
     json!({
         "allow": git.chain(edits).collect::<Vec<_>>(),
         // Its dialog cannot be answered from outside. The brief says how to ask.
         "deny": ["AskUserQuestion"],
-        "additionalDirectories": turn.desks,
+        "additionalDirectories": turn.shared_dirs,
     })
 }
 

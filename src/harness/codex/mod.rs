@@ -49,7 +49,7 @@ impl Harness for Codex {
             launch.args(["--dangerously-bypass-approvals-and-sandbox"]);
         } else {
             launch.args(["--sandbox=workspace-write", NEVER_ASK]);
-            for folder in turn.git_dirs.iter().chain(turn.desks) {
+            for folder in turn.git_dirs.iter().chain(turn.shared_dirs) {
                 launch.option("--add-dir", Some(folder));
             }
         }
@@ -65,7 +65,7 @@ impl Harness for Codex {
         Some(vec!["resume".into(), conversation.into()])
     }
 
-    fn reviewer(&self, effort: Option<&str>, _desk: &Path) -> Option<Vec<OsString>> {
+    fn reviewer(&self, effort: Option<&str>, _shared_dir: &Path) -> Option<Vec<OsString>> {
         let flags = ["exec", "--sandbox=read-only", NEVER_ASK, "--ignore-rules", "--ephemeral"];
         Some(flags.into_iter().map(OsString::from).chain(effort.map(effort_flag)).collect())
     }

@@ -85,7 +85,11 @@ fn permissions(turn: &Turn) -> Result<Value> {
         Some(Value::Object(by_path)) => by_path,
         for_all => for_all.map(|action| ("*".to_owned(), action)).into_iter().collect(),
     };
-    outside.extend(turn.desks.iter().map(|desk| (format!("{}/*", desk.display()), json!("allow"))));
+    outside.extend(
+        turn.shared_dirs
+            .iter()
+            .map(|shared_dir| (format!("{}/*", shared_dir.display()), json!("allow"))),
+    );
     rules.insert("external_directory".into(), outside.into());
     // Its `question` dialog cannot be answered from outside. The brief says how to ask.
     rules.insert("question".into(), json!("deny"));

@@ -44,7 +44,7 @@ impl Harness for Pi {
         Some(vec!["--session-id".into(), conversation.into()])
     }
 
-    fn reviewer(&self, effort: Option<&str>, _desk: &Path) -> Option<Vec<OsString>> {
+    fn reviewer(&self, effort: Option<&str>, _shared_dir: &Path) -> Option<Vec<OsString>> {
         let flags = ["--print", "--tools", "read,grep,find,ls", "--no-approve", "--no-session"];
         let effort = effort.into_iter().flat_map(|effort| ["--thinking", effort]);
         Some(flags.into_iter().chain(effort).map(OsString::from).collect())

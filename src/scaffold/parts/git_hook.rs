@@ -64,8 +64,8 @@ pub fn plan(draft: &mut Draft, repo: &Repo) -> Result<()> {
     match marked(&source) {
         Err(line) => {
             let message = format!("left alone: the marker on line {line} has no partner");
-            let mend = "delete vexillum's lines from it, then run this again";
-            draft.notice(NoticeKind::Failed, &message, Some(mend));
+            let hint = "delete vexillum's lines from it, then run this again";
+            draft.notice(NoticeKind::Failed, &message, Some(hint));
         }
         Ok(Some(span)) if draft.is_wanted => source.splice(span, &lines),
         Ok(Some(span)) => remove(&mut source, span),
@@ -120,11 +120,11 @@ fn has_obstacle(draft: &mut Draft, file: &File, source: &Source) -> bool {
     } else if !is_shell_script(source) {
         advise(draft, "it is not a shell script", &file.path, "a call of `vx check`");
     } else if file.content.as_ref().is_some_and(|content| !content.is_executable()) {
-        let mend = "make it executable or delete it, then run `vx upgrade`";
+        let hint = "make it executable or delete it, then run `vx upgrade`";
         draft.notice(
             NoticeKind::Advice,
             "left alone: it is not executable, so git skips it",
-            Some(mend),
+            Some(hint),
         );
     } else {
         return false;
@@ -138,8 +138,8 @@ fn advise(draft: &mut Draft, obstacle: &str, file: &Path, addition: &str) {
     let text = String::from_utf8_lossy(&bytes);
     if draft.is_wanted && !["vx check", "vexillum-check", BEGIN].iter().any(|it| text.contains(it))
     {
-        let mend = format!("add {addition} to {}", draft.tree.name_of(file));
-        draft.notice(NoticeKind::Advice, &format!("left alone: {obstacle}"), Some(&mend));
+        let hint = format!("add {addition} to {}", draft.tree.name_of(file));
+        draft.notice(NoticeKind::Advice, &format!("left alone: {obstacle}"), Some(&hint));
     }
 }
 

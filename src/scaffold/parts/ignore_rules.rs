@@ -14,8 +14,8 @@ const RULES: [&str; 4] = ["forum/", "backups/", "*.backup", "*.backup.*"];
 pub fn plan(draft: &mut Draft) -> Result<()> {
     draft.because("keeps forum pages and backups out of git");
     if !draft.is_wanted && !draft.receipt.added.is_empty() && hides_something(draft)? {
-        let mend = "delete them and this file once you need them no more";
-        draft.notice(NoticeKind::Kept, "kept: forum pages or backups lie beside it", Some(mend));
+        let hint = "delete them and this file once you need them no more";
+        draft.notice(NoticeKind::Kept, "kept: forum pages or backups lie beside it", Some(hint));
         return Ok(());
     }
     draft.keep_lines(if draft.is_wanted { &RULES } else { &[] })

@@ -115,9 +115,9 @@ fn keep_drifted(
 
     let line = source.line_number(block.span.start);
     let message = format!("the vexillum block on line {line} was edited, and is left alone");
-    let mend = "move your words outside the markers; `vx upgrade --force` backs the block up and \
+    let hint = "move your words outside the markers; `vx upgrade --force` backs the block up and \
         replaces it";
-    draft.notice(NoticeKind::Kept, &message, Some(mend)).withheld =
+    draft.notice(NoticeKind::Kept, &message, Some(hint)).withheld =
         Some(Change::to(before, Some(forced.to_bytes())));
     Ok(())
 }
@@ -153,8 +153,8 @@ fn withdraw(draft: &mut Draft, source: &mut Source) -> Result<()> {
         !matches!(state, State::Current | State::Stale)
     };
     if !strays.is_empty() || block.as_ref().is_some_and(is_edited) {
-        let mend = "delete it by hand if you do not want it";
-        draft.notice(NoticeKind::Kept, "its vexillum block was edited, and is kept", Some(mend));
+        let hint = "delete it by hand if you do not want it";
+        draft.notice(NoticeKind::Kept, "its vexillum block was edited, and is kept", Some(hint));
     } else if let Some(block) = block {
         draft.because("the vexillum block");
         source.cut(block.lines);

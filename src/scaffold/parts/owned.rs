@@ -34,8 +34,8 @@ pub fn plan(draft: &mut Draft, what: &str, shipped: &Bundle, backup: &Path) -> R
     if found.iter().all(|(name, content)| wanted.get(name) == Some(content)) {
         draft.because(what);
     } else if draft.receipt.hash.is_none() {
-        let mend = "to get the one that vx ships, move yours aside and run `vx upgrade`";
-        draft.notice(NoticeKind::Kept, "left alone: vx did not install it", Some(mend));
+        let hint = "to get the one that vx ships, move yours aside and run `vx upgrade`";
+        draft.notice(NoticeKind::Kept, "left alone: vx did not install it", Some(hint));
         return Ok(());
     } else if is_as_installed(draft, &found) {
         draft.because("brought up to date");
@@ -43,8 +43,8 @@ pub fn plan(draft: &mut Draft, what: &str, shipped: &Bundle, backup: &Path) -> R
         draft.because("your edits replaced");
         draft.back_up(backup, &found)?;
     } else {
-        let mend = "`vx upgrade --force` backs it up and replaces it";
-        draft.notice(NoticeKind::Kept, "left alone: it was edited", Some(mend));
+        let hint = "`vx upgrade --force` backs it up and replaces it";
+        draft.notice(NoticeKind::Kept, "left alone: it was edited", Some(hint));
         return Ok(());
     }
     record(draft, shipped);

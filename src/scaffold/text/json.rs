@@ -44,7 +44,7 @@ impl<'edit> Json<'edit> {
         }
         let text = String::from_utf8_lossy(self.source.slice(0..self.source.ascii().len()));
         let mut root: Value = serde_json::from_str(&text).map_err(|error| {
-            refusal!("it is not valid JSON: {error}").mend(input::json_mend(&text, &error))
+            refusal!("it is not valid JSON: {error}").hint(input::json_hint(&text, &error))
         })?;
         Ok(root.pointer_mut(pointer).map(Value::take))
     }
@@ -67,7 +67,7 @@ impl<'edit> Json<'edit> {
                     None => "the value".into(),
                 };
                 let kind = if empty.is_array() { "a list" } else { "an object" };
-                bail!(refusal!("{what} on line {line} should be {kind}").mend("correct that line"));
+                bail!(refusal!("{what} on line {line} should be {kind}").hint("correct that line"));
             }
             None if pointer.is_empty() => self.source.splice(0..0, "{}\n"),
             None => self.set(pointer, empty)?,

@@ -35,7 +35,7 @@ impl Source {
         if let Some(fence) = Code::of(self).around(self.ascii().trim_end().len() - 1) {
             bail!(
                 refusal!("the code fence on line {} is never closed", self.line_number(fence))
-                    .mend("close it, then run this again")
+                    .hint("close it, then run this again")
             );
         }
         Ok(())

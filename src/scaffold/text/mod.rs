@@ -38,7 +38,7 @@ impl Source {
         let has_bom = bytes.starts_with(BOM);
         let bytes = bytes.strip_prefix(BOM).unwrap_or(bytes);
         let source = Self { has_bom, bytes: bytes.into(), ascii: mask(bytes) };
-        let not_text = |cause| refusal!("{cause}").mend("save it as UTF-8, then run this again");
+        let not_text = |cause| refusal!("{cause}").hint("save it as UTF-8, then run this again");
         ensure!(encoding_rs::Encoding::for_bom(bytes).is_none(), not_text("it is UTF-16".into()));
         if let Some(line) = source.ascii.find('\0').map(|at| source.line_number(at)) {
             return Err(not_text(format!("line {line} has a NUL byte, as UTF-16 does")).into());

@@ -25,7 +25,7 @@ impl Home {
         let chosen = env::var_os(variable::HOME).filter(|path| !path.is_empty()).map(PathBuf::from);
         let path = chosen
             .or_else(|| Some(dirs::home_dir()?.join(USUAL_NAME)))
-            .with_context(|| refusal!("there is no home folder").mend("set VX_HOME or HOME"))?;
+            .with_context(|| refusal!("there is no home folder").hint("set VX_HOME or HOME"))?;
         // git reports canonical paths.
         Ok(Self(atomic::resolve(&path::absolute(path)?)))
     }
@@ -84,7 +84,7 @@ table! { Home, ROWS:
     awaiter(pid: u32) in awaiters = "sentinel-awaiters/{pid}.json",
         Safe("nothing; its awaiter writes it again");
     /// The project in which a live commander waits, and how fast its wakes have come.
-    post(pid: u32) in posts = "sentinel-posts/{pid}.json", Safe("nothing; its next awaiter writes it again");
+    commander_state(pid: u32) in commander_states = "sentinel-posts/{pid}.json", Safe("nothing; its next awaiter writes it again");
     /// A task whose supervisor the sentinel watches.
     watched(id: TaskId) in watch_list = "sentinel-watch/{id}.json",
         Safe("a crash of that supervisor is found only by the next command");

@@ -23,12 +23,12 @@ table! { ProjectStore, ROWS:
     task(id: TaskId) in tasks = "tasks/{id}.json",
         Unsafe("its camp and branch become orphans; use `vx strike`");
     /// Marks a task as not struck, so that struck ones need not be read.
-    roster_entry(id: TaskId) in roster = "roster/{id}",
+    unstruck_entry(id: TaskId) in unstruck_index = "roster/{id}",
         SafeWhen("the whole folder goes, which is then made again");
     /// Held while a task is named, or is given a place among the running.
-    roster_lock() = "roster.lock", SafeWhen("no task is being dispatched");
+    unstruck_lock() = "roster.lock", SafeWhen("no task is being dispatched");
     /// A task that this project sent into another one.
-    abroad(id: TaskId) in tasks_abroad = "abroad/{id}.json",
+    cross_project_task(id: TaskId) in cross_project_tasks = "abroad/{id}.json",
         Safe("the task can be named only from its own project");
     /// A wake that waits for the commander.
     wake(id: TaskId) in wakes = "wakes/{id}.json", Safe("one notice is lost");
@@ -43,7 +43,7 @@ table! { ProjectStore, ROWS:
     claimed_forum_wake(session: &str, claim: &str) = "wakes/forum/{session}.json.claimed-{claim}",
         Safe("one notice may be lost");
     /// A decision that the general owes.
-    owed_decision(id: &str) in owed_decisions = "pending/{id}.json", Safe("it is forgotten");
+    pending_decision(id: &str) in pending_decisions = "pending/{id}.json", Safe("it is forgotten");
     /// A scout's report, written by the scout.
     report(agent: &str, id: TaskId) in reports = "reports/{agent}-{id}.md", SafeWhen("it is read");
     /// A pause, written by the soldier.

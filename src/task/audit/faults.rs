@@ -160,9 +160,9 @@ impl Fault {
         let camp = |slot: &u32| Pool::of(project).path(*slot).display().to_string();
         let fix = |how: &str| format!("`vx doctor --fix` {how}");
         let adopt = || fix("gives it a task, which you can land or strike");
-        let (what, mend) = match self {
+        let (what, hint) = match self {
             Self::DamagedRecord(error) | Self::DamagedPool(error) => {
-                (format!("{error:#}"), Refusal::mends_of(error).join("; "))
+                (format!("{error:#}"), Refusal::hints_of(error).join("; "))
             }
             Self::UnlistedCamp(slot, _) => {
                 (format!("the pool does not list the camp {}", camp(slot)), fix("enters it"))
@@ -245,6 +245,6 @@ impl Fault {
                 | Self::Salvage(_)
                 | Self::GitLock(_, Owner::Alive(_))
         );
-        Finding { broken: !is_harmless, what, mend }
+        Finding { broken: !is_harmless, what, hint }
     }
 }

@@ -1,10 +1,10 @@
 //! Damaged state, and tasks, camps and branches that have lost each other.
 //!
-//! No mend deletes work. Whatever has no task is given one, so that the usual commands can show it,
+//! No repair deletes work. Whatever has no task is given one, so that the usual commands can show it,
 //! land it or strike it.
 
 mod faults;
-mod mends;
+mod repairs;
 
 use anyhow::Result;
 
@@ -13,10 +13,10 @@ use crate::project::Project;
 
 #[derive(Debug)]
 pub struct Finding {
-    /// Whether something does not work until it is mended. If not, it is only worth knowing.
+    /// Whether something does not work until it is repaired. If not, it is only worth knowing.
     pub broken: bool,
     pub what: String,
-    pub mend: String,
+    pub hint: String,
 }
 
 /// What is amiss in the project's state. It takes no lock and changes no record.
@@ -24,19 +24,19 @@ pub fn findings(project: &Project) -> Result<Vec<Finding>> {
     Ok(faults::find(project)?.iter().map(|fault| fault.describe(project)).collect())
 }
 
-/// Mends what it can, and says what it did. A fault that it fails to mend is a warning.
+/// Repairs what it can, and says what it did. A fault that it fails to repair is a warning.
 pub fn repair(project: &Project, progress: &dyn Progress) -> Result<Vec<String>> {
     let (mut done, mut tried) = (Vec::new(), Vec::new());
-    // One mend can settle other faults or bring new ones to light, so each is followed by a look.
+    // One repair can settle other faults or bring new ones to light, so each is followed by a look.
     loop {
         let faults = faults::find(project)?.into_iter();
         let mut named = faults.map(|fault| (fault.describe(project).what, fault));
         let Some((what, fault)) = named.find(|(what, _)| !tried.contains(what)) else {
             return Ok(done);
         };
-        match mends::apply(project, fault, progress) {
-            Ok(deed) => done.extend(deed),
-            Err(error) => progress.warn(&format!("{what}, and that cannot be mended: {error:#}")),
+        match repairs::apply(project, fault, progress) {
+            Ok(summary) => done.extend(summary),
+            Err(error) => progress.warn(&format!("{what}, and that cannot be repaired: {error:#}")),
         }
         tried.push(what);
     }

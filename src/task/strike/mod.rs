@@ -5,8 +5,8 @@
 //! next `strike`, `restore` or `doctor --fix`.
 
 mod attempt;
-mod stakes;
-mod stranded;
+mod missing_repository;
+mod unlanded_work;
 
 use std::fs;
 use std::path::PathBuf;
@@ -15,15 +15,15 @@ use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
 pub use attempt::Attempt;
-pub use stranded::strike_stranded;
+pub use missing_repository::strike_without_repository;
 
-use super::{Kind, Records, Status, Target, Task, TaskName, halt, merged, repair};
+use super::{Kind, Records, Status, Target, Task, TaskName, merged, repair, stop};
 use crate::camp::{Contents, Fate, Pool};
 use crate::progress::Progress;
 use crate::project::Project;
 use crate::refusal::{DiskFault, refusal};
 use crate::store::TaskId;
-use stakes::Stakes;
+use unlanded_work::UnlandedWork;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
@@ -56,10 +56,10 @@ pub struct Shelved {
     pub salvage: Option<PathBuf>,
 }
 
-/// Strikes the task. This takes its reservation, so the caller must not hold that.
+/// Strikes the task. This takes its lock, so the caller must not hold that.
 pub fn strike(target: &Target, options: Options, progress: &dyn Progress) -> Result<Struck> {
     let (project, records) = (&target.project, target.records());
-    let _reservation = records.reserve(&target.task, progress)?;
+    let _lock = records.lock(&target.task, progress)?;
     let id = target.task.id;
     let attempt = || try_strike(project, id, options, progress);
     if options.discard && !options.dry_run {
@@ -80,8 +80,8 @@ fn with_repair<T>(
         if task.needs_supervisor() || DiskFault::behind(&error).is_some() {
             return Err(error);
         }
-        let Ok(Some(deed)) = repair::repair_or_disown(project, &task) else { return Err(error) };
-        progress.warn(&deed);
+        let Ok(Some(summary)) = repair::repair_or_disown(project, &task) else { return Err(error) };
+        progress.warn(&summary);
         attempt()
     })
 }
@@ -93,7 +93,7 @@ fn try_strike(
     progress: &dyn Progress,
 ) -> Result<Struck> {
     let records = Records::of(project);
-    let task = halt::refresh(&records, records.get(id)?)?;
+    let task = stop::refresh(&records, records.get(id)?)?;
     let already = task.status() == Status::Struck;
     let report = |discarded, shelved| {
         Ok(Struck { id: task.id, name: task.name.clone(), already, discarded, shelved })
@@ -109,26 +109,30 @@ fn try_strike(
     let look = |task: &Task| -> Result<_> {
         progress.step(&format!("Looking over the work of {}", task.name));
         let contents = pool.contents(task.id, &task.camp_branch)?;
-        let stakes = Stakes::of(project, task, &contents)?;
+        let unlanded = UnlandedWork::of(project, task, &contents)?;
         if !options.discard {
-            stakes.refuse(task)?;
+            unlanded.refuse(task)?;
         }
-        Ok((contents, stakes.each))
+        Ok((contents, unlanded.each))
     };
     // A strike that is refused ends no process. But one that lives on may write after the look.
-    let is_live = task.status() == Status::Running || halt::has_processes(task.id)?;
+    let is_live = task.status() == Status::Running || stop::has_processes(task.id)?;
     let early = (options.dry_run || !(options.discard && is_live)).then(|| look(&task));
     let early = early.transpose()?;
     if !options.force {
         refuse_missing_report(&records, &task)?;
     }
     if options.dry_run {
-        return report(early.map(|(_, stakes)| stakes).unwrap_or_default(), Shelved::default());
+        return report(early.map(|(_, unlanded)| unlanded).unwrap_or_default(), Shelved::default());
     }
-    let halted = halt::halt(&records, task.id)?;
-    let (contents, discarded) = early.filter(|_| !is_live).map_or_else(|| look(&halted), Ok)?;
+    let interrupted = stop::interrupt(&records, task.id)?;
+    let (contents, discarded) =
+        early.filter(|_| !is_live).map_or_else(|| look(&interrupted), Ok)?;
     let reason = (!discarded.is_empty()).then(|| "its work was discarded".to_owned());
-    report(discarded, put_away(project, &halted, &contents, (Status::Struck, reason), progress)?)
+    report(
+        discarded,
+        put_away(project, &interrupted, &contents, (Status::Struck, reason), progress)?,
+    )
 }
 
 /// Whether the task's work is in, and its soldier is not running.
@@ -137,13 +141,13 @@ pub fn is_landed(Target { project, task }: &Target) -> Result<bool> {
 }
 
 /// Ends the task's live attempt, snapshots it, and gives up its camp and branch. The task is left
-/// `interrupted`, and `vx restore` undoes it all. The caller holds the reservation, and a wake follows
+/// `interrupted`, and `vx restore` undoes it all. The caller holds the task's lock, and a wake follows
 /// unless it gives the task another status before it lets go of that.
 pub fn shelve(project: &Project, id: TaskId, progress: &dyn Progress) -> Result<Shelved> {
     let (pool, records) = (Pool::of(project), Records::of(project));
     refuse_bad_settings(project)?;
     with_repair(project, id, progress, || {
-        let task = halt::halt(&records, id)?;
+        let task = stop::interrupt(&records, id)?;
         refuse_lost_camp(pool, &task)?;
         let contents = pool.contents(id, &task.camp_branch)?;
         let reason = Some("its work was put away, and `vx restore` brings it back".to_owned());
@@ -151,7 +155,7 @@ pub fn shelve(project: &Project, id: TaskId, progress: &dyn Progress) -> Result<
     })
 }
 
-/// Takes from a struck task what a killed command has left it. The caller holds the reservation.
+/// Takes from a struck task what a killed command has left it. The caller holds the task's lock.
 pub(super) fn finish(project: &Project, task: &Task, progress: &dyn Progress) -> Result<Shelved> {
     let pool = Pool::of(project);
     if pool.slot_of(task.id)?.is_none() {
@@ -160,7 +164,7 @@ pub(super) fn finish(project: &Project, task: &Task, progress: &dyn Progress) ->
         }
         return Ok(Shelved::default());
     }
-    let task = halt::halt(&Records::of(project), task.id)?;
+    let task = stop::interrupt(&Records::of(project), task.id)?;
     let contents = pool.contents(task.id, &task.camp_branch)?;
     put_away(project, &task, &contents, (Status::Struck, task.reason.clone()), progress)
 }
@@ -198,12 +202,12 @@ fn put_away(
             .map(|it| it.number)
             .or(task.internal.put_away)
             .filter(|_| status != Status::Struck);
-        if status == Status::Struck { Ok(()) } else { halt::hold_wake_back(&records, task) }
+        if status == Status::Struck { Ok(()) } else { stop::hold_wake_back(&records, task) }
     })?;
     let vacated = pool.vacate(contents, snapshot.as_ref(), rest, keep, progress);
     let vacated = vacated.with_context(|| {
         refusal!("the work of {} is saved, but its camp is not cleared", task.name)
-            .mend("mend that, and run `vx doctor --fix`")
+            .hint("fix that, and run `vx doctor --fix`")
     })?;
     let snapshot = snapshot.map(|snapshot| snapshot.reference());
     Ok(Shelved { snapshot, camp: vacated.camp, salvage: vacated.salvage })
@@ -220,7 +224,7 @@ fn refuse_lost_camp(pool: Pool, task: &Task) -> Result<()> {
     ensure!(
         !is_there || pool.slot_of(task.id)?.is_some(),
         refusal!("the pool has lost track of the camp of {}", task.name)
-            .mend("`vx doctor --fix` brings them together again")
+            .hint("`vx doctor --fix` brings them together again")
     );
     Ok(())
 }
@@ -232,8 +236,8 @@ fn refuse_missing_report(records: &Records, task: &Task) -> Result<()> {
             || task.status() == Status::Pending
             || fs::metadata(report).is_ok_and(|report| report.len() > 0),
         refusal!("the scout {} left no report", task.name)
-            .mend(format!("`{}` shows what it did", task.command("log")))
-            .mend("`--force` strikes it anyway")
+            .hint(format!("`{}` shows what it did", task.command("log")))
+            .hint("`--force` strikes it anyway")
     );
     Ok(())
 }

@@ -8,15 +8,15 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 
 use super::Supervisor;
-use super::host::Invocation;
+use super::pane_host::Invocation;
 use super::soldier::Soldier;
-use super::station::Station;
+use super::turn_context::TurnContext;
 use crate::camp::{Camp, Pool};
 use crate::excerpt::{self};
 use crate::git::Repo;
 use crate::harness::{self, Input, Turn};
 use crate::os::child::{self};
-use crate::os::processes::{self, GRACE, Signal as Kill};
+use crate::os::processes::{self, GRACE, Signal};
 use crate::os::variable;
 use crate::os::{daemon, socket};
 use crate::project::{Backend, Project};
@@ -45,7 +45,7 @@ impl Supervisor {
     }
 
     /// Starts the harness on the next order.
-    pub(super) fn launch(&mut self, station: &mut Station) -> Result<Soldier> {
+    pub(super) fn launch(&mut self, context: &mut TurnContext) -> Result<Soldier> {
         let mut task = self.task()?;
         if task.reason.is_some() {
             task = self.change(|task| task.advance(Status::Running, None))?;
@@ -54,7 +54,7 @@ impl Supervisor {
         for (_, environment) in self.later_environments.extract_if(.., |(its, _)| *its == order) {
             self.environment = environment;
         }
-        let (invocation, opening, mut soldier) = self.prepare(&task, order, station)?;
+        let (invocation, opening, mut soldier) = self.prepare(&task, order, context)?;
 
         if task.backend == Backend::Headless {
             let stdin = if opening.is_some() { Stdio::piped() } else { Stdio::null() };
@@ -65,12 +65,12 @@ impl Supervisor {
                 soldier.open_input(stdin, opening);
             }
             soldier.pid = Some(process.id());
-            child::follow(process, self.line.reporter())?;
+            child::follow(process, self.socket.reporter())?;
         } else {
             let host =
-                station.host.take().map_or_else(|| self.open_pane(&task, &station.camp), Ok)?;
+                context.host.take().map_or_else(|| self.open_pane(&task, &context.camp), Ok)?;
             socket::send(&host, &invocation).context("its pane closed")?;
-            station.host = Some(host);
+            context.host = Some(host);
         }
         Ok(soldier)
     }
@@ -80,12 +80,12 @@ impl Supervisor {
         &self,
         task: &Task,
         order: Order,
-        Station { project, camp, .. }: &Station,
+        TurnContext { project, camp, .. }: &TurnContext,
     ) -> Result<(Invocation, Option<String>, Soldier)> {
         let store = &self.records.store;
         let (pause, reports) = (self.pause_file(task), self.awaited_reports(task)?);
-        let desks = [store.reports(), store.pauses()];
-        desks.iter().try_for_each(|desk| atomic::make_folder(desk))?;
+        let shared_dirs = [store.reports(), store.pauses()];
+        shared_dirs.iter().try_for_each(|shared_dir| atomic::make_folder(shared_dir))?;
         atomic::remove(&pause)?;
 
         let reports: Vec<&Path> = reports.iter().map(AsRef::as_ref).collect();
@@ -118,7 +118,7 @@ impl Supervisor {
                 project.repo.common_dir().to_owned(),
                 Repo::open(&camp.path)?.own_dir().to_owned(),
             ],
-            desks: &desks,
+            shared_dirs: &shared_dirs,
             hook: in_pane.then_some(&hook),
         })?;
 
@@ -143,7 +143,7 @@ impl Supervisor {
         let title = if launch.dialect.is_some() { harness.program() } else { "its script" };
         let mut soldier = Soldier::new(title, order, launch.dialect);
 
-        soldier.journal = launch.journal.map(|find| self.line.follow_journal(find));
+        soldier.journal = launch.journal.map(|find| self.socket.follow_journal(find));
         Ok((invocation, opening, soldier))
     }
 
@@ -158,25 +158,25 @@ impl Supervisor {
         Ok(vec![daemon::own_binary()?.into(), name.into(), self.run.socket().into()])
     }
 
-    /// Sees the harness's process out. It has `patience` to leave by itself.
-    pub(super) fn dismiss(
+    /// Sees the harness's process out. It has `timeout` to leave by itself.
+    pub(super) fn end_harness(
         &mut self,
         soldier: &mut Soldier,
-        station: &mut Station,
-        patience: Duration,
+        context: &mut TurnContext,
+        timeout: Duration,
     ) {
         soldier.close_input();
-        for (signal, patience) in
-            [(None, patience), (Some(Kill::SIGTERM), GRACE), (Some(Kill::SIGKILL), GRACE)]
+        for (signal, timeout) in
+            [(None, timeout), (Some(Signal::SIGTERM), GRACE), (Some(Signal::SIGKILL), GRACE)]
         {
             if let Some((pid, signal)) = soldier.pid.zip(signal) {
                 processes::signal(pid, signal);
             }
-            let deadline = Instant::now() + patience;
+            let deadline = Instant::now() + timeout;
             while soldier.pid.is_some() {
                 let Some(left) = deadline.checked_duration_since(Instant::now()) else { break };
                 if let Some(signal) = self.listen(left) {
-                    self.hear(signal, soldier, station);
+                    self.take_in(signal, soldier, context);
                 }
             }
         }

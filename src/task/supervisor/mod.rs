@@ -4,43 +4,43 @@
 //! ends. It keeps nothing that matters in memory but the environment: if it dies, the record says
 //! all that a new one needs.
 
-mod commission;
-mod host;
+mod between_turns;
+mod control_socket;
 mod launch;
-mod line;
-mod rest;
+mod lock;
+mod pane_host;
 mod soldier;
-mod station;
 mod turn;
+mod turn_context;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Error, Result};
 
-pub(super) use commission::Commission;
-pub use host::host;
-pub use line::forward;
-pub(super) use line::ring;
+pub use control_socket::forward;
+pub(super) use control_socket::notify;
+pub(super) use lock::SupervisorLock;
+pub use pane_host::host;
 
-use self::line::{Line, Signal};
-use self::rest::Cue;
+use self::between_turns::Next;
+use self::control_socket::{ControlSocket, Incoming};
 use super::environment::Environment;
 use super::log::Log;
 use super::orders::Order;
-use super::{Records, Status, Task, admission, halt};
+use super::{Records, Status, Task, admission, stop};
 use crate::excerpt;
 use crate::store::{Lock, RunDir, TaskId, atomic};
 
-/// How often an idle supervisor reads its record, in case a ring was lost with its ringer.
-const TICK: Duration = Duration::from_secs(5);
+/// How often an idle supervisor reads its record, in case a command died before it could notify.
+const POLL_INTERVAL: Duration = Duration::from_secs(5);
 
 struct Supervisor {
     records: Records,
     id: TaskId,
     run: RunDir,
     log: Log,
-    line: Line,
+    socket: ControlSocket,
     /// That of the command which gave the order for the latest turn.
     environment: Environment,
     /// Those of the commands whose orders are still queued.
@@ -53,55 +53,55 @@ struct Supervisor {
 pub fn supervise(records: Records, id: TaskId) -> Result<()> {
     let lock = Lock::inherit()?;
     let run = records.store.run(id);
-    let (log, line) = (Log::of(run.clone()), Line::new());
+    let (log, socket) = (Log::of(run.clone()), ControlSocket::new());
     let environment = Environment::current();
     let mut supervisor = Supervisor {
         records,
         id,
         run,
         log,
-        line,
+        socket,
         environment,
         later_environments: Vec::new(),
         lock: Some(lock),
     };
-    supervisor.serve().or_else(|error| supervisor.give_up(&error))
+    supervisor.serve().or_else(|error| supervisor.fail(&error))
 }
 
 impl Supervisor {
     fn serve(&mut self) -> Result<()> {
-        self.line.listen_at(&self.run.socket())?;
+        self.socket.listen_at(&self.run.socket())?;
         if !self.await_admission()? {
             return Ok(());
         }
-        let mut station = self.take_station()?;
+        let mut context = self.prepare_camp()?;
         loop {
-            let mut soldier = self.launch(&mut station)?;
-            while let Some(ending) = self.follow_turn(&mut soldier, &mut station)? {
-                match self.conclude(&ending, &mut soldier, &mut station)? {
-                    Cue::General => {}
-                    Cue::Order => break,
-                    Cue::Settle | Cue::Leave => return Ok(()),
+            let mut soldier = self.launch(&mut context)?;
+            while let Some(ending) = self.follow_turn(&mut soldier, &mut context)? {
+                match self.after_turn(&ending, &mut soldier, &mut context)? {
+                    Next::General => {}
+                    Next::Order => break,
+                    Next::Settle | Next::Leave => return Ok(()),
                 }
             }
-            self.dismiss(&mut soldier, &mut station, Duration::ZERO);
+            self.end_harness(&mut soldier, &mut context, Duration::ZERO);
         }
     }
 
     /// Fails the task for an error of the supervisor's own, such as a set-up that did not pass.
-    fn give_up(&mut self, error: &Error) -> Result<()> {
+    fn fail(&mut self, error: &Error) -> Result<()> {
         let reason = excerpt::start(&format!("{error:#}"), 500);
         self.log.note(&format!("failed: {reason}"));
         if self.lock.is_none() {
             return Ok(());
         }
-        let _ = halt::end_processes(self.id);
+        let _ = stop::end_processes(self.id);
         let fail = |task: &mut Task| {
             if task.needs_supervisor() {
                 task.settle(Status::Failed, &reason);
             }
         };
-        self.change_or_resign(fail, |_| false).map(drop)
+        self.change_and_maybe_unlock(fail, |_| false).map(drop)
     }
 
     fn task(&self) -> Result<Task> {
@@ -110,17 +110,17 @@ impl Supervisor {
 
     /// What a soldier has said is known here alone, so this waits for room to record it.
     fn change(&self, change: impl FnMut(&mut Task)) -> Result<Task> {
-        self.records.insist(self.id, change, |_| Ok(()))
+        self.records.update_retrying(self.id, change, |_| Ok(()))
     }
 
     /// Changes the record, and in the same step resigns if `stays` then says no. A command that
     /// comes next finds either a supervisor that will see its order, or none.
-    fn change_or_resign(
+    fn change_and_maybe_unlock(
         &mut self,
         change: impl FnMut(&mut Task),
         stays: impl FnOnce(&Task) -> bool,
     ) -> Result<Task> {
-        self.records.insist(self.id, change, |task| {
+        self.records.update_retrying(self.id, change, |task| {
             if !stays(task) {
                 atomic::remove(&self.run.socket())?;
                 self.lock = None;
@@ -129,24 +129,26 @@ impl Supervisor {
         })
     }
 
-    /// The next signal. A ring's environment is kept on the way.
-    fn listen(&mut self, patience: Duration) -> Option<Signal> {
-        match self.line.next(patience)? {
-            Signal::Ring(Some(order)) => {
+    /// What comes next. A notification's environment is kept on the way.
+    fn listen(&mut self, timeout: Duration) -> Option<Incoming> {
+        match self.socket.next(timeout)? {
+            Incoming::Notify(Some(order)) => {
                 self.later_environments.push(order);
-                Some(Signal::Ring(None))
+                Some(Incoming::Notify(None))
             }
-            signal => Some(signal),
+            incoming => Some(incoming),
         }
     }
 
     /// Waits while the task is pending, and says whether it is to run.
     fn await_admission(&mut self) -> Result<bool> {
         let mut merges = admission::Merges::default();
-        while self.change_or_resign(|_| {}, |task| task.status().is_active())?.status()
+        while self.change_and_maybe_unlock(|_| {}, |task| task.status().is_active())?.status()
             == Status::Pending
         {
-            if self.listen(TICK).is_none() && !Lock::is_held(&self.records.home.sentinel_lock()) {
+            if self.listen(POLL_INTERVAL).is_none()
+                && !Lock::is_held(&self.records.home.sentinel_lock())
+            {
                 admission::admit(&self.records, &mut merges)?;
             }
         }

@@ -5,13 +5,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::line::Signal;
+use super::control_socket::Incoming;
 use super::soldier::Soldier;
-use super::station::Station;
-use super::{Supervisor, TICK};
+use super::turn_context::TurnContext;
+use super::{POLL_INTERVAL, Supervisor};
 use crate::excerpt;
 use crate::harness::{Event, Request};
-use crate::os::child::News;
+use crate::os::child::ChildEvent;
 use crate::task::question::Question;
 use crate::task::verdict::Ending;
 use crate::task::{Decision, DecisionKind, Status, Task, steer};
@@ -27,9 +27,9 @@ impl Supervisor {
     pub(super) fn follow_turn(
         &mut self,
         soldier: &mut Soldier,
-        station: &mut Station,
+        context: &mut TurnContext,
     ) -> Result<Option<Ending>> {
-        let (in_pane, start) = (station.host.is_some(), Instant::now());
+        let (in_pane, start) = (context.host.is_some(), Instant::now());
         let (mut lingers, mut awaits_first_word) = (false, in_pane);
         soldier.message.clear();
         if soldier.is_script() {
@@ -46,8 +46,8 @@ impl Supervisor {
                 let Some(ending) = self.handle(event, hook, soldier)? else { continue };
                 soldier.requests.clear();
                 if !in_pane {
-                    let patience = if lingers { Duration::ZERO } else { TIME_TO_LEAVE };
-                    self.dismiss(soldier, station, patience);
+                    let timeout = if lingers { Duration::ZERO } else { TIME_TO_LEAVE };
+                    self.end_harness(soldier, context, timeout);
                 }
                 return Ok(Some(ending));
             }
@@ -58,29 +58,36 @@ impl Supervisor {
                 }
                 return Ok(Some(soldier.ending_by(end)));
             }
-            if in_pane && station.host.is_none() {
+            if in_pane && context.host.is_none() {
                 return Ok(Some(Ending::Vanished("its pane was closed".into())));
             }
             if awaits_first_word && soldier.unheard.is_some() && start.elapsed() > TIME_TO_BEGIN {
                 awaits_first_word = false;
                 self.change(|task| task.flag_silence(NOT_BEGUN))?;
             }
-            match self.listen(TICK) {
-                None | Some(Signal::Ring(_)) => self.pass_answer(soldier)?,
-                Some(signal) => self.hear(signal, soldier, station),
+            match self.listen(POLL_INTERVAL) {
+                None | Some(Incoming::Notify(_)) => self.pass_answer(soldier)?,
+                Some(incoming) => self.take_in(incoming, soldier, context),
             }
         }
     }
 
-    pub(super) fn hear(&self, signal: Signal, soldier: &mut Soldier, station: &mut Station) {
-        match signal {
-            Signal::Hook(event, hook) => soldier.read(&event, Some(hook)),
-            Signal::Child(News::Stdout(bytes)) => soldier.read_stdout(&bytes, &self.log),
-            Signal::Child(News::Stderr(bytes)) => soldier.read_stderr(&bytes, &self.log),
-            Signal::Child(News::Ended(end)) => (soldier.pid, soldier.end) = (None, Some(end)),
-            Signal::Started(pid) => soldier.pid = Some(pid),
-            Signal::PaneClosed => (soldier.pid, station.host) = (None, None),
-            Signal::Ring(_) | Signal::PaneOpened(_) => {}
+    pub(super) fn take_in(
+        &self,
+        incoming: Incoming,
+        soldier: &mut Soldier,
+        context: &mut TurnContext,
+    ) {
+        match incoming {
+            Incoming::Hook(event, hook) => soldier.read(&event, Some(hook)),
+            Incoming::Child(ChildEvent::Stdout(bytes)) => soldier.read_stdout(&bytes, &self.log),
+            Incoming::Child(ChildEvent::Stderr(bytes)) => soldier.read_stderr(&bytes, &self.log),
+            Incoming::Child(ChildEvent::Ended(end)) => {
+                (soldier.pid, soldier.end) = (None, Some(end))
+            }
+            Incoming::Started(pid) => soldier.pid = Some(pid),
+            Incoming::PaneClosed => (soldier.pid, context.host) = (None, None),
+            Incoming::Notify(_) | Incoming::PaneOpened(_) => {}
         }
     }
 
@@ -117,7 +124,7 @@ impl Supervisor {
             Event::Asks(request) => {
                 soldier.requests.push_back((request, hook));
                 if soldier.requests.len() == 1 {
-                    self.put_request(soldier)?;
+                    self.block_on_request(soldier)?;
                 }
             }
             Event::Used(tally) => drop(self.change(|task| task.add_usage(tally))?),
@@ -153,7 +160,7 @@ impl Supervisor {
     }
 
     /// Blocks the task on the soldier's oldest request.
-    fn put_request(&self, soldier: &Soldier) -> Result<()> {
+    fn block_on_request(&self, soldier: &Soldier) -> Result<()> {
         let Some((request, _)) = soldier.requests.front() else { return Ok(()) };
         let action = excerpt::start(&request.action, 4000);
         self.log.note(&format!("blocked: it asks to be allowed {action}"));
@@ -171,7 +178,7 @@ impl Supervisor {
         };
         self.log.note(&format!("answered: {answer}"));
         soldier.answer(&steer::permission(&answer)?);
-        self.put_request(soldier)
+        self.block_on_request(soldier)
     }
 
     /// Forgets the requests that were dealt with in the pane.
@@ -184,7 +191,7 @@ impl Supervisor {
         soldier.requests.retain(|(request, _)| !is_moot(request));
         if was_put {
             self.change(|task| task.advance(Status::Running, None))?;
-            self.put_request(soldier)?;
+            self.block_on_request(soldier)?;
         }
         Ok(())
     }

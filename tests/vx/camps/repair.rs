@@ -14,7 +14,7 @@ fn findings(sandbox: &Sandbox) -> Vec<String> {
 
 /// Checks that `doctor` names the fault, and that `--fix` leaves none.
 #[track_caller]
-fn finds_and_mends(sandbox: &Sandbox, fault: &str) {
+fn finds_and_repairs(sandbox: &Sandbox, fault: &str) {
     let found = findings(sandbox);
     assert!(found.iter().any(|finding| finding.contains(fault)), "{found:?}");
     let outcome = sandbox.vx(["doctor", "--fix"]).run();
@@ -37,7 +37,7 @@ fn a_damaged_or_deleted_pool_is_written_anew_from_the_camps() {
         sandbox.sh(&format!("{damage} camps/pool.json")).within(sandbox.project_store()).ok();
         assert!(task.vx("strike").args(["--discard"]).refused().contains("vx doctor --fix"));
 
-        finds_and_mends(&sandbox, fault);
+        finds_and_repairs(&sandbox, fault);
 
         assert_eq!(sandbox.camp_states(), ["leased", "idle"]);
         assert_eq!(Work::of(&sandbox, &task), work);
@@ -64,7 +64,7 @@ fn a_camp_whose_record_is_damaged_is_left_alone_and_then_given_a_task() {
     assert_eq!((findings(&sandbox).len(), sandbox.read(&record).as_str()), (1, "{"));
 
     fs::remove_file(record).unwrap();
-    finds_and_mends(&sandbox, "has no task");
+    finds_and_repairs(&sandbox, "has no task");
 
     assert_eq!(task.field("name"), format!("recovered-{}", &task.id[..6]));
     assert_eq!(Work::of(&sandbox, &task), work);
@@ -78,7 +78,7 @@ fn what_git_still_has_of_a_deleted_home_is_recovered() {
     sandbox.vx(["sentinel", "stop"]).ok();
     fs::remove_dir_all(sandbox.vx_home()).unwrap();
 
-    finds_and_mends(&sandbox, "does not list");
+    finds_and_repairs(&sandbox, "does not list");
 
     let after = Work::of(&sandbox, &task);
     assert_eq!((after.tip, after.index), (work.tip, work.index));
@@ -90,7 +90,7 @@ fn a_branch_alone_gets_a_task_and_a_camp() {
     sandbox.git(["branch", "vexillum/0123456789abcdef"]).ok();
     sandbox.git(["branch", "vexillum/my-own"]).ok();
 
-    finds_and_mends(&sandbox, "the branch vexillum/0123456789abcdef has no task");
+    finds_and_repairs(&sandbox, "the branch vexillum/0123456789abcdef has no task");
 
     assert_eq!(sandbox.read(sandbox.vx(["path", "recovered-012345"]).ok() + "/README"), "hello\n");
     assert_eq!(sandbox.camp_states(), ["leased"]);
@@ -105,7 +105,7 @@ fn a_camp_that_was_deleted_by_hand_is_made_again_on_its_branch() {
         sandbox.sh(removal).env("C", task.camp()).ok();
 
         if with_doctor {
-            finds_and_mends(&sandbox, "task has lost its camp");
+            finds_and_repairs(&sandbox, "task has lost its camp");
         } else {
             task.vx("prompt").args(["true"]).ok();
             task.settles_as("done");
@@ -122,7 +122,7 @@ fn a_branch_that_was_deleted_under_its_camp_is_made_again() {
     let sandbox = Sandbox::new();
     let (task, work) = busy(&sandbox);
     sandbox.git(["update-ref", "-d", &format!("refs/heads/vexillum/{}", task.id)]).ok();
-    finds_and_mends(&sandbox, "the branch of task is gone");
+    finds_and_repairs(&sandbox, "the branch of task is gone");
     assert_eq!(Work::of(&sandbox, &task), work);
 }
 
@@ -132,7 +132,7 @@ fn a_record_that_names_the_wrong_camp_is_corrected() {
     let (task, work) = busy(&sandbox);
     let record = format!("tasks/{}.json", task.id);
     sandbox.edit_state(&record, |record| record["camp_path"] = sandbox.repo.to_str().into());
-    finds_and_mends(&sandbox, "task has lost its camp");
+    finds_and_repairs(&sandbox, "task has lost its camp");
     assert_eq!(Work::of(&sandbox, &task), work);
 }
 
@@ -147,7 +147,7 @@ fn work_in_an_idle_camp_gets_a_task_unless_it_has_been_taken_out() {
     sandbox.sh("rm loose").within(&undone).ok();
     let before = files(kept.as_ref());
 
-    finds_and_mends(&sandbox, &format!("somebody has worked in the idle camp {kept}"));
+    finds_and_repairs(&sandbox, &format!("somebody has worked in the idle camp {kept}"));
 
     assert_eq!(sandbox.camp_states(), ["leased", "idle"]);
     assert_eq!(files(kept.as_ref()), before);

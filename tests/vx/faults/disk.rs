@@ -23,7 +23,7 @@ impl Fault {
     pub const TOTAL: [Self; 3] = [Self::Pages(0), Self::Inodes(0), Self::ReadOnlyHome];
 
     /// What a command must say of it.
-    pub fn mend(self) -> &'static str {
+    pub fn fix(self) -> &'static str {
         match self {
             Self::ReadOnlyHome => "hint: no work is lost: make that disk writable",
             _ => "hint: no work is lost: make room on that disk",
@@ -64,7 +64,7 @@ impl SmallDisk {
         let disk = statvfs(&self.home()).unwrap();
         // The old options name the owner by an id that a user namespace does not know.
         let resize = |options: &str| format!("mount --options-mode ignore -o remount,{options} ~");
-        let (cause, mend) = match fault {
+        let (cause, fix) = match fault {
             Fault::Pages(left) => {
                 let used = (disk.blocks() - disk.blocks_free()) * disk.fragment_size();
                 (resize(&format!("size={}", used + left * PAGE)), resize(AMPLE))
@@ -79,7 +79,7 @@ impl SmallDisk {
         };
         self.sh(&cause).ok();
         let result = work();
-        self.sh(&mend).ok();
+        self.sh(&fix).ok();
         result
     }
 }

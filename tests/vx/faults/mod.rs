@@ -31,19 +31,19 @@ fn under_each_fault(scene: impl Fn(&SmallDisk, Fault) -> bool) {
 }
 
 impl SmallDisk {
-    /// Whether `command` gets through `fault`. If not, it must name the mend.
+    /// Whether `command` gets through `fault`. If not, it must say what to do.
     #[track_caller]
     fn survives(&self, fault: Fault, command: Call) -> bool {
         let outcome = self.during(fault, || command.run());
         let is_done = outcome.code == Some(0);
         assert!(
-            is_done || (outcome.code == Some(1) && outcome.stderr.contains(fault.mend())),
+            is_done || (outcome.code == Some(1) && outcome.stderr.contains(fault.fix())),
             "{fault:?}: {outcome}"
         );
         is_done
     }
 
-    /// Whether the command got through `fault`. If not, it is run again once that is mended.
+    /// Whether the command got through `fault`. If not, it is run again once that is fixed.
     #[track_caller]
     fn persists(&self, fault: Fault, command: impl Fn() -> Call) -> bool {
         let survived = self.survives(fault, command());
@@ -104,7 +104,7 @@ fn a_turn_that_ends_meanwhile_is_settled_truly_and_told_of_afterwards() {
                 supervisors.into_iter().all(|pid| disk.children_of(pid).is_empty())
             });
             let doctor = disk.vx(["doctor"]).run().stdout;
-            assert!(doctor.contains(fault.mend().trim_start_matches("hint: ")), "{doctor}");
+            assert!(doctor.contains(fault.fix().trim_start_matches("hint: ")), "{doctor}");
             assert_eq!(done.field("status"), "running", "{fault:?}");
             awaiter
         });
@@ -242,5 +242,5 @@ fn an_init_that_is_cut_off_leaves_the_users_files_as_they_were() {
     }
     let disk = SmallDisk::new();
     let said = disk.during(Fault::ReadOnlyHome, || disk.vx(["init", "--yes"]).run());
-    assert!(said.stderr.contains(Fault::ReadOnlyHome.mend()), "{said}");
+    assert!(said.stderr.contains(Fault::ReadOnlyHome.fix()), "{said}");
 }

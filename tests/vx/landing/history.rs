@@ -188,7 +188,7 @@ fn a_change_made_in_a_merge_commit_is_never_dropped() {
 }
 
 #[test]
-fn a_change_made_in_a_merge_commit_outlasts_a_mended_conflict() {
+fn a_change_made_in_a_merge_commit_survives_a_fixed_conflict() {
     let sandbox = Sandbox::new();
     let resolve =
         "echo both > README; git add README; git commit -qC REBASE_HEAD; git rebase --continue";

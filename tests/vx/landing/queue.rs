@@ -13,13 +13,13 @@ fn names(list: &Value) -> Vec<&str> {
 }
 
 #[test]
-fn of_ten_missions_eight_land_and_their_soldiers_mend_the_other_two() {
+fn of_ten_missions_eight_land_and_their_soldiers_fix_the_other_two() {
     let sandbox = Sandbox::new();
     let passed = sandbox.root().join("passed");
     let check = "if [ -e tea ] && [ -e coffee ]; then echo 'Only one drink, please.'; exit 3; fi";
     sandbox.require(&[check, &format!("git rev-parse HEAD >> {}", passed.display())]);
-    let mendable = |work: &str, kind: &str, mend: &str| {
-        format!("case $VX_FIX in '') {work};; {kind}) {mend};; esac")
+    let fixable = |work: &str, kind: &str, fix: &str| {
+        format!("case $VX_FIX in '') {work};; {kind}) {fix};; esac")
     };
     let resolve = "echo left right > $VX_FIX_DETAILS && git add README && \
                    git commit -qC REBASE_HEAD && git rebase --continue";
@@ -27,9 +27,9 @@ fn of_ten_missions_eight_land_and_their_soldiers_mend_the_other_two() {
         "echo \"$VX_FIX_DETAILS\" | grep -q drink && git mv coffee cake && git commit -qm Cake";
     let mut scripts = vec![
         ("left", edit("README", "left")),
-        ("right", mendable(&edit("README", "right"), "conflict", resolve)),
+        ("right", fixable(&edit("README", "right"), "conflict", resolve)),
         ("tea", commit("tea")),
-        ("coffee", mendable(&commit("coffee"), "check", swap)),
+        ("coffee", fixable(&commit("coffee"), "check", swap)),
     ];
     scripts.extend(["a", "b", "c", "d", "e", "f"].map(|name| (name, commit(name))));
     let tasks: Vec<_> =
@@ -120,7 +120,7 @@ fn all_takes_only_done_missions_and_a_landing_starts_those_that_waited() {
 }
 
 #[test]
-fn fix_gives_up_on_a_soldier_that_cannot_or_does_not_mend() {
+fn fix_gives_up_on_a_soldier_that_cannot_or_does_not_fix() {
     let sandbox = Sandbox::new();
     sandbox.require(&["false"]);
     let unless_fixing =
@@ -137,7 +137,7 @@ fn fix_gives_up_on_a_soldier_that_cannot_or_does_not_mend() {
 }
 
 #[test]
-fn a_redispatch_repeats_no_request_to_mend() {
+fn a_redispatch_repeats_no_request_to_fix() {
     let sandbox = Sandbox::new();
     sandbox.require(&["false"]);
     let runs = sandbox.root().join("runs");
@@ -217,11 +217,11 @@ fn a_guarded_claude_soldier_resolves_a_conflict_without_asking_for_anything() {
     let mut sandbox = Sandbox::new();
     let commit = "git add README && git commit -qm Greet";
     let resolve = ["git add README", "git commit -C REBASE_HEAD", "git rebase --continue"];
-    let mut mend = vec![shell("echo mine and theirs > README")];
-    mend.extend(resolve.map(shell));
+    let mut fix = vec![shell("echo mine and theirs > README")];
+    fix.extend(resolve.map(shell));
     let model = Model::scripted(vec![
         ("Greet them", vec![shell("echo mine > README"), shell(commit), say("Done.")]),
-        ("has stopped at conflicts in:\n\n- README", mend),
+        ("has stopped at conflicts in:\n\n- README", fix),
     ]);
     sandbox.install_agent("claude", &model);
     let task = sandbox.task(sandbox.vx(["dispatch", "Greet them"]));

@@ -115,7 +115,7 @@ fn a_push_never_overwrites_the_commit_of_somebody_else() {
     take_in();
     ship(&task).ok();
 
-    // During the tribunal.
+    // During the checks.
     follow_up(&task, &commit("more"));
     sandbox.require(&[&intrusion(&sandbox, &branch, "second")]);
     assert!(ship(&task).refused().contains("somebody else has pushed"));
@@ -162,7 +162,7 @@ fn a_ship_that_is_cut_off_after_its_push_is_finished_by_the_next() {
 
 #[test]
 #[ignore = "needs gh"]
-fn what_is_missing_is_found_before_the_tribunal() {
+fn what_is_missing_is_found_before_the_checks() {
     let (sandbox, github) = hosted();
     sandbox.require(&["touch $HOME/checked"]);
     let task = sandbox.mission("work", &commit("work"));

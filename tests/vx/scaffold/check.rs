@@ -18,7 +18,7 @@ fn assert_hook_guards(sandbox: &Sandbox) {
 }
 
 #[test]
-fn a_staged_page_stops_the_commit_and_the_hint_mends_it() {
+fn a_staged_page_stops_the_commit_and_the_hint_fixes_it() {
     let sandbox = Sandbox::scaffolded(&[]);
     assert_hook_guards(&sandbox);
     let outcome = sandbox.vx(["check", "--json"]).run();

@@ -37,7 +37,7 @@ fn a_healthy_project_has_no_complaint_and_is_only_looked_at() {
 }
 
 #[test]
-fn each_fault_is_found_with_its_weight_and_its_mend() {
+fn each_fault_is_found_with_its_weight_and_its_hint() {
     for (fault, status, complaint) in [
         ("echo {} > .claude/settings.json", 1, "wakes Claude Code) → run `vx upgrade`"),
         ("echo { > .claude/settings.json", 1, "not valid JSON"),

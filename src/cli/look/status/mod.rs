@@ -13,8 +13,8 @@ use crate::os::watch::Watch;
 use crate::project::Project;
 use crate::sentinel;
 use crate::store::{Home, Unknown};
-use crate::task::owed::{self, OwedDecision};
-use crate::task::{Records, Task, halt, lookup};
+use crate::task::pending_decisions::{self, PendingDecision};
+use crate::task::{Records, Task, lookup, stop};
 use crate::ui::Ui;
 
 /// Show the tasks, with what needs somebody first
@@ -43,19 +43,19 @@ pub struct Args {
 
 /// What one look has found.
 #[derive(Default)]
-struct Survey {
+struct StatusReport {
     project_root: Option<PathBuf>,
     tasks: Vec<(Records, Task)>,
-    pending: Vec<OwedDecision>,
+    pending: Vec<PendingDecision>,
     damaged: Vec<Error>,
 }
 
 #[derive(Serialize)]
-struct Report<'a> {
+struct Json<'a> {
     generated_at: Timestamp,
     project_root: &'a Option<PathBuf>,
     tasks: Vec<Unknown>,
-    pending: &'a [OwedDecision],
+    pending: &'a [PendingDecision],
 }
 
 impl Args {
@@ -65,18 +65,18 @@ impl Args {
         if self.watch {
             return self.keep_watch(ui, &home, here.as_ref());
         }
-        let survey = self.survey(&home, here.as_ref())?;
-        ui.warn_of_each(&survey.damaged);
+        let report = self.report(&home, here.as_ref())?;
+        ui.warn_of_each(&report.damaged);
         if here.as_ref().is_some_and(|project| project.repo.has_cut_off_landing()) {
             ui.warn("a landing was killed, and may have left half a mission in your checkout");
             ui.hint("`vx doctor --fix` takes that back, as does the next `vx land`");
         }
         if self.json {
-            let tasks = survey.tasks.iter().map(|(_, task)| task.public()).collect();
-            let Survey { project_root, pending, .. } = &survey;
-            ui.json(&Report { generated_at: Timestamp::now(), project_root, tasks, pending })?;
+            let tasks = report.tasks.iter().map(|(_, task)| task.public()).collect();
+            let StatusReport { project_root, pending, .. } = &report;
+            ui.json(&Json { generated_at: Timestamp::now(), project_root, tasks, pending })?;
         } else {
-            ui.print(self.view(&survey))?;
+            ui.print(self.view(&report))?;
         }
         Ok(Exit::Done)
     }
@@ -84,8 +84,8 @@ impl Args {
     fn keep_watch(&self, ui: &Ui, home: &Home, here: Option<&Project>) -> Result<Exit> {
         let (mut watch, mut screen) = (Watch::new(), ui.screen());
         loop {
-            let survey = self.survey(home, here)?;
-            for folder in survey
+            let report = self.report(home, here)?;
+            for folder in report
                 .tasks
                 .iter()
                 .map(|(records, _)| records.store.tasks())
@@ -93,34 +93,36 @@ impl Args {
             {
                 watch.add(&folder);
             }
-            let warnings = survey.damaged.iter().map(|error| format!("\nwarning: {error:#}"));
-            screen.show(&warnings.fold(self.view(&survey), |view, warning| view + warning))?;
+            let warnings = report.damaged.iter().map(|error| format!("\nwarning: {error:#}"));
+            screen.show(&warnings.fold(self.view(&report), |view, warning| view + warning))?;
             sentinel::ensure(home)?;
             watch.wait(Duration::from_secs(1));
         }
     }
 
-    fn survey(&self, home: &Home, here: Option<&Project>) -> Result<Survey> {
-        let mut survey =
-            Survey { project_root: here.map(|project| project.root.clone()), ..Survey::default() };
+    fn report(&self, home: &Home, here: Option<&Project>) -> Result<StatusReport> {
+        let mut report = StatusReport {
+            project_root: here.map(|project| project.root.clone()),
+            ..StatusReport::default()
+        };
         if let Some((query, here)) = self.task.as_ref().zip(here) {
             let (records, task) = lookup::find(&Records::of(here), query)?;
-            let task = halt::refresh(&records, task)?;
-            survey.tasks.push((records, task));
-            return Ok(survey);
+            let task = stop::refresh(&records, task)?;
+            report.tasks.push((records, task));
+            return Ok(report);
         }
         for key in here.map_or_else(|| home.projects(), |project| Ok(vec![project.key.clone()]))? {
             let records = Records::new(home, &key);
             let (tasks, pending) =
-                (lookup::survey(&records, self.all)?, owed::list(&records.store)?);
-            // Among all projects, a task that was sent abroad shows under its own.
-            survey.tasks.extend(
+                (lookup::list_tasks(&records, self.all)?, pending_decisions::list(&records.store)?);
+            // Among all projects, a task that was sent into another project shows under its own.
+            report.tasks.extend(
                 tasks.found.into_iter().filter(|(its, _)| here.is_some() || its.key == key),
             );
-            survey.pending.extend(pending.found);
-            survey.damaged.extend(tasks.damaged.into_iter().chain(pending.damaged));
+            report.pending.extend(pending.found);
+            report.damaged.extend(tasks.damaged.into_iter().chain(pending.damaged));
         }
-        survey.tasks.sort_by_cached_key(|(_, task)| (task.status(), task.created_at));
-        Ok(survey)
+        report.tasks.sort_by_cached_key(|(_, task)| (task.status(), task.created_at));
+        Ok(report)
     }
 }

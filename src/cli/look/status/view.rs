@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{Args, Survey};
+use super::{Args, StatusReport};
 use crate::cli::look::pending;
 use crate::cli::tasks;
 use crate::excerpt;
@@ -11,17 +11,17 @@ use crate::task::{Records, Status, Task, Usage};
 use crate::ui::{Table, Text, Tone};
 
 impl Args {
-    pub(super) fn view(&self, survey: &Survey) -> Text {
-        let mut text = match &survey.tasks[..] {
+    pub(super) fn view(&self, report: &StatusReport) -> Text {
+        let mut text = match &report.tasks[..] {
             [(_, task)] if self.task.is_some() => details(task),
-            [] if !survey.damaged.is_empty() => "No task can be read.".into(),
+            [] if !report.damaged.is_empty() => "No task can be read.".into(),
             [] => r#"No tasks. Send a soldier with `vx dispatch "what to do"`."#.into(),
             tasks => self.table(tasks),
         };
-        if !survey.pending.is_empty() {
+        if !report.pending.is_empty() {
             text += Text::from("\n\n") + Tone::Attention.paint("Decisions that the general owes:");
         }
-        survey.pending.iter().fold(text, |text, decision| text + "\n" + pending::describe(decision))
+        report.pending.iter().fold(text, |text, decision| text + "\n" + pending::describe(decision))
     }
 
     /// Where the terminal is too narrow, the next commands go below the table, so that none is cut.
@@ -84,7 +84,7 @@ fn details(task: &Task) -> Text {
     let rows = [
         ("id", Some(task.id.to_string())),
         ("kind", Some(format!("{}, dispatched {} ago", task.kind, age(task.created_at)))),
-        ("soldier", Some(task.outfit())),
+        ("soldier", Some(task.describe_agent())),
         ("base", Some(format!("{}{start}", task.camp_base))),
         ("branch", task.camp_path.is_some().then(|| task.camp_branch.to_string())),
         ("camp", task.camp_path.as_ref().map(|camp| camp.display().to_string())),
@@ -109,7 +109,7 @@ fn details(task: &Task) -> Text {
         ("next", task.next_command()),
     ];
     let rows = rows.into_iter().filter_map(|(label, value)| Some((label, value?)));
-    rows.fold(tasks::standing(task), |text, (label, value)| {
+    rows.fold(tasks::status_line(task), |text, (label, value)| {
         text + "\n" + Tone::Faint.paint(format!("  {label:<13}")).beside(Tone::Plain, &value)
     })
 }

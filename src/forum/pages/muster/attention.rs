@@ -7,7 +7,7 @@ use super::{Troop, section};
 use crate::excerpt;
 use crate::forum::pages::{age, badge, target, tone};
 use crate::store::short_hash;
-use crate::task::owed::OwedDecision;
+use crate::task::pending_decisions::PendingDecision;
 use crate::task::{Decision, DecisionKind, Kind, Status, Task};
 
 impl Troop {
@@ -23,7 +23,10 @@ impl Troop {
         let (asking, others): (Vec<_>, Vec<_>) =
             self.needy().into_iter().partition(|task| task.status() == Status::Blocked);
         let card = |task| self.card(task);
-        let cards = asking.into_iter().map(card).chain(self.owed.iter().map(owed));
+        let cards = asking
+            .into_iter()
+            .map(card)
+            .chain(self.pending_decisions.iter().map(pending_decisions));
         section("attention", "Needs you", cards.chain(others.into_iter().map(card)))
     }
 
@@ -95,8 +98,8 @@ fn answers(task: &Task, decision: &Decision) -> Markup {
     }
 }
 
-fn owed(decision: &OwedDecision) -> Markup {
-    let OwedDecision { id, options, recommend, .. } = decision;
+fn pending_decisions(decision: &PendingDecision) -> Markup {
+    let PendingDecision { id, options, recommend, .. } = decision;
     let question = excerpt::start(&decision.text, 200);
     html! {
         article.warn id={ "decision-" (id) } data-forum-target=(json!({ "decision": id })) {

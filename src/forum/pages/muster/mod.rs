@@ -11,14 +11,14 @@ use maud::{Markup, html};
 use super::{document, place, publish};
 use crate::landing::radar::{self, Radar};
 use crate::project::Project;
-use crate::task::owed::{self, OwedDecision};
+use crate::task::pending_decisions::{self, PendingDecision};
 use crate::task::{Records, Status, Task, lookup};
 
 /// What one look at the project has found.
 struct Troop {
     /// Oldest first, with the struck.
     tasks: Vec<(Records, Task)>,
-    owed: Vec<OwedDecision>,
+    pending_decisions: Vec<PendingDecision>,
     radar: Radar,
     faults: Vec<Error>,
 }
@@ -37,7 +37,7 @@ pub fn write_to(project: &Project, file: &Path) -> Result<()> {
             h1 { "Muster" }
             (troop.tally())
             @for fault in &troop.faults { p.callout.bad { (format!("{fault:#}")) } }
-            @if troop.tasks.is_empty() && troop.owed.is_empty() {
+            @if troop.tasks.is_empty() && troop.pending_decisions.is_empty() {
                 p.card.faint { "No tasks yet. Ask your commander to send a soldier, and it shows here." }
             } @else {
                 (troop.attention()) (troop.under_way()) (troop.timeline())
@@ -50,14 +50,17 @@ pub fn write_to(project: &Project, file: &Path) -> Result<()> {
 
 impl Troop {
     fn of(project: &Project) -> Result<Self> {
-        let (tasks, owed) =
-            (lookup::survey(&Records::of(project), true)?, owed::list(&project.store)?);
-        let mut faults: Vec<_> = tasks.damaged.into_iter().chain(owed.damaged).collect();
-        let radar = radar::sweep(project).unwrap_or_else(|error| {
+        let (tasks, pending_decisions) = (
+            lookup::list_tasks(&Records::of(project), true)?,
+            pending_decisions::list(&project.store)?,
+        );
+        let mut faults: Vec<_> =
+            tasks.damaged.into_iter().chain(pending_decisions.damaged).collect();
+        let radar = radar::compare_missions(project).unwrap_or_else(|error| {
             faults.push(error.context("cannot look for conflicts"));
             Radar::default()
         });
-        Ok(Self { tasks: tasks.found, owed: owed.found, radar, faults })
+        Ok(Self { tasks: tasks.found, pending_decisions: pending_decisions.found, radar, faults })
     }
 
     fn all(&self) -> impl DoubleEndedIterator<Item = &Task> {
@@ -68,7 +71,7 @@ impl Troop {
         let count =
             |statuses: &[Status]| self.all().filter(|it| statuses.contains(&it.status())).count();
         let counts = [
-            ("warn", self.needy().len() + self.owed.len(), "waiting for you"),
+            ("warn", self.needy().len() + self.pending_decisions.len(), "waiting for you"),
             ("note", count(&[Status::Running]), "running"),
             ("", count(&[Status::Pending]), "pending"),
             ("good", count(&[Status::Landed, Status::Shipped]), "landed or shipped"),

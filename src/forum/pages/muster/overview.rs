@@ -31,7 +31,7 @@ impl Troop {
             html! {
                 article id={ "task-" (task.id) } data-forum-target=(target(task)) {
                     header {
-                        h3 { (task.name) } (badge(task.status())) span.faint { (task.outfit()) }
+                        h3 { (task.name) } (badge(task.status())) span.faint { (task.describe_agent()) }
                         @if let Some(at) = activity { span.when { "active " (age(at)) } }
                     }
                     p.faint { (excerpt::start(task.reason.as_ref().unwrap_or(&task.prompt), 160)) }

@@ -1,0 +1,169 @@
+//! A mission that no other command can touch, with its camp clean and on its branch.
+
+mod branch;
+mod files;
+mod recover;
+mod run;
+
+use std::env;
+
+use anyhow::{Context, Error, Result, ensure};
+
+pub use files::Uncommitted;
+pub use recover::clear_up_after_kill;
+pub use run::Ran;
+
+use super::FixableFailure;
+use crate::camp::{Camp, Pool, Redirect};
+use crate::git::{Repo, Uninterruptible, Worktree};
+use crate::os::variable::Changes;
+use crate::progress::Progress;
+use crate::project::Project;
+use crate::refusal::refusal;
+use crate::store::Lock;
+use crate::task::log::Log;
+use crate::task::{Kind, Records, Status, Target, Task, stop};
+
+/// A task under its lock, as it stands now.
+pub struct LockedTask<'a> {
+    pub project: &'a Project,
+    pub task: Task,
+    pub progress: &'a dyn Progress,
+    lock: Lock,
+}
+
+pub struct LockedCamp<'a> {
+    pub project: &'a Project,
+    pub task: Task,
+    pub progress: &'a dyn Progress,
+    pub lease: Camp,
+    pub worktree: Worktree,
+    pub uninterruptible: Uninterruptible,
+    pub redirect: Redirect,
+    /// For whatever runs in the camp.
+    pub variables: Changes,
+    _lock: Lock,
+}
+
+impl<'a> LockedTask<'a> {
+    pub fn take(target: &'a Target, progress: &'a dyn Progress) -> Result<Self> {
+        let records = target.records();
+        let lock = records.lock(&target.task, progress)?;
+        let task = stop::refresh(&records, records.get(target.task.id)?)?;
+        Ok(Self { project: &target.project, task, progress, lock })
+    }
+
+    pub fn refuse_busy(&self) -> Result<()> {
+        let task = &self.task;
+        let next = task.next_command().unwrap_or_else(|| task.command("wait"));
+        ensure!(
+            !task.needs_supervisor(),
+            refusal!("it is still {}", task.status()).hint(format!("try again after `{next}`"))
+        );
+        Ok(())
+    }
+
+    /// Enters the camp, and puts it on the task's branch.
+    pub fn enter(self) -> Result<LockedCamp<'a>> {
+        let camp = self.enter_as_it_is()?;
+        let entered = camp
+            .refuse_shared_branch()
+            .and_then(|()| camp.recover())
+            .and_then(|()| camp.take_branch());
+        entered.map_err(|error| camp.explain_damage(error))?;
+        Ok(camp)
+    }
+
+    fn enter_as_it_is(self) -> Result<LockedCamp<'a>> {
+        self.refuse_busy()?;
+        let Self { project, task, progress, mut lock } = self;
+        ensure!(
+            task.kind == Kind::Mission,
+            refusal!("it is a scout, which ends in a report and not in commits")
+                .hint(format!("read that, then `{}`", task.command("strike")))
+        );
+        task.camp()?;
+        let commit = task.base_commit.context("it has never started")?;
+        let camp = Pool::of(project).lease(&task.lease(commit), progress)?;
+        let mut worktrees = project.repo.own_worktrees()?.into_iter();
+        let worktree = worktrees.find(|worktree| worktree.path() == camp.path);
+        let worktree = worktree.context("its camp is not a worktree that vx made")?;
+        let redirect = Pool::of(project).redirect(camp.slot)?;
+        let variables = redirect.variables(env::vars_os());
+        let uninterruptible = Uninterruptible::holding(&mut lock, variables.clone())?;
+        Ok(LockedCamp {
+            project,
+            task,
+            progress,
+            lease: camp,
+            worktree,
+            uninterruptible,
+            redirect,
+            variables,
+            _lock: lock,
+        })
+    }
+}
+
+impl<'a> LockedCamp<'a> {
+    pub fn repo(&self) -> &'a Repo {
+        &self.project.repo
+    }
+
+    pub fn log(&self) -> Log {
+        Log::of(self.project.store.run(self.task.id))
+    }
+
+    /// Changes the record, unless the soldier has been set going in its pane meanwhile.
+    pub fn update(&mut self, change: impl FnOnce(&mut Task)) -> Result<()> {
+        self.task = Records::of(self.project).update(self.task.id, |task| {
+            self.refuse_changed(task)?;
+            change(task);
+            Ok(())
+        })?;
+        Ok(())
+    }
+
+    fn refuse_changed(&self, now: &Task) -> Result<()> {
+        ensure!(
+            now.internal.epoch == self.task.internal.epoch,
+            refusal!("its soldier was set going meanwhile, and is {}", now.status())
+                .hint(format!("try again after `{}`", now.command("wait")))
+        );
+        Ok(())
+    }
+
+    /// Notes that from here on all that changes in the camp is our doing, until [`Self::leave_after`].
+    pub fn begin(&mut self, change: impl FnOnce(&mut Task)) -> Result<()> {
+        self.update(|task| {
+            task.internal.landing.at_work = Some(task.internal.epoch);
+            task.internal.landing.rewritten = None;
+            change(task);
+        })
+    }
+
+    /// Keeps in the task's reason what has kept it out, if that is a fixable failure.
+    pub fn note_failure<T>(&mut self, outcome: &Result<T>) -> Result<()> {
+        let failure = outcome.as_ref().err().and_then(Error::downcast_ref::<FixableFailure>);
+        let Some(failure) = failure.filter(|_| self.task.status() == Status::Done) else {
+            return Ok(());
+        };
+        self.update(|task| task.reason = Some(format!("held back, as {}", failure.headline())))
+    }
+
+    /// Ends what [`Self::begin`] began, once the work has come to `outcome`. If what a failure has left
+    /// cannot be cleared up now, as on a full disk, the next command does that as after a kill.
+    pub fn leave_after<T>(&mut self, outcome: Result<T>) -> Result<T> {
+        let is_orderly = outcome.as_ref().err().is_none_or(Error::is::<FixableFailure>);
+        if is_orderly || self.recover().is_ok() {
+            let records = Records::of(self.project);
+            let left = records.change(self.task.id, |task| task.internal.landing.at_work = None);
+            match left {
+                Ok(task) => self.task = task,
+                Err(error) if is_orderly => return Err(error),
+                Err(_) => {}
+            }
+        }
+        outcome.map_err(|error| if is_orderly { error } else { self.explain_damage(error) })
+    }
+}

@@ -1,0 +1,69 @@
+//! Clearing up after a landing whose `vx` or git was killed, or whose new objects were pruned.
+
+use anyhow::{Error, Result};
+
+use super::{LockedCamp, LockedTask};
+use crate::progress::Progress;
+use crate::task::{Target, Task, repair};
+
+/// Undoes what a killed landing has left in the task's camp, so that its soldier is not sent into that.
+pub fn clear_up_after_kill(target: &Target, progress: &dyn Progress) -> Result<()> {
+    let locked = LockedTask::take(target, progress)?;
+    if !is_cut_off(&locked.task) || locked.task.camp_path.is_none() {
+        return Ok(());
+    }
+    let mut camp = locked.enter_as_it_is()?;
+    camp.recover().map_err(|error| camp.explain_damage(error))?;
+    camp.leave_after(Ok(()))
+}
+
+/// Under the task's lock, whether a command began work in its camp and never left.
+fn is_cut_off(task: &Task) -> bool {
+    task.internal.landing.at_work == Some(task.internal.epoch)
+}
+
+impl LockedCamp<'_> {
+    /// Ends the checks and the rebase that such a landing has left in the camp. Other changes stay,
+    /// since anybody may have made them.
+    pub(super) fn recover(&self) -> Result<()> {
+        if !is_cut_off(&self.task) {
+            return self.worktree.forget_put_back();
+        }
+        self.end_leftover_processes()?;
+        self.worktree.remove_dead_locks(&self.task.camp_branch)?;
+        if self.undo_damaged_rewrite()? {
+            return Ok(());
+        }
+        let tip = self.tip()?;
+        if let Some(commit) = self.worktree.unfinished_put_back() {
+            self.put_back(commit, "an interrupted landing")?;
+            self.worktree.forget_put_back()
+        } else if let Some(onto) = self.task.internal.landing.onto
+            && self.worktree.has_remains_of_rebase(tip, onto)?
+        {
+            self.put_back(tip, "an interrupted rebase")
+        } else if self.worktree.operation().is_none() {
+            // git may have finished the rebase alone, and the submodules not have followed.
+            self.worktree.catch_up_submodules(&self.task.checkout, self.progress)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Goes back to the tip from before the rebase or the squash, if that is whole and the camp is not.
+    /// Tells whether it did.
+    pub fn undo_damaged_rewrite(&self) -> Result<bool> {
+        let Some(before) = self.task.internal.landing.rewritten else { return Ok(false) };
+        let workplace = repair::workplace(self.project, &self.task)?;
+        if workplace.damage()?.is_none() || !self.repo().is_whole(&[before], workplace.base)? {
+            return Ok(false);
+        }
+        workplace.repair()?;
+        self.put_back(before, "a rebase whose objects were pruned").map(|()| true)
+    }
+
+    /// Names the damage to the camp, if there is any, as the likely cause of `error`.
+    pub(super) fn explain_damage(&self, error: Error) -> Error {
+        repair::explain(self.project, &self.task, error)
+    }
+}

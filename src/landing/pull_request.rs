@@ -1,0 +1,150 @@
+//! A shipped mission's pull request: merging it, and learning that somebody else has.
+
+use anyhow::{Context, Result, ensure};
+
+use super::github::{GitHub, PullRequest};
+use super::land::{Landed, LandingLock, mark_landed};
+use super::locked_camp::LockedTask;
+use crate::git::{FastForward, Forwarder, Remote, Repo};
+use crate::progress::Progress;
+use crate::project::Project;
+use crate::refusal::refusal;
+use crate::task::commit_range::CommitRange;
+use crate::task::{Records, Status, Target, Task, proof};
+
+/// Merges the task's pull request, unless that is done, and brings the local base up to it.
+pub fn merge(target: &Target, squash: bool, progress: &dyn Progress) -> Result<Landed> {
+    let locked = LockedTask::take(target, progress)?;
+    let (project, task) = (locked.project, &locked.task);
+    let (repo, base) = (&project.repo, &task.camp_base);
+    let url = task.pr_url.as_deref().with_context(|| {
+        refusal!("it has no pull request").hint(format!("`{}` opens one", task.command("ship")))
+    })?;
+    if task.status() == Status::Landed {
+        return Landed::already(project, base);
+    }
+    locked.refuse_busy()?;
+    task.camp()?;
+    let tip = proof::tip(repo, task)?.filter(|&tip| Some(tip) == task.last_pushed_sha);
+    let tip = tip.with_context(|| {
+        refusal!("its branch has changed since it was shipped")
+            .hint(format!("`{}` brings the pull request up to date", task.command("ship")))
+    })?;
+    let range = CommitRange::of(repo, task, tip)?;
+
+    let _landing_lock = LandingLock::take(project, progress)?;
+    repo.await_follower_of(base, &project.root)?;
+    progress.step(&format!("Merging {url}"));
+    let (github, pull) = GitHub::with_pull(url)?;
+    ensure!(
+        pull.base.branch == repo.upstream_name(base)?,
+        refusal!("{url} now goes into {}, and not into {base}", pull.base.branch)
+            .hint(format!("merge it on GitHub, and then `{}`", task.command("strike")))
+    );
+    if !pull.is_merged() {
+        ensure!(
+            pull.is_open(),
+            refusal!("{url} was closed, and not merged")
+                .hint(format!("reopen it, or open another with `{}`", task.command("ship")))
+        );
+        ensure!(
+            pull.head.sha == tip,
+            refusal!("{url} has commits that were not shipped from here")
+                .hint("merge it on GitHub if they are welcome, and run this again")
+        );
+        github.merge(&pull, tip, squash).with_context(|| format!("GitHub did not merge {url}"))?;
+    }
+    note_merged(project, task, &github, &pull)?;
+
+    let remote = remote_of(repo, &github, task)?;
+    let catch_up = || {
+        let new =
+            repo.fetch(&remote, &pull.base.branch.reference())?.context("it is gone there")?;
+        let old = repo.tip(base)?.context("it is gone here")?;
+        if repo.reaches(old, new)? {
+            return Ok((old, 0));
+        }
+        ensure!(repo.reaches(new, old)?, "it has commits that {} lacks", remote.name);
+        let step = FastForward { branch: base.clone(), from: old, to: new };
+        Forwarder::start(&project.root)?
+            .run(repo, &step, progress)?
+            .context("it has just moved")?
+            .run_hook(repo, progress);
+        Ok((new, repo.commits_beyond(new, &[old])?.len()))
+    };
+    let (commit, commits) = catch_up().with_context(|| {
+        refusal!("{url} is merged, but {base} cannot follow").hint(format!(
+            "bring {base} up to date, as with `git pull --rebase`, and run this again"
+        ))
+    })?;
+    Records::of(project).update(task.id, |task| {
+        mark_landed(task, range, base, format!("{url} is merged"));
+        Ok(())
+    })?;
+    Ok(Landed { base: base.clone(), commit: Some(commit), commits, rebased: false, checks: 0 })
+}
+
+/// Keeps a mission from landing behind the back of its pull request. One that was closed without a
+/// merge is forgotten instead.
+pub(super) fn refuse_shipped(locked: &mut LockedTask) -> Result<()> {
+    let task = &locked.task;
+    let is_shipped = task.status() == Status::Shipped;
+    let is_open = task.open_pull_request().is_some() && task.status() != Status::Struck;
+    let Some(url) = task.pr_url.as_deref().filter(|_| is_shipped || is_open) else { return Ok(()) };
+    locked.progress.step(&format!("Asking GitHub about {url}"));
+    let shipped = || refusal!("it is shipped, as {url}");
+    let (_, pull) = GitHub::with_pull(url).with_context(shipped)?;
+    let onward = if is_shipped {
+        format!("`{}` merges that", task.command("land --merge-pr"))
+    } else {
+        format!("`{}` sends what is new", task.command("ship"))
+    };
+    ensure!(!pull.is_merged(), shipped().hint(onward));
+    ensure!(
+        !pull.is_open(),
+        shipped().hint(onward).hint("to land it here instead, close that first")
+    );
+    locked.task = Records::of(locked.project).change(task.id, |task| {
+        task.pr_url = None;
+        if is_shipped {
+            task.advance(Status::Done, Some("its pull request was closed".into()));
+        }
+    })?;
+    Ok(())
+}
+
+/// Asks GitHub whether the task's pull request has been merged, so that its work counts as in.
+pub fn refresh(project: &Project, task: &Task, progress: &dyn Progress) {
+    let is_settled = matches!(task.status(), Status::Landed | Status::Struck);
+    let Some(url) = task.open_pull_request().filter(|_| !is_settled) else { return };
+    progress.step(&format!("Asking GitHub about {url}"));
+    let asked = GitHub::with_pull(url).and_then(|(github, pull)| {
+        if pull.is_merged() { note_merged(project, task, &github, &pull) } else { Ok(()) }
+    });
+    if let Err(error) = asked {
+        progress.warn(&format!("cannot tell whether {url} is merged: {error:#}"));
+    }
+}
+
+fn note_merged(project: &Project, task: &Task, github: &GitHub, pull: &PullRequest) -> Result<()> {
+    let repo = &project.repo;
+    // Others may have added to it, or rebased it.
+    if !repo.has_commit(pull.head.sha) {
+        repo.fetch(&remote_of(repo, github, task)?, &format!("refs/pull/{}/head", pull.number))?;
+    }
+    let noted = Records::of(project).update(task.id, |task| {
+        task.internal.landing.merged = Some(pull.head.sha);
+        task.internal.landing.merge_commit = pull.merge_commit_sha;
+        Ok(())
+    });
+    noted.map(drop)
+}
+
+/// The remote that is `github`'s repository. In a fork, that is not the one that is pushed to.
+pub(super) fn remote_of(repo: &Repo, github: &GitHub, task: &Task) -> Result<Remote> {
+    let usual = repo.push_remote(&task.camp_base)?;
+    let mut remotes = usual.clone().into_iter().chain(repo.remotes()?);
+    let same = remotes.find(|remote| remote.slug().eq_ignore_ascii_case(&github.slug));
+    // A repository that was renamed still answers at its old address.
+    same.or(usual).with_context(|| format!("no remote leads to {}", github.slug))
+}

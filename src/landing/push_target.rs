@@ -1,0 +1,149 @@
+//! Where a shipped mission goes: its branch to a remote, and its pull request to GitHub.
+
+use anyhow::{Context, Result, bail};
+use serde_json::{Map, json};
+
+use super::github::{GitHub, PullRequest};
+use super::locked_camp::LockedCamp;
+use super::pull_request;
+use super::pull_request_text::{self, Scrubber};
+use crate::git::{BranchName, CommitId, Remote};
+use crate::refusal::refusal;
+use crate::task::commit_range::CommitRange;
+use crate::task::diff::Diff;
+use crate::words::counted;
+
+/// What the user has said of the pull request.
+#[derive(Clone, Debug)]
+pub struct PullRequestOptions {
+    pub title: Option<String>,
+    pub body: Option<String>,
+    pub draft: bool,
+}
+
+/// Finding it proves all that can be known before the checks and the review.
+pub struct PushTarget {
+    github: GitHub,
+    remote: Remote,
+    /// The base's name on GitHub.
+    base: BranchName,
+}
+
+impl PushTarget {
+    pub fn find(camp: &LockedCamp, range: CommitRange) -> Result<Self> {
+        let (repo, task) = (camp.repo(), &camp.task);
+        camp.progress.step("Asking GitHub");
+        let remote = repo.push_remote(&task.camp_base)?.with_context(|| {
+            refusal!("the project has no remote to push to").hint(
+                "add one with `git remote add origin URL`, or choose one as `remote.pushDefault`",
+            )
+        })?;
+        let (github, base) = (GitHub::of(&task.checkout)?, repo.upstream_name(&task.camp_base)?);
+        let home = pull_request::remote_of(repo, &github, task)?;
+        let published = repo.remote_tip(&home, &base.reference())?.with_context(|| {
+            refusal!("{} has no branch {base} for the pull request to go into", home.name)
+                .hint(format!("push {} first", task.camp_base))
+        })?;
+        if repo.has_commit(published) && !repo.reaches(published, range.start)? {
+            let more = counted(repo.commits_beyond(range.start, &[published])?.len(), "commit");
+            let base = &task.camp_base;
+            camp.progress.warn(&format!(
+                "the pull request will also hold {more} of {base} that {} lacks, unreviewed",
+                home.name
+            ));
+        }
+        let push_target = Self { github, remote, base };
+        push_target.lease(camp, range.tip)?;
+        Ok(push_target)
+    }
+
+    /// Where the branch is on the remote, if replacing that with `tip` loses nobody's commit.
+    fn lease(&self, camp: &LockedCamp, tip: CommitId) -> Result<Option<CommitId>> {
+        let (repo, task, remote) = (camp.repo(), &camp.task, &self.remote.name);
+        let branch = &task.camp_branch;
+        let Some(there) = repo.remote_tip(&self.remote, &branch.reference())? else {
+            return Ok(None);
+        };
+        let is_ours = [task.last_pushed_sha, task.internal.landing.pushing].contains(&Some(there));
+        if is_ours || (repo.has_commit(there) && repo.reaches(tip, there)?) {
+            return Ok(Some(there));
+        }
+        bail!(
+            refusal!("somebody else has pushed {} to {branch} on {remote}", there.short()).hint(format!(
+                "take that in with `git pull --rebase {remote} {branch}` in its camp, and ship again"
+            ))
+        )
+    }
+
+    pub fn push(&self, camp: &mut LockedCamp, tip: CommitId) -> Result<()> {
+        camp.progress.step(&format!("Pushing {} to {}", camp.task.name, self.remote.name));
+        let lease = self.lease(camp, tip)?;
+        camp.update(|task| {
+            // An earlier push that was cut off may have arrived.
+            if lease.is_some() && lease == task.internal.landing.pushing {
+                task.last_pushed_sha = lease;
+            }
+            task.internal.landing.pushing = Some(tip);
+        })?;
+        camp.repo().push(&self.remote, (&camp.task.camp_branch, tip), lease)?;
+        camp.update(|task| task.last_pushed_sha = task.internal.landing.pushing.take())
+    }
+
+    /// Opens the pull request or updates the open one, and tells whether it is new.
+    pub fn open_or_update(
+        &self,
+        camp: &LockedCamp,
+        range: CommitRange,
+        pull_request: &PullRequestOptions,
+        verdict: &str,
+    ) -> Result<(PullRequest, bool)> {
+        camp.progress.step("Opening the pull request");
+        let (project, task) = (camp.project, &camp.task);
+        let user_home = dirs::home_dir().unwrap_or_default();
+        let scrubber = Scrubber::new([
+            (&*camp.lease.path, "."),
+            (&task.checkout, "."),
+            (&project.root, "."),
+            (project.home.path(), "$VX_HOME"),
+            (&user_home, "~"),
+        ]);
+        let commits = Diff::new(camp.repo(), range, None)?.commits(camp.repo())?;
+        let slug = self.remote.slug();
+        let head = format!("{}:{}", slug.split('/').next().unwrap_or(""), task.camp_branch);
+        let open = self.github.open_pull(&head)?;
+
+        // A title or a body that somebody has written stays, unless a flag replaces it.
+        let is_ours =
+            |pull: &PullRequest| pull.body.as_deref().is_some_and(pull_request_text::is_ours);
+        let title = pull_request
+            .title
+            .clone()
+            .or_else(|| open.is_none().then(|| pull_request_text::title(task, &commits)));
+        let body = pull_request.body.as_ref().map(|body| scrubber.scrub(body)).or_else(|| {
+            let ours = || {
+                pull_request_text::signed(
+                    &scrubber.scrub(&pull_request_text::body(&commits, verdict)),
+                )
+            };
+            open.as_ref().is_none_or(is_ours).then(ours)
+        });
+        let texts = [("title", title.map(|title| scrubber.scrub(&title))), ("body", body)];
+        let mut fields: Map<_, _> = texts
+            .into_iter()
+            .filter_map(|(name, text)| Some((name.into(), text?.into())))
+            .collect();
+        match open {
+            Some(pull) if fields.is_empty() => Ok((pull, false)),
+            Some(pull) => Ok((self.github.edit(&pull, &fields.into())?, false)),
+            None => {
+                let more = [
+                    ("head", json!(head)),
+                    ("base", json!(self.base)),
+                    ("draft", json!(pull_request.draft)),
+                ];
+                fields.extend(more.map(|(name, value)| (name.into(), value)));
+                Ok((self.github.create(&fields.into())?, true))
+            }
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! Decisions that the general owes, kept across the commander's restarts.
+
+use anyhow::{Result, bail, ensure};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::refusal::refusal;
+use crate::store::{Document, Listing, ProjectStore, TaskId, Unknown, atomic};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PendingDecision {
+    /// Six hex digits.
+    pub id: String,
+    pub text: String,
+    pub options: Vec<String>,
+    pub recommend: Option<String>,
+    pub created_at: Timestamp,
+    #[serde(flatten)]
+    pub unknown: Unknown,
+}
+
+impl Document for PendingDecision {}
+
+pub fn add(
+    store: &ProjectStore,
+    text: String,
+    options: Vec<String>,
+    recommend: Option<String>,
+) -> Result<PendingDecision> {
+    if let Some(recommend) = recommend.as_ref().filter(|_| !options.is_empty()) {
+        ensure!(
+            options.contains(recommend),
+            "{recommend:?} is recommended, but is none of the options"
+        );
+    }
+    let mut ids = std::iter::repeat_with(|| TaskId::random().short());
+    let id = ids.find(|id| !store.pending_decision(id).exists()).expect("the ids never run out");
+    let decision = PendingDecision {
+        id,
+        text,
+        options,
+        recommend,
+        created_at: Timestamp::now(),
+        unknown: Unknown::new(),
+    };
+    decision.save(&store.pending_decision(&decision.id))?;
+    Ok(decision)
+}
+
+/// Oldest first.
+pub fn list(store: &ProjectStore) -> Result<Listing<PendingDecision>> {
+    let mut listing = PendingDecision::load_all(&store.pending_decisions())?;
+    listing.found.sort_by_key(|decision| decision.created_at);
+    Ok(listing)
+}
+
+/// Forgets the decision whose id starts with `query`.
+pub fn clear(store: &ProjectStore, query: &str) -> Result<PendingDecision> {
+    let is_meant = |path: &std::path::PathBuf| {
+        let name = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".json"));
+        !query.is_empty() && name.is_some_and(|id| id.starts_with(query))
+    };
+    let paths: Vec<_> =
+        atomic::entries(&store.pending_decisions())?.into_iter().filter(is_meant).collect();
+    ensure!(
+        paths.len() < 2,
+        refusal!("{query:?} could mean several decisions").hint("give the whole id")
+    );
+    let Some((path, Some(decision))) = paths
+        .first()
+        .map(|path| PendingDecision::load(path).map(|decision| (path, decision)))
+        .transpose()?
+    else {
+        bail!(
+            refusal!("there is no pending decision {query:?}").hint("`vx pending list` shows them")
+        );
+    };
+    atomic::remove(path)?;
+    Ok(decision)
+}

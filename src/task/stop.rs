@@ -1,0 +1,128 @@
+//! Ending a task's processes, and finding out that they have ended.
+//!
+//! Whoever takes or gives up a supervisor's lock does so under the record's. So under the record's
+//! lock, a task that needs a supervisor and has none has truly lost it.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+
+use super::lookup::TaskPointer;
+use super::{Records, Status, Task};
+use crate::os::processes;
+use crate::os::variable;
+use crate::store::{Document, Lock, TaskId, atomic};
+
+const STOPPED: &str = "stopped on request";
+
+/// Ends every process of the task but the caller. Its pane closes with them.
+pub(super) fn end_processes(id: TaskId) -> Result<()> {
+    processes::end_marked(variable::TASK, &id.to_string())
+}
+
+pub(super) fn has_processes(id: TaskId) -> Result<bool> {
+    processes::any_marked(variable::TASK, &id.to_string())
+}
+
+/// Ends the task's supervisor, processes and pane, on the way to something else. If it was under way it
+/// is now interrupted, and its wake [held back](hold_wake_back). The caller holds the task's lock.
+pub fn interrupt(records: &Records, id: TaskId) -> Result<Task> {
+    records.update(id, |task| {
+        end_processes(id)?;
+        if task.needs_supervisor() {
+            mark_stopped(records, task);
+            hold_wake_back(records, task)?;
+        }
+        Ok(())
+    })
+}
+
+/// Has the commander woken for the task's status as it is now, if it still has that when the caller
+/// lets go of the task's lock, or is killed. Call it under the record's lock.
+pub(super) fn hold_wake_back(records: &Records, task: &mut Task) -> Result<()> {
+    task.internal.wake_held_back = true;
+    TaskPointer::new(records, task.id).save(&records.home.watched(task.id))
+}
+
+/// The lock whose holder has to live for the task's status to be true, or its wake to be needless.
+pub fn lock_to_watch(records: &Records, task: &Task) -> PathBuf {
+    let run = records.store.run(task.id);
+    if task.internal.wake_held_back { run.operation_lock() } else { run.supervisor_lock() }
+}
+
+fn is_orphaned(records: &Records, task: &Task) -> bool {
+    (task.needs_supervisor() || task.internal.wake_held_back)
+        && !Lock::is_held(&lock_to_watch(records, task))
+}
+
+/// As [`interrupt`], but refuses a task that has stopped already, and interrupts one that asks.
+pub fn stop(records: &Records, id: TaskId) -> Result<Task> {
+    records.update(id, |task| {
+        let status = task.status();
+        ensure!(
+            status.is_active() || status == Status::Blocked,
+            "{} is {status}, so there is nothing to stop",
+            task.name
+        );
+        end_processes(id)?;
+        mark_stopped(records, task);
+        Ok(())
+    })
+}
+
+fn mark_stopped(records: &Records, task: &mut Task) {
+    records.log(task.id).note(STOPPED);
+    task.advance(Status::Interrupted, Some(STOPPED.into()));
+}
+
+pub fn is_supervised(records: &Records, id: TaskId) -> bool {
+    Lock::is_held(&records.store.run(id).supervisor_lock())
+}
+
+/// The task as it truly stands: interrupted if its supervisor has died, and with any wake that it
+/// owes posted.
+pub fn refresh(records: &Records, task: Task) -> Result<Task> {
+    if !is_orphaned(records, &task) && task.internal.unposted_wake.is_none() {
+        return Ok(task);
+    }
+    records.change(task.id, |task| detect_lost_supervisor(records, task))
+}
+
+/// As [`refresh`], and takes a task that has no supervisor off the sentinel's list.
+pub fn release(records: &Records, id: TaskId) -> Result<Task> {
+    // Two steps, so that the entry outlives the wake that a kill might otherwise cut off.
+    records.change(id, |task| detect_lost_supervisor(records, task))?;
+    records.update(id, |task| {
+        if task.needs_supervisor()
+            || task.internal.unposted_wake.is_some()
+            || task.internal.wake_held_back
+            || is_supervised(records, id)
+        {
+            return Ok(());
+        }
+        atomic::remove(&records.home.watched(id))
+    })
+}
+
+/// Call it under the record's lock.
+pub(super) fn detect_lost_supervisor(records: &Records, task: &mut Task) {
+    if !is_orphaned(records, task) {
+        return;
+    }
+    if task.internal.wake_held_back {
+        let left = task.reason.as_deref().filter(|reason| *reason != STOPPED);
+        let left = left.map(|reason| format!("; {reason}")).unwrap_or_default();
+        let reason = format!("a command that had stopped it did not finish{left}");
+        records.log(task.id).note(&format!("{}: {reason}", task.status()));
+        return task.settle(task.status(), reason);
+    }
+    let restarted = processes::booted_at().is_some_and(|boot| boot > task.updated_at);
+    let cause = if restarted { "the machine restarted" } else { "its supervisor was killed" };
+    // A process that will not end must not keep the commander from being told.
+    let reason = match end_processes(task.id) {
+        Ok(()) => cause.to_owned(),
+        Err(error) => format!("{cause}, and {error:#}"),
+    };
+    records.log(task.id).note(&format!("interrupted: {reason}"));
+    task.settle(Status::Interrupted, reason);
+}

@@ -1,0 +1,151 @@
+//! Between two turns: settling the task, and waiting through a pause or beside an open pane.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use super::soldier::Soldier;
+use super::turn_context::TurnContext;
+use super::{POLL_INTERVAL, Supervisor};
+use crate::excerpt;
+use crate::harness::Event;
+use crate::store::atomic;
+use crate::task::orders::Order;
+use crate::task::pause::Pause;
+use crate::task::proof::Proof;
+use crate::task::verdict::{Ending, Evidence, Verdict};
+use crate::task::{Status, Task, stop};
+
+/// What ends a rest between two turns.
+pub enum Next {
+    /// An order waits.
+    Order,
+    /// The general has begun a turn in the pane.
+    General,
+    /// The evidence has changed, so the task must be settled again.
+    Settle,
+    Leave,
+}
+
+impl Supervisor {
+    /// Settles the task after a turn, and rests until there is another or no need for one.
+    pub(super) fn after_turn(
+        &mut self,
+        ending: &Ending,
+        soldier: &mut Soldier,
+        context: &mut TurnContext,
+    ) -> Result<Next> {
+        if let Ending::Vanished(_) = ending {
+            stop::end_processes(self.id)?;
+            soldier.pid = None;
+        }
+        loop {
+            let pause = self.settle(ending, soldier, context)?;
+            if self.lock.is_none() {
+                return Ok(Next::Leave);
+            }
+            match self.wait_between_turns(soldier, context, pause.as_ref())? {
+                Next::Settle => {}
+                next => return Ok(next),
+            }
+        }
+    }
+
+    /// Gives the task its status, and returns the pause if that is what it comes to.
+    fn settle(
+        &mut self,
+        ending: &Ending,
+        soldier: &Soldier,
+        context: &mut TurnContext,
+    ) -> Result<Option<Pause>> {
+        let task = self.task()?;
+        let proof = Proof::of(&context.project.repo, &task)?;
+        let pause = Pause::read(&self.pause_file(&task));
+        let (message, earlier_proof) = (&soldier.message, context.earlier_proof.as_ref());
+        let verdict = Verdict::on(Evidence {
+            kind: task.kind,
+            ending,
+            message,
+            pause,
+            proof: proof.as_ref(),
+            earlier_proof,
+        });
+        // Noted once, however often a full disk has the change made anew.
+        let mut log = Some(self.log.clone());
+        let record = |task: &mut Task| {
+            task.output = Some(excerpt::end(message, 2000)).filter(|output| !output.is_empty());
+            if *ending == Ending::Finished {
+                task.internal.orders.mark_finished();
+                // A follow-up that was queued is the next turn, unless the soldier needs an answer.
+                if task.internal.orders.next().is_some() && !matches!(verdict, Verdict::Asks(_)) {
+                    return;
+                }
+            }
+            verdict.apply(task);
+            if let Some(log) = log.take() {
+                log.note(&format!(
+                    "{}: {}",
+                    task.status(),
+                    task.reason.as_deref().unwrap_or_default()
+                ));
+            }
+        };
+        let task = self.change_and_maybe_unlock(record, |task| soldier.needs_supervisor(task))?;
+        if !task.status().is_active() {
+            context.earlier_proof = proof;
+        }
+        Ok(if let Verdict::Pauses(pause) = verdict { Some(pause) } else { None })
+    }
+
+    /// Waits between two turns: through a pause, or beside a pane that is still open.
+    fn wait_between_turns(
+        &mut self,
+        soldier: &mut Soldier,
+        context: &mut TurnContext,
+        pause: Option<&Pause>,
+    ) -> Result<Next> {
+        loop {
+            let task =
+                self.change_and_maybe_unlock(|_| {}, |task| soldier.needs_supervisor(task))?;
+            if self.lock.is_none() {
+                return Ok(Next::Leave);
+            }
+            if task.status() == Status::Running && task.internal.orders.next().is_some() {
+                return Ok(Next::Order);
+            }
+            let mut timeout = POLL_INTERVAL;
+            if let Some(pause) = pause {
+                if Pause::read(&self.pause_file(&task)).as_ref() != Some(pause) {
+                    return Ok(Next::Settle);
+                }
+                let Ok(left) = Duration::try_from(pause.until.duration_since(Timestamp::now()))
+                else {
+                    self.change(|task| task.internal.orders.add(Order::PauseOver))?;
+                    continue;
+                };
+                timeout = timeout.min(left);
+            }
+            while let Some((event, _)) = soldier.events.pop_front() {
+                match event {
+                    Event::Conversation(id) => soldier.conversation = Some(id),
+                    Event::Began => return self.note_turn_in_pane(soldier).map(|()| Next::General),
+                    _ => {}
+                }
+            }
+            if let Some(incoming) = self.listen(timeout) {
+                self.take_in(incoming, soldier, context);
+            }
+        }
+    }
+
+    fn note_turn_in_pane(&self, soldier: &Soldier) -> Result<()> {
+        self.log.note("a turn began in the pane");
+        let task = self.change(|task| {
+            task.internal.conversation.clone_from(&soldier.conversation);
+            task.output = None;
+            task.advance(Status::Running, None);
+        })?;
+        atomic::remove(&self.pause_file(&task))
+    }
+}

@@ -1,0 +1,140 @@
+//! The supervisor's socket, and all that reaches it from other threads.
+
+use std::fs::File;
+use std::io::Read;
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender};
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::harness::Journal;
+use crate::os::child::ChildEvent;
+use crate::os::socket;
+use crate::store::{TaskId, atomic};
+use crate::task::Records;
+use crate::task::environment::Environment;
+use crate::task::orders::Order;
+
+const JOURNAL_POLL: Duration = Duration::from_millis(250);
+
+/// What another process says on the socket.
+#[derive(Serialize, Deserialize)]
+pub enum Message {
+    /// The record has changed. With the order that is new in it, and the environment for its turn.
+    #[serde(rename = "Ring")]
+    Notify(Option<(Order, Environment)>),
+    /// An event of the harness. The caller waits for a reply, or for the socket to close.
+    Hook(Value),
+    /// From the pane's host: it is up, and stays on the line.
+    Host,
+    /// From the pane's host: the harness has this process id.
+    Started(u32),
+    Child(ChildEvent),
+}
+
+pub enum Incoming {
+    Notify(Option<(Order, Environment)>),
+    Hook(Value, UnixStream),
+    PaneOpened(UnixStream),
+    PaneClosed,
+    Started(u32),
+    Child(ChildEvent),
+}
+
+pub struct ControlSocket {
+    sender: SyncSender<Incoming>,
+    received: Receiver<Incoming>,
+}
+
+impl ControlSocket {
+    pub fn new() -> Self {
+        // Short, so that a soldier which prints faster than the log is written has to wait.
+        let (sender, received) = mpsc::sync_channel(8);
+        Self { sender, received }
+    }
+
+    /// The caller holds the supervisor's lock, so a socket that is there is a dead one's.
+    pub fn listen_at(&self, path: &Path) -> Result<()> {
+        atomic::remove(path)?;
+        let listener =
+            socket::listen(path).with_context(|| format!("cannot listen at {}", path.display()))?;
+        let sender = self.sender.clone();
+        thread::spawn(move || {
+            for stream in listener.incoming().flatten() {
+                let sender = sender.clone();
+                thread::spawn(move || relay(&stream, &sender));
+            }
+        });
+        Ok(())
+    }
+
+    /// What comes next, unless none comes within `timeout`.
+    pub fn next(&self, timeout: Duration) -> Option<Incoming> {
+        self.received.recv_timeout(timeout).ok()
+    }
+
+    /// A way for a child's news to get onto the line.
+    pub fn reporter(&self) -> impl Fn(ChildEvent) + Send + Sync + 'static {
+        let sender = self.sender.clone();
+        move |event| drop(sender.send(Incoming::Child(event)))
+    }
+
+    /// Puts what a harness adds to its journal on the line, as if it were its stdout, until the
+    /// returned sender is dropped.
+    pub fn follow_journal(&self, find: Journal) -> Sender<()> {
+        let (wanted, dropped) = mpsc::channel();
+        let report = self.reporter();
+        thread::spawn(move || {
+            let mut file = None;
+            let mut piece = vec![0; 32 << 10];
+            while dropped.recv_timeout(JOURNAL_POLL) == Err(RecvTimeoutError::Timeout) {
+                file = file.or_else(|| File::open(find()?).ok());
+                while let Some(Ok(length @ 1..)) = file.as_mut().map(|file| file.read(&mut piece)) {
+                    report(ChildEvent::Stdout(piece[..length].to_vec()));
+                }
+            }
+        });
+        wanted
+    }
+}
+
+fn relay(stream: &UnixStream, sender: &SyncSender<Incoming>) -> Option<()> {
+    let mut is_host = false;
+    for message in socket::receive(stream) {
+        let incoming = match message {
+            Message::Notify(order) => Incoming::Notify(order),
+            Message::Hook(event) => {
+                return sender.send(Incoming::Hook(event, stream.try_clone().ok()?)).ok();
+            }
+            Message::Host => {
+                is_host = true;
+                Incoming::PaneOpened(stream.try_clone().ok()?)
+            }
+            Message::Started(pid) => Incoming::Started(pid),
+            Message::Child(event) => Incoming::Child(event),
+        };
+        sender.send(incoming).ok()?;
+    }
+    is_host.then(|| sender.send(Incoming::PaneClosed).ok())?
+}
+
+/// Has the task's supervisor read its record again. One that cannot be reached is either about to
+/// read it anyway or dead, which the sentinel sees to.
+pub fn notify(records: &Records, id: TaskId, order: Option<(Order, Environment)>) {
+    if let Ok(stream) = socket::connect(&records.store.run(id).socket()) {
+        let _ = stream.set_write_timeout(Some(Duration::from_secs(5)));
+        let _ = socket::send(&stream, &Message::Notify(order));
+    }
+}
+
+/// Hands one event of a harness to the supervisor at `path`, and waits for any reply.
+pub fn forward(path: &Path, event: Value) -> Result<Option<Value>> {
+    let stream = socket::connect(path)?;
+    socket::send(&stream, &Message::Hook(event))?;
+    Ok(socket::receive(&stream).next())
+}

@@ -1,0 +1,42 @@
+//! Starting a supervisor.
+
+use anyhow::Result;
+
+use crate::os::daemon;
+use crate::os::variable;
+use crate::store::{Document, Lock, TaskId};
+use crate::task::Records;
+use crate::task::environment::remove_session_variables;
+use crate::task::lookup::TaskPointer;
+
+/// A supervisor's lock, taken before its task is recorded as needing one. If the taker dies before
+/// the supervisor has started, that is found like any other death.
+pub struct SupervisorLock<'a> {
+    records: &'a Records,
+    id: TaskId,
+    lock: Lock,
+}
+
+impl<'a> SupervisorLock<'a> {
+    /// Takes the lock and puts the task on the sentinel's list, unless it has a supervisor.
+    pub fn take(records: &'a Records, id: TaskId) -> Result<Option<Self>> {
+        let Some(lock) = Lock::try_acquire(&records.store.run(id).supervisor_lock())? else {
+            return Ok(None);
+        };
+        TaskPointer::new(records, id).save(&records.home.watched(id))?;
+        Ok(Some(Self { records, id, lock }))
+    }
+
+    pub fn start(self) -> Result<()> {
+        let Self { records, id, lock } = self;
+        let mut command = daemon::detached(&records.store.run(id).log())?;
+        remove_session_variables(&mut command).args([
+            "supervise",
+            "--",
+            &records.key.to_string(),
+            &id.to_string(),
+        ]);
+        command.env(variable::HOME, records.home.path()).env(variable::TASK, id.to_string());
+        lock.hand_over(move |file| daemon::start(command.stdin(file)))
+    }
+}
