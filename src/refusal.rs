@@ -38,7 +38,7 @@ impl Refusal {
 
 /// What git or another local tool said of its own failure, which is all that it passes on.
 #[derive(Debug, Display, Error)]
-pub struct Complaint(#[error(not(source))] pub String);
+pub struct ToolMessage(#[error(not(source))] pub String);
 
 /// Why nothing can be written until somebody has seen to the disk.
 #[derive(Clone, Copy, Debug, Display, Error)]
@@ -54,7 +54,7 @@ impl DiskFault {
     /// forge's, is never taken for one.
     pub fn behind(error: &anyhow::Error) -> Option<Self> {
         error.chain().find_map(|cause| {
-            if let Some(Complaint(said)) = cause.downcast_ref() {
+            if let Some(ToolMessage(said)) = cause.downcast_ref() {
                 return said.lines().find_map(Self::named_in);
             }
             match cause.downcast_ref().map(io::Error::kind) {

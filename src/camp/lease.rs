@@ -221,7 +221,7 @@ impl LockedSlot<'_> {
             }
         }
         progress.step("Making a camp");
-        self.raze(progress)?;
+        self.delete_folder(progress)?;
         let worktree = self.pool.project.repo.register_worktree(&self.path(), commit)?;
         worktree.configure_like(&source.repo)?;
         worktree.populate(&source.repo, commit, progress)?;

@@ -66,7 +66,7 @@ pub fn read(store: &ProjectStore) -> Result<Vec<Slot>> {
 }
 
 /// Moves a damaged ledger out of the way, and tells whether it did.
-pub fn shelve(store: &ProjectStore) -> Result<bool> {
+pub fn set_aside(store: &ProjectStore) -> Result<bool> {
     let _lock = Lock::acquire(&store.pool_lock())?;
     Ledger::shelve_if_damaged(&store.pool(), |hash| store.damaged_pool(hash))
 }

@@ -143,14 +143,14 @@ impl LockedSlot<'_> {
     }
 
     /// Deletes the camp's folder and registration, and leaves its entry in the ledger.
-    pub fn raze(&self, progress: &dyn Progress) -> Result<()> {
-        clear_away(&self.dismantle()?, progress);
+    pub fn delete_folder(&self, progress: &dyn Progress) -> Result<()> {
+        delete_trash(&self.move_to_trash()?, progress);
         Ok(())
     }
 
     /// Deletes the camp and its entry, and gives the folder of any files that would not go.
     pub fn remove(self, progress: &dyn Progress) -> Result<Option<PathBuf>> {
-        let rubble = self.dismantle()?;
+        let trash = self.move_to_trash()?;
         let delist = || {
             ledger::update(&self.pool.project.store, |slots| {
                 slots.retain(|slot| slot.number != self.slot.number);
@@ -158,14 +158,14 @@ impl LockedSlot<'_> {
             })
         };
         let delisted = delist();
-        let left = (!clear_away(&rubble, progress)).then_some(rubble);
+        let left = (!delete_trash(&trash, progress)).then_some(trash);
         // On a full disk, there may be room only now.
         delisted.or_else(|_| delist()).map(|()| left)
     }
 
     /// Unregisters the camp, and moves its folder out of the way to be deleted. A rename cannot be
     /// cut in half, and a git that outlived a killed `vx` goes along with the folder.
-    fn dismantle(&self) -> Result<PathBuf> {
+    fn move_to_trash(&self) -> Result<PathBuf> {
         let (project, path) = (self.pool.project, self.path());
         let (worktree, link) = self.locate()?;
         ensure!(
@@ -177,9 +177,9 @@ impl LockedSlot<'_> {
         if let Some((task, number)) = self.slot.leased_by.zip(self.slot.snapshot) {
             self.salvage(task, self.pool.try_snapshot(task, number)?.as_ref())?;
         }
-        let rubble = project.store.removed_camp(&format!("{:08x}", fastrand::u32(..)));
-        if atomic::make_parent(&rubble)
-            .and_then(|()| Ok(atomic::if_present(atomic::rename(&path, &rubble))?))
+        let trash = project.store.removed_camp(&format!("{:08x}", fastrand::u32(..)));
+        if atomic::make_parent(&trash)
+            .and_then(|()| Ok(atomic::if_present(atomic::rename(&path, &trash))?))
             .is_err()
         {
             // Even a rename may need room on the disk.
@@ -190,13 +190,13 @@ impl LockedSlot<'_> {
         include::forget(self)?;
         // It stays if a soldier has put something beside its camp.
         let _ = path.parent().map(fs::remove_dir);
-        Ok(rubble)
+        Ok(trash)
     }
 }
 
 /// The camp has left the pool by now, so files that will not go are no reason to stop.
 /// Tells whether they went.
-pub fn clear_away(rubble: &Path, progress: &dyn Progress) -> bool {
-    let removed = atomic::remove_all(rubble);
+pub fn delete_trash(trash: &Path, progress: &dyn Progress) -> bool {
+    let removed = atomic::remove_all(trash);
     removed.inspect_err(|error| progress.warn(&format!("{error:#}; delete it yourself"))).is_ok()
 }

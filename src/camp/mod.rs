@@ -13,12 +13,12 @@ mod ledger;
 mod locked_slot;
 mod ports;
 mod redirect;
+mod release;
 mod repair;
 mod salvage;
 pub mod setup;
 mod snapshot;
-mod upkeep;
-mod vacate;
+mod warm_and_trim;
 
 use std::path::{Path, PathBuf};
 
@@ -26,10 +26,10 @@ use anyhow::Result;
 
 pub use ledger::{Slot, State};
 pub use redirect::Redirect;
+pub use release::CampOutcome;
 pub use salvage::salvage_without_repository;
 pub use snapshot::{Contents, Snapshot};
-pub use upkeep::Removed;
-pub use vacate::Fate;
+pub use warm_and_trim::Removed;
 
 use crate::git::{BranchName, CommitId};
 use crate::project::Project;

@@ -38,12 +38,12 @@ impl Pool<'_> {
     }
 
     /// Moves a damaged ledger out of the way, and tells whether it did. All camps are then unlisted.
-    pub fn shelve_ledger(self) -> Result<bool> {
-        ledger::shelve(&self.project.store)
+    pub fn set_ledger_aside(self) -> Result<bool> {
+        ledger::set_aside(&self.project.store)
     }
 
     /// Enters a camp in the ledger as it stands: leased to `tenant`, or else set aside.
-    pub fn enlist(self, number: u32, tenant: Option<(TaskId, &BranchName)>) -> Result<()> {
+    pub fn add_to_ledger(self, number: u32, tenant: Option<(TaskId, &BranchName)>) -> Result<()> {
         let repo = &self.project.repo;
         let mut slot = Slot { number, ..Slot::default() };
         slot.assign(tenant, if tenant.is_some() { State::Ready } else { State::SetAside });
@@ -61,7 +61,7 @@ impl Pool<'_> {
     }
 
     /// Returns a camp that was set aside to the pool, if the work in it has been taken out.
-    pub fn readmit(self, slot: &Slot) -> Result<bool> {
+    pub fn return_set_aside(self, slot: &Slot) -> Result<bool> {
         let Some(mut locked) = self.try_lock_slot(slot.clone())? else { return Ok(false) };
         let is_untouched = self.is_untouched(slot)?;
         if is_untouched {
@@ -79,12 +79,12 @@ impl Pool<'_> {
     pub fn head(self, slot: u32) -> Result<Option<CommitId>> {
         let Some(worktree) = self.locate(slot)?.0 else { return Ok(None) };
         let repo = &self.project.repo;
-        let last = || worktree.visited().into_iter().rfind(|&commit| repo.has_commit(commit));
+        let last = || worktree.head_history().into_iter().rfind(|&commit| repo.has_commit(commit));
         Ok(worktree.head(repo)?.or_else(last))
     }
 
     /// Makes a task's branch at `commit`, and puts the camp's HEAD on it if that is detached there.
-    pub fn found_branch(self, slot: u32, branch: &BranchName, commit: CommitId) -> Result<()> {
+    pub fn create_branch(self, slot: u32, branch: &BranchName, commit: CommitId) -> Result<()> {
         let repo = &self.project.repo;
         repo.create_ref(&branch.reference(), commit)?;
         match self.locate(slot)?.0 {

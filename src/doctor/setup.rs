@@ -13,7 +13,7 @@ use crate::scaffold::{self, Choices, Notice, NoticeKind, Purpose, Step, check};
 
 pub fn repository(project: &Project) -> Result<Vec<Finding>> {
     let (repo, root) = (&project.repo, project.root.display());
-    let shape: String = repo.peculiarities().into_iter().flat_map(|words| [", ", words]).collect();
+    let shape: String = repo.unusual_traits().into_iter().flat_map(|words| [", ", words]).collect();
     let head = match (repo.head()?, repo.current_branch()?) {
         (Some(_), Some(branch)) => Level::Ok.says(format!("{root}, on {branch}{shape}")),
         (Some(_), None) => Level::Warning
@@ -36,14 +36,14 @@ pub fn repository(project: &Project) -> Result<Vec<Finding>> {
 pub fn camps(project: &Project) -> Result<Vec<Finding>> {
     // No camp has this number, and the answers hold for all.
     let (redirect, checkout) = (Pool::of(project).redirect(0)?, project.checkout());
-    let mut doubts = redirect.doubts_in(checkout.path());
+    let mut isolation_warnings = redirect.isolation_warnings_in(checkout.path());
     let has_setup = project.settings().is_ok_and(|settings| !settings.setup.is_empty());
     if !has_setup && !checkout.path().join(".worktreeinclude").exists() {
         let git = Git::at(checkout.path());
         let is_ignored = |path: &Path| git.ignores_all(&[path.to_owned()]).unwrap_or(false);
-        doubts.extend(redirect.lacking(is_ignored));
+        isolation_warnings.extend(redirect.missing_from_camp(is_ignored));
     }
-    Ok(doubts.into_iter().map(|doubt| Level::Warning.says(doubt)).collect())
+    Ok(isolation_warnings.into_iter().map(|warning| Level::Warning.says(warning)).collect())
 }
 
 pub fn scaffold(project: &Project) -> Result<Vec<Finding>> {

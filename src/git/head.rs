@@ -75,11 +75,15 @@ impl Worktree {
     /// The commits that only this worktree may know of: where HEAD has been, and what a half-done
     /// operation has in hand.
     pub fn remembered_commits(&self) -> Vec<CommitId> {
-        OTHER_HEADS.iter().flat_map(|file| self.commits_in(file)).chain(self.visited()).collect()
+        OTHER_HEADS
+            .iter()
+            .flat_map(|file| self.commits_in(file))
+            .chain(self.head_history())
+            .collect()
     }
 
     /// Where HEAD has been, oldest first.
-    pub fn visited(&self) -> Vec<CommitId> {
+    pub fn head_history(&self) -> Vec<CommitId> {
         self.commits_in("logs/HEAD")
     }
 

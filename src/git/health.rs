@@ -19,7 +19,7 @@ impl Git {
 
 impl Repo {
     /// How this differs from a plain clone, in a few words each.
-    pub fn peculiarities(&self) -> Vec<&'static str> {
+    pub fn unusual_traits(&self) -> Vec<&'static str> {
         let is_on = |key| self.config().is_ok_and(|config| config.is_on(key));
         let has = |file| self.working_tree().is_some_and(|tree| tree.join(file).exists());
         let all = [

@@ -30,7 +30,7 @@ impl Repo {
     }
 
     /// Whether all objects of `tip` beyond `base` are there to stay. A ref must hold it already.
-    pub fn secure(&self, tip: CommitId, base: CommitId) -> Result<bool> {
+    pub fn protect_from_prune(&self, tip: CommitId, base: CommitId) -> Result<bool> {
         // One that starts after this look sees the ref.
         if running::all()?.iter().any(|git| git.is_one_of(&["prune", "repack"]))
             && let Err(error) = self.pack(tip, Some(base))

@@ -10,7 +10,7 @@ use anyhow::{Context, Error, Result};
 use derive_more::Display;
 
 use crate::os::{shell, streams};
-use crate::refusal::{Complaint, DiskFault, Refusal, refusal};
+use crate::refusal::{DiskFault, Refusal, ToolMessage, refusal};
 
 /// What git sets for its hooks. In a child of ours they would point at the wrong repository.
 pub const REPOSITORY_VARIABLES: &[&str] = &[
@@ -116,7 +116,7 @@ pub(super) fn failure(command: &Command, status: ExitStatus, stderr: &[u8]) -> E
     if status.code().is_none() {
         return Killed(name.to_string()).into();
     }
-    Complaint(format!("`git {name}` failed: {}", String::from_utf8_lossy(stderr).trim())).into()
+    ToolMessage(format!("`git {name}` failed: {}", String::from_utf8_lossy(stderr).trim())).into()
 }
 
 /// Whether the same command may well work next time: git was killed, or had no room.
@@ -130,8 +130,8 @@ pub(super) fn is_killed(error: &Error) -> bool {
 
 /// The error of a write by libgit2, which like git gives its cause in words alone.
 #[expect(clippy::needless_pass_by_value, reason = "it is for `map_err`")]
-pub(super) fn complaint(error: git2::Error) -> Complaint {
-    Complaint(error.message().to_owned())
+pub(super) fn complaint(error: git2::Error) -> ToolMessage {
+    ToolMessage(error.message().to_owned())
 }
 
 /// The input of a command with `-z --stdin`.

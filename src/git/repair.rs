@@ -22,7 +22,7 @@ use crate::store::atomic;
 type Entries = Vec<Vec<u8>>;
 
 /// A task's branch, and its worktree if it has one.
-pub struct Workplace<'a> {
+pub struct TaskWorktree<'a> {
     pub repo: &'a Repo,
     pub worktree: Option<Worktree>,
     pub branch: &'a BranchName,
@@ -37,7 +37,7 @@ pub struct Loss {
     pub kept: Option<CommitId>,
 }
 
-impl Workplace<'_> {
+impl TaskWorktree<'_> {
     /// git's complaint, if it cannot read the branch, HEAD, a reflog, the index or a file.
     pub fn damage(&self) -> Result<Option<Error>> {
         let mut commits = match self.repo.tip(self.branch) {
@@ -51,7 +51,7 @@ impl Workplace<'_> {
                 return Ok(Some(anyhow!("its HEAD names no branch and no commit")));
             }
             commits.extend(
-                worktree.head(self.repo).ok().flatten().into_iter().chain(worktree.visited()),
+                worktree.head(self.repo).ok().flatten().into_iter().chain(worktree.head_history()),
             );
             commits.extend(
                 worktree.remembered_commits().into_iter().filter(|&it| self.repo.has_commit(it)),
@@ -186,7 +186,7 @@ impl Workplace<'_> {
         {
             return Ok(None);
         }
-        let commit = self.newest_whole(&worktree.visited())?;
+        let commit = self.newest_whole(&worktree.head_history())?;
         let loss = self.give_up(head.ok().flatten(), commit)?;
         worktree.detach(commit).map(|()| Some(loss))
     }

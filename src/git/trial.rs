@@ -18,7 +18,7 @@ pub struct Side {
 }
 
 #[derive(Debug)]
-pub struct Trial {
+pub struct TrialMerge {
     /// With conflict markers, unless it is clean.
     pub files: TreeId,
     pub is_clean: bool,
@@ -27,7 +27,7 @@ pub struct Trial {
 
 impl Repo {
     /// Tries each merge, all in one process.
-    pub fn try_merges(&self, pairs: &[[Side; 2]]) -> Result<Vec<Trial>> {
+    pub fn try_merges(&self, pairs: &[[Side; 2]]) -> Result<Vec<TrialMerge>> {
         if pairs.is_empty() {
             return Ok(Vec::new());
         }
@@ -45,7 +45,7 @@ impl Repo {
             let is_clean = fields.next()? == b"1";
             let files = TreeId(str::from_utf8(fields.next()?).ok()?.parse().ok()?);
             let conflicts = fields.by_ref().take_while(|field| !field.is_empty());
-            Some(Trial {
+            Some(TrialMerge {
                 files,
                 is_clean,
                 conflicts: conflicts.map(|name| path_of(name).into()).collect(),

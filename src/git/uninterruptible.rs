@@ -35,7 +35,7 @@ impl Uninterruptible {
     /// Runs a git command with our terminal, on which a signing key may ask for its passphrase.
     pub(super) fn run_attended(&self, command: &mut Command) -> Result<()> {
         // Whoever waits for the lock then names the git that holds it.
-        let sign = |pid| drop(Lock::sign_as(&self.lock, pid));
+        let sign = |pid| drop(Lock::write_pid_of(&self.lock, pid));
         self.variables.apply(command).stdin(self.lock.try_clone()?);
         let ended = streams::capture_noting(command, sign);
         sign(process::id());

@@ -21,17 +21,17 @@ pub enum Event {
     /// It waits for a permission.
     Asks(Request),
     /// A request for this action needs no answer any more: the general gave one in the pane.
-    Moot(String),
+    RequestWithdrawn(String),
     /// What was used since the last such event.
-    Used(Tally),
+    Used(UsageTotals),
     /// What the whole conversation has used.
-    UsedInAll(Tally),
+    UsedInAll(UsageTotals),
     /// The turn has gone wrong, unless the soldier is heard from again.
     Error(String),
     /// The general has broken the turn off.
     Aborted,
     /// It has had its say, but will speak again when its background jobs end.
-    Lingers,
+    AwaitsBackgroundJobs,
     TurnEnded,
 }
 
@@ -51,7 +51,7 @@ pub enum Answer {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Tally {
+pub struct UsageTotals {
     pub input: u64,
     pub output: u64,
     pub cache_read: u64,
@@ -60,7 +60,7 @@ pub struct Tally {
 }
 
 /// Reads one process's events. Whatever it does not know, it passes over.
-pub trait Dialect {
+pub trait EventReader {
     fn read(&mut self, event: &Value) -> Vec<Event>;
 
     /// The reply to a request that [`read`](Self::read) gave.

@@ -7,12 +7,12 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use serde_json::{Value, json};
 
-use super::{Answer, Dialect, Event, Turn};
+use super::{Answer, Event, EventReader, Turn};
 use crate::fuzz::{config, jumble};
 use crate::project::{HarnessName, Permissions};
 use crate::store::RunDir;
 
-/// An event of each kind that a dialect knows, one a line.
+/// An event of each kind that a reader knows, one a line.
 const CLAUDE: &str = r#"{"type":"system","subtype":"init","session_id":"s"}
 {"type":"system","subtype":"background_tasks_changed","tasks":[{}]}
 {"type":"system","subtype":"api_retry","error_status":529}
@@ -61,7 +61,7 @@ const DIALECTS: &[(HarnessName, bool, &str)] = &[
     (HarnessName::Codex, true, CODEX_IN_PANE),
 ];
 
-fn dialect(harness: HarnessName, in_pane: bool) -> Box<dyn Dialect> {
+fn reader(harness: HarnessName, in_pane: bool) -> Box<dyn EventReader> {
     let folder = tempfile::tempdir().unwrap();
     let turn = Turn {
         agent: "soldier",
@@ -77,7 +77,7 @@ fn dialect(harness: HarnessName, in_pane: bool) -> Box<dyn Dialect> {
         shared_dirs: &[],
         hook: in_pane.then_some(&[] as &[OsString]),
     };
-    super::get(harness).launch(&turn).unwrap().dialect.unwrap()
+    super::get(harness).launch(&turn).unwrap().reader.unwrap()
 }
 
 fn samples(lines: &str) -> impl Iterator<Item = Value> {
@@ -113,19 +113,19 @@ proptest! {
         (harness, in_pane, lines) in select(DIALECTS),
         changes in vec((any::<Index>(), oddity()), 1..12),
     ) {
-        let mut dialect = dialect(harness, in_pane);
+        let mut reader = reader(harness, in_pane);
         for (mut event, change) in samples(lines).flat_map(|event| changes.iter().map(move |change| (event.clone(), change))) {
             let (place, oddity) = change;
             let place = place.get(&places(&event)).clone();
             *event.pointer_mut(&place).unwrap() = oddity.clone();
-            let read = dialect.read(&event);
+            let read = reader.read(&event);
             for (at, heard) in read.iter().enumerate() {
                 match heard {
                     // It becomes an argument, and a part of a path.
                     Event::Conversation(id) => {
                         prop_assert!(!id.is_empty() && !id.starts_with('-') && !id.contains(['\0', '/']), "{event}");
                     }
-                    Event::Asks(request) => prop_assert!(!dialect.answer(request, &Answer::Allow).is_null()),
+                    Event::Asks(request) => prop_assert!(!reader.answer(request, &Answer::Allow).is_null()),
                     // The supervisor reads no further.
                     Event::TurnEnded | Event::Aborted => prop_assert_eq!(at + 1, read.len()),
                     _ => {}
@@ -140,7 +140,7 @@ proptest! {
         place: Index,
         oddity in oddity(),
     ) {
-        let (mut plain, mut later) = (dialect(harness, in_pane), dialect(harness, in_pane));
+        let (mut plain, mut later) = (reader(harness, in_pane), reader(harness, in_pane));
         let without_tickets = |mut events: Vec<Event>| {
             for event in &mut events {
                 if let Event::Asks(request) = event {

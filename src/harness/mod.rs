@@ -19,7 +19,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-pub use event::{Answer, Dialect, Event, Request, Tally};
+pub use event::{Answer, Event, EventReader, Request, UsageTotals};
 
 use crate::project::{HarnessName, Permissions};
 use crate::refusal::refusal;
@@ -106,7 +106,7 @@ pub struct Launch {
     pub env: Vec<(&'static str, OsString)>,
     pub input: Input,
     /// With none, stdout is the soldier's message, and the exit ends the turn.
-    pub dialect: Option<Box<dyn Dialect>>,
+    pub reader: Option<Box<dyn EventReader>>,
     pub journal: Option<Journal>,
 }
 
@@ -124,12 +124,12 @@ pub enum Input {
 }
 
 impl Launch {
-    fn new(input: Input, dialect: impl Dialect + 'static) -> Self {
+    fn new(input: Input, reader: impl EventReader + 'static) -> Self {
         Self {
             args: Vec::new(),
             env: Vec::new(),
             input,
-            dialect: Some(Box::new(dialect)),
+            reader: Some(Box::new(reader)),
             journal: None,
         }
     }

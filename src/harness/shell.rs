@@ -19,7 +19,7 @@ impl Harness for Shell {
 
     fn launch(&self, turn: &Turn) -> Result<Launch> {
         let args = vec![turn.run.message().into()];
-        Ok(Launch { args, env: Vec::new(), input: Input::Default, dialect: None, journal: None })
+        Ok(Launch { args, env: Vec::new(), input: Input::Default, reader: None, journal: None })
     }
 
     fn reopen(&self, _conversation: &str) -> Option<Vec<OsString>> {

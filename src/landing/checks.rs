@@ -21,9 +21,9 @@ pub fn run(camp: &LockedCamp, checks: &[String], commit: CommitId) -> Result<()>
     for (at, script) in checks.iter().enumerate() {
         let status = camp.refuse_inexact()?;
         if at == 0 {
-            for doubt in camp.redirect.doubts(&status, checks) {
-                camp.log().warn(&doubt);
-                camp.progress.warn(&doubt);
+            for warning in camp.redirect.isolation_warnings(&status, checks) {
+                camp.log().warn(&warning);
+                camp.progress.warn(&warning);
             }
         }
         let step = format!("Checking {} ({}/{}): {script}", camp.task.name, at + 1, checks.len());
@@ -38,7 +38,7 @@ pub fn run(camp: &LockedCamp, checks: &[String], commit: CommitId) -> Result<()>
         camp.put_back(commit, &format!("the check `{script}`"))?;
         if end != End::Exited(0) {
             // It may be the camp that is at fault, and not the mission.
-            if let Some(lack) = camp.redirect.lacking_now() {
+            if let Some(lack) = camp.redirect.missing_from_camp_now() {
                 camp.progress.warn(&lack);
             }
             let output = last_lines(&stdout);

@@ -179,7 +179,7 @@ impl Landing<'_> {
             }
             tip => tip?,
         };
-        if !repo.secure(tip, onto)? {
+        if !repo.protect_from_prune(tip, onto)? {
             // A prune has taken objects as the rebase wrote them, unless they were lacking before.
             ensure!(self.camp.undo_damaged_rewrite()?, "git has lost objects of its commits");
             return Ok(None);

@@ -10,7 +10,7 @@ use std::thread;
 use anyhow::{Context, Error, Result};
 use serde::Serialize;
 
-use crate::git::{CommitId, Repo, Side, Trial};
+use crate::git::{CommitId, Repo, Side, TrialMerge};
 use crate::project::Project;
 use crate::store::TaskId;
 use crate::task::diff::Diff;
@@ -153,7 +153,7 @@ impl Radar {
         Ok(())
     }
 
-    fn note(&mut self, tasks: Vec<TaskId>, trial: &Trial, [one, other]: [&Footprint; 2]) {
+    fn note(&mut self, tasks: Vec<TaskId>, trial: &TrialMerge, [one, other]: [&Footprint; 2]) {
         let shared = names(one.files.intersection(&other.files));
         if !trial.is_clean {
             self.conflicts.push(SharedFiles { tasks, files: names(&trial.conflicts) });

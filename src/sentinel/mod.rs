@@ -70,7 +70,7 @@ pub fn ensure(home: &Home) -> Result<()> {
 fn is_newer_than_running(home: &Home) -> bool {
     let running = Build::load(&home.sentinel_build()).ok().flatten();
     let builds = Build::own().ok().zip(running);
-    builds.is_some_and(|(own, running)| own.outranks(&running, home))
+    builds.is_some_and(|(own, running)| own.supersedes(&running, home))
 }
 
 /// Stops the sentinel, and gives its process id if one ran.

@@ -62,7 +62,7 @@ fn take_lock(home: &Home) -> Result<Option<Lock>> {
         lock = Lock::try_acquire(&home.sentinel_lock())?;
     }
     let Some(mut lock) = lock else { return Ok(None) };
-    lock.sign()?;
+    lock.write_pid()?;
     // Only others read these. On a full disk, watching without them is better than not watching.
     let _ = Build::own()?.save(&home.sentinel_build());
     let _ = atomic::write(&home.sentinel_pid(), format!("{}\n", process::id()).as_bytes());

@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::refusal::Complaint;
+use crate::refusal::ToolMessage;
 
 /// Replaces the file at `path`, keeping its mode, and makes its folder if need be.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
@@ -94,7 +94,7 @@ pub fn relocate(from: &Path, to: &Path) -> Result<()> {
     let said = String::from_utf8_lossy(&moved.stderr);
     ensure!(
         moved.status.success(),
-        Complaint(format!("cannot move {source} to {target}: {}", said.trim()))
+        ToolMessage(format!("cannot move {source} to {target}: {}", said.trim()))
     );
     Ok(())
 }

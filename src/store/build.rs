@@ -41,7 +41,7 @@ impl Build {
 
     /// Whether it is to replace a process of the build `other`. One that was built in a camp is
     /// somebody's experiment, however new.
-    pub fn outranks(&self, other: &Self, home: &Home) -> bool {
+    pub fn supersedes(&self, other: &Self, home: &Home) -> bool {
         self.is_newer_than(other) && !home.holds_camp(&self.binary)
     }
 

@@ -28,7 +28,7 @@ impl Lock {
     pub fn acquire_saying(path: &Path, holder: &str, progress: &dyn Progress) -> Result<Self> {
         let mut lock = Self::acquire_waiting(path, holder, progress)?;
         // The name only serves a message, so a full disk need not stop the work.
-        let _ = lock.sign();
+        let _ = lock.write_pid();
         Ok(lock)
     }
 
@@ -112,12 +112,12 @@ impl Lock {
     }
 
     /// Writes this process's id into the file, for [`holder`](Self::holder).
-    pub fn sign(&mut self) -> Result<()> {
-        self.with_file(|file| Self::sign_as(file, process::id()))
+    pub fn write_pid(&mut self) -> Result<()> {
+        self.with_file(|file| Self::write_pid_of(file, process::id()))
     }
 
     /// Names `pid` as the holder in a [shared](Self::share) handle.
-    pub fn sign_as(file: &File, pid: u32) -> io::Result<()> {
+    pub fn write_pid_of(file: &File, pid: u32) -> io::Result<()> {
         // Of one width, so that the last name is overwritten in one step.
         file.write_all_at(format!("{pid:<10}\n").as_bytes(), 0)
     }
@@ -204,7 +204,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("lock");
         let mut lock = Lock::acquire(&path).unwrap();
-        lock.sign().unwrap();
+        lock.write_pid().unwrap();
 
         assert!(Lock::try_acquire(&path).unwrap().is_none());
         assert_eq!(Lock::holder(&path), Some(process::id()));

@@ -218,7 +218,7 @@ fn undo(records: &Records, id: TaskId, origin: Option<&Project>) {
 pub fn environment_warning(project: &Project, task: &Task) -> Option<String> {
     let slot = task.camp_slot.filter(|_| project.settings().is_ok_and(|it| it.setup.is_empty()))?;
     let redirect = Pool::of(project).redirect(slot).ok()?;
-    redirect.lacking_now().or_else(|| redirect.shared_environment())
+    redirect.missing_from_camp_now().or_else(|| redirect.shared_environment())
 }
 
 /// Whether the checkout has uncommitted changes to the task's base, as far as that is cheap to know.

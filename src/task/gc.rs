@@ -117,7 +117,7 @@ fn holds_work(project: &Project, task: &Task, snapshot: &Snapshot) -> Result<boo
     let mut task = task.clone();
     task.base_commit = None;
     for tip in snapshot.line_ends(&project.repo)? {
-        if !merged::lacking(project, &task, tip)?.is_empty() {
+        if !merged::unmerged_commits(project, &task, tip)?.is_empty() {
             return Ok(true);
         }
     }

@@ -79,7 +79,7 @@ pub fn is_pulled(project: &Project, task: &Task) -> Result<bool> {
 }
 
 /// The task's own commits up to `tip` whose work is not in, oldest first.
-pub fn lacking(project: &Project, task: &Task, tip: CommitId) -> Result<Vec<CommitId>> {
+pub fn unmerged_commits(project: &Project, task: &Task, tip: CommitId) -> Result<Vec<CommitId>> {
     project.repo.commits_not_in(tip, task.base_commit, &bases(project, task)?)
 }
 

@@ -13,7 +13,7 @@ use super::{Amendment, Commander, Decision, DecisionKind, Status, TaskName, Usag
 use crate::camp::Lease;
 use crate::excerpt;
 use crate::git::{BranchName, CommitId};
-use crate::harness::Tally;
+use crate::harness::UsageTotals;
 use crate::pane::Pane;
 use crate::project::{Backend, HarnessName, Permissions};
 use crate::refusal::refusal;
@@ -73,7 +73,7 @@ pub struct Internal {
     /// The harness's own name for the conversation.
     pub conversation: Option<String>,
     /// The conversation's usage, as far as it is in `usage` already.
-    pub counted: Tally,
+    pub counted: UsageTotals,
     pub orders: Orders,
     /// Whether the camp has been through the `setup` commands.
     pub set_up: bool,
@@ -206,7 +206,7 @@ impl Task {
     /// Has the next turn begin a new conversation, with the brief and its amendments.
     pub(super) fn forget_conversation(&mut self) {
         self.internal.conversation = None;
-        self.internal.counted = Tally::default();
+        self.internal.counted = UsageTotals::default();
         let orders = std::mem::take(&mut self.internal.orders);
         self.internal.orders.open_fix_request = (0..self.amendments.len())
             .rfind(|&at| self.amendments[at].source.is_fix_request() && orders.is_open(at));

@@ -4,14 +4,14 @@ use anyhow::{Error, Result, bail};
 
 use super::{Records, Status, Task};
 use crate::camp::Pool;
-use crate::git::{Link, Loss, Workplace};
+use crate::git::{Link, Loss, TaskWorktree};
 use crate::project::Project;
 use crate::refusal::{DiskFault, refusal};
 
-pub fn workplace<'a>(project: &'a Project, task: &'a Task) -> Result<Workplace<'a>> {
+pub fn task_worktree<'a>(project: &'a Project, task: &'a Task) -> Result<TaskWorktree<'a>> {
     let repo = &project.repo;
     let start = task.base_commit.filter(|&start| repo.has_commit(start));
-    Ok(Workplace {
+    Ok(TaskWorktree {
         repo,
         worktree: Pool::of(project).worktree_of(task.id)?,
         branch: &task.camp_branch,
@@ -21,7 +21,7 @@ pub fn workplace<'a>(project: &'a Project, task: &'a Task) -> Result<Workplace<'
 
 /// Names the damage, if there is any, as the likely cause of `error`.
 pub fn explain(project: &Project, task: &Task, error: Error) -> Error {
-    let is_damaged = || Ok::<_, Error>(workplace(project, task)?.damage()?.is_some());
+    let is_damaged = || Ok::<_, Error>(task_worktree(project, task)?.damage()?.is_some());
     if DiskFault::behind(&error).is_some() || !is_damaged().unwrap_or(false) {
         return error;
     }
@@ -34,9 +34,9 @@ pub fn explain(project: &Project, task: &Task, error: Error) -> Error {
 /// Repairs the task's branch and camp if they are damaged, and says what that came to. The caller holds
 /// the task's lock, and no soldier is at work.
 pub fn repair(project: &Project, task: &Task) -> Result<Option<String>> {
-    let workplace = workplace(project, task)?;
-    let Some(summary) = try_repair(&workplace, project, task)? else { return Ok(None) };
-    let Some(error) = workplace.damage()? else { return Ok(Some(summary)) };
+    let task_worktree = task_worktree(project, task)?;
+    let Some(summary) = try_repair(&task_worktree, project, task)? else { return Ok(None) };
+    let Some(error) = task_worktree.damage()? else { return Ok(Some(summary)) };
     bail!(
         error.context(
             refusal!("git cannot read the camp of {}", task.name).hint(format!(
@@ -50,22 +50,26 @@ pub fn repair(project: &Project, task: &Task) -> Result<Option<String>> {
 /// As [`repair`], but a folder that is unreadable even after that is cut off from git, so that it can be
 /// moved to salvage whole. A repair that fails half-way, as when its git is killed, shows no such thing.
 pub fn repair_or_disown(project: &Project, task: &Task) -> Result<Option<String>> {
-    let workplace = workplace(project, task)?;
-    let Some(summary) = try_repair(&workplace, project, task)? else { return Ok(None) };
-    let worktree = workplace.worktree.as_ref().filter(|it| it.link() == Link::Sound);
-    let Some((worktree, error)) = worktree.zip(workplace.damage()?) else {
+    let task_worktree = task_worktree(project, task)?;
+    let Some(summary) = try_repair(&task_worktree, project, task)? else { return Ok(None) };
+    let worktree = task_worktree.worktree.as_ref().filter(|it| it.link() == Link::Sound);
+    let Some((worktree, error)) = worktree.zip(task_worktree.damage()?) else {
         return Ok(Some(summary));
     };
     worktree.disown_folder()?;
     Ok(Some(format!("git cannot read the camp, so its files go to salvage as they are: {error:#}")))
 }
 
-fn try_repair(workplace: &Workplace, project: &Project, task: &Task) -> Result<Option<String>> {
-    if workplace.damage()?.is_none() {
+fn try_repair(
+    task_worktree: &TaskWorktree,
+    project: &Project,
+    task: &Task,
+) -> Result<Option<String>> {
+    if task_worktree.damage()?.is_none() {
         return Ok(None);
     }
     let mut summary = format!("repaired the branch and the camp of {}", task.name);
-    for Loss { now, kept } in workplace.repair()? {
+    for Loss { now, kept } in task_worktree.repair()? {
         let kept = kept
             .map(|kept| format!(", and commit {} holds what could be read of them", kept.short()));
         let news = format!(

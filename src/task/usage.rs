@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Task;
-use crate::harness::Tally;
+use crate::harness::UsageTotals;
 use crate::store::Unknown;
 
 /// The sum over all turns and attempts, as far as the harness tells.
@@ -28,7 +28,7 @@ impl Usage {
 }
 
 impl Task {
-    pub(super) fn add_usage(&mut self, more: Tally) {
+    pub(super) fn add_usage(&mut self, more: UsageTotals) {
         let usage = self.usage.get_or_insert_default();
         usage.input_tokens = usage.input_tokens.saturating_add(more.input);
         usage.output_tokens = usage.output_tokens.saturating_add(more.output);
@@ -40,13 +40,13 @@ impl Task {
     }
 
     /// Adds what the conversation's running `total` has grown by.
-    pub(super) fn count_usage(&mut self, total: Tally) {
+    pub(super) fn count_usage(&mut self, total: UsageTotals) {
         // A total that has fallen was begun again, after a kill that lost it.
         fn growth<T: PartialOrd + std::ops::Sub<Output = T>>(total: T, counted: T) -> T {
             if total >= counted { total - counted } else { total }
         }
         let counted = std::mem::replace(&mut self.internal.counted, total);
-        self.add_usage(Tally {
+        self.add_usage(UsageTotals {
             input: growth(total.input, counted.input),
             output: growth(total.output, counted.output),
             cache_read: growth(total.cache_read, counted.cache_read),

@@ -5,7 +5,7 @@
 //! repository is rewritten to the same place in the camp.
 
 mod cargo;
-mod doubts;
+mod isolation_warnings;
 mod python;
 mod variables;
 

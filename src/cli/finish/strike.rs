@@ -1,7 +1,7 @@
 use anyhow::Result;
 use serde_json::json;
 
-use crate::camp::Fate;
+use crate::camp::CampOutcome;
 use crate::cli::Exit;
 use crate::cli::help::examples;
 use crate::landing::pull_request;
@@ -110,8 +110,8 @@ impl Args {
 pub(super) fn show(ui: &Ui, struck: &Struck, dry_run: bool) -> Result<()> {
     let name = Tone::Strong.paint(struck.name.as_str());
     let camp = match struck.shelved.camp {
-        Some(Fate::Pooled) => "; its camp is back in the pool",
-        Some(Fate::Removed) => "; its camp is removed",
+        Some(CampOutcome::Pooled) => "; its camp is back in the pool",
+        Some(CampOutcome::Removed) => "; its camp is removed",
         None => "",
     };
     ui.print(match (struck.already, dry_run) {

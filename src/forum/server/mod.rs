@@ -69,7 +69,7 @@ pub(super) fn ensure(home: &Home, port: Option<u16>) -> Result<u16> {
         }
         if let Ok(Some(address)) = Address::load(&home.forum_server()) {
             let is_elsewhere = port.is_some_and(|port| port != address.port);
-            let is_older = own.outranks(&address.build, home);
+            let is_older = own.supersedes(&address.build, home);
             let stays = !(is_elsewhere || is_older) || address.ask("leave") == Some(false);
             ensure!(
                 !(stays && is_elsewhere),

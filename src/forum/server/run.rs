@@ -47,7 +47,7 @@ pub fn run(home: Home, journal: &dyn Progress) -> Result<()> {
     socket.set_nonblocking(true)?;
     nix::unistd::dup2_stdout(File::create("/dev/null")?)?;
     let mut locks = [Lock::inherit()?, Lock::acquire(&home.forum_listener_lock())?];
-    locks.iter_mut().try_for_each(Lock::sign)?;
+    locks.iter_mut().try_for_each(Lock::write_pid)?;
     let server = Arc::new(Server {
         address: Address::load(&home.forum_server())?.context("the server has no address")?,
         home,

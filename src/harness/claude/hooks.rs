@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use serde_json::{Value, json};
 
 use crate::harness::event::{action, conversation, items, text};
-use crate::harness::{Answer, Dialect, Event, Request};
+use crate::harness::{Answer, Event, EventReader, Request};
 use crate::os::shell;
 
 const EVENTS: &[&str] = &[
@@ -31,7 +31,7 @@ pub fn settings(command: &[OsString]) -> Value {
 
 pub struct Hooks;
 
-impl Dialect for Hooks {
+impl EventReader for Hooks {
     fn read(&mut self, event: &Value) -> Vec<Event> {
         let action = || action(text(&event["tool_name"]), &event["tool_input"]);
         let message = text(&event["last_assistant_message"]);
@@ -46,14 +46,14 @@ impl Dialect for Hooks {
             "PostToolUse" | "PostToolUseFailure" => {
                 let result =
                     event["error"].as_str().unwrap_or(text(&event["tool_response"]["stdout"]));
-                vec![Event::Moot(action()), Event::Saw(result.into())]
+                vec![Event::RequestWithdrawn(action()), Event::Saw(result.into())]
             }
             "Stop" => {
-                let lingers =
+                let awaits_jobs =
                     items(&event["background_tasks"]).iter().any(|job| job["status"] == "running");
                 vec![
                     Event::Said(message.into()),
-                    if lingers { Event::Lingers } else { Event::TurnEnded },
+                    if awaits_jobs { Event::AwaitsBackgroundJobs } else { Event::TurnEnded },
                 ]
             }
             "StopFailure" => {

@@ -3,14 +3,14 @@
 use serde_json::{Value, json};
 
 use crate::harness::event::{action, conversation, count, items, text, words};
-use crate::harness::{Answer, Dialect, Event, Request, Tally};
+use crate::harness::{Answer, Event, EventReader, Request, UsageTotals};
 
 #[derive(Default)]
 pub struct Stream {
     has_background_jobs: bool,
 }
 
-impl Dialect for Stream {
+impl EventReader for Stream {
     fn read(&mut self, event: &Value) -> Vec<Event> {
         let blocks = items(&event["message"]["content"]).iter();
         match (text(&event["type"]), text(&event["subtype"])) {
@@ -56,17 +56,18 @@ impl Stream {
             return error(result).into_iter().collect();
         }
         let usage = &result["usage"];
-        let tokens = Tally {
+        let tokens = UsageTotals {
             input: count(&usage["input_tokens"]),
             output: count(&usage["output_tokens"]),
             cache_read: count(&usage["cache_read_input_tokens"]),
             cache_write: count(&usage["cache_creation_input_tokens"]),
             cost_usd: None,
         };
-        let cost = Tally { cost_usd: result["total_cost_usd"].as_f64(), ..Tally::default() };
+        let cost =
+            UsageTotals { cost_usd: result["total_cost_usd"].as_f64(), ..UsageTotals::default() };
         let error = error(result);
         let end = if self.has_background_jobs && error.is_none() {
-            Event::Lingers
+            Event::AwaitsBackgroundJobs
         } else {
             Event::TurnEnded
         };

@@ -3,11 +3,11 @@
 use serde_json::Value;
 
 use crate::harness::event::{conversation, items, text};
-use crate::harness::{Dialect, Event};
+use crate::harness::{Event, EventReader};
 
 pub struct Exec;
 
-impl Dialect for Exec {
+impl EventReader for Exec {
     fn read(&mut self, event: &Value) -> Vec<Event> {
         let item = &event["item"];
         match (text(&event["type"]), text(&item["type"])) {

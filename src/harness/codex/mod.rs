@@ -10,7 +10,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::event::count;
-use super::{Event, Harness, Input, Launch, Tally, Turn};
+use super::{Event, Harness, Input, Launch, Turn, UsageTotals};
 use crate::project::Permissions;
 
 const NEVER_ASK: &str = r#"--config=approval_policy="never""#;
@@ -93,10 +93,10 @@ fn effort_flag(effort: &str) -> OsString {
 fn used_in_all(usage: &Value) -> Event {
     let cache_read = count(&usage["cached_input_tokens"]);
     let input = count(&usage["input_tokens"]).saturating_sub(cache_read);
-    Event::UsedInAll(Tally {
+    Event::UsedInAll(UsageTotals {
         input,
         output: count(&usage["output_tokens"]),
         cache_read,
-        ..Tally::default()
+        ..UsageTotals::default()
     })
 }

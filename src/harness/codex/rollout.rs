@@ -13,7 +13,7 @@ use serde_json::Value;
 use walkdir::WalkDir;
 
 use crate::harness::event::{conversation, text, words};
-use crate::harness::{Dialect, Event, Journal, Turn};
+use crate::harness::{Event, EventReader, Journal, Turn};
 
 /// Looks for the file that Codex has written to since now for this turn's conversation.
 pub fn finder(turn: &Turn) -> Journal {
@@ -60,7 +60,7 @@ impl Rollout {
     }
 }
 
-impl Dialect for Rollout {
+impl EventReader for Rollout {
     fn read(&mut self, record: &Value) -> Vec<Event> {
         let payload = &record["payload"];
         match (text(&record["type"]), text(&payload["type"])) {

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use serde_json::{Map, Value, json};
 
 use super::event::{action, conversation, count, items, text};
-use super::{Answer, Dialect, Event, Harness, Input, Launch, Request, Tally, Turn};
+use super::{Answer, Event, EventReader, Harness, Input, Launch, Request, Turn, UsageTotals};
 use crate::project::Permissions;
 
 /// Config for one run, over the user's and the project's.
@@ -119,7 +119,7 @@ struct Events {
     refusal: Option<String>,
 }
 
-impl Dialect for Events {
+impl EventReader for Events {
     fn read(&mut self, event: &Value) -> Vec<Event> {
         let part = &event["part"];
         let events = match text(&event["type"]) {
@@ -133,7 +133,7 @@ impl Dialect for Events {
                 return self
                     .requests
                     .remove(text(&event["requestID"]))
-                    .map(Event::Moot)
+                    .map(Event::RequestWithdrawn)
                     .into_iter()
                     .collect();
             }
@@ -184,9 +184,9 @@ impl Events {
     }
 }
 
-fn used(part: &Value) -> Tally {
+fn used(part: &Value) -> UsageTotals {
     let tokens = &part["tokens"];
-    Tally {
+    UsageTotals {
         input: count(&tokens["input"]),
         output: count(&tokens["output"]).saturating_add(count(&tokens["reasoning"])),
         cache_read: count(&tokens["cache"]["read"]),

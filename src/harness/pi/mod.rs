@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::event::{action, conversation, count, items, text, words};
-use super::{Dialect, Event, Harness, Input, Launch, Tally, Turn};
+use super::{Event, EventReader, Harness, Input, Launch, Turn, UsageTotals};
 
 pub struct Pi;
 
@@ -61,7 +61,7 @@ impl Harness for Pi {
 
 struct Events;
 
-impl Dialect for Events {
+impl EventReader for Events {
     fn read(&mut self, event: &Value) -> Vec<Event> {
         let message = &event["message"];
         match (text(&event["type"]), text(&message["role"])) {
@@ -82,7 +82,7 @@ fn spoken(message: &Value) -> Vec<Event> {
         return vec![Event::error(None, text(&message["errorMessage"]))];
     }
     let usage = &message["usage"];
-    let used = Tally {
+    let used = UsageTotals {
         input: count(&usage["input"]),
         output: count(&usage["output"]),
         cache_read: count(&usage["cacheRead"]),

@@ -54,11 +54,13 @@ impl LockedCamp<'_> {
     /// Tells whether it did.
     pub fn undo_damaged_rewrite(&self) -> Result<bool> {
         let Some(before) = self.task.internal.landing.rewritten else { return Ok(false) };
-        let workplace = repair::workplace(self.project, &self.task)?;
-        if workplace.damage()?.is_none() || !self.repo().is_whole(&[before], workplace.base)? {
+        let task_worktree = repair::task_worktree(self.project, &self.task)?;
+        if task_worktree.damage()?.is_none()
+            || !self.repo().is_whole(&[before], task_worktree.base)?
+        {
             return Ok(false);
         }
-        workplace.repair()?;
+        task_worktree.repair()?;
         self.put_back(before, "a rebase whose objects were pruned").map(|()| true)
     }
 

@@ -129,7 +129,7 @@ fn of_task(project: &Project, task: &Task, slot: Option<&Slot>) -> Result<Option
     }
     let is_struck = task.status() == Status::Struck;
     if (!is_struck || slot.is_some())
-        && let Some(error) = repair::workplace(project, task)?.damage()?
+        && let Some(error) = repair::task_worktree(project, task)?.damage()?
     {
         return Ok(Some(Fault::Unreadable(task.clone(), error)));
     }

@@ -42,13 +42,13 @@ pub fn apply(project: &Project, fault: Fault, progress: &dyn Progress) -> Result
             if task.status().is_active() { None } else { repair::repair(project, &task)? }
         }
         Fault::DamagedPool(_) => {
-            pool.shelve_ledger()?.then(|| "set the damaged pool.json aside".into())
+            pool.set_ledger_aside()?.then(|| "set the damaged pool.json aside".into())
         }
         Fault::UnlistedCamp(slot, tenant) => {
-            pool.enlist(slot, tenant.as_ref().map(|task| (task.id, &task.camp_branch)))?;
+            pool.add_to_ledger(slot, tenant.as_ref().map(|task| (task.id, &task.camp_branch)))?;
             Some(format!("entered the camp {} in the pool", camp(slot)))
         }
-        Fault::SetAside(slot) if pool.readmit(&slot)? => {
+        Fault::SetAside(slot) if pool.return_set_aside(&slot)? => {
             Some(format!("returned the camp {} to the pool", camp(slot.number)))
         }
         Fault::SetAside(slot) => adopt_camp(project, &slot)?,
@@ -59,7 +59,7 @@ pub fn apply(project: &Project, fault: Fault, progress: &dyn Progress) -> Result
         Fault::Orphan(id, slot) => {
             let task = adopt(project, id, slot)?;
             if slot.is_none() {
-                rehouse(project, &task, progress)?;
+                reunite_with_camp(project, &task, progress)?;
             }
             Some(format!("made the task {} for the branch {}", task.name, task.camp_branch))
         }
@@ -73,17 +73,17 @@ pub fn apply(project: &Project, fault: Fault, progress: &dyn Progress) -> Result
             let is_gone = project.repo.tip(&task.camp_branch)?.is_none();
             is_gone.then(|| format!("finished clearing up after {}", task.name))
         }
-        Fault::LostCamp(task) => Some(rehouse(project, &task, progress)?),
+        Fault::LostCamp(task) => Some(reunite_with_camp(project, &task, progress)?),
         Fault::LostBranch(task, slot) => {
             let commit = pool.head(slot)?.or(task.base_commit).context("its camp has no commit")?;
-            pool.found_branch(slot, &task.camp_branch, commit)?;
+            pool.create_branch(slot, &task.camp_branch, commit)?;
             Some(format!("made the branch of {} again, at {}", task.name, commit.short()))
         }
     })
 }
 
 /// Makes the task's record and its camp agree.
-fn rehouse(project: &Project, task: &Task, progress: &dyn Progress) -> Result<String> {
+fn reunite_with_camp(project: &Project, task: &Task, progress: &dyn Progress) -> Result<String> {
     let (pool, records) = (Pool::of(project), Records::of(project));
     let _lock = records.lock(task, progress)?;
     let task = records.get(task.id)?;
@@ -116,9 +116,9 @@ fn adopt_camp(project: &Project, slot: &Slot) -> Result<Option<String>> {
     let own = own.filter(|&id| !project.store.task(id).exists());
     let task = adopt(project, own.unwrap_or_else(TaskId::random), Some(slot.number))?;
     if let Some(head) = pool.head(slot.number)?.filter(|_| own.is_none()) {
-        pool.found_branch(slot.number, &task.camp_branch, head)?;
+        pool.create_branch(slot.number, &task.camp_branch, head)?;
     }
-    pool.enlist(slot.number, Some((task.id, &task.camp_branch)))?;
+    pool.add_to_ledger(slot.number, Some((task.id, &task.camp_branch)))?;
     let camp = pool.path(slot.number);
     Ok(Some(format!("made the task {} for the work in {}", task.name, camp.display())))
 }

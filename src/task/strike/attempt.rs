@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::camp::{Pool, Snapshot};
 use crate::git::CommitId;
-use crate::harness::Tally;
+use crate::harness::UsageTotals;
 use crate::project::{Backend, HarnessName};
 use crate::store::{TaskId, Unknown};
 use crate::task::orders::Orders;
@@ -27,7 +27,7 @@ pub struct Attempt {
     model: Option<String>,
     effort: Option<String>,
     conversation: Option<String>,
-    counted: Tally,
+    counted: UsageTotals,
     orders: Orders,
     output: Option<String>,
     report: Option<PathBuf>,

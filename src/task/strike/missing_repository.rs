@@ -3,7 +3,7 @@
 use anyhow::{Error, Result, bail};
 
 use super::{Options, Shelved, Struck};
-use crate::camp::{self, Fate};
+use crate::camp::{self, CampOutcome};
 use crate::progress::Progress;
 use crate::refusal::{Refusal, refusal};
 use crate::task::{Records, Status, Task, stop};
@@ -29,7 +29,7 @@ pub fn strike_without_repository(
     if !options.dry_run {
         stop::interrupt(records, task.id)?;
         shelved.salvage = camp::salvage_without_repository(&records.store, &records.key, task.id)?;
-        shelved.camp = shelved.salvage.is_some().then_some(Fate::Removed);
+        shelved.camp = shelved.salvage.is_some().then_some(CampOutcome::Removed);
         records.change(task.id, |task| {
             (task.camp_slot, task.camp_path) = (None, None);
             if !already {

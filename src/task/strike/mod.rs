@@ -18,7 +18,7 @@ pub use attempt::Attempt;
 pub use missing_repository::strike_without_repository;
 
 use super::{Kind, Records, Status, Target, Task, TaskName, merged, repair, stop};
-use crate::camp::{Contents, Fate, Pool};
+use crate::camp::{CampOutcome, Contents, Pool};
 use crate::progress::Progress;
 use crate::project::Project;
 use crate::refusal::{DiskFault, refusal};
@@ -52,7 +52,7 @@ pub struct Struck {
 pub struct Shelved {
     /// The ref of its snapshot.
     pub snapshot: Option<String>,
-    pub camp: Option<Fate>,
+    pub camp: Option<CampOutcome>,
     pub salvage: Option<PathBuf>,
 }
 
@@ -204,13 +204,13 @@ fn put_away(
             .filter(|_| status != Status::Struck);
         if status == Status::Struck { Ok(()) } else { stop::hold_wake_back(&records, task) }
     })?;
-    let vacated = pool.vacate(contents, snapshot.as_ref(), rest, keep, progress);
-    let vacated = vacated.with_context(|| {
+    let released = pool.release(contents, snapshot.as_ref(), rest, keep, progress);
+    let released = released.with_context(|| {
         refusal!("the work of {} is saved, but its camp is not cleared", task.name)
             .hint("fix that, and run `vx doctor --fix`")
     })?;
     let snapshot = snapshot.map(|snapshot| snapshot.reference());
-    Ok(Shelved { snapshot, camp: vacated.camp, salvage: vacated.salvage })
+    Ok(Shelved { snapshot, camp: released.camp, salvage: released.salvage })
 }
 
 /// They are needed only at the end, but by then the soldier has been stopped.

@@ -20,7 +20,7 @@ pub struct UnlandedWork {
 impl UnlandedWork {
     pub fn of(project: &Project, task: &Task, contents: &Contents) -> Result<Self> {
         let lacking = |tip: Option<CommitId>| {
-            tip.map_or(Ok(Vec::new()), |tip| merged::lacking(project, task, tip))
+            tip.map_or(Ok(Vec::new()), |tip| merged::unmerged_commits(project, task, tip))
         };
         let subjects = |commits: &[CommitId]| -> Result<Vec<_>> {
             let subject = |message: String| format!("{:?}", message.lines().next().unwrap_or(""));

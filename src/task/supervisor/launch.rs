@@ -126,7 +126,7 @@ impl Supervisor {
         for (name, value) in launch.env {
             environment.set(name, value);
         }
-        if let (Order::Answer { text }, None) = (&order, &launch.dialect) {
+        if let (Order::Answer { text }, None) = (&order, &launch.reader) {
             environment.set(variable::ANSWER, text);
         }
         // By the user's own `PATH`, since the harness may be installed in their checkout.
@@ -137,11 +137,11 @@ impl Supervisor {
             folder: camp.path.clone(),
             environment,
             input: matches!(launch.input, Input::Message).then(|| self.run.message()),
-            draws: in_pane && launch.dialect.is_some(),
+            draws: in_pane && launch.reader.is_some(),
         };
         let opening = if let Input::Stream(line) = launch.input { Some(line) } else { None };
-        let title = if launch.dialect.is_some() { harness.program() } else { "its script" };
-        let mut soldier = Soldier::new(title, order, launch.dialect);
+        let title = if launch.reader.is_some() { harness.program() } else { "its script" };
+        let mut soldier = Soldier::new(title, order, launch.reader);
 
         soldier.journal = launch.journal.map(|find| self.socket.follow_journal(find));
         Ok((invocation, opening, soldier))

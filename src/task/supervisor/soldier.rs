@@ -10,7 +10,7 @@ use std::{mem, thread};
 use serde_json::Value;
 
 use crate::excerpt::Tail;
-use crate::harness::{self, Answer, Dialect, Event, Request};
+use crate::harness::{self, Answer, Event, EventReader, Request};
 use crate::os::child::End;
 use crate::os::socket;
 use crate::store::input::Limit;
@@ -37,7 +37,7 @@ pub struct Soldier {
     pub requests: VecDeque<(Request, Option<UnixStream>)>,
     /// Its journal is followed until this is dropped.
     pub journal: Option<Sender<()>>,
-    dialect: Option<Box<dyn Dialect>>,
+    reader: Option<Box<dyn EventReader>>,
     input: Option<Sender<String>>,
     partial_line: Vec<u8>,
     stdout: Tail,
@@ -45,7 +45,7 @@ pub struct Soldier {
 }
 
 impl Soldier {
-    pub fn new(title: &'static str, order: Order, dialect: Option<Box<dyn Dialect>>) -> Self {
+    pub fn new(title: &'static str, order: Order, reader: Option<Box<dyn EventReader>>) -> Self {
         Self {
             title,
             pid: None,
@@ -57,7 +57,7 @@ impl Soldier {
             error: None,
             requests: VecDeque::new(),
             journal: None,
-            dialect,
+            reader,
             input: None,
             partial_line: Vec::new(),
             stdout: Tail::default(),
@@ -66,7 +66,7 @@ impl Soldier {
     }
 
     pub fn is_script(&self) -> bool {
-        self.dialect.is_none()
+        self.reader.is_none()
     }
 
     /// Whether the supervisor must stay: for the task, or for a pane in which the general may type.
@@ -90,11 +90,11 @@ impl Soldier {
 
     /// Gives the answer to its oldest request.
     pub fn answer(&mut self, answer: &Answer) {
-        let (Some((request, hook)), Some(dialect)) = (self.requests.pop_front(), &self.dialect)
+        let (Some((request, hook)), Some(reader)) = (self.requests.pop_front(), &self.reader)
         else {
             return;
         };
-        let reply = dialect.answer(&request, answer);
+        let reply = reader.answer(&request, answer);
         // If this fails the soldier has gone, and the news of that is on its way.
         match (hook, &self.input) {
             (Some(hook), _) => drop(socket::send(&hook, &reply)),
@@ -104,7 +104,7 @@ impl Soldier {
     }
 
     pub fn read(&mut self, event: &Value, mut hook: Option<UnixStream>) {
-        let events = self.dialect.iter_mut().flat_map(|dialect| dialect.read(event));
+        let events = self.reader.iter_mut().flat_map(|reader| reader.read(event));
         // The hook goes with the first event, and is released when that has been acted on.
         self.events.extend(events.map(|event| (event, hook.take())));
     }
@@ -156,7 +156,7 @@ impl Soldier {
         if self.is_script() {
             self.message = self.stdout.text();
         }
-        let was_cut_short = self.dialect.as_ref().is_some_and(|dialect| dialect.announces_end());
+        let was_cut_short = self.reader.as_ref().is_some_and(|reader| reader.announces_end());
         match (end, self.error.take()) {
             (End::Killed(_), _) => Ending::Vanished(format!("{title} {end}")),
             // An agent that catches a signal passes it on as a shell would.

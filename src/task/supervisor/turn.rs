@@ -30,7 +30,7 @@ impl Supervisor {
         context: &mut TurnContext,
     ) -> Result<Option<Ending>> {
         let (in_pane, start) = (context.host.is_some(), Instant::now());
-        let (mut lingers, mut awaits_first_word) = (false, in_pane);
+        let (mut awaits_jobs, mut awaits_first_word) = (false, in_pane);
         soldier.message.clear();
         if soldier.is_script() {
             self.note_heard(soldier)?;
@@ -39,14 +39,14 @@ impl Supervisor {
             while let Some((event, hook)) = soldier.events.pop_front() {
                 awaits_first_word = false;
                 // An idle interface is no sign of an abort while background jobs are awaited.
-                if event == Event::Aborted && lingers {
+                if event == Event::Aborted && awaits_jobs {
                     continue;
                 }
-                lingers = event == Event::Lingers;
+                awaits_jobs = event == Event::AwaitsBackgroundJobs;
                 let Some(ending) = self.handle(event, hook, soldier)? else { continue };
                 soldier.requests.clear();
                 if !in_pane {
-                    let timeout = if lingers { Duration::ZERO } else { TIME_TO_LEAVE };
+                    let timeout = if awaits_jobs { Duration::ZERO } else { TIME_TO_LEAVE };
                     self.end_harness(soldier, context, timeout);
                 }
                 return Ok(Some(ending));
@@ -117,7 +117,7 @@ impl Supervisor {
                 (soldier.message, soldier.error) = (String::new(), None);
             }
             Event::Saw(result) => self.log.entry("  ", &excerpt::end(&result, 2000)),
-            Event::Moot(action) => {
+            Event::RequestWithdrawn(action) => {
                 self.drop_requests(soldier, |request| request.action == action)?
             }
             Event::Note(note) => self.log.note(&note),
@@ -132,10 +132,10 @@ impl Supervisor {
             Event::Error(error) => soldier.error = Some(error),
             Event::Aborted => return Ok(Some(Ending::Aborted)),
             // A question must not wait for a server that was left running.
-            Event::Lingers if Question::find(&soldier.message).is_none() => {
+            Event::AwaitsBackgroundJobs if Question::find(&soldier.message).is_none() => {
                 self.log.note("waits for its background jobs")
             }
-            Event::Lingers | Event::TurnEnded => {
+            Event::AwaitsBackgroundJobs | Event::TurnEnded => {
                 return Ok(Some(soldier.declared_ending()));
             }
         }
@@ -185,10 +185,10 @@ impl Supervisor {
     fn drop_requests(
         &self,
         soldier: &mut Soldier,
-        is_moot: impl Fn(&Request) -> bool,
+        is_withdrawn: impl Fn(&Request) -> bool,
     ) -> Result<()> {
-        let was_put = soldier.requests.front().is_some_and(|(request, _)| is_moot(request));
-        soldier.requests.retain(|(request, _)| !is_moot(request));
+        let was_put = soldier.requests.front().is_some_and(|(request, _)| is_withdrawn(request));
+        soldier.requests.retain(|(request, _)| !is_withdrawn(request));
         if was_put {
             self.change(|task| task.advance(Status::Running, None))?;
             self.block_on_request(soldier)?;
