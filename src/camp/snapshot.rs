@@ -12,7 +12,8 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{Pool, State};
-use crate::git::{BranchName, CommitId, Link, Repo, Worktree, WorktreeStatus, objects};
+use crate::git::objects;
+use crate::git::{BranchName, CommitId, Link, Repo, Worktree, WorktreeStatus};
 use crate::progress::Progress;
 use crate::store::{Document, TaskId};
 

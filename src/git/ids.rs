@@ -1,4 +1,4 @@
-//! Names of commits and branches, checked when they are built.
+//! Names of commits, trees and branches, checked when they are built.
 
 use std::str::FromStr;
 
@@ -29,6 +29,10 @@ impl FromStr for CommitId {
         Ok(Self(git2::Oid::from_str(text)?))
     }
 }
+
+/// A tree's full id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display)]
+pub struct TreeId(pub(super) git2::Oid);
 
 /// A local branch, by its short name. It never starts with a dash.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

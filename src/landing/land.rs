@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::locked_camp::{LockedCamp, LockedTask, Uncommitted};
 use super::{FixableFailure, checks, pull_request};
-use crate::git::{BranchName, CommitId, FastForward, Forwarder, Side};
+use crate::git::{BranchName, CommitId, FastForward, FastForwarder, Side};
 
 use crate::progress::Progress;
 use crate::project::{Project, Settings};
@@ -84,7 +84,7 @@ pub fn land(
     target: &Target,
     options: &Options,
     checks: &[String],
-    forwarder: &mut Option<Forwarder>,
+    forwarder: &mut Option<FastForwarder>,
     progress: &dyn Progress,
 ) -> Result<Landed> {
     if options.merge_pr {
@@ -103,7 +103,7 @@ pub fn land(
     pull_request::refuse_shipped(&mut locked)?;
 
     let _landing_lock = LandingLock::take(project, progress)?;
-    let forwarder = Forwarder::reuse(forwarder, &project.root)?;
+    let forwarder = FastForwarder::reuse(forwarder, &project.root)?;
     progress.step(&format!("Landing {}", locked.task.name));
     let mut landing = Landing { camp: locked.enter()?, base, options, checks, forwarder };
     let landed = landing.run();
@@ -117,7 +117,7 @@ struct Landing<'a> {
     base: BranchName,
     options: &'a Options,
     checks: &'a [String],
-    forwarder: &'a mut Forwarder,
+    forwarder: &'a mut FastForwarder,
 }
 
 impl Landing<'_> {

@@ -5,7 +5,7 @@ use anyhow::{Context, Result, ensure};
 use super::github::{GitHub, PullRequest};
 use super::land::{Landed, LandingLock, mark_landed};
 use super::locked_camp::LockedTask;
-use crate::git::{FastForward, Forwarder, Remote, Repo};
+use crate::git::{FastForward, FastForwarder, Remote, Repo};
 use crate::progress::Progress;
 use crate::project::Project;
 use crate::refusal::refusal;
@@ -66,7 +66,7 @@ pub fn merge(target: &Target, squash: bool, progress: &dyn Progress) -> Result<L
         }
         ensure!(repo.reaches(new, old)?, "it has commits that {} lacks", remote.name);
         let step = FastForward { branch: base.clone(), from: old, to: new };
-        Forwarder::start(&project.root)?
+        FastForwarder::start(&project.root)?
             .run(repo, &step, progress)?
             .context("it has just moved")?
             .run_hook(repo, progress);

@@ -24,7 +24,7 @@ impl Lock {
         Ok(Self::take(path, true, await_lock)?.expect("a blocking lock is always taken"))
     }
 
-    /// Waits for the lock and signs it, so that others who wait for it can name this process.
+    /// Waits for the lock and writes its id there, so that others who wait for it can name this process.
     pub fn acquire_saying(path: &Path, holder: &str, progress: &dyn Progress) -> Result<Self> {
         let mut lock = Self::acquire_waiting(path, holder, progress)?;
         // The name only serves a message, so a full disk need not stop the work.
@@ -134,7 +134,7 @@ impl Lock {
             .map_or(true, |file| file.is_some_and(|file| RwLock::new(file).try_read().is_err()))
     }
 
-    /// The process that holds the lock, if it has [signed](Self::sign) it.
+    /// The process that holds the lock, if it has [written its id](Self::write_pid).
     pub fn holder(path: &Path) -> Option<u32> {
         let pid = fs::read_to_string(path).ok()?.trim().parse().ok()?;
         Self::is_held(path).then_some(pid)

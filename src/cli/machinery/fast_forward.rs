@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::cli::Exit;
-use crate::git::Forwarder;
+use crate::git::FastForwarder;
 use crate::ui::Ui;
 
 /// Internal: move a branch and its checkout for `vx land`
@@ -16,7 +16,7 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        Forwarder::serve(&self.root, io::stdin().lock(), |report| ui.data(report))?;
+        FastForwarder::serve(&self.root, io::stdin().lock(), |report| ui.data(report))?;
         Ok(Exit::Done)
     }
 }

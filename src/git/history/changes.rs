@@ -1,0 +1,136 @@
+//! What differs between two trees, and who wrote a commit.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use serde::Serialize;
+
+use crate::git::program::{Run, path_of};
+use crate::git::{CommitId, Repo, TreeId};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Commit {
+    pub id: CommitId,
+    /// `Name <address>`.
+    pub author: String,
+    pub subject: String,
+    /// The whole message, subject and all.
+    pub message: String,
+}
+
+/// A line of `git diff --stat`.
+#[derive(Clone, Debug, Serialize)]
+pub struct FileStat {
+    pub path: String,
+    pub renamed_from: Option<String>,
+    /// A binary file has no count of lines.
+    pub added: Option<u64>,
+    pub removed: Option<u64>,
+}
+
+/// The paths at which two trees differ. A rename is a deletion and an addition.
+#[derive(Debug, Default)]
+pub struct ChangedPaths {
+    pub added: Vec<PathBuf>,
+    pub modified: Vec<PathBuf>,
+    pub deleted: Vec<PathBuf>,
+}
+
+impl ChangedPaths {
+    pub fn all(&self) -> impl Iterator<Item = &PathBuf> {
+        self.added.iter().chain(&self.modified).chain(&self.deleted)
+    }
+}
+
+impl Repo {
+    pub fn describe(&self, id: CommitId) -> Result<Commit> {
+        let commit = self.raw.find_commit(id.0).with_context(|| format!("cannot read {id}"))?;
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        let author = commit.author();
+        Ok(Commit {
+            id,
+            author: format!("{} <{}>", text(author.name_bytes()), text(author.email_bytes())),
+            subject: text(commit.summary_bytes().unwrap_or_default()),
+            message: text(commit.message_bytes()),
+        })
+    }
+
+    pub fn changed_paths(&self, from: TreeId, to: TreeId) -> Result<ChangedPaths> {
+        let mut changed = ChangedPaths::default();
+        self.compare(Path::new(""), Some(from.0), Some(to.0), &mut changed)?;
+        Ok(changed)
+    }
+
+    /// libgit2's own diff walks every folder of both trees, even those that are the same.
+    fn compare(
+        &self,
+        folder: &Path,
+        from: Option<git2::Oid>,
+        to: Option<git2::Oid>,
+        changed: &mut ChangedPaths,
+    ) -> Result<()> {
+        let mut entries = BTreeMap::<PathBuf, [Option<(git2::Oid, i32)>; 2]>::new();
+        let trees = [from, to].map(|id| id.map(|id| self.raw.find_tree(id)).transpose());
+        for (side, tree) in trees.into_iter().enumerate() {
+            for entry in tree?.iter().flatten() {
+                let sides = entries.entry(path_of(entry.name_bytes()).into()).or_default();
+                sides[side] = Some((entry.id(), entry.filemode()));
+            }
+        }
+        let is_folder = |&(_, mode): &(_, i32)| mode == i32::from(git2::FileMode::Tree);
+        for (name, sides) in entries.into_iter().filter(|(_, [old, new])| old != new) {
+            let path = folder.join(name);
+            let [old, new] = sides.map(|side| side.filter(is_folder).map(|(id, _)| id));
+            if old != new {
+                self.compare(&path, old, new, changed)?;
+            }
+            match sides.map(|side| side.is_some_and(|entry| !is_folder(&entry))) {
+                [false, true] => changed.added.push(path),
+                [true, true] => changed.modified.push(path),
+                [true, false] => changed.deleted.push(path),
+                [false, false] => {}
+            }
+        }
+        Ok(())
+    }
+
+    pub fn has_path(&self, tree: TreeId, path: &Path) -> bool {
+        self.raw.find_tree(tree.0).is_ok_and(|tree| tree.get_path(path).is_ok())
+    }
+
+    /// The unified diff, as `git diff` prints it with no config.
+    pub fn patch(&self, from: TreeId, to: TreeId) -> Result<Vec<u8>> {
+        self.diff(from, to).arg("--patch").bytes()
+    }
+
+    pub fn stat(&self, from: TreeId, to: TreeId) -> Result<Vec<FileStat>> {
+        let listed = self.diff(from, to).args(["--numstat", "-z"]).text()?;
+        let mut fields = listed.split_terminator('\0').map(str::to_owned);
+        let mut next = || {
+            // `<added>\t<removed>\t<path>`. For a rename the path is empty, and two fields follow.
+            let line = fields.next()?;
+            let (added, (removed, path)) = line
+                .split_once('\t')
+                .and_then(|(added, rest)| Some((added, rest.split_once('\t')?)))?;
+            let (renamed_from, path) =
+                if path.is_empty() { (fields.next(), fields.next()?) } else { (None, path.into()) };
+            Some(FileStat {
+                path,
+                renamed_from,
+                added: added.parse().ok(),
+                removed: removed.parse().ok(),
+            })
+        };
+        Ok(std::iter::from_fn(&mut next).collect())
+    }
+
+    fn diff(&self, from: TreeId, to: TreeId) -> Command {
+        let mut command =
+            self.git().command(["-c", "core.quotePath=false", "diff-tree", "-r", "-M"]);
+        command.arg("--ignore-submodules=none").args([from, to].map(|tree| tree.to_string()));
+        command
+    }
+}

@@ -1,0 +1,160 @@
+//! Running the git program.
+
+pub(super) mod uninterruptible;
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus, Output, Stdio};
+
+use anyhow::{Context, Error, Result};
+use derive_more::Display;
+
+use crate::os::{shell, streams};
+use crate::refusal::{DiskFault, Refusal, ToolMessage, refusal};
+
+/// What git sets for its hooks. In a child of ours they would point at the wrong repository.
+pub const REPOSITORY_VARIABLES: &[&str] = &[
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_DIR",
+    "GIT_GRAFT_FILE",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_NAMESPACE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_SHALLOW_FILE",
+    "GIT_WORK_TREE",
+];
+
+/// A command that finds its repository by its folder, even if `vx` was started by a git hook.
+pub fn unbound_command(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(program);
+    for name in REPOSITORY_VARIABLES {
+        command.env_remove(name);
+    }
+    command
+}
+
+/// The git program, as run in one folder.
+#[derive(Clone, Debug)]
+pub struct Git {
+    folder: PathBuf,
+}
+
+impl Git {
+    pub fn at(folder: impl Into<PathBuf>) -> Self {
+        Self { folder: folder.into() }
+    }
+
+    pub(super) fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// A git command that never asks, and never takes a lock just to look.
+    pub(super) fn command(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Command {
+        let mut command = unbound_command("git");
+        command.env("GIT_TERMINAL_PROMPT", "0").env("GIT_OPTIONAL_LOCKS", "0");
+        command.arg("-C").arg(&self.folder).args(args).stdin(Stdio::null());
+        command
+    }
+}
+
+/// Ways to run a [`Git::command`].
+pub(super) trait Run {
+    /// Runs it, whatever its exit status.
+    fn attempt(&mut self) -> Result<Output>;
+
+    /// Its stdout. A failure is an error with git's own words.
+    fn bytes(&mut self) -> Result<Vec<u8>>;
+
+    /// Its stdout as text, without the last line end.
+    fn text(&mut self) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.bytes()?).trim_end_matches('\n').to_owned())
+    }
+
+    /// The one path that it prints.
+    fn path(&mut self) -> Result<PathBuf> {
+        Ok(path_on_line(&self.bytes()?))
+    }
+
+    /// The paths that it prints with `-z`.
+    fn paths(&mut self) -> Result<Vec<PathBuf>> {
+        Ok(records(&self.bytes()?).map(|path| path_of(path).to_owned()).collect())
+    }
+
+    fn run(&mut self) -> Result<()> {
+        self.bytes().map(drop)
+    }
+}
+
+impl Run for Command {
+    fn attempt(&mut self) -> Result<Output> {
+        self.output().with_context(cannot_run)
+    }
+
+    fn bytes(&mut self) -> Result<Vec<u8>> {
+        let output = self.attempt()?;
+        if !output.status.success() {
+            return Err(failure(self, output.status, &output.stderr));
+        }
+        Ok(output.stdout)
+    }
+}
+
+pub(super) fn cannot_run() -> Refusal {
+    refusal!("cannot run git").hint("put git on your PATH")
+}
+
+/// A git that was killed. Unlike a failure, this says nothing about the repository.
+#[derive(Debug, Display, derive_more::Error)]
+#[display("`git {_0}` was killed")]
+struct Killed(#[error(not(source))] String);
+
+pub(super) fn failure(command: &Command, status: ExitStatus, stderr: &[u8]) -> Error {
+    let name = shell::operands(command.get_args()).next().unwrap_or_default().display();
+    if status.code().is_none() {
+        return Killed(name.to_string()).into();
+    }
+    ToolMessage(format!("`git {name}` failed: {}", String::from_utf8_lossy(stderr).trim())).into()
+}
+
+/// Whether the same command may well work next time: git was killed, or had no room.
+pub(super) fn is_passing(error: &Error) -> bool {
+    is_killed(error) || DiskFault::behind(error).is_some()
+}
+
+pub(super) fn is_killed(error: &Error) -> bool {
+    error.is::<Killed>()
+}
+
+/// The error of a write by libgit2, which like git gives its cause in words alone.
+#[expect(clippy::needless_pass_by_value, reason = "it is for `map_err`")]
+pub(super) fn tool_message(error: git2::Error) -> ToolMessage {
+    ToolMessage(error.message().to_owned())
+}
+
+/// The input of a command with `-z --stdin`.
+pub(super) fn path_list(paths: impl IntoIterator<Item: AsRef<Path>>) -> Result<File> {
+    let mut list = Vec::new();
+    for path in paths {
+        list.extend(path.as_ref().as_os_str().as_bytes());
+        list.push(0);
+    }
+    streams::input(&list)
+}
+
+/// The records of a command with `-z`.
+pub(super) fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output.split(|&byte| byte == 0).filter(|record| !record.is_empty())
+}
+
+pub(super) fn path_of(bytes: &[u8]) -> &Path {
+    Path::new(OsStr::from_bytes(bytes))
+}
+
+pub(super) fn path_on_line(line: &[u8]) -> PathBuf {
+    path_of(line.strip_suffix(b"\n").unwrap_or(line)).to_owned()
+}

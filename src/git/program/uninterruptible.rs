@@ -1,0 +1,49 @@
+//! Running a git command that must not be cut in half.
+
+use std::fs::File;
+use std::process::{self, Command};
+
+use anyhow::{Result, ensure};
+
+use super::failure;
+use crate::excerpt;
+use crate::os::variable::Changes;
+use crate::os::{daemon, streams};
+use crate::store::Lock;
+
+const MOST_SAID: usize = 8 << 10;
+
+/// Lets git finish though `vx` is killed, and keeps a lock held until it has. So the next command
+/// waits for it, and finds no lock file of git's left behind.
+pub struct Uninterruptible {
+    lock: File,
+    variables: Changes,
+}
+
+impl Uninterruptible {
+    /// The commands and their hooks get `variables` on top of this process's own.
+    pub fn holding(lock: &mut Lock, variables: Changes) -> Result<Self> {
+        Ok(Self { lock: lock.share()?, variables })
+    }
+
+    /// Runs a git command where no signal to our process group reaches it.
+    pub(in crate::git) fn run(&self, command: &mut Command) -> Result<()> {
+        daemon::leave_session(command);
+        self.run_attended(command)
+    }
+
+    /// Runs a git command with our terminal, on which a signing key may ask for its passphrase.
+    pub(in crate::git) fn run_attended(&self, command: &mut Command) -> Result<()> {
+        // Whoever waits for the lock then names the git that holds it.
+        let sign = |pid| drop(Lock::write_pid_of(&self.lock, pid));
+        self.variables.apply(command).stdin(self.lock.try_clone()?);
+        let ended = streams::capture_noting(command, sign);
+        sign(process::id());
+        let (status, said) = ended?;
+        ensure!(
+            status.success(),
+            failure(command, status, excerpt::start(&said, MOST_SAID).as_bytes())
+        );
+        Ok(())
+    }
+}

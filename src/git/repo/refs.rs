@@ -1,0 +1,125 @@
+//! The refs and commits that `vx` writes for itself: task branches and snapshots.
+//!
+//! The git program lists and writes refs. Beside a `git pack-refs`, libgit2 may miss one in a list,
+//! and in deleting one writes back a stale `packed-refs`, which undoes changes to the user's own.
+
+use std::os::unix::process::CommandExt;
+
+use anyhow::{Context, Result, ensure};
+use git2::Signature;
+
+use crate::git::program::{Run, is_killed, tool_message};
+use crate::git::{BranchName, CommitId, Repo, TreeId};
+use crate::refusal::refusal;
+
+impl Repo {
+    /// The full name and the commit of each ref whose name starts with `prefix`, a folder.
+    pub fn refs_under(&self, prefix: &str) -> Result<Vec<(String, CommitId)>> {
+        let listed = self
+            .git()
+            .command(["for-each-ref", "--format=%(refname) %(objectname)", prefix])
+            .text();
+        let listed = listed.with_context(|| format!("cannot list {prefix}"))?;
+        let refs = listed.lines().filter_map(|line| line.split_once(' '));
+        refs.map(|(name, id)| Ok((name.to_owned(), id.parse()?))).collect()
+    }
+
+    /// Refuses where a branch of the user's has the name of the folder of the tasks' branches.
+    pub fn require_task_branches(&self) -> Result<()> {
+        let name = BranchName::TASKS.trim_end_matches('/');
+        ensure!(
+            self.tip(&name.parse()?)?.is_none(),
+            refusal!("git cannot make a branch {name}/<id> beside your branch {name}")
+                .hint(format!("rename yours: `git branch -m {name} {name}-work`"))
+        );
+        Ok(())
+    }
+
+    /// Makes a ref that does not exist yet.
+    pub fn create_ref(&self, name: &str, commit: CommitId) -> Result<()> {
+        ensure!(self.swap_ref(name, None, Some(commit))?, "{name} exists already");
+        Ok(())
+    }
+
+    /// Deletes a ref, unless it has moved from `expected`, and tells whether it is gone.
+    pub fn delete_ref(&self, name: &str, expected: CommitId) -> Result<bool> {
+        Ok(self.resolve(name)?.is_none() || self.swap_ref(name, Some(expected), None)?)
+    }
+
+    /// Moves a task's branch, if it is still at `from`. No worktree's files follow.
+    pub fn move_branch(&self, branch: &BranchName, from: CommitId, to: CommitId) -> Result<()> {
+        ensure!(
+            self.swap_ref(&branch.reference(), Some(from), Some(to))?,
+            refusal!("{branch} has moved meanwhile").hint("try again")
+        );
+        Ok(())
+    }
+
+    /// Changes a ref from `old` to `new`, under git's locks, and tells whether it then reads `new`.
+    fn swap_ref(&self, name: &str, old: Option<CommitId>, new: Option<CommitId>) -> Result<bool> {
+        // These refs are not the user's, and no hook may keep a task from being struck.
+        let mut update = self.git().command(["-c", "core.hooksPath=/dev/null", "update-ref"]);
+        update.args(["--no-deref", "-m", "vx"]);
+        match new {
+            Some(new) => update.args([name, &new.to_string()]),
+            None => update.args(["-d", name]),
+        };
+        // In a group of its own, git finishes and frees its locks though `vx` is killed.
+        update.arg(old.map(|old| old.to_string()).unwrap_or_default()).process_group(0);
+        let written = self.locks().retry(&self.locks().of_ref(name), || {
+            update.run().or_else(|error| if is_killed(&error) { update.run() } else { Err(error) })
+        });
+        let now = self
+            .resolve(name)
+            .or_else(|error| written.as_ref().map_or(Ok(old), |()| Err(error)))?;
+        if now == old && old != new {
+            written.with_context(|| format!("cannot write {name}"))?;
+        }
+        Ok(now == new)
+    }
+
+    pub fn has_commit(&self, commit: CommitId) -> bool {
+        self.raw.find_commit(commit.0).is_ok()
+    }
+
+    pub fn tree_of(&self, commit: CommitId) -> Result<TreeId> {
+        Ok(TreeId(self.raw.find_commit(commit.0)?.tree_id()))
+    }
+
+    pub fn parents_of(&self, commit: CommitId) -> Result<Vec<CommitId>> {
+        Ok(self.raw.find_commit(commit.0)?.parent_ids().map(CommitId).collect())
+    }
+
+    pub fn message_of(&self, commit: CommitId) -> Result<String> {
+        Ok(String::from_utf8_lossy(self.raw.find_commit(commit.0)?.message_bytes()).into_owned())
+    }
+
+    /// Writes a commit of `vx`'s own, which no branch is to hold.
+    pub fn record_commit(
+        &self,
+        tree: TreeId,
+        parents: &[CommitId],
+        message: &str,
+    ) -> Result<CommitId> {
+        let write = || {
+            let author = Signature::now("vx", "vx@localhost")?;
+            let parents = parents.iter().map(|parent| self.raw.find_commit(parent.0));
+            let parents = parents.collect::<Result<Vec<_>, _>>()?;
+            let parents: Vec<_> = parents.iter().collect();
+            self.store_commit(&author, message, &self.raw.find_tree(tree.0)?, &parents)
+        };
+        write().map(CommitId).map_err(tool_message).context("cannot write a commit")
+    }
+
+    /// libgit2's own `commit` gives an id even when the disk has refused the object.
+    pub(in crate::git) fn store_commit(
+        &self,
+        author: &Signature,
+        message: &str,
+        tree: &git2::Tree,
+        parents: &[&git2::Commit],
+    ) -> Result<git2::Oid, git2::Error> {
+        let commit = self.raw.commit_create_buffer(author, author, message, tree, parents)?;
+        self.raw.odb()?.write(git2::ObjectType::Commit, &commit)
+    }
+}

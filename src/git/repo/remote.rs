@@ -1,0 +1,112 @@
+//! Remotes: which one a branch belongs to, and the three things that `vx` does over the network.
+
+use anyhow::{Context, Result};
+
+use crate::git::program::Run;
+use crate::git::{BranchName, CommitId, Repo};
+
+#[derive(Clone, Debug)]
+pub struct Remote {
+    pub name: String,
+    url: String,
+}
+
+impl Remote {
+    /// The end of its address, `owner/repository`, which is how a forge names it.
+    pub fn slug(&self) -> String {
+        let path = self.url.trim_end_matches('/').trim_end_matches(".git");
+        let mut parts = path.rsplit(['/', ':']);
+        let (name, owner) = (parts.next().unwrap_or(""), parts.next().unwrap_or(""));
+        format!("{owner}/{name}")
+    }
+}
+
+impl Repo {
+    pub fn remotes(&self) -> Result<Vec<Remote>> {
+        let (names, config) = (self.git().command(["remote"]).text()?, self.config()?);
+        let remote = |name: &str| {
+            let url = config.get(&format!("remote.{name}.url"))?;
+            Some(Remote { name: name.to_owned(), url: url.to_owned() })
+        };
+        Ok(names.lines().filter_map(remote).collect())
+    }
+
+    /// Where `git push` would send `branch`, or else the only remote.
+    pub fn push_remote(&self, branch: &BranchName) -> Result<Option<Remote>> {
+        let (remotes, config) = (self.remotes()?, self.config()?);
+        let keys = [
+            format!("branch.{branch}.pushremote"),
+            "remote.pushdefault".to_owned(),
+            format!("branch.{branch}.remote"),
+        ];
+        let mut names = keys.iter().filter_map(|key| config.get(key)).chain(["origin"]);
+        let chosen = names.find_map(|name| remotes.iter().find(|remote| remote.name == name));
+        Ok(chosen.or(remotes.first().filter(|_| remotes.len() == 1)).cloned())
+    }
+
+    /// The name on a remote of the branch that `branch` follows, or else its own.
+    pub fn upstream_name(&self, branch: &BranchName) -> Result<BranchName> {
+        let merge = self.config()?.get(&format!("branch.{branch}.merge"));
+        let name = merge.and_then(|merge| merge.strip_prefix("refs/heads/")?.parse().ok());
+        Ok(name.unwrap_or_else(|| branch.clone()))
+    }
+
+    /// The full name of the ref that `branch` follows.
+    pub fn upstream_ref(&self, branch: &BranchName) -> Result<Option<String>> {
+        if self.config()?.get(&format!("branch.{branch}.merge")).is_none() {
+            return Ok(None);
+        }
+        let asked = ["for-each-ref", "--format=%(upstream)", &branch.reference()];
+        Ok(Some(self.git().command(asked).text()?).filter(|name| !name.is_empty()))
+    }
+
+    /// Where the branch that `branch` follows is, as last fetched.
+    pub fn upstream_tip(&self, branch: &BranchName) -> Result<Option<CommitId>> {
+        self.upstream_ref(branch)?.map_or(Ok(None), |name| self.resolve(&name))
+    }
+
+    /// Asks `remote` where a ref is now.
+    pub fn remote_tip(&self, remote: &Remote, reference: &str) -> Result<Option<CommitId>> {
+        let listed = self.git().command(["ls-remote", "--", &remote.name, reference]).text();
+        let listed = listed.with_context(|| format!("cannot reach the remote {}", remote.name))?;
+        let mut refs = listed.lines().filter_map(|line| line.split_once('\t'));
+        refs.find(|(_, name)| *name == reference).map(|(id, _)| id.parse()).transpose()
+    }
+
+    /// Fetches one ref, and gives its commit.
+    pub fn fetch(&self, remote: &Remote, reference: &str) -> Result<Option<CommitId>> {
+        let Some(tip) = self.remote_tip(remote, reference)? else { return Ok(None) };
+        let mut fetch =
+            self.git().command(["fetch", "--quiet", "--no-tags", "--no-write-fetch-head"]);
+        fetch.args(["--", &remote.name, reference]).run()?;
+        Ok(Some(tip))
+    }
+
+    /// Sets `branch` on `remote` to `commit`, but only if it is at `lease` there, or with no lease
+    /// is not there at all.
+    pub fn push(
+        &self,
+        remote: &Remote,
+        (branch, commit): (&BranchName, CommitId),
+        lease: Option<CommitId>,
+    ) -> Result<()> {
+        let (reference, lease) =
+            (branch.reference(), lease.map(|commit| commit.to_string()).unwrap_or_default());
+        let mut push = self.git().command(["push", "--quiet", "--no-follow-tags"]);
+        push.arg(format!("--force-with-lease={reference}:{lease}"));
+        push.args(["--", &remote.name, &format!("{commit}:{reference}")]).run()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_form_of_address_gives_the_same_slug() {
+        for url in ["git@host:acme/app.git", "https://host/acme/app/", "ssh://git@host:22/acme/app"]
+        {
+            assert_eq!(Remote { name: String::new(), url: url.into() }.slug(), "acme/app");
+        }
+    }
+}

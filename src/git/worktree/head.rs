@@ -1,0 +1,113 @@
+//! Where a worktree's HEAD is and has been, and what is half done there. It is all read from the
+//! worktree's git directory, so it is known even if the folder is gone.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::read_line;
+use crate::git::{BranchName, CommitId, Repo, Worktree};
+use crate::store::atomic::{self, remove_all};
+
+/// What git keeps in a worktree's git directory during an operation, and the operation's name.
+const OPERATIONS: [(&str, &str); 7] = [
+    ("rebase-merge", "rebase"),
+    ("rebase-apply/applying", "am"),
+    ("rebase-apply", "rebase"),
+    ("MERGE_HEAD", "merge"),
+    ("CHERRY_PICK_HEAD", "cherry-pick"),
+    ("REVERT_HEAD", "revert"),
+    ("BISECT_START", "bisect"),
+];
+
+/// The files in a worktree's git directory that name a commit besides HEAD.
+pub(in crate::git) const OTHER_HEADS: [&str; 4] =
+    ["ORIG_HEAD", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REBASE_HEAD"];
+
+/// The git command that is half done in the worktree with this git directory.
+pub(in crate::git) fn operation_in(git_dir: &Path) -> Option<&'static str> {
+    OPERATIONS.iter().find(|(file, _)| git_dir.join(file).exists()).map(|(_, name)| *name)
+}
+
+/// The ids at the start of each line of a file, such as a reflog.
+pub(in crate::git) fn commits_in(file: &Path) -> Vec<CommitId> {
+    let bytes = fs::read(file).unwrap_or_default();
+    let text = String::from_utf8_lossy(&bytes);
+    let words = text.lines().flat_map(|line| line.split(' ').take(2));
+    words.filter_map(|word| word.parse().ok()).filter(|id: &CommitId| !id.0.is_zero()).collect()
+}
+
+impl Worktree {
+    /// The branch that is checked out.
+    pub fn branch(&self) -> Option<BranchName> {
+        read_line(&self.git_dir().join("HEAD"))?.strip_prefix("ref: refs/heads/")?.parse().ok()
+    }
+
+    pub fn head(&self, repo: &Repo) -> Result<Option<CommitId>> {
+        self.branch().map_or_else(|| Ok(self.commits_in("HEAD").pop()), |branch| repo.tip(&branch))
+    }
+
+    /// Puts HEAD on `branch`, and leaves the files and the index as they are.
+    pub fn attach(&self, branch: &BranchName) -> Result<()> {
+        self.write_head(&format!("ref: {}", branch.reference()))
+    }
+
+    pub fn detach(&self, commit: CommitId) -> Result<()> {
+        self.write_head(&commit.to_string())
+    }
+
+    fn write_head(&self, head: &str) -> Result<()> {
+        self.locks().take(&self.git_dir().join("HEAD"))?.commit(format!("{head}\n").as_bytes())
+    }
+
+    /// The git command that is half done here, such as `rebase`.
+    pub fn operation(&self) -> Option<&'static str> {
+        operation_in(self.git_dir())
+    }
+
+    /// The uncommitted work that a half-done rebase or merge has stashed.
+    pub fn autostash(&self) -> Option<CommitId> {
+        let files = ["rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH"];
+        files.iter().find_map(|file| self.commits_in(file).pop())
+    }
+
+    /// The commits that only this worktree may know of: where HEAD has been, and what a half-done
+    /// operation has in hand.
+    pub fn remembered_commits(&self) -> Vec<CommitId> {
+        OTHER_HEADS
+            .iter()
+            .flat_map(|file| self.commits_in(file))
+            .chain(self.head_history())
+            .collect()
+    }
+
+    /// Where HEAD has been, oldest first.
+    pub fn head_history(&self) -> Vec<CommitId> {
+        self.commits_in("logs/HEAD")
+    }
+
+    fn commits_in(&self, file: &str) -> Vec<CommitId> {
+        commits_in(&self.git_dir().join(file))
+    }
+
+    /// Forgets all but HEAD, the index and the links to filters' state: the reflog, a half-done
+    /// operation, and the git directories of submodules.
+    pub(in crate::git) fn forget_history(&self) -> Result<()> {
+        // A `git gc` may be rewriting the reflog, which it does under this lock.
+        let _lock = self.locks().take(&self.git_dir().join("HEAD"))?;
+        let kept = ["HEAD", "commondir", "config.worktree", "gitdir", "index", "info", "locked"];
+        for path in atomic::entries(self.git_dir())? {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            let is_kept = kept.contains(&&*name) || name.starts_with("sharedindex.");
+            if name.ends_with(".lock") {
+                if name != "HEAD.lock" {
+                    self.locks().remove_if_dead(&path)?;
+                }
+            } else if !is_kept && !path.is_symlink() {
+                remove_all(&path)?;
+            }
+        }
+        Ok(())
+    }
+}

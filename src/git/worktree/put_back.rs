@@ -1,0 +1,77 @@
+//! Making a camp just one commit again, and keeping what that overwrites.
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use super::read_line;
+use crate::git::concurrency::objects;
+use crate::git::status::NO_MONITOR;
+use crate::git::{BranchName, CommitId, Git, Repo, Uninterruptible, Worktree, WorktreeStatus};
+use crate::store::atomic;
+
+/// Each commit that holds what was put back in a camp has a ref here, named by its id.
+const PUT_BACK: &str = "refs/vexillum/put-back";
+
+/// In a camp's git directory, the commit that it is being put back to.
+const UNDER_WAY: &str = "vexillum-put-back";
+
+impl Worktree {
+    /// Checks `branch` out at `commit`, with no uncommitted file and no half-done operation. What
+    /// that overwrites is first saved in a commit, which a ref keeps.
+    pub fn put_back(
+        &self,
+        status: &WorktreeStatus,
+        (branch, commit): (&BranchName, CommitId),
+        uninterruptible: &Uninterruptible,
+    ) -> Result<CommitId> {
+        let (git, repo) = (self.git()?, Repo::open(self.path())?);
+        let mut parents: Vec<_> = repo.head()?.into_iter().chain(repo.tip(branch)?).collect();
+        parents.dedup();
+        let saved = objects::retry(|| {
+            let (_, files) = git.trees_of_index_and_files(status)?;
+            let saved = repo.record_commit(files, &parents, "What vx found in the camp")?;
+            repo.keep_put_back(saved, commit).map(|()| saved)
+        })?;
+
+        atomic::write(&self.git_dir().join(UNDER_WAY), commit.to_string().as_bytes())?;
+        for folder in ["rebase-merge", "rebase-apply", "sequencer"] {
+            atomic::remove_all(&self.git_dir().join(folder))?;
+        }
+        Git::unflag(status, || git.command(NO_MONITOR))?;
+        self.attach(branch)?;
+        let reset = ["reset", "--quiet", "--hard", "--no-recurse-submodules", &commit.to_string()];
+        uninterruptible.run(git.command(NO_MONITOR).args(reset))?;
+        // With one `--force`, a nested repository stays: the saved commit cannot hold it.
+        uninterruptible.run(git.command(NO_MONITOR).args(["clean", "--quiet", "--force", "-d"]))?;
+        atomic::remove(&self.git_dir().join(UNDER_WAY)).map(|()| saved)
+    }
+
+    /// The commit that a [`Self::put_back`] which was cut off was bringing the worktree to.
+    pub fn unfinished_put_back(&self) -> Option<CommitId> {
+        read_line(&self.git_dir().join(UNDER_WAY))?.parse().ok()
+    }
+
+    /// Forgets that, once others have worked here since.
+    pub fn forget_put_back(&self) -> Result<()> {
+        atomic::remove(&self.git_dir().join(UNDER_WAY))
+    }
+}
+
+impl Repo {
+    /// Gives `saved`, a commit of ours on top of `base`, a ref among what was put back.
+    pub(in crate::git) fn keep_put_back(&self, saved: CommitId, base: CommitId) -> Result<()> {
+        let name = format!("{PUT_BACK}/{saved}");
+        if self.resolve(&name)?.is_some() { Ok(()) } else { self.keep(&name, saved, Some(base)) }
+    }
+
+    /// The ref and the commit of each thing that was put back before `time`.
+    pub fn put_back_before(&self, time: Timestamp) -> Result<Vec<(String, CommitId)>> {
+        let mut saved = self.refs_under(&format!("{PUT_BACK}/"))?;
+        saved.retain(|(_, id)| {
+            self.raw
+                .find_commit(id.0)
+                .is_ok_and(|commit| commit.time().seconds() < time.as_second())
+        });
+        Ok(saved)
+    }
+}
