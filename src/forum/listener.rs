@@ -10,7 +10,7 @@ use super::inbox::Inbox;
 use super::review::{Review, Session};
 use super::transcript::Entry;
 use crate::store::{Document, Lock, Unknown};
-use crate::task::wake::ForumWake;
+use crate::task::storage::wake::ForumWake;
 
 impl Review {
     /// Empties the outbox, and says how many items it held.

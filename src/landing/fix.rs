@@ -9,7 +9,8 @@ use crate::progress::Progress;
 use crate::project::HarnessName;
 use crate::refusal::refusal;
 use crate::sentinel::{self, Until};
-use crate::task::{AmendmentSource, Records, Status, Target, Task, steer};
+use crate::task::lifecycle::steer;
+use crate::task::{AmendmentSource, Records, Status, Target, Task};
 use crate::words::names;
 
 /// Tells a `shell` soldier's script that it is run to fix something, and what kind of thing.

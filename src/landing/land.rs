@@ -11,13 +11,13 @@ use serde::Serialize;
 use super::locked_camp::{LockedCamp, LockedTask, Uncommitted};
 use super::{FixableFailure, checks, pull_request};
 use crate::git::{BranchName, CommitId, FastForward, FastForwarder, Side};
-
 use crate::progress::Progress;
 use crate::project::{Project, Settings};
 use crate::refusal::{Refusal, refusal};
 use crate::store::{Checkout, Lock};
-use crate::task::commit_range::CommitRange;
-use crate::task::{Status, Target, Task, merged};
+use crate::task::work::commit_range::CommitRange;
+use crate::task::work::merged;
+use crate::task::{Status, Target, Task};
 use crate::words::{counted, listed, names};
 
 /// How often the base may move under one landing before it gives up.

@@ -9,8 +9,9 @@ use crate::git::{FastForward, FastForwarder, Remote, Repo};
 use crate::progress::Progress;
 use crate::project::Project;
 use crate::refusal::refusal;
-use crate::task::commit_range::CommitRange;
-use crate::task::{Records, Status, Target, Task, proof};
+use crate::task::work::commit_range::CommitRange;
+use crate::task::work::proof;
+use crate::task::{Records, Status, Target, Task};
 
 /// Merges the task's pull request, unless that is done, and brings the local base up to it.
 pub fn merge(target: &Target, squash: bool, progress: &dyn Progress) -> Result<Landed> {

@@ -9,8 +9,8 @@ use super::pull_request;
 use super::pull_request_text::{self, Scrubber};
 use crate::git::{BranchName, CommitId, Remote};
 use crate::refusal::refusal;
-use crate::task::commit_range::CommitRange;
-use crate::task::diff::Diff;
+use crate::task::work::commit_range::CommitRange;
+use crate::task::work::diff::Diff;
 use crate::words::counted;
 
 /// What the user has said of the pull request.

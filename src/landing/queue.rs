@@ -7,8 +7,9 @@ use super::{FixableFailure, Landed, Options, fix, land};
 use crate::progress::Progress;
 use crate::project::Project;
 use crate::store::Listing;
-use crate::task::admission::Merges;
-use crate::task::{AmendmentSource, Kind, Records, Status, Target, Targets, admission, lookup};
+use crate::task::lifecycle::admission::{self, Merges};
+use crate::task::storage::lookup;
+use crate::task::{AmendmentSource, Kind, Records, Status, Target, Targets};
 
 /// How often `--fix` asks one soldier. A fixed conflict may uncover a failing check.
 const ROUNDS: usize = 2;

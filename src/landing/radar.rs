@@ -13,7 +13,7 @@ use serde::Serialize;
 use crate::git::{CommitId, Repo, Side, TrialMerge};
 use crate::project::Project;
 use crate::store::TaskId;
-use crate::task::diff::Diff;
+use crate::task::work::diff::Diff;
 use crate::task::{Kind, Records, Status, Task};
 use crate::words::names;
 

@@ -10,16 +10,15 @@ use serde::{Deserialize, Serialize};
 
 use super::FixableFailure;
 use super::locked_camp::LockedCamp;
-use crate::excerpt;
-use crate::harness;
 use crate::os::child::End;
 use crate::project::Project;
 use crate::project::models::{Choice, Models, ProfileOverrides};
 use crate::refusal::refusal;
 use crate::store::{Checkout, atomic};
-use crate::task::commit_range::CommitRange;
-use crate::task::diff::Diff;
+use crate::task::work::commit_range::CommitRange;
+use crate::task::work::diff::Diff;
 use crate::task::{Environment, Task};
+use crate::{excerpt, harness};
 
 const TIMEOUT: Duration = Duration::from_mins(30);
 

@@ -12,7 +12,7 @@ use crate::progress::Progress;
 use crate::project::Settings;
 use crate::refusal::refusal;
 use crate::store::Checkout;
-use crate::task::commit_range::CommitRange;
+use crate::task::work::commit_range::CommitRange;
 use crate::task::{AmendmentSource, Status, Target};
 
 #[derive(Clone, Debug)]

@@ -12,7 +12,8 @@ use crate::os::processes;
 use crate::os::watch::{Deadline, Watch};
 use crate::project::Project;
 use crate::store::{Home, Lock, atomic, disk};
-use crate::task::{Commander, Records, is_soldier, lookup};
+use crate::task::storage::lookup;
+use crate::task::{Commander, Records, is_soldier};
 
 /// A harness cuts a hook's output at about 10 kB. What does not fit waits for the next awaiter.
 const BUDGET: usize = 6000;

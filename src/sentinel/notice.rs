@@ -11,8 +11,8 @@ use crate::os::shell;
 use crate::project::{Backend, Project, yolo};
 use crate::refusal::Refusal;
 use crate::store::{Checkout, Document, Home, TaskId};
-use crate::task::proof::Proof;
-use crate::task::wake::{Cause, ForumWake, Wake};
+use crate::task::storage::wake::{Cause, ForumWake, Wake};
+use crate::task::work::proof::Proof;
 use crate::task::{DecisionKind, Kind, Records, Status, Task};
 use crate::words::counted;
 

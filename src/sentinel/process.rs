@@ -12,9 +12,11 @@ use crate::os::watch::Watch;
 use crate::progress::Progress;
 use crate::store::build::Build;
 use crate::store::{Document, Home, Lock, ProjectKey, TaskId, atomic};
-use crate::task::admission::Merges;
-use crate::task::lookup::{self, TaskPointer};
-use crate::task::{Records, Status, admission, stop, wake};
+use crate::task::lifecycle::admission::{self, Merges};
+use crate::task::lifecycle::stop;
+use crate::task::storage::pointer::TaskPointer;
+use crate::task::storage::{lookup, wake};
+use crate::task::{Records, Status};
 
 /// Poll slowly, in case a file event is missed.
 const POLL_INTERVAL: Duration = Duration::from_secs(30);
@@ -138,7 +140,7 @@ impl Sentinel<'_> {
             };
             let by_name = || {
                 let id = name.parse().ok()?;
-                Some(TaskPointer::new(&lookup::project_of(self.home, id).ok()??, id))
+                Some(TaskPointer::new(&lookup::project_of(self.home, id).ok()??.key, id))
             };
             match TaskPointer::load(&path) {
                 Ok(address) => addresses.extend(address),

@@ -5,7 +5,8 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::os::watch::{Deadline, Watch};
-use crate::task::{Records, Task, stop};
+use crate::task::lifecycle::stop;
+use crate::task::{Records, Task};
 
 /// How soon a dead supervisor is found if the sentinel has died too.
 const POLL_INTERVAL: Duration = Duration::from_secs(1);

@@ -5,12 +5,12 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::environment::remove_session_variables;
-use super::{Target, Task, stop};
+use super::lifecycle::stop;
+use super::turn::environment::remove_session_variables;
+use super::{Target, Task};
 use crate::camp::Pool;
 use crate::harness;
-use crate::os::processes;
-use crate::os::variable;
+use crate::os::{processes, variable};
 use crate::refusal::refusal;
 
 pub enum Attachment {

@@ -54,7 +54,7 @@ impl Commander {
 /// tests, it is nobody's soldier.
 pub fn is_soldier(home: &Home) -> bool {
     let task = variable::get(variable::TASK).and_then(|id| id.parse::<TaskId>().ok());
-    task.is_some_and(|id| matches!(super::lookup::project_of(home, id), Ok(Some(_))))
+    task.is_some_and(|id| matches!(super::storage::lookup::project_of(home, id), Ok(Some(_))))
 }
 
 /// Guards a command that changes a task or a setting. This stops accidents, not attacks.

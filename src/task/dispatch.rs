@@ -4,8 +4,8 @@ use std::fs;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::admission::{self, Admission, Merges};
-use super::lookup::TaskPointer;
+use super::lifecycle::admission::{self, Admission, Merges};
+use super::storage::pointer::TaskPointer;
 use super::supervisor::SupervisorLock;
 use super::{Commander, Kind, Records, Status, Task, TaskName};
 use crate::camp::{Camp, Pool, Snapshot};
@@ -62,7 +62,7 @@ impl Dispatch {
                 SupervisorLock::take(&records, id)?.context("the task has a supervisor already")?;
             let mut task = record(&records, task, is_named, &settings)?;
             if let Some(origin) = origin {
-                TaskPointer::new(&records, id).save(&origin.store.cross_project_task(id))?;
+                TaskPointer::new(&records.key, id).save(&origin.store.cross_project_task(id))?;
             }
             if task.status() == Status::Running {
                 (task, _) = lease_camp(project, &task, progress)?;

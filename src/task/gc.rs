@@ -4,7 +4,8 @@ use anyhow::{Error, Result};
 use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
-use super::{Records, Status, Task, TaskName, merged, strike};
+use super::work::merged;
+use super::{Records, Status, Task, TaskName, strike};
 use crate::camp::{Pool, Removed, Snapshot};
 use crate::progress::Progress;
 use crate::project::Project;

@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 
-use super::{Records, Target, Task, admission, dispatch, steer, strike};
+use super::lifecycle::{admission, steer};
+use super::{Records, Target, Task, dispatch, strike};
 use crate::pane;
 use crate::progress::Progress;
 use crate::project::Backend;

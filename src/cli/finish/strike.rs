@@ -7,8 +7,9 @@ use crate::cli::help::examples;
 use crate::landing::pull_request;
 use crate::project::{Gone, Project};
 use crate::store::Listing;
+use crate::task::storage::lookup;
 use crate::task::strike::{self, Options, Struck};
-use crate::task::{self, Records, Status, Targets, lookup};
+use crate::task::{self, Records, Status, Targets};
 use crate::ui::{Tone, Ui};
 
 /// End a task, and clear its camp and its branch

@@ -6,7 +6,7 @@ use crate::cli::help::examples;
 use crate::git::FileStat;
 use crate::project::Project;
 use crate::task::Target;
-use crate::task::diff::Diff;
+use crate::task::work::diff::Diff;
 use crate::ui::{Table, Text, Tone, Ui};
 use crate::words::counted;
 

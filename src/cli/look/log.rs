@@ -8,8 +8,9 @@ use crate::cli::Exit;
 use crate::cli::help::examples;
 use crate::os::watch::Watch;
 use crate::project::Project;
-use crate::task::log::{Log, Reader};
-use crate::task::{Target, stop};
+use crate::task::Target;
+use crate::task::lifecycle::stop;
+use crate::task::storage::log::{Log, Reader};
 use crate::ui::Ui;
 
 /// Show what a soldier said and did

@@ -8,7 +8,8 @@ use crate::cli::{Exit, arguments, tasks};
 use crate::progress::Progress;
 use crate::project::Project;
 use crate::sentinel::{self, Until};
-use crate::task::{Records, Task, lookup, wake};
+use crate::task::storage::{lookup, wake};
+use crate::task::{Records, Task};
 use crate::ui::Ui;
 use crate::words::counted;
 

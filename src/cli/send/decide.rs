@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::cli::help::examples;
 use crate::cli::{Exit, arguments, tasks};
-use crate::task::steer;
+use crate::task::lifecycle::steer;
 use crate::ui::{Text, Ui};
 
 /// Answer a soldier's question, or its request for a permission

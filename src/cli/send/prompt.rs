@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::cli::help::examples;
 use crate::cli::{Exit, arguments, tasks};
 use crate::task::AmendmentSource;
-use crate::task::steer::{self, Delivery};
+use crate::task::lifecycle::steer::{self, Delivery};
 use crate::ui::{Text, Ui};
 
 /// Tell a soldier more, in the same conversation

@@ -4,7 +4,9 @@ use serde_json::json;
 use crate::cli::help::examples;
 use crate::cli::{Exit, tasks};
 use crate::project::Project;
-use crate::task::{Records, Task, lookup, refuse_soldier, steer};
+use crate::task::lifecycle::steer;
+use crate::task::storage::lookup;
+use crate::task::{Records, Task, refuse_soldier};
 use crate::ui::{Text, Ui};
 
 /// Go on with an interrupted or failed task

@@ -3,7 +3,7 @@ use anyhow::Result;
 use crate::cli::help::examples;
 use crate::cli::{Exit, tasks};
 use crate::progress::Progress;
-use crate::task::stop;
+use crate::task::lifecycle::stop;
 use crate::ui::{Text, Ui};
 
 /// End a soldier and every process that it started; its camp stays

@@ -10,7 +10,7 @@ use crate::refusal::refusal;
 use crate::scaffold::{self, Choices, Purpose};
 use crate::store::Listing;
 use crate::task::Records;
-use crate::task::lookup;
+use crate::task::storage::lookup;
 use crate::ui::Ui;
 
 /// Take vexillum out of this project again

@@ -14,9 +14,8 @@ use crate::forum::markdown;
 use crate::git::FileStat;
 use crate::project::Project;
 use crate::refusal::refusal;
-use crate::store::input;
-use crate::store::short_hash;
-use crate::task::diff::Diff;
+use crate::store::{input, short_hash};
+use crate::task::work::diff::Diff;
 use crate::task::{Kind, Target, Task};
 use crate::words::counted;
 

@@ -8,8 +8,8 @@ use super::LockedCamp;
 use crate::git::{BranchName, CommitId, Rebase};
 use crate::os::shell;
 use crate::refusal::refusal;
-use crate::task::commit_range::CommitRange;
-use crate::task::proof;
+use crate::task::work::commit_range::CommitRange;
+use crate::task::work::proof;
 
 impl LockedCamp<'_> {
     pub fn tip(&self) -> Result<CommitId> {

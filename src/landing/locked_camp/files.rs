@@ -10,7 +10,7 @@ use crate::os::shell;
 use crate::progress::Progress;
 use crate::refusal::refusal;
 use crate::task::Records;
-use crate::task::commit_range::CommitRange;
+use crate::task::work::commit_range::CommitRange;
 use crate::words::{listed, names};
 
 /// What to do about uncommitted files in the camp.

@@ -21,8 +21,9 @@ use crate::progress::Progress;
 use crate::project::Project;
 use crate::refusal::refusal;
 use crate::store::Lock;
-use crate::task::log::Log;
-use crate::task::{Kind, Records, Status, Target, Task, stop};
+use crate::task::lifecycle::stop;
+use crate::task::storage::log::Log;
+use crate::task::{Kind, Records, Status, Target, Task};
 
 /// A task under its lock, as it stands now.
 pub struct LockedTask<'a> {

@@ -4,7 +4,8 @@ use anyhow::{Error, Result};
 
 use super::{LockedCamp, LockedTask};
 use crate::progress::Progress;
-use crate::task::{Target, Task, repair};
+use crate::task::work::repair;
+use crate::task::{Target, Task};
 
 /// Undoes what a killed landing has left in the task's camp, so that its soldier is not sent into that.
 pub fn clear_up_after_kill(target: &Target, progress: &dyn Progress) -> Result<()> {

@@ -13,7 +13,8 @@ use crate::os::processes;
 use crate::project::Project;
 use crate::refusal::Refusal;
 use crate::store::{Listing, Lock, TaskId, atomic};
-use crate::task::{Records, Status, Task, repair};
+use crate::task::work::repair;
+use crate::task::{Records, Status, Task};
 
 pub enum Fault {
     DamagedRecord(Error),

@@ -9,7 +9,8 @@ use crate::progress::Progress;
 use crate::project::Project;
 use crate::refusal::refusal;
 use crate::store::TaskId;
-use crate::task::{Records, Status, Task, TaskName, repair, strike};
+use crate::task::work::repair;
+use crate::task::{Records, Status, Task, TaskName, strike};
 
 /// Repairs the fault, and says how, unless only the user can.
 pub fn apply(project: &Project, fault: Fault, progress: &dyn Progress) -> Result<Option<String>> {

@@ -11,7 +11,7 @@ use crate::git::CommitId;
 use crate::harness::UsageTotals;
 use crate::project::{Backend, HarnessName};
 use crate::store::{TaskId, Unknown};
-use crate::task::orders::Orders;
+use crate::task::record::orders::Orders;
 use crate::task::{Decision, Status, Task};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

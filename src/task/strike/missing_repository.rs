@@ -6,7 +6,8 @@ use super::{Options, Shelved, Struck};
 use crate::camp::{self, CampOutcome};
 use crate::progress::Progress;
 use crate::refusal::{Refusal, refusal};
-use crate::task::{Records, Status, Task, stop};
+use crate::task::lifecycle::stop;
+use crate::task::{Records, Status, Task};
 
 /// With no git to ask, its camp goes to salvage as it is. `gone` is why its project cannot be opened.
 pub fn strike_without_repository(

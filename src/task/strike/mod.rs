@@ -17,7 +17,9 @@ use serde::Serialize;
 pub use attempt::Attempt;
 pub use missing_repository::strike_without_repository;
 
-use super::{Kind, Records, Status, Target, Task, TaskName, merged, repair, stop};
+use super::lifecycle::stop;
+use super::work::{merged, repair};
+use super::{Kind, Records, Status, Target, Task, TaskName};
 use crate::camp::{CampOutcome, Contents, Pool};
 use crate::progress::Progress;
 use crate::project::Project;

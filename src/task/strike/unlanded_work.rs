@@ -8,7 +8,8 @@ use crate::camp::Contents;
 use crate::git::CommitId;
 use crate::project::Project;
 use crate::refusal::refusal;
-use crate::task::{Kind, Status, Task, merged};
+use crate::task::work::merged;
+use crate::task::{Kind, Status, Task};
 use crate::words::{counted, listed, names};
 
 /// Each piece of work that is in no base, and whether landing would bring any of it in.

@@ -11,11 +11,12 @@ use super::{POLL_INTERVAL, Supervisor};
 use crate::excerpt;
 use crate::harness::Event;
 use crate::store::atomic;
-use crate::task::orders::Order;
-use crate::task::pause::Pause;
-use crate::task::proof::Proof;
-use crate::task::verdict::{Ending, Evidence, Verdict};
-use crate::task::{Status, Task, stop};
+use crate::task::lifecycle::stop;
+use crate::task::record::orders::Order;
+use crate::task::turn::pause::Pause;
+use crate::task::turn::verdict::{Ending, Evidence, Verdict};
+use crate::task::work::proof::Proof;
+use crate::task::{Status, Task};
 
 /// What ends a rest between two turns.
 pub enum Next {

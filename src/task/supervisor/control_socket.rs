@@ -17,8 +17,8 @@ use crate::os::child::ChildEvent;
 use crate::os::socket;
 use crate::store::{TaskId, atomic};
 use crate::task::Records;
-use crate::task::environment::Environment;
-use crate::task::orders::Order;
+use crate::task::record::orders::Order;
+use crate::task::turn::environment::Environment;
 
 const JOURNAL_POLL: Duration = Duration::from_millis(250);
 

@@ -12,19 +12,18 @@ use super::pane_host::Invocation;
 use super::soldier::Soldier;
 use super::turn_context::TurnContext;
 use crate::camp::{Camp, Pool};
-use crate::excerpt::{self};
+use crate::excerpt;
 use crate::git::Repo;
 use crate::harness::{self, Input, Turn};
-use crate::os::child::{self};
 use crate::os::processes::{self, GRACE, Signal};
-use crate::os::variable;
-use crate::os::{daemon, socket};
+use crate::os::{child, daemon, socket, variable};
 use crate::project::{Backend, Project};
 use crate::store::atomic;
-use crate::task::brief::{self, Places};
-use crate::task::environment::Environment;
-use crate::task::orders::Order;
-use crate::task::{Status, Task, lookup};
+use crate::task::record::orders::Order;
+use crate::task::storage::lookup;
+use crate::task::turn::brief::{self, Places};
+use crate::task::turn::environment::Environment;
+use crate::task::{Status, Task};
 
 impl Supervisor {
     pub(super) fn soldier_environment(

@@ -2,12 +2,11 @@
 
 use anyhow::Result;
 
-use crate::os::daemon;
-use crate::os::variable;
+use crate::os::{daemon, variable};
 use crate::store::{Document, Lock, TaskId};
 use crate::task::Records;
-use crate::task::environment::remove_session_variables;
-use crate::task::lookup::TaskPointer;
+use crate::task::storage::pointer::TaskPointer;
+use crate::task::turn::environment::remove_session_variables;
 
 /// A supervisor's lock, taken before its task is recorded as needing one. If the taker dies before
 /// the supervisor has started, that is found like any other death.
@@ -23,7 +22,7 @@ impl<'a> SupervisorLock<'a> {
         let Some(lock) = Lock::try_acquire(&records.store.run(id).supervisor_lock())? else {
             return Ok(None);
         };
-        TaskPointer::new(records, id).save(&records.home.watched(id))?;
+        TaskPointer::new(&records.key, id).save(&records.home.watched(id))?;
         Ok(Some(Self { records, id, lock }))
     }
 

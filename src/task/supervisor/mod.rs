@@ -25,10 +25,11 @@ pub use pane_host::host;
 
 use self::between_turns::Next;
 use self::control_socket::{ControlSocket, Incoming};
-use super::environment::Environment;
-use super::log::Log;
-use super::orders::Order;
-use super::{Records, Status, Task, admission, stop};
+use super::lifecycle::{admission, stop};
+use super::record::orders::Order;
+use super::storage::log::Log;
+use super::turn::environment::Environment;
+use super::{Records, Status, Task};
 use crate::excerpt;
 use crate::store::{Lock, RunDir, TaskId, atomic};
 

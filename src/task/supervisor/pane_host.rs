@@ -18,7 +18,7 @@ use super::control_socket::Message;
 use crate::os::child::{self, ChildEvent, End};
 use crate::os::{processes, socket};
 use crate::pane;
-use crate::task::environment::Environment;
+use crate::task::turn::environment::Environment;
 
 /// A harness to run.
 #[derive(Serialize, Deserialize)]

@@ -15,9 +15,9 @@ use crate::os::child::End;
 use crate::os::socket;
 use crate::store::input::Limit;
 use crate::task::Task;
-use crate::task::log::Log;
-use crate::task::orders::Order;
-use crate::task::verdict::Ending;
+use crate::task::record::orders::Order;
+use crate::task::storage::log::Log;
+use crate::task::turn::verdict::Ending;
 
 pub struct Soldier {
     /// What to call it in a reason.

@@ -12,9 +12,10 @@ use super::{POLL_INTERVAL, Supervisor};
 use crate::excerpt;
 use crate::harness::{Event, Request};
 use crate::os::child::ChildEvent;
-use crate::task::question::Question;
-use crate::task::verdict::Ending;
-use crate::task::{Decision, DecisionKind, Status, Task, steer};
+use crate::task::lifecycle::steer;
+use crate::task::turn::question::Question;
+use crate::task::turn::verdict::Ending;
+use crate::task::{Decision, DecisionKind, Status, Task};
 
 /// How long a headless harness has to save its conversation and leave, once its turn is over.
 const TIME_TO_LEAVE: Duration = Duration::from_secs(10);

@@ -17,7 +17,7 @@ use crate::os::{processes, variable};
 use crate::pane::{Pane, Window};
 use crate::project::{Backend, Project, Settings};
 use crate::store::Checkout;
-use crate::task::proof::Proof;
+use crate::task::work::proof::Proof;
 use crate::task::{Environment, Task, dispatch};
 
 const PANE_TIMEOUT: Duration = Duration::from_secs(30);

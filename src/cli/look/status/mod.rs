@@ -13,8 +13,10 @@ use crate::os::watch::Watch;
 use crate::project::Project;
 use crate::sentinel;
 use crate::store::{Home, Unknown};
+use crate::task::lifecycle::stop;
 use crate::task::pending_decisions::{self, PendingDecision};
-use crate::task::{Records, Task, lookup, stop};
+use crate::task::storage::lookup;
+use crate::task::{Records, Task};
 use crate::ui::Ui;
 
 /// Show the tasks, with what needs somebody first

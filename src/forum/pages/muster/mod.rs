@@ -12,7 +12,8 @@ use super::{document, place, publish};
 use crate::landing::radar::{self, Radar};
 use crate::project::Project;
 use crate::task::pending_decisions::{self, PendingDecision};
-use crate::task::{Records, Status, Task, lookup};
+use crate::task::storage::lookup;
+use crate::task::{Records, Status, Task};
 
 /// What one look at the project has found.
 struct Troop {

@@ -6,18 +6,18 @@ use anyhow::{Result, bail, ensure};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::environment::Environment;
-use super::orders::Order;
-use super::proof::Proof;
-use super::supervisor::{self, SupervisorLock};
-use super::verdict::{Ending, Evidence, Verdict};
-use super::{
-    Amendment, AmendmentSource, Commander, Decision, DecisionKind, Records, Status, Task,
-    admission, attach, stop,
-};
+use super::{admission, stop};
 use crate::harness::{self, Answer};
 use crate::project::Project;
 use crate::refusal::refusal;
+use crate::task::record::orders::Order;
+use crate::task::supervisor::{self, SupervisorLock};
+use crate::task::turn::environment::Environment;
+use crate::task::turn::verdict::{Ending, Evidence, Verdict};
+use crate::task::work::proof::Proof;
+use crate::task::{
+    Amendment, AmendmentSource, Commander, Decision, DecisionKind, Records, Status, Task, attach,
+};
 
 /// What became of a message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -135,7 +135,7 @@ pub fn resume(records: &Records, task: &Task) -> Result<Task> {
 }
 
 /// Makes `change`, which leaves the soldier something to do, and sees that a supervisor acts on it.
-pub(super) fn start_turn(
+pub(in crate::task) fn start_turn(
     records: &Records,
     task: &Task,
     change: impl FnOnce(&mut Task) -> Result<()>,
@@ -173,7 +173,7 @@ pub(super) fn start_turn(
     Ok(task)
 }
 
-pub(super) fn refuse_struck(task: &Task) -> Result<()> {
+pub(in crate::task) fn refuse_struck(task: &Task) -> Result<()> {
     ensure!(
         task.status() != Status::Struck,
         refusal!("{} has been struck", task.name)
@@ -207,10 +207,10 @@ fn chosen(decision: &Decision, answer: &str) -> Result<String> {
 }
 
 /// The two options of a permission request.
-pub(super) const PERMISSION_OPTIONS: [&str; 2] = ["allow", "deny"];
+pub(in crate::task) const PERMISSION_OPTIONS: [&str; 2] = ["allow", "deny"];
 
 /// Reads the answer to a permission request. One that is not plainly either is refused.
-pub(super) fn permission(answer: &str) -> Result<Answer> {
+pub(in crate::task) fn permission(answer: &str) -> Result<Answer> {
     let (word, reason) = answer.trim().split_once([':', ',', ' ']).unwrap_or((answer.trim(), ""));
     match (word.to_lowercase().as_str(), reason.trim()) {
         ("allow" | "yes", "") => Ok(Answer::Allow),

@@ -5,15 +5,15 @@ use std::collections::HashMap;
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::{Status, Task};
 use crate::camp::Pool;
 use crate::git::{BranchName, CommitId};
 use crate::project::Project;
 use crate::store::TaskId;
+use crate::task::{Status, Task};
 
 /// Where a mission's work has got to.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Merged {
+pub(in crate::task) enum Merged {
     Nowhere,
     /// Its base's upstream has it, and the base has yet to be pulled.
     Upstream,
@@ -32,7 +32,7 @@ struct Answer {
 }
 
 impl Merges {
-    pub(super) fn of(&mut self, project: &Project, task: &Task) -> Result<Merged> {
+    pub(in crate::task) fn of(&mut self, project: &Project, task: &Task) -> Result<Merged> {
         let repo = &project.repo;
         let holds = |answer: &&Answer| {
             answer.record_time == task.updated_at

@@ -2,14 +2,15 @@
 
 use anyhow::{Result, bail};
 
-use super::merged::Merged;
-pub use super::merged::Merges;
-use super::{Kind, Records, Status, Task, lookup, supervisor};
 use crate::project::{Project, Settings};
 use crate::refusal::refusal;
 use crate::store::{Checkout, Home, TaskId};
+use crate::task::storage::lookup;
+use crate::task::work::merged::Merged;
+pub use crate::task::work::merged::Merges;
+use crate::task::{Kind, Records, Status, Task, supervisor};
 
-pub(super) enum Admission {
+pub(in crate::task) enum Admission {
     Ready,
     /// With what it waits for.
     Waiting(String),
@@ -20,7 +21,7 @@ pub(super) enum Admission {
 }
 
 impl Admission {
-    pub(super) fn before(
+    pub(in crate::task) fn before(
         home: &Home,
         task: &Task,
         running: usize,
@@ -83,7 +84,7 @@ impl Admission {
 }
 
 /// Refuses to set a task going that would only fail again, for want of one that it comes after.
-pub(super) fn refuse_impossible(home: &Home, task: &Task) -> Result<()> {
+pub(in crate::task) fn refuse_impossible(home: &Home, task: &Task) -> Result<()> {
     for &id in task.after.iter().filter(|_| !task.has_started()) {
         if let Admission::Impossible(reason) = Admission::after(home, id, &mut Merges::default())? {
             bail!(
@@ -95,7 +96,7 @@ pub(super) fn refuse_impossible(home: &Home, task: &Task) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn running(tasks: &[Task]) -> usize {
+pub(in crate::task) fn running(tasks: &[Task]) -> usize {
     tasks.iter().filter(|task| task.status() == Status::Running).count()
 }
 

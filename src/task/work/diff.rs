@@ -3,11 +3,12 @@
 use anyhow::{Context, Result};
 
 use super::commit_range::CommitRange;
-use super::{Status, Task, proof};
+use super::proof;
 use crate::camp::Pool;
 use crate::git::{Commit, CommitId, FileStat, Repo, Side, TreeId};
 use crate::project::Project;
 use crate::refusal::refusal;
+use crate::task::{Status, Task};
 
 /// Taking it changes no camp, index or ref.
 #[derive(Clone, Copy, Debug)]

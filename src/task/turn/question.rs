@@ -42,7 +42,7 @@ impl Question {
 
 /// What follows `name:` on a line that begins with it. Emphasis around the name may close before the
 /// colon, after it, or at the end of the line.
-pub(super) fn marked<'a>(line: &'a str, name: &str) -> Option<&'a str> {
+pub(in crate::task) fn marked<'a>(line: &'a str, name: &str) -> Option<&'a str> {
     let is_emphasis = |c: &char| matches!(c, '*' | '_' | '`');
     let bare = line.trim_start_matches(|c| {
         is_emphasis(&c) || c.is_whitespace() || matches!(c, '#' | '\u{feff}')

@@ -9,8 +9,8 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Commander, Records, Status, Task};
 use crate::store::{Document, ProjectKey, TaskId, Unknown, atomic};
+use crate::task::{Commander, Records, Status, Task};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -71,7 +71,7 @@ pub fn post_unreadable(records: &Records, id: TaskId) -> Result<()> {
     wake.save(&origin.as_ref().unwrap_or(&records.store).wake(id))
 }
 
-pub(super) fn post(records: &Records, task: &Task, cause: Cause) -> Result<()> {
+pub(in crate::task) fn post(records: &Records, task: &Task, cause: Cause) -> Result<()> {
     let wake = Wake {
         task: task.id,
         project: records.key.clone(),
@@ -91,7 +91,7 @@ pub fn is_waiting(records: &Records, task: &Task) -> bool {
     path(records, task).exists()
 }
 
-pub(super) fn withdraw(records: &Records, task: &Task) -> Result<()> {
+pub(in crate::task) fn withdraw(records: &Records, task: &Task) -> Result<()> {
     atomic::remove(&path(records, task))
 }
 

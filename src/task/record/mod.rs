@@ -1,5 +1,13 @@
 //! A task's record, `tasks/<id>.json`.
 
+pub(super) mod exchange;
+pub(super) mod landing_notes;
+pub(super) mod name;
+mod next_command;
+pub(super) mod orders;
+pub(super) mod status;
+pub(super) mod usage;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -7,8 +15,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
-use super::orders::Orders;
-use super::wake::Cause;
+use self::orders::Orders;
+use super::storage::wake::Cause;
 use super::{Amendment, Commander, Decision, DecisionKind, Status, TaskName, Usage};
 use crate::camp::Lease;
 use crate::excerpt;
@@ -95,7 +103,7 @@ pub struct Internal {
     pub put_away: Option<u32>,
     /// What `vx restore` can bring back, oldest first.
     pub shelved: Vec<super::strike::Attempt>,
-    pub landing: super::commit_range::Landing,
+    pub landing: super::LandingNotes,
     #[serde(flatten)]
     pub unknown: Unknown,
 }
@@ -227,6 +235,11 @@ impl Task {
     pub fn status_before_strike(&self) -> Status {
         let before = self.internal.shelved.last().filter(|_| self.status == Status::Struck);
         before.map_or(self.status, |attempt| attempt.status)
+    }
+
+    /// The address of its pull request, unless that is known to be merged.
+    pub fn open_pull_request(&self) -> Option<&str> {
+        self.pr_url.as_deref().filter(|_| self.internal.landing.merged.is_none())
     }
 
     /// Whether it has ever had a camp.

@@ -6,11 +6,12 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 
 use super::log::Log;
-use super::{Status, Task, TaskName, lookup, wake};
+use super::{lookup, wake};
 use crate::progress::Progress;
 use crate::project::{Location, Project};
 use crate::refusal::refusal;
 use crate::store::{Document, Home, Listing, Lock, ProjectKey, ProjectStore, TaskId, atomic, disk};
+use crate::task::{Status, Task, TaskName};
 
 /// One project's tasks. It needs no repository, so a task can be settled even if that is gone.
 #[derive(Clone, Debug)]
@@ -126,7 +127,7 @@ impl Records {
 
     /// As [`update`](Self::update), but waits out a disk that is full or read-only, and leaves the
     /// lock free meanwhile. `change` takes effect once. `then` runs under the lock, when all is written.
-    pub(super) fn update_retrying(
+    pub(in crate::task) fn update_retrying(
         &self,
         id: TaskId,
         mut change: impl FnMut(&mut Task),

@@ -5,35 +5,19 @@ use std::collections::hash_map::Entry;
 use std::rc::Rc;
 
 use anyhow::{Result, bail};
-use serde::{Deserialize, Serialize};
 
-use super::{Records, Task, stop};
+use super::pointer::TaskPointer;
 use crate::project::Project;
 use crate::refusal::refusal;
-use crate::store::{Document, Home, Listing, ProjectKey, TaskId, Unknown};
+use crate::store::{Document, Home, Listing, ProjectKey, TaskId};
+use crate::task::lifecycle::stop;
+use crate::task::{Records, Task};
 
 /// A task, with the project that it works in.
 pub struct Target {
     /// Shared among the tasks of one command, since an open repository takes descriptors.
     pub project: Rc<Project>,
     pub task: Task,
-}
-
-/// Says in which project a task is: one that was sent into another project, or one that the sentinel watches.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct TaskPointer {
-    pub task: TaskId,
-    pub project: ProjectKey,
-    #[serde(flatten)]
-    pub unknown: Unknown,
-}
-
-impl Document for TaskPointer {}
-
-impl TaskPointer {
-    pub fn new(records: &Records, task: TaskId) -> Self {
-        Self { task, project: records.key.clone(), unknown: Unknown::new() }
-    }
 }
 
 impl Target {
@@ -139,7 +123,7 @@ fn unstruck_cross_project(here: &Records) -> Result<Listing<(Records, Task)>> {
 }
 
 /// The unstruck tasks, beyond those of its own project, that can be named wherever `task` can.
-pub(super) fn name_scope(records: &Records, task: &Task) -> Result<Vec<Task>> {
+pub(in crate::task) fn name_scope(records: &Records, task: &Task) -> Result<Vec<Task>> {
     let origin = task.internal.origin_key.as_ref().map(|key| Records::new(&records.home, key));
     let mut tasks = origin.as_ref().map(Records::unstruck).transpose()?.unwrap_or_default().found;
     for sender in origin.iter().chain([records]) {

@@ -3,10 +3,10 @@
 use jiff::Timestamp;
 
 use super::pause::Pause;
-use super::proof::Proof;
 use super::question::Question;
-use super::{Decision, DecisionKind, Kind, Status, Task};
 use crate::excerpt;
+use crate::task::work::proof::Proof;
+use crate::task::{Decision, DecisionKind, Kind, Status, Task};
 
 /// How a turn came to its end.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,6 +1,6 @@
 //! What to do next about a task.
 
-use super::{DecisionKind, Kind, Status, Task};
+use crate::task::{DecisionKind, Kind, Status, Task};
 
 impl Task {
     /// The command that most likely moves the task on, if it needs one.

@@ -7,20 +7,19 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
-use super::lookup::TaskPointer;
-use super::{Records, Status, Task};
-use crate::os::processes;
-use crate::os::variable;
+use crate::os::{processes, variable};
 use crate::store::{Document, Lock, TaskId, atomic};
+use crate::task::storage::pointer::TaskPointer;
+use crate::task::{Records, Status, Task};
 
 const STOPPED: &str = "stopped on request";
 
 /// Ends every process of the task but the caller. Its pane closes with them.
-pub(super) fn end_processes(id: TaskId) -> Result<()> {
+pub(in crate::task) fn end_processes(id: TaskId) -> Result<()> {
     processes::end_marked(variable::TASK, &id.to_string())
 }
 
-pub(super) fn has_processes(id: TaskId) -> Result<bool> {
+pub(in crate::task) fn has_processes(id: TaskId) -> Result<bool> {
     processes::any_marked(variable::TASK, &id.to_string())
 }
 
@@ -39,9 +38,9 @@ pub fn interrupt(records: &Records, id: TaskId) -> Result<Task> {
 
 /// Has the commander woken for the task's status as it is now, if it still has that when the caller
 /// lets go of the task's lock, or is killed. Call it under the record's lock.
-pub(super) fn hold_wake_back(records: &Records, task: &mut Task) -> Result<()> {
+pub(in crate::task) fn hold_wake_back(records: &Records, task: &mut Task) -> Result<()> {
     task.internal.wake_held_back = true;
-    TaskPointer::new(records, task.id).save(&records.home.watched(task.id))
+    TaskPointer::new(&records.key, task.id).save(&records.home.watched(task.id))
 }
 
 /// The lock whose holder has to live for the task's status to be true, or its wake to be needless.
@@ -105,7 +104,7 @@ pub fn release(records: &Records, id: TaskId) -> Result<Task> {
 }
 
 /// Call it under the record's lock.
-pub(super) fn detect_lost_supervisor(records: &Records, task: &mut Task) {
+pub(in crate::task) fn detect_lost_supervisor(records: &Records, task: &mut Task) {
     if !is_orphaned(records, task) {
         return;
     }

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Task;
 use crate::harness::UsageTotals;
 use crate::store::Unknown;
+use crate::task::Task;
 
 /// The sum over all turns and attempts, as far as the harness tells.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -28,7 +28,7 @@ impl Usage {
 }
 
 impl Task {
-    pub(super) fn add_usage(&mut self, more: UsageTotals) {
+    pub(in crate::task) fn add_usage(&mut self, more: UsageTotals) {
         let usage = self.usage.get_or_insert_default();
         usage.input_tokens = usage.input_tokens.saturating_add(more.input);
         usage.output_tokens = usage.output_tokens.saturating_add(more.output);
@@ -40,7 +40,7 @@ impl Task {
     }
 
     /// Adds what the conversation's running `total` has grown by.
-    pub(super) fn count_usage(&mut self, total: UsageTotals) {
+    pub(in crate::task) fn count_usage(&mut self, total: UsageTotals) {
         // A total that has fallen was begun again, after a kill that lost it.
         fn growth<T: PartialOrd + std::ops::Sub<Output = T>>(total: T, counted: T) -> T {
             if total >= counted { total - counted } else { total }

@@ -6,8 +6,8 @@ use std::time::SystemTime;
 use anyhow::Result;
 
 use super::commit_range::CommitRange;
-use super::{Kind, Task};
 use crate::git::{Change, CommitId, Repo};
+use crate::task::{Kind, Task};
 use crate::words::counted;
 
 /// Two that are equal show that nothing was added in between.

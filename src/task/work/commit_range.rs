@@ -5,42 +5,9 @@
 //! mission's, and its own begin after the newest point that it shares with any of those.
 
 use anyhow::{Context, Result};
-use serde::{Deserialize, Serialize};
 
-use super::Task;
 use crate::git::{CommitId, Repo};
-use crate::store::Unknown;
-
-/// What landing and shipping remember of a task.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Landing {
-    /// The task's epoch while a command works in its camp, which was clean before. If a later
-    /// command finds it so, that one was killed, and may have left checks or a rebase behind.
-    pub at_work: Option<u32>,
-    /// What its latest rebase was onto, whether or not that was finished.
-    pub onto: Option<CommitId>,
-    /// Its tip before the rebase or the squash of the command that is `at_work`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub rewritten: Option<CommitId>,
-    /// Its tip when it last landed.
-    pub landed: Option<CommitId>,
-    /// What was being pushed, until `last_pushed_sha` says so.
-    pub pushing: Option<CommitId>,
-    /// The head of its pull request, once that is known to be merged.
-    pub merged: Option<CommitId>,
-    /// The commit by which that reached the base's upstream.
-    pub merge_commit: Option<CommitId>,
-    #[serde(flatten)]
-    pub unknown: Unknown,
-}
-
-impl Task {
-    /// The address of its pull request, unless that is known to be merged.
-    pub fn open_pull_request(&self) -> Option<&str> {
-        self.pr_url.as_deref().filter(|_| self.internal.landing.merged.is_none())
-    }
-}
+use crate::task::{LandingNotes, Task};
 
 /// The commits after `start`, up to `tip`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,7 +20,7 @@ impl CommitRange {
     /// The task's own commits up to `tip`, since it last landed. If there are none since, they are
     /// those that landed.
     pub fn of(repo: &Repo, task: &Task, tip: CommitId) -> Result<Self> {
-        let Landing { at_work, onto, landed, merged, .. } = task.internal.landing;
+        let LandingNotes { at_work, onto, landed, merged, .. } = task.internal.landing;
         let fork_with = |other: Option<CommitId>| {
             other
                 .filter(|&other| repo.has_commit(other))

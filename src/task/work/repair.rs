@@ -2,11 +2,11 @@
 
 use anyhow::{Error, Result, bail};
 
-use super::{Records, Status, Task};
 use crate::camp::Pool;
 use crate::git::{Link, Loss, TaskWorktree};
 use crate::project::Project;
 use crate::refusal::{DiskFault, refusal};
+use crate::task::{Records, Status, Task};
 
 pub fn task_worktree<'a>(project: &'a Project, task: &'a Task) -> Result<TaskWorktree<'a>> {
     let repo = &project.repo;

@@ -27,7 +27,7 @@ impl Pause {
         Self::parse(&encoding_rs::UTF_8.decode(&bytes).0, written, &TimeZone::system())
     }
 
-    pub(super) fn parse(text: &str, written: Timestamp, zone: &TimeZone) -> Option<Self> {
+    pub(in crate::task) fn parse(text: &str, written: Timestamp, zone: &TimeZone) -> Option<Self> {
         let field = |name| text.lines().find_map(|line| marked(line, name));
         let why = excerpt::start(field("paused")?, 300);
         let until = field("until").and_then(|time| moment(time, written, zone));

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use super::orders::Order;
-use super::{Amendment, AmendmentSource, Kind, Task};
 use crate::project::HarnessName;
+use crate::task::record::orders::Order;
+use crate::task::{Amendment, AmendmentSource, Kind, Task};
 
 /// What a brief names beyond the task itself.
 pub struct Places<'a> {

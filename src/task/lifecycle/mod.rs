@@ -1,0 +1,5 @@
+//! Setting a task going, and stopping it.
+
+pub mod admission;
+pub mod steer;
+pub mod stop;
