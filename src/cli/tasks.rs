@@ -27,7 +27,7 @@ pub fn lock(ui: &Ui, command: &str, query: &str) -> Result<(Target, Lock)> {
 /// Prints the task as JSON, or else `what` has happened to it.
 pub fn report(ui: &Ui, json: bool, task: &Task, what: impl Into<Text>) -> Result<Exit> {
     if json {
-        ui.json(&task.public())?;
+        ui.json(task)?;
     } else {
         ui.print(what)?;
     }
@@ -54,6 +54,6 @@ pub fn status_line(task: &Task) -> Text {
     // These reasons begin with a verb: "asks", "waits".
     let joint =
         if matches!(task.status(), Status::Blocked | Status::Pending) { ", and " } else { ": " };
-    let reason = task.reason.as_ref().map(|reason| format!("{joint}{reason}")).unwrap_or_default();
+    let reason = task.state().reason().map(|reason| format!("{joint}{reason}")).unwrap_or_default();
     name(task) + " is " + status(task.status()) + reason
 }

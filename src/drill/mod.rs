@@ -122,7 +122,7 @@ impl Drill<'_> {
                 awaited.extract_if(.., |task| wakes.contains(&format!("({})", task.id.short())))
             {
                 let task = self.records()?.get(woken.id)?;
-                let reason = task.reason.as_deref().unwrap_or_default();
+                let reason = task.state().reason().unwrap_or_default();
                 ensure!(
                     task.status() == Status::Done,
                     "{} is {}: {reason}",
@@ -147,7 +147,7 @@ impl Drill<'_> {
         }
         let project = self.project()?;
         let head = project.repo.head()?.context("the clone has no commit")?;
-        for task in self.tasks()?.iter().filter(|task| task.report.is_none()) {
+        for task in self.tasks()?.iter().filter(|task| task.attempt.report.is_none()) {
             let tip = project.repo.tip(&task.camp_branch)?.context("a branch is gone")?;
             ensure!(
                 project.repo.commits_beyond(tip, &[head])?.is_empty(),
@@ -164,7 +164,10 @@ impl Drill<'_> {
         for task in self.tasks()? {
             ensure!(task.status() == Status::Struck, "{} is {}", task.name, task.status());
             ensure!(project.repo.tip(&task.camp_branch)?.is_none(), "{} is left", task.camp_branch);
-            ensure!(task.report.as_deref().is_none_or(Path::exists), "the scout's report is gone");
+            ensure!(
+                task.attempt.report.as_deref().is_none_or(Path::exists),
+                "the scout's report is gone"
+            );
         }
         Ok("no branch is left, and the scout's report is kept".into())
     }

@@ -18,7 +18,7 @@ const KIND: &str = "VX_FIX";
 
 /// Whether the soldier can be asked. A script can only if it was written for that.
 pub fn is_possible(task: &Task) -> bool {
-    task.harness != HarnessName::Shell || task.prompt.contains(KIND)
+    task.attempt.harness != HarnessName::Shell || task.prompt.contains(KIND)
 }
 
 /// Sets the soldier going on `failure`, unless that has gone away.
@@ -50,7 +50,7 @@ pub fn request_fix(
 }
 
 fn ask(camp: &LockedCamp, failure: &FixableFailure, source: AmendmentSource) -> Result<()> {
-    let is_script = camp.task.harness == HarnessName::Shell;
+    let is_script = camp.task.attempt.harness == HarnessName::Shell;
     let text = if is_script { script(&camp.task, failure) } else { request(failure) };
     steer::prompt(&Records::of(camp.project), &camp.task, &text, source).map(drop)
 }
@@ -61,11 +61,10 @@ pub fn await_fix(target: &Target, progress: &dyn Progress) -> Result<()> {
     let mut awaited = [(target.records(), target.task.clone())];
     sentinel::wait(&mut awaited, Until::AllSettle, None)?;
     let [(_, task)] = awaited;
-    let reason = task.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
     let next = task.next_command().unwrap_or_else(|| task.command("log"));
     ensure!(
         task.status().is_success() || task.status() == Status::Unconfirmed,
-        refusal!("its soldier was asked to fix it, and is now {}{reason}", task.status())
+        refusal!("its soldier was asked to fix it, and is now {}", task.state())
             .hint(format!("go on with `{next}`"))
     );
     Ok(())

@@ -6,18 +6,18 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
-use serde::Serialize;
 
+use super::base::{Landed, LandingLock, mark_landed};
 use super::locked_camp::{LockedCamp, LockedTask, Uncommitted};
 use super::{FixableFailure, checks, pull_request};
 use crate::git::{BranchName, CommitId, FastForward, FastForwarder, Side};
 use crate::progress::Progress;
-use crate::project::{Project, Settings};
+use crate::project::Settings;
 use crate::refusal::{Refusal, refusal};
-use crate::store::{Checkout, Lock};
+use crate::store::Checkout;
 use crate::task::work::commit_range::CommitRange;
 use crate::task::work::merged;
-use crate::task::{Status, Target, Task};
+use crate::task::{Status, Target};
 use crate::words::{counted, listed, names};
 
 /// How often the base may move under one landing before it gives up.
@@ -33,42 +33,6 @@ pub struct Options {
     pub onto: Option<BranchName>,
     /// Merge the task's pull request instead.
     pub merge_pr: bool,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Landed {
-    pub base: BranchName,
-    /// Where the base is now.
-    pub commit: Option<CommitId>,
-    /// How many commits it gained. None, if it had the work already.
-    pub commits: usize,
-    pub rebased: bool,
-    /// How many checks passed.
-    pub checks: usize,
-}
-
-impl Landed {
-    pub(super) fn already(project: &Project, base: &BranchName) -> Result<Self> {
-        let commit = project.repo.tip(base)?;
-        Ok(Self { base: base.clone(), commit, commits: 0, rebased: false, checks: 0 })
-    }
-}
-
-/// The project's turn to move a base.
-pub(super) struct LandingLock {
-    _lock: Lock,
-}
-
-impl LandingLock {
-    pub fn take(project: &Project, progress: &dyn Progress) -> Result<Self> {
-        let path = project.store.landing_lock();
-        let lock = Lock::acquire_saying(&path, "another landing to finish", progress)?;
-        if let Some(folder) = project.repo.undo_cut_off_landing(progress)? {
-            progress
-                .warn(&format!("took back what a killed landing had left in {}", folder.display()));
-        }
-        Ok(Self { _lock: lock })
-    }
 }
 
 /// The checks that `target` must pass.
@@ -280,21 +244,13 @@ impl Landing<'_> {
     fn finish(&mut self, range: CommitRange, landed: Landed) -> Result<Option<Landed>> {
         let was_known = self.camp.task.status() == Status::Landed && landed.commits == 0;
         if !was_known {
-            let reason = match landed.commits {
+            let summary = match landed.commits {
                 0 => format!("{} has its work already", landed.base),
                 commits => format!("{} on {}", counted(commits, "commit"), landed.base),
             };
-            self.camp.log().note(&format!("landed: {reason}"));
-            self.camp.update(|task| mark_landed(task, range, &landed.base, reason))?;
+            self.camp.log().note(&format!("landed: {summary}"));
+            self.camp.update(|task| mark_landed(task, range, &landed.base, summary))?;
         }
         Ok(Some(landed))
     }
-}
-
-pub(super) fn mark_landed(task: &mut Task, range: CommitRange, base: &BranchName, reason: String) {
-    task.advance(Status::Landed, Some(reason));
-    task.camp_base = base.clone();
-    task.base_commit = Some(range.start);
-    let landing = &mut task.internal.landing;
-    (landing.landed, landing.onto, landing.at_work) = (Some(range.tip), None, None);
 }

@@ -3,6 +3,7 @@
 //! All rewriting and checking happens in a mission's own camp. The base changes in one step, a
 //! fast-forward to a commit that has passed the checks, so it is never broken or half moved.
 
+mod base;
 mod checks;
 mod fix;
 mod fixable_failure;
@@ -17,8 +18,9 @@ pub mod radar;
 mod review;
 pub mod ship;
 
+pub use base::Landed;
 pub use fix::is_possible as can_fix;
 pub use fixable_failure::FixableFailure;
-pub use land::{Landed, Options};
+pub use land::Options;
 pub use locked_camp::clear_up_after_kill;
 pub use push_target::PullRequestOptions;

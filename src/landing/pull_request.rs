@@ -2,8 +2,8 @@
 
 use anyhow::{Context, Result, ensure};
 
+use super::base::{Landed, LandingLock, mark_landed};
 use super::github::{GitHub, PullRequest};
-use super::land::{Landed, LandingLock, mark_landed};
 use super::locked_camp::LockedTask;
 use crate::git::{FastForward, FastForwarder, Remote, Repo};
 use crate::progress::Progress;
@@ -11,7 +11,7 @@ use crate::project::Project;
 use crate::refusal::refusal;
 use crate::task::work::commit_range::CommitRange;
 use crate::task::work::proof;
-use crate::task::{Records, Status, Target, Task};
+use crate::task::{Records, Status, Target, Task, Transition};
 
 /// Merges the task's pull request, unless that is done, and brings the local base up to it.
 pub fn merge(target: &Target, squash: bool, progress: &dyn Progress) -> Result<Landed> {
@@ -78,10 +78,8 @@ pub fn merge(target: &Target, squash: bool, progress: &dyn Progress) -> Result<L
             "bring {base} up to date, as with `git pull --rebase`, and run this again"
         ))
     })?;
-    Records::of(project).update(task.id, |task| {
-        mark_landed(task, range, base, format!("{url} is merged"));
-        Ok(())
-    })?;
+    Records::of(project)
+        .update(task.id, |task| mark_landed(task, range, base, format!("{url} is merged")))?;
     Ok(Landed { base: base.clone(), commit: Some(commit), commits, rebased: false, checks: 0 })
 }
 
@@ -105,11 +103,9 @@ pub(super) fn refuse_shipped(locked: &mut LockedTask) -> Result<()> {
         !pull.is_open(),
         shipped().hint(onward).hint("to land it here instead, close that first")
     );
-    locked.task = Records::of(locked.project).change(task.id, |task| {
+    locked.task = Records::of(locked.project).update(task.id, |task| {
         task.pr_url = None;
-        if is_shipped {
-            task.advance(Status::Done, Some("its pull request was closed".into()));
-        }
+        if is_shipped { task.apply(Transition::ClosePullRequest) } else { Ok(()) }
     })?;
     Ok(())
 }

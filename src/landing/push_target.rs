@@ -84,9 +84,13 @@ impl PushTarget {
                 task.last_pushed_sha = lease;
             }
             task.internal.landing.pushing = Some(tip);
+            Ok(())
         })?;
         camp.repo().push(&self.remote, (&camp.task.camp_branch, tip), lease)?;
-        camp.update(|task| task.last_pushed_sha = task.internal.landing.pushing.take())
+        camp.update(|task| {
+            task.last_pushed_sha = task.internal.landing.pushing.take();
+            Ok(())
+        })
     }
 
     /// Opens the pull request or updates the open one, and tells whether it is new.

@@ -13,7 +13,7 @@ use crate::project::Settings;
 use crate::refusal::refusal;
 use crate::store::Checkout;
 use crate::task::work::commit_range::CommitRange;
-use crate::task::{AmendmentSource, Status, Target};
+use crate::task::{AmendmentSource, Status, Target, Transition};
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -87,10 +87,10 @@ pub fn ship(
         })?;
     camp.log().note(&format!("shipped: {}", pull.url));
     camp.update(|task| {
-        task.advance(Status::Shipped, Some(pull.url.clone()));
         task.pr_url = Some(pull.url.clone());
         let landing = &mut task.internal.landing;
         (landing.merged, landing.merge_commit) = (None, None);
+        task.apply(Transition::Ship { url: pull.url.clone() })
     })?;
     Ok(Shipped {
         pr_url: pull.url,

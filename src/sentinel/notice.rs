@@ -11,9 +11,9 @@ use crate::os::shell;
 use crate::project::{Backend, Project, yolo};
 use crate::refusal::Refusal;
 use crate::store::{Checkout, Document, Home, TaskId};
-use crate::task::storage::wake::{Cause, ForumWake, Wake};
+use crate::task::storage::wake::{ForumWake, Wake};
 use crate::task::work::proof::Proof;
-use crate::task::{DecisionKind, Kind, Records, Status, Task};
+use crate::task::{Activity, DecisionKind, Kind, Records, State, Status, Task, WakeCause};
 use crate::words::counted;
 
 const MOST_SUBJECTS: usize = 5;
@@ -61,16 +61,16 @@ impl Notice {
     }
 }
 
-fn tell(records: &Records, task: &Task, cause: Cause) -> String {
-    let state = match (cause, task.open_decision()) {
-        (Cause::Silent, _) => format!("is silent: {}", task.reason.as_deref().unwrap_or_default()),
-        (_, Some(decision)) if decision.kind == DecisionKind::Permission => {
+fn tell(records: &Records, task: &Task, cause: WakeCause) -> String {
+    let state = match task.state() {
+        State::Running(Activity::Silent(silence)) => format!("is silent: {silence}"),
+        State::Blocked { kind: DecisionKind::Permission, .. } => {
             "is blocked: it waits for a permission".to_owned()
         }
-        (_, Some(_)) => "is blocked: it asks a question".to_owned(),
-        (_, None) => {
-            format!("is {}: {}", task.status(), reason(task).0)
-        }
+        State::Blocked { .. } => "is blocked: it asks a question".to_owned(),
+        // The detail is not ours, so it goes with the soldier's words.
+        State::Failed(failure) => format!("is failed: {}", failure.summary),
+        state => format!("is {state}"),
     };
     let mut lines = vec![format!(
         "vexillum: {} {} ({}) {}",
@@ -82,7 +82,7 @@ fn tell(records: &Records, task: &Task, cause: Cause) -> String {
     if task.origin.is_some() {
         lines.push(format!("project: {}", task.checkout.display()));
     }
-    if let Some(report) = task.report.as_ref().filter(|report| report.exists()) {
+    if let Some(report) = task.attempt.report.as_ref().filter(|report| report.exists()) {
         lines.push(format!("report: {}", report.display()));
     }
     let words = words(records, task, cause);
@@ -99,7 +99,7 @@ fn tell(records: &Records, task: &Task, cause: Cause) -> String {
     if task.status() == Status::Unconfirmed && camp().is_some_and(|camp| camp.quick_dirty_check()) {
         lines.push("its camp has uncommitted files".to_owned());
     }
-    if let queued @ 1.. = task.internal.orders.follow_ups() {
+    if let queued @ 1.. = task.attempt.orders.follow_ups() {
         lines.push(format!("queued for its next turn: {}", counted(queued, "follow-up")));
     }
     lines.push(format!("next: {}", next(task, cause)));
@@ -107,7 +107,7 @@ fn tell(records: &Records, task: &Task, cause: Cause) -> String {
 }
 
 /// All in the notice that the soldier wrote.
-fn words(records: &Records, task: &Task, cause: Cause) -> Vec<String> {
+fn words(records: &Records, task: &Task, cause: WakeCause) -> Vec<String> {
     if let Some(decision) = task.open_decision() {
         let options = decision.numbered_options().map(|option| excerpt::start(&option, 200));
         return [excerpt::start(&decision.question, 1500)].into_iter().chain(options).collect();
@@ -121,9 +121,10 @@ fn words(records: &Records, task: &Task, cause: Cause) -> Vec<String> {
         );
     }
     let message = task
+        .attempt
         .output
         .as_deref()
-        .filter(|_| cause == Cause::Stopped)
+        .filter(|_| cause == WakeCause::Stopped)
         .map(|output| excerpt::end(output, 600));
     let lines: Vec<_> = message
         .iter()
@@ -131,28 +132,23 @@ fn words(records: &Records, task: &Task, cause: Cause) -> Vec<String> {
         .filter(|line| !line.trim().is_empty())
         .collect();
     words.extend(lines[lines.len().saturating_sub(8)..].iter().map(|&line| line.to_owned()));
-    words.extend(reason(task).1.map(str::to_owned));
+    if let State::Failed(failure) = task.state() {
+        words.extend(failure.detail.clone());
+    }
     words
 }
 
-/// The reason, and apart from it the complaint that a failure's reason ends in: that is not ours.
-fn reason(task: &Task) -> (&str, Option<&str>) {
-    let reason = task.reason.as_deref().unwrap_or_default();
-    let parts = reason.split_once(": ").filter(|_| task.status() == Status::Failed);
-    parts.map_or((reason, None), |(ours, complaint)| (ours, Some(complaint)))
-}
-
-fn next(task: &Task, cause: Cause) -> String {
+fn next(task: &Task, cause: WakeCause) -> String {
     let command = |verb| format!("`{}`", task.command(verb));
     match (task.status(), task.kind) {
-        _ if cause == Cause::Silent && task.backend != Backend::Headless => {
+        _ if cause == WakeCause::Silent && task.attempt.backend != Backend::Headless => {
             format!(
                 "read {}, or ask the general to look with {}",
                 command("log"),
                 command("attach")
             )
         }
-        _ if cause == Cause::Silent => {
+        _ if cause == WakeCause::Silent => {
             format!("look with {}; {} ends it", command("log"), command("stop"))
         }
         (Status::Done, _) if task.open_pull_request().is_some() => format!(

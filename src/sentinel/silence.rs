@@ -8,11 +8,10 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use crate::store::TaskId;
-use crate::task::{Records, Status, Task};
+use crate::task::{Activity, Records, Silence, State, Task, Transition};
 
 /// Longer than most builds and test runs.
 const SILENCE: Duration = Duration::from_mins(15);
-const NOTICE: &str = "it has shown no sign of life for 15 minutes";
 
 /// Each task's last activity, and when that was first seen. An [`Instant`] stands still while the
 /// laptop is shut, so a night's sleep is no silence.
@@ -22,9 +21,9 @@ pub struct Silences(HashMap<TaskId, (Option<Timestamp>, Instant)>);
 impl Silences {
     /// Wakes the commander once for each silence, and takes that back when it ends.
     pub fn check(&mut self, records: &Records, task: &Task, now: Instant) -> Result<()> {
-        let was_told = task.reason.as_deref() == Some(NOTICE);
-        // Any other reason, such as a pause, accounts for the quiet.
-        if task.status() != Status::Running || (task.reason.is_some() && !was_told) {
+        let was_told = *task.state() == State::Running(Activity::Silent(Silence::NoOutput));
+        // Any other state, such as a pause, accounts for the quiet.
+        if *task.state() != State::WORKING && !was_told {
             self.0.remove(&task.id);
             return Ok(());
         }
@@ -36,10 +35,10 @@ impl Silences {
         }
         let is_due = now.duration_since(*since) >= SILENCE;
         if (was_told && is_active_again) || (!was_told && is_due) {
-            records.change(task.id, |latest| match was_told {
-                _ if latest.internal.epoch != task.internal.epoch => {}
-                true => latest.advance(Status::Running, None),
-                false => latest.flag_silence(NOTICE),
+            records.update(task.id, |latest| match was_told {
+                _ if latest.internal.epoch != task.internal.epoch => Ok(()),
+                true => latest.apply(Transition::Work),
+                false => latest.apply(Transition::FallSilent(Silence::NoOutput)),
             })?;
         }
         Ok(())
@@ -51,6 +50,9 @@ mod tests {
     use super::super::queue::{self, Batch};
     use super::*;
     use crate::store::Home;
+    use crate::task::Status;
+
+    const NOTICE: &str = "it has shown no sign of life for 15 minutes";
 
     #[test]
     fn the_commander_is_woken_once_for_each_silence_and_the_task_stays_running() {
@@ -58,7 +60,7 @@ mod tests {
         let records = Records::new(&Home::at(folder.path()), &"app-0123abcd".parse().unwrap());
         let (name, base) = ("quiet".parse().unwrap(), "main".parse().unwrap());
         let mut task = Task::new(TaskId::random(), name, String::new(), base, folder.path().into());
-        task.advance(Status::Running, None);
+        task.apply(Transition::Admit).unwrap();
         records.lock_unstruck().unwrap().add(&task).unwrap();
         let (mut silences, start) = (Silences::default(), Instant::now());
         let mut wakes_at = |minute| {
@@ -81,7 +83,7 @@ mod tests {
 
         records.log(task.id).note("alive");
         assert_eq!([100, 114].map(&mut wakes_at), ["", ""]);
-        assert_eq!(records.get(task.id).unwrap().reason, None);
+        assert_eq!(records.get(task.id).unwrap().state().reason(), None);
         assert!(wakes_at(115).contains("is silent"));
     }
 }

@@ -22,7 +22,7 @@ pub enum Attachment {
 
 /// Ends the conversation that [`attach`] opened, if it is still open.
 pub(super) fn detach(task: &Task) -> Result<()> {
-    if task.internal.conversation.is_none() {
+    if task.attempt.conversation.is_none() {
         return Ok(());
     }
     processes::end_marked(variable::ATTACHED, &task.id.to_string())
@@ -41,15 +41,15 @@ pub fn attach(target @ Target { project, task }: &Target) -> Result<Attachment> 
     ensure!(!task.needs_supervisor(), refusal!("{name} is {status}, and has no pane").hint(watch));
 
     let camp = task.camp()?;
-    let harness = harness::get(task.harness);
-    let conversation = task.internal.conversation.as_deref();
+    let harness = harness::get(task.attempt.harness);
+    let conversation = task.attempt.conversation.as_deref();
     let Some(args) = conversation.and_then(|conversation| harness.reopen(conversation)) else {
         bail!(
             refusal!("{name} has no conversation to open")
                 .hint(format!("`{}` shows what it did", task.command("log")))
         );
     };
-    let mut command = Command::new(harness::locate(task.harness)?);
+    let mut command = Command::new(harness::locate(task.attempt.harness)?);
     remove_session_variables(&mut command).args(args).current_dir(camp);
     if let Some(slot) = task.camp_slot {
         Pool::of(project).redirect(slot)?.variables(env::vars_os()).apply(&mut command);

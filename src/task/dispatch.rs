@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::lifecycle::admission::{self, Admission, Merges};
 use super::storage::pointer::TaskPointer;
 use super::supervisor::SupervisorLock;
-use super::{Commander, Kind, Records, Status, Task, TaskName};
+use super::{Commander, Kind, Records, State, Status, Task, TaskName, Transition, Wait};
 use crate::camp::{Camp, Pool, Snapshot};
 use crate::git::{BranchName, CommitId};
 use crate::os::variable;
@@ -86,7 +86,7 @@ impl Dispatch {
         let mut task = Task::new(TaskId::random(), name, self.prompt, base, checkout);
         assign(&mut task, self.choice)?;
         task.kind = self.kind;
-        task.backend = backend;
+        task.attempt.backend = backend;
         task.after = self.after;
         task.commander = Commander::current();
         task.internal.permissions = self.permissions.unwrap_or(settings.permissions);
@@ -106,7 +106,7 @@ pub(super) fn assign(task: &mut Task, Choice { harness, model, effort }: Choice)
             !value.is_empty() && !value.starts_with('-') && !value.contains(char::is_control);
         ensure!(is_word, "{value:?} is not the name of a model or an effort");
     }
-    (task.harness, task.model, task.effort) = (harness, model, effort);
+    (task.attempt.harness, task.attempt.model, task.attempt.effort) = (harness, model, effort);
     Ok(())
 }
 
@@ -158,7 +158,7 @@ fn record(records: &Records, mut task: Task, is_named: bool, settings: &Settings
                 ))
         );
     }
-    task.report = (task.kind == Kind::Scout).then(|| task.report_file(&records.store));
+    task.attempt.report = (task.kind == Kind::Scout).then(|| task.report_file(&records.store));
     match Admission::before(
         &records.home,
         &task,
@@ -166,8 +166,9 @@ fn record(records: &Records, mut task: Task, is_named: bool, settings: &Settings
         settings,
         &mut Merges::default(),
     )? {
-        Admission::Ready => task.advance(Status::Running, None),
-        Admission::Waiting(reason) | Admission::NeedsUser(reason) => task.reason = Some(reason),
+        Admission::Ready => task.apply(Transition::Admit)?,
+        Admission::Waiting(what) => task.apply(Transition::Wait(Wait::ForOtherTasks(what)))?,
+        Admission::NeedsUser(what) => task = task.beginning_as(State::Pending(Wait::ForUser(what))),
         Admission::Impossible(reason) => bail!("{} could never start: {reason}", task.name),
     }
     unstruck.add(&task)?;
@@ -180,7 +181,7 @@ pub(super) fn lease_camp(
     task: &Task,
     progress: &dyn Progress,
 ) -> Result<(Task, Camp)> {
-    let commit = task.base_commit.map_or_else(|| base_tip(project, &task.camp_base), Ok)?;
+    let commit = task.attempt.base_commit.map_or_else(|| base_tip(project, &task.camp_base), Ok)?;
     let (pool, lease) = (Pool::of(project), task.lease(commit));
     let camp = match work_put_away(pool, task, progress)? {
         Some(snapshot) => pool.restore(&lease, &snapshot, progress)?,
@@ -189,7 +190,7 @@ pub(super) fn lease_camp(
     let task = Records::of(project).change(task.id, |task| {
         task.camp_slot = Some(camp.slot);
         task.camp_path = Some(camp.path.clone());
-        task.base_commit = Some(commit);
+        task.attempt.base_commit = Some(commit);
         task.internal.put_away = None;
     })?;
     Ok((task, camp))

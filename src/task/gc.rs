@@ -116,7 +116,7 @@ fn forget(
 fn holds_work(project: &Project, task: &Task, snapshot: &Snapshot) -> Result<bool> {
     // Where a task started proves nothing here: the base may have dropped that commit since.
     let mut task = task.clone();
-    task.base_commit = None;
+    task.attempt.base_commit = None;
     for tip in snapshot.line_ends(&project.repo)? {
         if !merged::unmerged_commits(project, &task, tip)?.is_empty() {
             return Ok(true);

@@ -18,12 +18,15 @@ pub mod turn;
 pub mod work;
 
 pub use commander::{Commander, is_soldier, refuse_soldier};
+pub use record::attempt::ShelvedAttempt;
 pub use record::exchange::{Amendment, AmendmentSource, Decision, DecisionKind};
 pub use record::landing_notes::LandingNotes;
 pub use record::name::TaskName;
+pub use record::state::{Activity, Failure, Interruption, Silence, State, Wait};
 pub use record::status::Status;
+pub use record::task::{Kind, Task};
+pub use record::transition::{Outcome, Transition, WakeCause};
 pub use record::usage::Usage;
-pub use record::{Kind, Task};
 pub use storage::lookup::{Target, Targets};
 pub use storage::records::Records;
 pub use turn::environment::Environment;

@@ -22,7 +22,7 @@ pub fn redispatch(
     admission::refuse_impossible(&project.home, task)?;
     dispatch::assign(&mut task.clone(), choice.clone())?;
     let start = dispatch::base_tip(project, &task.camp_base)?;
-    let backend = pane::resolve(backend.unwrap_or(task.backend));
+    let backend = pane::resolve(backend.unwrap_or(task.attempt.backend));
     pane::available(backend)?;
 
     strike::shelve(project, task.id, progress)?;
@@ -30,16 +30,16 @@ pub fn redispatch(
     steer::start_turn(&records, task, |task| {
         dispatch::assign(task, choice)?;
         task.forget_conversation();
-        task.internal.orders.open_fix_request = None;
+        task.attempt.orders.open_fix_request = None;
         task.internal.put_away = None;
-        task.backend = backend;
+        task.attempt.backend = backend;
         task.redispatches += 1;
         // One that never started still waits for its place, and takes the base as it is by then.
-        task.base_commit = task.base_commit.and(Some(start));
-        (task.output, task.decision) = (None, None);
+        task.attempt.base_commit = task.attempt.base_commit.and(Some(start));
+        (task.attempt.output, task.attempt.decision) = (None, None);
         // Each attempt has a report of its own, so that none passes for another's.
-        if task.report.is_some() {
-            task.report = Some(
+        if task.attempt.report.is_some() {
+            task.attempt.report = Some(
                 records
                     .store
                     .report(&format!("{}-{}", task.agent(), task.redispatches + 1), task.id),

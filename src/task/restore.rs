@@ -4,8 +4,7 @@ use std::cmp::Reverse;
 
 use anyhow::{Context, Result};
 
-use super::strike::{self, Attempt};
-use super::{Records, Status, Target, Task};
+use super::{Records, ShelvedAttempt, Status, Target, Task, strike};
 use crate::camp::Pool;
 use crate::progress::Progress;
 use crate::project::Project;
@@ -30,12 +29,13 @@ pub fn restore(target: &Target, number: Option<u32>, progress: &dyn Progress) ->
         task = records.get(id)?;
     }
     let attempt = choose(&task, number)?;
-    let snapshot = attempt.find_snapshot(pool, id)?;
+    let snapshot = attempt.snapshot.map(|number| pool.find_snapshot(id, number)).transpose()?;
     let displaced = if is_struck { None } else { strike::shelve(project, id, progress)?.snapshot };
 
     let mut camp = None;
     if let Some(snapshot) = &snapshot {
-        let start = snapshot.head().or(task.base_commit).context("the snapshot has no commit")?;
+        let start =
+            snapshot.head().or(task.attempt.base_commit).context("the snapshot has no commit")?;
         camp = Some(pool.restore(&task.lease(start), snapshot, progress)?);
         if let Some(stash) = snapshot.autostash() {
             progress.warn(&format!(
@@ -45,7 +45,7 @@ pub fn restore(target: &Target, number: Option<u32>, progress: &dyn Progress) ->
         }
     }
     let reinstate = |task: &mut Task| {
-        attempt.reinstate(task);
+        task.reinstate(attempt)?;
         (task.camp_slot, task.camp_path) = camp.map(|camp| (camp.slot, camp.path)).unzip();
         Ok(())
     };
@@ -57,9 +57,9 @@ pub fn restore(target: &Target, number: Option<u32>, progress: &dyn Progress) ->
     Ok(Restored { task, displaced })
 }
 
-fn choose(task: &Task, number: Option<u32>) -> Result<Attempt> {
-    let is_meant = |attempt: &&Attempt| number.is_none() || attempt.snapshot == number;
-    task.internal.shelved.iter().rfind(is_meant).cloned().with_context(|| {
+fn choose(task: &Task, number: Option<u32>) -> Result<ShelvedAttempt> {
+    let is_meant = |attempt: &&ShelvedAttempt| number.is_none() || attempt.snapshot == number;
+    task.shelved.iter().rfind(is_meant).cloned().with_context(|| {
         let what = number.map_or("nothing".into(), |number| format!("no snapshot {number}"));
         refusal!("{} is {} and has {what} to restore", task.name, task.status())
             .hint("`vx restore` lists what there is")
@@ -67,11 +67,11 @@ fn choose(task: &Task, number: Option<u32>) -> Result<Attempt> {
 }
 
 /// Every attempt that can be brought back, with its task, newest first.
-pub fn restorable(project: &Project) -> Result<Listing<(Task, Attempt)>> {
+pub fn restorable(project: &Project) -> Result<Listing<(Task, ShelvedAttempt)>> {
     let Listing { found: tasks, damaged } = Records::of(project).all()?;
     let mut found = Vec::new();
     for task in &tasks {
-        found.extend(task.internal.shelved.iter().map(|attempt| (task.clone(), attempt.clone())));
+        found.extend(task.shelved.iter().map(|attempt| (task.clone(), attempt.clone())));
     }
     found.sort_by_key(|(_, attempt)| Reverse(attempt.shelved_at));
     Ok(Listing { found, damaged })

@@ -6,8 +6,7 @@ use crate::cli::Exit;
 use crate::cli::help::examples;
 use crate::project::Project;
 use crate::task::restore::{self, Restored};
-use crate::task::strike::Attempt;
-use crate::task::{self, Target, Task};
+use crate::task::{self, ShelvedAttempt, Target, Task};
 use crate::ui::{Table, Tone, Ui};
 
 /// Undo a strike or a redispatch
@@ -41,7 +40,7 @@ impl Args {
         let target = Target::find(&project, query)?;
         let Restored { task, displaced } = restore::restore(&target, self.snapshot, &ui.spinner())?;
         if self.json {
-            ui.json(&task.public())?;
+            ui.json(&task)?;
         } else {
             let name = Tone::Strong.paint(task.name.as_str());
             let camp = task.camp_path.as_ref().map(|camp| format!(", in {}", camp.display()));
@@ -61,12 +60,12 @@ impl Args {
         let listing = restore::restorable(project)?;
         ui.warn_of_each(&listing.damaged);
         if self.json {
-            let entry = |(task, attempt): &(Task, Attempt)| {
+            let entry = |(task, attempt): &(Task, ShelvedAttempt)| {
                 json!({
                     "id": task.id,
                     "name": task.name,
                     "snapshot": attempt.snapshot,
-                    "status": attempt.status,
+                    "status": attempt.attempt.state().status(),
                     "taken_at": attempt.shelved_at,
                 })
             };
@@ -81,7 +80,7 @@ impl Args {
                     Tone::Strong.paint(task.name.as_str()),
                     Tone::Faint.paint(task.id.short()),
                     attempt.snapshot.map_or("-".into(), |number| number.to_string()).into(),
-                    attempt.status.to_string().into(),
+                    attempt.attempt.state().status().to_string().into(),
                     taken.strftime("%F %R").to_string().into(),
                 ]);
             }

@@ -36,6 +36,6 @@ impl Args {
             "Opening the conversation of {}. Its status does not follow what you do there.",
             target.task.name
         ));
-        Err(command.exec()).with_context(|| format!("cannot run {}", target.task.harness))
+        Err(command.exec()).with_context(|| format!("cannot run {}", target.task.attempt.harness))
     }
 }

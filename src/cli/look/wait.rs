@@ -51,15 +51,14 @@ impl Args {
             .filter(|task| !in_time || !task.status().is_active());
         let shown: Vec<_> = shown.collect();
         if self.json {
-            let tasks: Vec<_> = shown.iter().map(|task| task.public()).collect();
-            ui.json(&json!({ "timed_out": !in_time, "tasks": tasks }))?;
+            ui.json(&json!({ "timed_out": !in_time, "tasks": shown }))?;
         } else if shown.is_empty() {
             ui.print("There is no task to wait for.")?;
         } else {
             shown.iter().try_for_each(|task| ui.print(tasks::status_line(task)))?;
         }
-        let succeeded =
-            all_readable && shown.iter().all(|task| task.status_before_strike().is_success());
+        let succeeded = all_readable
+            && shown.iter().all(|task| task.state_before_strike().status().is_success());
         Ok(if in_time { Exit::done_if(succeeded) } else { Exit::TimedOut })
     }
 

@@ -115,7 +115,8 @@ impl Args {
         if let Some(warning) = environment_warning(project, &task) {
             ui.warn(warning);
         }
-        if let Some(caveat) = harness::get(task.harness).caveat(task.backend != Backend::Headless)
+        if let Some(caveat) =
+            harness::get(task.attempt.harness).caveat(task.attempt.backend != Backend::Headless)
             && task.internal.permissions == Permissions::Guarded
         {
             ui.warn(caveat);
@@ -128,7 +129,7 @@ fn summary(task: &Task) -> Text {
     let head = Text::from(format!("Dispatched {} ", task.kind)) + tasks::name(task);
     let head =
         head + format!(" ({}) from {}: {}", task.id.short(), task.camp_base, task.describe_agent());
-    match &task.reason {
+    match task.state().reason() {
         Some(reason) if task.status() == Status::Pending => {
             head + format!("\nIt is pending, and {reason}.")
         }

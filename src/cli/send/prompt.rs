@@ -35,8 +35,8 @@ impl Args {
         let (task, delivery) =
             steer::prompt(&target.records(), &target.task, &text, AmendmentSource::Prompt)?;
         if self.json {
-            let mut fields = task.public();
-            fields.insert("delivery".into(), serde_json::to_value(delivery)?);
+            let mut fields = serde_json::to_value(&task)?;
+            fields["delivery"] = serde_json::to_value(delivery)?;
             ui.json(&fields)?;
         } else {
             ui.print(match delivery {

@@ -47,14 +47,16 @@ impl Args {
     /// What the flags choose. Without a profile or another harness, the rest stays as it was.
     fn choice(&self, Target { project, task }: &Target) -> Result<Choice> {
         let (profile, overrides) = (self.profile.profile.as_deref(), self.profile.overrides());
-        if profile.is_some() || overrides.harness.is_some_and(|harness| harness != task.harness) {
+        if profile.is_some()
+            || overrides.harness.is_some_and(|harness| harness != task.attempt.harness)
+        {
             return Models::load(&project.home, &Checkout::at(&task.checkout))?
                 .choose(profile, overrides);
         }
         Ok(Choice {
-            harness: task.harness,
-            model: overrides.model.or(task.model.clone()),
-            effort: overrides.effort.or(task.effort.clone()),
+            harness: task.attempt.harness,
+            model: overrides.model.or(task.attempt.model.clone()),
+            effort: overrides.effort.or(task.attempt.effort.clone()),
         })
     }
 }

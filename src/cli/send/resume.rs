@@ -50,7 +50,7 @@ impl Args {
         }
 
         if self.json {
-            ui.json(&json!({ "tasks": resumed.iter().map(Task::public).collect::<Vec<_>>() }))?;
+            ui.json(&json!({ "tasks": resumed }))?;
         } else if resumed.is_empty() && all_went {
             ui.print("No task is interrupted or failed.")?;
         } else {

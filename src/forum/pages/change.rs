@@ -57,7 +57,7 @@ fn heading(task: &Task) -> Markup {
 }
 
 fn scout(task: &Task) -> Result<Markup> {
-    let report = task.report.as_deref().map(input::bytes).transpose()?.flatten();
+    let report = task.attempt.report.as_deref().map(input::bytes).transpose()?.flatten();
     let report = report.with_context(|| {
         refusal!("{} is {} and has no report", task.name, task.status())
             .hint(format!("`{}` shows what it has done", task.command("log")))

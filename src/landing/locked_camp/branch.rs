@@ -94,7 +94,7 @@ impl LockedCamp<'_> {
     /// however far it gets.
     pub fn record_rebase(&mut self, range: CommitRange, onto: CommitId) -> Result<()> {
         self.begin(|task| {
-            task.base_commit = Some(range.start);
+            task.attempt.base_commit = Some(range.start);
             task.internal.landing.onto = Some(onto);
             task.internal.landing.rewritten = Some(range.tip);
         })

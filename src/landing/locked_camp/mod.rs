@@ -23,7 +23,7 @@ use crate::refusal::refusal;
 use crate::store::Lock;
 use crate::task::lifecycle::stop;
 use crate::task::storage::log::Log;
-use crate::task::{Kind, Records, Status, Target, Task};
+use crate::task::{Kind, Records, Status, Target, Task, Transition};
 
 /// A task under its lock, as it stands now.
 pub struct LockedTask<'a> {
@@ -84,7 +84,7 @@ impl<'a> LockedTask<'a> {
                 .hint(format!("read that, then `{}`", task.command("strike")))
         );
         task.camp()?;
-        let commit = task.base_commit.context("it has never started")?;
+        let commit = task.attempt.base_commit.context("it has never started")?;
         let camp = Pool::of(project).lease(&task.lease(commit), progress)?;
         let mut worktrees = project.repo.own_worktrees()?.into_iter();
         let worktree = worktrees.find(|worktree| worktree.path() == camp.path);
@@ -116,11 +116,10 @@ impl<'a> LockedCamp<'a> {
     }
 
     /// Changes the record, unless the soldier has been set going in its pane meanwhile.
-    pub fn update(&mut self, change: impl FnOnce(&mut Task)) -> Result<()> {
+    pub fn update(&mut self, change: impl FnOnce(&mut Task) -> Result<()>) -> Result<()> {
         self.task = Records::of(self.project).update(self.task.id, |task| {
             self.refuse_changed(task)?;
-            change(task);
-            Ok(())
+            change(task)
         })?;
         Ok(())
     }
@@ -140,16 +139,17 @@ impl<'a> LockedCamp<'a> {
             task.internal.landing.at_work = Some(task.internal.epoch);
             task.internal.landing.rewritten = None;
             change(task);
+            Ok(())
         })
     }
 
-    /// Keeps in the task's reason what has kept it out, if that is a fixable failure.
+    /// Records what has kept it out, if that is a fixable failure.
     pub fn note_failure<T>(&mut self, outcome: &Result<T>) -> Result<()> {
         let failure = outcome.as_ref().err().and_then(Error::downcast_ref::<FixableFailure>);
         let Some(failure) = failure.filter(|_| self.task.status() == Status::Done) else {
             return Ok(());
         };
-        self.update(|task| task.reason = Some(format!("held back, as {}", failure.headline())))
+        self.update(|task| task.apply(Transition::HoldBack { why: failure.headline() }))
     }
 
     /// Ends what [`Self::begin`] began, once the work has come to `outcome`. If what a failure has left

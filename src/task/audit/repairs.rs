@@ -10,7 +10,7 @@ use crate::project::Project;
 use crate::refusal::refusal;
 use crate::store::TaskId;
 use crate::task::work::repair;
-use crate::task::{Records, Status, Task, TaskName, strike};
+use crate::task::{Interruption, Records, State, Status, Task, TaskName, strike};
 
 /// Repairs the fault, and says how, unless only the user can.
 pub fn apply(project: &Project, fault: Fault, progress: &dyn Progress) -> Result<Option<String>> {
@@ -76,7 +76,8 @@ pub fn apply(project: &Project, fault: Fault, progress: &dyn Progress) -> Result
         }
         Fault::LostCamp(task) => Some(reunite_with_camp(project, &task, progress)?),
         Fault::LostBranch(task, slot) => {
-            let commit = pool.head(slot)?.or(task.base_commit).context("its camp has no commit")?;
+            let commit =
+                pool.head(slot)?.or(task.attempt.base_commit).context("its camp has no commit")?;
             pool.create_branch(slot, &task.camp_branch, commit)?;
             Some(format!("made the branch of {} again, at {}", task.name, commit.short()))
         }
@@ -91,7 +92,7 @@ fn reunite_with_camp(project: &Project, task: &Task, progress: &dyn Progress) ->
     let tip = project.repo.tip(&task.camp_branch)?;
     let base = project.repo.tip(&task.camp_base)?;
     let has_place = tip.is_some() || pool.slot_of(task.id)?.is_some();
-    let start = task.base_commit.or(base).or(tip);
+    let start = task.attempt.base_commit.or(base).or(tip);
     let start = start.filter(|_| has_place && task.status() != Status::Struck);
     let camp = start.map(|commit| pool.lease(&task.lease(commit), progress)).transpose()?;
     let summary = match &camp {
@@ -100,7 +101,7 @@ fn reunite_with_camp(project: &Project, task: &Task, progress: &dyn Progress) ->
     };
     records.update(task.id, |task| {
         (task.camp_slot, task.camp_path) = camp.map(|camp| (camp.slot, camp.path)).unzip();
-        task.base_commit = task.base_commit.or(start);
+        task.attempt.base_commit = task.attempt.base_commit.or(start);
         Ok(())
     })?;
     Ok(summary)
@@ -135,14 +136,15 @@ fn adopt(project: &Project, id: TaskId, slot: Option<u32>) -> Result<Task> {
     let name: TaskName = format!("recovered-{}", id.short()).parse()?;
     let prompt = "Finish the work that is on this branch and in this folder.".into();
     let checkout = project.checkout().path().to_owned();
-    let mut task = Task::new(id, name, prompt, base, checkout);
+    let found = Interruption::Unexpected("`vx doctor --fix` found its work with no task".into());
+    let mut task =
+        Task::new(id, name, prompt, base, checkout).beginning_as(State::Interrupted(found));
     task.name = unstruck.free_name(&task)?;
-    task.advance(Status::Interrupted, Some("`vx doctor --fix` found its work with no task".into()));
     (task.camp_slot, task.camp_path) = slot.map(|slot| (slot, pool.path(slot))).unzip();
     let head = slot.map(|slot| pool.head(slot)).transpose()?.flatten();
     if let Some((tip, base)) = repo.tip(&task.camp_branch)?.or(head).zip(repo.tip(&task.camp_base)?)
     {
-        task.base_commit = repo.fork_of(tip, base)?;
+        task.attempt.base_commit = repo.fork_of(tip, base)?;
     }
     unstruck.add(&task)?;
     Ok(task)

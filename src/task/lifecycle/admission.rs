@@ -8,7 +8,7 @@ use crate::store::{Checkout, Home, TaskId};
 use crate::task::storage::lookup;
 use crate::task::work::merged::Merged;
 pub use crate::task::work::merged::Merges;
-use crate::task::{Kind, Records, Status, Task, supervisor};
+use crate::task::{Failure, Kind, Records, State, Status, Task, Transition, Wait, supervisor};
 
 pub(in crate::task) enum Admission {
     Ready,
@@ -45,12 +45,21 @@ impl Admission {
         })
     }
 
+    fn transition(self) -> Transition {
+        match self {
+            Self::Ready => Transition::Admit,
+            Self::Waiting(what) => Transition::Wait(Wait::ForOtherTasks(what)),
+            Self::NeedsUser(what) => Transition::Wait(Wait::ForUser(what)),
+            Self::Impossible(why) => Transition::Fail(Failure::from_message(&why)),
+        }
+    }
+
     fn after(home: &Home, id: TaskId, merges: &mut Merges) -> Result<Self> {
         let Some((records, task)) = lookup::anywhere(home, id)? else {
             return Ok(Self::Impossible(format!("task {id}, which it was to follow, is gone")));
         };
         let (status, name) = (task.status(), &task.name);
-        let is_in = match (task.kind, task.status_before_strike()) {
+        let is_in = match (task.kind, task.state_before_strike().status()) {
             (_, Status::Pending | Status::Running) => false,
             (Kind::Scout, standing) => standing == Status::Done,
             (Kind::Mission, Status::Landed) => true,
@@ -112,16 +121,13 @@ pub fn admit(records: &Records, merges: &mut Merges) -> Result<()> {
             .unwrap_or_else(|error| {
                 Admission::NeedsUser(format!("cannot start until this is fixed: {error:#}"))
             });
-        if matches!(&admission, Admission::Waiting(reason) | Admission::NeedsUser(reason) if pending.reason.as_ref() == Some(reason))
+        let transition = admission.transition();
+        if matches!(&transition, Transition::Wait(wait) if *pending.state() == State::Pending(wait.clone()))
         {
             continue;
         }
-        let task = records.change(pending.id, |task| match admission {
-            _ if task.status() != Status::Pending => {}
-            Admission::Ready => task.advance(Status::Running, None),
-            Admission::Waiting(reason) => task.advance(Status::Pending, Some(reason)),
-            Admission::NeedsUser(reason) => task.settle(Status::Pending, reason),
-            Admission::Impossible(reason) => task.settle(Status::Failed, reason),
+        let task = records.update(pending.id, |task| {
+            if task.status() == Status::Pending { task.apply(transition) } else { Ok(()) }
         })?;
         running += usize::from(task.status() == Status::Running);
         if task.status() != Status::Pending {

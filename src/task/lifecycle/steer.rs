@@ -13,10 +13,11 @@ use crate::refusal::refusal;
 use crate::task::record::orders::Order;
 use crate::task::supervisor::{self, SupervisorLock};
 use crate::task::turn::environment::Environment;
-use crate::task::turn::verdict::{Ending, Evidence, Verdict};
+use crate::task::turn::verdict;
 use crate::task::work::proof::Proof;
 use crate::task::{
-    Amendment, AmendmentSource, Commander, Decision, DecisionKind, Records, Status, Task, attach,
+    Amendment, AmendmentSource, Commander, Decision, DecisionKind, Records, Status, Task,
+    Transition, attach,
 };
 
 /// What became of a message.
@@ -45,10 +46,10 @@ pub fn prompt(
             refusal!("{} is blocked, and waits for an answer first", task.name)
                 .hint(format!("give it with `{} ANSWER`", task.command("decide")))
         );
-        if !task.has_started() || (status.is_active() && !task.internal.paused) {
+        if !task.has_started() || (status.is_active() && !task.state().is_paused()) {
             delivery = Delivery::Queued;
         }
-        let orders = &mut task.internal.orders;
+        let orders = &mut task.attempt.orders;
         let joins_brief = status != Status::Running && orders.holds(&Order::Brief);
         if !joins_brief {
             orders.add(Order::FollowUp { amendment: task.amendments.len() });
@@ -72,7 +73,7 @@ pub fn decide(records: &Records, task: &Task, answer: &str) -> Result<Task> {
         if decision.kind == DecisionKind::Question {
             let settled = format!("Asked: {}\nAnswered: {answer}", decision.question);
             task.amendments.push(Amendment::new(settled, AmendmentSource::Decide));
-            task.internal.orders.put_first(Order::Answer { text: answer });
+            task.attempt.orders.put_first(Order::Answer { text: answer });
         }
         Ok(())
     })
@@ -88,25 +89,12 @@ pub fn dismiss(project: &Project, task: &Task) -> Result<Task> {
             stop::end_processes(task.id)?;
         }
         let proof = Proof::of(&project.repo, task)?;
-        let ending = &Ending::Finished;
-        let evidence = Evidence {
-            kind: task.kind,
-            ending,
-            message: "",
-            pause: None,
-            proof: proof.as_ref(),
-            earlier_proof: None,
-        };
-        if let Verdict::Stops(status, reason) = Verdict::on(evidence) {
-            task.advance(status, Some(reason));
-        }
-        if task.internal.orders.next().is_some() {
-            stop::hold_wake_back(&records, task)?;
-        }
-        Ok(())
+        let outcome = verdict::by_proof(task.kind, proof.as_ref(), None);
+        let has_follow_ups = task.attempt.orders.next().is_some();
+        task.apply(Transition::Dismiss { outcome, has_follow_ups })
     })?;
     // Follow-ups that were queued behind the question are still owed to the soldier.
-    if task.internal.orders.next().is_some() {
+    if task.attempt.orders.next().is_some() {
         start_turn(&records, &task, |_| Ok(()))
     } else {
         Ok(task)
@@ -129,7 +117,7 @@ pub fn resume(records: &Records, task: &Task) -> Result<Task> {
                 _ => refusal.hint(format!("tell it more with `{} TEXT`", task.command("prompt"))),
             });
         }
-        task.internal.orders.resume();
+        task.attempt.orders.resume();
         Ok(())
     })
 }
@@ -142,10 +130,10 @@ pub(in crate::task) fn start_turn(
 ) -> Result<Task> {
     let (mut supervisor_lock, mut order) = (None, None);
     let task = records.update(task.id, |task| {
-        stop::detect_lost_supervisor(records, task);
-        let (was, earlier_orders) = (task.status(), task.internal.orders.clone());
+        stop::detect_lost_supervisor(records, task)?;
+        let (was, earlier_orders) = (task.status(), task.attempt.orders.clone());
         change(task)?;
-        order = task.internal.orders.added_since(&earlier_orders).cloned();
+        order = task.attempt.orders.added_since(&earlier_orders).cloned();
         task.commander = Commander::current().or(task.commander);
         if was.is_active() {
             return Ok(());
@@ -159,10 +147,9 @@ pub(in crate::task) fn start_turn(
         }
         supervisor_lock = SupervisorLock::take(records, task.id)?;
         if supervisor_lock.is_some() {
-            harness::locate(task.harness)?;
+            harness::locate(task.attempt.harness)?;
         }
-        task.advance(if task.has_started() { Status::Running } else { Status::Pending }, None);
-        Ok(())
+        task.apply(Transition::Continue { has_started: task.has_started() })
     })?;
     match supervisor_lock {
         Some(supervisor_lock) => supervisor_lock.start()?,
@@ -186,7 +173,7 @@ fn open_decision(task: &mut Task) -> Result<&mut Decision> {
     let status = task.status();
     let refusal = refusal!("{} is {status}, and has asked nothing", task.name)
         .hint(format!("tell it more with `{} TEXT`", task.command("prompt")));
-    Ok(task.decision.as_mut().filter(|_| status == Status::Blocked).ok_or(refusal)?)
+    Ok(task.attempt.decision.as_mut().filter(|_| status == Status::Blocked).ok_or(refusal)?)
 }
 
 /// The answer itself, or the option that it gives the number of.

@@ -8,11 +8,8 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 
 use crate::os::{processes, variable};
-use crate::store::{Document, Lock, TaskId, atomic};
-use crate::task::storage::pointer::TaskPointer;
-use crate::task::{Records, Status, Task};
-
-const STOPPED: &str = "stopped on request";
+use crate::store::{Lock, TaskId, atomic};
+use crate::task::{Interruption, Records, Status, Task, Transition};
 
 /// Ends every process of the task but the caller. Its pane closes with them.
 pub(in crate::task) fn end_processes(id: TaskId) -> Result<()> {
@@ -24,23 +21,15 @@ pub(in crate::task) fn has_processes(id: TaskId) -> Result<bool> {
 }
 
 /// Ends the task's supervisor, processes and pane, on the way to something else. If it was under way it
-/// is now interrupted, and its wake [held back](hold_wake_back). The caller holds the task's lock.
+/// is now interrupted, and its wake held back. The caller holds the task's lock.
 pub fn interrupt(records: &Records, id: TaskId) -> Result<Task> {
     records.update(id, |task| {
         end_processes(id)?;
         if task.needs_supervisor() {
-            mark_stopped(records, task);
-            hold_wake_back(records, task)?;
+            mark_stopped(records, task, Transition::Suspend)?;
         }
         Ok(())
     })
-}
-
-/// Has the commander woken for the task's status as it is now, if it still has that when the caller
-/// lets go of the task's lock, or is killed. Call it under the record's lock.
-pub(in crate::task) fn hold_wake_back(records: &Records, task: &mut Task) -> Result<()> {
-    task.internal.wake_held_back = true;
-    TaskPointer::new(&records.key, task.id).save(&records.home.watched(task.id))
 }
 
 /// The lock whose holder has to live for the task's status to be true, or its wake to be needless.
@@ -64,14 +53,13 @@ pub fn stop(records: &Records, id: TaskId) -> Result<Task> {
             task.name
         );
         end_processes(id)?;
-        mark_stopped(records, task);
-        Ok(())
+        mark_stopped(records, task, Transition::Stop)
     })
 }
 
-fn mark_stopped(records: &Records, task: &mut Task) {
-    records.log(task.id).note(STOPPED);
-    task.advance(Status::Interrupted, Some(STOPPED.into()));
+fn mark_stopped(records: &Records, task: &mut Task, transition: Transition) -> Result<()> {
+    records.log(task.id).note(&Interruption::Stopped.to_string());
+    task.apply(transition)
 }
 
 pub fn is_supervised(records: &Records, id: TaskId) -> bool {
@@ -84,13 +72,13 @@ pub fn refresh(records: &Records, task: Task) -> Result<Task> {
     if !is_orphaned(records, &task) && task.internal.unposted_wake.is_none() {
         return Ok(task);
     }
-    records.change(task.id, |task| detect_lost_supervisor(records, task))
+    records.update(task.id, |task| detect_lost_supervisor(records, task))
 }
 
 /// As [`refresh`], and takes a task that has no supervisor off the sentinel's list.
 pub fn release(records: &Records, id: TaskId) -> Result<Task> {
     // Two steps, so that the entry outlives the wake that a kill might otherwise cut off.
-    records.change(id, |task| detect_lost_supervisor(records, task))?;
+    records.update(id, |task| detect_lost_supervisor(records, task))?;
     records.update(id, |task| {
         if task.needs_supervisor()
             || task.internal.unposted_wake.is_some()
@@ -104,24 +92,22 @@ pub fn release(records: &Records, id: TaskId) -> Result<Task> {
 }
 
 /// Call it under the record's lock.
-pub(in crate::task) fn detect_lost_supervisor(records: &Records, task: &mut Task) {
+pub(in crate::task) fn detect_lost_supervisor(records: &Records, task: &mut Task) -> Result<()> {
     if !is_orphaned(records, task) {
-        return;
+        return Ok(());
     }
     if task.internal.wake_held_back {
-        let left = task.reason.as_deref().filter(|reason| *reason != STOPPED);
-        let left = left.map(|reason| format!("; {reason}")).unwrap_or_default();
-        let reason = format!("a command that had stopped it did not finish{left}");
-        records.log(task.id).note(&format!("{}: {reason}", task.status()));
-        return task.settle(task.status(), reason);
+        task.apply(Transition::LoseCommand)?;
+    } else {
+        let restarted = processes::booted_at().is_some_and(|boot| boot > task.updated_at);
+        let cause = if restarted { "the machine restarted" } else { "its supervisor was killed" };
+        // A process that will not end must not keep the commander from being told.
+        let cause = match end_processes(task.id) {
+            Ok(()) => cause.to_owned(),
+            Err(error) => format!("{cause}, and {error:#}"),
+        };
+        task.apply(Transition::LoseSupervisor { cause })?;
     }
-    let restarted = processes::booted_at().is_some_and(|boot| boot > task.updated_at);
-    let cause = if restarted { "the machine restarted" } else { "its supervisor was killed" };
-    // A process that will not end must not keep the commander from being told.
-    let reason = match end_processes(task.id) {
-        Ok(()) => cause.to_owned(),
-        Err(error) => format!("{cause}, and {error:#}"),
-    };
-    records.log(task.id).note(&format!("interrupted: {reason}"));
-    task.settle(Status::Interrupted, reason);
+    records.log(task.id).note(&task.state().to_string());
+    Ok(())
 }

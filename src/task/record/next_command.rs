@@ -6,10 +6,14 @@ impl Task {
     /// The command that most likely moves the task on, if it needs one.
     pub fn next_command(&self) -> Option<String> {
         Some(match (self.status(), self.kind) {
-            (Status::Blocked, _) => match self.decision.as_ref().map(|decision| decision.kind) {
-                Some(DecisionKind::Permission) => format!("{} allow|deny", self.command("decide")),
-                _ => format!("{} ANSWER", self.command("decide")),
-            },
+            (Status::Blocked, _) => {
+                match self.attempt.decision.as_ref().map(|decision| decision.kind) {
+                    Some(DecisionKind::Permission) => {
+                        format!("{} allow|deny", self.command("decide"))
+                    }
+                    _ => format!("{} ANSWER", self.command("decide")),
+                }
+            }
             (Status::Failed | Status::Interrupted, _) => self.command("resume"),
             (Status::Unconfirmed, _) => self.command("log"),
             (Status::Done, _) if self.open_pull_request().is_some() => self.command("ship"),

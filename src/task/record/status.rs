@@ -1,10 +1,11 @@
-//! Where a task stands.
+//! The ten words for where a task stands. Programs rely on them, so none is ever added.
 
 use serde::{Deserialize, Serialize};
-use strum::Display;
+use strum::{Display, EnumCount};
 
 /// The order is that of `vx status`: what needs somebody comes first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Display, EnumCount, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Status {

@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::harness::UsageTotals;
 use crate::store::Unknown;
-use crate::task::Task;
 
 /// The sum over all turns and attempts, as far as the harness tells.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -25,33 +24,28 @@ impl Usage {
             .saturating_add(self.cache_read_tokens)
             .saturating_add(self.cache_write_tokens)
     }
-}
 
-impl Task {
-    pub(in crate::task) fn add_usage(&mut self, more: UsageTotals) {
-        let usage = self.usage.get_or_insert_default();
-        usage.input_tokens = usage.input_tokens.saturating_add(more.input);
-        usage.output_tokens = usage.output_tokens.saturating_add(more.output);
-        usage.cache_read_tokens = usage.cache_read_tokens.saturating_add(more.cache_read);
-        usage.cache_write_tokens = usage.cache_write_tokens.saturating_add(more.cache_write);
+    pub(super) fn add(&mut self, more: UsageTotals) {
+        self.input_tokens = self.input_tokens.saturating_add(more.input);
+        self.output_tokens = self.output_tokens.saturating_add(more.output);
+        self.cache_read_tokens = self.cache_read_tokens.saturating_add(more.cache_read);
+        self.cache_write_tokens = self.cache_write_tokens.saturating_add(more.cache_write);
         if let Some(cost) = more.cost_usd {
-            *usage.cost_usd.get_or_insert_default() += cost;
+            *self.cost_usd.get_or_insert_default() += cost;
         }
     }
+}
 
-    /// Adds what the conversation's running `total` has grown by.
-    pub(in crate::task) fn count_usage(&mut self, total: UsageTotals) {
-        // A total that has fallen was begun again, after a kill that lost it.
-        fn growth<T: PartialOrd + std::ops::Sub<Output = T>>(total: T, counted: T) -> T {
-            if total >= counted { total - counted } else { total }
-        }
-        let counted = std::mem::replace(&mut self.internal.counted, total);
-        self.add_usage(UsageTotals {
-            input: growth(total.input, counted.input),
-            output: growth(total.output, counted.output),
-            cache_read: growth(total.cache_read, counted.cache_read),
-            cache_write: growth(total.cache_write, counted.cache_write),
-            cost_usd: total.cost_usd.map(|cost| growth(cost, counted.cost_usd.unwrap_or_default())),
-        });
+/// How much a running total has grown by. One that has fallen was begun again, after a kill that lost it.
+pub(super) fn growth(before: UsageTotals, now: UsageTotals) -> UsageTotals {
+    fn since<T: PartialOrd + std::ops::Sub<Output = T>>(before: T, now: T) -> T {
+        if now >= before { now - before } else { now }
+    }
+    UsageTotals {
+        input: since(before.input, now.input),
+        output: since(before.output, now.output),
+        cache_read: since(before.cache_read, now.cache_read),
+        cache_write: since(before.cache_write, now.cache_write),
+        cost_usd: now.cost_usd.map(|cost| since(before.cost_usd.unwrap_or_default(), cost)),
     }
 }

@@ -6,12 +6,14 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 
 use super::log::Log;
+use super::pointer::TaskPointer;
 use super::{lookup, wake};
 use crate::progress::Progress;
 use crate::project::{Location, Project};
 use crate::refusal::refusal;
 use crate::store::{Document, Home, Listing, Lock, ProjectKey, ProjectStore, TaskId, atomic, disk};
-use crate::task::{Status, Task, TaskName};
+use crate::task::record::stored::StoredTask;
+use crate::task::{Status, Task, TaskName, Transition};
 
 /// One project's tasks. It needs no repository, so a task can be settled even if that is gone.
 #[derive(Clone, Debug)]
@@ -40,11 +42,15 @@ impl Records {
     }
 
     pub fn load(&self, id: TaskId) -> Result<Option<Task>> {
-        let mut task = Task::load(&self.store.task(id))?;
+        let mut task = StoredTask::load(&self.store.task(id))?.map(Task::from);
         if let Some((task, location)) = task.as_mut().zip(self.location.as_ref()) {
             location.follow(&mut task.checkout);
         }
         Ok(task)
+    }
+
+    fn save(&self, task: &Task) -> Result<()> {
+        StoredTask::from(task.clone()).save(&self.store.task(task.id))
     }
 
     pub fn get(&self, id: TaskId) -> Result<Task> {
@@ -130,18 +136,14 @@ impl Records {
     pub(in crate::task) fn update_retrying(
         &self,
         id: TaskId,
-        mut change: impl FnMut(&mut Task),
+        mut change: impl FnMut(&mut Task) -> Result<()>,
         then: impl FnOnce(&Task) -> Result<()>,
     ) -> Result<Task> {
         let mut is_changed = false;
         let attempt = || {
             let lock = Lock::acquire(&self.store.run(id).record_lock())?;
-            let (before, task) = self.rewrite(id, |task| {
-                if !is_changed {
-                    change(task);
-                }
-                Ok(())
-            })?;
+            let (before, task) =
+                self.rewrite(id, |task| if is_changed { Ok(()) } else { change(task) })?;
             is_changed = true;
             Ok((lock, self.sync_wake_and_index(&before, task)?))
         };
@@ -160,7 +162,11 @@ impl Records {
         change(&mut task)?;
         if task != before {
             task.updated_at = Timestamp::now();
-            task.save(&self.store.task(id))?;
+            if task.internal.wake_held_back && task.internal.epoch != before.internal.epoch {
+                // First, so that the sentinel notices if this command is killed.
+                TaskPointer::new(&self.key, id).save(&self.home.watched(id))?;
+            }
+            self.save(&task)?;
         }
         Ok((before, task))
     }
@@ -170,7 +176,7 @@ impl Records {
         let id = task.id;
         if let Some(cause) = task.internal.unposted_wake.take() {
             wake::post(self, &task, cause)?;
-            task.save(&self.store.task(id))?;
+            self.save(&task)?;
         } else if task.internal.epoch != before.internal.epoch {
             wake::withdraw(self, &task)?;
         }
@@ -186,6 +192,11 @@ impl Records {
             change(task);
             Ok(())
         })
+    }
+
+    /// As [`update`](Self::update), for a transition alone.
+    pub fn apply(&self, id: TaskId, transition: Transition) -> Result<Task> {
+        self.update(id, |task| task.apply(transition))
     }
 
     /// Keeps other commands from landing, shipping, striking or steering the task. Read the record
@@ -212,9 +223,8 @@ impl UnstruckTasks<'_> {
 
     /// Records a new task.
     pub fn add(&self, task: &Task) -> Result<()> {
-        let store = &self.records.store;
-        atomic::touch(&store.unstruck_entry(task.id))?;
-        task.save(&store.task(task.id))
+        atomic::touch(&self.records.store.unstruck_entry(task.id))?;
+        self.records.save(task)
     }
 
     /// Changes a struck task into one that is not, under a new name if its own has been taken.

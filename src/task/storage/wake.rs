@@ -10,16 +10,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::store::{Document, ProjectKey, TaskId, Unknown, atomic};
-use crate::task::{Commander, Records, Status, Task};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Cause {
-    /// The task has stopped, and its status says how.
-    Stopped,
-    /// The soldier still runs, but has shown no sign of life for a long time.
-    Silent,
-}
+use crate::task::{Commander, Records, Status, Task, WakeCause};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Wake {
@@ -28,7 +19,7 @@ pub struct Wake {
     /// The task's checkout, where the queue is another project's.
     pub origin: Option<PathBuf>,
     pub status: Status,
-    pub cause: Cause,
+    pub cause: WakeCause,
     /// The task's epoch when the wake was posted.
     pub epoch: u32,
     pub commander: Option<Commander>,
@@ -60,7 +51,7 @@ pub fn post_unreadable(records: &Records, id: TaskId) -> Result<()> {
         project: records.key.clone(),
         origin: None,
         status: Status::Interrupted,
-        cause: Cause::Stopped,
+        cause: WakeCause::Stopped,
         epoch: 0,
         commander: None,
         created_at: Timestamp::now(),
@@ -71,7 +62,7 @@ pub fn post_unreadable(records: &Records, id: TaskId) -> Result<()> {
     wake.save(&origin.as_ref().unwrap_or(&records.store).wake(id))
 }
 
-pub(in crate::task) fn post(records: &Records, task: &Task, cause: Cause) -> Result<()> {
+pub(in crate::task) fn post(records: &Records, task: &Task, cause: WakeCause) -> Result<()> {
     let wake = Wake {
         task: task.id,
         project: records.key.clone(),

@@ -7,7 +7,7 @@ use crate::camp::{self, CampOutcome};
 use crate::progress::Progress;
 use crate::refusal::{Refusal, refusal};
 use crate::task::lifecycle::stop;
-use crate::task::{Records, Status, Task};
+use crate::task::{Records, Status, Task, Transition};
 
 /// With no git to ask, its camp goes to salvage as it is. `gone` is why its project cannot be opened.
 pub fn strike_without_repository(
@@ -31,11 +31,12 @@ pub fn strike_without_repository(
         stop::interrupt(records, task.id)?;
         shelved.salvage = camp::salvage_without_repository(&records.store, &records.key, task.id)?;
         shelved.camp = shelved.salvage.is_some().then_some(CampOutcome::Removed);
-        records.change(task.id, |task| {
+        records.update(task.id, |task| {
             (task.camp_slot, task.camp_path) = (None, None);
             if !already {
-                task.advance(Status::Struck, Some("its repository is gone".into()));
+                task.apply(Transition::Strike { note: Some("its repository is gone".into()) })?;
             }
+            Ok(())
         })?;
     }
     Ok(Struck { id: task.id, name: task.name, already, discarded: Vec::new(), shelved })

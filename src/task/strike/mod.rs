@@ -4,7 +4,6 @@
 //! names it. Only then is the camp touched, and a struck task that still has one is finished by the
 //! next `strike`, `restore` or `doctor --fix`.
 
-mod attempt;
 mod missing_repository;
 mod unlanded_work;
 
@@ -14,12 +13,11 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
-pub use attempt::Attempt;
 pub use missing_repository::strike_without_repository;
 
 use super::lifecycle::stop;
 use super::work::{merged, repair};
-use super::{Kind, Records, Status, Target, Task, TaskName};
+use super::{Kind, Records, State, Status, Target, Task, TaskName, Transition};
 use crate::camp::{CampOutcome, Contents, Pool};
 use crate::progress::Progress;
 use crate::project::Project;
@@ -130,10 +128,10 @@ fn try_strike(
     let interrupted = stop::interrupt(&records, task.id)?;
     let (contents, discarded) =
         early.filter(|_| !is_live).map_or_else(|| look(&interrupted), Ok)?;
-    let reason = (!discarded.is_empty()).then(|| "its work was discarded".to_owned());
+    let note = (!discarded.is_empty()).then(|| "its work was discarded".to_owned());
     report(
         discarded,
-        put_away(project, &interrupted, &contents, (Status::Struck, reason), progress)?,
+        put_away(project, &interrupted, &contents, Transition::Strike { note }, progress)?,
     )
 }
 
@@ -152,8 +150,7 @@ pub fn shelve(project: &Project, id: TaskId, progress: &dyn Progress) -> Result<
         let task = stop::interrupt(&records, id)?;
         refuse_lost_camp(pool, &task)?;
         let contents = pool.contents(id, &task.camp_branch)?;
-        let reason = Some("its work was put away, and `vx restore` brings it back".to_owned());
-        put_away(project, &task, &contents, (Status::Interrupted, reason), progress)
+        put_away(project, &task, &contents, Transition::PutAway, progress)
     })
 }
 
@@ -168,19 +165,20 @@ pub(super) fn finish(project: &Project, task: &Task, progress: &dyn Progress) ->
     }
     let task = stop::interrupt(&Records::of(project), task.id)?;
     let contents = pool.contents(task.id, &task.camp_branch)?;
-    put_away(project, &task, &contents, (Status::Struck, task.reason.clone()), progress)
+    let State::Struck { note } = task.state().clone() else { return Ok(Shelved::default()) };
+    put_away(project, &task, &contents, Transition::Strike { note }, progress)
 }
 
 fn put_away(
     project: &Project,
     task: &Task,
     contents: &Contents,
-    (status, reason): (Status, Option<String>),
+    transition: Transition,
     progress: &dyn Progress,
 ) -> Result<Shelved> {
     let pool = Pool::of(project);
     let keep = project.settings()?.keep_camps;
-    let start = task.base_commit.filter(|&start| project.repo.has_commit(start));
+    let start = task.attempt.base_commit.filter(|&start| project.repo.has_commit(start));
     let rest = project.repo.tip(&task.camp_base)?.or(start);
     // A camp that was being cleared or filled holds only what an earlier snapshot does.
     let earlier = pool.pending_snapshot(task.id)?;
@@ -188,23 +186,15 @@ fn put_away(
         Some(earlier) => Some(earlier.clone()),
         None => pool.snapshot(contents, rest)?,
     };
-    let records = Records::of(project);
-    records.update(task.id, |task| {
-        let attempt = Attempt::of(task, snapshot.as_ref());
-        let shelved = &mut task.internal.shelved;
-        // Beside real work, an attempt with none would only be in the way of `vx restore`.
-        if shelved.iter().all(|old| attempt.snapshot.is_some_and(|new| old.snapshot != Some(new))) {
-            shelved.push(attempt);
-        }
+    let number = snapshot.as_ref().map(|snapshot| snapshot.number);
+    Records::of(project).update(task.id, |task| {
+        task.shelve_attempt(number);
+        task.apply(transition)?;
         (task.camp_slot, task.camp_path) = (None, None);
         (task.internal.set_up, task.internal.pane) = (false, None);
-        task.advance(status, reason);
-        task.internal.put_away = snapshot
-            .as_ref()
-            .map(|it| it.number)
-            .or(task.internal.put_away)
-            .filter(|_| status != Status::Struck);
-        if status == Status::Struck { Ok(()) } else { stop::hold_wake_back(&records, task) }
+        let goes_on = task.status() != Status::Struck;
+        task.internal.put_away = number.or(task.internal.put_away).filter(|_| goes_on);
+        Ok(())
     })?;
     let released = pool.release(contents, snapshot.as_ref(), rest, keep, progress);
     let released = released.with_context(|| {

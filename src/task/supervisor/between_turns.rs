@@ -16,7 +16,7 @@ use crate::task::record::orders::Order;
 use crate::task::turn::pause::Pause;
 use crate::task::turn::verdict::{Ending, Evidence, Verdict};
 use crate::task::work::proof::Proof;
-use crate::task::{Status, Task};
+use crate::task::{Status, Task, Transition};
 
 /// What ends a rest between two turns.
 pub enum Next {
@@ -75,24 +75,22 @@ impl Supervisor {
         // Noted once, however often a full disk has the change made anew.
         let mut log = Some(self.log.clone());
         let record = |task: &mut Task| {
-            task.output = Some(excerpt::end(message, 2000)).filter(|output| !output.is_empty());
+            task.attempt.output =
+                Some(excerpt::end(message, 2000)).filter(|output| !output.is_empty());
             if *ending == Ending::Finished {
-                task.internal.orders.mark_finished();
+                task.attempt.orders.mark_finished();
                 // A follow-up that was queued is the next turn, unless the soldier needs an answer.
-                if task.internal.orders.next().is_some() && !matches!(verdict, Verdict::Asks(_)) {
-                    return;
+                if task.attempt.orders.next().is_some() && !matches!(verdict, Verdict::Asks(_)) {
+                    return Ok(());
                 }
             }
-            verdict.apply(task);
+            task.apply(verdict.transition())?;
             if let Some(log) = log.take() {
-                log.note(&format!(
-                    "{}: {}",
-                    task.status(),
-                    task.reason.as_deref().unwrap_or_default()
-                ));
+                log.note(&task.state().to_string());
             }
+            Ok(())
         };
-        let task = self.change_and_maybe_unlock(record, |task| soldier.needs_supervisor(task))?;
+        let task = self.update_and_maybe_unlock(record, |task| soldier.needs_supervisor(task))?;
         if !task.status().is_active() {
             context.earlier_proof = proof;
         }
@@ -108,11 +106,11 @@ impl Supervisor {
     ) -> Result<Next> {
         loop {
             let task =
-                self.change_and_maybe_unlock(|_| {}, |task| soldier.needs_supervisor(task))?;
+                self.update_and_maybe_unlock(|_| Ok(()), |task| soldier.needs_supervisor(task))?;
             if self.lock.is_none() {
                 return Ok(Next::Leave);
             }
-            if task.status() == Status::Running && task.internal.orders.next().is_some() {
+            if task.status() == Status::Running && task.attempt.orders.next().is_some() {
                 return Ok(Next::Order);
             }
             let mut timeout = POLL_INTERVAL;
@@ -122,7 +120,7 @@ impl Supervisor {
                 }
                 let Ok(left) = Duration::try_from(pause.until.duration_since(Timestamp::now()))
                 else {
-                    self.change(|task| task.internal.orders.add(Order::PauseOver))?;
+                    self.change(|task| task.attempt.orders.add(Order::PauseOver))?;
                     continue;
                 };
                 timeout = timeout.min(left);
@@ -142,10 +140,10 @@ impl Supervisor {
 
     fn note_turn_in_pane(&self, soldier: &Soldier) -> Result<()> {
         self.log.note("a turn began in the pane");
-        let task = self.change(|task| {
-            task.internal.conversation.clone_from(&soldier.conversation);
-            task.output = None;
-            task.advance(Status::Running, None);
+        let task = self.update(|task| {
+            task.attempt.conversation.clone_from(&soldier.conversation);
+            task.attempt.output = None;
+            task.apply(Transition::Work)
         })?;
         atomic::remove(&self.pause_file(&task))
     }

@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use super::Supervisor;
 use super::pane_host::Invocation;
 use super::soldier::Soldier;
 use super::turn_context::TurnContext;
+use super::{Supervisor, note_working};
 use crate::camp::{Camp, Pool};
 use crate::excerpt;
 use crate::git::Repo;
@@ -19,11 +19,11 @@ use crate::os::processes::{self, GRACE, Signal};
 use crate::os::{child, daemon, socket, variable};
 use crate::project::{Backend, Project};
 use crate::store::atomic;
+use crate::task::Task;
 use crate::task::record::orders::Order;
 use crate::task::storage::lookup;
 use crate::task::turn::brief::{self, Places};
 use crate::task::turn::environment::Environment;
-use crate::task::{Status, Task};
 
 impl Supervisor {
     pub(super) fn soldier_environment(
@@ -45,17 +45,14 @@ impl Supervisor {
 
     /// Starts the harness on the next order.
     pub(super) fn launch(&mut self, context: &mut TurnContext) -> Result<Soldier> {
-        let mut task = self.task()?;
-        if task.reason.is_some() {
-            task = self.change(|task| task.advance(Status::Running, None))?;
-        }
-        let order = task.internal.orders.next().cloned().unwrap_or(Order::Resume);
+        let task = self.update(note_working)?;
+        let order = task.attempt.orders.next().cloned().unwrap_or(Order::Resume);
         for (_, environment) in self.later_environments.extract_if(.., |(its, _)| *its == order) {
             self.environment = environment;
         }
         let (invocation, opening, mut soldier) = self.prepare(&task, order, context)?;
 
-        if task.backend == Backend::Headless {
+        if task.attempt.backend == Backend::Headless {
             let stdin = if opening.is_some() { Stdio::piped() } else { Stdio::null() };
             let started = invocation.command(stdin).and_then(|mut command| command.spawn());
             let mut process =
@@ -100,16 +97,16 @@ impl Supervisor {
             &excerpt::start(if order == Order::Brief { &task.prompt } else { &message }, 2000),
         );
 
-        let in_pane = task.backend != Backend::Headless;
+        let in_pane = task.attempt.backend != Backend::Headless;
         let hook = self.own_command("hook")?;
-        let harness = harness::get(task.harness);
+        let harness = harness::get(task.attempt.harness);
         let launch = harness.launch(&Turn {
             agent: &task.agent(),
             message: &message,
             run: &self.run,
-            conversation: task.internal.conversation.as_deref(),
-            model: task.model.as_deref(),
-            effort: task.effort.as_deref(),
+            conversation: task.attempt.conversation.as_deref(),
+            model: task.attempt.model.as_deref(),
+            effort: task.attempt.effort.as_deref(),
             permissions: task.internal.permissions,
             variable: &|name| self.environment.get(name),
             camp: &camp.path,
@@ -147,8 +144,9 @@ impl Supervisor {
     }
 
     fn awaited_reports(&self, task: &Task) -> Result<Vec<PathBuf>> {
-        let report =
-            |id| Ok(lookup::anywhere(&self.records.home, id)?.and_then(|(_, task)| task.report));
+        let report = |id| {
+            Ok(lookup::anywhere(&self.records.home, id)?.and_then(|(_, task)| task.attempt.report))
+        };
         task.after.iter().filter_map(|&id| report(id).transpose()).collect()
     }
 

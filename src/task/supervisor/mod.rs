@@ -29,8 +29,7 @@ use super::lifecycle::{admission, stop};
 use super::record::orders::Order;
 use super::storage::log::Log;
 use super::turn::environment::Environment;
-use super::{Records, Status, Task};
-use crate::excerpt;
+use super::{Failure, Records, State, Status, Task, Transition};
 use crate::store::{Lock, RunDir, TaskId, atomic};
 
 /// How often an idle supervisor reads its record, in case a command died before it could notify.
@@ -91,18 +90,19 @@ impl Supervisor {
 
     /// Fails the task for an error of the supervisor's own, such as a set-up that did not pass.
     fn fail(&mut self, error: &Error) -> Result<()> {
-        let reason = excerpt::start(&format!("{error:#}"), 500);
-        self.log.note(&format!("failed: {reason}"));
+        let failure = Failure::from_message(&format!("{error:#}"));
+        self.log.note(&format!("failed: {failure}"));
         if self.lock.is_none() {
             return Ok(());
         }
         let _ = stop::end_processes(self.id);
         let fail = |task: &mut Task| {
             if task.needs_supervisor() {
-                task.settle(Status::Failed, &reason);
+                task.apply(Transition::Fail(failure.clone()))?;
             }
+            Ok(())
         };
-        self.change_and_maybe_unlock(fail, |_| false).map(drop)
+        self.update_and_maybe_unlock(fail, |_| false).map(drop)
     }
 
     fn task(&self) -> Result<Task> {
@@ -110,15 +110,26 @@ impl Supervisor {
     }
 
     /// What a soldier has said is known here alone, so this waits for room to record it.
-    fn change(&self, change: impl FnMut(&mut Task)) -> Result<Task> {
+    fn update(&self, change: impl FnMut(&mut Task) -> Result<()>) -> Result<Task> {
         self.records.update_retrying(self.id, change, |_| Ok(()))
     }
 
-    /// Changes the record, and in the same step resigns if `stays` then says no. A command that
+    fn change(&self, mut change: impl FnMut(&mut Task)) -> Result<Task> {
+        self.update(|task| {
+            change(task);
+            Ok(())
+        })
+    }
+
+    fn apply(&self, transition: &Transition) -> Result<Task> {
+        self.update(|task| task.apply(transition.clone()))
+    }
+
+    /// Changes the record, and in the same step gives up the lock if `stays` then says no. A command that
     /// comes next finds either a supervisor that will see its order, or none.
-    fn change_and_maybe_unlock(
+    fn update_and_maybe_unlock(
         &mut self,
-        change: impl FnMut(&mut Task),
+        change: impl FnMut(&mut Task) -> Result<()>,
         stays: impl FnOnce(&Task) -> bool,
     ) -> Result<Task> {
         self.records.update_retrying(self.id, change, |task| {
@@ -144,7 +155,7 @@ impl Supervisor {
     /// Waits while the task is pending, and says whether it is to run.
     fn await_admission(&mut self) -> Result<bool> {
         let mut merges = admission::Merges::default();
-        while self.change_and_maybe_unlock(|_| {}, |task| task.status().is_active())?.status()
+        while self.update_and_maybe_unlock(|_| Ok(()), |task| task.status().is_active())?.status()
             == Status::Pending
         {
             if self.listen(POLL_INTERVAL).is_none()
@@ -159,4 +170,9 @@ impl Supervisor {
     fn pause_file(&self, task: &Task) -> PathBuf {
         self.records.store.pause(&task.agent())
     }
+}
+
+/// Ends a pause or a silence, if there is one.
+fn note_working(task: &mut Task) -> Result<()> {
+    if *task.state() == State::WORKING { Ok(()) } else { task.apply(Transition::Work) }
 }

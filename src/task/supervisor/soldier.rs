@@ -140,9 +140,9 @@ impl Soldier {
     /// Whether it ended because its harness could not go on with the task's conversation.
     pub fn has_lost_conversation(&self, task: &Task) -> bool {
         let is_lost = |conversation: &str| {
-            harness::get(task.harness).has_lost(conversation, &self.stderr.text())
+            harness::get(task.attempt.harness).has_lost(conversation, &self.stderr.text())
         };
-        self.unheard.is_some() && task.internal.conversation.as_deref().is_some_and(is_lost)
+        self.unheard.is_some() && task.attempt.conversation.as_deref().is_some_and(is_lost)
     }
 
     /// The ending of a turn that the harness has declared over.

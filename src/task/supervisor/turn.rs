@@ -8,20 +8,19 @@ use anyhow::Result;
 use super::control_socket::Incoming;
 use super::soldier::Soldier;
 use super::turn_context::TurnContext;
-use super::{POLL_INTERVAL, Supervisor};
+use super::{POLL_INTERVAL, Supervisor, note_working};
 use crate::excerpt;
 use crate::harness::{Event, Request};
 use crate::os::child::ChildEvent;
 use crate::task::lifecycle::steer;
 use crate::task::turn::question::Question;
 use crate::task::turn::verdict::Ending;
-use crate::task::{Decision, DecisionKind, Status, Task};
+use crate::task::{Decision, DecisionKind, Silence, Task, Transition};
 
 /// How long a headless harness has to save its conversation and leave, once its turn is over.
 const TIME_TO_LEAVE: Duration = Duration::from_secs(10);
 
 const TIME_TO_BEGIN: Duration = Duration::from_mins(1);
-const NOT_BEGUN: &str = "it has not begun after a minute, and may be showing a dialog in its pane";
 
 impl Supervisor {
     /// Follows the turn to its ending. There is none if the task has to be briefed anew.
@@ -64,7 +63,7 @@ impl Supervisor {
             }
             if awaits_first_word && soldier.unheard.is_some() && start.elapsed() > TIME_TO_BEGIN {
                 awaits_first_word = false;
-                self.change(|task| task.flag_silence(NOT_BEGUN))?;
+                self.apply(&Transition::FallSilent(Silence::NotBegun))?;
             }
             match self.listen(POLL_INTERVAL) {
                 None | Some(Incoming::Notify(_)) => self.pass_answer(soldier)?,
@@ -146,16 +145,14 @@ impl Supervisor {
     /// Takes the soldier's order off the queue. Only now is the conversation sure to hold it.
     fn note_heard(&self, soldier: &mut Soldier) -> Result<()> {
         let Some(order) = soldier.unheard.take() else { return Ok(()) };
-        self.change(|task| {
-            task.internal.orders.mark_heard(&order);
-            task.internal.orders.camp.clone_from(&task.camp_path);
+        self.update(|task| {
+            task.attempt.orders.mark_heard(&order);
+            task.attempt.orders.camp.clone_from(&task.camp_path);
             task.internal.set_up = true;
-            task.output = None;
-            if task.reason.is_some() {
-                task.advance(Status::Running, None);
-            }
-            task.internal.conversation =
-                soldier.conversation.clone().or(task.internal.conversation.take());
+            task.attempt.output = None;
+            task.attempt.conversation =
+                soldier.conversation.clone().or(task.attempt.conversation.take());
+            note_working(task)
         })
         .map(drop)
     }
@@ -167,14 +164,15 @@ impl Supervisor {
         self.log.note(&format!("blocked: it asks to be allowed {action}"));
         let options = steer::PERMISSION_OPTIONS.map(String::from).into();
         let decision = Decision::new(DecisionKind::Permission, action, options);
-        self.change(|task| task.ask(decision.clone())).map(drop)
+        self.apply(&Transition::Ask(decision)).map(drop)
     }
 
     fn pass_answer(&self, soldier: &mut Soldier) -> Result<()> {
         if soldier.requests.is_empty() {
             return Ok(());
         }
-        let Some(answer) = self.task()?.decision.and_then(|decision| decision.answer) else {
+        let Some(answer) = self.task()?.attempt.decision.and_then(|decision| decision.answer)
+        else {
             return Ok(());
         };
         self.log.note(&format!("answered: {answer}"));
@@ -191,7 +189,7 @@ impl Supervisor {
         let was_put = soldier.requests.front().is_some_and(|(request, _)| is_withdrawn(request));
         soldier.requests.retain(|(request, _)| !is_withdrawn(request));
         if was_put {
-            self.change(|task| task.advance(Status::Running, None))?;
+            self.apply(&Transition::Work)?;
             self.block_on_request(soldier)?;
         }
         Ok(())

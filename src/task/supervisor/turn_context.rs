@@ -39,12 +39,12 @@ impl Supervisor {
     pub(super) fn prepare_camp(&mut self) -> Result<TurnContext> {
         let project = Project::open(&self.records.home, &self.records.key)?;
         let (task, camp) = dispatch::lease_camp(&project, &self.task()?, &self.log)?;
-        if task.backend == Backend::Headless {
+        if task.attempt.backend == Backend::Headless {
             // Not with a pane, whose multiplexer's server might be among the orphans.
             processes::adopt_orphans();
         }
         // That conversation would go on working in a camp that may be another task's by now.
-        if task.internal.conversation.is_some() && task.internal.orders.camp != task.camp_path {
+        if task.attempt.conversation.is_some() && task.attempt.orders.camp != task.camp_path {
             self.log.note("the task has another camp now, so the soldier is briefed anew");
             self.change(Task::forget_conversation)?;
         }
@@ -95,7 +95,7 @@ impl Supervisor {
         let mut command = vec!["env".into(), format!("{}={}", variable::TASK, task.id).into()];
         command.extend(self.own_command("host")?);
         let pane = Pane::open(
-            task.backend,
+            task.attempt.backend,
             &Window { name: &task.agent(), folder: &camp.path, command: &command },
         )?;
         self.change(|task| task.internal.pane = Some(pane.clone()))?;
@@ -104,7 +104,7 @@ impl Supervisor {
             ensure!(
                 start.elapsed() < PANE_TIMEOUT,
                 "vx did not start in its {} pane",
-                task.backend
+                task.attempt.backend
             );
             if let Some(Incoming::PaneOpened(host)) = self.listen(POLL_INTERVAL) {
                 return Ok(host);

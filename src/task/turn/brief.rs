@@ -15,7 +15,7 @@ pub struct Places<'a> {
 }
 
 pub fn message(task: &Task, order: &Order, places: &Places) -> String {
-    if task.harness == HarnessName::Shell {
+    if task.attempt.harness == HarnessName::Shell {
         return script(task, order);
     }
     // None of these begins with the sender's own text, in which a leading `/` would be a command.
@@ -37,7 +37,7 @@ fn script(task: &Task, order: &Order) -> String {
         }
         Order::FollowUp { amendment } => text(task, *amendment).to_owned(),
         Order::Answer { .. } | Order::Resume | Order::PauseOver => {
-            match task.internal.orders.last() {
+            match task.attempt.orders.last() {
                 last @ Order::FollowUp { .. } => script(task, last),
                 _ => script(task, &Order::Brief),
             }
@@ -51,7 +51,7 @@ fn text(task: &Task, amendment: usize) -> &str {
 
 /// The amendments that belong to the brief: those that get no turn of their own, and still hold.
 fn joined(task: &Task) -> impl Iterator<Item = &Amendment> {
-    let orders = &task.internal.orders;
+    let orders = &task.attempt.orders;
     task.amendments.iter().enumerate().filter_map(|(at, amendment)| {
         let is_spent = amendment.source.is_fix_request() && orders.open_fix_request != Some(at);
         (!is_spent && !orders.holds(&Order::FollowUp { amendment: at })).then_some(amendment)
@@ -71,7 +71,7 @@ fn brief(task: &Task, places: &Places) -> String {
     parts.extend(places.reports.iter().map(|report| {
         format!("A scout has gone ahead of you. Read its report first: {}", report.display())
     }));
-    let duty = match (task.kind, &task.report) {
+    let duty = match (task.kind, &task.attempt.report) {
         (Kind::Scout, Some(report)) => format!(
             "You are a scout: change nothing in the camp. Write your findings, in Markdown, to {} \
              (`$VX_REPORT`). The task counts as done only once that report exists.",
@@ -118,10 +118,10 @@ mod tests {
             joined(task).map(|amendment| amendment.source).collect::<Vec<_>>()
         };
 
-        task.internal.orders.mark_heard(&Order::FollowUp { amendment: 2 });
+        task.attempt.orders.mark_heard(&Order::FollowUp { amendment: 2 });
         assert_eq!(briefed_anew(&mut task), sources[1..]);
         assert_eq!(briefed_anew(&mut task), sources[1..]);
-        task.internal.orders.mark_finished();
+        task.attempt.orders.mark_finished();
         assert_eq!(briefed_anew(&mut task), [AmendmentSource::Prompt]);
     }
 }

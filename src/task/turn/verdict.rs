@@ -4,9 +4,8 @@ use jiff::Timestamp;
 
 use super::pause::Pause;
 use super::question::Question;
-use crate::excerpt;
 use crate::task::work::proof::Proof;
-use crate::task::{Decision, DecisionKind, Kind, Status, Task};
+use crate::task::{Decision, DecisionKind, Failure, Kind, Outcome, Transition};
 
 /// How a turn came to its end.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,7 +32,7 @@ pub struct Evidence<'a> {
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Verdict {
-    Stops(Status, String),
+    Stops(Outcome),
     Asks(Question),
     Pauses(Pause),
 }
@@ -41,17 +40,13 @@ pub enum Verdict {
 impl Verdict {
     /// An error comes first, then a question, then a pause, and only then proof.
     pub fn on(evidence: Evidence) -> Self {
+        let interrupted = |cause: &str| Self::Stops(Outcome::Interrupted { cause: cause.into() });
         match evidence.ending {
-            Ending::Error(reason) => {
-                return Self::Stops(Status::Failed, excerpt::start(reason, 500));
+            Ending::Error(error) => {
+                return Self::Stops(Outcome::Failed(Failure::from_message(error)));
             }
-            Ending::Vanished(reason) => return Self::Stops(Status::Interrupted, reason.clone()),
-            Ending::Aborted => {
-                return Self::Stops(
-                    Status::Interrupted,
-                    "its turn was broken off in its pane".into(),
-                );
-            }
+            Ending::Vanished(cause) => return interrupted(cause),
+            Ending::Aborted => return interrupted("its turn was broken off in its pane"),
             Ending::Finished => {}
         }
         if let Some(question) = Question::find(evidence.message) {
@@ -60,38 +55,43 @@ impl Verdict {
         if let Some(pause) = evidence.pause {
             return Self::Pauses(pause);
         }
-        match (evidence.proof, evidence.kind) {
-            (Some(proof), _) if evidence.earlier_proof == Some(proof) => {
-                Self::Stops(Status::Done, format!("{}; this turn added nothing", proof.summary()))
-            }
-            (Some(proof), _) => Self::Stops(Status::Done, proof.summary()),
-            (None, Kind::Mission) => {
-                Self::Stops(Status::Unconfirmed, "its turn ended with no commit".into())
-            }
-            (None, Kind::Scout) => {
-                Self::Stops(Status::Unconfirmed, "its turn ended with no report".into())
+        Self::Stops(by_proof(evidence.kind, evidence.proof, evidence.earlier_proof))
+    }
+
+    pub fn transition(&self) -> Transition {
+        match self {
+            Self::Stops(outcome) => Transition::EndTurn(outcome.clone()),
+            Self::Asks(Question { text, options }) => Transition::Ask(Decision::new(
+                DecisionKind::Question,
+                text.clone(),
+                options.clone(),
+            )),
+            Self::Pauses(Pause { why, until }) => {
+                let until = Timestamp::from_second(until.as_second()).unwrap_or(*until);
+                Transition::Pause { until, why: why.clone() }
             }
         }
     }
+}
 
-    pub fn apply(&self, task: &mut Task) {
-        match self {
-            Self::Stops(status, reason) => task.settle(*status, reason),
-            Self::Asks(Question { text, options }) => {
-                task.ask(Decision::new(DecisionKind::Question, text.clone(), options.clone()));
-            }
-            Self::Pauses(Pause { why, until }) => {
-                let until = Timestamp::from_second(until.as_second()).unwrap_or(*until);
-                task.advance(Status::Running, Some(format!("paused until {until}: {why}")));
-                task.internal.paused = true;
-            }
+/// Where a task stands by what it has to show. `earlier` is what it had before the turn.
+pub fn by_proof(kind: Kind, proof: Option<&Proof>, earlier: Option<&Proof>) -> Outcome {
+    match (proof, kind) {
+        (Some(proof), _) if earlier == Some(proof) => {
+            Outcome::Done { summary: format!("{}; this turn added nothing", proof.summary()) }
         }
+        (Some(proof), _) => Outcome::Done { summary: proof.summary() },
+        (None, Kind::Mission) => {
+            Outcome::Unconfirmed { why: "its turn ended with no commit".into() }
+        }
+        (None, Kind::Scout) => Outcome::Unconfirmed { why: "its turn ended with no report".into() },
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::task::{State, Status};
 
     #[test]
     fn each_piece_of_evidence_outranks_those_after_it() {
@@ -107,23 +107,28 @@ mod tests {
                 earlier_proof,
             })
         };
-        let stops = |status, reason: &str| Verdict::Stops(status, reason.into());
+        let stop = |verdict| {
+            let Verdict::Stops(outcome) = verdict else { panic!("{verdict:?} is no stop") };
+            let state = State::from(outcome);
+            (state.status(), state.reason().unwrap())
+        };
+        let stops = |status, reason: &str| (status, reason.to_owned());
         let (error, finished) = (Ending::Error("boom".into()), Ending::Finished);
         let (asks, paused, proof) = ("needs-decision: why?", || Some(pause.clone()), Some(&report));
 
-        assert_eq!(judge(&error, asks, paused(), proof, None), stops(Status::Failed, "boom"));
+        assert_eq!(stop(judge(&error, asks, paused(), proof, None)), stops(Status::Failed, "boom"));
         assert!(matches!(judge(&finished, asks, paused(), proof, None), Verdict::Asks(_)));
         assert_eq!(judge(&finished, "", paused(), proof, None), Verdict::Pauses(pause.clone()));
         assert_eq!(
-            judge(&finished, "", None, proof, None),
+            stop(judge(&finished, "", None, proof, None)),
             stops(Status::Done, "its report is ready")
         );
         assert_eq!(
-            judge(&finished, "", None, proof, proof),
+            stop(judge(&finished, "", None, proof, proof)),
             stops(Status::Done, "its report is ready; this turn added nothing")
         );
         assert_eq!(
-            judge(&finished, "all done!", None, None, None),
+            stop(judge(&finished, "all done!", None, None, None)),
             stops(Status::Unconfirmed, "its turn ended with no report")
         );
     }

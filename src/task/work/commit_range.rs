@@ -26,9 +26,9 @@ impl CommitRange {
                 .filter(|&other| repo.has_commit(other))
                 .map_or(Ok(None), |other| repo.fork_of(tip, other))
         };
-        let mut forks = vec![fork_with(task.base_commit)?, fork_with(onto)?];
+        let mut forks = vec![fork_with(task.attempt.base_commit)?, fork_with(onto)?];
         // A base that has the whole of a task's work says nothing of where that began.
-        let had_work = task.status_before_strike().is_success() || at_work.is_some();
+        let had_work = task.state_before_strike().status().is_success() || at_work.is_some();
         for other in [landed, merged, repo.tip(&task.camp_base)?] {
             forks.push(fork_with(other)?.filter(|&fork| fork != tip || !had_work));
         }

@@ -71,8 +71,9 @@ fn live(repo: &Repo, task: &Task) -> Result<Work> {
 }
 
 fn shelved(project: &Project, task: &Task) -> Result<Work> {
-    let attempt = task.internal.shelved.last();
-    let snapshot = attempt.map(|attempt| attempt.find_snapshot(Pool::of(project), task.id));
-    let Some(snapshot) = snapshot.transpose()?.flatten() else { return Ok((None, None)) };
+    let Some(number) = task.shelved.last().and_then(|shelved| shelved.snapshot) else {
+        return Ok((None, None));
+    };
+    let snapshot = Pool::of(project).find_snapshot(task.id, number)?;
     Ok((snapshot.head().or(snapshot.tip()), Some(project.repo.tree_of(snapshot.commit)?)))
 }

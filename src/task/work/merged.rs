@@ -49,8 +49,8 @@ impl Merges {
         let refs =
             names.map(|name| repo.resolve(&name).map(|tip| (name, tip))).collect::<Result<_>>()?;
         // A branch that has only followed its base is all in, and has brought nothing.
-        let has_work =
-            task.status_before_strike().is_success() || repo.was_committed_to(&task.camp_branch);
+        let has_work = task.state_before_strike().status().is_success()
+            || repo.was_committed_to(&task.camp_branch);
         let merged = if !(has_work && is_in(project, task)?) {
             Merged::Nowhere
         } else if is_pulled(project, task)? {
@@ -80,21 +80,25 @@ pub fn is_pulled(project: &Project, task: &Task) -> Result<bool> {
 
 /// The task's own commits up to `tip` whose work is not in, oldest first.
 pub fn unmerged_commits(project: &Project, task: &Task, tip: CommitId) -> Result<Vec<CommitId>> {
-    project.repo.commits_not_in(tip, task.base_commit, &bases(project, task)?)
+    project.repo.commits_not_in(tip, task.attempt.base_commit, &bases(project, task)?)
 }
 
 fn is_in_any(project: &Project, task: &Task, bases: &[CommitId]) -> Result<bool> {
-    let (status, tip) = match task.internal.shelved.last() {
-        Some(attempt) if task.status() == Status::Struck => {
-            let snapshot = attempt.find_snapshot(Pool::of(project), task.id)?;
-            (attempt.status, snapshot.and_then(|snapshot| snapshot.tip()))
+    let (status, tip) = match task.shelved.last() {
+        Some(shelved) if task.status() == Status::Struck => {
+            let snapshot =
+                shelved.snapshot.map(|number| Pool::of(project).find_snapshot(task.id, number));
+            (
+                shelved.attempt.state().status(),
+                snapshot.transpose()?.and_then(|snapshot| snapshot.tip()),
+            )
         }
         _ => (task.status(), project.repo.tip(&task.camp_branch)?),
     };
     if status == Status::Landed {
         return Ok(true);
     }
-    let Some((tip, start)) = tip.zip(task.base_commit) else { return Ok(false) };
+    let Some((tip, start)) = tip.zip(task.attempt.base_commit) else { return Ok(false) };
     Ok(tip != start && project.repo.commits_not_in(tip, Some(start), bases)?.is_empty())
 }
 

@@ -20,7 +20,7 @@ pub enum Proof {
 impl Proof {
     pub fn of(repo: &Repo, task: &Task) -> Result<Option<Self>> {
         if task.kind == Kind::Scout {
-            let file = task.report.as_ref().and_then(|path| fs::metadata(path).ok());
+            let file = task.attempt.report.as_ref().and_then(|path| fs::metadata(path).ok());
             let file = file.filter(|file| file.is_file() && file.len() > 0);
             return Ok(
                 file.map(|file| Self::Report { length: file.len(), written: file.modified().ok() })
@@ -28,7 +28,7 @@ impl Proof {
         }
         let Some(tip) = tip(repo, task)? else { return Ok(None) };
         let known: Vec<_> =
-            repo.tip(&task.camp_base)?.into_iter().chain(task.base_commit).collect();
+            repo.tip(&task.camp_base)?.into_iter().chain(task.attempt.base_commit).collect();
         let on_branch = repo.tip(&task.camp_branch)? == Some(tip);
         let commits = repo.commits_beyond(tip, &known)?;
         let Some(&first) = commits.first() else { return Ok(None) };

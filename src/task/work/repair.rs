@@ -6,11 +6,11 @@ use crate::camp::Pool;
 use crate::git::{Link, Loss, TaskWorktree};
 use crate::project::Project;
 use crate::refusal::{DiskFault, refusal};
-use crate::task::{Records, Status, Task};
+use crate::task::{Records, Status, Task, Transition};
 
 pub fn task_worktree<'a>(project: &'a Project, task: &'a Task) -> Result<TaskWorktree<'a>> {
     let repo = &project.repo;
-    let start = task.base_commit.filter(|&start| repo.has_commit(start));
+    let start = task.attempt.base_commit.filter(|&start| repo.has_commit(start));
     Ok(TaskWorktree {
         repo,
         worktree: Pool::of(project).worktree_of(task.id)?,
@@ -79,10 +79,11 @@ fn try_repair(
         );
         let records = Records::of(project);
         records.log(task.id).note(&news);
-        records.change(task.id, |task| {
+        records.update(task.id, |task| {
             if task.status() == Status::Done {
-                task.settle(Status::Unconfirmed, &news);
+                task.apply(Transition::LoseCommits { why: news.clone() })?;
             }
+            Ok(())
         })?;
         summary = format!("{summary}: {news}");
     }

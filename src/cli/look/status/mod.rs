@@ -12,7 +12,7 @@ use crate::cli::help::examples;
 use crate::os::watch::Watch;
 use crate::project::Project;
 use crate::sentinel;
-use crate::store::{Home, Unknown};
+use crate::store::Home;
 use crate::task::lifecycle::stop;
 use crate::task::pending_decisions::{self, PendingDecision};
 use crate::task::storage::lookup;
@@ -56,7 +56,7 @@ struct StatusReport {
 struct Json<'a> {
     generated_at: Timestamp,
     project_root: &'a Option<PathBuf>,
-    tasks: Vec<Unknown>,
+    tasks: Vec<&'a Task>,
     pending: &'a [PendingDecision],
 }
 
@@ -74,7 +74,7 @@ impl Args {
             ui.hint("`vx doctor --fix` takes that back, as does the next `vx land`");
         }
         if self.json {
-            let tasks = report.tasks.iter().map(|(_, task)| task.public()).collect();
+            let tasks = report.tasks.iter().map(|(_, task)| task).collect();
             let StatusReport { project_root, pending, .. } = &report;
             ui.json(&Json { generated_at: Timestamp::now(), project_root, tasks, pending })?;
         } else {

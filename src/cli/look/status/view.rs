@@ -61,7 +61,7 @@ fn why(records: &Records, task: &Task) -> String {
             records.log(task.id).last_activity().filter(|_| task.status() == Status::Running)?;
         Some(format!("last active {} ago", age(last)))
     };
-    task.reason.clone().or_else(activity).unwrap_or_default()
+    task.state().reason().or_else(activity).unwrap_or_default()
 }
 
 fn age(since: Timestamp) -> String {
@@ -74,8 +74,11 @@ fn age(since: Timestamp) -> String {
 }
 
 fn details(task: &Task) -> Text {
-    let start =
-        task.base_commit.map(|commit| format!(" at {}", commit.short())).unwrap_or_default();
+    let start = task
+        .attempt
+        .base_commit
+        .map(|commit| format!(" at {}", commit.short()))
+        .unwrap_or_default();
     let question = task.open_decision().map(|decision| {
         decision
             .numbered_options()
@@ -90,7 +93,8 @@ fn details(task: &Task) -> Text {
         ("camp", task.camp_path.as_ref().map(|camp| camp.display().to_string())),
         (
             "report",
-            task.report
+            task.attempt
+                .report
                 .as_ref()
                 .filter(|report| report.exists())
                 .map(|report| report.display().to_string()),
@@ -100,7 +104,8 @@ fn details(task: &Task) -> Text {
         ("prompt", Some(excerpt::start(&task.prompt, 600))),
         (
             "said",
-            task.output
+            task.attempt
+                .output
                 .as_deref()
                 .filter(|_| question.is_none())
                 .map(|output| excerpt::end(output, 600)),

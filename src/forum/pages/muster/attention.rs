@@ -37,8 +37,10 @@ impl Troop {
         };
         let conflicts =
             self.radar.conflicts.iter().any(|conflict| conflict.tasks.contains(&task.id));
-        let words =
-            task.open_decision().map(|decision| &decision.question).or(task.reason.as_ref());
+        let words = task
+            .open_decision()
+            .map(|decision| decision.question.clone())
+            .or(task.state().reason());
         html! {
             article.(tone(task.status())) id={ "task-" (task.id) } data-forum-target=(target(task)) {
                 header {
@@ -46,7 +48,7 @@ impl Troop {
                     @if conflicts { a.badge.bad href="#conflicts" { "conflicts" } }
                     (age(task.updated_at))
                 }
-                p.words { (excerpt::start(words.map_or("", String::as_str), 2000)) }
+                p.words { (excerpt::start(words.as_deref().unwrap_or_default(), 2000)) }
                 div.choices role="group" aria-label=(name) {
                     @match (task.open_decision(), task.status(), task.kind) {
                         (Some(decision), ..) => (answers(task, decision)),

@@ -34,7 +34,7 @@ impl Troop {
                         h3 { (task.name) } (badge(task.status())) span.faint { (task.describe_agent()) }
                         @if let Some(at) = activity { span.when { "active " (age(at)) } }
                     }
-                    p.faint { (excerpt::start(task.reason.as_ref().unwrap_or(&task.prompt), 160)) }
+                    p.faint { (excerpt::start(task.state().reason().as_ref().unwrap_or(&task.prompt), 160)) }
                 }
             }
         };
@@ -86,7 +86,8 @@ impl Troop {
 
     pub(super) fn reports(&self) -> Markup {
         let rows = self.recent().filter_map(|task| {
-            let file = std::fs::File::open(task.report.as_ref().filter(|it| it.is_file())?).ok()?;
+            let file = std::fs::File::open(task.attempt.report.as_ref().filter(|it| it.is_file())?)
+                .ok()?;
             let mut bytes = Vec::new();
             file.take(2 * LONGEST_REPORT as u64).read_to_end(&mut bytes).ok()?;
             let text = excerpt::start(

@@ -1,0 +1,61 @@
+//! What every way of moving a base shares: the lock, the result, and the mark in the record.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::git::{BranchName, CommitId};
+use crate::progress::Progress;
+use crate::project::Project;
+use crate::store::Lock;
+use crate::task::work::commit_range::CommitRange;
+use crate::task::{Task, Transition};
+
+#[derive(Debug, Serialize)]
+pub struct Landed {
+    pub base: BranchName,
+    /// Where the base is now.
+    pub commit: Option<CommitId>,
+    /// How many commits it gained. None, if it had the work already.
+    pub commits: usize,
+    pub rebased: bool,
+    /// How many checks passed.
+    pub checks: usize,
+}
+
+impl Landed {
+    pub(super) fn already(project: &Project, base: &BranchName) -> Result<Self> {
+        let commit = project.repo.tip(base)?;
+        Ok(Self { base: base.clone(), commit, commits: 0, rebased: false, checks: 0 })
+    }
+}
+
+/// The project's turn to move a base.
+pub(super) struct LandingLock {
+    _lock: Lock,
+}
+
+impl LandingLock {
+    pub fn take(project: &Project, progress: &dyn Progress) -> Result<Self> {
+        let path = project.store.landing_lock();
+        let lock = Lock::acquire_saying(&path, "another landing to finish", progress)?;
+        if let Some(folder) = project.repo.undo_cut_off_landing(progress)? {
+            progress
+                .warn(&format!("took back what a killed landing had left in {}", folder.display()));
+        }
+        Ok(Self { _lock: lock })
+    }
+}
+
+pub(super) fn mark_landed(
+    task: &mut Task,
+    range: CommitRange,
+    base: &BranchName,
+    summary: String,
+) -> Result<()> {
+    task.apply(Transition::Land { summary })?;
+    task.camp_base = base.clone();
+    task.attempt.base_commit = Some(range.start);
+    let landing = &mut task.internal.landing;
+    (landing.landed, landing.onto, landing.at_work) = (Some(range.tip), None, None);
+    Ok(())
+}

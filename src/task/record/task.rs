@@ -1,0 +1,289 @@
+//! A task, and the one function that changes its state.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, VariantNames};
+
+use super::attempt::{Attempt, ShelvedAttempt};
+use super::exchange::{Amendment, Decision};
+use super::landing_notes::LandingNotes;
+use super::name::TaskName;
+use super::state::State;
+use super::status::Status;
+use super::transition::{Transition, WakeCause, WakeEffect};
+use super::usage::Usage;
+use crate::camp::Lease;
+use crate::git::{BranchName, CommitId};
+use crate::harness::UsageTotals;
+use crate::pane::Pane;
+use crate::project::Permissions;
+use crate::refusal::refusal;
+use crate::store::{ProjectKey, ProjectStore, TaskId, Unknown};
+use crate::task::Commander;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Task {
+    pub id: TaskId,
+    pub name: TaskName,
+    pub kind: Kind,
+    pub prompt: String,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+    pub attempt: Attempt,
+    /// What `vx restore` can bring back, oldest first.
+    pub shelved: Vec<ShelvedAttempt>,
+    pub camp_slot: Option<u32>,
+    pub camp_path: Option<PathBuf>,
+    pub camp_branch: BranchName,
+    /// The branch that it starts from and lands on.
+    pub camp_base: BranchName,
+    /// The worktree in which it was dispatched.
+    pub checkout: PathBuf,
+    /// The project that dispatched it, where that is another.
+    pub origin: Option<PathBuf>,
+    pub commander: Option<Commander>,
+    pub after: Vec<TaskId>,
+    pub amendments: Vec<Amendment>,
+    pub redispatches: u32,
+    pub usage: Option<Usage>,
+    pub last_pushed_sha: Option<CommitId>,
+    pub pr_url: Option<String>,
+    pub internal: Internal,
+    pub(super) unknown: Unknown,
+}
+
+/// What `vx` keeps for itself.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Internal {
+    pub permissions: Permissions,
+    /// The key of `origin`, whose queue gets the wakes.
+    pub origin_key: Option<ProjectKey>,
+    /// Whether the camp has been through the `setup` commands.
+    pub set_up: bool,
+    /// The pane that was last opened for it.
+    pub pane: Option<Pane>,
+    /// Counts transitions, so that a wake can tell that it is out of date.
+    pub epoch: u32,
+    /// Set until the wake's file exists, so that a kill in between is made good.
+    #[serde(rename = "wake_owed")]
+    pub unposted_wake: Option<WakeCause>,
+    /// See [`WakeEffect::HoldBack`].
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub wake_held_back: bool,
+    /// The snapshot of the live attempt, from when a command has put that away until it brings another.
+    /// If it is cut off in between, the task goes on from this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub put_away: Option<u32>,
+    pub landing: LandingNotes,
+    #[serde(flatten)]
+    unknown: Unknown,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Display, EnumString, VariantNames)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Kind {
+    /// Ends in commits.
+    #[default]
+    Mission,
+    /// Ends in a report.
+    Scout,
+}
+
+impl Task {
+    /// A pending mission with no camp, on the default harness.
+    pub fn new(
+        id: TaskId,
+        name: TaskName,
+        prompt: String,
+        base: BranchName,
+        checkout: PathBuf,
+    ) -> Self {
+        let now = Timestamp::now();
+        Self {
+            id,
+            name,
+            kind: Kind::default(),
+            prompt,
+            created_at: now,
+            updated_at: now,
+            attempt: Attempt::pending(),
+            shelved: Vec::new(),
+            camp_slot: None,
+            camp_path: None,
+            camp_branch: BranchName::of_task(id),
+            camp_base: base,
+            checkout,
+            origin: None,
+            commander: None,
+            after: Vec::new(),
+            amendments: Vec::new(),
+            redispatches: 0,
+            usage: None,
+            last_pushed_sha: None,
+            pr_url: None,
+            internal: Internal::default(),
+            unknown: Unknown::new(),
+        }
+    }
+
+    /// The state in which a new task is first recorded. It brings no wake, since the command that
+    /// makes the task tells of it.
+    pub fn beginning_as(mut self, state: State) -> Self {
+        self.attempt.state = state;
+        self
+    }
+
+    pub fn state(&self) -> &State {
+        &self.attempt.state
+    }
+
+    pub fn status(&self) -> Status {
+        self.state().status()
+    }
+
+    /// Changes the state, and notes which wake is owed. Refuses what cannot happen in this state.
+    pub fn apply(&mut self, transition: Transition) -> Result<()> {
+        let (name, from): (&str, _) = ((&transition).into(), self.status());
+        let asked = if let Transition::Ask(decision) = &transition { Some(decision) } else { None };
+        let asked = asked.cloned();
+        let (state, wake) = transition.applied_to(self.state()).with_context(|| {
+            refusal!("{} is {from} by now, so the step `{name}` no longer applies", self.name)
+                .hint(format!("`{}` shows where it stands", self.command("status")))
+        })?;
+        // A struck task that comes back gets another camp.
+        self.internal.set_up &= state.status() != Status::Struck;
+        self.attempt.state = state;
+        self.attempt.decision = asked.or(self.attempt.decision.take());
+        (self.internal.unposted_wake, self.internal.wake_held_back) = match wake {
+            WakeEffect::Post(cause) => (Some(cause), false),
+            WakeEffect::Withdraw => (None, false),
+            WakeEffect::HoldBack => (None, true),
+            WakeEffect::Keep => return Ok(()),
+        };
+        self.internal.epoch += 1;
+        Ok(())
+    }
+
+    /// Keeps a copy of the live attempt, whose work is in the snapshot with this number.
+    pub fn shelve_attempt(&mut self, snapshot: Option<u32>) {
+        let mut attempt = self.attempt.clone();
+        // A struck task has a camp only if a command was killed, and still stands as it last did.
+        attempt.state = self.state_before_strike().clone();
+        // Beside real work, an attempt with none would only be in the way of `vx restore`.
+        if self.shelved.iter().all(|old| snapshot.is_some() && old.snapshot != snapshot) {
+            let (shelved_at, unknown) = (Timestamp::now(), Unknown::new());
+            self.shelved.push(ShelvedAttempt { snapshot, shelved_at, attempt, unknown });
+        }
+    }
+
+    /// Makes a shelved attempt the live one again.
+    pub fn reinstate(&mut self, shelved: ShelvedAttempt) -> Result<()> {
+        self.apply(Transition::Restore(shelved.attempt.state.clone()))?;
+        self.shelved.retain(|other| *other != shelved);
+        self.attempt = Attempt { state: self.state().clone(), ..shelved.attempt };
+        self.internal.put_away = None;
+        Ok(())
+    }
+
+    /// Has the next turn begin a new conversation, with the brief and its amendments.
+    pub fn forget_conversation(&mut self) {
+        self.attempt.conversation = None;
+        self.attempt.counted = UsageTotals::default();
+        let orders = std::mem::take(&mut self.attempt.orders);
+        self.attempt.orders.open_fix_request = (0..self.amendments.len())
+            .rfind(|&at| self.amendments[at].source.is_fix_request() && orders.is_open(at));
+    }
+
+    /// The decision that the task is blocked on.
+    pub fn open_decision(&self) -> Option<&Decision> {
+        self.attempt.decision.as_ref().filter(|_| self.status() == Status::Blocked)
+    }
+
+    /// Whether the task's status is true only while a supervisor lives.
+    pub fn needs_supervisor(&self) -> bool {
+        self.state().needs_supervisor()
+    }
+
+    /// Its state, or for a struck task the one that it had before.
+    pub fn state_before_strike(&self) -> &State {
+        let before = self.shelved.last().filter(|_| self.status() == Status::Struck);
+        before.map_or(self.state(), |shelved| shelved.attempt.state())
+    }
+
+    /// The address of its pull request, unless that is known to be merged.
+    pub fn open_pull_request(&self) -> Option<&str> {
+        self.pr_url.as_deref().filter(|_| self.internal.landing.merged.is_none())
+    }
+
+    /// Whether it has ever had a camp.
+    pub fn has_started(&self) -> bool {
+        self.attempt.base_commit.is_some()
+    }
+
+    /// The folder of the task's camp, or why it has none.
+    pub fn camp(&self) -> Result<&Path> {
+        self.camp_path.as_deref().with_context(|| {
+            let refusal = refusal!("{} is {} and has no camp", self.name, self.status());
+            match self.status() {
+                Status::Struck => {
+                    refusal.hint(format!("`{}` brings it back", self.command("restore")))
+                }
+                Status::Pending | Status::Running => refusal,
+                _ => refusal.hint(format!("`{}` gives it one", self.command("resume"))),
+            }
+        })
+    }
+
+    /// What it asks of the pool. A branch that does not exist yet starts at `commit`.
+    pub fn lease(&self, commit: CommitId) -> Lease<'_> {
+        Lease { task: self.id, branch: &self.camp_branch, commit, checkout: &self.checkout }
+    }
+
+    /// Where its soldier writes a report.
+    pub fn report_file(&self, store: &ProjectStore) -> PathBuf {
+        self.attempt.report.clone().unwrap_or_else(|| store.report(&self.agent(), self.id))
+    }
+
+    /// The soldier's name.
+    pub fn agent(&self) -> String {
+        format!("vx-{}-{}", self.name.slug(), self.id.short())
+    }
+
+    /// What the soldier is and where it runs: "claude sonnet medium, tmux".
+    pub fn describe_agent(&self) -> String {
+        let choice = self
+            .attempt
+            .model
+            .iter()
+            .chain(&self.attempt.effort)
+            .fold(self.attempt.harness.to_string(), |text, word| text + " " + word);
+        format!("{choice}, {}", self.attempt.backend)
+    }
+
+    /// The command `vx <verb> <this task>`, ready to paste.
+    pub fn command(&self, verb: &str) -> String {
+        // A name is unique only among one project's unstruck tasks.
+        let word = if self.status() == Status::Struck || self.origin.is_some() {
+            self.id.to_string()
+        } else {
+            self.name.quoted()
+        };
+        format!("vx {verb} {word}")
+    }
+
+    pub fn add_usage(&mut self, more: UsageTotals) {
+        self.usage.get_or_insert_default().add(more);
+    }
+
+    /// Adds what the conversation's running `total` has grown by.
+    pub fn count_usage(&mut self, total: UsageTotals) {
+        let counted = std::mem::replace(&mut self.attempt.counted, total);
+        self.add_usage(super::usage::growth(counted, total));
+    }
+}
