@@ -13,7 +13,7 @@ use crate::store::files::ReviewDir;
 use crate::store::input::Limit;
 use crate::store::{Unknown, atomic};
 
-const MOST: usize = 4;
+const MAX_ATTACHMENTS: usize = 4;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Attachment {
@@ -26,7 +26,7 @@ pub struct Attachment {
 }
 
 impl Attachment {
-    /// The review's file of that name, which is one part of a path.
+    /// The review's attachment called `name`, which must be a file name and not a path.
     pub fn named(dir: &ReviewDir, name: &OsStr) -> Result<Self> {
         let places = [dir.attachments(), dir.whiteboards()].map(|folder| folder.join(name));
         let is_there = |path: &PathBuf| path.file_name() == Some(name) && path.is_file();
@@ -43,12 +43,12 @@ impl Attachment {
 
 /// Describes each from the file itself: of what the browser claims, only the name is used.
 pub fn verified(dir: &ReviewDir, claimed: &[Attachment]) -> Result<Vec<Attachment>> {
-    ensure!(claimed.len() <= MOST, "a message takes at most {MOST} images");
+    ensure!(claimed.len() <= MAX_ATTACHMENTS, "a message takes at most {MAX_ATTACHMENTS} images");
     let names = claimed.iter().map(|claim| claim.path.file_name().unwrap_or_default());
     names.map(|name| Attachment::named(dir, name)).collect()
 }
 
-/// Keeps an upload under a name that follows from its content.
+/// Stores an upload under the hash of its content.
 pub fn store_image(dir: &ReviewDir, bytes: &[u8]) -> Result<Attachment> {
     let name = format!("{}.{}", digest(bytes), image_extension(bytes)?);
     atomic::write(&dir.attachments().join(&name), bytes)?;

@@ -1,25 +1,25 @@
 //! What a panel does to its review.
 //!
-//! A panel that lost its socket cannot know which edits arrived, and sends them again. So making an
-//! edit twice is the same as making it once.
+//! A panel that lost its socket cannot know which edits arrived, and sends them again. So every edit
+//! is idempotent.
 
 use anyhow::{Error, Result, ensure};
 use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::ids::Uid;
-use super::inbox::Letter;
+use super::inbox::SentItem;
 use super::item::{Author, Item};
 use super::layout::Layout;
-use super::review::{Ending, Review, Session};
+use super::review::{EndedBy, Review, Session};
 use super::transcript::Transcript;
 use crate::store::Document;
 use crate::store::input::Limit;
 
-/// How many bytes may wait in a session. With a draft, it must still be small enough to be saved.
-const ROOM: usize = 9 << 20;
-/// A page cannot take all the room from the general.
-const ROOM_FOR_PAGE: usize = 5 << 20;
+/// For the queue and the outbox together. With a draft added, the session must still fit its file.
+const MAX_QUEUE_BYTES: usize = 9 << 20;
+/// Lower, so that a page's script cannot fill the queue and lock the general out.
+const MAX_QUEUE_BYTES_FOR_PAGE: usize = 5 << 20;
 
 #[derive(Debug, Deserialize)]
 #[serde(tag = "op", rename_all = "lowercase")]
@@ -50,7 +50,7 @@ impl Review {
     pub(super) fn edit(&self, edits: Vec<Edit>) -> Result<Vec<Error>> {
         let _lock = self.lock()?;
         let mut session = self.session()?;
-        // Only a put needs it, and a draft comes with every few keys.
+        // Only a put needs the transcript, so it is not read for the drafts that typing sends.
         let has_put = edits.iter().any(|edit| matches!(edit, Edit::Put { .. }));
         let transcript = if has_put { self.transcript()? } else { Transcript::default() };
         let outcomes = edits.into_iter().map(|edit| self.apply(edit, &mut session, &transcript));
@@ -66,9 +66,9 @@ impl Review {
                 session.draft = text;
             }
             Edit::Put { item } => {
-                let is_it = |letter: &Letter| letter.item.uid == item.uid;
-                if !transcript.holds(&item.uid) && !session.outbox.iter().any(is_it) {
-                    session.put(item.admitted(&self.dir, session.subject)?)?;
+                let is_same_item = |sent: &SentItem| sent.item.uid == item.uid;
+                if !transcript.contains(&item.uid) && !session.outbox.iter().any(is_same_item) {
+                    session.put(item.validated(&self.dir, session.subject)?)?;
                 }
             }
             Edit::Remove { uid } => session.queue.retain(|item| item.uid != uid),
@@ -90,7 +90,7 @@ impl Review {
         for item in session.queue.extract_if(.., |item| is_sent(item)) {
             session.sent += 1;
             let queued_by = Some(item.from).filter(|&author| author != by);
-            session.outbox.push(Letter {
+            session.outbox.push(SentItem {
                 item: Item { from: by, queued_by, slot: None, ..item },
                 session: self.id.clone(),
                 file: session.file.clone(),
@@ -101,7 +101,7 @@ impl Review {
         }
         if let Some(last) = session.outbox.last_mut().filter(|_| end) {
             last.item.go_ahead = true;
-            session.ended = Some(Ending::General);
+            session.ended = Some(EndedBy::General);
         }
         Ok(())
     }
@@ -109,16 +109,17 @@ impl Review {
 
 impl Session {
     fn put(&mut self, item: Item) -> Result<()> {
-        let room = if item.from == Author::Page { ROOM_FOR_PAGE } else { ROOM };
+        let limit =
+            if item.from == Author::Page { MAX_QUEUE_BYTES_FOR_PAGE } else { MAX_QUEUE_BYTES };
         let size = serde_json::to_vec_pretty(&(&self.queue, &self.outbox, [&item]))?.len();
-        ensure!(size <= room, "the queue is full, so send or remove some of it first");
-        let gives_way = |old: &Item| {
+        ensure!(size <= limit, "the queue is full, so send or remove some of it first");
+        let is_replaced = |old: &Item| {
             old.uid == item.uid
                 || (old.slot.is_some() && (&old.slot, old.from) == (&item.slot, item.from))
         };
-        let place = self.queue.iter().position(gives_way).unwrap_or(self.queue.len());
-        self.queue.retain(|old| !gives_way(old));
-        self.queue.insert(place, item);
+        let index = self.queue.iter().position(is_replaced).unwrap_or(self.queue.len());
+        self.queue.retain(|old| !is_replaced(old));
+        self.queue.insert(index, item);
         Ok(())
     }
 }

@@ -33,12 +33,12 @@ macro_rules! hex_id {
 }
 
 hex_id! {
-    /// A review's id, which follows from the path of its page.
+    /// A review's id, which is the hash of its page's path.
     SessionId, "a session", 16
 }
 
 hex_id! {
-    /// An item of feedback. The panel chooses it, so that saying a thing twice adds it once.
+    /// An item of feedback. The panel chooses it, so that an edit that is resent adds it once.
     Uid, "a uid", 12
 }
 
@@ -48,7 +48,7 @@ hex_id! {
 }
 
 hex_id! {
-    /// What a request must know.
+    /// A token that authorizes a request.
     Secret, "a secret", 32
 }
 
@@ -67,12 +67,12 @@ impl Secret {
         Self(uuid::Uuid::new_v4().simple().to_string())
     }
 
-    pub fn admits(&self, offered: &str) -> bool {
+    pub fn matches(&self, offered: &str) -> bool {
         self.0.as_bytes().ct_eq(offered.as_bytes()).into()
     }
 }
 
-/// Sixteen hex digits that stand for `bytes`.
+/// A hash of `bytes`, as sixteen hex digits.
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(&Sha256::digest(bytes)[..8])
 }

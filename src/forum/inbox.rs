@@ -17,14 +17,14 @@ use crate::refusal::refusal;
 use crate::store::{Document, Listing, ProjectKey, ProjectStore, atomic};
 use crate::task::Commander;
 
-const MOST_ITEMS: usize = 20;
+const MAX_ITEMS: usize = 20;
 /// 48 KB, less room for what is printed around the items.
-const MOST_BYTES: usize = 46_000;
-const KEPT_READ: usize = 200;
+const MAX_BYTES: usize = 46_000;
+const MAX_READ_ITEMS: usize = 200;
 
 /// An item that has been sent.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Letter {
+pub struct SentItem {
     pub session: SessionId,
     pub file: PathBuf,
     pub sent_at: Timestamp,
@@ -37,20 +37,20 @@ pub struct Letter {
     pub item: Item,
 }
 
-impl Document for Letter {}
+impl Document for SentItem {}
 
-/// A letter as one call prints it.
+/// A sent item as one call prints it.
 #[derive(Serialize)]
-pub struct Shown {
+pub struct BatchItem {
     #[serde(flatten)]
-    pub letter: Letter,
+    pub sent: SentItem,
     /// The file with all of a prompt that had to be cut.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub whole: Option<PathBuf>,
 }
 
-impl Shown {
-    /// Its size in a JSON report, which no other form exceeds.
+impl BatchItem {
+    /// Its size as JSON, which is the largest form that is printed.
     fn size(&self) -> usize {
         serde_json::to_vec_pretty(&[[self]]).map_or(0, |bytes| bytes.len())
     }
@@ -59,8 +59,8 @@ impl Shown {
 /// As much unread feedback as one call prints, oldest first.
 #[derive(Default, Serialize)]
 pub struct Batch {
-    pub items: Vec<Shown>,
-    /// How many more wait.
+    pub items: Vec<BatchItem>,
+    /// How many more are unread.
     pub remaining: usize,
     #[serde(skip)]
     pub damaged: Vec<Error>,
@@ -68,31 +68,31 @@ pub struct Batch {
 
 impl Batch {
     pub(super) fn of(inboxes: &[Inbox]) -> Result<Self> {
-        let (mut batch, mut letters) = (Self::default(), Vec::new());
+        let (mut batch, mut sent_items) = (Self::default(), Vec::new());
         for inbox in inboxes {
-            let Listing { found, damaged } = Letter::load_all(&inbox.folder)?;
-            letters.extend(found.into_iter().map(|letter| (inbox, letter)));
+            let Listing { found, damaged } = SentItem::load_all(&inbox.folder)?;
+            sent_items.extend(found.into_iter().map(|sent| (inbox, sent)));
             batch.damaged.extend(damaged);
         }
-        letters.sort_by_key(|(_, letter)| (letter.sent_at, letter.number));
-        batch.remaining = letters.len();
-        let mut room = MOST_BYTES;
-        for (inbox, letter) in letters.into_iter().take(MOST_ITEMS) {
-            let mut shown = Shown { letter, whole: None };
+        sent_items.sort_by_key(|(_, sent)| (sent.sent_at, sent.number));
+        batch.remaining = sent_items.len();
+        let mut bytes_left = MAX_BYTES;
+        for (inbox, sent) in sent_items.into_iter().take(MAX_ITEMS) {
+            let mut entry = BatchItem { sent, whole: None };
             while batch.items.is_empty()
-                && shown.size() > room
-                && shown.letter.item.prompt.len() > 99
+                && entry.size() > bytes_left
+                && entry.sent.item.prompt.len() > 99
             {
-                let Item { uid, prompt, .. } = &mut shown.letter.item;
-                *prompt = excerpt::start(prompt, room.min(prompt.len() * 3 / 4));
-                shown.whole = Some(inbox.unread(uid));
+                let Item { uid, prompt, .. } = &mut entry.sent.item;
+                *prompt = excerpt::start(prompt, bytes_left.min(prompt.len() * 3 / 4));
+                entry.whole = Some(inbox.unread(uid));
             }
-            if shown.size() > room && !batch.items.is_empty() {
+            if entry.size() > bytes_left && !batch.items.is_empty() {
                 break;
             }
-            room = room.saturating_sub(shown.size());
+            bytes_left = bytes_left.saturating_sub(entry.size());
             batch.remaining -= 1;
-            batch.items.push(shown);
+            batch.items.push(entry);
         }
         Ok(batch)
     }
@@ -133,7 +133,7 @@ impl Inbox {
         self.read_folder().join(format!("{uid}.json"))
     }
 
-    fn has_had(&self, uid: &Uid) -> bool {
+    fn contains(&self, uid: &Uid) -> bool {
         self.unread(uid).exists() || self.read(uid).exists()
     }
 
@@ -144,19 +144,19 @@ impl Inbox {
         Ok(stems.filter_map(|stem| stem.parse().ok()).collect())
     }
 
-    pub fn deliver(&self, letter: &Letter) -> Result<()> {
-        let uid = &letter.item.uid;
-        if self.has_had(uid) { Ok(()) } else { letter.save(&self.unread(uid)) }
+    pub fn deliver(&self, sent: &SentItem) -> Result<()> {
+        let uid = &sent.item.uid;
+        if self.contains(uid) { Ok(()) } else { sent.save(&self.unread(uid)) }
     }
 
     /// Marks as read those of `uids` that are here, and withdraws the wake once nothing is unread.
     pub fn confirm(&self, uids: &[Uid]) -> Result<()> {
-        if !uids.iter().any(|uid| self.has_had(uid)) {
+        if !uids.iter().any(|uid| self.contains(uid)) {
             return Ok(());
         }
         let lock = self.review.lock()?;
-        // Else an item that a crash left in the outbox could be pruned here, and then come again.
-        self.review.forward_under(&lock)?;
+        // Or an item that a crash left in the outbox could be pruned here, and be delivered twice.
+        self.review.forward_locked(&lock)?;
         atomic::make_folder(&self.read_folder())?;
         for uid in uids {
             atomic::if_present(fs::rename(self.unread(uid), self.read(uid)))
@@ -171,42 +171,42 @@ impl Inbox {
         read.sort_by_cached_key(|path| {
             Reverse(fs::metadata(path).and_then(|it| it.modified()).ok())
         });
-        read.iter().skip(KEPT_READ).try_for_each(|path| atomic::remove(path))
+        read.iter().skip(MAX_READ_ITEMS).try_for_each(|path| atomic::remove(path))
     }
 }
 
 /// Confirms `read`, and gives the project's feedback that is still unread.
 pub fn collect(project: &Project, read: &[Uid]) -> Result<Batch> {
     let Project { home, key, store, .. } = project;
-    let mut faults = Vec::new();
+    let mut errors = Vec::new();
     for (review, session) in Review::all(home)? {
         if session.project.as_ref() == Some(key) && !session.outbox.is_empty() {
-            faults.extend(review.forward().err());
+            errors.extend(review.forward().err());
         }
     }
     let reviews = Review::listed_in(home, &store.forum_inboxes())?;
     let inboxes: Vec<_> = reviews.iter().map(|review| Inbox::of(review, Some(key))).collect();
     for uid in read {
         ensure!(
-            inboxes.iter().any(|inbox| inbox.has_had(uid)),
+            inboxes.iter().any(|inbox| inbox.contains(uid)),
             refusal!("there is no feedback {uid}, so nothing was confirmed")
                 .hint("`vx forum inbox` shows what is unread")
         );
     }
     for inbox in &inboxes {
         if !inbox.unread_uids()?.is_empty() {
-            faults.extend(inbox.review.adopt().err());
+            errors.extend(inbox.review.assign_to_caller().err());
         }
         inbox.confirm(read)?;
     }
     let mut batch = Batch::of(&inboxes)?;
-    batch.damaged.extend(faults);
+    batch.damaged.extend(errors);
     Ok(batch)
 }
 
 impl Review {
-    /// The commander that reads a review's feedback becomes its own, unless it has a live one.
-    fn adopt(&self) -> Result<()> {
+    /// Makes the caller the review's commander, unless the review has one that is alive.
+    fn assign_to_caller(&self) -> Result<()> {
         let Some(reader) = Commander::current() else { return Ok(()) };
         let _lock = self.lock()?;
         match Session::load(&self.dir.session())? {

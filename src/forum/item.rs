@@ -12,10 +12,10 @@ use crate::store::Unknown;
 use crate::store::files::ReviewDir;
 use crate::store::input::Limit;
 
-const LONGEST_TAG: usize = 40;
-const LONGEST_SELECTOR: usize = 1000;
-const LONGEST_TEXT: usize = 2000;
-const LARGEST_TARGET: usize = 8 << 10;
+const MAX_TAG: usize = 40;
+const MAX_SELECTOR: usize = 1000;
+const MAX_TEXT: usize = 2000;
+const MAX_TARGET: usize = 8 << 10;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Item {
@@ -41,14 +41,14 @@ pub struct Item {
     /// Set on the last item of a Send & End.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub go_ahead: bool,
-    /// In the queue, an item takes the place of one with the same slot: a changed answer.
+    /// The question that it answers. In the queue, it replaces an item with the same slot.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub slot: Option<String>,
     #[serde(flatten)]
     pub unknown: Unknown,
 }
 
-/// Whose word an item is.
+/// Who wrote or sent an item.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -60,20 +60,20 @@ pub enum Author {
 
 impl Item {
     /// The item as the queue takes it: within the limits, and with attachments that exist.
-    pub fn admitted(mut self, dir: &ReviewDir, subject: Subject) -> Result<Self> {
+    pub fn validated(mut self, dir: &ReviewDir, subject: Subject) -> Result<Self> {
         Limit::MESSAGE.check("the message", self.prompt.len())?;
         let is_name = |c: char| c.is_ascii_alphanumeric() || c == '-';
         ensure!(
-            (1..=LONGEST_TAG).contains(&self.tag.len()) && self.tag.chars().all(is_name),
-            "a tag is up to {LONGEST_TAG} letters, digits and hyphens"
+            (1..=MAX_TAG).contains(&self.tag.len()) && self.tag.chars().all(is_name),
+            "a tag is up to {MAX_TAG} letters, digits and hyphens"
         );
         ensure!(
-            format!("{:#}", self.target.as_ref().unwrap_or(&Value::Null)).len() <= LARGEST_TARGET,
+            format!("{:#}", self.target.as_ref().unwrap_or(&Value::Null)).len() <= MAX_TARGET,
             "a target is at most {} KiB",
-            LARGEST_TARGET >> 10
+            MAX_TARGET >> 10
         );
-        // An action is an order that the queue does not show, so only our own board may name one,
-        // and only with an answer: a comment on a button is no press of it.
+        // The commander acts on `action`, which the queue does not show. So only the muster may set
+        // it, and only by a button or a form: a comment on a button must not count as a click.
         if (subject != Subject::Muster || self.tag != "feedback")
             && let Some(Value::Object(target)) = &mut self.target
         {
@@ -81,10 +81,10 @@ impl Item {
         }
         let cut = |text: Option<String>, limit| text.map(|text| excerpt::start(&text, limit));
         Ok(Self {
-            page: cut(self.page, LONGEST_SELECTOR),
-            selector: cut(self.selector, LONGEST_SELECTOR),
-            text: cut(self.text, LONGEST_TEXT),
-            slot: cut(self.slot, LONGEST_SELECTOR),
+            page: cut(self.page, MAX_SELECTOR),
+            selector: cut(self.selector, MAX_SELECTOR),
+            text: cut(self.text, MAX_TEXT),
+            slot: cut(self.slot, MAX_SELECTOR),
             attachments: attachment::verified(dir, &self.attachments)?,
             queued_by: None,
             go_ahead: false,

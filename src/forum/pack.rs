@@ -1,7 +1,7 @@
 //! The whiteboard pack: Excalidraw, Mermaid and their converter, built from npm into the home.
 //!
 //! It is built in a scratch folder and renamed into place, so it is there whole or not at all. Its
-//! folder is named after its recipe, so a `vx` with another recipe finds none.
+//! folder is named by the hash of its sources, so a `vx` with other sources does not use it.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -19,9 +19,9 @@ use crate::progress::Progress;
 use crate::refusal::{Refusal, refusal};
 use crate::store::{Home, Lock, atomic};
 
-static RECIPE: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/forum/pack");
+static SOURCES: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/forum/pack");
 
-const UNHARMED: &str = "the forum works without the pack, and shows a diagram as its source";
+const OPTIONAL_HINT: &str = "the forum works without the pack, and shows a diagram as its source";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum State {
@@ -33,7 +33,7 @@ pub enum State {
 
 pub fn folder(home: &Home) -> PathBuf {
     static NAME: LazyLock<String> =
-        LazyLock::new(|| digest(RECIPE.files().map(File::contents).collect::<Vec<_>>().concat()));
+        LazyLock::new(|| digest(SOURCES.files().map(File::contents).collect::<Vec<_>>().concat()));
     home.forum_packs().join(&*NAME)
 }
 
@@ -61,14 +61,14 @@ pub fn install(home: &Home, progress: &dyn Progress) -> Result<bool> {
             which::which(program).is_ok(),
             refusal!("the whiteboard pack is built with {program}, which is not on the PATH")
                 .hint("install Node.js with npm, then run `vx forum setup` again")
-                .hint(UNHARMED)
+                .hint(OPTIONAL_HINT)
         );
     }
     atomic::make_folder(&home.forum_packs())?;
     let scratch = tempfile::Builder::new().suffix(".tmp").tempdir_in(home.forum_packs())?;
-    RECIPE.extract(&scratch).context("cannot write the pack's recipe")?;
+    SOURCES.extract(&scratch).context("cannot write the pack's sources")?;
 
-    // After Ctrl-C this process stays, to clear up and say so.
+    // Ctrl-C is caught, so that the scratch folder is removed and the user is told.
     let interrupted = Arc::new(AtomicBool::new(false));
     signal_hook::flag::register(signal_hook::consts::SIGINT, interrupted.clone())?;
     let step = |program, args: &[&str], failure: Refusal| {
@@ -77,9 +77,9 @@ pub fn install(home: &Home, progress: &dyn Progress) -> Result<bool> {
             !interrupted.load(Ordering::Relaxed),
             refusal!("the build of the whiteboard pack was interrupted")
                 .hint("`vx forum setup` starts it again")
-                .hint(UNHARMED)
+                .hint(OPTIONAL_HINT)
         );
-        outcome.context(failure.hint(UNHARMED))
+        outcome.context(failure.hint(OPTIONAL_HINT))
     };
 
     progress.step("Fetching Excalidraw and Mermaid with npm (1 of 2)");
@@ -107,13 +107,13 @@ fn run(program: &str, args: &[&str], folder: &Path, interrupted: &AtomicBool) ->
     command.args(args).current_dir(folder).stdin(Stdio::null()).stdout(Stdio::null());
     let child = command.stderr(fs::File::create(&log)?).spawn();
     let mut child = child.with_context(|| format!("cannot run {program}"))?;
-    // npm heeds a Ctrl-C only once its downloads have ended.
+    // npm ignores Ctrl-C until its downloads end, so it is killed here.
     while child.try_wait()?.is_none() && !interrupted.load(Ordering::Relaxed) {
         thread::sleep(Duration::from_millis(50));
     }
     child.kill()?;
     let status = child.wait()?;
-    let said = excerpt::start(&String::from_utf8_lossy(&fs::read(log)?), 800);
-    ensure!(status.success(), "{program} failed ({status})\n{said}");
+    let stderr_text = excerpt::start(&String::from_utf8_lossy(&fs::read(log)?), 800);
+    ensure!(status.success(), "{program} failed ({status})\n{stderr_text}");
     Ok(())
 }

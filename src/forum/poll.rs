@@ -5,13 +5,13 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::inbox::{Batch, Inbox, Letter};
+use super::inbox::{Batch, Inbox, SentItem};
 use super::review::Review;
 use crate::os::watch::{Deadline, Watch};
 use crate::store::{Document, Home, Lock, ProjectKey, atomic};
 
 /// Poll slowly, in case a file event is missed.
-const SWEEP: Duration = Duration::from_secs(30);
+const POLL_INTERVAL: Duration = Duration::from_secs(30);
 
 pub enum Scope {
     One(Review),
@@ -29,21 +29,21 @@ pub enum Status {
     Timeout,
 }
 
-/// What a poll found. Unless it is confirmed, it comes again.
-pub struct Catch {
+/// What a poll found. Unless it is confirmed, the next poll returns it again.
+pub struct Outcome {
     pub status: Status,
     pub batch: Batch,
     inboxes: Vec<Inbox>,
 }
 
-pub fn poll(home: &Home, scope: &Scope, timeout: Option<Duration>) -> Result<Catch> {
+pub fn poll(home: &Home, scope: &Scope, timeout: Option<Duration>) -> Result<Outcome> {
     let (deadline, mut watch, mut poll_locks) =
         (Deadline::after(timeout), Watch::new(), Vec::new());
     loop {
         let (mut inboxes, mut any_open) = (Vec::new(), false);
         for review in scope.reviews(home, &mut watch)? {
             watch.add(review.dir.path());
-            // Read first: what was sent with the end is then forwarded before the look.
+            // Read before the inbox, or a Send & End could show as ended without its items.
             let session = review.session()?;
             if !session.outbox.is_empty() {
                 review.forward()?;
@@ -60,11 +60,11 @@ pub fn poll(home: &Home, scope: &Scope, timeout: Option<Duration>) -> Result<Cat
             _ if !any_open => Status::Ended,
             None => Status::Timeout,
             Some(left) => {
-                watch.wait(left.min(SWEEP));
+                watch.wait(left.min(POLL_INTERVAL));
                 continue;
             }
         };
-        return Catch { status, batch, inboxes }.marked();
+        return Outcome { status, batch, inboxes }.mark_delivered();
     }
 }
 
@@ -76,7 +76,7 @@ impl Scope {
                 home.make()?;
                 atomic::make_folder(&home.reviews())?;
                 watch.add(&home.reviews());
-                // One that is being opened has its folder before its state.
+                // One that is being opened has its folder before its `session.json`.
                 for review in Review::listed_in(home, &home.reviews())? {
                     if !review.dir.session().exists() {
                         watch.add(review.dir.path());
@@ -89,18 +89,18 @@ impl Scope {
     }
 }
 
-impl Catch {
-    /// Notes in each item's file that it is about to be printed.
-    fn marked(mut self) -> Result<Self> {
+impl Outcome {
+    /// Marks each item's file before it is printed, so that a repeat shows as `redelivered`.
+    fn mark_delivered(mut self) -> Result<Self> {
         for inbox in &self.inboxes {
             let items = self.batch.items.iter_mut();
-            for shown in items.filter(|shown| shown.letter.session == inbox.review.id) {
-                let (_lock, uid) = (inbox.review.lock()?, &shown.letter.item.uid);
-                if let Some(letter) = Letter::load(&inbox.unread(uid))? {
-                    Letter { redelivered: true, ..letter }.save(&inbox.unread(uid))?;
+            for entry in items.filter(|entry| entry.sent.session == inbox.review.id) {
+                let (_lock, uid) = (inbox.review.lock()?, &entry.sent.item.uid);
+                if let Some(sent) = SentItem::load(&inbox.unread(uid))? {
+                    SentItem { redelivered: true, ..sent }.save(&inbox.unread(uid))?;
                 }
-                // By the time that anybody looks, it has been confirmed.
-                shown.whole = shown.whole.as_ref().map(|_| inbox.read(uid));
+                // By the time the agent opens the file, `confirm` has moved it.
+                entry.whole = entry.whole.as_ref().map(|_| inbox.read(uid));
             }
         }
         Ok(self)
@@ -108,7 +108,7 @@ impl Catch {
 
     /// Call it once the items have been printed.
     pub fn confirm(self) -> Result<()> {
-        let uids: Vec<_> = self.batch.items.into_iter().map(|it| it.letter.item.uid).collect();
+        let uids: Vec<_> = self.batch.items.into_iter().map(|it| it.sent.item.uid).collect();
         self.inboxes.iter().try_for_each(|inbox| inbox.confirm(&uids))
     }
 }

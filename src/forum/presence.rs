@@ -1,4 +1,4 @@
-//! Who is at the other end of a review.
+//! Whether a commander is there to read a review's feedback.
 
 use serde::Serialize;
 
@@ -13,7 +13,7 @@ use crate::task::{Commander, commander_panes};
 pub enum Presence {
     /// An awaiter or a poll would hear of feedback at once.
     Listening,
-    /// A commander lives, but waits for nothing. It has no awaiter during a turn that a wake began.
+    /// A commander is alive, but is not waiting. It has no awaiter during a turn that a wake began.
     Busy,
     Absent,
 }

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::ids::{Secret, SessionId};
-use super::inbox::Letter;
+use super::inbox::SentItem;
 use super::item::Item;
 use super::transcript::{Entry, Transcript};
 use crate::os::shell;
@@ -35,11 +35,11 @@ pub(super) struct Session {
     pub secret: Secret,
     /// In the page's address. It lets one read the page's folder, and no more.
     pub page_key: Secret,
-    pub ended: Option<Ending>,
+    pub ended: Option<EndedBy>,
     pub draft: String,
     pub queue: Vec<Item>,
-    /// What was sent, until the listener has taken it.
-    pub outbox: Vec<Letter>,
+    /// What was sent, until it has been forwarded to the inbox.
+    pub outbox: Vec<SentItem>,
     /// How many items have been sent.
     pub sent: u64,
     #[serde(flatten)]
@@ -65,7 +65,7 @@ pub enum Subject {
 /// Who ended a review.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Ending {
+pub(super) enum EndedBy {
     General,
     Agent,
 }
@@ -129,7 +129,7 @@ impl Review {
         let _lock = self.lock()?;
         let mut session = self.session()?;
         let was_open = session.ended.is_none();
-        session.ended.get_or_insert(Ending::Agent);
+        session.ended.get_or_insert(EndedBy::Agent);
         session.save(&self.dir.session())?;
         Ok(was_open)
     }

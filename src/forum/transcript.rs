@@ -23,7 +23,7 @@ impl Document for Transcript {}
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
 pub enum Entry {
-    /// An item that has reached the inbox, and so its receipt.
+    /// An item that has reached the inbox.
     Sent {
         at: Timestamp,
         item: Box<Item>,
@@ -45,13 +45,13 @@ impl Entry {
 }
 
 impl Transcript {
-    pub fn holds(&self, uid: &Uid) -> bool {
+    pub fn contains(&self, uid: &Uid) -> bool {
         self.entries
             .iter()
             .any(|entry| matches!(entry, Entry::Sent { item, .. } if item.uid == *uid))
     }
 
-    /// Adds an entry. The oldest give way before the file could outgrow what `vx` reads.
+    /// Adds an entry. The oldest are dropped, to keep the file under the size that `vx` reads.
     pub fn push(&mut self, entry: Entry) {
         let before = self.size.unwrap_or_else(|| self.entries.iter().map(Entry::size).sum());
         let mut size = before + entry.size();

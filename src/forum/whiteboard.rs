@@ -1,6 +1,6 @@
 //! What the general has drawn over a page's diagrams.
 //!
-//! A board has a working scene and preview, which each stroke replaces. What is sent, or set aside
+//! A board has a current scene and preview, which each stroke replaces. What is sent, or set aside
 //! for a new diagram, is a copy that never changes.
 
 use std::path::PathBuf;

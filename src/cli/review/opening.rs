@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::cli::Exit;
-use crate::forum::{Invitation, Opened, Subject, pack};
+use crate::forum::{OpenRequest, Opened, Subject, pack};
 use crate::os::shell;
 use crate::project::Project;
 use crate::store::Home;
@@ -32,13 +32,13 @@ impl Opening {
         subject: Subject,
         file: &Path,
     ) -> Result<Exit> {
-        let invitation =
-            Invitation { file, subject, project: Some(project), reopen: true, port: None };
-        self.show(ui, &invitation.open(&project.home)?)
+        let request =
+            OpenRequest { file, subject, project: Some(project), reopen: true, port: None };
+        self.show(ui, &request.open(&project.home)?)
     }
 
-    pub fn page(&self, ui: &Ui, home: &Home, invitation: Invitation) -> Result<Exit> {
-        let opened = invitation.open(home)?;
+    pub fn page(&self, ui: &Ui, home: &Home, request: OpenRequest) -> Result<Exit> {
+        let opened = request.open(home)?;
         if opened.has_diagram && pack::state(home) != pack::State::Ready {
             ui.hint("diagrams show as their source until `vx forum setup` has run");
         }

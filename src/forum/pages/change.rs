@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::highlight::Languages;
 use super::patch::{self, FilePatch, Hunk, Line};
-use super::{age, badge, document, place, publish, target};
+use super::{age, badge, document, page_path, target, write_if_changed};
 use crate::excerpt;
 use crate::forum::markdown;
 use crate::git::FileStat;
@@ -20,11 +20,11 @@ use crate::task::{Kind, Target, Task};
 use crate::words::counted;
 
 /// The most of one file's patch that is shown.
-const HUGE: Size = Size { lines: 10_000, bytes: 512 << 10 };
+const MAX_FILE: Size = Size { lines: 10_000, bytes: 512 << 10 };
 /// The most that a page shows.
-const ROOM: Size = Size { lines: 25_000, bytes: 1 << 20 };
+const MAX_PAGE: Size = Size { lines: 25_000, bytes: 1 << 20 };
 /// The browser lays out only the blocks of lines that are in view.
-const BLOCK: usize = 100;
+const LINES_PER_BLOCK: usize = 100;
 
 struct Size {
     lines: usize,
@@ -37,8 +37,8 @@ pub fn write(here: &Project, Target { project, task }: &Target) -> Result<PathBu
         Kind::Mission => mission(project, task)?,
         Kind::Scout => scout(task)?,
     };
-    let file = place(here, &format!("review-{}-{}", task.name.slug(), task.id.short()))?;
-    publish(&file, &document(task.name.as_str(), Some("change"), &body))?;
+    let file = page_path(here, &format!("review-{}-{}", task.name.slug(), task.id.short()))?;
+    write_if_changed(&file, &document(task.name.as_str(), Some("change"), &body))?;
     Ok(file)
 }
 
@@ -75,7 +75,7 @@ fn mission(project: &Project, task: &Task) -> Result<Markup> {
     let (diff, repo) = (Diff::of(project, task)?, &project.repo);
     let (commits, stats, patch) = (diff.commits(repo)?, diff.files(repo)?, diff.patch(repo)?);
     let patch = String::from_utf8_lossy(&patch);
-    let (languages, mut room) = (Languages::load(), ROOM);
+    let (languages, mut budget) = (Languages::load(), MAX_PAGE);
     let total = |count: fn(&FileStat) -> Option<u64>| stats.iter().filter_map(count).sum();
     Ok(html! {
         main.change data-forum-target=(target(task)) {
@@ -107,7 +107,7 @@ fn mission(project: &Project, task: &Task) -> Result<Markup> {
                     @let about = json!({ "task": task.id, "path": stat.path });
                     details.file id=(id_of(stat)) data-forum-target=(about) open {
                         summary { (file_title(stat, &patch)) }
-                        @if let Some(why) = omission(task, stat, &patch, &mut room) {
+                        @if let Some(why) = reason_to_omit(task, stat, &patch, &mut budget) {
                             p.omitted { (why) }
                         } @else {
                             @for part in &patch.hunks { (hunk(&languages, &stat.path, part)) }
@@ -155,8 +155,13 @@ fn file_title(stat: &FileStat, patch: &FilePatch) -> Markup {
     }
 }
 
-/// Why a file's lines are not shown. If they are, they take up `room`.
-fn omission(task: &Task, stat: &FileStat, patch: &FilePatch, room: &mut Size) -> Option<String> {
+/// Why a file's lines are not shown. If they are, they are taken from `budget`.
+fn reason_to_omit(
+    task: &Task,
+    stat: &FileStat,
+    patch: &FilePatch,
+    budget: &mut Size,
+) -> Option<String> {
     let lines: usize = patch.hunks.iter().map(|hunk| hunk.lines.len()).sum();
     let exceeds = |size: &Size| lines > size.lines || patch.bytes > size.bytes;
     let elsewhere = format!(
@@ -176,12 +181,12 @@ fn omission(task: &Task, stat: &FileStat, patch: &FilePatch, room: &mut Size) ->
             }
             .into(),
         )
-    } else if exceeds(&HUGE) {
+    } else if exceeds(&MAX_FILE) {
         Some(format!("Too large to show: {elsewhere}"))
-    } else if exceeds(room) {
+    } else if exceeds(budget) {
         Some(format!("This page has no room left for it: {elsewhere}"))
     } else {
-        *room = Size { lines: room.lines - lines, bytes: room.bytes - patch.bytes };
+        *budget = Size { lines: budget.lines - lines, bytes: budget.bytes - patch.bytes };
         None
     }
 }
@@ -203,7 +208,7 @@ fn hunk(languages: &Languages, path: &str, hunk: &Hunk) -> Markup {
     html! {
         div.hunk data-forum-ignore {
             @if !starts_at_top { div.gap { (hunk.heading) } }
-            @for block in hunk.lines.chunks(BLOCK) {
+            @for block in hunk.lines.chunks(LINES_PER_BLOCK) {
                 div.block style={ "--lines:" (block.len()) } { @for line in block { (row(line)) } }
             }
         }

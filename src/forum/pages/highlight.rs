@@ -7,7 +7,7 @@ use syntect::easy::ScopeRangeIterator;
 use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxReference, SyntaxSet};
 
 /// A longer line is minified or data, and slow to parse.
-const LONGEST_LINE: usize = 1000;
+const MAX_LINE: usize = 1000;
 
 /// The first that fits a scope gives its class.
 const CLASSES: &[(&str, &str)] = &[
@@ -71,7 +71,7 @@ impl Highlighter<'_> {
     }
 
     fn pieces(&mut self, text: &str) -> Option<Vec<(&'static str, String)>> {
-        let parser = self.parser.as_mut().filter(|_| text.len() <= LONGEST_LINE)?;
+        let parser = self.parser.as_mut().filter(|_| text.len() <= MAX_LINE)?;
         let line = format!("{text}\n");
         let steps = parser.parse_line(&line, &self.languages.syntaxes).ok()?;
         let mut pieces: Vec<(_, String)> = Vec::new();

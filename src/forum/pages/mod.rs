@@ -38,17 +38,17 @@ pub(super) fn document(title: &str, kind: Option<&str>, body: &Markup) -> String
 }
 
 /// Where the project's page of that name goes.
-fn place(project: &Project, name: &str) -> Result<PathBuf> {
+fn page_path(project: &Project, name: &str) -> Result<PathBuf> {
     let checkout = project.checkout();
     // Without `vx init`, nothing else keeps the pages out of git.
     if !checkout.ignore_rules().exists() {
-        publish(&checkout.forum_pages().join(".gitignore"), "*\n")?;
+        write_if_changed(&checkout.forum_pages().join(".gitignore"), "*\n")?;
     }
     Ok(checkout.forum_pages().join(format!("{name}.html")))
 }
 
 /// Writes a file only if it differs, since every write reloads the tabs that show it.
-fn publish(file: &Path, text: &str) -> Result<()> {
+fn write_if_changed(file: &Path, text: &str) -> Result<()> {
     let is_current = std::fs::read(file).is_ok_and(|old| old == text.as_bytes());
     if is_current { Ok(()) } else { atomic::write(file, text.as_bytes()) }
 }

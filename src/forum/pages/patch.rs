@@ -35,7 +35,7 @@ pub fn parse(patch: &str) -> Vec<FilePatch<'_>> {
     for line in patch.lines() {
         if line.starts_with("diff --git ") {
             in_hunk = false;
-            // A file that became a link is told as a deletion and an addition.
+            // A file that became a link is shown as a deletion and an addition.
             if files.last().is_none_or(|file| file.header != line) {
                 files.push(FilePatch { header: line, ..FilePatch::default() });
             }

@@ -3,7 +3,7 @@
 //! The command that wants a server takes its lock and binds its port, and hands both to the new
 //! process. So a port that is taken is that command's error, and no two servers ever race.
 
-mod guard;
+mod auth;
 mod routes;
 mod run;
 mod tab;
@@ -28,11 +28,11 @@ use crate::store::build::Build;
 use crate::store::{Document, Home, Lock, Unknown, atomic};
 
 const TIMEOUT: Duration = Duration::from_secs(20);
-const RETRY: Duration = Duration::from_millis(10);
+const RETRY_INTERVAL: Duration = Duration::from_millis(10);
 
 /// `server.json`.
 #[derive(Serialize, Deserialize)]
-struct Address {
+struct ServerInfo {
     port: u16,
     token: Secret,
     build: Build,
@@ -40,10 +40,10 @@ struct Address {
     unknown: Unknown,
 }
 
-impl Document for Address {}
+impl Document for ServerInfo {}
 
-impl Address {
-    /// Whether the server agrees to `request`. It has no answer while it starts or leaves.
+impl ServerInfo {
+    /// Whether the server accepts `request`, or `None` while it starts or shuts down.
     fn ask(&self, request: &str) -> Option<bool> {
         let config = ureq::Agent::config_builder().proxy(None).timeout_global(Some(TIMEOUT));
         let answer = ureq::Agent::from(config.build())
@@ -58,7 +58,7 @@ impl Address {
     }
 }
 
-/// Sees that a server runs, on `port` if one is given, and says on which port it does.
+/// Starts a server unless one runs, on `port` if one is given, and returns its port.
 pub(super) fn ensure(home: &Home, port: Option<u16>) -> Result<u16> {
     let (start, own) = (Instant::now(), Build::own()?);
     let mut launches = 0;
@@ -67,20 +67,20 @@ pub(super) fn ensure(home: &Home, port: Option<u16>) -> Result<u16> {
             launches += 1;
             launch(home, lock, port, own.clone())?;
         }
-        if let Ok(Some(address)) = Address::load(&home.forum_server()) {
-            let is_elsewhere = port.is_some_and(|port| port != address.port);
-            let is_older = own.supersedes(&address.build, home);
-            let stays = !(is_elsewhere || is_older) || address.ask("leave") == Some(false);
+        if let Ok(Some(info)) = ServerInfo::load(&home.forum_server()) {
+            let is_elsewhere = port.is_some_and(|port| port != info.port);
+            let is_older = own.supersedes(&info.build, home);
+            let stays = !(is_elsewhere || is_older) || info.ask("leave") == Some(false);
             ensure!(
                 !(stays && is_elsewhere),
-                refusal!("the forum is in use on port {}", address.port)
+                refusal!("the forum is in use on port {}", info.port)
                     .hint("leave out --port, or run `vx forum stop` first")
             );
-            if stays && address.ask("stay") == Some(true) {
-                return Ok(address.port);
+            if stays && info.ask("stay") == Some(true) {
+                return Ok(info.port);
             }
         }
-        thread::sleep(RETRY);
+        thread::sleep(RETRY_INTERVAL);
     }
     bail!(
         refusal!("the forum's server does not answer")
@@ -90,7 +90,7 @@ pub(super) fn ensure(home: &Home, port: Option<u16>) -> Result<u16> {
 }
 
 fn launch(home: &Home, lock: Lock, port: Option<u16>, build: Build) -> Result<()> {
-    // The id of a server that was killed may be another process's by now.
+    // Clear the pid of a killed server, which may be another process's by now.
     fs::write(home.forum_server_lock(), "")?;
     let bind = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
     let socket = if let Some(port) = port {
@@ -104,8 +104,8 @@ fn launch(home: &Home, lock: Lock, port: Option<u16>, build: Build) -> Result<()
     };
     let port = socket.local_addr()?.port();
     atomic::write(&home.forum_last_port(), format!("{port}\n").as_bytes())?;
-    let address = Address { port, token: Secret::random(), build, unknown: Unknown::new() };
-    atomic::write_with_mode(&home.forum_server(), &address.to_bytes()?, Some(0o600))?;
+    let info = ServerInfo { port, token: Secret::random(), build, unknown: Unknown::new() };
+    atomic::write_with_mode(&home.forum_server(), &info.to_bytes()?, Some(0o600))?;
     lock.hand_over(|lock| {
         let mut command = daemon::service(&home.forum_server_log())?;
         command.args(["forum", "serve"]).env(variable::HOME, home.path());
@@ -123,18 +123,18 @@ pub fn stop(home: &Home) -> Result<Option<u32>> {
             processes::signal(pid, Signal::SIGKILL);
             stopped = Some(pid);
         }
-        thread::sleep(RETRY);
+        thread::sleep(RETRY_INTERVAL);
     }
     if path.exists()
-        && let Some(_vacancy) = Lock::try_existing(&path)?
+        && let Some(_lock) = Lock::try_existing(&path)?
     {
-        clear_post(home)?;
+        remove_server_files(home)?;
     }
     Ok(stopped)
 }
 
 /// Call it with the server's lock held.
-fn clear_post(home: &Home) -> Result<()> {
+fn remove_server_files(home: &Home) -> Result<()> {
     let files = [home.forum_server(), home.forum_listener_lock(), home.forum_server_lock()];
     files.iter().try_for_each(|path| atomic::remove(path))
 }

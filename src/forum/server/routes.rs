@@ -18,18 +18,18 @@ use axum::{Json, Router};
 use include_dir::{Dir, include_dir};
 use maud::html;
 
-use super::guard::{Agent, Denial, Page, Panel, STRANGER, Visit};
+use super::auth::{Agent, HttpError, Page, Panel, ReviewRequest, UNKNOWN_ADDRESS};
 use super::run::Server;
 use super::tab;
 use crate::forum::attachment::{self, Attachment};
 use crate::forum::whiteboard::Board;
-use crate::forum::{artifact, pack, pages};
+use crate::forum::{pack, pages, reviewed_page};
 use crate::store::Home;
 use crate::store::input::{self, Limit};
 
 static WEB: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/forum/web");
 
-type Answer = Result<Response, Denial>;
+type HandlerResult = Result<Response, HttpError>;
 
 pub fn all(server: Arc<Server>) -> Router {
     Router::new()
@@ -44,15 +44,15 @@ pub fn all(server: Arc<Server>) -> Router {
         .route("/a/{session}/{secret}/{*path}", get(page_file))
         .route("/agent/stay", post(stay))
         .route("/agent/leave", post(leave))
-        .fallback(async || Denial::forbidden(STRANGER))
-        .layer(map_response(keep_private))
+        .fallback(async || HttpError::forbidden(UNKNOWN_ADDRESS))
+        .layer(map_response(add_privacy_headers))
         .with_state(server)
 }
 
-async fn keep_private(mut response: Response) -> Response {
+async fn add_privacy_headers(mut response: Response) -> Response {
     let headers = [
         (CACHE_CONTROL, "no-store"),
-        // Else the page would find the secret in `document.referrer`.
+        // Or the page would find the secret in `document.referrer`.
         (REFERRER_POLICY, "no-referrer"),
         (X_CONTENT_TYPE_OPTIONS, "nosniff"),
     ];
@@ -63,11 +63,11 @@ async fn keep_private(mut response: Response) -> Response {
 }
 
 /// Runs work on files away from the one thread that serves every socket.
-async fn blocking(work: impl FnOnce() -> Answer + Send + 'static) -> Answer {
+async fn blocking(work: impl FnOnce() -> HandlerResult + Send + 'static) -> HandlerResult {
     tokio::task::spawn_blocking(work).await.map_err(anyhow::Error::from)?
 }
 
-async fn panel(Panel(Visit { review, session, origin, .. }): Panel) -> Answer {
+async fn panel(Panel(ReviewRequest { review, session, origin, .. }): Panel) -> HandlerResult {
     let (own, page) = (&session.secret, &session.page_key);
     // Scripts only from its own address: the page's files are on this origin too.
     let policy = format!(
@@ -76,60 +76,61 @@ async fn panel(Panel(Visit { review, session, origin, .. }): Panel) -> Answer {
          base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
         id = review.id
     );
-    Ok(([(CONTENT_SECURITY_POLICY, policy)], built_in(&review.home, "panel/index.html")?)
+    Ok(([(CONTENT_SECURITY_POLICY, policy)], asset(&review.home, "panel/index.html")?)
         .into_response())
 }
 
-async fn panel_asset(Panel(visit): Panel) -> Answer {
-    blocking(move || built_in(&visit.review.home, visit.parameter("path"))).await
+async fn panel_asset(Panel(request): Panel) -> HandlerResult {
+    blocking(move || asset(&request.review.home, request.parameter("path"))).await
 }
 
-/// A file of the binary's own, or of the whiteboard pack.
-fn built_in(home: &Home, path: &str) -> Answer {
+/// A file that is embedded in the binary, or one of the whiteboard pack.
+fn asset(home: &Home, path: &str) -> HandlerResult {
     if let Some(path) = path.strip_prefix("pack/") {
-        let file = artifact::resolve(&pack::folder(home).join("whiteboard.js"), path.as_ref());
-        return from_disk(&file.map_err(|why| Denial::forbidden(&why))?);
+        let file = reviewed_page::resolve(&pack::folder(home).join("whiteboard.js"), path.as_ref());
+        return from_disk(&file.map_err(|why| HttpError::forbidden(&why))?);
     }
-    let file = WEB.get_file(path).ok_or_else(Denial::not_found)?;
-    Ok(typed(file.path(), file.contents().into()))
+    let file = WEB.get_file(path).ok_or_else(HttpError::not_found)?;
+    Ok(with_content_type(file.path(), file.contents().into()))
 }
 
-fn from_disk(path: &Path) -> Answer {
+fn from_disk(path: &Path) -> HandlerResult {
     let bytes = path.is_file().then(|| input::bytes(path)).transpose()?.flatten();
-    Ok(typed(path, bytes.ok_or_else(Denial::not_found)?.into()))
+    Ok(with_content_type(path, bytes.ok_or_else(HttpError::not_found)?.into()))
 }
 
-fn typed(path: &Path, bytes: Bytes) -> Response {
+fn with_content_type(path: &Path, bytes: Bytes) -> Response {
     let guess = mime_guess::from_path(path).first_or_octet_stream();
     let charset = if guess.type_() == "text" { "; charset=utf-8" } else { "" };
     ([(CONTENT_TYPE, format!("{guess}{charset}"))], bytes).into_response()
 }
 
-async fn page_file(State(server): State<Arc<Server>>, Page(visit): Page) -> Response {
-    let base = format!("{}/a/{}/{}/", visit.origin, visit.review.id, visit.session.page_key);
+async fn page_file(State(server): State<Arc<Server>>, Page(request): Page) -> Response {
+    let base = format!("{}/a/{}/{}/", request.origin, request.review.id, request.session.page_key);
     // The sandbox is in the header too, so that it holds where the page is opened by itself.
     let policy = format!(
         "sandbox allow-scripts allow-forms; default-src {base} 'unsafe-inline' 'unsafe-eval' data: blob:; \
          form-action 'none'; frame-ancestors {} {base}",
-        visit.origin
+        request.origin
     );
     let file = blocking(move || {
-        let (Visit { review, session, .. }, asked) = (&visit, visit.parameter("path"));
+        let (ReviewRequest { review, session, .. }, asked) = (&request, request.parameter("path"));
         if let Some(path) = asked.strip_prefix(".vx/") {
-            return built_in(&review.home, path);
+            return asset(&review.home, path);
         }
-        let file = artifact::resolve(&session.file, asked.as_ref());
-        let file = file.map_err(|why| Denial::forbidden(&why))?;
+        let file = reviewed_page::resolve(&session.file, asked.as_ref());
+        let file = file.map_err(|why| HttpError::forbidden(&why))?;
         server.with_assets(review, |assets| assets.insert(file.clone()));
-        if !artifact::is_page(&file) {
+        if !reviewed_page::is_page(&file) {
             return from_disk(&file);
         }
-        let page = artifact::page(&file).unwrap_or_else(|error| {
+        let page = reviewed_page::html(&file).unwrap_or_else(|error| {
             let notice =
                 html! { main { h1 { "This page cannot be shown" } p { (format!("{error:#}")) } } };
             pages::document("No page", None, &notice)
         });
-        Ok(Html(artifact::with_script(&page, &format!("{base}.vx/frame/boot.js"))).into_response())
+        Ok(Html(reviewed_page::with_script(&page, &format!("{base}.vx/frame/boot.js")))
+            .into_response())
     });
     let headers = [(CONTENT_SECURITY_POLICY, policy), (ACCESS_CONTROL_ALLOW_ORIGIN, "null".into())];
     (headers, file.await).into_response()
@@ -137,11 +138,11 @@ async fn page_file(State(server): State<Arc<Server>>, Page(visit): Page) -> Resp
 
 async fn socket(
     State(server): State<Arc<Server>>,
-    Panel(visit): Panel,
+    Panel(request): Panel,
     upgrade: WebSocketUpgrade,
 ) -> Response {
     let upgrade = upgrade.read_buffer_size(16 << 10).max_message_size(size(Limit::FILE));
-    upgrade.on_upgrade(|socket| tab::attend(server, visit.review, socket))
+    upgrade.on_upgrade(|socket| tab::handle_socket(server, request.review, socket))
 }
 
 fn size(limit: Limit) -> usize {
@@ -149,64 +150,66 @@ fn size(limit: Limit) -> usize {
 }
 
 /// Reads a request's body, but gives up as soon as it passes the limit.
-async fn receive(body: Body, what: &str, limit: Limit) -> Result<Bytes, Denial> {
+async fn receive(body: Body, what: &str, limit: Limit) -> Result<Bytes, HttpError> {
     axum::body::to_bytes(body, size(limit)).await.map_err(|error| {
         let why = limit.check(what, usize::MAX).err().unwrap_or_else(|| error.into());
-        Denial(StatusCode::PAYLOAD_TOO_LARGE, why.to_string())
+        HttpError(StatusCode::PAYLOAD_TOO_LARGE, why.to_string())
     })
 }
 
-async fn upload(Panel(visit): Panel, body: Body) -> Answer {
+async fn upload(Panel(request): Panel, body: Body) -> HandlerResult {
     let bytes = receive(body, "the image", Limit::IMAGE).await?;
-    blocking(move || Ok(Json(attachment::store_image(&visit.review.dir, &bytes)?).into_response()))
-        .await
+    blocking(
+        move || Ok(Json(attachment::store_image(&request.review.dir, &bytes)?).into_response()),
+    )
+    .await
 }
 
-async fn download(Panel(visit): Panel) -> Answer {
-    let found = Attachment::named(&visit.review.dir, visit.parameter("name").as_ref());
-    blocking(move || from_disk(&found.map_err(|_| Denial::not_found())?.path)).await
+async fn download(Panel(request): Panel) -> HandlerResult {
+    let found = Attachment::named(&request.review.dir, request.parameter("name").as_ref());
+    blocking(move || from_disk(&found.map_err(|_| HttpError::not_found())?.path)).await
 }
 
 async fn on_board<T: IntoResponse>(
-    visit: Visit,
+    request: ReviewRequest,
     work: impl FnOnce(Board) -> anyhow::Result<T> + Send + 'static,
-) -> Answer {
+) -> HandlerResult {
     blocking(move || {
-        let id = visit.parameter("board").parse()?;
-        Ok(work(Board { dir: &visit.review.dir, id })?.into_response())
+        let id = request.parameter("board").parse()?;
+        Ok(work(Board { dir: &request.review.dir, id })?.into_response())
     })
     .await
 }
 
-async fn scene(Panel(visit): Panel) -> Answer {
-    on_board(visit, |board| Ok(board.scene()?.unwrap_or_else(|| b"null".into()))).await
+async fn scene(Panel(request): Panel) -> HandlerResult {
+    on_board(request, |board| Ok(board.scene()?.unwrap_or_else(|| b"null".into()))).await
 }
 
-async fn save_scene(Panel(visit): Panel, body: Body) -> Answer {
+async fn save_scene(Panel(request): Panel, body: Body) -> HandlerResult {
     let bytes = receive(body, "the scene", Limit::FILE).await?;
-    on_board(visit, move |board| board.save_scene(&bytes)).await
+    on_board(request, move |board| board.save_scene(&bytes)).await
 }
 
-async fn save_preview(Panel(visit): Panel, body: Body) -> Answer {
+async fn save_preview(Panel(request): Panel, body: Body) -> HandlerResult {
     let bytes = receive(body, "the preview", Limit::IMAGE).await?;
-    on_board(visit, move |board| board.save_preview(&bytes)).await
+    on_board(request, move |board| board.save_preview(&bytes)).await
 }
 
-async fn copy_board(Panel(visit): Panel) -> Answer {
-    on_board(visit, |board| board.copy().map(Json)).await
+async fn copy_board(Panel(request): Panel) -> HandlerResult {
+    on_board(request, |board| board.copy().map(Json)).await
 }
 
-/// A command is about to open a tab.
+/// Resets the idle timer, since a command is about to open a tab.
 async fn stay(State(server): State<Arc<Server>>, _: Agent) -> StatusCode {
     server.clients().last_seen = Instant::now();
     StatusCode::NO_CONTENT
 }
 
-/// A command wants another build or another port.
+/// Shuts down unless a tab is open, since a command wants another build or port.
 async fn leave(State(server): State<Arc<Server>>, _: Agent) -> StatusCode {
     if server.clients().tabs > 0 {
         return StatusCode::CONFLICT;
     }
-    server.dismissal.notify_one();
+    server.shutdown.notify_one();
     StatusCode::NO_CONTENT
 }

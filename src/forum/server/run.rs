@@ -14,24 +14,24 @@ use axum::serve::ListenerExt;
 use jiff::ZonedDateTime;
 use tokio::sync::Notify;
 
-use super::{Address, clear_post, routes};
+use super::{ServerInfo, remove_server_files, routes};
 use crate::forum::ids::SessionId;
 use crate::forum::review::Review;
 use crate::progress::Progress;
 use crate::store::{Document, Home, Lock};
 
 /// How long the server stays with no tab open.
-const IDLE: Duration = Duration::from_mins(30);
-const ROUND: Duration = Duration::from_secs(5);
+const IDLE_TIMEOUT: Duration = Duration::from_mins(30);
+const IDLE_CHECK_INTERVAL: Duration = Duration::from_secs(5);
 
 /// What all requests share.
 pub struct Server {
     pub home: Home,
-    pub(super) address: Address,
+    pub(super) info: ServerInfo,
     clients: Mutex<Clients>,
     /// The files that each review's page has asked for.
     assets: Mutex<HashMap<SessionId, BTreeSet<PathBuf>>>,
-    pub dismissal: Notify,
+    pub shutdown: Notify,
 }
 
 /// Who uses the server.
@@ -41,7 +41,7 @@ pub struct Clients {
 }
 
 /// Serves on the socket that came as stdout, under the lock that came as stdin, until idle.
-pub fn run(home: Home, journal: &dyn Progress) -> Result<()> {
+pub fn run(home: Home, progress: &dyn Progress) -> Result<()> {
     let socket = TcpListener::from(io::stdout().as_fd().try_clone_to_owned()?);
     socket.local_addr().context("`vx forum FILE` starts the server; it cannot be run by hand")?;
     socket.set_nonblocking(true)?;
@@ -49,15 +49,15 @@ pub fn run(home: Home, journal: &dyn Progress) -> Result<()> {
     let mut locks = [Lock::inherit()?, Lock::acquire(&home.forum_listener_lock())?];
     locks.iter_mut().try_for_each(Lock::write_pid)?;
     let server = Arc::new(Server {
-        address: Address::load(&home.forum_server())?.context("the server has no address")?,
+        info: ServerInfo::load(&home.forum_server())?.context("the server has no address")?,
         home,
         clients: Mutex::new(Clients { tabs: 0, last_seen: Instant::now() }),
         assets: Mutex::default(),
-        dismissal: Notify::new(),
+        shutdown: Notify::new(),
     });
-    journal.step(&format!("serving on 127.0.0.1:{}", server.address.port));
+    progress.step(&format!("serving on 127.0.0.1:{}", server.info.port));
     for (review, _) in Review::all(&server.home)?.iter().filter(|(_, it)| !it.outbox.is_empty()) {
-        // The failure is in the listener's log, and the review's next tab tries again.
+        // The failure is in `listener.log`, and the review's next tab tries again.
         let _ = server.forward(review);
     }
 
@@ -67,14 +67,14 @@ pub fn run(home: Home, journal: &dyn Progress) -> Result<()> {
         let socket = socket.tap_io(|stream| drop(stream.set_nodelay(true)));
         tokio::select! {
             ended = axum::serve(socket, routes::all(server.clone())) => ended.map(|()| "closed"),
-            () = server.dismissal.notified() => Ok("asked to make way"),
+            () = server.shutdown.notified() => Ok("replaced by another server"),
             () = server.until_idle() => Ok("idle"),
         }
     })?;
     runtime.shutdown_background();
-    journal.step(&format!("leaving: {why}"));
-    // With the home deleted under it, these files may be another server's.
-    if server.holds_post() { clear_post(&server.home) } else { Ok(()) }
+    progress.step(&format!("leaving: {why}"));
+    // If the home was deleted meanwhile, these files may be another server's.
+    if server.holds_lock() { remove_server_files(&server.home) } else { Ok(()) }
 }
 
 impl Server {
@@ -91,17 +91,17 @@ impl Server {
         work(assets.entry(review.id.clone()).or_default())
     }
 
-    fn holds_post(&self) -> bool {
+    fn holds_lock(&self) -> bool {
         Lock::holder(&self.home.forum_server_lock()) == Some(std::process::id())
     }
 
     async fn until_idle(&self) {
-        while self.holds_post() && !self.clients().is_idle() {
-            tokio::time::sleep(ROUND).await;
+        while self.holds_lock() && !self.clients().is_idle() {
+            tokio::time::sleep(IDLE_CHECK_INTERVAL).await;
         }
     }
 
-    /// Does the listener's work for a review, and keeps its log.
+    /// Forwards a review's outbox, and logs the outcome in `listener.log`.
     pub fn forward(&self, review: &Review) -> Result<()> {
         let outcome = review.forward();
         let what = match &outcome {
@@ -118,6 +118,6 @@ impl Server {
 
 impl Clients {
     fn is_idle(&self) -> bool {
-        self.tabs == 0 && self.last_seen.elapsed() > IDLE
+        self.tabs == 0 && self.last_seen.elapsed() > IDLE_TIMEOUT
     }
 }

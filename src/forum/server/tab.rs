@@ -1,6 +1,6 @@
-//! One open tab: a thread that makes its edits, and tells it whatever has changed.
+//! One open tab: a thread that applies its edits, and sends it whatever has changed.
 //!
-//! Edits and news pass through that one thread in order. So the state that comes with an edit's
+//! Edits and updates pass through that one thread in order. So the state that comes with an edit's
 //! receipt always holds that edit.
 
 use std::sync::{Arc, mpsc};
@@ -16,33 +16,33 @@ use super::view::View;
 use crate::forum::review::Review;
 use crate::os::watch::Watch;
 
-/// For what no file event tells: that a commander has died, or a soldier has spoken.
+/// For changes that raise no file event, such as a commander's death or a soldier's output.
 const POLL_INTERVAL: Duration = Duration::from_secs(2);
 
-/// The least time between two looks that no edit asked for, should a watched folder be busy.
-const BREATH: Duration = Duration::from_millis(40);
+/// Limits how often the state is read while a watched folder is busy. An edit is not delayed.
+const MIN_UPDATE_INTERVAL: Duration = Duration::from_millis(40);
 
-pub async fn attend(server: Arc<Server>, review: Review, mut socket: WebSocket) {
-    let (edits, edits_to_make) = mpsc::channel();
-    let (news, mut news_to_send) = channel(1);
+pub async fn handle_socket(server: Arc<Server>, review: Review, mut socket: WebSocket) {
+    let (edits, edits_to_apply) = mpsc::channel();
+    let (updates, mut updates_to_send) = channel(1);
     let watch = Watch::new();
     let nudge = watch.nudger();
     server.clients().tabs += 1;
-    let tab = Tab { server: server.clone(), review, edits: edits_to_make, news };
+    let tab = Tab { server: server.clone(), review, edits: edits_to_apply, updates };
     thread::spawn(move || tab.serve(watch));
     loop {
-        let goes_on = tokio::select! {
-            heard = socket.recv() => match heard {
+        let is_open = tokio::select! {
+            received = socket.recv() => match received {
                 Some(Ok(Message::Text(batch))) => edits.send(batch.to_string()).map(|()| nudge.send()).is_ok(),
                 Some(Ok(Message::Close(_)) | Err(_)) | None => false,
                 Some(Ok(_)) => true,
             },
-            news = news_to_send.recv() => match news {
-                Some(news) => socket.send(Message::text(news)).await.is_ok(),
+            update = updates_to_send.recv() => match update {
+                Some(update) => socket.send(Message::text(update)).await.is_ok(),
                 None => false,
             },
         };
-        if !goes_on {
+        if !is_open {
             break;
         }
     }
@@ -58,7 +58,7 @@ struct Tab {
     review: Review,
     /// Each is a JSON list of edits.
     edits: mpsc::Receiver<String>,
-    news: Sender<String>,
+    updates: Sender<String>,
 }
 
 impl Tab {
@@ -66,15 +66,16 @@ impl Tab {
         let mut view = View::new(&self.server, &self.review);
         let mut next = None;
         loop {
-            let mut news = next.map_or_else(|| json!({}), |batch: String| self.make(&batch));
+            let mut update =
+                next.map_or_else(|| json!({}), |batch: String| self.apply_edits(&batch));
             let changes = view.changes(&mut watch);
             if !changes.is_empty() {
-                news["state"] = changes.into();
+                update["state"] = changes.into();
             }
-            if news != json!({}) && self.news.blocking_send(news.to_string()).is_err() {
+            if update != json!({}) && self.updates.blocking_send(update.to_string()).is_err() {
                 return;
             }
-            next = match self.edits.recv_timeout(BREATH) {
+            next = match self.edits.recv_timeout(MIN_UPDATE_INTERVAL) {
                 Ok(batch) => Some(batch),
                 Err(mpsc::RecvTimeoutError::Disconnected) => return,
                 Err(mpsc::RecvTimeoutError::Timeout) => {
@@ -85,8 +86,8 @@ impl Tab {
         }
     }
 
-    /// Makes a batch of edits. Unless it is `saved`, the panel keeps it and tries again.
-    fn make(&self, batch: &str) -> Value {
+    /// Applies a batch of edits. Unless it is `saved`, the panel keeps it and tries again.
+    fn apply_edits(&self, batch: &str) -> Value {
         let read = |edit| serde_json::from_value(edit).map_err(anyhow::Error::from);
         let batch: Vec<Value> = serde_json::from_str(batch).unwrap_or_default();
         let (mut edits, mut refused) = (Vec::new(), Vec::new());

@@ -21,7 +21,7 @@ use crate::project::Project;
 use crate::store::{ProjectKey, atomic};
 
 /// How often the muster is drawn when no record has changed, for what soldiers do in their camps.
-const MUSTER_ROUND: Duration = Duration::from_secs(10);
+const MUSTER_INTERVAL: Duration = Duration::from_secs(10);
 
 /// A file's time and size, if it exists.
 type Stamp = Option<(SystemTime, u64)>;
@@ -34,43 +34,43 @@ fn stamp(path: &Path) -> Stamp {
 pub struct View<'a> {
     server: &'a Server,
     review: &'a Review,
-    /// What the tab has been told.
-    told: Map<String, Value>,
-    /// The transcript whose entries are among that.
+    /// The state that the tab already has.
+    sent_state: Map<String, Value>,
+    /// The version of the transcript that was last sent.
     transcript: Option<Stamp>,
     assets: HashMap<PathBuf, Stamp>,
     /// Goes up whenever the frame must reload.
     revision: u64,
-    looked_at: SystemTime,
-    mustered: Option<(Instant, [Stamp; 2])>,
+    checked_at: SystemTime,
+    muster_written: Option<(Instant, [Stamp; 2])>,
 }
 
 impl<'a> View<'a> {
     pub fn new(server: &'a Server, review: &'a Review) -> Self {
-        let (told, assets, looked_at) = (Map::new(), HashMap::new(), SystemTime::now());
+        let (sent_state, assets, checked_at) = (Map::new(), HashMap::new(), SystemTime::now());
         Self {
             server,
             review,
-            told,
+            sent_state,
             transcript: None,
             assets,
             revision: 0,
-            looked_at,
-            mustered: None,
+            checked_at,
+            muster_written: None,
         }
     }
 
     /// The fields of the state that the tab does not have yet.
     pub fn changes(&mut self, watch: &mut Watch) -> Map<String, Value> {
         let state =
-            self.look(watch).unwrap_or_else(|error| json!({ "fault": format!("{error:#}") }));
+            self.read_state(watch).unwrap_or_else(|error| json!({ "fault": format!("{error:#}") }));
         let Value::Object(mut state) = state else { unreachable!("both are objects") };
-        state.retain(|field, value| self.told.get(field) != Some(value));
-        self.told.extend(state.clone());
+        state.retain(|field, value| self.sent_state.get(field) != Some(value));
+        self.sent_state.extend(state.clone());
         state
     }
 
-    fn look(&mut self, watch: &mut Watch) -> Result<Value> {
+    fn read_state(&mut self, watch: &mut Watch) -> Result<Value> {
         let Self { server, review, .. } = *self;
         watch.add(review.dir.path());
         let mut session = review.session()?;
@@ -87,9 +87,9 @@ impl<'a> View<'a> {
         if let Some(project) =
             session.project.as_ref().filter(|_| session.subject == Subject::Muster)
         {
-            fault = fault.or(self.muster(project, &session.file, watch).err());
+            fault = fault.or(self.refresh_muster(project, &session.file, watch).err());
         }
-        self.follow_assets(&session, watch);
+        self.watch_assets(&session, watch);
 
         let name = session.file.file_name().unwrap_or_default().as_encoded_bytes();
         let page = percent_encode(name, NON_ALPHANUMERIC);
@@ -111,14 +111,14 @@ impl<'a> View<'a> {
         });
         let transcript = Some(stamp(&review.dir.transcript()));
         if transcript != self.transcript {
-            state["entries"] = review.transcript()?.entries.iter().map(shown).collect();
+            state["entries"] = review.transcript()?.entries.iter().map(entry_json).collect();
             self.transcript = transcript;
         }
         Ok(state)
     }
 
     /// Draws the muster again if it may have changed.
-    fn muster(&mut self, key: &ProjectKey, file: &Path, watch: &mut Watch) -> Result<()> {
+    fn refresh_muster(&mut self, key: &ProjectKey, file: &Path, watch: &mut Watch) -> Result<()> {
         let store = self.review.home.project(key);
         let folders = [store.tasks(), store.pending_decisions()];
         for folder in &folders {
@@ -126,32 +126,35 @@ impl<'a> View<'a> {
             watch.add(folder);
         }
         let stamps = folders.map(|folder| stamp(&folder));
-        if self.mustered.is_none_or(|(at, then)| then != stamps || at.elapsed() > MUSTER_ROUND) {
+        if self
+            .muster_written
+            .is_none_or(|(at, then)| then != stamps || at.elapsed() > MUSTER_INTERVAL)
+        {
             muster::write_to(&Project::open(&self.review.home, key)?, file)?;
-            self.mustered = Some((Instant::now(), stamps));
+            self.muster_written = Some((Instant::now(), stamps));
         }
         Ok(())
     }
 
     /// Raises the revision if the page has changed, or a file that it has asked for.
-    fn follow_assets(&mut self, session: &Session, watch: &mut Watch) {
+    fn watch_assets(&mut self, session: &Session, watch: &mut Watch) {
         let mut files = self.server.with_assets(self.review, |assets| assets.clone());
         files.insert(session.file.clone());
         let folders: BTreeSet<_> = files.iter().filter_map(|file| file.parent()).collect();
         folders.into_iter().filter(|folder| folder.is_dir()).for_each(|folder| watch.add(folder));
-        let since = std::mem::replace(&mut self.looked_at, SystemTime::now());
+        let since = std::mem::replace(&mut self.checked_at, SystemTime::now());
         let mut changed = false;
         for file in files {
             let now = stamp(&file);
             // One that is new to us may have changed since it was served.
-            let is_fresh = now.is_some_and(|(time, _)| time > since && time < self.looked_at);
+            let is_fresh = now.is_some_and(|(time, _)| time > since && time < self.checked_at);
             changed |= self.assets.insert(file, now).map_or(is_fresh, |before| before != now);
         }
         self.revision += u64::from(changed);
     }
 }
 
-fn shown(entry: &Entry) -> Value {
+fn entry_json(entry: &Entry) -> Value {
     match entry {
         Entry::Sent { at, item, .. } => json!({ "at": at, "item": item }),
         Entry::Reply { at, markdown, .. } => {

@@ -39,7 +39,7 @@ impl Inbox {
             return ui.print("No feedback is unread.");
         }
         let uids: Vec<_> =
-            batch.items.iter().map(|shown| shown.letter.item.uid.to_string()).collect();
+            batch.items.iter().map(|entry| entry.sent.item.uid.to_string()).collect();
         let next = format!(
             "act on it, answer with `vx forum reply`, then `vx forum inbox --ack {}`",
             uids.join(" ")
@@ -79,8 +79,8 @@ impl Poll {
                 Project::try_discover(home, &current_folder()?)?.map(|project| project.key),
             ),
         };
-        let catch = poll::poll(home, &scope, self.timeout)?;
-        let (status, batch) = (catch.status, &catch.batch);
+        let outcome = poll::poll(home, &scope, self.timeout)?;
+        let (status, batch) = (outcome.status, &outcome.batch);
         ui.warn_of_each(&batch.damaged);
         if self.json {
             ui.json(
@@ -99,7 +99,7 @@ impl Poll {
                     + field("next_step", next),
             )?;
         }
-        catch.confirm()?;
+        outcome.confirm()?;
         Ok(if status == Status::Timeout { Exit::TimedOut } else { Exit::Done })
     }
 }
@@ -124,8 +124,8 @@ fn items(batch: &Batch) -> Result<Text> {
         "redelivered",
     ];
     let mut text = Text::default();
-    for shown in &batch.items {
-        let fields = serde_json::to_value(shown)?;
+    for entry in &batch.items {
+        let fields = serde_json::to_value(entry)?;
         for key in PLAIN.iter().chain(OTHERS) {
             match &fields[key] {
                 Value::Null => {}

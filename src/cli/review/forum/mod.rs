@@ -10,7 +10,7 @@ use super::opening::Opening;
 use crate::cli::Exit;
 use crate::cli::arguments::{self, Format};
 use crate::cli::help::examples;
-use crate::forum::{Invitation, Review, Subject, pack, server};
+use crate::forum::{OpenRequest, Review, Subject, pack, server};
 use crate::project::{Project, current_folder};
 use crate::store::Home;
 use crate::task::refuse_soldier;
@@ -101,14 +101,14 @@ impl Args {
             (here, _) => here,
         };
         let Self { reopen, port, .. } = self;
-        let invitation = Invitation {
+        let request = OpenRequest {
             file: &file,
             subject: Subject::Page,
             project: project.as_ref(),
             reopen,
             port,
         };
-        self.opening.page(ui, &home, invitation)
+        self.opening.page(ui, &home, request)
     }
 }
 

@@ -3,16 +3,16 @@
 use maud::{Markup, html};
 use serde_json::{Value, json};
 
-use super::{Troop, section};
+use super::{Muster, section};
 use crate::excerpt;
 use crate::forum::pages::{age, badge, target, tone};
 use crate::store::short_hash;
 use crate::task::pending_decisions::PendingDecision;
 use crate::task::{Decision, DecisionKind, Kind, Status, Task};
 
-impl Troop {
+impl Muster {
     /// The tasks that wait for somebody, with questions first and work to land next.
-    pub(super) fn needy(&self) -> Vec<&Task> {
+    pub(super) fn needing_attention(&self) -> Vec<&Task> {
         let waits = |task: &&Task| task.status() <= Status::Done;
         let mut tasks: Vec<_> = self.all().filter(waits).collect();
         tasks.sort_by_key(|task| (task.status() != Status::Blocked, task.status() != Status::Done));
@@ -21,12 +21,10 @@ impl Troop {
 
     pub(super) fn attention(&self) -> Markup {
         let (asking, others): (Vec<_>, Vec<_>) =
-            self.needy().into_iter().partition(|task| task.status() == Status::Blocked);
+            self.needing_attention().into_iter().partition(|task| task.status() == Status::Blocked);
         let card = |task| self.card(task);
-        let cards = asking
-            .into_iter()
-            .map(card)
-            .chain(self.pending_decisions.iter().map(pending_decisions));
+        let cards =
+            asking.into_iter().map(card).chain(self.pending_decisions.iter().map(decision_card));
         section("attention", "Needs you", cards.chain(others.into_iter().map(card)))
     }
 
@@ -93,14 +91,14 @@ fn answers(task: &Task, decision: &Decision) -> Markup {
         @if decision.kind == DecisionKind::Permission {
             (answer("Allow", "allow")) (answer("Deny", "deny"))
         } @else if decision.options.is_empty() {
-            (own_words(task.name.as_str(), &about))
+            (answer_form(task.name.as_str(), &about))
         } @else {
             @for option in &decision.options { (answer(option, option)) }
         }
     }
 }
 
-fn pending_decisions(decision: &PendingDecision) -> Markup {
+fn decision_card(decision: &PendingDecision) -> Markup {
     let PendingDecision { id, options, recommend, .. } = decision;
     let question = excerpt::start(&decision.text, 200);
     html! {
@@ -112,7 +110,7 @@ fn pending_decisions(decision: &PendingDecision) -> Markup {
                     @let about = json!({ "decision": id, "action": "settle", "answer": excerpt::start(option, 500) });
                     (button(option, &format!("I decide: {option}"), &about))
                 }
-                @if options.is_empty() { (own_words(&question, &json!({ "decision": id, "action": "settle" }))) }
+                @if options.is_empty() { (answer_form(&question, &json!({ "decision": id, "action": "settle" }))) }
                 @if let Some(option) = recommend { span.faint { "Recommended: " (option) } }
             }
         }
@@ -123,8 +121,8 @@ fn button(label: &str, prompt: &str, about: &Value) -> Markup {
     html! { button data-forum-prompt=(prompt) data-forum-target=(about) { (label) } }
 }
 
-fn own_words(label: &str, about: &Value) -> Markup {
-    // With an id for each question, the page remembers no answer into the next.
+fn answer_form(label: &str, about: &Value) -> Markup {
+    // An id for each question, or a reload would restore one answer into the next question.
     html! {
         form id={ "answer-" (short_hash(about.to_string())) } aria-label=(label) data-forum-target=(about) {
             input name="answer" aria-label="Answer" placeholder="Your answer" required;

@@ -8,71 +8,75 @@ use std::path::{Path, PathBuf};
 use anyhow::{Error, Result};
 use maud::{Markup, html};
 
-use super::{document, place, publish};
+use super::{document, page_path, write_if_changed};
 use crate::landing::radar::{self, Radar};
 use crate::project::Project;
 use crate::task::pending_decisions::{self, PendingDecision};
 use crate::task::storage::lookup;
 use crate::task::{Records, Status, Task};
 
-/// What one look at the project has found.
-struct Troop {
-    /// Oldest first, with the struck.
+/// What the board shows, read once for each drawing.
+struct Muster {
+    /// Oldest first, struck ones included.
     tasks: Vec<(Records, Task)>,
     pending_decisions: Vec<PendingDecision>,
     radar: Radar,
-    faults: Vec<Error>,
+    errors: Vec<Error>,
 }
 
 /// Writes the project's muster, and gives its path.
 pub fn write(project: &Project) -> Result<PathBuf> {
-    let file = place(project, "muster")?;
+    let file = page_path(project, "muster")?;
     write_to(project, &file)?;
     Ok(file)
 }
 
 pub fn write_to(project: &Project, file: &Path) -> Result<()> {
-    let troop = Troop::of(project)?;
+    let muster = Muster::of(project)?;
     let body = html! {
         main {
             h1 { "Muster" }
-            (troop.tally())
-            @for fault in &troop.faults { p.callout.bad { (format!("{fault:#}")) } }
-            @if troop.tasks.is_empty() && troop.pending_decisions.is_empty() {
+            (muster.status_counts())
+            @for error in &muster.errors { p.callout.bad { (format!("{error:#}")) } }
+            @if muster.tasks.is_empty() && muster.pending_decisions.is_empty() {
                 p.card.faint { "No tasks yet. Ask your commander to send a soldier, and it shows here." }
             } @else {
-                (troop.attention()) (troop.under_way()) (troop.timeline())
-                (troop.conflicts()) (troop.reports()) (troop.usage())
+                (muster.attention()) (muster.under_way()) (muster.timeline())
+                (muster.conflicts()) (muster.reports()) (muster.usage())
             }
         }
     };
-    publish(file, &document("Muster", Some("muster"), &body))
+    write_if_changed(file, &document("Muster", Some("muster"), &body))
 }
 
-impl Troop {
+impl Muster {
     fn of(project: &Project) -> Result<Self> {
         let (tasks, pending_decisions) = (
             lookup::list_tasks(&Records::of(project), true)?,
             pending_decisions::list(&project.store)?,
         );
-        let mut faults: Vec<_> =
+        let mut errors: Vec<_> =
             tasks.damaged.into_iter().chain(pending_decisions.damaged).collect();
         let radar = radar::compare_missions(project).unwrap_or_else(|error| {
-            faults.push(error.context("cannot look for conflicts"));
+            errors.push(error.context("cannot look for conflicts"));
             Radar::default()
         });
-        Ok(Self { tasks: tasks.found, pending_decisions: pending_decisions.found, radar, faults })
+        Ok(Self { tasks: tasks.found, pending_decisions: pending_decisions.found, radar, errors })
     }
 
     fn all(&self) -> impl DoubleEndedIterator<Item = &Task> {
         self.tasks.iter().map(|(_, task)| task)
     }
 
-    fn tally(&self) -> Markup {
+    fn status_counts(&self) -> Markup {
         let count =
             |statuses: &[Status]| self.all().filter(|it| statuses.contains(&it.status())).count();
         let counts = [
-            ("warn", self.needy().len() + self.pending_decisions.len(), "waiting for you"),
+            (
+                "warn",
+                self.needing_attention().len() + self.pending_decisions.len(),
+                "waiting for you",
+            ),
             ("note", count(&[Status::Running]), "running"),
             ("", count(&[Status::Pending]), "pending"),
             ("good", count(&[Status::Landed, Status::Shipped]), "landed or shipped"),

@@ -1,11 +1,11 @@
-//! The rest of the board: what runs, what happened when, and what it came to.
+//! The rest of the board: what runs, the timeline, conflicts, reports and usage.
 
 use std::io::Read;
 
 use jiff::Timestamp;
 use maud::{Markup, html};
 
-use super::{Troop, section};
+use super::{Muster, section};
 use crate::excerpt;
 use crate::forum::markdown;
 use crate::forum::pages::{age, badge, target, tone};
@@ -13,15 +13,15 @@ use crate::store::TaskId;
 use crate::task::{Records, Status, Task, Usage};
 
 /// Of tasks that are struck, only the newest are shown.
-const MOST_STRUCK: usize = 8;
-const LONGEST_REPORT: usize = 24 << 10;
+const MAX_STRUCK: usize = 8;
+const MAX_REPORT: usize = 24 << 10;
 
-impl Troop {
+impl Muster {
     /// Oldest first.
     fn recent(&self) -> impl Iterator<Item = &Task> {
         let is_struck = |task: &&Task| task.status() == Status::Struck;
         let newest: Vec<_> =
-            self.all().rev().filter(is_struck).take(MOST_STRUCK).map(|it| it.id).collect();
+            self.all().rev().filter(is_struck).take(MAX_STRUCK).map(|it| it.id).collect();
         self.all().filter(move |task| !is_struck(task) || newest.contains(&task.id))
     }
 
@@ -89,10 +89,10 @@ impl Troop {
             let file = std::fs::File::open(task.attempt.report.as_ref().filter(|it| it.is_file())?)
                 .ok()?;
             let mut bytes = Vec::new();
-            file.take(2 * LONGEST_REPORT as u64).read_to_end(&mut bytes).ok()?;
+            file.take(2 * MAX_REPORT as u64).read_to_end(&mut bytes).ok()?;
             let text = excerpt::start(
                 String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}'),
-                LONGEST_REPORT,
+                MAX_REPORT,
             );
             let title = text.lines().next()?.trim_start_matches(['#', ' ']);
             Some(html! {

@@ -1,7 +1,7 @@
-//! Carrying what was sent from a review's outbox to the commander.
+//! Forwarding sent items from a review's outbox to the commander.
 //!
-//! An item gets its inbox file, its wake and its receipt, and only then leaves the outbox. Each step
-//! can be taken twice, so whoever comes after a crash starts again from the first.
+//! An item gets its inbox file, its wake and its transcript entry, and only then leaves the outbox.
+//! Each step is idempotent, so after a crash the next process starts again from the first.
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -15,23 +15,23 @@ use crate::task::storage::wake::ForumWake;
 impl Review {
     /// Empties the outbox, and says how many items it held.
     pub(super) fn forward(&self) -> Result<usize> {
-        self.forward_under(&self.lock()?)
+        self.forward_locked(&self.lock()?)
     }
 
-    pub(super) fn forward_under(&self, _lock: &Lock) -> Result<usize> {
+    pub(super) fn forward_locked(&self, _lock: &Lock) -> Result<usize> {
         let Some(mut session) = Session::load(&self.dir.session())? else { return Ok(0) };
-        let letters = std::mem::take(&mut session.outbox);
-        let count = letters.len();
+        let sent_items = std::mem::take(&mut session.outbox);
+        let count = sent_items.len();
         if count == 0 {
             return Ok(0);
         }
         let inbox = Inbox::of(self, session.project.as_ref());
-        letters.iter().try_for_each(|letter| inbox.deliver(letter))?;
+        sent_items.iter().try_for_each(|sent| inbox.deliver(sent))?;
         let mut transcript = self.transcript()?;
-        // One with a receipt has had its wake, and one that has been read needs none.
-        let is_news = |uid| !transcript.holds(uid) && inbox.unread(uid).exists();
+        // An item in the transcript has had its wake, and one that has been read needs none.
+        let needs_wake = |uid| !transcript.contains(uid) && inbox.unread(uid).exists();
         if let Some(path) = inbox.wake()
-            && letters.iter().any(|letter| is_news(&letter.item.uid))
+            && sent_items.iter().any(|sent| needs_wake(&sent.item.uid))
         {
             let wake = ForumWake {
                 file: session.file.clone(),
@@ -41,9 +41,9 @@ impl Review {
             };
             wake.save(&path)?;
         }
-        for letter in letters {
-            if !transcript.holds(&letter.item.uid) {
-                let (at, item) = (letter.sent_at, letter.item.into());
+        for sent in sent_items {
+            if !transcript.contains(&sent.item.uid) {
+                let (at, item) = (sent.sent_at, sent.item.into());
                 transcript.push(Entry::Sent { at, item, unknown: Unknown::new() });
             }
         }

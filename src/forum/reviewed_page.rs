@@ -27,7 +27,7 @@ pub fn is_page(path: &Path) -> bool {
 }
 
 /// The file as HTML.
-pub fn page(path: &Path) -> Result<String> {
+pub fn html(path: &Path) -> Result<String> {
     let name = path.display().to_string();
     let Some(format) = format(path).filter(|_| path.is_file() || !path.exists()) else {
         bail!(refusal!("{name} is not a page").hint("give an .html or an .md file"))
@@ -57,12 +57,12 @@ pub fn with_script(page: &str, script: &str) -> String {
     format!("{prologue}{}{rest}", html! { script src=(script) {} }.0)
 }
 
-/// The file that the page `artifact` means by `asked`: itself, or a visible file in its folder or below.
-pub fn resolve(artifact: &Path, asked: &Path) -> Result<PathBuf> {
-    let folder = artifact.parent().context("the page has no folder")?;
+/// The file that `page` asks for as `asked`: itself, or a visible file in its folder or below.
+pub fn resolve(page: &Path, asked: &Path) -> Result<PathBuf> {
+    let folder = page.parent().context("the page has no folder")?;
     let is_allowed = |path: &Path| {
         let is_visible = |part| matches!(part, Component::Normal(name) if !name.as_encoded_bytes().starts_with(b"."));
-        Some(path.as_os_str()) == artifact.file_name() || path.components().all(is_visible)
+        Some(path.as_os_str()) == page.file_name() || path.components().all(is_visible)
     };
     ensure!(is_allowed(asked), "a page may read only the visible files in its own folder");
     let named = folder.join(asked);

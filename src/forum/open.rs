@@ -1,13 +1,13 @@
-//! Opening a review, or taking one up again.
+//! Opening a review, or resuming one.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::artifact;
 use super::ids::{Secret, SessionId};
 use super::inbox::Inbox;
-use super::review::{Ending, Review, Session, Subject};
+use super::review::{EndedBy, Review, Session, Subject};
+use super::reviewed_page;
 use super::server;
 use crate::os::{shell, variable};
 use crate::project::{HarnessName, Project};
@@ -16,7 +16,7 @@ use crate::scaffold;
 use crate::store::{Document, Home, Unknown};
 use crate::task::{Commander, commander_panes};
 
-pub struct Invitation<'a> {
+pub struct OpenRequest<'a> {
     pub file: &'a Path,
     pub subject: Subject,
     /// The project whose commander is to be woken.
@@ -45,19 +45,19 @@ pub enum Status {
     Reopened,
 }
 
-impl Invitation<'_> {
+impl OpenRequest<'_> {
     pub fn open(self, home: &Home) -> Result<Opened> {
         let file = self.file.canonicalize();
         let file = file.with_context(|| format!("cannot open {}", self.file.display()))?;
-        let has_diagram = artifact::page(&file)?.contains("mermaid");
+        let has_diagram = reviewed_page::html(&file)?.contains("mermaid");
         home.make()?;
         if let Some(project) = self.project {
             project.register()?;
-            // It only serves the panel's word on who is there.
+            // Only the panel's status line depends on this, so a failure is ignored.
             let _ = commander_panes::record(project);
         }
         let review = Review::new(home, SessionId::of(&file));
-        let (session, status) = self.take_up(&review, &file)?;
+        let (session, status) = self.create_or_resume(&review, &file)?;
         let port = server::ensure(home, self.port)?;
         let is_woken = |project: &Project| {
             session.project.as_ref() == Some(&project.key) && wakes_caller(project)
@@ -72,16 +72,16 @@ impl Invitation<'_> {
         })
     }
 
-    fn take_up(&self, review: &Review, file: &Path) -> Result<(Session, Status)> {
+    fn create_or_resume(&self, review: &Review, file: &Path) -> Result<(Session, Status)> {
         let lock = review.lock()?;
-        review.forward_under(&lock)?;
+        review.forward_locked(&lock)?;
         let stored = Session::load(&review.dir.session())?;
         let status = match stored.as_ref().map(|session| session.ended) {
             None => Status::Opened,
             Some(None) => Status::Resumed,
-            Some(Some(ending)) => {
+            Some(Some(ended_by)) => {
                 ensure!(
-                    self.reopen || ending == Ending::Agent,
+                    self.reopen || ended_by == EndedBy::Agent,
                     refusal!("the general has ended the review of {}", file.display()).hint(
                         format!(
                             "if they ask for another look, run `vx forum {} --reopen`",
@@ -108,7 +108,7 @@ impl Invitation<'_> {
         });
         session.ended = None;
         session.commander = Commander::current().or(session.commander);
-        // Unread feedback ties a review to the inbox that holds it.
+        // A review with unread feedback stays with its project, whose inbox holds that feedback.
         if let Some(project) = self.project
             && Inbox::of(review, session.project.as_ref()).unread_uids()?.is_empty()
         {
