@@ -5,7 +5,7 @@ use std::fmt::Write;
 use clap::Command;
 use clap::builder::{StyledStr, Styles};
 
-use crate::ui::hanging;
+use crate::ui::wrap_indented;
 
 const NAME_WIDTH: usize = 12;
 
@@ -22,7 +22,7 @@ pub fn grouped(root: Command, groups: &[Group]) -> Command {
         let commands = root.get_subcommands().filter(|command| !command.is_hide_set());
         for command in commands.filter(|command| has(command.get_name())) {
             let about = command.get_about().map(ToString::to_string).unwrap_or_default();
-            let (name, about) = (command.get_name(), hanging(&about, NAME_WIDTH + 3));
+            let (name, about) = (command.get_name(), wrap_indented(&about, NAME_WIDTH + 3));
             let _ = writeln!(list, "  {literal}{name:<NAME_WIDTH$}{literal:#} {about}");
         }
         list.push_str("\n");

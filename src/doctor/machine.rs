@@ -1,4 +1,4 @@
-//! The programs and the room that vx needs.
+//! The programs and the disk space that vx needs.
 
 use std::collections::BTreeSet;
 use std::process::{Command, Stdio};
@@ -15,13 +15,13 @@ use crate::store::disk;
 use crate::{harness, pane};
 
 /// The first with `git merge-tree --stdin`.
-const OLDEST_GIT: [u32; 2] = [2, 39];
+const MIN_GIT_VERSION: [u32; 2] = [2, 39];
 
 pub fn git() -> Result<Vec<Finding>> {
     let version = Git::version()?;
     let numbers: Vec<u32> = version.split('.').map_while(|part| part.parse().ok()).collect();
-    let [major, minor] = OLDEST_GIT;
-    Ok(vec![if numbers[..] < OLDEST_GIT[..] {
+    let [major, minor] = MIN_GIT_VERSION;
+    Ok(vec![if numbers[..] < MIN_GIT_VERSION[..] {
         let finding = Level::Broken.says(format!("git {version} is too old"));
         finding.hint(format!("install git {major}.{minor} or later"))
     } else {
@@ -29,14 +29,14 @@ pub fn git() -> Result<Vec<Finding>> {
     }])
 }
 
-/// Which `vx` the hooks would run, found by the hooks' own words.
+/// Which `vx` the hooks would run, found by the same shell code as they use.
 pub fn binary() -> Result<Vec<Finding>> {
     let script = format!(r#"{FIND_VX} && "$vx" --version && printf %s "$vx""#);
     let mut sh = Command::new("/bin/sh");
-    let said = sh.args(["-c", &script]).stdin(Stdio::null()).output().context("cannot run sh")?;
-    let said = String::from_utf8_lossy(&said.stdout);
+    let output = sh.args(["-c", &script]).stdin(Stdio::null()).output().context("cannot run sh")?;
+    let output = String::from_utf8_lossy(&output.stdout);
     let ours = concat!("vx ", env!("CARGO_PKG_VERSION"));
-    let hooks = match said.split_once('\n') {
+    let hooks = match output.split_once('\n') {
         Some((version, path)) if version == ours => Level::Ok.says(format!("hooks run {path}")),
         Some((version, path)) => Level::Warning
             .says(format!("hooks run {path}, which is {version}, and this is {ours}"))
@@ -45,11 +45,11 @@ pub fn binary() -> Result<Vec<Finding>> {
             .says("hooks find no vx that runs, so nothing wakes a commander")
             .hint("`vx doctor --fix` has them run this one"),
     };
-    Ok([hooks].into_iter().chain(off_path()).collect())
+    Ok([hooks].into_iter().chain(not_on_path()).collect())
 }
 
-/// Hooks make do with the link, but a commander types `vx`.
-pub fn off_path() -> Option<Finding> {
+/// Hooks find `vx` through its link in the home, but a commander needs it on `PATH`.
+pub fn not_on_path() -> Option<Finding> {
     let finding = Level::Warning.says("vx is not on your PATH, so a commander cannot run it");
     which::which("vx").is_err().then(|| finding.hint("add the folder that holds it to PATH"))
 }
@@ -59,7 +59,7 @@ pub fn harnesses(project: &Project) -> Result<Vec<Finding>> {
     let agents = HarnessName::VARIANTS.iter().filter(|name| **name != HarnessName::Shell);
     let finding = |&name: &HarnessName| match harness::locate(name) {
         Ok(path) => Level::Ok.says(format!("{name} is at {}", path.display())),
-        Err(error) if wanted.contains(&name) => Level::Warning.because_of(&error),
+        Err(error) if wanted.contains(&name) => Level::Warning.for_error(&error),
         Err(_) => Level::Note.says(format!("{name} is not installed")),
     };
     Ok(agents.map(finding).collect())
@@ -84,15 +84,15 @@ pub fn backends(project: &Project) -> Result<Vec<Finding>> {
     let finding = |backend| match (pane::available(backend), backend == chosen) {
         (Ok(()), true) => Level::Ok.says(format!("{backend} is where soldiers run from here")),
         (Ok(()), false) => Level::Ok.says(format!("{backend} is available")),
-        (Err(error), true) => Level::Broken.because_of(&error),
+        (Err(error), true) => Level::Broken.for_error(&error),
         (Err(_), false) => Level::Note.says(format!("{backend} is not available")),
     };
     Ok([Backend::Headless, Backend::Tmux, Backend::Herdr].map(finding).into())
 }
 
-/// Says nothing while there is room.
+/// Reports only a disk that is full.
 pub fn disks(project: &Project) -> Result<Vec<Finding>> {
     let places = [project.home.path(), project.repo.common_dir()];
-    let faults = places.into_iter().filter_map(|place| disk::require_room(place, &[1 << 20]).err());
-    Ok(faults.map(|error| Level::Broken.because_of(&error)).collect())
+    let errors = places.into_iter().filter_map(|place| disk::require_room(place, &[1 << 20]).err());
+    Ok(errors.map(|error| Level::Broken.for_error(&error)).collect())
 }

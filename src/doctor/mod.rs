@@ -1,8 +1,8 @@
-//! What stands between this project and a working loop.
+//! The checks of `vx doctor`: of the machine, the project's set-up and the stored state.
 //!
-//! An examination only looks. To add one, write a function and list it in [`EXAMINATIONS`].
+//! A check changes nothing. To add one, write a function and list it in [`CHECKS`].
 
-#![expect(clippy::unnecessary_wraps, reason = "every examination has the same signature")]
+#![expect(clippy::unnecessary_wraps, reason = "every check has the same signature")]
 
 mod forum;
 mod machine;
@@ -12,29 +12,29 @@ mod state;
 use anyhow::{Error, Result};
 use serde::Serialize;
 
-pub use machine::off_path;
+pub use machine::not_on_path;
 pub use state::fix;
 
 use crate::project::Project;
 use crate::refusal::Refusal;
 
-/// What is looked at, under which topic. An error is a finding too: something is broken.
-const EXAMINATIONS: &[(&str, Examination)] = &[
-    ("git", Examination::Machine(machine::git)),
-    ("vx", Examination::Machine(machine::binary)),
-    ("repository", Examination::Project(setup::repository)),
-    ("set-up", Examination::Project(setup::scaffold)),
-    ("settings", Examination::Project(setup::settings)),
-    ("camps", Examination::Project(setup::camps)),
-    ("harness", Examination::Project(machine::harnesses)),
-    ("backend", Examination::Project(machine::backends)),
-    ("disk", Examination::Project(machine::disks)),
-    ("sentinel", Examination::Project(state::sentinel)),
-    ("state", Examination::Project(state::audit)),
-    ("whiteboards", Examination::Machine(forum::pack)),
+/// Each check with its topic. An error from a check becomes a `Broken` finding.
+const CHECKS: &[(&str, Check)] = &[
+    ("git", Check::Machine(machine::git)),
+    ("vx", Check::Machine(machine::binary)),
+    ("repository", Check::Project(setup::repository)),
+    ("set-up", Check::Project(setup::scaffold)),
+    ("settings", Check::Project(setup::settings)),
+    ("camps", Check::Project(setup::camps)),
+    ("harness", Check::Project(machine::harnesses)),
+    ("backend", Check::Project(machine::backends)),
+    ("disk", Check::Project(machine::disks)),
+    ("sentinel", Check::Project(state::sentinel)),
+    ("state", Check::Project(state::audit)),
+    ("whiteboards", Check::Machine(forum::pack)),
 ];
 
-enum Examination {
+enum Check {
     Machine(fn() -> Result<Vec<Finding>>),
     Project(fn(&Project) -> Result<Vec<Finding>>),
 }
@@ -64,7 +64,7 @@ impl Level {
         Finding { topic: "", level: self, message: message.into(), hint: None }
     }
 
-    fn because_of(self, error: &Error) -> Finding {
+    fn for_error(self, error: &Error) -> Finding {
         let hint = Refusal::hints_of(error).into_iter().next();
         Finding { hint, ..self.says(format!("{error:#}")) }
     }
@@ -76,19 +76,19 @@ impl Finding {
     }
 }
 
-/// Every finding. Where the project cannot even be opened, that is one, beside the machine's.
-pub fn examine(project: Result<&Project, &Error>) -> Vec<Finding> {
+/// Every finding. If the project cannot be opened, that is one, and only the machine is checked.
+pub fn run_checks(project: Result<&Project, &Error>) -> Vec<Finding> {
     let mut all = Vec::new();
-    for (topic, examination) in EXAMINATIONS {
-        let findings = match (examination, project) {
-            (Examination::Machine(examine), _) => examine(),
-            (Examination::Project(examine), Ok(project)) => examine(project),
-            (Examination::Project(_), Err(_)) => continue,
+    for (topic, check) in CHECKS {
+        let findings = match (check, project) {
+            (Check::Machine(run), _) => run(),
+            (Check::Project(run), Ok(project)) => run(project),
+            (Check::Project(_), Err(_)) => continue,
         };
-        let findings = findings.unwrap_or_else(|error| vec![Level::Broken.because_of(&error)]);
+        let findings = findings.unwrap_or_else(|error| vec![Level::Broken.for_error(&error)]);
         all.extend(findings.into_iter().map(|finding| Finding { topic, ..finding }));
     }
-    let unopened = project.err().map(|error| Level::Broken.because_of(error));
-    all.extend(unopened.map(|finding| Finding { topic: "repository", ..finding }));
+    let open_error = project.err().map(|error| Level::Broken.for_error(error));
+    all.extend(open_error.map(|finding| Finding { topic: "repository", ..finding }));
     all
 }

@@ -23,18 +23,18 @@ pub fn repository(project: &Project) -> Result<Vec<Finding>> {
             .says(format!("{root} has no commit for a camp to start from"))
             .hint("make a first commit"),
     };
-    let nameless = (!repo.git().has_identity()).then(|| {
+    let no_identity = (!repo.git().has_identity()).then(|| {
         let finding =
             Level::Warning.says("git does not know who you are, so no soldier can commit");
         finding.hint("set `user.name` and `user.email` with `git config --global`")
     });
-    let clash = repo.require_task_branches().err().map(|error| Level::Broken.because_of(&error));
-    Ok([head].into_iter().chain(nameless).chain(clash).collect())
+    let clash = repo.require_task_branches().err().map(|error| Level::Broken.for_error(&error));
+    Ok([head].into_iter().chain(no_identity).chain(clash).collect())
 }
 
-/// What would lead from a camp back to the checkout. It says nothing if there is none.
+/// Warns of whatever would make a camp use the files of the checkout, or lack them.
 pub fn camps(project: &Project) -> Result<Vec<Finding>> {
-    // No camp has this number, and the answers hold for all.
+    // No camp has the number 0. The warnings are the same for every camp.
     let (redirect, checkout) = (Pool::of(project).redirect(0)?, project.checkout());
     let mut isolation_warnings = redirect.isolation_warnings_in(checkout.path());
     let has_setup = project.settings().is_ok_and(|settings| !settings.setup.is_empty());
@@ -76,13 +76,13 @@ pub fn scaffold(project: &Project) -> Result<Vec<Finding>> {
 
 pub fn settings(project: &Project) -> Result<Vec<Finding>> {
     let (home, checkout) = (&project.home, &project.checkout());
-    let readings = [
+    let results = [
         Settings::load(home, checkout).map(|_| "the settings are valid"),
         Models::load(home, checkout).map(|_| "the model profiles are valid"),
         yolo::is_on(checkout).map(|on| if on { "yolo is on" } else { "yolo is off" }),
     ];
-    let finding = |reading: Result<&str>| {
-        reading.map_or_else(|error| Level::Broken.because_of(&error), |it| Level::Ok.says(it))
+    let finding = |result: Result<&str>| {
+        result.map_or_else(|error| Level::Broken.for_error(&error), |it| Level::Ok.says(it))
     };
-    Ok(readings.map(finding).into())
+    Ok(results.map(finding).into())
 }

@@ -10,19 +10,19 @@ use crate::store::build;
 use crate::task::audit;
 
 pub fn sentinel(project: &Project) -> Result<Vec<Finding>> {
-    let watch = match sentinel::status(&project.home) {
+    let process = match sentinel::status(&project.home) {
         State { running: true, .. } => Level::Ok.says("it is running"),
         State { watching: 0, .. } => Level::Ok.says("it is not running, and has nothing to watch"),
         State { .. } => Level::Warning
             .says("it is not running, so a supervisor's crash would go unnoticed")
             .hint("`vx doctor --fix` starts it"),
     };
-    let listener = if sentinel::has_awaiter(&project.home, &project.key, None) {
+    let awaiter = if sentinel::has_awaiter(&project.home, &project.key, None) {
         Level::Ok.says("a commander waits for this project's wakes")
     } else {
         Level::Note.says("no commander waits for this project's wakes just now")
     };
-    Ok(vec![watch, listener])
+    Ok(vec![process, awaiter])
 }
 
 pub fn audit(project: &Project) -> Result<Vec<Finding>> {

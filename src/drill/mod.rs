@@ -2,7 +2,7 @@
 //!
 //! It goes through the command line, as a user would, and checks the outcome in the repository.
 
-mod range;
+mod scratch;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 
-use self::range::Range;
+use self::scratch::Scratch;
 use crate::git::Repo;
 use crate::project::{HarnessName, Project};
 use crate::scaffold::{self, Choices, Purpose};
@@ -22,8 +22,8 @@ const SCOUT: &str = "lookout";
 /// Ample for a real model.
 const TIMEOUT: Duration = Duration::from_mins(10);
 
-/// Who is told of the drill as it goes.
-pub trait Narrator {
+/// Shows the drill's progress.
+pub trait Reporter {
     fn step(&self, number: usize, of: usize, title: &str);
     fn command(&self, line: &str);
     fn output(&self, text: &str);
@@ -39,7 +39,7 @@ pub struct Outcome {
 }
 
 struct Drill<'a> {
-    range: Range<'a>,
+    scratch: Scratch<'a>,
     harness: HarnessName,
 }
 
@@ -47,10 +47,10 @@ struct Drill<'a> {
 pub fn run(
     source: Option<&Repo>,
     harness: HarnessName,
-    narrator: &dyn Narrator,
+    reporter: &dyn Reporter,
 ) -> Result<Vec<Outcome>> {
     crate::harness::locate(harness)?;
-    let drill = Drill { range: Range::prepare(source, narrator)?, harness };
+    let drill = Drill { scratch: Scratch::prepare(source, reporter)?, harness };
     let steps: [(_, &dyn Fn() -> Result<String>); 5] = [
         ("Set the project up", &|| drill.init()),
         ("Send three missions and a scout", &|| drill.dispatch()),
@@ -59,9 +59,9 @@ pub fn run(
         ("Strike camp", &|| drill.strike()),
     ];
     let mut outcomes = Vec::new();
-    for (index, (step, take)) in steps.iter().enumerate() {
-        narrator.step(index + 1, steps.len(), step);
-        let found = take().inspect(|finding| narrator.passed(finding));
+    for (index, (step, run_step)) in steps.iter().enumerate() {
+        reporter.step(index + 1, steps.len(), step);
+        let found = run_step().inspect(|finding| reporter.passed(finding));
         let passed = found.is_ok();
         outcomes.push(Outcome {
             step,
@@ -81,8 +81,8 @@ fn file_of(mission: &str) -> PathBuf {
 
 impl Drill<'_> {
     fn init(&self) -> Result<String> {
-        self.range.vx(&["init", "--yes", "--quiet"])?;
-        self.range.commit("Set vexillum up")?;
+        self.scratch.vx(&["init", "--yes", "--quiet"])?;
+        self.scratch.commit("Set vexillum up")?;
         let rest = scaffold::plan(&self.project()?.repo, Purpose::Init, &Choices::default())?;
         if let Some(step) = rest.steps.iter().find(|step| step.is_vital) {
             bail!("the wake hook is missing from {}", step.name);
@@ -94,7 +94,7 @@ impl Drill<'_> {
         let harness = self.harness.to_string();
         let send = |name, more: &[&str]| {
             let flags = ["dispatch", "--harness", &harness, "--name", name];
-            self.range.vx(&[&flags, more].concat())
+            self.scratch.vx(&[&flags, more].concat())
         };
         let is_script = self.harness == HarnessName::Shell;
         for name in MISSIONS {
@@ -117,7 +117,7 @@ impl Drill<'_> {
         let mut awaited = self.tasks()?;
         let start = Instant::now();
         while !awaited.is_empty() {
-            let wakes = self.range.next_wakes(TIMEOUT.saturating_sub(start.elapsed()))?;
+            let wakes = self.scratch.next_wakes(TIMEOUT.saturating_sub(start.elapsed()))?;
             for woken in
                 awaited.extract_if(.., |task| wakes.contains(&format!("({})", task.id.short())))
             {
@@ -131,16 +131,16 @@ impl Drill<'_> {
                 );
             }
         }
-        self.range.vx(&["status"])?;
+        self.scratch.vx(&["status"])?;
         Ok("each woke its commander, and each is done".into())
     }
 
     fn land(&self) -> Result<String> {
-        self.range.vx(&[&["land"], &MISSIONS[..]].concat())?;
+        self.scratch.vx(&[&["land"], &MISSIONS[..]].concat())?;
         for mission in MISSIONS {
             let file = file_of(mission);
             ensure!(
-                self.range.repo().join(&file).exists(),
+                self.scratch.repo().join(&file).exists(),
                 "{} did not reach the checkout",
                 file.display()
             );
@@ -159,7 +159,7 @@ impl Drill<'_> {
     }
 
     fn strike(&self) -> Result<String> {
-        self.range.vx(&[&["strike"], &MISSIONS[..], &[SCOUT]].concat())?;
+        self.scratch.vx(&[&["strike"], &MISSIONS[..], &[SCOUT]].concat())?;
         let project = self.project()?;
         for task in self.tasks()? {
             ensure!(task.status() == Status::Struck, "{} is {}", task.name, task.status());
@@ -173,7 +173,7 @@ impl Drill<'_> {
     }
 
     fn project(&self) -> Result<Project> {
-        Project::discover(self.range.home.clone(), self.range.repo())
+        Project::discover(self.scratch.home.clone(), self.scratch.repo())
     }
 
     fn records(&self) -> Result<Records> {

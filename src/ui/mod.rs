@@ -1,16 +1,16 @@
 //! The terminal. Results go to stdout; progress, warnings and hints go to stderr.
 //!
-//! All that is printed passes through [`Text`], which is where control characters are defused, so
+//! All that is printed passes through [`Text`], which is where control characters are escaped, so
 //! a soldier's words or a file's name can never drive the terminal.
 
-mod hanging;
-mod hunks;
-mod journal;
+mod diff;
+mod progress_log;
 mod prompt;
 mod screen;
 mod spinner;
 mod table;
 mod text;
+mod wrap;
 
 use std::collections::BTreeSet;
 use std::io::{self, Write};
@@ -18,13 +18,13 @@ use std::io::{self, Write};
 use anyhow::{Error, Result};
 use serde::Serialize;
 
-pub use hanging::hanging;
-pub use journal::Journal;
+pub use progress_log::ProgressLog;
 pub use prompt::Prompt;
 pub use screen::Screen;
 pub use spinner::Spinner;
 pub use table::Table;
 pub use text::{Text, Tone};
+pub use wrap::wrap_indented;
 
 use crate::refusal::Refusal;
 use crate::store::document::Versioned;
@@ -53,7 +53,7 @@ impl Ui {
 
     /// Prints the command's result as one JSON document. `value` must be an object.
     pub fn json(&self, value: &impl Serialize) -> Result<()> {
-        // By way of a map, in which a value's own `schema_version` does not stand twice.
+        // Through a map, so that a value's own `schema_version` does not appear twice.
         let document =
             serde_json::to_value(Versioned { schema_version: JSON_VERSION, body: value })?;
         let mut json = serde_json::to_string_pretty(&document)? + "\n";
@@ -64,7 +64,7 @@ impl Ui {
         self.write(json.as_bytes())
     }
 
-    /// Prints data, such as a patch or a path: byte for byte to a program, defused to a terminal.
+    /// Prints data, such as a patch or a path: byte for byte to a program, escaped to a terminal.
     pub fn data(&self, bytes: &[u8]) -> Result<()> {
         if console::user_attended() {
             self.write(Text::from(&*String::from_utf8_lossy(bytes)).render(false).as_bytes())
@@ -131,8 +131,8 @@ impl Ui {
         Spinner::new(self)
     }
 
-    pub fn journal(&self) -> Journal<'_> {
-        Journal(self)
+    pub fn progress_log(&self) -> ProgressLog<'_> {
+        ProgressLog(self)
     }
 
     pub fn screen(&self) -> Screen<'_> {
@@ -141,7 +141,7 @@ impl Ui {
 }
 
 /// The terminal's width, if stdout is one.
-fn room() -> Option<usize> {
+fn terminal_width() -> Option<usize> {
     console::Term::stdout().size_checked().map(|(_, columns)| columns.into())
 }
 

@@ -40,7 +40,7 @@ impl Prompt {
     }
 }
 
-/// Outlives a Ctrl-C, which would otherwise leave the cursor hidden.
+/// Catches Ctrl-C, which would otherwise leave the cursor hidden.
 fn ask<T>(question: impl FnOnce() -> dialoguer::Result<Option<T>>) -> Result<Option<T>> {
     signal_hook::flag::register(SIGINT, Arc::default())?;
     let answer = question();

@@ -1,9 +1,9 @@
 //! Columns that fit the terminal.
 
-use super::{Text, Tone, room};
+use super::{Text, Tone, terminal_width};
 
 const GAP: usize = 2;
-const NARROWEST: usize = 8;
+const MIN_WIDTH: usize = 8;
 
 pub struct Table<const N: usize> {
     rows: Vec<[Text; N]>,
@@ -26,7 +26,7 @@ impl<const N: usize> Table<N> {
 
     /// Whether the terminal has room for it with nothing cut.
     pub fn fits(&self) -> bool {
-        Self::excess(self.widths(), room()) == 0
+        Self::excess(self.widths(), terminal_width()) == 0
     }
 
     fn widths(&self) -> [usize; N] {
@@ -35,16 +35,16 @@ impl<const N: usize> Table<N> {
         })
     }
 
-    fn excess(widths: [usize; N], room: Option<usize>) -> usize {
+    fn excess(widths: [usize; N], available: Option<usize>) -> usize {
         let wanted = widths.iter().sum::<usize>() + GAP * (N - 1);
-        room.map_or(0, |room| wanted.saturating_sub(room))
+        available.map_or(0, |available| wanted.saturating_sub(available))
     }
 
-    fn layout(&self, room: Option<usize>) -> Text {
+    fn layout(&self, available: Option<usize>) -> Text {
         let mut widths = self.widths();
-        let mut excess = Self::excess(widths, room);
+        let mut excess = Self::excess(widths, available);
         for &column in self.flexible {
-            let cut = excess.min(widths[column].saturating_sub(NARROWEST));
+            let cut = excess.min(widths[column].saturating_sub(MIN_WIDTH));
             widths[column] -= cut;
             excess -= cut;
         }
@@ -54,15 +54,15 @@ impl<const N: usize> Table<N> {
             if index > 0 {
                 text += "\n";
             }
-            // Padding is owed until a later cell needs it, so that no line ends in spaces.
-            let mut pending_decisions = 0;
+            // Padding is written only before a later cell, so that no line ends in spaces.
+            let mut padding = 0;
             for (cell, width) in row.iter().zip(widths) {
                 let cell = cell.clip(width);
                 let used = cell.width();
                 if used > 0 {
-                    text += Text::from(" ".repeat(std::mem::take(&mut pending_decisions))) + cell;
+                    text += Text::from(" ".repeat(std::mem::take(&mut padding))) + cell;
                 }
-                pending_decisions += width.saturating_sub(used) + GAP;
+                padding += width.saturating_sub(used) + GAP;
             }
         }
         text
@@ -71,7 +71,7 @@ impl<const N: usize> Table<N> {
 
 impl<const N: usize> From<Table<N>> for Text {
     fn from(table: Table<N>) -> Self {
-        table.layout(room())
+        table.layout(terminal_width())
     }
 }
 

@@ -1,4 +1,4 @@
-//! Text with colours of ours, and no escape sequence of anybody else's.
+//! Coloured text, in which any escape sequence from outside is made harmless.
 
 use std::ops::{Add, AddAssign};
 
@@ -42,7 +42,7 @@ pub struct Text(Vec<(Tone, String)>);
 impl Text {
     pub(super) fn render(&self, colour: bool) -> String {
         let paint = |(tone, text): &(Tone, String)| {
-            tone.style().force_styling(colour).apply_to(defuse(text)).to_string()
+            tone.style().force_styling(colour).apply_to(escape_controls(text)).to_string()
         };
         self.0.iter().map(paint).collect()
     }
@@ -58,7 +58,7 @@ impl Text {
             if width == 0 {
                 break;
             }
-            let line = defuse(text).replace(['\n', '\t'], " ");
+            let line = escape_controls(text).replace(['\n', '\t'], " ");
             let piece = console::truncate_str(&line, width, "…");
             width = width.saturating_sub(console::measure_text_width(&piece));
             clipped += tone.paint(piece);
@@ -67,8 +67,8 @@ impl Text {
     }
 }
 
-/// Replaces what a terminal would obey with a picture of it. Line ends and tabs stay.
-fn defuse(text: &str) -> String {
+/// Replaces control characters with visible symbols. Line ends and tabs stay.
+fn escape_controls(text: &str) -> String {
     let picture = |c: char| match c {
         '\n' | '\t' => c,
         '\0'..='\x1f' => char::from_u32(0x2400 + u32::from(c)).unwrap_or('\u{fffd}'),

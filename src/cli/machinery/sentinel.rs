@@ -53,7 +53,7 @@ impl Args {
         let home = Home::locate()?;
         match self.action {
             None => {
-                if !sentinel::run(&home, &ui.journal())? {
+                if !sentinel::run(&home, &ui.progress_log())? {
                     ui.say("A sentinel runs already.");
                 }
             }

@@ -31,7 +31,7 @@ impl Args {
             }
             _ => Vec::new(),
         };
-        let findings = doctor::examine(project.as_ref());
+        let findings = doctor::run_checks(project.as_ref());
         let healthy = findings.iter().all(|finding| finding.level != Level::Broken);
 
         if self.json {

@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::cli::Exit;
 use crate::cli::arguments::one_of;
 use crate::cli::help::examples;
-use crate::drill::{self, Narrator};
+use crate::drill::{self, Reporter};
 use crate::git::Repo;
 use crate::project::{HarnessName, current_folder};
 use crate::ui::{Text, Tone, Ui};
@@ -36,12 +36,12 @@ impl Args {
             Some(path) => Some(Repo::discover(path)?),
             None => Repo::try_discover(&current_folder()?)?,
         };
-        let story = Story { ui, to_stderr: self.json };
-        story.tell(match &source {
+        let printer = Printer { ui, to_stderr: self.json };
+        printer.print(match &source {
             Some(source) => format!("Drilling on a scratch clone of {}.", source.root()?.display()),
             None => "Drilling on a new scratch repository.".to_owned(),
         });
-        let outcomes = drill::run(source.as_ref(), self.harness, &story)?;
+        let outcomes = drill::run(source.as_ref(), self.harness, &printer)?;
         let failure = outcomes.iter().find(|outcome| !outcome.passed);
         match failure {
             _ if self.json => ui.json(&json!({ "passed": failure.is_none(), "steps": outcomes })),
@@ -52,13 +52,13 @@ impl Args {
     }
 }
 
-struct Story<'a> {
+struct Printer<'a> {
     ui: &'a Ui,
     to_stderr: bool,
 }
 
-impl Story<'_> {
-    fn tell(&self, text: impl Into<Text>) {
+impl Printer<'_> {
+    fn print(&self, text: impl Into<Text>) {
         if self.to_stderr {
             self.ui.say(text);
         } else {
@@ -68,22 +68,22 @@ impl Story<'_> {
     }
 }
 
-impl Narrator for Story<'_> {
+impl Reporter for Printer<'_> {
     fn step(&self, number: usize, of: usize, title: &str) {
-        self.tell(Tone::Strong.paint(format!("\n{number}/{of} {title}")));
+        self.print(Tone::Strong.paint(format!("\n{number}/{of} {title}")));
     }
 
     fn command(&self, line: &str) {
-        self.tell(Tone::Note.paint(format!("$ {line}")));
+        self.print(Tone::Note.paint(format!("$ {line}")));
     }
 
     fn output(&self, text: &str) {
         for line in text.lines().filter(|line| !line.is_empty()) {
-            self.tell(Tone::Faint.paint(format!("  {line}")));
+            self.print(Tone::Faint.paint(format!("  {line}")));
         }
     }
 
     fn passed(&self, finding: &str) {
-        self.tell(Tone::Good.paint(format!("✓ {finding}")));
+        self.print(Tone::Good.paint(format!("✓ {finding}")));
     }
 }

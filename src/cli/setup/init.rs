@@ -42,7 +42,7 @@ impl Args {
             ui.say("\nThen start your commander, and ask it to send a scout or a mission:");
             ui.say(Tone::Note.paint(format!("  {commander}")));
         }
-        if let Some(finding) = doctor::off_path() {
+        if let Some(finding) = doctor::not_on_path() {
             ui.warn(finding.message);
         }
         Ok(exit_for(&patch))

@@ -154,7 +154,7 @@ impl Action {
                     ui.print(format!("{what} in {}.", path.display()))?;
                 }
             }
-            Self::Serve => server::run(home, &ui.journal())?,
+            Self::Serve => server::run(home, &ui.progress_log())?,
         }
         Ok(Exit::Done)
     }

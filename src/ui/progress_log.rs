@@ -5,9 +5,9 @@ use jiff::ZonedDateTime;
 use super::Ui;
 use crate::progress::Progress;
 
-pub struct Journal<'ui>(pub(super) &'ui Ui);
+pub struct ProgressLog<'ui>(pub(super) &'ui Ui);
 
-impl Progress for Journal<'_> {
+impl Progress for ProgressLog<'_> {
     fn step(&self, what: &str) {
         self.0.say(format!("{} {what}", ZonedDateTime::now().strftime("%F %T")));
     }

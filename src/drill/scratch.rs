@@ -1,4 +1,4 @@
-//! The scratch ground of a drill. When it is dropped, its processes end and its files go.
+//! A drill's scratch clone and home. Dropping them ends their processes and deletes their files.
 
 use std::path::{Path, PathBuf};
 use std::process::{Output, Stdio};
@@ -10,24 +10,24 @@ use anyhow::{Context, Result, bail, ensure};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use tempfile::TempDir;
 
-use super::Narrator;
+use super::Reporter;
 use crate::git::{Git, Repo, unbound_command};
 use crate::os::variable;
 use crate::os::{daemon, processes, shell};
 use crate::sentinel;
 use crate::store::{Home, atomic, input};
 
-pub struct Range<'a> {
+pub struct Scratch<'a> {
     pub home: Home,
     repo: PathBuf,
-    narrator: &'a dyn Narrator,
+    reporter: &'a dyn Reporter,
     interrupted: Arc<AtomicBool>,
     _folder: TempDir,
 }
 
-impl<'a> Range<'a> {
-    pub fn prepare(source: Option<&Repo>, narrator: &'a dyn Narrator) -> Result<Self> {
-        // Caught, so that there is still somebody to clear up.
+impl<'a> Scratch<'a> {
+    pub fn prepare(source: Option<&Repo>, reporter: &'a dyn Reporter) -> Result<Self> {
+        // Caught, so that `drop` still runs and cleans up.
         let interrupted = Arc::<AtomicBool>::default();
         for signal in [SIGHUP, SIGINT, SIGTERM] {
             signal_hook::flag::register(signal, interrupted.clone())?;
@@ -37,24 +37,24 @@ impl<'a> Range<'a> {
             .tempdir()
             .context("cannot make a scratch folder")?;
         let root = folder.path().canonicalize()?;
-        let range = Self {
+        let scratch = Self {
             home: Home::at(root.join("home")),
             repo: root.join("drill"),
-            narrator,
+            reporter,
             interrupted,
             _folder: folder,
         };
 
-        Git::at(&root).make_scratch(source, &range.repo)?;
+        Git::at(&root).make_scratch(source, &scratch.repo)?;
         if source.is_none() {
-            atomic::write(&range.repo.join("README.md"), b"A repository to drill in.\n")?;
-            Git::at(&range.repo).commit_scratch("Begin")?;
+            atomic::write(&scratch.repo.join("README.md"), b"A repository to drill in.\n")?;
+            Git::at(&scratch.repo).commit_scratch("Begin")?;
         }
         // The user's profiles are part of the set-up that a drill with a real harness proves.
         if let Some(models) = input::bytes(&Home::locate()?.models())? {
-            atomic::write(&range.home.models(), &models)?;
+            atomic::write(&scratch.home.models(), &models)?;
         }
-        Ok(range)
+        Ok(scratch)
     }
 
     pub fn repo(&self) -> &Path {
@@ -62,15 +62,15 @@ impl<'a> Range<'a> {
     }
 
     pub fn commit(&self, message: &str) -> Result<()> {
-        self.narrator.command(&format!("git add --all && git commit -m {}", shell::quote(message)));
+        self.reporter.command(&format!("git add --all && git commit -m {}", shell::quote(message)));
         Git::at(&self.repo).commit_scratch(message)
     }
 
     /// Runs a command that must succeed, and shows it with its output.
     pub fn vx(&self, args: &[&str]) -> Result<()> {
-        self.narrator.command(&format!("vx {}", shell::line(args)));
+        self.reporter.command(&format!("vx {}", shell::line(args)));
         let output = self.run(args)?;
-        self.narrator.output(&String::from_utf8_lossy(&output.stdout));
+        self.reporter.output(&String::from_utf8_lossy(&output.stdout));
         ensure!(
             output.status.success(),
             "`vx {}` failed: {}",
@@ -82,19 +82,19 @@ impl<'a> Range<'a> {
 
     /// What the next `vx sentinel await` says.
     pub fn next_wakes(&self, timeout: Duration) -> Result<String> {
-        self.narrator.command("vx sentinel await");
+        self.reporter.command("vx sentinel await");
         let start = Instant::now();
         while start.elapsed() < timeout {
-            // In short spells, to notice a signal between them.
+            // With a short timeout, so that a signal is noticed soon.
             let output = self.run(&["sentinel", "await", "--timeout", "2s"])?;
-            let said = String::from_utf8_lossy(&output.stderr).into_owned();
+            let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
             match output.status.code() {
                 Some(0) => {}
                 Some(2) => {
-                    self.narrator.output(&said);
-                    return Ok(said);
+                    self.reporter.output(&stderr);
+                    return Ok(stderr);
                 }
-                _ => bail!("`vx sentinel await` failed: {}", said.trim()),
+                _ => bail!("`vx sentinel await` failed: {}", stderr.trim()),
             }
         }
         bail!("no wake came in time")
@@ -110,7 +110,7 @@ impl<'a> Range<'a> {
     }
 }
 
-impl Drop for Range<'_> {
+impl Drop for Scratch<'_> {
     fn drop(&mut self) {
         let _ = processes::end_marked(variable::HOME, &self.home.path().to_string_lossy());
         let _ = sentinel::stop(&self.home);
