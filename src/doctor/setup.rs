@@ -55,10 +55,11 @@ pub fn scaffold(project: &Project) -> Result<Vec<Finding>> {
     let upgrade = Purpose::Upgrade { force: false };
     let patch = scaffold::plan(&Repo::open(checkout.path())?, upgrade, &Choices::default())?;
 
-    let current = patch.current.iter().map(|name| Level::Ok.says(format!("{name} is up to date")));
+    let current =
+        patch.up_to_date.iter().map(|name| Level::Ok.says(format!("{name} is up to date")));
     let mut findings: Vec<_> = current.collect();
-    for Step { name, action, reason, is_vital, .. } in patch.all_steps()? {
-        let level = if is_vital { Level::Broken } else { Level::Warning };
+    for Step { name, action, reason, is_needed_to_wake, .. } in patch.all_steps()? {
+        let level = if is_needed_to_wake { Level::Broken } else { Level::Warning };
         let state = if action == scaffold::Action::Create { "missing" } else { "out of date" };
         findings.push(level.says(format!("{name} is {state} ({reason})")).hint("run `vx upgrade`"));
     }

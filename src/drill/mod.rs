@@ -84,7 +84,7 @@ impl Drill<'_> {
         self.scratch.vx(&["init", "--yes", "--quiet"])?;
         self.scratch.commit("Set vexillum up")?;
         let rest = scaffold::plan(&self.project()?.repo, Purpose::Init, &Choices::default())?;
-        if let Some(step) = rest.steps.iter().find(|step| step.is_vital) {
+        if let Some(step) = rest.steps.iter().find(|step| step.is_needed_to_wake) {
             bail!("the wake hook is missing from {}", step.name);
         }
         Ok("the wake hook is in place".into())

@@ -10,14 +10,14 @@ use crate::refusal::refusal;
 use crate::store::Checkout;
 use crate::words::names;
 
-pub struct Verdict {
+pub struct CommitCheck {
     /// Whether git ignores the forum's folder. In a checkout that is not set up it does not matter.
     pub forum_ignored: Option<bool>,
     /// The pages that the commit would add or change, from the top of the working tree.
     pub staged: Vec<String>,
 }
 
-impl Verdict {
+impl CommitCheck {
     /// Judges the commit that is being made in the current folder.
     pub fn on_next_commit() -> Result<Self> {
         // Reading the index is nearly all of the time, so the rest happens meanwhile.
@@ -35,7 +35,7 @@ impl Verdict {
     }
 }
 
-/// Whether git would pass over a new file in the forum's folder, which need not exist.
+/// Whether git would ignore a new file in the forum's folder, which need not exist.
 pub fn is_forum_ignored(checkout: &Checkout) -> Result<bool> {
     let folder = follow_links(&checkout.forum_pages());
     let Some(folder) = within_working_tree(checkout.path(), &folder) else { return Ok(true) };

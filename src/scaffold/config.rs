@@ -92,7 +92,7 @@ pub struct Receipt {
     /// Of what vx installed, or of its block, with the formatting left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub digest: Option<String>,
-    /// Whether vx made the file, which then goes once it is empty again.
+    /// Whether vx made the file, in which case it is deleted once it is empty again.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub created: bool,
     /// The lines and JSON values that vx added and could not otherwise tell from the user's.

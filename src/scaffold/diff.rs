@@ -17,14 +17,16 @@ impl Change {
         let path = self.name(root);
         let (old, new) = (quote("a/", path), quote("b/", path));
         let mode = |content: &Content| if content.is_executable() { "100755" } else { "100644" };
-        let (fate, from, to) = match (&self.before.content, &self.after) {
-            (None, Some(born)) => (format!("new file mode {}\n", mode(born)), "/dev/null", &*new),
-            (Some(gone), None) => {
-                (format!("deleted file mode {}\n", mode(gone)), &*old, "/dev/null")
+        let (mode_line, from, to) = match (&self.before.content, &self.after) {
+            (None, Some(created)) => {
+                (format!("new file mode {}\n", mode(created)), "/dev/null", &*new)
+            }
+            (Some(removed), None) => {
+                (format!("deleted file mode {}\n", mode(removed)), &*old, "/dev/null")
             }
             _ => (String::new(), &*old, &*new),
         };
-        let mut diff = format!("diff --git {old} {new}\n{fate}").into_bytes();
+        let mut diff = format!("diff --git {old} {new}\n{mode_line}").into_bytes();
         let hunks = self.hunks();
         if !hunks.is_empty() {
             diff.extend(format!("--- {from}\n+++ {to}\n").bytes().chain(hunks));

@@ -1,20 +1,20 @@
 //! The files that vx puts into a project, as a patch.
 //!
-//! [`plan`] reads the project and writes nothing. It gives a [`Patch`], which can be shown, thinned
-//! out and applied, and nothing else writes a scaffolded file. Taking the scaffold out is the same
-//! plan with nothing wanted. Every edit of a user's file is an insertion that can be cut out again,
-//! so that the bytes around it never move.
+//! [`plan`] reads the project and writes nothing. It gives a [`Patch`], which can be shown, accepted
+//! in part and applied, and nothing else writes a scaffolded file. Uninstalling is the same plan
+//! with nothing wanted. Every edit of a user's file is an insertion that can be cut out again, so
+//! that the bytes around it never move.
 
 mod apply;
 pub mod check;
 mod config;
 mod diff;
 mod digest;
-mod draft;
 #[cfg(test)]
 mod fuzz;
 mod parts;
 mod patch;
+mod planner;
 mod text;
 mod tree;
 
@@ -30,8 +30,8 @@ use crate::git::Repo;
 use crate::refusal::refusal;
 use crate::store::{Checkout, Document};
 use config::{Config, Setup};
-use draft::Planner;
-use tree::Tree;
+use planner::Planner;
+use tree::WorkingTree;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
@@ -58,20 +58,20 @@ pub fn plan(repo: &Repo, purpose: Purpose, choices: &Choices) -> Result<Patch> {
         refusal!("{} is a bare repository", repo.common_dir().display())
             .hint("run this in one of its worktrees")
     })?;
-    let tree = Tree::at(root);
-    let stored = tree.read(&tree.config()).context("cannot use .vexillum/config.json")?;
-    let recorded = Config::load(&stored.path)?;
+    let tree = WorkingTree::at(root);
+    let config_file = tree.read(&tree.config()).context("cannot use .vexillum/config.json")?;
+    let saved_config = Config::load(&config_file.path)?;
     ensure!(
-        recorded.is_some() || !matches!(purpose, Purpose::Upgrade { .. }),
+        saved_config.is_some() || !matches!(purpose, Purpose::Upgrade { .. }),
         refusal!("vexillum is not set up in {}", root.display()).hint("run `vx init`")
     );
 
-    let mut config = recorded.clone().unwrap_or_default();
+    let mut config = saved_config.clone().unwrap_or_default();
     config.setup.choose(choices);
     let wanted = if purpose == Purpose::Uninstall { Setup::NOTHING } else { config.setup.clone() };
-    let patch = Patch::new(root, purpose, stored, recorded, config);
+    let patch = Patch::new(root, purpose, config_file, saved_config, config);
     let mut planner = Planner { tree: &tree, purpose, patch };
-    parts::consider_all(&mut planner, repo, &wanted, choices.language)?;
+    parts::plan_all(&mut planner, repo, &wanted, choices.language)?;
     Ok(planner.patch)
 }
 

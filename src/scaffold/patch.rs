@@ -18,10 +18,10 @@ pub struct Patch {
     pub steps: Vec<Step>,
     pub notices: Vec<Notice>,
     /// The names of the parts that are as they should be.
-    pub current: Vec<String>,
+    pub up_to_date: Vec<String>,
     purpose: Purpose,
-    stored: File,
-    recorded: Option<Config>,
+    config_file: File,
+    saved_config: Option<Config>,
     /// The config as it would be if no step were taken.
     pub(super) config: Config,
     /// Whether something was left undone that a later run could do.
@@ -37,7 +37,7 @@ pub struct Step {
     pub reason: String,
     pub changes: Vec<Change>,
     /// Whether a commander cannot be woken until this step is taken.
-    pub is_vital: bool,
+    pub is_needed_to_wake: bool,
     pub(super) receipt: Receipt,
 }
 
@@ -45,7 +45,7 @@ pub struct Step {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Owner {
     User,
-    /// The user's, but of this clone alone.
+    /// The user's git hook, which belongs to this clone and is not committed.
     GitHook,
     Vexillum,
     Skill,
@@ -77,7 +77,7 @@ pub struct Notice {
     pub hint: Option<String>,
     /// What `--force` would do about it.
     #[serde(skip)]
-    pub withheld: Option<Change>,
+    pub forced_change: Option<Change>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -95,13 +95,23 @@ impl Patch {
     pub(super) fn new(
         root: &Path,
         purpose: Purpose,
-        stored: File,
-        recorded: Option<Config>,
+        config_file: File,
+        saved_config: Option<Config>,
         config: Config,
     ) -> Self {
-        let (steps, notices, current) = Default::default();
+        let (steps, notices, up_to_date) = Default::default();
         let root = root.to_owned();
-        Self { root, steps, notices, current, purpose, stored, recorded, config, unfinished: false }
+        Self {
+            root,
+            steps,
+            notices,
+            up_to_date,
+            purpose,
+            config_file,
+            saved_config,
+            config,
+            unfinished: false,
+        }
     }
 
     pub fn has_failures(&self) -> bool {
@@ -116,7 +126,7 @@ impl Patch {
         self.unfinished |= !declined.is_empty();
 
         // A "no" to the git hook or to all of the skills is a choice, and is not asked for again.
-        if self.recorded.is_none() {
+        if self.saved_config.is_none() {
             let is_refused = |owner| {
                 declined.iter().any(|(_, step)| step.owner == owner)
                     && self.steps.iter().all(|step| step.owner != owner)
@@ -133,21 +143,21 @@ impl Patch {
             config.record(&step.name, step.receipt.clone());
         }
         let is_needed = match self.purpose {
-            Purpose::Uninstall => self.unfinished && self.recorded.is_some(),
+            Purpose::Uninstall => self.unfinished && self.saved_config.is_some(),
             _ => true,
         };
         let config = is_needed.then_some(config);
         let mut steps = self.steps.clone();
-        if config != self.recorded {
+        if config != self.saved_config {
             let bytes = config.map(|config| config.to_bytes()).transpose()?;
-            let change = Change::to(self.stored.clone(), bytes);
+            let change = Change::to(self.config_file.clone(), bytes);
             steps.push(Step {
                 name: Checkout::at("").config().display().to_string(),
                 owner: Owner::Vexillum,
                 action: change.action(),
                 reason: "your choices, and what vx added".into(),
                 changes: vec![change],
-                is_vital: false,
+                is_needed_to_wake: false,
                 receipt: Receipt::default(),
             });
         }

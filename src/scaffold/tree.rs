@@ -12,7 +12,7 @@ use walkdir::WalkDir;
 
 use crate::store::{Checkout, input};
 
-pub struct Tree(Checkout);
+pub struct WorkingTree(Checkout);
 
 /// What a file holds.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,17 +22,17 @@ pub struct Content {
     pub mode: Option<u32>,
 }
 
-/// A place for a file, with no link left in its path, and what was found there.
+/// A path with its links resolved, and what it held when it was read.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct File {
     pub path: PathBuf,
     pub content: Option<Content>,
 }
 
-/// The files of a folder by their paths in it. A lone file is a bundle too, with an empty path.
-pub type Bundle = BTreeMap<PathBuf, Content>;
+/// The files of a folder by their paths in it. A single file has the empty path.
+pub type FileSet = BTreeMap<PathBuf, Content>;
 
-impl Tree {
+impl WorkingTree {
     pub fn at(root: &Path) -> Self {
         Self(Checkout::at(root))
     }
@@ -46,7 +46,7 @@ impl Tree {
     fn follow(&self, path: &Path) -> Result<PathBuf> {
         let target = follow_links(path);
         let is_within = within_working_tree(self.path(), &target).is_some();
-        ensure!(is_within, LeadsOutside { of: "the working tree", target });
+        ensure!(is_within, LinkOutside { of: "the working tree", target });
         Ok(target)
     }
 
@@ -54,23 +54,23 @@ impl Tree {
         File::read(self.follow(path)?)
     }
 
-    pub fn bundle(&self, path: &Path) -> Result<Bundle> {
+    pub fn file_set(&self, path: &Path) -> Result<FileSet> {
         let top = self.follow(path)?;
-        let mut bundle = Bundle::new();
+        let mut files = FileSet::new();
         for entry in top.exists().then(|| WalkDir::new(&top)).into_iter().flatten() {
             let entry = entry.with_context(|| format!("cannot list {}", top.display()))?;
-            let is_litter = entry.file_name() == ".DS_Store"
+            let is_junk = entry.file_name() == ".DS_Store"
                 || entry.path().extension().is_some_and(|extension| extension == "tmp");
-            if !entry.file_type().is_dir() && !is_litter {
+            if !entry.file_type().is_dir() && !is_junk {
                 let name = entry.path().strip_prefix(&top)?.to_owned();
-                bundle.extend(self.read(entry.path())?.content.map(|content| (name, content)));
+                files.extend(self.read(entry.path())?.content.map(|content| (name, content)));
             }
         }
-        Ok(bundle)
+        Ok(files)
     }
 }
 
-impl Deref for Tree {
+impl Deref for WorkingTree {
     type Target = Checkout;
 
     fn deref(&self) -> &Checkout {
@@ -101,7 +101,7 @@ impl Content {
         self.mode.is_some_and(|mode| mode & 0o100 != 0)
     }
 
-    pub fn alone(self) -> Bundle {
+    pub fn into_file_set(self) -> FileSet {
         [(PathBuf::new(), self)].into()
     }
 }
@@ -129,7 +129,7 @@ pub fn follow_links(path: &Path) -> PathBuf {
 /// A link that vx does not write through.
 #[derive(Debug, Display, Error)]
 #[display("a link leads out of {of}, to {}", target.display())]
-pub struct LeadsOutside {
+pub struct LinkOutside {
     pub of: &'static str,
     pub target: PathBuf,
 }

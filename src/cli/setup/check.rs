@@ -4,7 +4,7 @@ use serde_json::json;
 use crate::cli::Exit;
 use crate::cli::help::examples;
 use crate::refusal::refusal;
-use crate::scaffold::check::Verdict;
+use crate::scaffold::check::CommitCheck;
 use crate::ui::Ui;
 
 /// Fail if forum pages could get into a commit
@@ -20,10 +20,10 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        let verdict = Verdict::on_next_commit()?;
-        let Verdict { forum_ignored, staged } = &verdict;
+        let check = CommitCheck::on_next_commit()?;
+        let CommitCheck { forum_ignored, staged } = &check;
         if self.json {
-            let passed = verdict.passes();
+            let passed = check.passes();
             ui.json(
                 &json!({ "passed": passed, "forum_ignored": forum_ignored, "staged": staged }),
             )?;
@@ -42,6 +42,6 @@ impl Args {
             );
             ui.error(&refusal.into());
         }
-        Ok(Exit::done_if(verdict.passes()))
+        Ok(Exit::done_if(check.passes()))
     }
 }

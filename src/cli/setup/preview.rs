@@ -88,7 +88,7 @@ pub fn notices(ui: &Ui, patch: &Patch) {
             NoticeKind::Kept | NoticeKind::Advice => Tone::Attention.paint("warning: "),
         };
         let _ = ui.alert(label + format!("{}: {}", notice.name, notice.message));
-        if let Some(change) = &notice.withheld {
+        if let Some(change) = &notice.forced_change {
             ui.say(Text::from_hunks(&change.hunks()));
         }
         if let Some(hint) = &notice.hint {

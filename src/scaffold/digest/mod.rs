@@ -10,7 +10,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-pub use released::of_released;
+pub use released::of_v0_1;
 
 use crate::store::short_hash;
 

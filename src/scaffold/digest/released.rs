@@ -1,6 +1,6 @@
 //! The digests of what vx 0.1 wrote, since it stored only the hashes.
 
-pub fn of_released(hash: &str) -> Option<&'static str> {
+pub fn of_v0_1(hash: &str) -> Option<&'static str> {
     Some(match hash {
         "e9ae15cb" => "7d15fa9b", // The block in English,
         "7ac7ed1a" => "7d1eb217", // and in Spanish.

@@ -9,7 +9,7 @@ use crate::scaffold::digest::{self, Syntax};
 use crate::scaffold::text::{Code, Line, Source, with_line_feeds};
 use crate::store::short_hash;
 
-/// Of the markers' form and the hash's, not of the text between them.
+/// The version of the markers' syntax and of the hash, not of the text between them.
 const VERSION: u32 = 1;
 const END: &str = "<!-- END VEXILLUM -->";
 
@@ -78,7 +78,7 @@ impl Block {
     pub fn state(&self, source: &Source, language: Language, recorded: Option<&str>) -> State {
         let body = source.slice(self.body.clone());
         let digest = Syntax::Markdown.digest(body);
-        let earlier = [recorded, self.hash.as_deref().and_then(digest::of_released)];
+        let earlier = [recorded, self.hash.as_deref().and_then(digest::of_v0_1)];
         let is_unedited = self.hash == Some(hash(body))
             || earlier.contains(&Some(&digest))
             || [Language::English, Language::Spanish].map(Language::digest).contains(&digest);

@@ -19,8 +19,8 @@ pub use block::Language;
 pub use settings::FIND_VX;
 
 use super::config::Setup;
-use super::draft::Planner;
-use super::tree::{Bundle, Content};
+use super::planner::Planner;
+use super::tree::{Content, FileSet};
 use super::{CommanderName, Owner, Purpose};
 use crate::git::Repo;
 
@@ -29,31 +29,31 @@ const AWAITER: &str = include_str!("../assets/awaiter.ts");
 const PI_EXTENSION: &str = include_str!("../assets/pi.ts");
 const OPENCODE_PLUGIN: &str = include_str!("../assets/opencode.ts");
 
-pub fn consider_all(
+pub fn plan_all(
     planner: &mut Planner,
     repo: &Repo,
     wanted: &Setup,
     language: Option<Language>,
 ) -> Result<()> {
-    let (tree, stays) = (planner.tree, planner.purpose != Purpose::Uninstall);
+    let (tree, is_installing) = (planner.tree, planner.purpose != Purpose::Uninstall);
     let [claude, pi, opencode] =
         [CommanderName::Claude, CommanderName::Pi, CommanderName::Opencode]
             .map(|commander| wanted.commanders.contains(&commander));
 
-    instructions::consider(planner, language);
-    planner.consider(tree.claude_settings(), Owner::User, claude, settings::wake_hook);
-    planner.consider(tree.pi_settings(), Owner::User, pi && wanted.skills, |draft| {
-        settings::pi_skills(draft)?;
-        if pi { pi_exclusions::warn(draft) } else { Ok(()) }
+    instructions::plan(planner, language);
+    planner.plan_part(tree.claude_settings(), Owner::User, claude, settings::wake_hook);
+    planner.plan_part(tree.pi_settings(), Owner::User, pi && wanted.skills, |part| {
+        settings::pi_skills(part)?;
+        if pi { pi_exclusions::warn(part) } else { Ok(()) }
     });
     let hook = repo.git().hook_path("pre-commit")?;
-    planner.consider(hook, Owner::GitHook, wanted.git_hook, |draft| git_hook::plan(draft, repo));
+    planner.plan_part(hook, Owner::GitHook, wanted.git_hook, |part| git_hook::plan(part, repo));
 
     for name in skill_names(planner) {
         let shipped = SKILLS.get_dir(&name).map(|skill| files_of(skill, skill.path()));
         let (is_wanted, backup) = (wanted.skills && shipped.is_some(), tree.skill_backup(&name));
-        planner.consider(tree.skill(&name), Owner::Skill, is_wanted, |draft| {
-            owned::plan(draft, "a skill for the commander", &shipped.unwrap_or_default(), &backup)
+        planner.plan_part(tree.skill(&name), Owner::Skill, is_wanted, |part| {
+            owned::plan(part, "a skill for the commander", &shipped.unwrap_or_default(), &backup)
         });
     }
     let file = "vexillum-wake.ts";
@@ -67,21 +67,21 @@ pub fn consider_all(
             tree.opencode_backup(file),
         ),
     ] {
-        planner.consider(path, Owner::Vexillum, is_wanted, |draft| {
-            draft.is_vital = !draft.path.exists();
-            owned::plan(draft, what, &Content::new(standalone(text)).alone(), &backup)
+        planner.plan_part(path, Owner::Vexillum, is_wanted, |part| {
+            part.is_needed_to_wake = !part.path.exists();
+            owned::plan(part, what, &Content::new(standalone(text)).into_file_set(), &backup)
         });
     }
 
     if !matches!(planner.purpose, Purpose::Upgrade { .. }) {
-        planner.consider(tree.models(), Owner::Vexillum, stays, owned::models);
+        planner.plan_part(tree.models(), Owner::Vexillum, is_installing, owned::models);
     }
-    if !stays {
-        planner.consider(tree.settings(), Owner::User, false, owned::settings);
-        planner.consider(tree.yolo(), Owner::Vexillum, false, owned::yolo);
+    if !is_installing {
+        planner.plan_part(tree.settings(), Owner::User, false, owned::settings);
+        planner.plan_part(tree.yolo(), Owner::Vexillum, false, owned::yolo);
     }
-    planner.consider(tree.ignore_rules(), Owner::Vexillum, stays, ignore_rules::plan);
-    prettier::consider(planner);
+    planner.plan_part(tree.ignore_rules(), Owner::Vexillum, is_installing, ignore_rules::plan);
+    prettier::plan(planner);
     Ok(())
 }
 
@@ -99,7 +99,7 @@ fn skill_names(planner: &Planner) -> BTreeSet<String> {
     shipped.chain(installed).filter_map(|path| Some(path.file_name()?.to_str()?.into())).collect()
 }
 
-fn files_of(folder: &Dir, top: &Path) -> Bundle {
+fn files_of(folder: &Dir, top: &Path) -> FileSet {
     let files = folder.files().filter_map(|file| {
         Some((file.path().strip_prefix(top).ok()?.to_owned(), Content::new(file.contents())))
     });

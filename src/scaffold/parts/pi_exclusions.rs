@@ -1,4 +1,4 @@
-//! Whether a project's Pi settings keep Pi from loading the extension. The user's own cannot.
+//! Whether a project's Pi settings exclude the extension. The user's global settings cannot.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -8,17 +8,17 @@ use glob::{MatchOptions, Pattern};
 use serde_json::Value;
 
 use crate::scaffold::NoticeKind;
-use crate::scaffold::draft::Draft;
+use crate::scaffold::planner::PartPlan;
 use crate::scaffold::text::{Json, Source};
 
 /// Without the extension Pi is not woken, and nothing gets the skills past an exclusion.
-pub fn warn(draft: &mut Draft) -> Result<()> {
-    let mut source = Source::new(draft.tree.read(&draft.path)?.bytes())?;
+pub fn warn(part: &mut PartPlan) -> Result<()> {
+    let mut source = Source::new(part.tree.read(&part.path)?.bytes())?;
     let entries = Json::new(&mut source, &mut BTreeSet::new()).get("/extensions")?;
     let entries: Vec<_> =
         entries.iter().filter_map(Value::as_array).flatten().filter_map(Value::as_str).collect();
-    let whole = draft.tree.pi_extension();
-    let folder = draft.path.parent().expect("the settings lie in a folder");
+    let whole = part.tree.pi_extension();
+    let folder = part.path.parent().expect("the settings lie in a folder");
     let relative = whole.strip_prefix(folder).expect("the extension lies beside the settings");
 
     // An exact `-path` outranks an exact `+path`, which outranks `!pattern`.
@@ -44,7 +44,7 @@ pub fn warn(draft: &mut Draft) -> Result<()> {
         "{entry:?} in `extensions` appears to exclude the extension of vx, without which Pi is \
          not woken and may lack the skills"
     );
-    draft.notice(NoticeKind::Advice, &message, Some(&fix));
+    part.notice(NoticeKind::Advice, &message, Some(&fix));
     Ok(())
 }
 

@@ -6,13 +6,13 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::scaffold::config::Receipt;
-use crate::scaffold::draft::Planner;
-use crate::scaffold::tree::{Tree, follow_links};
+use crate::scaffold::planner::Planner;
+use crate::scaffold::tree::{WorkingTree, follow_links};
 use crate::scaffold::{Owner, Purpose};
 use crate::store::atomic;
 
 /// It comes last, as it names what the other parts install.
-pub fn consider(planner: &mut Planner) {
+pub fn plan(planner: &mut Planner) {
     let path = planner.tree.prettier_ignore();
     let is_wanted = match planner.purpose {
         Purpose::Uninstall => false,
@@ -22,13 +22,13 @@ pub fn consider(planner: &mut Planner) {
         Purpose::Upgrade { .. } => false,
     };
     let rules = if is_wanted { rules(planner) } else { BTreeSet::new() };
-    planner.consider(path, Owner::User, is_wanted, |draft| {
-        draft.because("keeps Prettier from the files of vx");
-        draft.keep_lines(&rules.iter().map(String::as_str).collect::<Vec<_>>())
+    planner.plan_part(path, Owner::User, is_wanted, |part| {
+        part.add_reason("keeps Prettier from the files of vx");
+        part.keep_lines(&rules.iter().map(String::as_str).collect::<Vec<_>>())
     });
 }
 
-fn is_used(tree: &Tree) -> Result<bool> {
+fn is_used(tree: &WorkingTree) -> Result<bool> {
     let mentions_it = |path: &Path| {
         tree.read(path).is_ok_and(|file| String::from_utf8_lossy(file.bytes()).contains("prettier"))
     };

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::scaffold::NoticeKind;
-use crate::scaffold::draft::Draft;
+use crate::scaffold::planner::PartPlan;
 use crate::scaffold::text::Json;
 
 /// Ends the command of our hook, and is how any build of vx knows it again.
@@ -35,29 +35,29 @@ fn hook() -> [(&'static str, Value); 6] {
 }
 
 /// The wake hook in `.claude/settings.json`.
-pub fn wake_hook(draft: &mut Draft) -> Result<()> {
-    draft.because("the hook that wakes Claude Code");
-    draft.edit(|draft, source| {
-        let mut json = Json::new(source, &mut draft.receipt.added);
+pub fn wake_hook(part: &mut PartPlan) -> Result<()> {
+    part.add_reason("the hook that wakes Claude Code");
+    part.edit(|part, source| {
+        let mut json = Json::new(source, &mut part.receipt.added);
         for list in EVENTS.map(|event| format!("/hooks/{event}")) {
-            if draft.is_wanted {
-                draft.is_vital |= find_ours(&json, &list)?.is_none();
-                arm(&mut json, &list)?;
+            if part.is_wanted {
+                part.is_needed_to_wake |= find_ours(&json, &list)?.is_none();
+                add_hook(&mut json, &list)?;
             } else {
-                disarm(&mut json, &list)?;
+                remove_hook(&mut json, &list)?;
             }
         }
-        if !draft.is_wanted {
+        if !part.is_wanted {
             json.added.clear();
         } else if json.get("/disableAllHooks")? == Some(json!(true)) {
             let message = "`disableAllHooks` is on, so nothing will wake the commander";
-            draft.notice(NoticeKind::Advice, message, Some("take that key out"));
+            part.notice(NoticeKind::Advice, message, Some("take that key out"));
         }
         Ok(())
     })
 }
 
-fn arm(json: &mut Json, list: &str) -> Result<()> {
+fn add_hook(json: &mut Json, list: &str) -> Result<()> {
     json.make_list(list)?;
     match find_ours(json, list)? {
         Some((group, at)) => hook()
@@ -67,10 +67,10 @@ fn arm(json: &mut Json, list: &str) -> Result<()> {
     }
 }
 
-fn disarm(json: &mut Json, list: &str) -> Result<()> {
+fn remove_hook(json: &mut Json, list: &str) -> Result<()> {
     while let Some((group, at)) = find_ours(json, list)? {
-        let has_company = json.get(&format!("{group}/hooks/1"))?.is_some();
-        json.remove(&if has_company { format!("{group}/hooks/{at}") } else { group })?;
+        let has_other_hooks = json.get(&format!("{group}/hooks/1"))?.is_some();
+        json.remove(&if has_other_hooks { format!("{group}/hooks/{at}") } else { group })?;
     }
     json.unmake_list(list)
 }
@@ -85,13 +85,13 @@ fn find_ours(json: &Json, list: &str) -> Result<Option<(String, usize)>> {
 }
 
 /// The path of the skills in `.pi/settings.json`.
-pub fn pi_skills(draft: &mut Draft) -> Result<()> {
-    draft.because("shows Pi the skills");
-    draft.edit(|draft, source| {
-        let mut json = Json::new(source, &mut draft.receipt.added);
+pub fn pi_skills(part: &mut PartPlan) -> Result<()> {
+    part.add_reason("shows Pi the skills");
+    part.edit(|part, source| {
+        let mut json = Json::new(source, &mut part.receipt.added);
         let paths = json.get("/skills")?.unwrap_or_default();
         let found = paths.as_array().and_then(|all| all.iter().position(|path| path == PI_SKILLS));
-        if !draft.is_wanted {
+        if !part.is_wanted {
             if let Some(at) = found.filter(|_| json.added.contains(PI_SKILLS)) {
                 json.remove(&format!("/skills/{at}"))?;
             }

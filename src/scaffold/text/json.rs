@@ -25,7 +25,7 @@ pub struct Json<'edit> {
 }
 
 /// Where a value lies, and where its members do. That of an object starts at its key.
-struct Place {
+struct Location {
     span: Range<usize>,
     members: Vec<Range<usize>>,
     /// Its position among the members of its parent.
@@ -49,7 +49,7 @@ impl<'edit> Json<'edit> {
         Ok(root.pointer_mut(pointer).map(Value::take))
     }
 
-    /// Makes sure of a list at `pointer`, and of the objects above it.
+    /// Creates the list at `pointer` and the objects above it, where they are missing.
     pub fn make_list(&mut self, pointer: &str) -> Result<()> {
         for (end, _) in pointer.match_indices('/') {
             self.make(&pointer[..end], &json!({}))?;
@@ -61,7 +61,7 @@ impl<'edit> Json<'edit> {
         match self.get(pointer)? {
             Some(found) if discriminant(&found) == discriminant(empty) => return Ok(()),
             Some(_) => {
-                let line = self.source.line_number(self.place(pointer)?.span.start);
+                let line = self.source.line_number(self.locate(pointer)?.span.start);
                 let what = match pointer.rsplit_once('/') {
                     Some((_, key)) => format!("`{key}`"),
                     None => "the value".into(),
@@ -89,7 +89,7 @@ impl<'edit> Json<'edit> {
     pub fn set(&mut self, pointer: &str, value: &Value) -> Result<()> {
         match self.get(pointer)? {
             Some(found) if found == *value => {}
-            Some(_) => self.source.splice(self.place(pointer)?.span, &value.to_string()),
+            Some(_) => self.source.splice(self.locate(pointer)?.span, &value.to_string()),
             None => {
                 let (object, key) = pointer.rsplit_once('/').context("the root is no member")?;
                 self.insert(object, Some(key), value)?;
@@ -104,7 +104,7 @@ impl<'edit> Json<'edit> {
     }
 
     fn insert(&mut self, parent: &str, key: Option<&str>, value: &Value) -> Result<()> {
-        let (root, parent) = (self.place("")?, self.place(parent)?);
+        let (root, parent) = (self.locate("")?, self.locate(parent)?);
         // The file's step of indentation, unless it is all on one line.
         let step = root.members.first().map_or(Some("  "), |first| self.own_line(first.start));
         let member = |indent: Option<&str>| render(key, value, indent.zip(step));
@@ -127,7 +127,7 @@ impl<'edit> Json<'edit> {
     }
 
     pub fn remove(&mut self, pointer: &str) -> Result<()> {
-        let Place { span, position, .. } = self.place(pointer)?;
+        let Location { span, position, .. } = self.locate(pointer)?;
         let line_end = self.source.line_end();
         let past = |end: usize, text: &str| {
             end + if self.source.ascii()[end..].starts_with(text) { text.len() } else { 0 }
@@ -135,7 +135,7 @@ impl<'edit> Json<'edit> {
         let span = match pointer.rsplit_once('/') {
             None => span.start..past(span.end, line_end),
             Some((parent, _)) => {
-                let Place { span: outer, members, .. } = self.place(parent)?;
+                let Location { span: outer, members, .. } = self.locate(parent)?;
                 match (position, &members[..]) {
                     (0, [only]) if self.own_line(only.start).is_none() => only.clone(),
                     (0, [only]) => {
@@ -151,7 +151,7 @@ impl<'edit> Json<'edit> {
         Ok(())
     }
 
-    fn place(&self, pointer: &str) -> Result<Place> {
+    fn locate(&self, pointer: &str) -> Result<Location> {
         let (collect, options) = Default::default();
         let root = jsonc_parser::parse_to_ast(self.source.ascii(), &collect, &options)?.value;
         let (mut value, mut position) = (root.as_ref(), 0);
@@ -163,26 +163,26 @@ impl<'edit> Json<'edit> {
         }
         let value = value.with_context(|| format!("there is nothing at {pointer}"))?;
         let members = members(value).into_iter().map(|(_, span, _)| span).collect();
-        Ok(Place { span: value.start()..value.end(), members, position })
+        Ok(Location { span: value.start()..value.end(), members, position })
     }
 
     /// What stands on the line before `offset`.
-    fn lead(&self, offset: usize) -> &str {
+    fn line_before(&self, offset: usize) -> &str {
         self.source.ascii()[..offset].rsplit('\n').next().unwrap_or_default()
     }
 
     fn indent_at(&self, offset: usize) -> &str {
-        let lead = self.lead(offset);
-        &lead[..lead.len() - lead.trim_start_matches([' ', '\t']).len()]
+        let line_before = self.line_before(offset);
+        &line_before[..line_before.len() - line_before.trim_start_matches([' ', '\t']).len()]
     }
 
     /// The indentation before `offset`, if nothing else stands there.
     fn own_line(&self, offset: usize) -> Option<&str> {
-        Some(self.indent_at(offset)).filter(|indent| *indent == self.lead(offset))
+        Some(self.indent_at(offset)).filter(|indent| *indent == self.line_before(offset))
     }
 }
 
-/// The name, the stretch and the value of each member of an object or a list.
+/// The name, the range and the value of each member of an object or a list.
 fn members<'ast, 'text>(
     value: &'ast ast::Value<'text>,
 ) -> Vec<(String, Range<usize>, &'ast ast::Value<'text>)> {

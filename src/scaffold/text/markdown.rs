@@ -1,4 +1,4 @@
-//! Which stretches of a Markdown file only quote what they hold.
+//! Finding the code in a Markdown file, where a marker or an import does not count.
 
 use std::ops::Range;
 

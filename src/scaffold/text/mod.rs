@@ -54,7 +54,7 @@ impl Source {
         &self.ascii
     }
 
-    /// The real bytes of a stretch.
+    /// The real bytes of a range.
     pub fn slice(&self, span: Range<usize>) -> &[u8] {
         &self.bytes[span]
     }
@@ -82,7 +82,7 @@ impl Source {
         if first.ends_with("\r\n") { "\r\n" } else { "\n" }
     }
 
-    /// Replaces a stretch with `text`, whose line ends become the file's own.
+    /// Replaces a range with `text`, whose line ends become the file's own.
     pub fn splice(&mut self, span: Range<usize>, text: &str) {
         let text = text.replace('\n', self.line_end());
         self.ascii.replace_range(span.clone(), &mask(text.as_bytes()));

@@ -6,25 +6,25 @@ use anyhow::{Result, ensure};
 
 use super::config::Receipt;
 use super::text::Source;
-use super::tree::{Bundle, LeadsOutside, Tree, follow_links};
+use super::tree::{FileSet, LinkOutside, WorkingTree, follow_links};
 use super::{Action, Change, Notice, NoticeKind, Owner, Patch, Purpose, Step};
 use crate::refusal::Refusal;
 
 pub struct Planner<'tree> {
-    pub tree: &'tree Tree,
+    pub tree: &'tree WorkingTree,
     pub purpose: Purpose,
     pub patch: Patch,
 }
 
 /// The plan for one file or folder, while it is being made.
-pub struct Draft<'tree> {
-    pub tree: &'tree Tree,
+pub struct PartPlan<'tree> {
+    pub tree: &'tree WorkingTree,
     pub purpose: Purpose,
     pub path: PathBuf,
     pub receipt: Receipt,
     /// Whether it belongs in the project at all.
     pub is_wanted: bool,
-    pub is_vital: bool,
+    pub is_needed_to_wake: bool,
     action: Action,
     reasons: Vec<String>,
     changes: Vec<Change>,
@@ -33,49 +33,49 @@ pub struct Draft<'tree> {
 
 impl Planner<'_> {
     /// Plans the part at `path`. If that fails it is left alone, and the other parts go on.
-    pub fn consider(
+    pub fn plan_part(
         &mut self,
         path: PathBuf,
         owner: Owner,
         is_wanted: bool,
-        plan: impl FnOnce(&mut Draft) -> Result<()>,
+        plan: impl FnOnce(&mut PartPlan) -> Result<()>,
     ) {
         let (tree, purpose) = (self.tree, self.purpose);
         let name = tree.name_of(&path);
         let receipt = self.patch.config.files.get(&name).cloned().unwrap_or_default();
         let is_known = is_wanted || receipt != Receipt::default();
-        let (is_vital, reasons, changes, notices) = Default::default();
+        let (is_needed_to_wake, reasons, changes, notices) = Default::default();
         let action = Action::Change;
-        let mut draft = Draft {
+        let mut part = PartPlan {
             tree,
             purpose,
             path,
             receipt,
             is_wanted,
-            is_vital,
+            is_needed_to_wake,
             action,
             reasons,
             changes,
             notices,
         };
 
-        match plan(&mut draft) {
-            Ok(()) => self.patch.notices.append(&mut draft.notices),
-            // A file that vx has no business with need not even be readable.
+        match plan(&mut part) {
+            Ok(()) => self.patch.notices.append(&mut part.notices),
+            // A part that is neither wanted nor installed need not be readable.
             Err(_) if !is_known => return,
             Err(error) => {
-                let is_link = error.is::<LeadsOutside>();
+                let is_link = error.is::<LinkOutside>();
                 self.patch.unfinished |= !is_link;
                 return self.patch.notices.push(Notice {
                     name,
                     kind: if is_link { NoticeKind::Kept } else { NoticeKind::Failed },
                     message: format!("left alone: {error:#}"),
                     hint: Refusal::hints_of(&error).into_iter().next(),
-                    withheld: None,
+                    forced_change: None,
                 });
             }
         }
-        let Draft { receipt, is_vital, action, reasons, changes, .. } = draft;
+        let PartPlan { receipt, is_needed_to_wake, action, reasons, changes, .. } = part;
         if !changes.is_empty() {
             let reason = reasons.join("; ");
             return self.patch.steps.push(Step {
@@ -84,20 +84,20 @@ impl Planner<'_> {
                 action,
                 reason,
                 changes,
-                is_vital,
+                is_needed_to_wake,
                 receipt,
             });
         }
         self.patch.config.record(&name, receipt);
         if is_wanted && self.patch.notices.iter().all(|notice| notice.name != name) {
-            self.patch.current.push(name);
+            self.patch.up_to_date.push(name);
         }
     }
 }
 
-impl Draft<'_> {
+impl PartPlan<'_> {
     /// Says what the step is about. It counts only if something changes.
-    pub fn because(&mut self, reason: impl Into<String>) {
+    pub fn add_reason(&mut self, reason: impl Into<String>) {
         self.reasons.push(reason.into());
     }
 
@@ -107,7 +107,7 @@ impl Draft<'_> {
             kind,
             message: message.to_owned(),
             hint: hint.map(str::to_owned),
-            withheld: None,
+            forced_change: None,
         })
     }
 
@@ -132,8 +132,8 @@ impl Draft<'_> {
 
     /// Appends those of `lines` that the file lacks, and takes out any others that vx added.
     pub fn keep_lines(&mut self, lines: &[&str]) -> Result<()> {
-        self.edit(|draft, source| {
-            let added = &mut draft.receipt.added;
+        self.edit(|part, source| {
+            let added = &mut part.receipt.added;
             let unwanted = added.extract_if(.., |line| !lines.contains(&line.as_str()));
             let mut unwanted: Vec<_> = unwanted.collect();
             // From the last to the first, which is the reverse of how they came.
@@ -159,7 +159,7 @@ impl Draft<'_> {
     }
 
     /// Turns the part, which holds `old`, into `new`.
-    pub fn replace(&mut self, old: &Bundle, new: &Bundle) -> Result<()> {
+    pub fn replace(&mut self, old: &FileSet, new: &FileSet) -> Result<()> {
         self.action = match (old.is_empty(), new.is_empty()) {
             (true, _) => Action::Create,
             (_, true) => Action::Remove,
@@ -169,22 +169,22 @@ impl Draft<'_> {
         Ok(())
     }
 
-    /// Keeps `bundle` at `path`. Another backup that is there moves aside, under a numbered name.
-    pub fn back_up(&mut self, path: &Path, bundle: &Bundle) -> Result<()> {
-        let earlier = self.tree.bundle(path)?;
-        let changes = self.difference(path, &earlier, bundle)?;
+    /// Keeps `files` at `path`. Another backup that is there moves aside, under a numbered name.
+    pub fn back_up(&mut self, path: &Path, files: &FileSet) -> Result<()> {
+        let earlier = self.tree.file_set(path)?;
+        let changes = self.difference(path, &earlier, files)?;
         if !changes.is_empty() {
             let mut numbered = (1..u32::MAX).map(|n| path.with_added_extension(n.to_string()));
             let aside = numbered.find(|path| !path.exists()).expect("some number is free");
-            self.changes.extend(self.difference(&aside, &Bundle::new(), &earlier)?);
+            self.changes.extend(self.difference(&aside, &FileSet::new(), &earlier)?);
             self.changes.extend(changes);
         }
-        self.because(format!("backed up to {}", self.tree.name_of(path)));
+        self.add_reason(format!("backed up to {}", self.tree.name_of(path)));
         Ok(())
     }
 
     /// The changes that turn `old`, which lies at `top`, into `new`.
-    pub fn difference(&self, top: &Path, old: &Bundle, new: &Bundle) -> Result<Vec<Change>> {
+    pub fn difference(&self, top: &Path, old: &FileSet, new: &FileSet) -> Result<Vec<Change>> {
         let mut changes = Vec::new();
         for name in new.keys().chain(old.keys().filter(|name| !new.contains_key(*name))) {
             let before = self.tree.read(&top.iter().chain(name).collect::<PathBuf>())?;
@@ -196,7 +196,7 @@ impl Draft<'_> {
                 new => Change::to(before, new.map(|new| new.bytes.clone())),
             };
             let target = change.path().to_owned();
-            ensure!(target.starts_with(follow_links(top)), LeadsOutside { of: "it", target });
+            ensure!(target.starts_with(follow_links(top)), LinkOutside { of: "it", target });
             changes.push(change);
         }
         Ok(changes)
