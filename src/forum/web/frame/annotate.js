@@ -1,27 +1,27 @@
 // Choosing what to comment on: an element or a selection, by pointer or by keyboard.
 
-import { isCommand, marks, on, pick, tell, withMarks } from "./bridge.js";
-import { lookUp, selectorOf, targetOf, tidy, wordsOf } from "./places.js";
+import { isShortcut, marks, on, pick, post, withMarks } from "./bridge.js";
+import { lookUp, selectorOf, targetOf, oneLine, visibleText } from "./selectors.js";
 
 /** A click on one of these is the page's own, unless Alt is held. */
 const CONTROLS = `a[href], button, input, label, select, summary, textarea, audio, video, [onclick],
   [contenteditable], [role=button], [role=tab], [data-forum-ignore]`;
-const STOPS = "h1, h2, h3, h4, h5, h6, p, li, dt, dd, tr, pre, img, figure, legend, blockquote";
+const KEYBOARD_STOPS = "h1, h2, h3, h4, h5, h6, p, li, dt, dd, tr, pre, img, figure, legend, blockquote";
 
 /** @type {Element | null} */
 let current = null;
 
 /** @param {string} attribute @param {(Element | null)[]} elements */
-function flag(attribute, elements) {
+function markOnly(attribute, elements) {
   for (const old of document.querySelectorAll(`[${attribute}]`)) old.removeAttribute(attribute);
   for (const element of elements) element?.setAttribute(attribute, "");
 }
 
 /** @param {Element | null} element */
-function point(element) {
+function setCurrent(element) {
   if (element === current) return;
   current = element;
-  flag("data-forum-current", [element]);
+  markOnly("data-forum-current", [element]);
 }
 
 /**
@@ -46,7 +46,7 @@ function candidate({ target, altKey }) {
 function pickElement(element) {
   const about = {
     selector: selectorOf(element),
-    text: wordsOf(element),
+    text: visibleText(element),
     target: targetOf(element),
   };
   pick({ tag: element.localName, ...about }, element.getBoundingClientRect());
@@ -55,7 +55,7 @@ function pickElement(element) {
 /** Says whether there was a selection to comment on. */
 function pickSelection() {
   const selection = getSelection();
-  const text = tidy(selection?.toString(), 1500);
+  const text = oneLine(selection?.toString(), 1500);
   if (!selection || !text) return false;
   const range = selection.getRangeAt(0);
   const node = range.commonAncestorContainer;
@@ -69,22 +69,22 @@ function pickSelection() {
 
 /** @param {1 | -1} way */
 function step(way) {
-  const stops = [...document.querySelectorAll(STOPS)].filter(
+  const stops = [...document.querySelectorAll(KEYBOARD_STOPS)].filter(
     (stop) => stop.checkVisibility() && !stop.parentElement?.closest("figure, li:not(:has(li))"),
   );
   const at = current ? stops.indexOf(current) : -1;
   const inView = stops.find((stop) => stop.getBoundingClientRect().top >= 0);
-  point((at < 0 ? inView : stops[at + way]) ?? current);
+  setCurrent((at < 0 ? inView : stops[at + way]) ?? current);
   current?.scrollIntoView({ block: "nearest" });
 }
 
 export function startAnnotating() {
-  addEventListener("mousedown", () => tell({ type: "drag" }), true);
+  addEventListener("mousedown", () => post({ type: "drag" }), true);
   addEventListener("mousemove", (event) => {
-    // Scrolling under a resting pointer must not take the place that the keyboard has reached.
-    if (event.movementX || event.movementY) point(event.buttons ? null : candidate(event));
+    // Scrolling under a still pointer fires this too, and must not undo a choice by keyboard.
+    if (event.movementX || event.movementY) setCurrent(event.buttons ? null : candidate(event));
   });
-  document.documentElement.addEventListener("mouseleave", () => point(null));
+  document.documentElement.addEventListener("mouseleave", () => setCurrent(null));
   addEventListener(
     "click",
     (event) => {
@@ -103,24 +103,24 @@ export function startAnnotating() {
     if (!isControl && !pickSelection() && element) pickElement(element);
   });
   addEventListener("keydown", (event) => {
-    if (!isCommand(event)) return;
+    if (!isShortcut(event)) return;
     if (event.key === "j" || event.key === "k") step(event.key === "j" ? 1 : -1);
-    if (event.key === "Escape") point(null);
+    if (event.key === "Escape") setCurrent(null);
     if (event.key === "c" && !pickSelection() && current) pickElement(current);
   });
   withMarks(() => {
     const { picked, queued, annotating } = marks;
-    if (!annotating) point(null);
+    if (!annotating) setCurrent(null);
     if (picked?.tag !== "text") CSS.highlights.delete("forum");
-    flag("data-forum-picked", picked?.tag === "text" ? [] : [lookUp(picked?.selector)]);
+    markOnly("data-forum-picked", picked?.tag === "text" ? [] : [lookUp(picked?.selector)]);
     const comments = queued.filter(({ slot }) => !slot);
-    flag(
+    markOnly(
       "data-forum-noted",
       comments.map(({ selector }) => lookUp(selector)),
     );
   });
   on("reveal", ({ selector }) => {
-    point(lookUp(selector));
+    setCurrent(lookUp(selector));
     current?.scrollIntoView({ block: "center" });
   });
 }

@@ -1,15 +1,15 @@
 // Forms and buttons that answer with no script of their own. An answer goes into the queue, where
 // a later one to the same question takes its place.
 
-import { marks, tell, withMarks } from "./bridge.js";
-import { selectorOf, targetOf, tidy } from "./places.js";
+import { marks, post, withMarks } from "./bridge.js";
+import { selectorOf, targetOf, oneLine } from "./selectors.js";
 
 /** @param {Element} control */
 function labelOf(control) {
   const label = /** @type {HTMLInputElement} */ (control).labels?.[0]?.cloneNode(true);
-  if (!(label instanceof Element)) return tidy(control.ariaLabel, 200);
+  if (!(label instanceof Element)) return oneLine(control.ariaLabel, 200);
   for (const field of label.querySelectorAll("select, textarea")) field.remove();
-  return tidy(label.textContent, 200);
+  return oneLine(label.textContent, 200);
 }
 
 /**
@@ -18,13 +18,13 @@ function labelOf(control) {
  * @param {string} name
  * @param {string[]} values
  */
-function inWords(form, name, values) {
+function describeField(form, name, values) {
   const controls = /** @type {HTMLInputElement[]} */ ([
     ...form.querySelectorAll(`[name="${CSS.escape(name)}"]`),
   ]);
   const [first] = controls;
   const isChoice = first?.matches("[type=radio], [type=checkbox]");
-  const legend = tidy(first?.closest("fieldset")?.querySelector("legend")?.textContent, 200);
+  const legend = oneLine(first?.closest("fieldset")?.querySelector("legend")?.textContent, 200);
   const question = (isChoice ? legend : first && labelOf(first)) || name;
   const ticked = controls.filter(({ checked }) => checked).map((it) => labelOf(it) || it.value);
   return `${question.replace(/:$/, "")}${question.endsWith("?") ? "" : ":"} ${(isChoice ? ticked : values).join(", ")}`;
@@ -36,10 +36,10 @@ function answer(form, submitter) {
   const fields = [...new Set(data.keys())]
     .map((name) => ({ name, values: data.getAll(name).filter((it) => typeof it === "string") }))
     .filter(({ values }) => values.some((value) => value.trim()));
-  const lines = fields.map(({ name, values }) => inWords(form, name, values));
+  const lines = fields.map(({ name, values }) => describeField(form, name, values));
   const answers = fields.map(({ name, values }) => {
     // Long text is in the prompt already, and a target is small.
-    const short = values.map((value) => tidy(value, 300));
+    const short = values.map((value) => oneLine(value, 300));
     return [name, short.length > 1 ? short : short[0]];
   });
   const selector = selectorOf(form);
@@ -51,14 +51,14 @@ function answer(form, submitter) {
     target,
     slot: slotOf(form),
   };
-  tell({ type: "queue", prompt: lines.join("\n") || "Nothing was chosen.", topic });
+  post({ type: "queue", prompt: lines.join("\n") || "Nothing was chosen.", topic });
 }
 
 /** Buttons under one parent answer one question. @param {Element} button */
 const rowOf = (button) => button.parentElement ?? button;
 
 /**
- * What tells a question from all others. Its place is the last resort, since a new version of the
+ * A key that identifies a question. Its position is the last resort, since a new version of the
  * page may have another question there.
  * @param {Element} question
  */
@@ -83,7 +83,7 @@ export function startAnswering() {
     const prompt = button.getAttribute("data-forum-prompt") ?? "";
     const text = button.parentElement?.ariaLabel ?? undefined;
     const topic = { tag: "feedback", text, target: targetOf(button), slot: slotOf(rowOf(button)) };
-    tell({ type: "queue", prompt, topic });
+    post({ type: "queue", prompt, topic });
   });
   withMarks(() => {
     for (const button of document.querySelectorAll("[data-forum-prompt]")) {

@@ -1,14 +1,15 @@
-// The first script of every page. It is no module, so that `window.forum` is there for the next.
+// The first script of every page. It is not a module, so `window.forum` exists before the page's
+// own scripts run.
 
 {
-  const tell = (/** @type {unknown} */ message) => parent.postMessage(message, "*");
+  const post = (/** @type {unknown} */ message) => parent.postMessage(message, "*");
   const forum = Object.freeze({
     /** @param {string} text @param {Partial<import("../protocol.ts").Topic>} [about] */
     queuePrompt(text, about) {
       const { tag, selector, text: quoted, target } = about ?? {};
-      tell({ type: "queue", prompt: text, topic: { tag, selector, text: quoted, target } });
+      post({ type: "queue", prompt: text, topic: { tag, selector, text: quoted, target } });
     },
-    sendQueuedPrompts: () => tell({ type: "send" }),
+    sendQueuedPrompts: () => post({ type: "send" }),
   });
   Object.assign(window, { forum });
 

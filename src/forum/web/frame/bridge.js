@@ -1,20 +1,20 @@
-// The frame's line to the panel.
+// Messages between the frame and the panel.
 
 /** @import { FromFrame, Marks, ToFrame, Topic } from "../protocol.ts" */
 
 /** @param {FromFrame} message */
-export function tell(message) {
+export function post(message) {
   parent.postMessage(message, "*");
 }
 
 /**
  * @template {ToFrame["type"]} Type
  * @param {Type} type
- * @param {(message: Extract<ToFrame, {type: Type}>) => void} hear
+ * @param {(message: Extract<ToFrame, {type: Type}>) => void} handler
  */
-export function on(type, hear) {
+export function on(type, handler) {
   addEventListener("message", ({ source, data }) => {
-    if (source === parent && data?.type === type) hear(data);
+    if (source === parent && data?.type === type) handler(data);
   });
 }
 
@@ -40,14 +40,14 @@ export function withMarks(draw) {
  * @param {{left: number, top: number, bottom: number}} box
  */
 export function pick(topic, { left, top, bottom }) {
-  tell({ type: "pick", topic, box: { left, top, bottom } });
+  post({ type: "pick", topic, box: { left, top, bottom } });
 }
 
 /**
  * Whether a key was pressed by itself, outside any field.
  * @param {KeyboardEvent} event
  */
-export function isCommand({ ctrlKey, metaKey, altKey, defaultPrevented, target }) {
+export function isShortcut({ ctrlKey, metaKey, altKey, defaultPrevented, target }) {
   const isTyping =
     target instanceof HTMLElement &&
     (target.isContentEditable || target.matches("input, textarea, select"));

@@ -1,7 +1,7 @@
 // Mermaid diagrams. They are drawn and converted here, in the sandbox, since their source is the
 // agent's. A page with none loads nothing of the pack.
 
-import { tell } from "./bridge.js";
+import { post } from "./bridge.js";
 
 const packUrl = new URL("../pack/diagram.js", import.meta.url).href;
 const dark = matchMedia("(prefers-color-scheme: dark)");
@@ -13,7 +13,7 @@ function make(tag, ...children) {
   return element;
 }
 
-/** Whether the page is dark behind `element`, which its light text gives away. @param {Element} element */
+/** Whether the page is dark behind `element`, judged by its text colour. @param {Element} element */
 function isOnDark(element) {
   const [red, green, blue] = (getComputedStyle(element).color.match(/[\d.]+/g) ?? []).map(Number);
   return red + green + blue > 3 * 128;
@@ -54,7 +54,7 @@ class Figure {
     button.addEventListener("click", async () => {
       try {
         const { elements, files } = await pack.convert(this.source);
-        tell({
+        post({
           type: "whiteboard",
           diagram: { name: this.name, source: this.source, elements, files },
         });

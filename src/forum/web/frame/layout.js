@@ -1,20 +1,20 @@
 // Finding what looks broken: overflow, clipped text, and text over text.
 //
 // It looks at the boxes of the lines of text, since those are what a reader misses. What is plainly
-// meant is let be: a scrolling area, an ellipsis, a sticky header, text for screen readers.
+// intended is ignored: a scrolling area, an ellipsis, a sticky header, text for screen readers.
 
 /** @import { Fault } from "../protocol.ts" */
 /** @typedef {{left: number, right: number, top: number, bottom: number}} Rect */
 /** @typedef {Rect & {element: Element, node: Node}} Line */
-import { tell } from "./bridge.js";
-import { selectorOf, tidy } from "./places.js";
+import { post } from "./bridge.js";
+import { selectorOf, oneLine } from "./selectors.js";
 
-const SLACK = 2;
-const MOST_TEXTS = 3000;
+const TOLERANCE = 2;
+const MAX_TEXT_NODES = 3000;
 const SETTLE_MS = 250;
 
 /** @param {Node} node */
-const quoted = (node) => `“${tidy(node.textContent, 40)}”`;
+const quoted = (node) => `“${oneLine(node.textContent, 40)}”`;
 
 /** @param {Element} element */
 const isShown = (element) =>
@@ -39,7 +39,7 @@ const hasEdges = (style) =>
   !/^(inline|contents)$/.test(style.display) &&
   (style.backgroundColor !== "rgba(0, 0, 0, 0)" || Number.parseFloat(style.borderRightWidth) > 0);
 
-class Survey {
+class LayoutCheck {
   /** @type {Map<string, Fault>} */
   faults = new Map();
   /** @type {Line[]} */
@@ -60,7 +60,7 @@ class Survey {
       if (style.position === "fixed" || (!isShown(element) && style.display !== "contents"))
         continue;
       const beyond = Math.round(element.getBoundingClientRect().right + scrollX - this.width);
-      if (beyond > SLACK) {
+      if (beyond > TOLERANCE) {
         this.report(
           "overflow",
           element,
@@ -73,7 +73,7 @@ class Survey {
   }
 
   /** Follows a line of text up through the boxes around it. @param {Line} line */
-  follow(line) {
+  checkLine(line) {
     let isInFlow = true;
     let isScrollable = false;
     for (
@@ -84,14 +84,14 @@ class Survey {
       const style = getComputedStyle(box);
       const rect = box.getBoundingClientRect();
       const clips = style.overflowX !== "visible" || style.overflowY !== "visible";
-      if (clips && (rect.width <= SLACK || rect.height <= SLACK)) return;
+      if (clips && (rect.width <= TOLERANCE || rect.height <= TOLERANCE)) return;
       if (clips && (isInFlow || style.position !== "static")) {
         const out = excess(line, rect);
-        const isMeant = style.textOverflow === "ellipsis" || style.webkitLineClamp !== "none";
+        const isIntended = style.textOverflow === "ellipsis" || style.webkitLineClamp !== "none";
         const isCut = (/** @type {string} */ overflow, /** @type {number} */ by) =>
-          /hidden|clip/.test(overflow) && by > SLACK;
+          /hidden|clip/.test(overflow) && by > TOLERANCE;
         if (
-          !isMeant &&
+          !isIntended &&
           !isScrollable &&
           (isCut(style.overflowX, out.x) || isCut(style.overflowY, out.y))
         ) {
@@ -106,15 +106,15 @@ class Survey {
       } else if (
         isInFlow &&
         hasEdges(style) &&
-        Math.max(...Object.values(excess(line, rect))) > SLACK
+        Math.max(...Object.values(excess(line, rect))) > TOLERANCE
       ) {
         this.report("overflow", box, `${quoted(line.node)} spills out of its box`);
       }
       if (/fixed|sticky/.test(style.position)) return;
       isInFlow = style.position !== "absolute" && (isInFlow || style.position !== "static");
     }
-    const isAlone = line.element.getBoundingClientRect().right + scrollX <= this.width + SLACK;
-    if (isAlone && line.right + scrollX > this.width + SLACK) {
+    const isAlone = line.element.getBoundingClientRect().right + scrollX <= this.width + TOLERANCE;
+    if (isAlone && line.right + scrollX > this.width + TOLERANCE) {
       this.report("overflow", line.element, `${quoted(line.node)} runs past the window`);
     }
     this.lines.push(line);
@@ -123,7 +123,7 @@ class Survey {
   readLines() {
     const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
     const range = document.createRange();
-    for (let count = 0; count < MOST_TEXTS && walker.nextNode(); ) {
+    for (let count = 0; count < MAX_TEXT_NODES && walker.nextNode(); ) {
       const node = walker.currentNode;
       const element = node.parentElement;
       if (!element || !node.textContent?.trim() || !isShown(element)) continue;
@@ -131,7 +131,7 @@ class Survey {
       count++;
       range.selectNodeContents(node);
       for (const { left, right, top, bottom } of range.getClientRects()) {
-        if (right - left > SLACK) this.follow({ left, right, top, bottom, element, node });
+        if (right - left > TOLERANCE) this.checkLine({ left, right, top, bottom, element, node });
       }
     }
   }
@@ -146,7 +146,7 @@ class Survey {
         const height = Math.min(upper.bottom - upper.top, lower.bottom - lower.top);
         // A line with an ellipsis has two boxes: all of it, and what is left.
         const isSame = upper.node === lower.node && upper.top === lower.top;
-        if (!isSame && across > 2 * SLACK && down > 0.45 * height) {
+        if (!isSame && across > 2 * TOLERANCE && down > 0.45 * height) {
           const other = upper.node === lower.node ? "its own next line" : quoted(lower.node);
           this.report("overlap", upper.element, `${quoted(upper.node)} lies over ${other}`);
         }
@@ -155,20 +155,20 @@ class Survey {
   }
 }
 
-function survey() {
-  const page = new Survey();
+function checkLayout() {
+  const page = new LayoutCheck();
   if (!page.width) return;
-  if (document.documentElement.scrollWidth > page.width + SLACK) page.findWide(document.body);
+  if (document.documentElement.scrollWidth > page.width + TOLERANCE) page.findWide(document.body);
   page.readLines();
   page.findOverlaps();
-  tell({ type: "layout", layout: { width: page.width, faults: [...page.faults.values()] } });
+  post({ type: "layout", layout: { width: page.width, faults: [...page.faults.values()] } });
 }
 
 export function watchLayout() {
   let timer = 0;
   const soon = () => {
     clearTimeout(timer);
-    timer = window.setTimeout(survey, SETTLE_MS);
+    timer = window.setTimeout(checkLayout, SETTLE_MS);
   };
   new ResizeObserver(soon).observe(document.documentElement);
   addEventListener("resize", soon);

@@ -2,10 +2,10 @@
 
 import { startAnnotating } from "./annotate.js";
 import { startAnswering } from "./answers.js";
-import { isCommand, on, tell } from "./bridge.js";
+import { isShortcut, on, post } from "./bridge.js";
 import { drawDiagrams } from "./diagrams.js";
 import { watchLayout } from "./layout.js";
-import { recall } from "./memory.js";
+import { restoreState } from "./memory.js";
 
 /** @param {EventTarget} target @param {string} event */
 const next = (target, event) =>
@@ -26,17 +26,17 @@ addEventListener("click", (event) => {
   if (!(anchor instanceof HTMLAnchorElement) || anchor.host === location.host) return;
   if (event.defaultPrevented || anchor.protocol === "javascript:") return;
   event.preventDefault();
-  tell({ type: "link", url: anchor.href });
+  post({ type: "link", url: anchor.href });
 });
 
 addEventListener("keydown", (event) => {
   const isSend = event.key === "Enter" && (event.ctrlKey || event.metaKey);
-  if (isSend || (isCommand(event) && "am".includes(event.key))) {
-    tell({ type: "key", key: isSend ? "m" : event.key });
+  if (isSend || (isShortcut(event) && "am".includes(event.key))) {
+    post({ type: "key", key: isSend ? "m" : event.key });
   }
 });
 
-// A file that misses the panel must not replace the page.
+// A file dropped beside the panel must not replace the page.
 for (const type of ["dragover", "drop"]) {
   addEventListener(type, (event) => {
     if (event instanceof DragEvent && event.dataTransfer?.types.includes("Files"))
@@ -47,8 +47,8 @@ for (const type of ["dragover", "drop"]) {
 on("start", async ({ memory, pack }) => {
   await Promise.all([drawDiagrams(pack), styled]);
   if (document.readyState !== "complete") await next(window, "load");
-  recall(memory);
-  tell({ type: "shown" });
+  restoreState(memory);
+  post({ type: "shown" });
   watchLayout();
 });
-tell({ type: "hello", path: location.pathname });
+post({ type: "hello", path: location.pathname });

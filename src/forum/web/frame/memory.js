@@ -1,8 +1,8 @@
 // What outlasts a reload of the page: its scroll position, and what was filled in or unfolded.
 
 /** @import { Memory } from "../protocol.ts" */
-import { tell } from "./bridge.js";
-import { lookUp, selectorOf } from "./places.js";
+import { post } from "./bridge.js";
+import { lookUp, selectorOf } from "./selectors.js";
 
 /** @param {Element} element */
 function propertyOf(element) {
@@ -27,7 +27,7 @@ function keyOf(element) {
 }
 
 /** @param {Memory | null} last It may be of another page, if a link was followed. */
-export function recall(last) {
+export function restoreState(last) {
   const path = location.pathname;
   const memory = last?.path === path ? last : null;
   const fields = { ...memory?.fields };
@@ -45,7 +45,7 @@ export function recall(last) {
 
   let focus = memory?.focus;
   const report = () =>
-    tell({ type: "memory", memory: { path, scroll: [scrollX, scrollY], fields, focus } });
+    post({ type: "memory", memory: { path, scroll: [scrollX, scrollY], fields, focus } });
   const noteFocus = () => {
     const field = document.activeElement;
     focus = field && propertyOf(field) === "value" ? keyOf(field) : undefined;

@@ -1,7 +1,7 @@
-// Shows each <time> as an age, and keeps it true.
+// Shows each <time> as an age, and keeps it up to date.
 
 /** @param {number} seconds */
-export function span(seconds) {
+export function formatDuration(seconds) {
   const minutes = Math.floor(seconds / 60);
   if (minutes < 60) return `${minutes} min`;
   return minutes < 48 * 60 ? `${Math.floor(minutes / 60)} h` : `${Math.floor(minutes / 1440)} days`;
@@ -12,7 +12,7 @@ function showAges() {
     const then = new Date(time.dateTime);
     const seconds = (Date.now() - then.getTime()) / 1000;
     // The time is given to the minute.
-    time.textContent = seconds < 120 ? "just now" : `${span(seconds)} ago`;
+    time.textContent = seconds < 120 ? "just now" : `${formatDuration(seconds)} ago`;
     time.title = then.toLocaleString();
   }
 }

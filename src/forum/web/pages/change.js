@@ -1,8 +1,8 @@
 // Comments on the lines of a diff: a click on a number, a drag or Shift over several, a selection
 // of code, or the keyboard.
 
-import { isCommand, marks, pick, withMarks } from "../frame/bridge.js";
-import { targetOf } from "../frame/places.js";
+import { isShortcut, marks, pick, withMarks } from "../frame/bridge.js";
+import { targetOf } from "../frame/selectors.js";
 import "./ages.js";
 
 /** @typedef {"old" | "new"} Side */
@@ -50,7 +50,7 @@ function chooseSelected({ anchorNode, focusNode }, near) {
 function comment() {
   const range = chosen();
   if (!range.length) return;
-  // A range is told in the new file's numbers, unless its only change is a removal.
+  // A range is given in the new file's numbers, unless its only change is a removal.
   const isOn = (/** @type {Side} */ side) => range.every((line) => numberOf(line, side));
   const side = isOn("old") && !isOn("new") ? "old" : "new";
   const own = range.filter((line) => numberOf(line, side));
@@ -103,7 +103,7 @@ addEventListener(
   "keydown",
   (event) => {
     const key = event.key.toLowerCase();
-    if (!isCommand(event) || !lines.length) return;
+    if (!isShortcut(event) || !lines.length) return;
     if (key === "j" || key === "k") {
       getSelection()?.removeAllRanges();
       const shown = lines.filter((line) => line.closest(".file[open]"));

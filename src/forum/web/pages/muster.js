@@ -1,6 +1,6 @@
 // Scales the muster's timeline, from the first task to now.
 
-import { span } from "./ages.js";
+import { formatDuration } from "./ages.js";
 
 const marks = /** @type {HTMLElement[]} */ ([
   ...document.querySelectorAll("#timeline [data-from]"),
@@ -14,9 +14,9 @@ function scale() {
     const [from, to] = [Number(mark.dataset.from), Number(mark.dataset.to ?? now)];
     mark.style.left = `min(${share(from - start)}, 100% - 8px)`;
     if (mark.matches(".bar"))
-      Object.assign(mark, { title: span(to - from) }).style.width = share(to - from);
+      Object.assign(mark, { title: formatDuration(to - from) }).style.width = share(to - from);
   }
-  document.querySelector("#timeline .rows")?.setAttribute("data-start", `${span(now - start)} ago`);
+  document.querySelector("#timeline .rows")?.setAttribute("data-start", `${formatDuration(now - start)} ago`);
 }
 
 scale();

@@ -1,23 +1,23 @@
 // The message box, and Send.
 
 /** @import { Edit, State } from "../protocol.ts" */
-import { isFitToSend } from "./conversation.js";
+import { checkBeforeSend } from "./conversation.js";
 import { find } from "./dom.js";
-import { fits, newItem } from "./items.js";
-import { link } from "./link.js";
-import { hasOpenNote, noteEvents, queueNote } from "./note.js";
-import { Writer } from "./writer.js";
+import { checkSize, newItem } from "./items.js";
+import { connection } from "./connection.js";
+import { hasUnqueuedComment, commentEvents, queueComment } from "./comment.js";
+import { TextBox } from "./textbox.js";
 
 const form = find("#composer");
-const writer = new Writer(form, find("#panel"));
-const [hold, sendButton, endButton] = ["#hold", "#send", "#send-end"].map((id) =>
+const textBox = new TextBox(form, find("#panel"));
+const [queueButton, sendButton, endButton] = ["#hold", "#send", "#send-end"].map((id) =>
   find(id, form, HTMLButtonElement),
 );
 
 /** Takes what has been written as an item. */
 function takeMessage() {
-  const item = newItem({ tag: "message" }, writer.box.value.trim(), writer.images);
-  writer.images = [];
+  const item = newItem({ tag: "message" }, textBox.box.value.trim(), textBox.images);
+  textBox.images = [];
   /** @type {Edit[]} */
   const edits = [
     { op: "put", item },
@@ -28,49 +28,49 @@ function takeMessage() {
 
 /** Sends the queue, with the open comment and the message. */
 export async function send(end = false) {
-  await writer.settled();
-  if (!(await queueNote())) return;
-  const { state } = link;
-  if (!state || state.ended || !isFitToSend(state.queue)) return;
+  await textBox.uploadsDone();
+  if (!(await queueComment())) return;
+  const { state } = connection;
+  if (!state || state.ended || !checkBeforeSend(state.queue)) return;
   const uids = state.queue.map(({ uid }) => uid);
   // A go-ahead travels with a new item, as another tab may just have sent those in the queue.
-  const message = !writer.isEmpty || end ? takeMessage() : null;
+  const message = !textBox.isEmpty || end ? takeMessage() : null;
   if (message) uids.push(message.item.uid);
-  if (uids.length) link.edit(...(message?.edits ?? []), { op: "send", uids, by: "general", end });
+  if (uids.length) connection.edit(...(message?.edits ?? []), { op: "send", uids, by: "general", end });
 }
 
 /** The draft's words are on the server, but its images are known to this tab alone. */
-export const hasLooseImages = () => writer.images.length > 0;
+export const hasUnqueuedImages = () => textBox.images.length > 0;
 
 export function focusComposer() {
-  writer.box.focus();
+  textBox.box.focus();
 }
 
 /** @param {State} state */
 export function showComposer({ draft, queue, ended, subject }) {
-  if (writer.box.value !== draft) writer.box.value = draft;
-  const count = queue.length + (writer.isEmpty ? 0 : 1);
+  if (textBox.box.value !== draft) textBox.box.value = draft;
+  const count = queue.length + (textBox.isEmpty ? 0 : 1);
   sendButton.textContent = count > 1 ? `Send ${count}` : "Send";
-  sendButton.disabled = !(count || hasOpenNote()) || !!ended;
+  sendButton.disabled = !(count || hasUnqueuedComment()) || !!ended;
   endButton.disabled = !!ended;
   find("#go-ahead").hidden = !!ended || subject === "muster";
-  hold.disabled = writer.isEmpty;
+  queueButton.disabled = textBox.isEmpty;
 }
 
-writer.box.addEventListener("input", () => {
-  const text = writer.box.value;
-  if (fits(text, [])) link.edit({ op: "draft", text });
-  else writer.box.value = link.state?.draft ?? "";
+textBox.box.addEventListener("input", () => {
+  const text = textBox.box.value;
+  if (checkSize(text, [])) connection.edit({ op: "draft", text });
+  else textBox.box.value = connection.state?.draft ?? "";
 });
 function redraw() {
-  const { state } = link;
+  const { state } = connection;
   if (state) showComposer(state);
 }
-writer.addEventListener("change", redraw);
-noteEvents.addEventListener("input", redraw);
-hold.addEventListener("click", async () => {
-  await writer.settled();
-  if (fits(writer.box.value)) link.edit(...takeMessage().edits);
+textBox.addEventListener("change", redraw);
+commentEvents.addEventListener("input", redraw);
+queueButton.addEventListener("click", async () => {
+  await textBox.uploadsDone();
+  if (checkSize(textBox.box.value)) connection.edit(...takeMessage().edits);
   focusComposer();
 });
 endButton.addEventListener("click", () => send(true));

@@ -1,12 +1,12 @@
 // What has been said, and what waits in the queue.
 
 /** @import { Item, State } from "../protocol.ts" */
-import { clock, fill, find, h, toast } from "./dom.js";
+import { formatTime, fill, find, h, toast } from "./dom.js";
 import { drawItem } from "./items.js";
-import { link } from "./link.js";
-import { openNote } from "./note.js";
+import { connection } from "./connection.js";
+import { openComment } from "./comment.js";
 
-const HOW = {
+const INSTRUCTIONS = {
   page: "Click anything on the page, or select some text, to comment on it. Comments gather here until you send them.",
   muster:
     "A button on the board puts its instruction in the queue. Nothing happens until you send it.",
@@ -20,7 +20,7 @@ const queue = find("#queue");
 /** @param {{at?: string, item?: Item, html?: string, receipt?: string}} entry */
 function drawEntry({ at, item, html, receipt }) {
   const sender = item?.from === "page" ? "Sent by the page" : item ? "" : "Commander";
-  const footer = h("footer", {}, [sender, at && clock(at), receipt].filter(Boolean).join(" · "));
+  const footer = h("footer", {}, [sender, at && formatTime(at), receipt].filter(Boolean).join(" · "));
   if (item) return h("li", { className: at ? "sent" : "sent pending" }, drawItem(item), footer);
   // The server has rendered it from Markdown, with all markup as text.
   const reply = h("div", { innerHTML: html });
@@ -30,11 +30,11 @@ function drawEntry({ at, item, html, receipt }) {
 
 /** The uids of the queued items that have been in view. */
 const seen = new Set();
-const sight = new IntersectionObserver((sightings) => {
-  for (const { target, isIntersecting } of sightings) {
+const visibility = new IntersectionObserver((changes) => {
+  for (const { target, isIntersecting } of changes) {
     if (!isIntersecting) continue;
     seen.add(target.getAttribute("data-uid"));
-    sight.unobserve(target);
+    visibility.unobserve(target);
   }
 });
 
@@ -50,7 +50,7 @@ const clashes = ({ uid, slot }, items) =>
  * Says whether the queue may be sent. If not, it shows the general the item that is in the way.
  * @param {Item[]} items
  */
-export function isFitToSend(items) {
+export function checkBeforeSend(items) {
   const clash = items.find((item) => clashes(item, items));
   const obstacle = clash ?? items.find(({ uid, from }) => from === "page" && !seen.has(uid));
   if (!obstacle) return true;
@@ -72,9 +72,9 @@ function drawQueued({ item, isClash }) {
   if (isClash) card.append(h("span", { className: "badge bad" }, "One of two answers"));
   const row = h("li", {}, card);
   row.dataset.uid = item.uid;
-  sight.observe(row);
-  edit.addEventListener("click", () => openNote(item, row.getBoundingClientRect()));
-  remove.addEventListener("click", () => link.edit({ op: "remove", uid: item.uid }));
+  visibility.observe(row);
+  edit.addEventListener("click", () => openComment(item, row.getBoundingClientRect()));
+  remove.addEventListener("click", () => connection.edit({ op: "remove", uid: item.uid }));
   return row;
 }
 
@@ -82,7 +82,7 @@ function drawQueued({ item, isClash }) {
 export function showConversation(state) {
   const wasAtEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 60;
   const unread = new Set(state.unread);
-  const waiting = link.online ? "Sending…" : "Not sent yet";
+  const waiting = connection.online ? "Sending…" : "Not sent yet";
   const all = [
     ...state.entries.map((entry) => ({
       ...entry,
@@ -92,7 +92,7 @@ export function showConversation(state) {
   ];
   fill(entries, all, drawEntry);
   find("#welcome").hidden = all.length > 0 || state.queue.length > 1;
-  find("#how").textContent = HOW[state.subject];
+  find("#how").textContent = INSTRUCTIONS[state.subject];
 
   const list = find("ol", queue);
   const hasGrown = state.queue.length > list.children.length;

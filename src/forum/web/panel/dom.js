@@ -62,7 +62,7 @@ export function toast(what) {
 }
 
 /** @param {string} timestamp */
-export function clock(timestamp) {
+export function formatTime(timestamp) {
   const then = new Date(timestamp);
   const isToday = then.toDateString() === new Date().toDateString();
   return then.toLocaleString([], { timeStyle: "short", dateStyle: isToday ? undefined : "medium" });

@@ -2,10 +2,10 @@
 
 /** @import { Attachment, Author, Item, Topic } from "../protocol.ts" */
 import { h, toast } from "./dom.js";
-import { link } from "./link.js";
+import { connection } from "./connection.js";
 
-const LONGEST_PROMPT = 1 << 20;
-const FULL_QUEUE = 4 << 20;
+const MAX_PROMPT_BYTES = 1 << 20;
+const MAX_QUEUE_BYTES = 4 << 20;
 
 /**
  * @param {Topic} topic
@@ -22,14 +22,14 @@ export function newItem(topic, prompt, attachments = [], from = "general") {
 export const bytesOf = (...texts) => new Blob(texts).size;
 
 /**
- * Says so if `prompt` is past a limit, while its writer still has it.
+ * Whether `prompt` is within the limits. If not it shows why, while the text is still in its box.
  * @param {string} prompt
  * @param {Item[]} queue What it is to join.
  */
-export function fits(prompt, queue = link.state?.queue ?? []) {
-  if (bytesOf(prompt) > LONGEST_PROMPT) {
+export function checkSize(prompt, queue = connection.state?.queue ?? []) {
+  if (bytesOf(prompt) > MAX_PROMPT_BYTES) {
     toast("That is over 1 MiB, the limit for a message.");
-  } else if (prompt && bytesOf(...queue.map((item) => item.prompt)) > FULL_QUEUE) {
+  } else if (prompt && bytesOf(...queue.map((item) => item.prompt)) > MAX_QUEUE_BYTES) {
     toast("The queue is full. Send or remove some of it first.");
   } else {
     return true;
@@ -60,7 +60,7 @@ const NAMES = {
 };
 
 /** Whether its words are the page's, whoever sent them. @param {Item} item */
-const isPages = ({ from, queued_by }) => (queued_by ?? from) === "page";
+const isWrittenByPage = ({ from, queued_by }) => (queued_by ?? from) === "page";
 
 /** @param {Item} item */
 export function drawTopic(item) {
@@ -69,7 +69,7 @@ export function drawTopic(item) {
   const isCode = tag === "review" && typeof path === "string";
   const lines = line ? `:${line}${end > line ? `–${end}` : ""}` : "";
   const name = isCode ? `${path}${lines}` : Object.hasOwn(NAMES, tag) ? NAMES[tag] : `<${tag}>`;
-  const origin = h("small", {}, isPages(item) && " from the page", page && ` in ${page}`);
+  const origin = h("small", {}, isWrittenByPage(item) && " from the page", page && ` in ${page}`);
   return [h("b", {}, name), origin, h("q", { className: isCode ? "code" : "" }, text)];
 }
 
@@ -86,7 +86,7 @@ export function drawItem(item, tools) {
     "div",
     { className: "item" },
     tools,
-    (item.tag !== "message" || isPages(item)) &&
+    (item.tag !== "message" || isWrittenByPage(item)) &&
       h("div", { className: "topic" }, ...drawTopic(item)),
     h("p", { className: "prompt" }, item.prompt),
     h("div", { className: "images" }, ...images.map(drawImage)),

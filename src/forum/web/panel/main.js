@@ -1,16 +1,16 @@
-// The panel: it draws the review, and has the keys.
+// The panel: it draws the review, and handles the keyboard shortcuts.
 
 /** @import { Item, Topic } from "../protocol.ts" */
-import { focusComposer, hasLooseImages, send, showComposer } from "./composer.js";
+import { focusComposer, hasUnqueuedImages, send, showComposer } from "./composer.js";
 import { showConversation } from "./conversation.js";
 import { find } from "./dom.js";
-import { kept, link } from "./link.js";
-import { hasOpenNote, noteEvents, noteTopic } from "./note.js";
-import { hear } from "./requests.js";
-import { listenToPage, showPage } from "./stage.js";
+import { tabStorage, connection } from "./connection.js";
+import { hasUnqueuedComment, commentEvents, commentTopic } from "./comment.js";
+import { handlePageMessage } from "./requests.js";
+import { listenToPage, showPage } from "./iframe.js";
 import { showStatus } from "./status.js";
 
-const annotating = kept("annotating", true);
+const annotating = tabStorage("annotating", true);
 const { dataset } = document.body;
 /** How many entries there were when the general last saw the conversation. */
 let seen = Number.POSITIVE_INFINITY;
@@ -24,10 +24,10 @@ function mark({ tag, page, selector, target, slot, from, prompt }) {
 }
 
 function draw() {
-  const { state } = link;
+  const { state } = connection;
   showStatus(state);
   if (!state) return;
-  const picked = noteTopic();
+  const picked = commentTopic();
   const isOn = annotating.get() && !state.ended;
   showPage(state, {
     annotating: isOn,
@@ -53,7 +53,7 @@ function draw() {
 }
 
 /** @param {"page" | "panel"} view What a narrow window shows. */
-function turnTo(view) {
+function switchView(view) {
   dataset.view = view;
   draw();
 }
@@ -65,7 +65,7 @@ const KEYS = new Map()
     draw();
   })
   .set("m", () => {
-    turnTo("panel");
+    switchView("panel");
     focusComposer();
   });
 
@@ -78,19 +78,19 @@ addEventListener("keydown", (event) => {
     event.preventDefault();
     KEYS.get(event.key)?.();
   } else if (event.key === "Escape" && target.id === "draft") {
-    turnTo("page");
+    switchView("page");
     find("#stage iframe").focus();
   }
 });
 find("#annotate").addEventListener("click", () => KEYS.get("a")?.());
-find("#view").addEventListener("click", () => turnTo(dataset.view === "page" ? "panel" : "page"));
+find("#view").addEventListener("click", () => switchView(dataset.view === "page" ? "panel" : "page"));
 if (navigator.platform.startsWith("Mac")) find(".modifier").textContent = "⌘";
 addEventListener("beforeunload", (event) => {
-  if (link.hasUnsaved || hasOpenNote() || hasLooseImages()) event.preventDefault();
+  if (connection.hasUnsaved || hasUnqueuedComment() || hasUnqueuedImages()) event.preventDefault();
 });
 document.addEventListener("visibilitychange", draw);
-noteEvents.addEventListener("change", draw);
-link.addEventListener("change", draw);
-setInterval(() => showStatus(link.state), 15_000);
-listenToPage((message) => hear(message, (key) => KEYS.get(key)?.()));
-link.connect();
+commentEvents.addEventListener("change", draw);
+connection.addEventListener("change", draw);
+setInterval(() => showStatus(connection.state), 15_000);
+listenToPage((message) => handlePageMessage(message, (key) => KEYS.get(key)?.()));
+connection.connect();

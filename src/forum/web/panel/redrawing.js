@@ -21,8 +21,8 @@ import { counted } from "./dom.js";
  * @property {{elementId: string} | null} [endBinding]
  */
 
-/** A shift of fewer pixels is a slip of the hand. */
-const SLIP = 8;
+/** A shift of fewer pixels is taken for an accident. */
+const MIN_MOVE = 8;
 
 /** @type {Record<string, string>} */
 const NOUNS = { rectangle: "box", freedraw: "freehand stroke" };
@@ -65,7 +65,7 @@ class Drawing {
   }
 
   /** @param {Shape} shape */
-  whereabouts(shape) {
+  position(shape) {
     const distance = (/** @type {Shape} */ other) =>
       Math.hypot(
         other.x + other.width / 2 - shape.x - shape.width / 2,
@@ -79,7 +79,7 @@ class Drawing {
 }
 
 /** @param {Drawing} before @param {Shape} old @param {Drawing} after @param {Shape} shape */
-function* alterations(before, old, after, shape) {
+function* describeChanges(before, old, after, shape) {
   const name = before.name(old);
   if (before.label(old) !== after.label(shape))
     yield `Relabelled ${name} as "${after.label(shape)}"`;
@@ -92,11 +92,11 @@ function* alterations(before, old, after, shape) {
   if (!after.ends(shape) && before.label(old) === after.label(shape)) {
     const [across, down] = [shape.x - old.x, shape.y - old.y];
     const ways = [
-      Math.abs(down) > SLIP && (down > 0 ? "down" : "up"),
-      Math.abs(across) > SLIP && (across > 0 ? "right" : "left"),
+      Math.abs(down) > MIN_MOVE && (down > 0 ? "down" : "up"),
+      Math.abs(across) > MIN_MOVE && (across > 0 ? "right" : "left"),
     ].filter(Boolean);
     const growth = Math.hypot(shape.width - old.width, shape.height - old.height);
-    if (growth > SLIP) yield `Resized ${name}`;
+    if (growth > MIN_MOVE) yield `Resized ${name}`;
     else if (ways.length) yield `Moved ${name} ${ways.join(" and ")}`;
   }
   const styles = /** @type {const} */ (["strokeColor", "backgroundColor", "strokeStyle"]);
@@ -113,12 +113,12 @@ export function describeRedrawing(original, redrawn) {
   for (const old of before.shapes.values()) {
     const shape = after.shapes.get(old.id);
     lines.push(
-      ...(shape ? alterations(before, old, after, shape) : [`Removed ${before.name(old)}`]),
+      ...(shape ? describeChanges(before, old, after, shape) : [`Removed ${before.name(old)}`]),
     );
   }
   for (const shape of after.shapes.values()) {
     if (!before.shapes.has(shape.id))
-      lines.push(`Added ${after.name(shape)}${after.whereabouts(shape)}`);
+      lines.push(`Added ${after.name(shape)}${after.position(shape)}`);
   }
   /** @type {Map<string, number>} */
   const times = new Map();

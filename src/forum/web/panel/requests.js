@@ -2,20 +2,20 @@
 
 /** @import { FromFrame, Topic } from "../protocol.ts" */
 import { find, toast } from "./dom.js";
-import { bytesOf, fits, newItem } from "./items.js";
-import { link } from "./link.js";
-import { openNote } from "./note.js";
-import { linkedPage, stageCorner } from "./stage.js";
-import { showLayout } from "./tray.js";
+import { bytesOf, checkSize, newItem } from "./items.js";
+import { connection } from "./connection.js";
+import { openComment } from "./comment.js";
+import { linkedPage, iframeRect } from "./iframe.js";
+import { showLayout } from "./faults.js";
 
 /** So that a script in a loop cannot bury the general's own comments. */
-const MOST_FROM_PAGE = 500;
-const LARGEST_TARGET = 8 << 10;
+const MAX_FROM_PAGE = 500;
+const MAX_TARGET_BYTES = 8 << 10;
 
-/** Where the focus is while the general uses the page. A double click opens a box on its way. */
+/** Where the focus is while the general uses the page. A double click's first click opens a box. */
 const ON_PAGE = "iframe, #note textarea:placeholder-shown";
 
-/** A slow drag outlasts the browser's memory of its press, and may still open one box. */
+/** User activation expires during a slow drag, whose end may still open one comment box. */
 let isDragging = false;
 
 /**
@@ -23,7 +23,7 @@ let isDragging = false;
  * @param {Topic} topic
  * @returns {Topic}
  */
-function vetted({ tag, selector, text, target, slot }) {
+function sanitized({ tag, selector, text, target, slot }) {
   const words = (/** @type {unknown} */ value) =>
     value ? String(value).slice(0, 2000) : undefined;
   // Left out if it is too large, as the server would refuse the general's words along with it.
@@ -34,7 +34,7 @@ function vetted({ tag, selector, text, target, slot }) {
     selector: words(selector),
     text: words(text),
     target:
-      bytesOf(json) > LARGEST_TARGET ? { omitted: "over 8 KiB" } : (JSON.parse(json) ?? undefined),
+      bytesOf(json) > MAX_TARGET_BYTES ? { omitted: "over 8 KiB" } : (JSON.parse(json) ?? undefined),
     slot: words(slot),
   };
 }
@@ -43,16 +43,16 @@ function vetted({ tag, selector, text, target, slot }) {
  * @param {FromFrame} message
  * @param {(key: string) => void} press Acts on one of the panel's keys.
  */
-export function hear(message, press) {
-  const fromPage = link.state?.queue.filter(({ from }) => from === "page") ?? [];
+export function handlePageMessage(message, press) {
+  const fromPage = connection.state?.queue.filter(({ from }) => from === "page") ?? [];
   if (message.type === "queue") {
     const prompt = String(message.prompt);
-    if (fromPage.length >= MOST_FROM_PAGE || !prompt.trim() || !fits(prompt)) return;
-    link.edit({ op: "put", item: newItem(vetted(message.topic), prompt, [], "page") });
+    if (fromPage.length >= MAX_FROM_PAGE || !prompt.trim() || !checkSize(prompt)) return;
+    connection.edit({ op: "put", item: newItem(sanitized(message.topic), prompt, [], "page") });
   } else if (message.type === "send") {
     // The layout faults are in the page's words too, but it is the general who sends them.
     const uids = fromPage.filter(({ slot }) => slot !== "layout").map(({ uid }) => uid);
-    link.edit({ op: "send", uids, by: "page", end: false });
+    connection.edit({ op: "send", uids, by: "page", end: false });
   } else if (message.type === "layout") {
     showLayout(message.layout);
   } else if (message.type === "drag") {
@@ -60,7 +60,7 @@ export function hear(message, press) {
   } else if (document.activeElement?.matches(ON_PAGE)) {
     const endsDrag = isDragging && message.type === "pick";
     isDragging = false;
-    if (endsDrag || navigator.userActivation.isActive) follow(message, press);
+    if (endsDrag || navigator.userActivation.isActive) handleUserAction(message, press);
   }
 }
 
@@ -82,11 +82,11 @@ function offerLink(url) {
  * @param {FromFrame} message
  * @param {(key: string) => void} press
  */
-function follow(message, press) {
+function handleUserAction(message, press) {
   if (message.type === "pick") {
-    const [{ left, top, bottom }, { x, y }] = [message.box, stageCorner()];
+    const [{ left, top, bottom }, { x, y }] = [message.box, iframeRect()];
     const box = { left: +left + x, top: +top + y, bottom: +bottom + y };
-    openNote(newItem(vetted(message.topic), ""), box);
+    openComment(newItem(sanitized(message.topic), ""), box);
   } else if (
     message.type === "link" &&
     /^(https?|mailto):/.test(message.url) &&
@@ -94,7 +94,7 @@ function follow(message, press) {
   ) {
     offerLink(message.url);
   } else if (message.type === "key") {
-    // Send is the general's word, so from the page its key only leads to the message box.
+    // Only the general may send, so from the page the Send key only focuses the message box.
     press(message.key);
   } else if (message.type === "whiteboard") {
     import("./whiteboard.js").then(({ openBoard }) => openBoard(message.diagram)).catch(toast);

@@ -1,8 +1,8 @@
-// The truth about the other end.
+// The status line: whether the server is reachable, and what the commander has done.
 
 /** @import { State } from "../protocol.ts" */
-import { clock, find } from "./dom.js";
-import { link } from "./link.js";
+import { formatTime, find } from "./dom.js";
+import { connection } from "./connection.js";
 
 const WAKING_MS = 60_000;
 
@@ -11,18 +11,18 @@ const WAKING_MS = 60_000;
  * @returns {[tone: string, headline: string, detail: string]}
  */
 function describe(state) {
-  if (!link.online) {
+  if (!connection.online) {
     return [
       "bad",
       "Reconnecting…",
       "Keep this tab open: it holds your words. If the server has stopped, vx forum FILE starts it.",
     ];
   }
-  if (link.fault || !state) return ["bad", "Something is wrong", link.fault ?? ""];
+  if (connection.fault || !state) return ["bad", "Something is wrong", connection.fault ?? ""];
   const { entries, unread, presence, ended, waking } = state;
   const last = entries.at(-1);
   const oldest = entries.find(({ item }) => item && unread.includes(item.uid));
-  const since = oldest ? `Waiting since ${clock(oldest.at)}.` : "";
+  const since = oldest ? `Waiting since ${formatTime(oldest.at)}.` : "";
   // A commander that has taken the wake has no awaiter, and is known again once it reads the inbox.
   const isAwake = presence !== "absent" || Date.now() - Date.parse(last?.at ?? "") < WAKING_MS;
   if (oldest && waking === false && isAwake)
@@ -40,10 +40,10 @@ function describe(state) {
     const who = ended === "general" ? "You ended it." : "The agent ended it.";
     return ["", "Review ended", `${who} The commander can open it again.`];
   }
-  if (last?.item) return ["note", "Read by the commander", `No answer since ${clock(last.at)}.`];
+  if (last?.item) return ["note", "Read by the commander", `No answer since ${formatTime(last.at)}.`];
   if (last) {
     const now = presence === "absent" ? " No commander known now." : "";
-    return [now ? "warn" : "good", "Answered", `Replied at ${clock(last.at)}.${now}`];
+    return [now ? "warn" : "good", "Answered", `Replied at ${formatTime(last.at)}.${now}`];
   }
   return presence === "listening"
     ? ["good", "The commander is listening", "What you send wakes it at once."]

@@ -4,7 +4,7 @@
 /** @import { Shape } from "./redrawing.js" */
 import { find, h, toast } from "./dom.js";
 import { newItem } from "./items.js";
-import { link, request } from "./link.js";
+import { connection, request } from "./connection.js";
 import { describeRedrawing } from "./redrawing.js";
 
 /**
@@ -163,7 +163,7 @@ export async function openBoard(diagram) {
       lines.push("It was drawn on an earlier version of the diagram.");
     const prompt = [note.value.trim(), ...lines].filter(Boolean).join("\n");
     const topic = { tag: "whiteboard", text: name, target: { diagram: name } };
-    link.edit({ op: "put", item: newItem(topic, prompt, await board.copy()) });
+    connection.edit({ op: "put", item: newItem(topic, prompt, await board.copy()) });
     note.value = "";
     dialog.close();
   };

@@ -3,48 +3,48 @@
 
 /** @import { Box, Item, Topic } from "../protocol.ts" */
 import { find } from "./dom.js";
-import { drawTopic, fits, newItem } from "./items.js";
-import { kept, link } from "./link.js";
-import { Writer } from "./writer.js";
+import { drawTopic, checkSize, newItem } from "./items.js";
+import { tabStorage, connection } from "./connection.js";
+import { TextBox } from "./textbox.js";
 
 const MARGIN = 8;
 
 const form = find("#note");
-const writer = new Writer(form, form);
-const stored = kept("note", /** @type {{item: Item, box: Box, words?: string} | null} */ (null));
+const textBox = new TextBox(form, form);
+const stored = tabStorage("note", /** @type {{item: Item, box: Box, words?: string} | null} */ (null));
 let open = stored.get();
 /** @type {Element | null} */
 let opener = null;
 
-/** Tells `change` when the box opens or closes, and `input` when it is written in. */
-export const noteEvents = new EventTarget();
+/** Fires `change` when the box opens or closes, and `input` when it is written in. */
+export const commentEvents = new EventTarget();
 
 /** @returns {Topic | null} */
-export const noteTopic = () => open?.item ?? null;
+export const commentTopic = () => open?.item ?? null;
 
-/** Whether the box holds anything that the queue lacks. To look at an item does not change it. */
-export function hasOpenNote() {
-  if (!open || writer.isEmpty) return false;
+/** Whether the box holds anything that the queue lacks. An unchanged item does not count. */
+export function hasUnqueuedComment() {
+  if (!open || textBox.isEmpty) return false;
   const { prompt, attachments = [] } = open.item;
-  const now = [writer.box.value.trim(), writer.images];
+  const now = [textBox.box.value.trim(), textBox.images];
   return JSON.stringify(now) !== JSON.stringify([prompt.trim(), attachments]);
 }
 
-/** @param {typeof open} note */
-function show(note) {
-  open = note;
-  stored.set(note);
-  form.hidden = !note;
-  if (note) {
-    find(".topic", form).replaceChildren(...drawTopic(note.item));
-    find(".topic", form).hidden = note.item.tag === "message";
-    writer.box.value = note.words ?? note.item.prompt;
+/** @param {typeof open} comment */
+function show(comment) {
+  open = comment;
+  stored.set(comment);
+  form.hidden = !comment;
+  if (comment) {
+    find(".topic", form).replaceChildren(...drawTopic(comment.item));
+    find(".topic", form).hidden = comment.item.tag === "message";
+    textBox.box.value = comment.words ?? comment.item.prompt;
     place();
-    writer.box.focus();
+    textBox.box.focus();
   } else if (opener instanceof HTMLElement) {
     opener.focus();
   }
-  noteEvents.dispatchEvent(new Event("change"));
+  commentEvents.dispatchEvent(new Event("change"));
 }
 
 /** Under what it is about, or else above it, and always inside the window. */
@@ -63,49 +63,49 @@ function place() {
 }
 
 /** Queues what is written in the box, if anything, and says whether the box is now closed. */
-export async function queueNote() {
-  await writer.settled();
+export async function queueComment() {
+  await textBox.uploadsDone();
   if (!open) return true;
-  if (!fits(writer.box.value)) return false;
-  if (hasOpenNote()) {
+  if (!checkSize(textBox.box.value)) return false;
+  if (hasUnqueuedComment()) {
     // Another tab may have sent the item that was being edited. The new words still count.
-    const isQueued = link.state?.queue.some(({ uid }) => uid === open?.item.uid);
-    const item = newItem(open.item, writer.box.value.trim(), writer.images);
-    link.edit({ op: "put", item: isQueued ? { ...item, uid: open.item.uid } : item });
+    const isQueued = connection.state?.queue.some(({ uid }) => uid === open?.item.uid);
+    const item = newItem(open.item, textBox.box.value.trim(), textBox.images);
+    connection.edit({ op: "put", item: isQueued ? { ...item, uid: open.item.uid } : item });
   }
   show(null);
   return true;
 }
 
 /** @param {Item} item @param {Box} box */
-export async function openNote(item, box) {
+export async function openComment(item, box) {
   const focused = document.activeElement;
-  if (!(await queueNote())) return;
+  if (!(await queueComment())) return;
   opener = focused;
-  writer.images = item.attachments ?? [];
+  textBox.images = item.attachments ?? [];
   show({ item, box });
 }
 
-writer.box.addEventListener("input", () => {
-  if (open) stored.set({ ...open, words: writer.box.value });
-  noteEvents.dispatchEvent(new Event("input"));
+textBox.box.addEventListener("input", () => {
+  if (open) stored.set({ ...open, words: textBox.box.value });
+  commentEvents.dispatchEvent(new Event("input"));
 });
 form.addEventListener("keydown", (event) => {
   if (event.key === "Escape" && !event.isComposing) show(null);
   const isPlain = !(event.shiftKey || event.ctrlKey || event.metaKey || event.isComposing);
-  if (event.key === "Enter" && isPlain && event.target === writer.box) {
+  if (event.key === "Enter" && isPlain && event.target === textBox.box) {
     event.preventDefault();
-    queueNote();
+    queueComment();
   }
 });
 form.addEventListener("submit", (event) => {
   event.preventDefault();
-  queueNote();
+  queueComment();
 });
 form.addEventListener("reset", () => show(null));
 // A click back on the page closes a box in which nothing has been written.
 addEventListener("blur", () => {
-  if (open && writer.isEmpty && document.activeElement?.matches("iframe")) show(null);
+  if (open && textBox.isEmpty && document.activeElement?.matches("iframe")) show(null);
 });
 new ResizeObserver(place).observe(form);
 addEventListener("resize", place);

@@ -1,4 +1,4 @@
-// The panel's line to the server.
+// The panel's WebSocket connection to the server.
 //
 // An edit waits in a backlog, which outlasts a reload, until the server says that it is saved. The
 // panel shows the server's state with the backlog laid over it, so it works on while offline.
@@ -8,7 +8,7 @@ import { toast } from "./dom.js";
 
 const RETRY_MS = 500;
 const TYPING_MS = 300;
-const LARGEST_BATCH = 4 << 20;
+const MAX_BATCH_BYTES = 4 << 20;
 
 /**
  * A value that this tab keeps over a reload.
@@ -16,7 +16,7 @@ const LARGEST_BATCH = 4 << 20;
  * @param {string} name
  * @param {Value} fallback
  */
-export function kept(name, fallback) {
+export function tabStorage(name, fallback) {
   const key = `${location.pathname}${name}`;
   return {
     /** @returns {Value} */
@@ -42,10 +42,10 @@ export async function request(path, options) {
   return response;
 }
 
-class Link extends EventTarget {
+class Connection extends EventTarget {
   /** @type {Partial<State>} */
   #state = {};
-  #stored = kept("backlog", /** @type {Edit[]} */ ([]));
+  #stored = tabStorage("backlog", /** @type {Edit[]} */ ([]));
   #backlog = this.#stored.get();
   /** How many edits at the start of the backlog await their receipt. */
   #inFlight = 0;
@@ -69,7 +69,7 @@ class Link extends EventTarget {
     socket.onmessage = ({ data }) => {
       if (this.#socket !== socket) this.connections++;
       this.#socket = socket;
-      this.#hear(JSON.parse(data));
+      this.#receive(JSON.parse(data));
     };
     socket.onclose = () => {
       this.#socket = null;
@@ -79,8 +79,8 @@ class Link extends EventTarget {
     };
   }
 
-  /** @param {{state?: Partial<State>, receipt?: {saved: boolean, refused: string[]}}} news */
-  #hear({ state, receipt }) {
+  /** @param {{state?: Partial<State>, receipt?: {saved: boolean, refused: string[]}}} update */
+  #receive({ state, receipt }) {
     Object.assign(this.#state, state);
     if (receipt) {
       if (receipt.saved) this.#backlog.splice(0, this.#inFlight);
@@ -120,7 +120,7 @@ class Link extends EventTarget {
           typeof value === "string" ? value.replace(/\p{Surrogate}/gu, "\ufffd") : value,
         );
         size += json.length;
-        if (batch.length && size > LARGEST_BATCH) break;
+        if (batch.length && size > MAX_BATCH_BYTES) break;
         batch.push(json);
       }
       this.#inFlight = batch.length;
@@ -132,7 +132,7 @@ class Link extends EventTarget {
     this.dispatchEvent(new Event("change"));
   }
 
-  /** What the server has said, or what is wrong if it could not say it. */
+  /** The error that the server reports, if any. */
   get fault() {
     return this.#state.fault ?? null;
   }
@@ -153,8 +153,8 @@ class Link extends EventTarget {
       if (edit.op === "remove") state.queue = state.queue.filter(({ uid }) => uid !== edit.uid);
       if (edit.op === "send" && !state.ended) {
         const sent = state.queue.filter(({ uid }) => edit.uids.includes(uid));
-        const letters = sent.map((item) => ({ ...item, from: edit.by, queued_by: item.from }));
-        state.outbox = [...state.outbox, ...letters];
+        const sentItems = sent.map((item) => ({ ...item, from: edit.by, queued_by: item.from }));
+        state.outbox = [...state.outbox, ...sentItems];
         state.queue = state.queue.filter((item) => !sent.includes(item));
       }
     }
@@ -164,10 +164,10 @@ class Link extends EventTarget {
 
 /** @param {Item[]} queue @param {Item} item */
 function put(queue, item) {
-  const givesWay = (/** @type {Item} */ old) =>
+  const isReplaced = (/** @type {Item} */ old) =>
     old.uid === item.uid || (old.slot && old.slot === item.slot && old.from === item.from);
-  const at = queue.findIndex(givesWay);
-  return at < 0 ? [...queue, item] : queue.filter((old) => !givesWay(old)).toSpliced(at, 0, item);
+  const at = queue.findIndex(isReplaced);
+  return at < 0 ? [...queue, item] : queue.filter((old) => !isReplaced(old)).toSpliced(at, 0, item);
 }
 
-export const link = new Link();
+export const connection = new Connection();

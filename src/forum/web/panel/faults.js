@@ -3,10 +3,10 @@
 /** @import { Fault, Layout } from "../protocol.ts" */
 import { counted, fill, find, h } from "./dom.js";
 import { newItem } from "./items.js";
-import { link } from "./link.js";
-import { linkedPage, tellFrame } from "./stage.js";
+import { connection } from "./connection.js";
+import { linkedPage, postToFrame } from "./iframe.js";
 
-const MOST = 50;
+const MAX_FAULTS = 50;
 const KINDS = { overflow: "Overflow", clipped: "Clipped", overlap: "Overlap" };
 
 const tray = find("#tray");
@@ -16,7 +16,7 @@ let shown = null;
 
 /** @param {Fault} fault */
 function drawFault({ kind, selector, detail }) {
-  const onclick = () => tellFrame({ type: "reveal", selector });
+  const onclick = () => postToFrame({ type: "reveal", selector });
   const badge = h("span", { className: "badge warn" }, KINDS[kind]);
   return h("li", {}, h("button", { className: "quiet", title: selector, onclick }, badge, detail));
 }
@@ -25,7 +25,7 @@ function drawFault({ kind, selector, detail }) {
 export function showLayout(claimed) {
   const faults = claimed.faults
     .filter(({ kind }) => Object.hasOwn(KINDS, kind))
-    .slice(0, MOST)
+    .slice(0, MAX_FAULTS)
     .map(({ kind, selector, detail }) => ({
       kind,
       selector: String(selector).slice(0, 500),
@@ -34,7 +34,7 @@ export function showLayout(claimed) {
   const layout = { width: claimed.width >>> 0, faults };
   if (JSON.stringify(layout) === JSON.stringify(shown)) return;
   shown = layout;
-  link.edit({ op: "layout", layout });
+  connection.edit({ op: "layout", layout });
   toggle.hidden = !faults.length;
   toggle.textContent = `⚠ ${counted(faults.length, "layout fault")}`;
   if (!faults.length) tray.hidePopover();
@@ -51,6 +51,6 @@ find(".primary", tray).addEventListener("click", () => {
   );
   // The frame wrote the selectors and the details, so they must not pass for the general's words.
   const topic = { tag: "layout-warnings", page: linkedPage(), slot: "layout" };
-  link.edit({ op: "put", item: newItem(topic, prompt, [], "page") });
+  connection.edit({ op: "put", item: newItem(topic, prompt, [], "page") });
   tray.hidePopover();
 });

@@ -3,7 +3,7 @@
 
 /** @import { FromFrame, Marks, Memory, State, ToFrame } from "../protocol.ts" */
 import { find, h } from "./dom.js";
-import { kept, link } from "./link.js";
+import { tabStorage, connection } from "./connection.js";
 
 /** How long a page that has loaded may take to say that it is ready to be seen. */
 const GRACE_MS = 3000;
@@ -11,7 +11,7 @@ const GRACE_MS = 3000;
 const PAUSE_MS = 800;
 
 const stage = find("#stage");
-const memory = kept("memory", /** @type {Memory | null} */ (null));
+const memory = tabStorage("memory", /** @type {Memory | null} */ (null));
 /** @type {HTMLIFrameElement | null} */
 let frame = null;
 let version = "";
@@ -25,7 +25,7 @@ let [home, current] = ["", ""];
 const frames = () => [...stage.querySelectorAll("iframe")];
 
 /** @param {ToFrame} message */
-export function tellFrame(message) {
+export function postToFrame(message) {
   for (const each of frames()) each.contentWindow?.postMessage(message, "*");
 }
 
@@ -37,10 +37,10 @@ export function linkedPage() {
   return name === own ? undefined : name;
 }
 
-function tellMarks() {
+function postMarks() {
   const shown = linkedPage();
   const queued = marks.queued.filter(({ page }) => page === shown);
-  tellFrame({ type: "marks", marks: { ...marks, queued } });
+  postToFrame({ type: "marks", marks: { ...marks, queued } });
 }
 
 /** @param {HTMLIFrameElement} ready */
@@ -58,10 +58,10 @@ export function showPage({ page, revision, pack }, newMarks) {
   if (home !== page) [home, current] = [page, page];
   if (JSON.stringify(marks) !== JSON.stringify(newMarks)) {
     marks = newMarks;
-    tellMarks();
+    postMarks();
   }
   // A new server does not know what changed while none ran.
-  const wanted = [link.connections, revision, pack].join();
+  const wanted = [connection.connections, revision, pack].join();
   if (wanted === version) return;
   version = wanted;
   load();
@@ -84,13 +84,13 @@ function load() {
 }
 
 /** Where the frame begins in the window. */
-export const stageCorner = () => stage.getBoundingClientRect();
+export const iframeRect = () => stage.getBoundingClientRect();
 
 /**
- * Hands on what the page says. A page's script can say any of it, so none of it is trusted.
- * @param {(message: FromFrame) => void} hear
+ * Passes on the page's messages. Its own scripts can send any of them, so none is trusted.
+ * @param {(message: FromFrame) => void} handler
  */
-export function listenToPage(hear) {
+export function listenToPage(handler) {
   addEventListener("message", ({ source, data }) => {
     const sender = frames().find((each) => each.contentWindow === source);
     if (!sender || !data) return;
@@ -98,16 +98,16 @@ export function listenToPage(hear) {
       const { pathname } = new URL(data.path, location.href);
       if (pathname.startsWith(folder())) current = pathname;
       find("#home").hidden = !linkedPage();
-      const start = { type: "start", memory: memory.get(), pack: link.state?.pack };
+      const start = { type: "start", memory: memory.get(), pack: connection.state?.pack };
       sender.contentWindow?.postMessage(start, "*");
-      tellMarks();
+      postMarks();
     } else if (data.type === "shown") {
       reveal(sender);
     } else if (data.type === "memory") {
       memory.set(data.memory);
       if (navigator.userActivation.isActive || stage.matches(":hover")) touchedAt = Date.now();
     } else {
-      hear(data);
+      handler(data);
     }
   });
 }

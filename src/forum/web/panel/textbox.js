@@ -3,12 +3,12 @@
 /** @import { Attachment } from "../protocol.ts" */
 import { fill, find, h, toast } from "./dom.js";
 import { drawImage } from "./items.js";
-import { kept, request } from "./link.js";
+import { tabStorage, request } from "./connection.js";
 
-const MOST_IMAGES = 4;
-const LARGEST_IMAGE = 10 << 20;
+const MAX_IMAGES = 4;
+const MAX_IMAGE_BYTES = 10 << 20;
 
-export class Writer extends EventTarget {
+export class TextBox extends EventTarget {
   #form;
   #images;
   #uploads = Promise.resolve();
@@ -17,7 +17,7 @@ export class Writer extends EventTarget {
   constructor(form, dropZone) {
     super();
     this.#form = form;
-    this.#images = kept(`${form.id}-images`, /** @type {Attachment[]} */ ([]));
+    this.#images = tabStorage(`${form.id}-images`, /** @type {Attachment[]} */ ([]));
     this.box = find("textarea", form, HTMLTextAreaElement);
     this.box.addEventListener("paste", (event) => {
       if (!event.clipboardData?.files.length) return;
@@ -67,7 +67,7 @@ export class Writer extends EventTarget {
   }
 
   /** Resolves once no image is on its way. */
-  settled() {
+  uploadsDone() {
     return this.#uploads;
   }
 
@@ -80,10 +80,10 @@ export class Writer extends EventTarget {
 
   /** @param {File} file */
   async #upload(file) {
-    if (this.images.length >= MOST_IMAGES) {
-      throw new Error(`A message takes at most ${MOST_IMAGES} images.`);
+    if (this.images.length >= MAX_IMAGES) {
+      throw new Error(`A message takes at most ${MAX_IMAGES} images.`);
     }
-    if (file.size > LARGEST_IMAGE) {
+    if (file.size > MAX_IMAGE_BYTES) {
       throw new Error(`${file.name} is over 10 MiB, the limit for an image.`);
     }
     const image = await (await request("attachments", { method: "POST", body: file })).json();

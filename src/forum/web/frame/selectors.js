@@ -1,4 +1,4 @@
-// Naming a place on the page, and finding it again.
+// Describing an element by its selector, text and target, and finding it again.
 
 /**
  * A selector for the element alone: from its nearest ancestor with an id, or else from the body.
@@ -16,7 +16,7 @@ export function selectorOf(element) {
   return `${selectorOf(parent)} > ${CSS.escape(localName)}${place}`;
 }
 
-/** @param {string | undefined} selector It may come from a page's script, and be no selector. */
+/** @param {string | undefined} selector It may come from a page's script, and be invalid. */
 export function lookUp(selector) {
   try {
     return selector ? document.querySelector(selector) : null;
@@ -26,16 +26,16 @@ export function lookUp(selector) {
 }
 
 /** @param {string | null | undefined} text @param {number} limit */
-export function tidy(text, limit) {
+export function oneLine(text, limit) {
   const line = (text ?? "").replace(/\s+/g, " ").trim();
   return line.length > limit ? `${line.slice(0, limit)}…` : line;
 }
 
 /** @param {Element} element */
-export function wordsOf(element) {
+export function visibleText(element) {
   // biome-ignore lint/performance/useDomNodeTextContent: it is the words as seen that are wanted
   const shown = element instanceof HTMLElement ? element.innerText : element.textContent;
-  return tidy(shown || element.getAttribute("alt") || element.ariaLabel, 300);
+  return oneLine(shown || element.getAttribute("alt") || element.ariaLabel, 300);
 }
 
 /**
