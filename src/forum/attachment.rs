@@ -8,12 +8,13 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::ids::digest;
-use super::whiteboard;
 use crate::store::files::ReviewDir;
 use crate::store::input::Limit;
 use crate::store::{Unknown, atomic};
 
 const MAX_ATTACHMENTS: usize = 4;
+/// The extension of a whiteboard's scene.
+pub const SCENE: &str = "excalidraw";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Attachment {
@@ -32,7 +33,7 @@ impl Attachment {
         let is_there = |path: &PathBuf| path.file_name() == Some(name) && path.is_file();
         let path = places.into_iter().find(is_there);
         let path = path.with_context(|| format!("{} is no attachment", name.display()))?;
-        let media_type = if path.extension() == Some(whiteboard::SCENE.as_ref()) {
+        let media_type = if path.extension() == Some(SCENE.as_ref()) {
             "application/vnd.excalidraw+json".to_owned()
         } else {
             mime_guess::from_path(&path).first_or_octet_stream().to_string()

@@ -6,20 +6,28 @@
 use anyhow::{Error, Result, ensure};
 use jiff::Timestamp;
 use serde::Deserialize;
+use serde_json::Value;
 
+use super::attachment;
 use super::ids::Uid;
-use super::inbox::SentItem;
-use super::item::{Author, Item};
+use super::item::{Author, Item, SentItem};
 use super::layout::Layout;
-use super::review::{EndedBy, Review, Session};
+use super::review::{EndedBy, Review, Session, Subject};
 use super::transcript::Transcript;
-use crate::store::Document;
+use crate::excerpt;
+use crate::store::files::ReviewDir;
 use crate::store::input::Limit;
+use crate::store::{Document, Unknown};
 
 /// For the queue and the outbox together. With a draft added, the session must still fit its file.
 const MAX_QUEUE_BYTES: usize = 9 << 20;
 /// Lower, so that a page's script cannot fill the queue and lock the general out.
 const MAX_QUEUE_BYTES_FOR_PAGE: usize = 5 << 20;
+
+const MAX_TAG: usize = 40;
+const MAX_SELECTOR: usize = 1000;
+const MAX_TEXT: usize = 2000;
+const MAX_TARGET: usize = 8 << 10;
 
 #[derive(Debug, Deserialize)]
 #[serde(tag = "op", rename_all = "lowercase")]
@@ -121,5 +129,41 @@ impl Session {
         self.queue.retain(|old| !is_replaced(old));
         self.queue.insert(index, item);
         Ok(())
+    }
+}
+
+impl Item {
+    /// The item as the queue takes it: within the limits, and with attachments that exist.
+    fn validated(mut self, dir: &ReviewDir, subject: Subject) -> Result<Self> {
+        Limit::MESSAGE.check("the message", self.prompt.len())?;
+        let is_name = |c: char| c.is_ascii_alphanumeric() || c == '-';
+        ensure!(
+            (1..=MAX_TAG).contains(&self.tag.len()) && self.tag.chars().all(is_name),
+            "a tag is up to {MAX_TAG} letters, digits and hyphens"
+        );
+        ensure!(
+            format!("{:#}", self.target.as_ref().unwrap_or(&Value::Null)).len() <= MAX_TARGET,
+            "a target is at most {} KiB",
+            MAX_TARGET >> 10
+        );
+        // The commander acts on `action`, which the queue does not show. So only the muster may set
+        // it, and only by a button or a form: a comment on a button must not count as a click.
+        if (subject != Subject::Muster || self.tag != "feedback")
+            && let Some(Value::Object(target)) = &mut self.target
+        {
+            target.remove("action");
+        }
+        let cut = |text: Option<String>, limit| text.map(|text| excerpt::start(&text, limit));
+        Ok(Self {
+            page: cut(self.page, MAX_SELECTOR),
+            selector: cut(self.selector, MAX_SELECTOR),
+            text: cut(self.text, MAX_TEXT),
+            slot: cut(self.slot, MAX_SELECTOR),
+            attachments: attachment::verified(dir, &self.attachments)?,
+            queued_by: None,
+            go_ahead: false,
+            unknown: Unknown::new(),
+            ..self
+        })
     }
 }

@@ -5,11 +5,10 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Error, Result, ensure};
-use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use super::ids::{SessionId, Uid};
-use super::item::Item;
+use super::ids::Uid;
+use super::item::{Item, SentItem};
 use super::review::{Review, Session};
 use crate::excerpt;
 use crate::project::Project;
@@ -21,23 +20,6 @@ const MAX_ITEMS: usize = 20;
 /// 48 KB, less room for what is printed around the items.
 const MAX_BYTES: usize = 46_000;
 const MAX_READ_ITEMS: usize = 200;
-
-/// An item that has been sent.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct SentItem {
-    pub session: SessionId,
-    pub file: PathBuf,
-    pub sent_at: Timestamp,
-    /// Its place among all that its review has sent.
-    pub number: u64,
-    /// A poll has taken it before, and may have printed it.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub redelivered: bool,
-    #[serde(flatten)]
-    pub item: Item,
-}
-
-impl Document for SentItem {}
 
 /// A sent item as one call prints it.
 #[derive(Serialize)]

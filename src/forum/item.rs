@@ -1,21 +1,14 @@
-//! An item of feedback.
+//! An item of feedback, in the queue and once it has been sent.
 
-use anyhow::{Result, ensure};
+use std::path::PathBuf;
+
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::attachment::{self, Attachment};
-use super::ids::Uid;
-use super::review::Subject;
-use crate::excerpt;
-use crate::store::Unknown;
-use crate::store::files::ReviewDir;
-use crate::store::input::Limit;
-
-const MAX_TAG: usize = 40;
-const MAX_SELECTOR: usize = 1000;
-const MAX_TEXT: usize = 2000;
-const MAX_TARGET: usize = 8 << 10;
+use super::attachment::Attachment;
+use super::ids::{SessionId, Uid};
+use crate::store::{Document, Unknown};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Item {
@@ -58,38 +51,19 @@ pub enum Author {
     Page,
 }
 
-impl Item {
-    /// The item as the queue takes it: within the limits, and with attachments that exist.
-    pub fn validated(mut self, dir: &ReviewDir, subject: Subject) -> Result<Self> {
-        Limit::MESSAGE.check("the message", self.prompt.len())?;
-        let is_name = |c: char| c.is_ascii_alphanumeric() || c == '-';
-        ensure!(
-            (1..=MAX_TAG).contains(&self.tag.len()) && self.tag.chars().all(is_name),
-            "a tag is up to {MAX_TAG} letters, digits and hyphens"
-        );
-        ensure!(
-            format!("{:#}", self.target.as_ref().unwrap_or(&Value::Null)).len() <= MAX_TARGET,
-            "a target is at most {} KiB",
-            MAX_TARGET >> 10
-        );
-        // The commander acts on `action`, which the queue does not show. So only the muster may set
-        // it, and only by a button or a form: a comment on a button must not count as a click.
-        if (subject != Subject::Muster || self.tag != "feedback")
-            && let Some(Value::Object(target)) = &mut self.target
-        {
-            target.remove("action");
-        }
-        let cut = |text: Option<String>, limit| text.map(|text| excerpt::start(&text, limit));
-        Ok(Self {
-            page: cut(self.page, MAX_SELECTOR),
-            selector: cut(self.selector, MAX_SELECTOR),
-            text: cut(self.text, MAX_TEXT),
-            slot: cut(self.slot, MAX_SELECTOR),
-            attachments: attachment::verified(dir, &self.attachments)?,
-            queued_by: None,
-            go_ahead: false,
-            unknown: Unknown::new(),
-            ..self
-        })
-    }
+/// An item that has been sent.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SentItem {
+    pub session: SessionId,
+    pub file: PathBuf,
+    pub sent_at: Timestamp,
+    /// Its place among all that its review has sent.
+    pub number: u64,
+    /// A poll has taken it before, and may have printed it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub redelivered: bool,
+    #[serde(flatten)]
+    pub item: Item,
 }
+
+impl Document for SentItem {}

@@ -5,7 +5,8 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::inbox::{Batch, Inbox, SentItem};
+use super::inbox::{Batch, Inbox};
+use super::item::SentItem;
 use super::review::Review;
 use crate::os::watch::{Deadline, Watch};
 use crate::store::{Document, Home, Lock, ProjectKey, atomic};

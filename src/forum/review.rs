@@ -7,8 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::ids::{Secret, SessionId};
-use super::inbox::SentItem;
-use super::item::Item;
+use super::item::{Item, SentItem};
 use super::transcript::{Entry, Transcript};
 use crate::os::shell;
 use crate::refusal::refusal;

@@ -8,12 +8,11 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use super::attachment::{self, Attachment};
+use super::attachment::{self, Attachment, SCENE};
 use super::ids::{BoardId, digest};
 use crate::store::files::ReviewDir;
 use crate::store::{atomic, input};
 
-pub const SCENE: &str = "excalidraw";
 const PREVIEW: &str = "png";
 
 pub struct Board<'a> {
