@@ -10,7 +10,7 @@
 mod attachment;
 mod edit;
 mod ids;
-pub mod inbox;
+mod inbox;
 mod item;
 mod layout;
 mod markdown;
@@ -24,6 +24,7 @@ mod review;
 mod reviewed_page;
 pub mod server;
 mod transcript;
+pub mod unread;
 mod whiteboard;
 
 pub use ids::Uid;

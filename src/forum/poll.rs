@@ -5,9 +5,10 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::inbox::{Batch, Inbox};
+use super::inbox::Inbox;
 use super::item::SentItem;
 use super::review::Review;
+use super::unread::Batch;
 use crate::os::watch::{Deadline, Watch};
 use crate::store::{Document, Home, Lock, ProjectKey, atomic};
 

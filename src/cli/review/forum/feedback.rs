@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use crate::cli::help::examples;
 use crate::cli::{Exit, arguments};
-use crate::forum::inbox::{self, Batch};
 use crate::forum::poll::{self, Scope, Status};
+use crate::forum::unread::{self, Batch};
 use crate::forum::{Review, Uid};
 use crate::project::{Project, current_folder};
 use crate::store::Home;
@@ -30,7 +30,7 @@ pub struct Inbox {
 
 impl Inbox {
     pub(super) fn run(self, ui: &Ui) -> Result<()> {
-        let batch = inbox::collect(&Project::current()?, &self.ack)?;
+        let batch = unread::collect(&Project::current()?, &self.ack)?;
         ui.warn_of_each(&batch.damaged);
         if self.json {
             return ui.json(&batch);
