@@ -13,7 +13,7 @@ use axum::http::request::Parts;
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 
-use super::run::Server;
+use super::state::Server;
 use crate::forum::ids::Secret;
 use crate::forum::review::{Review, Session};
 

@@ -6,6 +6,7 @@
 mod auth;
 mod routes;
 mod run;
+mod state;
 mod tab;
 mod view;
 

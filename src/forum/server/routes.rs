@@ -19,7 +19,7 @@ use include_dir::{Dir, include_dir};
 use maud::html;
 
 use super::auth::{Agent, HttpError, Page, Panel, ReviewRequest, UNKNOWN_ADDRESS};
-use super::run::Server;
+use super::state::Server;
 use super::tab;
 use crate::forum::attachment::{self, Attachment};
 use crate::forum::whiteboard::Board;

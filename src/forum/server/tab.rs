@@ -11,7 +11,7 @@ use axum::extract::ws::{Message, WebSocket};
 use serde_json::{Value, json};
 use tokio::sync::mpsc::{Sender, channel};
 
-use super::run::Server;
+use super::state::Server;
 use super::view::View;
 use crate::forum::review::Review;
 use crate::os::watch::Watch;

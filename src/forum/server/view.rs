@@ -9,7 +9,7 @@ use anyhow::Result;
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Map, Value, json};
 
-use super::run::Server;
+use super::state::Server;
 use crate::forum::inbox::Inbox;
 use crate::forum::pages::muster;
 use crate::forum::presence::Presence;
