@@ -7,11 +7,12 @@ use anyhow::{Context, Result};
 use strum::VariantArray;
 
 use super::{Finding, Level};
+use crate::forum::pack::{self, State};
 use crate::git::Git;
 use crate::project::models::{Models, ProfileOverrides};
 use crate::project::{Backend, HarnessName, Project};
 use crate::scaffold::{self, FIND_VX};
-use crate::store::disk;
+use crate::store::{Home, disk};
 use crate::{harness, pane};
 
 /// The first with `git merge-tree --stdin`.
@@ -95,4 +96,17 @@ pub fn disks(project: &Project) -> Result<Vec<Finding>> {
     let places = [project.home.path(), project.repo.common_dir()];
     let errors = places.into_iter().filter_map(|place| disk::require_room(place, &[1 << 20]).err());
     Ok(errors.map(|error| Level::Broken.for_error(&error)).collect())
+}
+
+pub fn whiteboard_pack() -> Result<Vec<Finding>> {
+    let hint = "`vx forum setup` builds it";
+    Ok(vec![match pack::state(&Home::locate()?) {
+        State::Ready => Level::Ok.says("the pack is built"),
+        State::Outdated => {
+            Level::Warning.says("the pack was built for another version of vx").hint(hint)
+        }
+        State::Missing => {
+            Level::Note.says("there is no pack, so diagrams show as their source").hint(hint)
+        }
+    }])
 }

@@ -4,7 +4,6 @@
 
 #![expect(clippy::unnecessary_wraps, reason = "every check has the same signature")]
 
-mod forum;
 mod machine;
 mod setup;
 mod state;
@@ -31,7 +30,7 @@ const CHECKS: &[(&str, Check)] = &[
     ("disk", Check::Project(machine::disks)),
     ("sentinel", Check::Project(state::sentinel)),
     ("state", Check::Project(state::audit)),
-    ("whiteboards", Check::Machine(forum::pack)),
+    ("whiteboards", Check::Machine(machine::whiteboard_pack)),
 ];
 
 enum Check {

@@ -4,10 +4,9 @@
 //! a soldier's words or a file's name can never drive the terminal.
 
 mod diff;
-mod progress_log;
+mod progress;
 mod prompt;
 mod screen;
-mod spinner;
 mod table;
 mod text;
 mod wrap;
@@ -18,10 +17,9 @@ use std::io::{self, Write};
 use anyhow::{Error, Result};
 use serde::Serialize;
 
-pub use progress_log::ProgressLog;
+pub use progress::{ProgressLog, Spinner};
 pub use prompt::Prompt;
 pub use screen::Screen;
-pub use spinner::Spinner;
 pub use table::Table;
 pub use text::{Text, Tone};
 pub use wrap::wrap_indented;

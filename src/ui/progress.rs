@@ -1,13 +1,15 @@
-//! Progress on a terminal. Anywhere else, only warnings and hold-ups show.
+//! The two ways to show an operation's progress.
 
 use std::sync::Once;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use jiff::ZonedDateTime;
 
 use super::{Text, Ui};
 use crate::progress::Progress;
 
+/// Progress on a terminal. Anywhere else, only warnings and waits show.
 pub struct Spinner<'ui> {
     ui: &'ui Ui,
     bar: ProgressBar,
@@ -64,5 +66,18 @@ impl Progress for Spinner<'_> {
 impl Drop for Spinner<'_> {
     fn drop(&mut self) {
         self.bar.finish_and_clear();
+    }
+}
+
+/// Progress as dated lines on stderr, for a process whose stderr is its log.
+pub struct ProgressLog<'ui>(pub(super) &'ui Ui);
+
+impl Progress for ProgressLog<'_> {
+    fn step(&self, what: &str) {
+        self.0.say(format!("{} {what}", ZonedDateTime::now().strftime("%F %T")));
+    }
+
+    fn warn(&self, warning: &str) {
+        self.step(&format!("warning: {warning}"));
     }
 }
