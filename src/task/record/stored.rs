@@ -6,7 +6,7 @@
 use std::path::PathBuf;
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::attempt::{Attempt, ShelvedAttempt};
 use super::exchange::{Amendment, Decision, DecisionKind};
@@ -99,12 +99,16 @@ struct OuterPart {
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 struct InnerPart {
-    /// One that a later build has added is as good as none.
-    #[serde(deserialize_with = "serde_with::As::<serde_with::DefaultOnError>::deserialize")]
+    #[serde(deserialize_with = "state_if_known")]
     state: Option<State>,
     conversation: Option<String>,
     counted: UsageTotals,
     orders: Orders,
+}
+
+/// One that a later build has added is as good as none.
+fn state_if_known<'de, D: Deserializer<'de>>(stored: D) -> Result<Option<State>, D::Error> {
+    Ok(serde_json::from_value(serde_json::Value::deserialize(stored)?).ok())
 }
 
 impl From<Task> for StoredTask {

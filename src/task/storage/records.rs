@@ -194,11 +194,6 @@ impl Records {
         })
     }
 
-    /// As [`update`](Self::update), for a transition alone.
-    pub fn apply(&self, id: TaskId, transition: Transition) -> Result<Task> {
-        self.update(id, |task| task.apply(transition))
-    }
-
     /// Keeps other commands from landing, shipping, striking or steering the task. Read the record
     /// again once this returns.
     pub fn lock(&self, task: &Task, progress: &dyn Progress) -> Result<Lock> {
