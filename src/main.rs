@@ -1,20 +1,23 @@
 //! `vx` lets one coding agent send others into pooled git worktrees, wakes it when they finish or
 //! ask, lands their work, and cleans up.
 //!
-//! Start at [`cli`], which has a file for each command, and at [`task`], which has the record and
-//! the supervisor that all else serves. `docs/architecture.md` has the map.
+//! Start at [`ops`], which has a file for each thing that `vx` can be asked to do, and at [`task`],
+//! which has the record and the supervisor that all else serves. `docs/architecture.md` has the map.
 
 mod camp;
 mod cli;
+mod context;
 mod doctor;
 mod drill;
 mod excerpt;
+mod exec;
 mod forum;
 #[cfg(test)]
 mod fuzz;
 mod git;
 mod harness;
 mod landing;
+mod ops;
 mod os;
 mod pane;
 mod progress;

@@ -1,11 +1,21 @@
-//! How long work reports on itself without knowing who listens.
+//! How long work reports on itself without knowing who listens, and learns that it is not wanted.
 
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
+use anyhow::{Error, Result, bail};
+use derive_more::Display;
+
 /// A wait that is shorter is only two commands passing each other.
 const LONG_WAIT: Duration = Duration::from_secs(2);
+
+/// The longest that a wait goes on after it was cancelled.
+pub const CANCELLATION_POLL: Duration = Duration::from_millis(100);
+
+#[derive(Debug, Display, derive_more::Error)]
+#[display("it was stopped on request")]
+pub struct Cancelled;
 
 /// A listener to an operation: the terminal, a task's log, or nobody.
 pub trait Progress: Sync {
@@ -20,6 +30,39 @@ pub trait Progress: Sync {
 
     /// Something is amiss, but the operation goes on.
     fn warn(&self, warning: &str);
+
+    /// As [`warn`](Self::warn), for an error, which may have hints.
+    fn warn_of(&self, error: &Error) {
+        self.warn(&format!("{error:#}"));
+    }
+
+    /// Whether the listener wants the operation to end. Every wait asks, and then fails as [`Cancelled`].
+    fn is_cancelled(&self) -> bool {
+        false
+    }
+}
+
+/// For work that has nothing to report.
+pub struct Unheard;
+
+impl Progress for Unheard {
+    fn step(&self, _what: &str) {}
+    fn warn(&self, _warning: &str) {}
+}
+
+pub fn refuse_cancelled(progress: &dyn Progress) -> Result<(), Cancelled> {
+    if progress.is_cancelled() { Err(Cancelled) } else { Ok(()) }
+}
+
+/// The next value from another thread, unless the operation is cancelled first.
+pub fn receive<T>(receiver: &Receiver<T>, progress: &dyn Progress) -> Result<T> {
+    loop {
+        match receiver.recv_timeout(CANCELLATION_POLL) {
+            Ok(value) => return Ok(value),
+            Err(RecvTimeoutError::Timeout) => refuse_cancelled(progress)?,
+            Err(RecvTimeoutError::Disconnected) => bail!("a thread has ended with no result"),
+        }
+    }
 }
 
 /// Runs `work`, which waits on somebody else, as the step `what`. If that lasts, it is a hold-up.

@@ -1,8 +1,10 @@
 //! An error that knows the command that fixes it.
 
-use std::io::{self, ErrorKind};
+use std::io;
 
 use derive_more::{Display, Error};
+
+use crate::progress::Cancelled;
 
 /// What went wrong, and what to do about it. It travels inside an [`anyhow::Error`], either as the
 /// error itself or as context around a cause.
@@ -11,11 +13,39 @@ use derive_more::{Display, Error};
 pub struct Refusal {
     what: String,
     hints: Vec<String>,
+    kind: ErrorKind,
+}
+
+/// Why an operation did not go through, for a front end that must tell the cases apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ErrorKind {
+    /// It cannot be done as things stand, and the error says what would change that.
+    Refused,
+    /// What it names does not exist.
+    NotFound,
+    /// This caller may not ask for it.
+    Forbidden,
+    Cancelled,
+    /// Something unforeseen went wrong.
+    Failed,
+}
+
+impl ErrorKind {
+    pub fn of(error: &anyhow::Error) -> Self {
+        if error.is::<Cancelled>() {
+            return Self::Cancelled;
+        }
+        error.downcast_ref::<Refusal>().map_or(Self::Failed, |refusal| refusal.kind)
+    }
 }
 
 impl Refusal {
     pub fn new(what: impl Into<String>) -> Self {
-        Self { what: what.into(), hints: Vec::new() }
+        Self { what: what.into(), hints: Vec::new(), kind: ErrorKind::Refused }
+    }
+
+    pub fn of_kind(self, kind: ErrorKind) -> Self {
+        Self { kind, ..self }
     }
 
     /// Adds a way out, which is printed as a hint.
@@ -58,8 +88,8 @@ impl DiskFault {
                 return said.lines().find_map(Self::named_in);
             }
             match cause.downcast_ref().map(io::Error::kind) {
-                Some(ErrorKind::StorageFull | ErrorKind::QuotaExceeded) => Some(Self::Full),
-                Some(ErrorKind::ReadOnlyFilesystem) => Some(Self::ReadOnly),
+                Some(io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded) => Some(Self::Full),
+                Some(io::ErrorKind::ReadOnlyFilesystem) => Some(Self::ReadOnly),
                 _ => cause.downcast_ref().copied(),
             }
         })

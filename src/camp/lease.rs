@@ -1,12 +1,13 @@
 //! Giving a task a camp: the one that it has, an idle one, or a new one.
 
 use std::path::Path;
-use std::{env, thread};
+use std::thread;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context as _, Result, bail};
 
 use super::locked_slot::LockedSlot;
 use super::{Camp, Lease, Pool, Slot, Snapshot, State, include, ports};
+use crate::context::Context;
 use crate::git::{CommitId, Link, Repo, Worktree};
 use crate::progress::Progress;
 use crate::refusal::refusal;
@@ -33,26 +34,22 @@ impl<'project> Pool<'project> {
     ///
     /// A camp that it has already is left as it is. One that is half made, or was deleted by hand,
     /// is made again, and the branch stays where it is. A failure leaves nothing new behind.
-    pub fn lease(self, lease: &Lease, progress: &dyn Progress) -> Result<Camp> {
-        self.lease_holding(lease, None, progress)
+    pub fn lease(self, lease: &Lease, context: &Context) -> Result<Camp> {
+        self.lease_holding(lease, None, context)
     }
 
     /// Gives a task that has no camp one with all that `snapshot` holds.
-    pub fn restore(
-        self,
-        lease: &Lease,
-        snapshot: &Snapshot,
-        progress: &dyn Progress,
-    ) -> Result<Camp> {
-        self.lease_holding(lease, Some(snapshot.clone()), progress)
+    pub fn restore(self, lease: &Lease, snapshot: &Snapshot, context: &Context) -> Result<Camp> {
+        self.lease_holding(lease, Some(snapshot.clone()), context)
     }
 
     fn lease_holding(
         self,
         lease: &Lease,
         mut snapshot: Option<Snapshot>,
-        progress: &dyn Progress,
+        context: &Context,
     ) -> Result<Camp> {
+        let progress = context.progress;
         self.project.register()?;
         self.finish_clearing(lease.task, progress)?;
         let held = self.lock_slot_of(lease.task, progress)?;
@@ -107,7 +104,7 @@ impl<'project> Pool<'project> {
                 Some(snapshot) => snapshot.place_head(repo, &worktree)?,
                 None => worktree.attach(lease.branch)?,
             }
-            locked.furnish(&worktree, &source, start, progress)?;
+            locked.furnish(&worktree, &source, start, context)?;
             if let Some(snapshot) = &snapshot {
                 snapshot.unpack(repo, &worktree, source.folder(), progress)?;
                 locked.bring_back_salvage(snapshot, progress)?;
@@ -176,15 +173,16 @@ impl<'project> Pool<'project> {
         self,
         source: &Source,
         commit: CommitId,
-        progress: &dyn Progress,
+        context: &Context,
         finish: impl FnOnce(&mut LockedSlot) -> Result<()>,
     ) -> Result<()> {
+        let progress = context.progress;
         let recipe = Some(source.recipe.clone());
         let mut locked =
             self.new_locked_slot(Slot { state: State::Preparing, recipe, ..Slot::default() })?;
         let made = locked
             .check_out(source, None, commit, progress)
-            .and_then(|worktree| locked.furnish(&worktree, source, commit, progress))
+            .and_then(|worktree| locked.furnish(&worktree, source, commit, context))
             .and_then(|()| finish(&mut locked));
         if made.is_err() {
             locked.remove(progress)?;
@@ -235,15 +233,16 @@ impl LockedSlot<'_> {
         worktree: &Worktree,
         source: &Source,
         commit: CommitId,
-        progress: &dyn Progress,
+        context: &Context,
     ) -> Result<()> {
-        let redirect = self.pool.redirect(self.slot.number)?;
+        let (redirect, progress) =
+            (self.pool.redirect(self.slot.number, &context.environment)?, context.progress);
         source.folder().map(|folder| worktree.sync_submodules(folder, progress)).transpose()?;
         include::copy(self, &source.repo, &redirect, progress)
             .context("cannot apply .worktreeinclude")?;
-        let variables = || redirect.variables(env::vars_os());
         // git, too, keeps a worktree whose hook has failed.
-        if let Err(error) = worktree.run_post_checkout(&source.repo, commit, variables) {
+        if let Err(error) = worktree.run_post_checkout(&source.repo, commit, || redirect.changes())
+        {
             progress.warn(&format!("{error:#}"));
         }
         let missing = source.repo.hooks_missing_in(worktree.path())?;

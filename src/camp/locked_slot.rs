@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use super::{Pool, Slot, State, include, ledger};
+use super::{Pool, Slot, State, ledger};
 use crate::git::{Link, Worktree, WorktreeStatus};
 use crate::progress::Progress;
 use crate::refusal::refusal;
@@ -187,7 +187,7 @@ impl LockedSlot<'_> {
         }
         atomic::remove_all(&project.store.cargo_output(self.slot.number))?;
         worktree.map(|worktree| worktree.unregister(&project.repo)).transpose()?;
-        include::forget(self)?;
+        self.forget_included()?;
         // It stays if a soldier has put something beside its camp.
         let _ = path.parent().map(fs::remove_dir);
         Ok(trash)
@@ -199,4 +199,15 @@ impl LockedSlot<'_> {
 pub fn delete_trash(trash: &Path, progress: &dyn Progress) -> bool {
     let removed = atomic::remove_all(trash);
     removed.inspect_err(|error| progress.warn(&format!("{error:#}; delete it yourself"))).is_ok()
+}
+
+impl LockedSlot<'_> {
+    /// The list of the files that were [included](super::include) for its task.
+    pub fn included_list(&self) -> PathBuf {
+        self.pool.project.store.included(self.slot.number)
+    }
+
+    pub fn forget_included(&self) -> Result<()> {
+        atomic::remove(&self.included_list())
+    }
 }

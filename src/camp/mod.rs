@@ -16,7 +16,7 @@ mod redirect;
 mod release;
 mod repair;
 mod salvage;
-pub mod setup;
+mod setup;
 mod snapshot;
 mod warm_and_trim;
 
@@ -32,6 +32,8 @@ pub use snapshot::{Contents, Snapshot};
 pub use warm_and_trim::Removed;
 
 use crate::git::{BranchName, CommitId};
+use crate::os::environment::Environment;
+use crate::os::variable;
 use crate::project::Project;
 use crate::store::TaskId;
 
@@ -76,5 +78,13 @@ impl<'project> Pool<'project> {
 
     pub fn path(self, slot: u32) -> PathBuf {
         self.project.store.camp(slot, self.project.key.repo())
+    }
+
+    /// What a `caller`'s environment becomes for a process in `camp`.
+    pub fn environment(self, camp: &Camp, caller: &Environment) -> Result<Environment> {
+        let mut environment = self.redirect(camp.slot, caller)?.environment();
+        environment.set(variable::HOME, self.project.home.path());
+        environment.set(variable::PORT, camp.port.to_string());
+        Ok(environment)
     }
 }

@@ -3,15 +3,16 @@
 use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::Duration;
-use walkdir::os::unix::MetadataExt;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 use jiff::Timestamp;
 use serde::Serialize;
 use walkdir::WalkDir;
+use walkdir::os::unix::MetadataExt;
 
 use super::locked_slot::{LockedSlot, delete_trash};
 use super::{Pool, Slot, State, setup};
+use crate::context::Context;
 use crate::git::CommitId;
 use crate::progress::Progress;
 use crate::refusal::refusal;
@@ -27,7 +28,7 @@ pub struct Removed {
 
 impl Pool<'_> {
     /// Makes camps at the checkout's HEAD until `count` are idle, and tells how many it made.
-    pub fn warm(self, count: usize, scripts: &[String], progress: &dyn Progress) -> Result<usize> {
+    pub fn warm(self, count: usize, scripts: &[String], context: &Context) -> Result<usize> {
         let checkout = self.project.checkout();
         let source = self.source(checkout.path())?;
         let commit = source.head()?.with_context(|| {
@@ -36,15 +37,16 @@ impl Pool<'_> {
         self.project.register()?;
         let wanted = count.saturating_sub(self.slots()?.iter().filter(|s| s.is_idle()).count());
         for _ in 0..wanted {
-            self.make_spare(&source, commit, progress, |locked| {
-                setup::run(self, &locked.camp()?, scripts, progress)?;
-                locked.settle(commit, progress)
+            self.make_spare(&source, commit, context, |locked| {
+                setup::run(self, &locked.camp()?, scripts, context)?;
+                locked.tidy_after_setup(commit, context.progress)
             })?;
         }
         Ok(wanted)
     }
 
-    /// Removes the idle camps beyond the first `keep`, and what killed commands have left.
+    /// Removes the idle camps beyond the first `keep`, and what killed commands have left. One in which
+    /// somebody has worked is set aside instead.
     pub fn trim(self, keep: usize, dry_run: bool, progress: &dyn Progress) -> Result<Vec<Removed>> {
         let (idle, others): (Vec<_>, Vec<_>) = self.slots()?.into_iter().partition(Slot::is_idle);
         let is_abandoned = |slot: &Slot| slot.leased_by.is_none() && slot.state != State::SetAside;
@@ -76,16 +78,11 @@ impl Pool<'_> {
         }
         Ok(removed)
     }
-
-    /// Removes every idle camp. One in which somebody has worked is set aside instead.
-    pub fn remove_idle(self, progress: &dyn Progress) -> Result<Vec<Removed>> {
-        self.trim(0, false, progress)
-    }
 }
 
 impl LockedSlot<'_> {
     /// Takes out what set-up changed beyond ignored files, and hands the camp to the pool.
-    fn settle(&mut self, commit: CommitId, progress: &dyn Progress) -> Result<()> {
+    fn tidy_after_setup(&mut self, commit: CommitId, progress: &dyn Progress) -> Result<()> {
         progress.step("Tidying the camp");
         // git reads a file again at every look, until it has written the index in a later second.
         let into_second = Timestamp::now().subsec_nanosecond().unsigned_abs();

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::str::FromStr;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use jiff::SignedDuration;
 use strum::VariantNames;
@@ -42,15 +42,12 @@ pub fn message(what: &str, text: Option<String>, file: Option<&Path>) -> Result<
     let read = |name: &str, source: &mut dyn io::Read| {
         input::decode(name, &Limit::MESSAGE.read(name, source)?)
     };
-    let text = match file {
-        None => text.unwrap_or_default(),
-        Some(path) if path == "-" => read(what, &mut io::stdin())?,
+    match file {
+        None => Ok(text.unwrap_or_default()),
+        Some(path) if path == "-" => read(what, &mut io::stdin()),
         Some(path) => {
             let name = path.display().to_string();
-            read(&name, &mut File::open(path).with_context(|| format!("cannot read {name}"))?)?
+            read(&name, &mut File::open(path).with_context(|| format!("cannot read {name}"))?)
         }
-    };
-    Limit::MESSAGE.check(what, text.len())?;
-    ensure!(!text.trim().is_empty(), "{what} is empty");
-    Ok(text)
+    }
 }

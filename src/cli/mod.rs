@@ -1,6 +1,7 @@
 //! The command line: one folder for each group in `vx --help`, and one file for each command.
 
 mod arguments;
+mod debug_log;
 mod finish;
 mod help;
 mod look;
@@ -16,11 +17,11 @@ use std::env;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context as _, Result};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::sentinel;
-use crate::store::Home;
+use crate::context::Context;
+use crate::refusal::ErrorKind;
 use crate::ui::{ClosedPipe, Ui};
 
 /// Send coding agents into git worktrees, hear when they stop, and land their work
@@ -92,10 +93,12 @@ pub fn main() -> ExitCode {
         Err(error) => return explain_usage(&error).into(),
     };
     let ui = Ui::new(cli.quiet);
+    debug_log::start(&ui);
     match cli.run(&ui) {
         Ok(exit) => exit.into(),
         Err(error) if error.is::<ClosedPipe>() => Exit::Done.into(),
         Err(error) => {
+            tracing::debug!(kind = ?ErrorKind::of(&error), "the command has failed");
             ui.error(&error);
             Exit::Failed.into()
         }
@@ -136,22 +139,18 @@ impl Cli {
             env::set_current_dir(folder)
                 .with_context(|| format!("cannot change to {}", folder.display()))?;
         }
-        let concerns_tasks =
-            matches!(self.command, Command::Send(_) | Command::Look(_) | Command::Finish(_));
-        let outcome = match self.command {
+        match self.command {
             Command::Setup(command) => command.run(ui),
             Command::Send(command) => command.run(ui),
             Command::Look(command) => command.run(ui),
             Command::Finish(command) => command.run(ui),
             Command::Review(command) => command.run(ui),
             Command::Machinery(command) => command.run(ui),
-        };
-        // Also after a failure, which may have come when a soldier was on its way already.
-        if concerns_tasks
-            && let Err(error) = Home::locate().and_then(|home| sentinel::ensure(&home))
-        {
-            ui.warn_of(&error.context("cannot start the sentinel"));
         }
-        outcome
     }
+}
+
+/// Runs an operation for this process, with its progress on the terminal until it returns.
+fn call<T>(ui: &Ui, operation: impl FnOnce(&Context) -> Result<T>) -> Result<T> {
+    operation(&Context::of_process(&ui.spinner())?)
 }

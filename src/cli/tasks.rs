@@ -1,28 +1,10 @@
-//! What the commands about tasks share: finding the task, and telling of it.
+//! How the commands about tasks tell of one.
 
 use anyhow::Result;
 
 use super::Exit;
-use crate::landing;
-use crate::project::Project;
-use crate::store::Lock;
-use crate::task::{Status, Target, Task, refuse_soldier};
+use crate::task::{Status, Task};
 use crate::ui::{Text, Tone, Ui};
-
-/// The task that `command` is to change, read under its lock.
-pub fn lock(ui: &Ui, command: &str, query: &str) -> Result<(Target, Lock)> {
-    let here = Project::current()?;
-    refuse_soldier(&here.home, command)?;
-    let mut target = Target::find(&here, query)?;
-    // The others end the soldier, and must work whatever is amiss in its camp.
-    if matches!(command, "prompt" | "decide" | "resume") {
-        landing::clear_up_after_kill(&target, &ui.spinner())?;
-    }
-    let records = target.records();
-    let lock = records.lock(&target.task, &ui.spinner())?;
-    target.task = records.get(target.task.id)?;
-    Ok((target, lock))
-}
 
 /// Prints the task as JSON, or else `what` has happened to it.
 pub fn report(ui: &Ui, json: bool, task: &Task, what: impl Into<Text>) -> Result<Exit> {

@@ -3,22 +3,23 @@
 use std::collections::BTreeSet;
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result};
+use anyhow::{Context as _, Result};
 use strum::VariantArray;
 
 use super::{Finding, Level};
+use crate::context::Context;
 use crate::forum::pack::{self, State};
 use crate::git::Git;
 use crate::project::models::{Models, ProfileOverrides};
 use crate::project::{Backend, HarnessName, Project};
 use crate::scaffold::{self, FIND_VX};
-use crate::store::{Home, disk};
+use crate::store::disk;
 use crate::{harness, pane};
 
 /// The first with `git merge-tree --stdin`.
 const MIN_GIT_VERSION: [u32; 2] = [2, 39];
 
-pub fn git() -> Result<Vec<Finding>> {
+pub fn git(_: &Context) -> Result<Vec<Finding>> {
     let version = Git::version()?;
     let numbers: Vec<u32> = version.split('.').map_while(|part| part.parse().ok()).collect();
     let [major, minor] = MIN_GIT_VERSION;
@@ -31,10 +32,16 @@ pub fn git() -> Result<Vec<Finding>> {
 }
 
 /// Which `vx` the hooks would run, found by the same shell code as they use.
-pub fn binary() -> Result<Vec<Finding>> {
+pub fn binary(context: &Context) -> Result<Vec<Finding>> {
     let script = format!(r#"{FIND_VX} && "$vx" --version && printf %s "$vx""#);
     let mut sh = Command::new("/bin/sh");
-    let output = sh.args(["-c", &script]).stdin(Stdio::null()).output().context("cannot run sh")?;
+    let output = context
+        .environment
+        .give_to(&mut sh)
+        .args(["-c", &script])
+        .stdin(Stdio::null())
+        .output()
+        .context("cannot run sh")?;
     let output = String::from_utf8_lossy(&output.stdout);
     let ours = concat!("vx ", env!("CARGO_PKG_VERSION"));
     let hooks = match output.split_once('\n') {
@@ -46,19 +53,19 @@ pub fn binary() -> Result<Vec<Finding>> {
             .says("hooks find no vx that runs, so nothing wakes a commander")
             .hint("`vx doctor --fix` has them run this one"),
     };
-    Ok([hooks].into_iter().chain(not_on_path()).collect())
+    Ok([hooks].into_iter().chain(not_on_path(context)).collect())
 }
 
 /// Hooks find `vx` through its link in the home, but a commander needs it on `PATH`.
-pub fn not_on_path() -> Option<Finding> {
+pub fn not_on_path(context: &Context) -> Option<Finding> {
     let finding = Level::Warning.says("vx is not on your PATH, so a commander cannot run it");
-    which::which("vx").is_err().then(|| finding.hint("add the folder that holds it to PATH"))
+    context.which("vx").is_none().then(|| finding.hint("add the folder that holds it to PATH"))
 }
 
-pub fn harnesses(project: &Project) -> Result<Vec<Finding>> {
+pub fn harnesses(context: &Context, project: &Project) -> Result<Vec<Finding>> {
     let wanted = wanted_harnesses(project);
     let agents = HarnessName::VARIANTS.iter().filter(|name| **name != HarnessName::Shell);
-    let finding = |&name: &HarnessName| match harness::locate(name) {
+    let finding = |&name: &HarnessName| match harness::locate(name, context) {
         Ok(path) => Level::Ok.says(format!("{name} is at {}", path.display())),
         Err(error) if wanted.contains(&name) => Level::Warning.for_error(&error),
         Err(_) => Level::Note.says(format!("{name} is not installed")),
@@ -79,28 +86,32 @@ fn wanted_harnesses(project: &Project) -> BTreeSet<HarnessName> {
     wanted
 }
 
-pub fn backends(project: &Project) -> Result<Vec<Finding>> {
+pub fn backends(context: &Context, project: &Project) -> Result<Vec<Finding>> {
     let settings = project.settings();
-    let chosen = pane::resolve(settings.map(|settings| settings.backend).unwrap_or_default());
-    let finding = |backend| match (pane::available(backend), backend == chosen) {
-        (Ok(()), true) => Level::Ok.says(format!("{backend} is where soldiers run from here")),
-        (Ok(()), false) => Level::Ok.says(format!("{backend} is available")),
-        (Err(error), true) => Level::Broken.for_error(&error),
-        (Err(_), false) => Level::Note.says(format!("{backend} is not available")),
-    };
+    let chosen = pane::resolve(
+        settings.map(|settings| settings.backend).unwrap_or_default(),
+        &context.environment,
+    );
+    let finding =
+        |backend| match (pane::available(backend, &context.environment), backend == chosen) {
+            (Ok(()), true) => Level::Ok.says(format!("{backend} is where soldiers run from here")),
+            (Ok(()), false) => Level::Ok.says(format!("{backend} is available")),
+            (Err(error), true) => Level::Broken.for_error(&error),
+            (Err(_), false) => Level::Note.says(format!("{backend} is not available")),
+        };
     Ok([Backend::Headless, Backend::Tmux, Backend::Herdr].map(finding).into())
 }
 
 /// Reports only a disk that is full.
-pub fn disks(project: &Project) -> Result<Vec<Finding>> {
+pub fn disks(_: &Context, project: &Project) -> Result<Vec<Finding>> {
     let places = [project.home.path(), project.repo.common_dir()];
     let errors = places.into_iter().filter_map(|place| disk::require_room(place, &[1 << 20]).err());
     Ok(errors.map(|error| Level::Broken.for_error(&error)).collect())
 }
 
-pub fn whiteboard_pack() -> Result<Vec<Finding>> {
+pub fn whiteboard_pack(context: &Context) -> Result<Vec<Finding>> {
     let hint = "`vx forum setup` builds it";
-    Ok(vec![match pack::state(&Home::locate()?) {
+    Ok(vec![match pack::state(&context.home) {
         State::Ready => Level::Ok.says("the pack is built"),
         State::Outdated => {
             Level::Warning.says("the pack was built for another version of vx").hint(hint)

@@ -12,8 +12,8 @@ use anyhow::{Error, Result};
 use serde::Serialize;
 
 pub use machine::not_on_path;
-pub use state::fix;
 
+use crate::context::Context;
 use crate::project::Project;
 use crate::refusal::Refusal;
 
@@ -34,8 +34,8 @@ const CHECKS: &[(&str, Check)] = &[
 ];
 
 enum Check {
-    Machine(fn() -> Result<Vec<Finding>>),
-    Project(fn(&Project) -> Result<Vec<Finding>>),
+    Machine(fn(&Context) -> Result<Vec<Finding>>),
+    Project(fn(&Context, &Project) -> Result<Vec<Finding>>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -76,18 +76,18 @@ impl Finding {
 }
 
 /// Every finding. If the project cannot be opened, that is one, and only the machine is checked.
-pub fn run_checks(project: Result<&Project, &Error>) -> Vec<Finding> {
-    let mut all = Vec::new();
+pub fn run_checks(context: &Context) -> Vec<Finding> {
+    let (project, mut all) = (context.project(), Vec::new());
     for (topic, check) in CHECKS {
-        let findings = match (check, project) {
-            (Check::Machine(run), _) => run(),
-            (Check::Project(run), Ok(project)) => run(project),
+        let findings = match (check, &project) {
+            (Check::Machine(run), _) => run(context),
+            (Check::Project(run), Ok(project)) => run(context, project),
             (Check::Project(_), Err(_)) => continue,
         };
         let findings = findings.unwrap_or_else(|error| vec![Level::Broken.for_error(&error)]);
         all.extend(findings.into_iter().map(|finding| Finding { topic, ..finding }));
     }
-    let open_error = project.err().map(|error| Level::Broken.for_error(error));
+    let open_error = project.err().map(|error| Level::Broken.for_error(&error));
     all.extend(open_error.map(|finding| Finding { topic: "repository", ..finding }));
     all
 }

@@ -6,12 +6,13 @@ use anyhow::Result;
 
 use super::{Finding, Level};
 use crate::camp::Pool;
+use crate::context::Context;
 use crate::git::{Git, Repo};
 use crate::project::models::Models;
 use crate::project::{Project, Settings, yolo};
 use crate::scaffold::{self, Choices, Notice, NoticeKind, Purpose, Step, check};
 
-pub fn repository(project: &Project) -> Result<Vec<Finding>> {
+pub fn repository(_: &Context, project: &Project) -> Result<Vec<Finding>> {
     let (repo, root) = (&project.repo, project.root.display());
     let shape: String = repo.unusual_traits().into_iter().flat_map(|words| [", ", words]).collect();
     let head = match (repo.head()?, repo.current_branch()?) {
@@ -33,9 +34,10 @@ pub fn repository(project: &Project) -> Result<Vec<Finding>> {
 }
 
 /// Warns of whatever would make a camp use the files of the checkout, or lack them.
-pub fn camps(project: &Project) -> Result<Vec<Finding>> {
+pub fn camps(context: &Context, project: &Project) -> Result<Vec<Finding>> {
     // No camp has the number 0. The warnings are the same for every camp.
-    let (redirect, checkout) = (Pool::of(project).redirect(0)?, project.checkout());
+    let (redirect, checkout) =
+        (Pool::of(project).redirect(0, &context.environment)?, project.checkout());
     let mut isolation_warnings = redirect.isolation_warnings_in(checkout.path());
     let has_setup = project.settings().is_ok_and(|settings| !settings.setup.is_empty());
     if !has_setup && !checkout.path().join(".worktreeinclude").exists() {
@@ -46,7 +48,7 @@ pub fn camps(project: &Project) -> Result<Vec<Finding>> {
     Ok(isolation_warnings.into_iter().map(|warning| Level::Warning.says(warning)).collect())
 }
 
-pub fn scaffold(project: &Project) -> Result<Vec<Finding>> {
+pub fn scaffold(_: &Context, project: &Project) -> Result<Vec<Finding>> {
     let checkout = project.checkout();
     if !checkout.config().exists() {
         let finding = Level::Warning.says("vexillum is not set up here, so no commander is woken");
@@ -75,7 +77,7 @@ pub fn scaffold(project: &Project) -> Result<Vec<Finding>> {
     Ok(findings)
 }
 
-pub fn settings(project: &Project) -> Result<Vec<Finding>> {
+pub fn settings(_: &Context, project: &Project) -> Result<Vec<Finding>> {
     let (home, checkout) = (&project.home, &project.checkout());
     let results = [
         Settings::load(home, checkout).map(|_| "the settings are valid"),

@@ -1,15 +1,14 @@
-//! What vx keeps in its home, and what killed commands have left. That is all that `--fix` touches.
+//! What vx keeps in its home, and what killed commands have left.
 
 use anyhow::Result;
 
 use super::{Finding, Level};
-use crate::progress::Progress;
+use crate::context::Context;
 use crate::project::Project;
 use crate::sentinel::{self, State};
-use crate::store::build;
 use crate::task::audit;
 
-pub fn sentinel(project: &Project) -> Result<Vec<Finding>> {
+pub fn sentinel(_: &Context, project: &Project) -> Result<Vec<Finding>> {
     let process = match sentinel::status(&project.home) {
         State { running: true, .. } => Level::Ok.says("it is running"),
         State { watching: 0, .. } => Level::Ok.says("it is not running, and has nothing to watch"),
@@ -25,7 +24,7 @@ pub fn sentinel(project: &Project) -> Result<Vec<Finding>> {
     Ok(vec![process, awaiter])
 }
 
-pub fn audit(project: &Project) -> Result<Vec<Finding>> {
+pub fn audit(_: &Context, project: &Project) -> Result<Vec<Finding>> {
     let findings = audit::findings(project)?;
     if findings.is_empty() {
         return Ok(vec![Level::Ok.says("tasks, camps and branches agree")]);
@@ -34,23 +33,4 @@ pub fn audit(project: &Project) -> Result<Vec<Finding>> {
         if broken { Level::Broken } else { Level::Warning }.says(what).hint(hint)
     };
     Ok(findings.into_iter().map(finding).collect())
-}
-
-/// Repairs what can be repaired without deleting work, and says what it did.
-pub fn fix(project: &Project, progress: &dyn Progress) -> Result<Vec<String>> {
-    let home = &project.home;
-    let mut done = audit::repair(project, progress)?;
-
-    let target = || home.binary_link().read_link().ok();
-    let before = target();
-    build::repair_link(home)?;
-    if target() != before {
-        done.push(format!("linked {} to this vx", home.binary_link().display()));
-    }
-
-    if let State { running: false, watching: 1.., .. } = sentinel::status(home) {
-        sentinel::ensure(home)?;
-        done.push("started the sentinel".into());
-    }
-    Ok(done)
 }

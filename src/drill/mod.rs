@@ -7,10 +7,11 @@ mod scratch;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 use serde::Serialize;
 
 use self::scratch::Scratch;
+use crate::context::Context;
 use crate::git::Repo;
 use crate::project::{HarnessName, Project};
 use crate::scaffold::{self, Choices, Purpose};
@@ -45,12 +46,13 @@ struct Drill<'a> {
 
 /// Runs the steps up to the first that fails, on a clone of `source` or on a new repository.
 pub fn run(
+    context: &Context,
     source: Option<&Repo>,
     harness: HarnessName,
     reporter: &dyn Reporter,
 ) -> Result<Vec<Outcome>> {
-    crate::harness::locate(harness)?;
-    let drill = Drill { scratch: Scratch::prepare(source, reporter)?, harness };
+    crate::harness::locate(harness, context)?;
+    let drill = Drill { scratch: Scratch::prepare(&context.home, source, reporter)?, harness };
     let steps: [(_, &dyn Fn() -> Result<String>); 5] = [
         ("Set the project up", &|| drill.init()),
         ("Send three missions and a scout", &|| drill.dispatch()),

@@ -26,7 +26,11 @@ pub struct Scratch<'a> {
 }
 
 impl<'a> Scratch<'a> {
-    pub fn prepare(source: Option<&Repo>, reporter: &'a dyn Reporter) -> Result<Self> {
+    pub fn prepare(
+        users_home: &Home,
+        source: Option<&Repo>,
+        reporter: &'a dyn Reporter,
+    ) -> Result<Self> {
         // Caught, so that `drop` still runs and cleans up.
         let interrupted = Arc::<AtomicBool>::default();
         for signal in [SIGHUP, SIGINT, SIGTERM] {
@@ -51,7 +55,7 @@ impl<'a> Scratch<'a> {
             Git::at(&scratch.repo).commit_scratch("Begin")?;
         }
         // The user's profiles are part of the set-up that a drill with a real harness proves.
-        if let Some(models) = input::bytes(&Home::locate()?.models())? {
+        if let Some(models) = input::bytes(&users_home.models())? {
             atomic::write(&scratch.home.models(), &models)?;
         }
         Ok(scratch)

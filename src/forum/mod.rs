@@ -15,9 +15,10 @@ mod item;
 mod layout;
 mod markdown;
 mod open;
+pub mod ops;
 mod outbox;
 pub mod pack;
-pub mod pages;
+mod pages;
 pub mod poll;
 mod presence;
 mod review;
@@ -28,5 +29,4 @@ pub mod unread;
 mod whiteboard;
 
 pub use ids::Uid;
-pub use open::{OpenRequest, Opened};
-pub use review::{Review, Subject};
+pub use open::Opened;

@@ -2,19 +2,20 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 
 use super::ids::{Secret, SessionId};
 use super::inbox::Inbox;
 use super::review::{EndedBy, Review, Session, Subject};
 use super::reviewed_page;
-use super::server;
+use super::{pack, server};
+use crate::context::Context;
 use crate::os::{shell, variable};
 use crate::project::{HarnessName, Project};
 use crate::refusal::refusal;
 use crate::scaffold;
-use crate::store::{Document, Home, Unknown};
-use crate::task::{Commander, commander_panes};
+use crate::store::{Document, Unknown};
+use crate::task::commander_panes;
 
 pub struct OpenRequest<'a> {
     pub file: &'a Path,
@@ -33,8 +34,8 @@ pub struct Opened {
     pub url: String,
     /// Whether feedback wakes the agent that opened it.
     pub wakes: bool,
-    /// Whether the page has a diagram.
-    pub has_diagram: bool,
+    /// Whether the page has a diagram, and no whiteboard pack is there to draw it.
+    pub lacks_pack: bool,
 }
 
 #[derive(Clone, Copy, strum::Display)]
@@ -46,7 +47,8 @@ pub enum Status {
 }
 
 impl OpenRequest<'_> {
-    pub fn open(self, home: &Home) -> Result<Opened> {
+    pub fn open(self, context: &Context) -> Result<Opened> {
+        let home = &context.home;
         let file = self.file.canonicalize();
         let file = file.with_context(|| format!("cannot open {}", self.file.display()))?;
         let has_diagram = reviewed_page::html(&file)?.contains("mermaid");
@@ -54,13 +56,13 @@ impl OpenRequest<'_> {
         if let Some(project) = self.project {
             project.register()?;
             // Only the panel's status line depends on this, so a failure is ignored.
-            let _ = commander_panes::record(project);
+            let _ = commander_panes::record(project, context);
         }
         let review = Review::new(home, SessionId::of(&file));
-        let (session, status) = self.create_or_resume(&review, &file)?;
+        let (session, status) = self.create_or_resume(&review, &file, context)?;
         let port = server::ensure(home, self.port)?;
         let is_woken = |project: &Project| {
-            session.project.as_ref() == Some(&project.key) && wakes_caller(project)
+            session.project.as_ref() == Some(&project.key) && wakes_caller(project, context)
         };
         Ok(Opened {
             url: format!("http://127.0.0.1:{port}/r/{}/{}/", review.id, session.secret),
@@ -68,11 +70,16 @@ impl OpenRequest<'_> {
             session: review.id,
             file,
             status,
-            has_diagram,
+            lacks_pack: has_diagram && pack::state(home) != pack::State::Ready,
         })
     }
 
-    fn create_or_resume(&self, review: &Review, file: &Path) -> Result<(Session, Status)> {
+    fn create_or_resume(
+        &self,
+        review: &Review,
+        file: &Path,
+        context: &Context,
+    ) -> Result<(Session, Status)> {
         let lock = review.lock()?;
         review.forward_locked(&lock)?;
         let stored = Session::load(&review.dir.session())?;
@@ -107,7 +114,7 @@ impl OpenRequest<'_> {
             unknown: Unknown::new(),
         });
         session.ended = None;
-        session.commander = Commander::current().or(session.commander);
+        session.commander = context.commander().or(session.commander);
         // A review with unread feedback stays with its project, whose inbox holds that feedback.
         if let Some(project) = self.project
             && Inbox::of(review, session.project.as_ref()).unread_uids()?.is_empty()
@@ -119,12 +126,14 @@ impl OpenRequest<'_> {
     }
 }
 
-/// Whether the project is set up to wake the agent that runs this command.
-fn wakes_caller(project: &Project) -> bool {
+/// Whether the project is set up to wake the caller.
+fn wakes_caller(project: &Project, context: &Context) -> bool {
     let mut set_up = scaffold::commanders(&project.checkout()).into_iter().map(HarnessName::from);
-    match Commander::current() {
-        _ if variable::get(variable::CODEX_THREAD).is_some() => false,
-        Some(caller) => !caller.is_one_shot() && set_up.any(|harness| harness == caller.harness),
+    match context.commander() {
+        _ if context.environment.get(variable::CODEX_THREAD).is_some() => false,
+        Some(caller) => {
+            !context.has_one_shot_commander() && set_up.any(|harness| harness == caller.harness)
+        }
         None => set_up.next().is_some(),
     }
 }

@@ -10,12 +10,12 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 use std::{fs, thread};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 use include_dir::{Dir, File, include_dir};
 
 use super::ids::digest;
+use crate::context::Context;
 use crate::excerpt;
-use crate::progress::Progress;
 use crate::refusal::{Refusal, refusal};
 use crate::store::{Home, Lock, atomic};
 
@@ -49,7 +49,8 @@ pub fn state(home: &Home) -> State {
 }
 
 /// Builds the pack unless it is there, and says whether it did.
-pub fn install(home: &Home, progress: &dyn Progress) -> Result<bool> {
+pub fn install(context: &Context) -> Result<bool> {
+    let (home, progress) = (&context.home, context.progress);
     home.make()?;
     let _lock =
         Lock::acquire_saying(&home.forum_pack_lock(), "another `vx forum setup`", progress)?;
@@ -58,7 +59,7 @@ pub fn install(home: &Home, progress: &dyn Progress) -> Result<bool> {
     }
     for program in ["npm", "node"] {
         ensure!(
-            which::which(program).is_ok(),
+            context.which(program).is_some(),
             refusal!("the whiteboard pack is built with {program}, which is not on the PATH")
                 .hint("install Node.js with npm, then run `vx forum setup` again")
                 .hint(OPTIONAL_HINT)

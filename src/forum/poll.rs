@@ -9,7 +9,9 @@ use super::inbox::Inbox;
 use super::item::SentItem;
 use super::review::Review;
 use super::unread::Batch;
+use crate::context::Context;
 use crate::os::watch::{Deadline, Watch};
+use crate::progress;
 use crate::store::{Document, Home, Lock, ProjectKey, atomic};
 
 /// Poll slowly, in case a file event is missed.
@@ -38,12 +40,12 @@ pub struct Outcome {
     inboxes: Vec<Inbox>,
 }
 
-pub fn poll(home: &Home, scope: &Scope, timeout: Option<Duration>) -> Result<Outcome> {
+pub fn poll(context: &Context, scope: &Scope, timeout: Option<Duration>) -> Result<Outcome> {
     let (deadline, mut watch, mut poll_locks) =
         (Deadline::after(timeout), Watch::new(), Vec::new());
     loop {
         let (mut inboxes, mut any_open) = (Vec::new(), false);
-        for review in scope.reviews(home, &mut watch)? {
+        for review in scope.reviews(&context.home, &mut watch)? {
             watch.add(review.dir.path());
             // Read before the inbox, or a Send & End could show as ended without its items.
             let session = review.session()?;
@@ -62,6 +64,7 @@ pub fn poll(home: &Home, scope: &Scope, timeout: Option<Duration>) -> Result<Out
             _ if !any_open => Status::Ended,
             None => Status::Timeout,
             Some(left) => {
+                progress::refuse_cancelled(context.progress)?;
                 watch.wait(left.min(POLL_INTERVAL));
                 continue;
             }

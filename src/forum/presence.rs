@@ -3,10 +3,12 @@
 use serde::Serialize;
 
 use super::review::{Review, Session};
+use crate::context::Commander;
+use crate::os::environment::Environment;
 use crate::project::Project;
 use crate::sentinel;
 use crate::store::{Lock, ProjectKey};
-use crate::task::{Commander, commander_panes};
+use crate::task::commander_panes;
 
 #[derive(Clone, Copy, Debug, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -19,10 +21,11 @@ pub enum Presence {
 }
 
 impl Presence {
-    pub fn of(review: &Review, session: &Session) -> Self {
+    pub fn of(review: &Review, session: &Session, environment: &Environment) -> Self {
         let (home, project) = (&review.home, session.project.as_ref());
         let has_commander_pane = |key: &ProjectKey| {
-            let live = || Project::open(home, key).and_then(|it| commander_panes::live(&it));
+            let live =
+                || Project::open(home, key).and_then(|it| commander_panes::live(&it, environment));
             home.project(key).commanders().exists() && live().is_ok_and(|it| !it.is_empty())
         };
         if Lock::is_held(&review.dir.poll_lock())

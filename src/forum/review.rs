@@ -9,11 +9,11 @@ use serde::{Deserialize, Serialize};
 use super::ids::{Secret, SessionId};
 use super::item::{Item, SentItem};
 use super::transcript::{Entry, Transcript};
+use crate::context::Commander;
 use crate::os::shell;
 use crate::refusal::refusal;
 use crate::store::files::ReviewDir;
 use crate::store::{Document, Home, Lock, ProjectKey, Unknown, atomic};
-use crate::task::Commander;
 
 #[derive(Clone, Debug)]
 pub struct Review {

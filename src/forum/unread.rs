@@ -11,11 +11,11 @@ use super::ids::Uid;
 use super::inbox::Inbox;
 use super::item::{Item, SentItem};
 use super::review::{Review, Session};
+use crate::context::Commander;
 use crate::excerpt;
 use crate::project::Project;
 use crate::refusal::refusal;
 use crate::store::{Document, Listing, atomic};
-use crate::task::Commander;
 
 const MAX_ITEMS: usize = 20;
 /// 48 KB, less room for what is printed around the items.
@@ -109,7 +109,7 @@ impl Inbox {
 }
 
 /// Confirms `read`, and gives the project's feedback that is still unread.
-pub fn collect(project: &Project, read: &[Uid]) -> Result<Batch> {
+pub fn collect(project: &Project, read: &[Uid], reader: Option<Commander>) -> Result<Batch> {
     let Project { home, key, store, .. } = project;
     let mut errors = Vec::new();
     for (review, session) in Review::all(home)? {
@@ -128,7 +128,7 @@ pub fn collect(project: &Project, read: &[Uid]) -> Result<Batch> {
     }
     for inbox in &inboxes {
         if !inbox.unread_uids()?.is_empty() {
-            errors.extend(inbox.review.assign_to_caller().err());
+            errors.extend(reader.and_then(|reader| inbox.review.assign_to(reader).err()));
         }
         inbox.confirm(read)?;
     }
@@ -138,9 +138,8 @@ pub fn collect(project: &Project, read: &[Uid]) -> Result<Batch> {
 }
 
 impl Review {
-    /// Makes the caller the review's commander, unless the review has one that is alive.
-    fn assign_to_caller(&self) -> Result<()> {
-        let Some(reader) = Commander::current() else { return Ok(()) };
+    /// Makes `reader` the review's commander, unless the review has one that is alive.
+    fn assign_to(&self, reader: Commander) -> Result<()> {
         let _lock = self.lock()?;
         match Session::load(&self.dir.session())? {
             Some(session) if !session.commander.is_some_and(Commander::lives) => {

@@ -7,12 +7,11 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 
-use super::program::{Run, path_on_line};
-
+use super::program::{Run, path_on_line, trace};
 use super::{CommitId, Git, Repo, Worktree};
 use crate::excerpt;
+use crate::os::environment::Changes;
 use crate::os::streams;
-use crate::os::variable::Changes;
 use crate::progress::{self, Progress};
 use crate::store::atomic;
 
@@ -94,8 +93,8 @@ impl Worktree {
 }
 
 fn run_hook(git: &mut Command, name: &str, args: &[&str]) -> Result<()> {
-    let (status, said) =
-        streams::capture(git.args(["hook", "run", "--ignore-missing", name, "--"]).args(args))?;
+    trace(git.args(["hook", "run", "--ignore-missing", name, "--"]).args(args));
+    let (status, said) = streams::capture(git)?;
     ensure!(status.success(), "the {name} hook failed ({status}): {}", excerpt::end(&said, 2000));
     Ok(())
 }

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::{Answer, Event, EventReader, Turn};
 use crate::fuzz::{config, jumble};
+use crate::os::environment::Environment;
 use crate::project::{HarnessName, Permissions};
 use crate::store::RunDir;
 
@@ -71,7 +72,7 @@ fn reader(harness: HarnessName, in_pane: bool) -> Box<dyn EventReader> {
         model: None,
         effort: None,
         permissions: Permissions::Guarded,
-        variable: &|_| None,
+        environment: &Environment::default(),
         camp: folder.path(),
         git_dirs: &[],
         shared_dirs: &[],

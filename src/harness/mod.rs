@@ -17,13 +17,15 @@ mod shell;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context as _, Result};
 
 pub use event::{Answer, Event, EventReader, Request, UsageTotals};
 
+use crate::context::Context;
+use crate::os::environment::Environment;
 use crate::project::{HarnessName, Permissions};
 use crate::refusal::refusal;
-use crate::store::{RunDir, atomic};
+use crate::store::RunDir;
 
 pub trait Harness {
     fn program(&self) -> &'static str;
@@ -47,7 +49,7 @@ pub trait Harness {
     fn session_variables(&self) -> &'static [&'static str];
 
     /// Whether it left with this `complaint` on stderr because it no longer has the conversation.
-    fn has_lost(&self, _conversation: &str, _complaint: &str) -> bool {
+    fn has_lost(&self, _conversation: &str, _complaint: &str, _environment: &Environment) -> bool {
         false
     }
 
@@ -67,10 +69,10 @@ pub fn get(name: HarnessName) -> &'static dyn Harness {
     }
 }
 
-/// Where the harness's program is on `PATH`.
-pub fn locate(name: HarnessName) -> Result<PathBuf> {
+/// Where the harness's program is on the caller's `PATH`.
+pub fn locate(name: HarnessName, context: &Context) -> Result<PathBuf> {
     let harness = get(name);
-    which::which(harness.program()).ok().with_context(|| {
+    context.which(harness.program()).with_context(|| {
         refusal!("the {name} harness needs `{}`, which is not on your PATH", harness.program())
             .hint(format!("install it with `{}`", harness.installer()))
             .hint("or choose another with `--harness`")
@@ -89,8 +91,8 @@ pub struct Turn<'a> {
     pub model: Option<&'a str>,
     pub effort: Option<&'a str>,
     pub permissions: Permissions,
-    /// Looks a name up in the environment that the harness will have.
-    pub variable: &'a dyn Fn(&str) -> Option<OsString>,
+    /// The variables that the harness will have.
+    pub environment: &'a Environment,
     pub camp: &'a Path,
     /// Where a commit made in the camp is written.
     pub git_dirs: &'a [PathBuf],
@@ -101,9 +103,12 @@ pub struct Turn<'a> {
     pub hook: Option<&'a [OsString]>,
 }
 
+#[derive(Default)]
 pub struct Launch {
     pub args: Vec<OsString>,
     pub env: Vec<(&'static str, OsString)>,
+    /// The files that it needs, each with its contents.
+    pub files: Vec<(PathBuf, String)>,
     pub input: Input,
     /// With none, stdout is the soldier's message, and the exit ends the turn.
     pub reader: Option<Box<dyn EventReader>>,
@@ -114,8 +119,10 @@ pub struct Launch {
 pub type Journal = Box<dyn Fn() -> Option<PathBuf> + Send>;
 
 /// What the harness gets on stdin.
+#[derive(Default)]
 pub enum Input {
     /// The pane's terminal, or nothing.
+    #[default]
     Default,
     /// The turn's message.
     Message,
@@ -125,20 +132,14 @@ pub enum Input {
 
 impl Launch {
     fn new(input: Input, reader: impl EventReader + 'static) -> Self {
-        Self {
-            args: Vec::new(),
-            env: Vec::new(),
-            input,
-            reader: Some(Box::new(reader)),
-            journal: None,
-        }
+        Self { input, reader: Some(Box::new(reader)), ..Self::default() }
     }
 
-    /// Writes an extension that brings the message in and the events out, and gives its path.
+    /// Adds an extension that brings the message in and the events out, and gives its path.
     fn extend_with(&mut self, turn: &Turn, harness: &str, source: &str) -> Result<PathBuf> {
         let extension = turn.run.harness_file(&format!("{harness}-soldier.ts"));
-        atomic::write(&turn.run.harness_file("relay.ts"), include_bytes!("relay.ts"))?;
-        atomic::write(&extension, source.replace("../relay.ts", "./relay.ts").as_bytes())?;
+        self.files.push((turn.run.harness_file("relay.ts"), include_str!("relay.ts").into()));
+        self.files.push((extension.clone(), source.replace("../relay.ts", "./relay.ts")));
         let hook: Vec<_> =
             turn.hook.unwrap_or_default().iter().map(|word| word.to_string_lossy()).collect();
         self.env.push(("VX_HOOK", serde_json::to_string(&hook)?.into()));

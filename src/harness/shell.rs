@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use anyhow::Result;
 
-use super::{Harness, Input, Launch, Turn};
+use super::{Harness, Launch, Turn};
 
 pub struct Shell;
 
@@ -19,7 +19,7 @@ impl Harness for Shell {
 
     fn launch(&self, turn: &Turn) -> Result<Launch> {
         let args = vec![turn.run.message().into()];
-        Ok(Launch { args, env: Vec::new(), input: Input::Default, reader: None, journal: None })
+        Ok(Launch { args, ..Launch::default() })
     }
 
     fn reopen(&self, _conversation: &str) -> Option<Vec<OsString>> {

@@ -1,16 +1,12 @@
 //! The project's `checks`, run in a camp on one commit.
 
-use std::process::Stdio;
-use std::time::Duration;
-
 use anyhow::{Result, bail};
 
 use super::FixableFailure;
-use super::locked_camp::{LockedCamp, Ran};
-use crate::camp;
+use super::locked_camp::LockedCamp;
 use crate::excerpt::{self, Tail};
+use crate::exec::{Invocation, Job};
 use crate::git::CommitId;
-use crate::os::child::End;
 use crate::progress::Progress;
 
 const SHOWN_LINES: usize = 30;
@@ -29,22 +25,21 @@ pub fn run(camp: &LockedCamp, checks: &[String], commit: CommitId) -> Result<()>
         let step = format!("Checking {} ({}/{}): {script}", camp.task.name, at + 1, checks.len());
         camp.progress.step(&step);
         camp.log().note(&format!("check on {}: {script}", commit.short()));
-        // One stream, so that the output stays in its order.
-        let joined = format!("exec 2>&1; {script}");
-        let mut command = camp::setup::command(&camp.lease.path, camp.lease.port, &joined);
-        let Ran { end, stdout, .. } = camp.run(command.stdin(Stdio::null()), Duration::MAX)?;
-        camp.log().note(&format!("the check {end}"));
+        let environment = camp.environment(&camp.context.environment)?;
+        let job = Job::new(Invocation::shell(script, &camp.lease.path, &environment));
+        let finished = job.logged_to(camp.log()).run(camp.progress)?;
+        camp.log().note(&format!("the check {}", finished.ending()));
         // After each, so that the next one too sees just what is to land.
         camp.put_back(commit, &format!("the check `{script}`"))?;
-        if end != End::Exited(0) {
+        if !finished.is_success() {
             // It may be the camp that is at fault, and not the mission.
             if let Some(lack) = camp.redirect.missing_from_camp_now() {
                 camp.progress.warn(&lack);
             }
-            let output = last_lines(&stdout);
+            let output = last_lines(&finished.output);
             bail!(FixableFailure::Check {
                 command: script.clone(),
-                ending: end.to_string(),
+                ending: finished.ending(),
                 output
             });
         }

@@ -52,14 +52,14 @@ pub fn request_fix(
 fn ask(camp: &LockedCamp, failure: &FixableFailure, source: AmendmentSource) -> Result<()> {
     let is_script = camp.task.attempt.harness == HarnessName::Shell;
     let text = if is_script { script(&camp.task, failure) } else { request(failure) };
-    steer::prompt(&Records::of(camp.project), &camp.task, &text, source).map(drop)
+    steer::prompt(&Records::of(camp.project), &camp.task, &text, source, camp.context).map(drop)
 }
 
 /// Waits until the soldier's turn is over, which must leave the mission done.
 pub fn await_fix(target: &Target, progress: &dyn Progress) -> Result<()> {
     progress.step(&format!("Waiting for the soldier of {} to fix it", target.task.name));
     let mut awaited = [(target.records(), target.task.clone())];
-    sentinel::wait(&mut awaited, Until::AllSettle, None)?;
+    sentinel::wait(&mut awaited, Until::AllSettle, None, progress)?;
     let [(_, task)] = awaited;
     let next = task.next_command().unwrap_or_else(|| task.command("log"));
     ensure!(

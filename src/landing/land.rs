@@ -5,13 +5,14 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
+use serde::Deserialize;
 
 use super::base::{Landed, LandingLock, mark_landed};
 use super::locked_camp::{LockedCamp, LockedTask, Uncommitted};
 use super::{FixableFailure, checks, pull_request};
+use crate::context::Context;
 use crate::git::{BranchName, CommitId, FastForward, FastForwarder, Side};
-use crate::progress::Progress;
 use crate::project::Settings;
 use crate::refusal::{Refusal, refusal};
 use crate::store::Checkout;
@@ -23,7 +24,8 @@ use crate::words::{counted, listed, names};
 /// How often the base may move under one landing before it gives up.
 const MOST_ATTEMPTS: usize = 10;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Options {
     pub squash: bool,
     /// Commit what is uncommitted in the camp.
@@ -49,12 +51,12 @@ pub fn land(
     options: &Options,
     checks: &[String],
     forwarder: &mut Option<FastForwarder>,
-    progress: &dyn Progress,
+    context: &Context,
 ) -> Result<Landed> {
     if options.merge_pr {
-        return pull_request::merge(target, options.squash, progress);
+        return pull_request::merge(target, options.squash, context);
     }
-    let mut locked = LockedTask::take(target, progress)?;
+    let mut locked = LockedTask::take(target, context)?;
     let (project, task) = (locked.project, &locked.task);
     let base = options.onto.clone().unwrap_or_else(|| task.camp_base.clone());
     if task.status() == Status::Struck && base == task.camp_base && merged::is_in(project, task)? {
@@ -66,9 +68,9 @@ pub fn land(
     }
     pull_request::refuse_shipped(&mut locked)?;
 
-    let _landing_lock = LandingLock::take(project, progress)?;
+    let _landing_lock = LandingLock::take(project, context.progress)?;
     let forwarder = FastForwarder::reuse(forwarder, &project.root)?;
-    progress.step(&format!("Landing {}", locked.task.name));
+    context.progress.step(&format!("Landing {}", locked.task.name));
     let mut landing = Landing { camp: locked.enter()?, base, options, checks, forwarder };
     let landed = landing.run();
     let landed = landing.camp.leave_after(landed);

@@ -1,10 +1,11 @@
 //! A shipped mission's pull request: merging it, and learning that somebody else has.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 
 use super::base::{Landed, LandingLock, mark_landed};
 use super::github::{GitHub, PullRequest};
 use super::locked_camp::LockedTask;
+use crate::context::Context;
 use crate::git::{FastForward, FastForwarder, Remote, Repo};
 use crate::progress::Progress;
 use crate::project::Project;
@@ -14,8 +15,8 @@ use crate::task::work::proof;
 use crate::task::{Records, Status, Target, Task, Transition};
 
 /// Merges the task's pull request, unless that is done, and brings the local base up to it.
-pub fn merge(target: &Target, squash: bool, progress: &dyn Progress) -> Result<Landed> {
-    let locked = LockedTask::take(target, progress)?;
+pub fn merge(target: &Target, squash: bool, context: &Context) -> Result<Landed> {
+    let (locked, progress) = (LockedTask::take(target, context)?, context.progress);
     let (project, task) = (locked.project, &locked.task);
     let (repo, base) = (&project.repo, &task.camp_base);
     let url = task.pr_url.as_deref().with_context(|| {
@@ -90,7 +91,7 @@ pub(super) fn refuse_shipped(locked: &mut LockedTask) -> Result<()> {
     let is_shipped = task.status() == Status::Shipped;
     let is_open = task.open_pull_request().is_some() && task.status() != Status::Struck;
     let Some(url) = task.pr_url.as_deref().filter(|_| is_shipped || is_open) else { return Ok(()) };
-    locked.progress.step(&format!("Asking GitHub about {url}"));
+    locked.context.progress.step(&format!("Asking GitHub about {url}"));
     let shipped = || refusal!("it is shipped, as {url}");
     let (_, pull) = GitHub::with_pull(url).with_context(shipped)?;
     let onward = if is_shipped {

@@ -1,6 +1,7 @@
 //! Where a shipped mission goes: its branch to a remote, and its pull request to GitHub.
 
 use anyhow::{Context, Result, bail};
+use serde::Deserialize;
 use serde_json::{Map, json};
 
 use super::github::{GitHub, PullRequest};
@@ -14,7 +15,8 @@ use crate::task::work::diff::Diff;
 use crate::words::counted;
 
 /// What the user has said of the pull request.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct PullRequestOptions {
     pub title: Option<String>,
     pub body: Option<String>,
@@ -103,7 +105,7 @@ impl PushTarget {
     ) -> Result<(PullRequest, bool)> {
         camp.progress.step("Opening the pull request");
         let (project, task) = (camp.project, &camp.task);
-        let user_home = dirs::home_dir().unwrap_or_default();
+        let user_home = camp.context.environment.user_home().unwrap_or_default();
         let scrubber = Scrubber::new([
             (&*camp.lease.path, "."),
             (&task.checkout, "."),

@@ -1,15 +1,11 @@
 //! Landing several missions, one after another. One that cannot land stops no other.
 
-use anyhow::Result;
-
 use super::locked_camp::LockedTask;
 use super::{FixableFailure, Landed, Options, fix, land};
+use crate::context::Context;
 use crate::progress::Progress;
-use crate::project::Project;
-use crate::store::Listing;
 use crate::task::lifecycle::admission::{self, Merges};
-use crate::task::storage::lookup;
-use crate::task::{AmendmentSource, Kind, Records, Status, Target, Targets};
+use crate::task::{AmendmentSource, Target};
 
 /// How often `--fix` asks one soldier. A fixed conflict may uncover a failing check.
 const ROUNDS: usize = 2;
@@ -22,28 +18,13 @@ pub enum Event<'a> {
     Stopped(anyhow::Error),
 }
 
-/// The missions that are done and have no pull request, oldest first, wherever they were sent.
-pub fn ready(project: &Project) -> Result<Listing<Target>> {
-    let Listing { found, damaged } = lookup::list_tasks(&Records::of(project), false)?;
-    let ready = found.into_iter().filter(|(_, task)| {
-        task.kind == Kind::Mission
-            && task.status() == Status::Done
-            && task.open_pull_request().is_none()
-    });
-    let mut targets = Targets::seen_from(project);
-    let mut listing: Listing<_> =
-        ready.map(|(records, task)| targets.of(&records, task).map(Some)).collect();
-    listing.damaged.extend(damaged);
-    Ok(listing)
-}
-
 /// Lands each of `targets` in order. With `asks_for_fixes`, those with a fixable failure go to their soldiers once
 /// the rest are in. The soldiers work side by side, and no lock is held meanwhile.
 pub fn run(
     targets: &[Target],
     options: &Options,
     asks_for_fixes: bool,
-    progress: &dyn Progress,
+    context: &Context,
     mut report: impl FnMut(&Target, Event),
 ) {
     // All are read first, so that no mission changes the checks of the next by landing.
@@ -58,12 +39,11 @@ pub fn run(
     for round in 0..=ROUNDS {
         let mut failures = Vec::new();
         for (target, checks) in waiting.drain(..) {
-            let fixed = if round == 0 { Ok(()) } else { fix::await_fix(target, progress) };
-            match fixed
-                .and_then(|()| land::land(target, options, &checks, &mut forwarder, progress))
+            let fixed = if round == 0 { Ok(()) } else { fix::await_fix(target, context.progress) };
+            match fixed.and_then(|()| land::land(target, options, &checks, &mut forwarder, context))
             {
                 Ok(landed) => {
-                    admit_followers(target, progress);
+                    admit_followers(target, context.progress);
                     report(target, Event::Landed(landed));
                 }
                 Err(error) => match error.downcast_ref::<FixableFailure>() {
@@ -78,7 +58,7 @@ pub fn run(
             }
         }
         for (target, checks, failure) in failures {
-            let camp = LockedTask::take(target, progress).and_then(LockedTask::enter);
+            let camp = LockedTask::take(target, context).and_then(LockedTask::enter);
             match camp
                 .and_then(|mut camp| fix::request_fix(&mut camp, &failure, AmendmentSource::Land))
             {

@@ -1,8 +1,6 @@
 //! The review of a mission by a fresh agent. Anything but a readable answer counts against it.
 
 use std::fmt::{self, Write};
-use std::fs::File;
-use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -10,14 +8,13 @@ use serde::{Deserialize, Serialize};
 
 use super::FixableFailure;
 use super::locked_camp::LockedCamp;
-use crate::os::child::End;
-use crate::project::Project;
+use crate::exec::{Invocation, Job};
 use crate::project::models::{Choice, Models, ProfileOverrides};
 use crate::refusal::refusal;
 use crate::store::{Checkout, atomic};
+use crate::task::turn::environment;
 use crate::task::work::commit_range::CommitRange;
 use crate::task::work::diff::Diff;
-use crate::task::{Environment, Task};
 use crate::{excerpt, harness};
 
 const TIMEOUT: Duration = Duration::from_mins(30);
@@ -73,15 +70,18 @@ pub struct Reviewer(Choice);
 
 impl Reviewer {
     /// The one that the profile `review` names, if it can be run.
-    pub fn choose(project: &Project, task: &Task) -> Result<Self> {
-        let models = Models::load(&project.home, &Checkout::at(&task.checkout))?;
+    pub fn choose(camp: &LockedCamp) -> Result<Self> {
+        let models = Models::load(&camp.project.home, &Checkout::at(&camp.task.checkout))?;
         let reviewer = Self(models.choose(Some("review"), ProfileOverrides::default())?);
-        reviewer.command(project, task)?;
+        reviewer.invocation(camp)?;
         Ok(reviewer)
     }
 
-    fn command(&self, project: &Project, task: &Task) -> Result<Command> {
-        harness::review::command(&self.0, &project.store.run(task.id).harness_files())
+    fn invocation(&self, camp: &LockedCamp) -> Result<Invocation> {
+        let shared_dir = camp.project.store.run(camp.task.id).harness_files();
+        let (program, args) = harness::review::command(&self.0, &shared_dir, camp.context)?;
+        let environment = camp.environment(&environment::for_turn(&camp.context.environment))?;
+        Ok(Invocation::new(program, args, &camp.lease.path, &environment))
     }
 
     /// Reviews `range`, which is checked out. A blocking finding is a [`FixableFailure`].
@@ -92,18 +92,18 @@ impl Reviewer {
         let brief_file = camp.project.store.run(task.id).harness_file("review.md");
         atomic::write(&brief_file, brief(camp, range)?.as_bytes())?;
 
-        let mut command = self.command(camp.project, task)?;
-        command.current_dir(&camp.lease.path).env_clear().envs(Environment::current().variables());
-        let ran = camp.run(command.stdin(File::open(brief_file)?), TIMEOUT)?;
+        let job = Job::new(Invocation { input: Some(brief_file), ..self.invocation(camp)? });
+        let job = job.logged_to(camp.log()).with_stderr_apart().with_timeout(Some(TIMEOUT));
+        let ran = job.run(camp.progress)?;
         camp.put_back(range.tip, "the reviewer")?;
 
         let log = format!("`{}` shows what it said", task.command("log"));
-        if ran.end != End::Exited(0) {
-            let complaint = ran.stderr.last_line().into_iter().chain(ran.stdout.last_line());
-            let said = complaint.fold(ran.end.to_string(), |said, line| said + ": " + &line);
+        if !ran.is_success() {
+            let complaint = ran.stderr.last_line().into_iter().chain(ran.output.last_line());
+            let said = complaint.fold(ran.ending(), |said, line| said + ": " + &line);
             bail!(refusal!("its review failed: {harness} {said}").hint(log));
         }
-        let findings = findings(&ran.stdout.text())
+        let findings = findings(&ran.output.text())
             .with_context(|| refusal!("its review cannot be read").hint(log))?;
         let is_blocked = findings.iter().any(|finding| finding.severity == Severity::Blocking);
         ensure!(!is_blocked, FixableFailure::Review { findings });

@@ -1,21 +1,22 @@
 //! Shipping a mission: the checks, the review, the push, and the pull request.
 
-use anyhow::{Context, Result, ensure};
-use serde::Serialize;
+use anyhow::{Context as _, Result, ensure};
+use serde::{Deserialize, Serialize};
 
 use super::locked_camp::{LockedCamp, LockedTask, Uncommitted};
 use super::push_target::{PullRequestOptions, PushTarget};
 use super::review::{Finding, Reviewer};
 use super::{FixableFailure, checks, fix, pull_request_text};
+use crate::context::Context;
 use crate::git::CommitId;
-use crate::progress::Progress;
 use crate::project::Settings;
 use crate::refusal::refusal;
 use crate::store::Checkout;
 use crate::task::work::commit_range::CommitRange;
 use crate::task::{AmendmentSource, Status, Target, Transition};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Options {
     pub pull_request: PullRequestOptions,
     pub no_review: bool,
@@ -41,19 +42,18 @@ pub struct Shipped {
 pub fn ship(
     target: &Target,
     options: &Options,
-    progress: &dyn Progress,
-    fixing: impl Fn(&FixableFailure),
+    context: &Context,
+    mut fixing: impl FnMut(&FixableFailure),
 ) -> Result<Shipped> {
     let enter = || -> Result<_> {
-        let camp = LockedTask::take(target, progress)?.enter()?;
+        let camp = LockedTask::take(target, context)?.enter()?;
         let range = shippable(&camp)?;
         Ok((camp, range))
     };
     let (mut camp, mut range) = enter()?;
     let (project, checkout) = (camp.project, Checkout::at(&camp.task.checkout));
     let push_target = PushTarget::find(&camp, range)?;
-    let reviewer =
-        (!options.no_review).then(|| Reviewer::choose(project, &camp.task)).transpose()?;
+    let reviewer = (!options.no_review).then(|| Reviewer::choose(&camp)).transpose()?;
     let checks = Settings::load(&project.home, &checkout)?.checks;
 
     let mut rounds = 0;
@@ -72,7 +72,7 @@ pub fn ship(
             _ => break verdict?,
         }
         drop(camp);
-        fix::await_fix(target, progress)?;
+        fix::await_fix(target, context.progress)?;
         rounds += 1;
         (camp, range) = enter()?;
     };

@@ -1,7 +1,8 @@
 //! Processes, their variables, file events and shell words, the same on Linux and macOS.
 
-pub mod child;
 pub mod daemon;
+pub mod environment;
+pub mod orphans;
 pub mod processes;
 pub mod shell;
 pub mod socket;

@@ -230,10 +230,3 @@ fn scan(which: ProcessesToUpdate, environment: UpdateKind) -> Result<System> {
 fn lives(process: &Process) -> bool {
     !matches!(process.status(), ProcessStatus::Zombie | ProcessStatus::Dead)
 }
-
-/// Makes this process the parent of its descendants' orphans, so that none slips out of the family.
-/// Only Linux can; elsewhere an orphan is known by its environment alone.
-pub fn adopt_orphans() {
-    #[cfg(target_os = "linux")]
-    let _ = nix::sys::prctl::set_child_subreaper(true);
-}

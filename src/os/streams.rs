@@ -27,16 +27,16 @@ pub fn input(bytes: &[u8]) -> Result<File> {
 struct Capture(File);
 
 impl Capture {
-    pub fn new() -> Result<Self> {
+    fn new() -> Result<Self> {
         input(&RESERVE).map(Self)
     }
 
-    pub fn stream(&self) -> io::Result<File> {
+    fn stream(&self) -> io::Result<File> {
         self.0.try_clone()
     }
 
     /// The end of what was written.
-    pub fn text(&self) -> io::Result<String> {
+    fn text(&self) -> io::Result<String> {
         // Not up to our offset, which a script's `>/dev/stderr` does not move.
         let (mut file, mut said) = (&self.0, Tail::default());
         let length = file.metadata()?.len();

@@ -1,12 +1,9 @@
 //! The environment variables that pass between the processes of `vx`, its soldiers and its user.
 
-use std::env;
-use std::ffi::{OsStr, OsString};
-use std::process::Command;
-
 // What the user sets.
 pub const HOME: &str = "VX_HOME";
 pub const BACKEND: &str = "VX_BACKEND";
+pub const LOG: &str = "VX_LOG";
 
 // What a soldier is told, as `docs/tasks.md` describes. `TASK` also marks all that it starts.
 pub const TASK: &str = "VX_TASK";
@@ -29,27 +26,7 @@ pub const CHECK: &str = "VX_CHECK";
 pub const ATTACHED: &str = "VX_ATTACHED";
 /// Holds the camp's path in the set-up of a camp that has no task yet.
 pub const WARMING: &str = "VX_WARMING";
+/// Holds a random id in one run of a set-up command, a check or a reviewer.
+pub const RUN: &str = "VX_RUN";
 /// Set in a process that serves all tasks, and so is ended with none.
 pub const SERVICE: &str = "VX_SERVICE";
-
-/// The value of a variable, unless that is empty.
-pub fn get(name: &str) -> Option<String> {
-    env::var(name).ok().filter(|value| !value.is_empty())
-}
-
-/// Variables to set for a child, and with no value those to remove.
-#[derive(Clone, Debug, Default)]
-pub struct Changes(pub Vec<(OsString, Option<OsString>)>);
-
-impl Changes {
-    pub fn push(&mut self, name: impl Into<OsString>, value: Option<impl AsRef<OsStr>>) {
-        self.0.push((name.into(), value.map(|value| value.as_ref().to_owned())));
-    }
-
-    pub fn apply<'a>(&self, command: &'a mut Command) -> &'a mut Command {
-        self.0.iter().fold(command, |command, (name, value)| match value {
-            Some(value) => command.env(name, value),
-            None => command.env_remove(name),
-        })
-    }
-}

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Window;
+use crate::os::environment::Environment;
 use crate::os::socket;
-use crate::os::variable;
 use crate::project::HarnessName;
 use crate::refusal::refusal;
 
@@ -33,34 +33,39 @@ struct PaneInfo {
     cwd: Option<PathBuf>,
 }
 
-pub fn is_inside() -> bool {
-    variable::get("HERDR_ENV").is_some_and(|value| value == "1")
+pub fn is_inside(environment: &Environment) -> bool {
+    environment.text("HERDR_ENV") == Some("1")
 }
 
-/// The pane that this process runs in.
-pub fn own_pane() -> Option<String> {
-    variable::get("HERDR_PANE_ID")
+/// The pane that the caller runs in.
+pub fn own_pane(environment: &Environment) -> Option<String> {
+    environment.text("HERDR_PANE_ID").map(str::to_owned)
 }
 
-pub fn available() -> Result<()> {
-    Server::find()?.call::<Value>("ping", &json!({}), "/version").map(drop)
+pub fn available(environment: &Environment) -> Result<()> {
+    Server::find(environment)?.call::<Value>("ping", &json!({}), "/version").map(drop)
 }
 
 /// The pane in which `harness` works in `project`: the `remembered` one if that is still so, or
 /// else any other.
-pub fn agent_pane(harness: HarnessName, project: &Path, remembered: &str) -> Option<String> {
+pub fn agent_pane(
+    harness: HarnessName,
+    project: &Path,
+    remembered: &str,
+    environment: &Environment,
+) -> Option<String> {
     let is_the_agent = |pane: &PaneInfo| {
         let folder = pane.cwd.as_ref().and_then(|folder| folder.canonicalize().ok());
         pane.agent == Some(harness.to_string())
             && folder.is_some_and(|folder| folder.starts_with(project))
     };
-    let candidates = Server::find().ok()?.panes().ok()?.into_iter().filter(is_the_agent);
+    let candidates = Server::find(environment).ok()?.panes().ok()?.into_iter().filter(is_the_agent);
     candidates.map(|pane| pane.pane_id).min_by_key(|id| id != remembered)
 }
 
 impl Pane {
-    pub fn open(window: &Window) -> Result<Self> {
-        let server = Server::find()?;
+    pub fn open(window: &Window, environment: &Environment) -> Result<Self> {
+        let server = Server::find(environment)?;
         let command: Vec<_> = window.command.iter().map(|word| word.to_string_lossy()).collect();
         let open_in = |workspace: Option<String>| {
             // Never with a `tab_id`: that would destroy the tab and whatever runs in it.
@@ -72,7 +77,7 @@ impl Pane {
             });
             server.call::<String>("layout.apply", &params, "/layout/root/pane_id")
         };
-        let id = match open_in(variable::get("HERDR_WORKSPACE_ID")) {
+        let id = match open_in(environment.text("HERDR_WORKSPACE_ID").map(str::to_owned)) {
             Err(error)
                 if error
                     .downcast_ref()
@@ -117,15 +122,15 @@ struct Reply {
 }
 
 impl Server {
-    fn find() -> Result<Self> {
-        if let Some(path) = variable::get("HERDR_SOCKET_PATH") {
-            return Ok(Self(path.into()));
+    fn find(environment: &Environment) -> Result<Self> {
+        if let Some(path) = environment.path("HERDR_SOCKET_PATH") {
+            return Ok(Self(path));
         }
-        let config = variable::get("XDG_CONFIG_HOME").map(PathBuf::from);
-        let config = config.or_else(|| Some(dirs::home_dir()?.join(".config")));
+        let config = environment.path("XDG_CONFIG_HOME");
+        let config = config.or_else(|| Some(environment.user_home()?.join(".config")));
         let mut folder = config.context("there is no home folder")?.join("herdr");
-        if let Some(session) = variable::get("HERDR_SESSION").filter(|name| name != "default") {
-            folder.extend(["sessions", &session]);
+        if let Some(session) = environment.text("HERDR_SESSION").filter(|name| *name != "default") {
+            folder.extend(["sessions", session]);
         }
         Ok(Self(folder.join("herdr.sock")))
     }

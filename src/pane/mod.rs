@@ -12,6 +12,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
+use crate::os::environment::Environment;
 use crate::project::Backend;
 
 /// An open pane, and the way to it.
@@ -30,38 +31,38 @@ pub struct Window<'a> {
     pub command: &'a [OsString],
 }
 
-/// What `auto` means where this process runs.
-pub fn resolve(backend: Backend) -> Backend {
+/// What `auto` means for a caller with this environment.
+pub fn resolve(backend: Backend, environment: &Environment) -> Backend {
     match backend {
-        Backend::Auto if herdr::is_inside() => Backend::Herdr,
-        Backend::Auto if tmux::is_inside() => Backend::Tmux,
+        Backend::Auto if herdr::is_inside(environment) => Backend::Herdr,
+        Backend::Auto if tmux::is_inside(environment) => Backend::Tmux,
         Backend::Auto => Backend::Headless,
         chosen => chosen,
     }
 }
 
 /// Refuses a backend that cannot be used here.
-pub fn available(backend: Backend) -> Result<()> {
-    match resolve(backend) {
-        Backend::Tmux => tmux::available(),
-        Backend::Herdr => herdr::available(),
+pub fn available(backend: Backend, environment: &Environment) -> Result<()> {
+    match resolve(backend, environment) {
+        Backend::Tmux => tmux::available(environment),
+        Backend::Herdr => herdr::available(environment),
         Backend::Auto | Backend::Headless => Ok(()),
     }
 }
 
 impl Pane {
-    pub fn open(backend: Backend, window: &Window) -> Result<Self> {
+    pub fn open(backend: Backend, window: &Window, environment: &Environment) -> Result<Self> {
         match backend {
-            Backend::Tmux => tmux::Pane::open(window).map(Self::Tmux),
-            Backend::Herdr => herdr::Pane::open(window).map(Self::Herdr),
+            Backend::Tmux => tmux::Pane::open(window, environment).map(Self::Tmux),
+            Backend::Herdr => herdr::Pane::open(window, environment).map(Self::Herdr),
             Backend::Auto | Backend::Headless => bail!("the {backend} backend has no panes"),
         }
     }
 
     /// Brings the pane before the general. Outside its multiplexer that takes over the terminal.
-    pub fn focus(&self) -> Result<()> {
+    pub fn focus(&self, environment: &Environment) -> Result<()> {
         match self {
-            Self::Tmux(pane) => pane.focus(),
+            Self::Tmux(pane) => pane.focus(environment),
             Self::Herdr(pane) => pane.focus(),
         }
     }

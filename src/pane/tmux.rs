@@ -1,17 +1,16 @@
 //! tmux: a window beside the commander's, or outside tmux in a session called `vexillum`.
 
-use std::env;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, IsTerminal};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::Window;
-use crate::os::variable;
+use crate::os::environment::Environment;
 use crate::os::{daemon, shell};
 use crate::refusal::refusal;
 
@@ -27,22 +26,22 @@ pub struct Pane {
     socket: PathBuf,
 }
 
-pub fn is_inside() -> bool {
-    variable::get("TMUX").is_some()
+pub fn is_inside(environment: &Environment) -> bool {
+    environment.get("TMUX").is_some()
 }
 
-pub fn available() -> Result<()> {
+pub fn available(environment: &Environment) -> Result<()> {
     let missing = || {
         refusal!("the tmux backend needs `tmux`, which is not on your PATH")
             .hint("install it, or pass `--backend headless`")
     };
-    which::which("tmux").ok().with_context(missing).map(drop)
+    environment.which("tmux", Path::new("/")).with_context(missing).map(drop)
 }
 
 impl Pane {
-    pub fn open(window: &Window) -> Result<Self> {
+    pub fn open(window: &Window, environment: &Environment) -> Result<Self> {
         let open = |how: &[&str]| {
-            let mut command = tmux();
+            let mut command = tmux(environment);
             // With `env` in front, tmux hands the words to no shell.
             command.args(how).args([
                 "-d",
@@ -57,7 +56,7 @@ impl Pane {
             ]);
             run(command.args(window.command.iter().map(|word| literal(word))))
         };
-        let address = if let Some(session) = own_session() {
+        let address = if let Some(session) = own_session(environment) {
             open(&["new-window", "-t", &format!("{session}:")])?
         } else {
             let beside = || open(&["new-window", "-t", &format!("={SESSION}:")]);
@@ -67,8 +66,14 @@ impl Pane {
         };
         let pane = Self::parse(&address).with_context(|| format!("tmux answered {address:?}"))?;
         // Fails only if the pane has closed already, which its supervisor finds out by itself.
-        let _ =
-            run(pane.tmux().args(["set-option", "-w", "-t", &pane.id, "remain-on-exit", "off"]));
+        let _ = run(pane.tmux(environment).args([
+            "set-option",
+            "-w",
+            "-t",
+            &pane.id,
+            "remain-on-exit",
+            "off",
+        ]));
         Ok(pane)
     }
 
@@ -78,19 +83,20 @@ impl Pane {
         Some(Self { id: id.to_owned(), server: server.parse().ok()?, socket: socket.into() })
     }
 
-    fn tmux(&self) -> Command {
-        let mut command = tmux();
+    fn tmux(&self, environment: &Environment) -> Command {
+        let mut command = tmux(environment);
         command.arg("-S").arg(&self.socket);
         command
     }
 
-    pub fn focus(&self) -> Result<()> {
-        let panes = run(self.tmux().args(["list-panes", "-a", "-F", ADDRESS])).unwrap_or_default();
+    pub fn focus(&self, environment: &Environment) -> Result<()> {
+        let panes = run(self.tmux(environment).args(["list-panes", "-a", "-F", ADDRESS]))
+            .unwrap_or_default();
         ensure!(
             panes.lines().filter_map(Self::parse).any(|pane| pane == *self),
             "its pane has closed"
         );
-        run(self.tmux().args([
+        run(self.tmux(environment).args([
             "select-window",
             "-t",
             &self.id,
@@ -101,9 +107,9 @@ impl Pane {
         ]))?;
 
         let own_server = format!("{},{},", self.socket.display(), self.server);
-        if env::var("TMUX").is_ok_and(|value| value.starts_with(&own_server)) {
+        if environment.text("TMUX").is_some_and(|value| value.starts_with(&own_server)) {
             // With no client attached there is nobody to switch, and the window is selected anyway.
-            let _ = run(self.tmux().args(["switch-client", "-t", &self.id]));
+            let _ = run(self.tmux(environment).args(["switch-client", "-t", &self.id]));
             return Ok(());
         }
         ensure!(
@@ -114,24 +120,25 @@ impl Pane {
                 self.id
             ))
         );
-        let mut attach = self.tmux();
+        let mut attach = self.tmux(environment);
         attach.args(["attach-session", "-t", &self.id]).env_remove("TMUX").stdin(Stdio::inherit());
         ensure!(attach.status()?.success(), "tmux could not attach");
         Ok(())
     }
 }
 
-/// The session of the pane that this process was started from.
-fn own_session() -> Option<String> {
-    let pane = env::var("TMUX_PANE").ok().filter(|_| is_inside())?;
-    let session = run(tmux().args(["display-message", "-p", "-t", &pane, "#{session_id}"])).ok()?;
+/// The session of the pane that the caller runs in.
+fn own_session(environment: &Environment) -> Option<String> {
+    let pane = environment.text("TMUX_PANE").filter(|_| is_inside(environment))?;
+    let session =
+        run(tmux(environment).args(["display-message", "-p", "-t", pane, "#{session_id}"])).ok()?;
     (!session.is_empty()).then_some(session)
 }
 
-fn tmux() -> Command {
+fn tmux(environment: &Environment) -> Command {
     let mut command = Command::new("tmux");
     // This call may start the server, which must belong to no task, and hold no camp open.
-    daemon::disown(&mut command);
+    daemon::disown(environment.give_to(&mut command));
     command.arg("-u").current_dir("/").stdin(Stdio::null());
     command
 }

@@ -6,17 +6,15 @@ pub mod models;
 pub mod settings;
 pub mod yolo;
 
-use std::env;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 pub use choices::{Backend, HarnessName, Permissions};
 pub use identity::{Gone, Location};
 pub use settings::Settings;
 
 use crate::git::Repo;
-use crate::refusal::refusal;
 use crate::store::{Checkout, Home, ProjectKey, ProjectStore};
 
 pub struct Project {
@@ -30,11 +28,6 @@ pub struct Project {
 }
 
 impl Project {
-    /// The project of the current folder.
-    pub fn current() -> Result<Self> {
-        Self::discover(Home::locate()?, &current_folder()?)
-    }
-
     pub fn discover(home: Home, folder: &Path) -> Result<Self> {
         Self::of(home, Repo::discover(folder)?)
     }
@@ -74,9 +67,4 @@ impl Project {
     pub fn checkout(&self) -> Checkout {
         Checkout::at(self.repo.working_tree().filter(|_| !self.in_camp()).unwrap_or(&self.root))
     }
-}
-
-pub fn current_folder() -> Result<PathBuf> {
-    env::current_dir()
-        .with_context(|| refusal!("the current folder is gone").hint("`cd` to your project"))
 }

@@ -8,12 +8,15 @@ use anyhow::Result;
 use super::awaiter_records::Registration;
 use super::commander_state::{self, CommanderState};
 use super::queue::{self, Batch};
+use crate::context::Commander;
+use crate::context::Context;
 use crate::os::processes;
 use crate::os::watch::{Deadline, Watch};
+use crate::progress;
 use crate::project::Project;
 use crate::store::{Home, Lock, atomic, disk};
+use crate::task::Records;
 use crate::task::storage::lookup;
-use crate::task::{Commander, Records, is_soldier};
 
 /// A harness cuts a hook's output at about 10 kB. What does not fit waits for the next awaiter.
 const BUDGET: usize = 6000;
@@ -26,10 +29,14 @@ const POLL_WHILE_CLAIMED: Duration = Duration::from_secs(1);
 
 /// Blocks until the project of `folder` has wakes for this commander, and claims them. It gives none
 /// where nobody is to be woken, and once it is no longer wanted.
-pub fn await_wakes(home: &Home, folder: &Path, timeout: Option<Duration>) -> Result<Option<Batch>> {
-    let commander = Commander::current();
+pub fn await_wakes(
+    context: &Context,
+    folder: &Path,
+    timeout: Option<Duration>,
+) -> Result<Option<Batch>> {
+    let (home, commander) = (&context.home, context.commander());
     let Some(project) = Project::try_discover(home, folder)? else { return Ok(None) };
-    if project.in_camp() || is_soldier(home) || commander.is_some_and(Commander::is_one_shot) {
+    if project.in_camp() || context.is_soldier() || context.has_one_shot_commander() {
         return Ok(None);
     }
     let deadline = Deadline::after(timeout);
@@ -89,13 +96,13 @@ pub fn await_wakes(home: &Home, folder: &Path, timeout: Option<Duration>) -> Res
         let Some(left) = deadline.left() else {
             return Ok(None);
         };
+        progress::refuse_cancelled(context.progress)?;
         watch.wait(timeout.min(left));
     }
 }
 
-/// Claims what waits, without blocking. Run by no commander, it takes every commander's wakes.
-pub fn drain(project: &Project) -> Result<Batch> {
-    let commander = Commander::current();
+/// Claims what waits, without blocking. For no commander, it takes every commander's wakes.
+pub fn drain(project: &Project, commander: Option<Commander>) -> Result<Batch> {
     lookup::list_tasks(&Records::of(project), false)?;
     queue::return_lost_claims(&project.store)?;
     let mut wakes = queue::waiting(&project.store)?;

@@ -8,9 +8,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::commander_state;
+use crate::context::Commander;
 use crate::os::processes;
 use crate::store::{Document, Home, ProjectKey, Unknown, atomic};
-use crate::task::Commander;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Awaiter {

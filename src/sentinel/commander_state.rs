@@ -10,9 +10,9 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
+use crate::context::Commander;
 use crate::project::HarnessName;
 use crate::store::{Document, Home, ProjectKey, Unknown, atomic};
-use crate::task::Commander;
 
 const SLOW: Duration = Duration::from_millis(2500);
 const MOST_QUICK: u32 = 5;

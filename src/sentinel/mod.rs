@@ -22,6 +22,7 @@ pub use awaiter::{await_wakes, drain};
 pub use awaiter_records::has_awaiter;
 pub use commander_state::listening_project;
 pub use process::run;
+pub use queue::Batch;
 pub use wait::{Until, wait};
 
 use crate::os::daemon;

@@ -167,7 +167,7 @@ impl Sentinel<'_> {
                 // Its dispatch was killed before it had recorded anything.
                 Ok(None) => atomic::remove(&self.home.watched(id))?,
                 Err(error) => {
-                    wake::post_unreadable(records, id)?;
+                    wake::post_unreadable(self.home, &records.key, id)?;
                     atomic::remove(&self.home.watched(id))?;
                     return Err(error);
                 }

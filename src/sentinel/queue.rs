@@ -12,9 +12,9 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::notice::Notice;
+use crate::context::Commander;
 use crate::store::atomic::{self, if_present};
 use crate::store::{Home, Lock, ProjectStore, SharedLock, input};
-use crate::task::Commander;
 
 const CLAIMED: &str = ".claimed-";
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::os::watch::{Deadline, Watch};
+use crate::progress::{self, Progress};
 use crate::task::lifecycle::stop;
 use crate::task::{Records, Task};
 
@@ -23,6 +24,7 @@ pub fn wait(
     tasks: &mut [(Records, Task)],
     until: Until,
     timeout: Option<Duration>,
+    progress: &dyn Progress,
 ) -> Result<bool> {
     let deadline = Deadline::after(timeout);
     let mut watch = Watch::new();
@@ -42,6 +44,7 @@ pub fn wait(
         let Some(left) = deadline.left() else {
             return Ok(false);
         };
+        progress::refuse_cancelled(progress)?;
         watch.wait(left.min(POLL_INTERVAL));
     }
 }

@@ -44,6 +44,13 @@ impl Limit {
     }
 }
 
+/// Refuses a prompt, an answer or a reply that is empty or too long.
+pub fn require_message(what: &str, text: &str) -> Result<()> {
+    Limit::MESSAGE.check(what, text.len())?;
+    ensure!(!text.trim().is_empty(), "{what} is empty");
+    Ok(())
+}
+
 /// The bytes of the file at `path`, if there is one.
 pub fn bytes(path: &Path) -> Result<Option<Vec<u8>>> {
     let name = path.display().to_string();

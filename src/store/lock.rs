@@ -5,6 +5,8 @@ use std::io::{self, ErrorKind};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
+use std::sync::mpsc;
+use std::time::Instant;
 use std::{mem, process, thread};
 
 use anyhow::{Context, Result};
@@ -21,6 +23,15 @@ pub struct Lock(RwLock<File>);
 impl Lock {
     /// Waits for the lock.
     pub fn acquire(path: &Path) -> Result<Self> {
+        let await_lock = |file: &mut RwLock<File>| {
+            if !try_once(file)? {
+                let start = Instant::now();
+                tracing::debug!(?path, "waiting for a lock");
+                mem::forget(file.write()?);
+                tracing::debug!(?path, waited = ?start.elapsed(), "got the lock");
+            }
+            Ok(true)
+        };
         Ok(Self::take(path, true, await_lock)?.expect("a blocking lock is always taken"))
     }
 
@@ -32,7 +43,7 @@ impl Lock {
         Ok(lock)
     }
 
-    /// Waits for the lock, and says whom it waits for if it has to.
+    /// Waits for the lock, and says whom it waits for if it has to. The wait can be cancelled.
     pub fn acquire_waiting(path: &Path, holder: &str, progress: &dyn Progress) -> Result<Self> {
         if let Some(lock) = Self::try_acquire(path)? {
             return Ok(lock);
@@ -41,7 +52,10 @@ impl Lock {
         let process = process.and_then(processes::describe);
         let process = process.map(|process| format!(" ({process})")).unwrap_or_default();
         let what = format!("Waiting for {holder}{process}");
-        progress::waiting(progress, &what, || Self::acquire(path))
+        // A lock that comes after a cancellation is dropped with the channel.
+        let ((sender, acquired), path) = (mpsc::channel(), path.to_owned());
+        thread::spawn(move || drop(sender.send(Self::acquire(&path))));
+        progress::waiting(progress, &what, || progress::receive(&acquired, progress))?
     }
 
     /// Takes the lock, unless it is held.
@@ -146,10 +160,6 @@ impl Lock {
             let _ = RwLock::new(file).read();
         }
     }
-}
-
-fn await_lock(file: &mut RwLock<File>) -> io::Result<bool> {
-    file.write().map(mem::forget).map(|()| true)
 }
 
 fn try_once(file: &mut RwLock<File>) -> io::Result<bool> {

@@ -11,11 +11,13 @@ pub mod files;
 mod ids;
 pub mod input;
 mod lock;
+pub mod log;
 
 pub use document::{Document, Listing, Unknown};
 pub use files::{Checkout, GitDir, Home, ProjectStore, RunDir};
 pub use ids::{ProjectKey, TaskId};
 pub use lock::{Lock, SharedLock};
+pub use log::Log;
 
 use sha2::{Digest, Sha256};
 

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::Commander;
+use crate::context::Context;
+use crate::os::environment::Environment;
 use crate::pane;
 use crate::project::{HarnessName, Project};
 use crate::store::{Document, Lock, Unknown};
@@ -26,10 +27,10 @@ struct CommanderPane {
 
 impl Document for CommanderPanes {}
 
-/// Notes the pane of the commander that runs this command, if that is in herdr.
-pub fn record(project: &Project) -> Result<()> {
-    let Some(pane_id) = pane::own_herdr_pane() else { return Ok(()) };
-    let Some(commander) = Commander::current() else { return Ok(()) };
+/// Notes the pane of the commander that is the caller, if that is in herdr.
+pub fn record(project: &Project, context: &Context) -> Result<()> {
+    let Some(pane_id) = pane::own_herdr_pane(&context.environment) else { return Ok(()) };
+    let Some(commander) = context.commander() else { return Ok(()) };
     let _lock = Lock::acquire(&project.store.commanders_lock())?;
     let mut panes = CommanderPanes::load(&project.store.commanders())?.unwrap_or_default();
     panes.commanders.entry(commander.harness).or_default().pane_id = pane_id;
@@ -37,11 +38,14 @@ pub fn record(project: &Project) -> Result<()> {
 }
 
 /// The recorded commanders that herdr still has working in the project, each with its pane.
-pub fn live(project: &Project) -> Result<Vec<(HarnessName, String)>> {
+pub fn live(project: &Project, environment: &Environment) -> Result<Vec<(HarnessName, String)>> {
     let panes = CommanderPanes::load(&project.store.commanders())?.unwrap_or_default();
     let checkout = project.checkout();
     let confirm = |(harness, pane): (HarnessName, CommanderPane)| {
-        Some((harness, pane::herdr_agent_pane(harness, checkout.path(), &pane.pane_id)?))
+        Some((
+            harness,
+            pane::herdr_agent_pane(harness, checkout.path(), &pane.pane_id, environment)?,
+        ))
     };
     Ok(panes.commanders.into_iter().filter_map(confirm).collect())
 }

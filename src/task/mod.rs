@@ -1,27 +1,23 @@
 //! Tasks: their records, their soldiers' supervisors, and the wakes that tell of them.
 
-pub mod attach;
 pub mod audit;
-mod commander;
 pub mod commander_panes;
-pub mod dispatch;
-pub mod gc;
 pub mod lifecycle;
 pub mod pending_decisions;
 mod record;
-pub mod redispatch;
-pub mod restore;
 pub mod storage;
 pub mod strike;
 pub mod supervisor;
+#[cfg(test)]
+mod test_project;
 pub mod turn;
 pub mod work;
 
-pub use commander::{Commander, is_soldier, refuse_soldier};
 pub use record::attempt::ShelvedAttempt;
 pub use record::exchange::{Amendment, AmendmentSource, Decision, DecisionKind};
 pub use record::landing_notes::LandingNotes;
 pub use record::name::TaskName;
+pub use record::orders::Order;
 pub use record::state::{Activity, Failure, Interruption, Silence, State, Wait};
 pub use record::status::Status;
 pub use record::task::{Kind, Task};
@@ -29,4 +25,3 @@ pub use record::transition::{Outcome, Transition, WakeCause};
 pub use record::usage::Usage;
 pub use storage::lookup::{Target, Targets};
 pub use storage::records::Records;
-pub use turn::environment::Environment;

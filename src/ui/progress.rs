@@ -61,6 +61,10 @@ impl Progress for Spinner<'_> {
     fn warn(&self, warning: &str) {
         self.suspend(|| self.ui.warn(warning));
     }
+
+    fn warn_of(&self, error: &anyhow::Error) {
+        self.suspend(|| self.ui.warn_of(error));
+    }
 }
 
 impl Drop for Spinner<'_> {

@@ -54,7 +54,7 @@ pub fn copy(
         progress.warn(&format!("{path} is not copied: in the camp it is not an ignored file"));
     }
     let names: Vec<_> = paths.iter().map(|path| path.as_os_str().as_bytes()).collect();
-    atomic::write(&record(locked), &names.join(&0))?;
+    atomic::write(&locked.included_list(), &names.join(&0))?;
     progress.step("Copying ignored files");
     copier.copy_all(&paths)
 }
@@ -123,7 +123,7 @@ fn is_free_way(camp: &Path, path: &Path) -> bool {
 /// Removes the last task's own files from among the camp's `ignored` ones.
 pub fn remove(locked: &LockedSlot, ignored: &[PathBuf]) -> Result<()> {
     let camp = locked.path();
-    let record = atomic::if_present(fs::read(record(locked)))?.unwrap_or_default();
+    let record = atomic::if_present(fs::read(locked.included_list()))?.unwrap_or_default();
     let copies = record.split(|&byte| byte == 0).map(|name| Path::new(OsStr::from_bytes(name)));
     let ignored: HashSet<_> = ignored.iter().map(PathBuf::as_path).collect();
     let is_config = |path: &&Path| AGENT_CONFIG.iter().any(|name| path.ends_with(name));
@@ -140,13 +140,5 @@ pub fn remove(locked: &LockedSlot, ignored: &[PathBuf]) -> Result<()> {
             let _ = folders.map(|folder| camp.join(folder)).try_for_each(fs::remove_dir);
         }
     }
-    forget(locked)
-}
-
-pub fn forget(locked: &LockedSlot) -> Result<()> {
-    atomic::remove(&record(locked))
-}
-
-fn record(locked: &LockedSlot) -> PathBuf {
-    locked.pool.project.store.included(locked.slot.number)
+    locked.forget_included()
 }

@@ -3,7 +3,6 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use super::variables::Variables;
 use super::{Redirect, python};
 use crate::git::WorktreeStatus;
 use crate::store::atomic;
@@ -40,8 +39,7 @@ impl Redirect {
 
     /// Those that hold for any camp with the files of `folder`.
     pub fn isolation_warnings_in(&self, folder: &Path) -> Vec<String> {
-        let installs =
-            python::installs_of_interpreter(self, folder, &self.variables(env::vars_os()));
+        let installs = python::installs_of_interpreter(self, folder);
         let mut isolation_warnings =
             Vec::from_iter(installs.first().map(|install| python_doubt(install)));
         let programs = names(&self.linked_programs());
@@ -72,9 +70,9 @@ impl Redirect {
 
     /// As `npm link` makes them. The system's own folders are large, and hold none.
     fn linked_programs(&self) -> Vec<PathBuf> {
-        let path = env::var_os("PATH").unwrap_or_default();
+        let path = self.environment.get("PATH").unwrap_or_default();
         let folders =
-            env::split_paths(&path).filter(|it| it.is_absolute()).map(|it| atomic::resolve(&it));
+            env::split_paths(path).filter(|it| it.is_absolute()).map(|it| atomic::resolve(&it));
         let is_system = |folder: &Path| {
             ["/bin", "/sbin", "/usr/bin", "/usr/sbin"].iter().any(|it| folder == *it)
         };
@@ -85,13 +83,13 @@ impl Redirect {
 
     /// The warning about an environment that a soldier cannot be kept out of, as far as that is cheap to know.
     pub fn shared_environment(&self) -> Option<String> {
-        let (environment, install) = python::installed_on_path(self, &env::vars_os().collect())?;
+        let (environment, install) = python::installed_on_path(self, &self.callers_variables())?;
         (!environment.join("pyvenv.cfg").exists()).then(|| python_doubt(&install))
     }
 
-    /// Says what this process's variables lead to in the checkout, and `is_missing` from the camp.
+    /// Says what the caller's variables lead to in the checkout, and `is_missing` from the camp.
     pub fn missing_from_camp(&self, is_missing: impl Fn(&Path) -> bool) -> Option<String> {
-        let variables: Variables = env::vars_os().collect();
+        let variables = self.callers_variables();
         let (mut culprits, mut missing) = (Vec::new(), Vec::new());
         for (name, value) in self.rewritten(&variables) {
             let entries = env::split_paths(&value).zip(env::split_paths(&variables[name]));

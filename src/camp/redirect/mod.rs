@@ -17,6 +17,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::Pool;
+use crate::os::environment::Environment;
 use crate::store::atomic;
 
 #[derive(Clone)]
@@ -28,15 +29,17 @@ pub struct Redirect {
     folders: Vec<(PathBuf, PathBuf)>,
     /// A worktree that holds the user's home, and so their tools. Paths into it have to stay.
     home_worktree: Option<PathBuf>,
+    /// As the caller has it.
+    environment: Environment,
 }
 
 impl Pool<'_> {
-    /// The redirect into the camp `slot`, which need not exist.
-    pub fn redirect(self, slot: u32) -> Result<Redirect> {
+    /// The redirect into the camp `slot`, which need not exist, for a caller's `environment`.
+    pub fn redirect(self, slot: u32, environment: &Environment) -> Result<Redirect> {
         let (project, camp) = (self.project, self.path(slot));
         let mut worktrees = project.repo.linked_folders()?;
         worktrees.extend([project.root.clone(), project.checkout().path().to_owned()]);
-        let user_home = dirs::home_dir().map(|home| atomic::resolve(&home));
+        let user_home = environment.user_home().map(|home| atomic::resolve(&home));
         let holds_home =
             |tree: &mut PathBuf| user_home.as_ref().is_some_and(|it| it.starts_with(tree));
         let home_worktree = worktrees.extract_if(.., holds_home).last();
@@ -46,6 +49,7 @@ impl Pool<'_> {
             cargo_output: project.store.cargo_output(slot),
             folders: staying.map(|folder| (folder.to_owned(), folder.to_owned())).into(),
             home_worktree,
+            environment: environment.clone(),
             camp: camp.clone(),
         };
         for worktree in worktrees {
@@ -53,7 +57,7 @@ impl Pool<'_> {
         }
         let checkout = project.checkout();
         if redirect.path(checkout.path()).is_some() {
-            if let Some(alias) = alias_of(checkout.path()) {
+            if let Some(alias) = alias_of(checkout.path(), environment) {
                 redirect.add(alias, camp);
             }
             for sibling in namesakes(checkout.path()) {
@@ -115,8 +119,8 @@ impl Redirect {
 }
 
 /// How the user's shell spells `checkout`, if that is by way of a link.
-fn alias_of(checkout: &Path) -> Option<PathBuf> {
-    let current = PathBuf::from(std::env::var_os("PWD")?);
+fn alias_of(checkout: &Path, environment: &Environment) -> Option<PathBuf> {
+    let current = environment.path("PWD")?;
     let alias =
         current.ancestors().find(|folder| folder.canonicalize().is_ok_and(|it| it == checkout))?;
     (alias != checkout).then(|| alias.to_owned())
@@ -166,6 +170,7 @@ mod tests {
             cargo_output: PathBuf::new(),
             folders: folders.map(|(from, to)| (from.into(), to.into())).into(),
             home_worktree: None,
+            environment: Environment::default(),
         };
         for (text, rewritten) in [
             ("/app", Some("/camp")),

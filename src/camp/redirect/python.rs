@@ -4,14 +4,15 @@ use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use super::Redirect;
 use super::variables::Variables;
-use crate::os::variable::Changes;
+use crate::exec::{Invocation, Job};
+use crate::progress::Unheard;
 use crate::store::atomic;
 
 /// The variable that names the active virtual environment.
@@ -43,21 +44,18 @@ pub fn copied_install(folder: &Path, worktree: &Path) -> Option<PathBuf> {
     })
 }
 
-/// As [`installs_in_environment`], for the `python3` that runs in `folder` with `variables`. It is asked,
+/// As [`installs_in_environment`], for the `python3` that runs in `folder`. It is asked,
 /// since it may be a shim, and also has the user's own packages.
-pub fn installs_of_interpreter(
-    redirect: &Redirect,
-    folder: &Path,
-    variables: &Changes,
-) -> Vec<PathBuf> {
+pub fn installs_of_interpreter(redirect: &Redirect, folder: &Path) -> Vec<PathBuf> {
     if !is_project(folder) && !entries(folder).any(|inner| is_project(&inner)) {
         return Vec::new();
     }
-    let mut python = Command::new("python3");
-    variables.apply(&mut python).args(["-c", "import sys; print(*sys.path, sep='\\n')"]);
-    let said = python.current_dir(folder).stdin(Stdio::null()).output();
-    let said = said.map(|output| output.stdout).unwrap_or_default();
-    let folders = said.split(|&byte| byte == b'\n').map(|line| Path::new(OsStr::from_bytes(line)));
+    let args = ["-c", "import sys; print(*sys.path, sep='\\n')"];
+    let python = Job::new(Invocation::new("python3", args, folder, &redirect.environment()));
+    let asked =
+        python.with_stderr_apart().with_timeout(Some(Duration::from_secs(30))).run(&Unheard);
+    let said = asked.map(|finished| finished.output.text()).unwrap_or_default();
+    let folders = said.lines().map(Path::new);
     folders.filter(|it| it.is_absolute()).flat_map(|it| installs_in(redirect, it)).collect()
 }
 

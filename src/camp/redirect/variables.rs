@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use super::{Redirect, cargo, python};
-use crate::os::variable::Changes;
+use crate::os::environment::{Changes, Environment};
 use crate::store::atomic;
 
 /// The variables that say where the user's own settings, keys and sockets are, and the shell's notes.
@@ -29,9 +28,18 @@ const PERSONAL_FAMILIES: &[&str] =
 pub(super) type Variables = BTreeMap<OsString, OsString>;
 
 impl Redirect {
-    /// What has to change in `variables` for a process in the camp, as that is now.
-    pub fn variables(&self, variables: impl IntoIterator<Item = (OsString, OsString)>) -> Changes {
-        let variables: Variables = variables.into_iter().collect();
+    /// The caller's environment for a process in the camp, as that is now.
+    pub fn environment(&self) -> Environment {
+        self.environment.clone().with(&self.changes())
+    }
+
+    pub(super) fn callers_variables(&self) -> Variables {
+        self.environment.variables().map(|(name, value)| (name.into(), value.into())).collect()
+    }
+
+    /// How that [environment](Self::environment) differs from the caller's.
+    pub fn changes(&self) -> Changes {
+        let variables = self.callers_variables();
         let mut changes = Changes::default();
         for (name, value) in self.rewritten(&variables) {
             // Poetry and uv make a missing environment only if none is said to be active.

@@ -1,17 +1,13 @@
 use anyhow::Result;
-use serde::Serialize;
-use serde_json::json;
 
-use super::outcome::{self, Named, Refused};
+use super::outcome;
 use super::strike::show as show_struck;
 use crate::cli::help::examples;
 use crate::cli::{Exit, tasks};
+use crate::context::Context;
 use crate::git::BranchName;
-use crate::landing::queue::{self, Event};
-use crate::landing::{Landed, Options};
-use crate::project::Project;
-use crate::store::Listing;
-use crate::task::{self, Target, Targets, Task, strike};
+use crate::ops::land::{Event, Landed, Options, Request, Response, land};
+use crate::task::Task;
 use crate::ui::{Text, Tone, Ui};
 use crate::words::counted;
 
@@ -70,109 +66,59 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        let here = Project::current()?;
-        task::refuse_soldier(&here.home, "land")?;
-        let (targets, all_readable) = self.targets(ui, &here)?;
-        let mut report = Report {
-            ui,
-            args: &self,
-            landed: Vec::new(),
-            refused: Vec::new(),
-            is_clean: all_readable,
-        };
-        let Self { squash, commit, no_checks, merge_pr, .. } = self;
+        let Self { squash, commit, no_checks, merge_pr, fix, strike, .. } = self;
         let options = Options { squash, commit, no_checks, merge_pr, onto: self.onto.clone() };
+        let request =
+            Request { tasks: (!self.all).then(|| self.tasks.clone()), options, fix, strike };
 
         let spinner = ui.spinner();
-        queue::run(&targets, &options, self.fix, &spinner, |target, event| {
-            let struck = (self.strike && matches!(event, Event::Landed(_)))
-                .then(|| strike::strike(target, strike::Options::default(), &spinner));
+        let response = land(&Context::of_process(&spinner)?, &request, |task, event| {
             // A reader that has gone away must not cut the queue short.
-            let _ = spinner.suspend(|| report.note(&target.task, event, struck));
-        });
+            let _ = spinner.suspend(|| self.show(ui, task, event));
+        })?;
         drop(spinner);
-        report.sum_up(targets.len())
+
+        let shown = if self.json { ui.json(&response) } else { sum_up(ui, &response) };
+        // A closed pipe is no error, and must not hide one.
+        if response.refused.is_empty() && !response.has_other_failure {
+            shown.map(|()| Exit::Done)
+        } else {
+            Ok(Exit::Failed)
+        }
     }
 
-    /// The missions, each once, and whether all could be read.
-    fn targets(&self, ui: &Ui, here: &Project) -> Result<(Vec<Target>, bool)> {
-        if self.all {
-            let Listing { found, damaged } = queue::ready(here)?;
-            ui.warn_of_each(&damaged);
-            return Ok((found, damaged.is_empty()));
-        }
-        let (mut targets, mut finder) = (Vec::<Target>::new(), Targets::seen_from(here));
-        for query in &self.tasks {
-            let target = finder.find(query)?;
-            if targets.iter().all(|other| other.task.id != target.task.id) {
-                targets.push(target);
-            }
-        }
-        Ok((targets, true))
-    }
-}
-
-#[derive(Serialize)]
-struct Finished {
-    #[serde(flatten)]
-    landed: Landed,
-    struck: bool,
-}
-
-struct Report<'a> {
-    ui: &'a Ui,
-    args: &'a Args,
-    landed: Vec<Named<Finished>>,
-    refused: Vec<Named<Refused>>,
-    is_clean: bool,
-}
-
-impl Report<'_> {
-    fn note(
-        &mut self,
-        task: &Task,
-        event: Event,
-        struck: Option<Result<strike::Struck>>,
-    ) -> Result<()> {
-        let (ui, Args { fix, json, .. }) = (self.ui, self.args);
+    fn show(&self, ui: &Ui, task: &Task, event: Event) -> Result<()> {
         match event {
             Event::Fixing(failure) => outcome::fixing(ui, task, failure),
-            Event::Stopped(error) => {
-                self.refused.push(outcome::refuse(ui, task, error, "land", *fix))
+            Event::Refused(refused, error) => {
+                outcome::refuse(ui, task, (refused, error), "land", self.fix)
             }
-            Event::Landed(landed) => {
-                let line = line(task, &landed);
+            Event::Landed(landed, struck) => {
                 let struck = struck.transpose().unwrap_or_else(|error| {
-                    self.is_clean = false;
                     ui.error(
                         &error.context(format!("{} has landed, but is not struck", task.name)),
                     );
                     None
                 });
-                self.landed.push(Named::new(task, Finished { landed, struck: struck.is_some() }));
-                if !json {
-                    ui.print(line)?;
+                if !self.json {
+                    ui.print(line(task, landed))?;
                     struck.iter().try_for_each(|struck| show_struck(ui, struck, false))?;
                 }
             }
         }
         Ok(())
     }
+}
 
-    fn sum_up(self, total: usize) -> Result<Exit> {
-        let Self { ui, args, landed, refused, is_clean } = self;
-        let exit = Exit::done_if(is_clean && refused.is_empty());
-        let names: Vec<_> = refused.iter().map(|entry| entry.name.as_str()).collect();
-        let tally = format!("{} of {} landed", landed.len(), counted(total, "mission"));
-        let shown = match (total, &names[..]) {
-            _ if args.json => ui.json(&json!({ "landed": landed, "refused": refused })),
-            (0, _) => ui.print("No mission is done, so there is nothing to land."),
-            (1, _) => Ok(()),
-            (_, []) => ui.print(format!("{tally}.")),
-            (_, names) => ui.print(format!("{tally}. Not landed: {}.", names.join(", "))),
-        };
-        // A closed pipe is no error, and must not hide one.
-        if exit == Exit::Done { shown.map(|()| exit) } else { Ok(exit) }
+fn sum_up(ui: &Ui, Response { landed, refused, .. }: &Response) -> Result<()> {
+    let total = landed.len() + refused.len();
+    let names: Vec<_> = refused.iter().map(|entry| entry.name.as_str()).collect();
+    let tally = format!("{} of {} landed", landed.len(), counted(total, "mission"));
+    match (total, &names[..]) {
+        (0, _) => ui.print("No mission is done, so there is nothing to land."),
+        (1, _) => Ok(()),
+        (_, []) => ui.print(format!("{tally}.")),
+        (_, names) => ui.print(format!("{tally}. Not landed: {}.", names.join(", "))),
     }
 }
 

@@ -2,11 +2,9 @@ use anyhow::Result;
 use jiff::tz::TimeZone;
 use serde_json::json;
 
-use crate::cli::Exit;
 use crate::cli::help::examples;
-use crate::project::Project;
-use crate::task::restore::{self, Restored};
-use crate::task::{self, ShelvedAttempt, Target, Task};
+use crate::cli::{Exit, call};
+use crate::ops::restore::{self, Request, Restored};
 use crate::ui::{Table, Tone, Ui};
 
 /// Undo a strike or a redispatch
@@ -34,11 +32,9 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        let project = Project::current()?;
-        let Some(query) = &self.task else { return self.list(ui, &project) };
-        task::refuse_soldier(&project.home, "restore")?;
-        let target = Target::find(&project, query)?;
-        let Restored { task, displaced } = restore::restore(&target, self.snapshot, &ui.spinner())?;
+        let Some(task) = self.task.clone() else { return self.list(ui) };
+        let request = Request { task, snapshot: self.snapshot };
+        let Restored { task, displaced } = call(ui, |context| restore::restore(context, &request))?;
         if self.json {
             ui.json(&task)?;
         } else {
@@ -56,31 +52,21 @@ impl Args {
         Ok(Exit::Done)
     }
 
-    fn list(&self, ui: &Ui, project: &Project) -> Result<Exit> {
-        let listing = restore::restorable(project)?;
-        ui.warn_of_each(&listing.damaged);
+    fn list(&self, ui: &Ui) -> Result<Exit> {
+        let restorable = call(ui, restore::list)?;
         if self.json {
-            let entry = |(task, attempt): &(Task, ShelvedAttempt)| {
-                json!({
-                    "id": task.id,
-                    "name": task.name,
-                    "snapshot": attempt.snapshot,
-                    "status": attempt.attempt.state().status(),
-                    "taken_at": attempt.shelved_at,
-                })
-            };
-            ui.json(&json!({ "restorable": listing.found.iter().map(entry).collect::<Vec<_>>() }))?;
-        } else if listing.found.is_empty() {
+            ui.json(&json!({ "restorable": restorable }))?;
+        } else if restorable.is_empty() {
             ui.say("There is nothing to restore.");
         } else {
             let mut table = Table::new(["NAME", "ID", "SNAPSHOT", "WAS", "TAKEN"]).flexible(&[0]);
-            for (task, attempt) in &listing.found {
-                let taken = attempt.shelved_at.to_zoned_datetime(TimeZone::system());
+            for attempt in &restorable {
+                let taken = attempt.taken_at.to_zoned_datetime(TimeZone::system());
                 table.row([
-                    Tone::Strong.paint(task.name.as_str()),
-                    Tone::Faint.paint(task.id.short()),
+                    Tone::Strong.paint(attempt.name.as_str()),
+                    Tone::Faint.paint(attempt.id.short()),
                     attempt.snapshot.map_or("-".into(), |number| number.to_string()).into(),
-                    attempt.attempt.state().status().to_string().into(),
+                    attempt.status.to_string().into(),
                     taken.strftime("%F %R").to_string().into(),
                 ]);
             }

@@ -1,14 +1,12 @@
 use anyhow::Result;
 use clap::builder::NonEmptyStringValueParser;
-use serde_json::json;
 
-use super::outcome::{self, Named};
+use super::outcome;
 use crate::cli::help::examples;
 use crate::cli::{Exit, tasks};
-use crate::landing::PullRequestOptions;
-use crate::landing::ship::{self, Options};
-use crate::project::Project;
-use crate::task::{self, Target};
+use crate::context::Context;
+use crate::ops::ship::{Event, Options, PullRequestOptions, Request, Shipped, ship};
+use crate::task::Task;
 use crate::ui::{Tone, Ui};
 
 /// Open a pull request for a mission, after checks and a review
@@ -53,43 +51,40 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        let here = Project::current()?;
-        task::refuse_soldier(&here.home, "ship")?;
-        let target = Target::find(&here, &self.task)?;
-        let Self { title, body, draft, fix, max_rounds, no_review, .. } = self;
+        let Self { task, title, body, draft, fix, max_rounds, no_review, json } = self;
         let options = Options {
             pull_request: PullRequestOptions { title, body, draft },
             no_review,
             rounds: if fix { max_rounds } else { 0 },
         };
-
-        let (task, spinner) = (&target.task, ui.spinner());
-        let shipped = ship::ship(&target, &options, &spinner, |failure| {
-            spinner.suspend(|| outcome::fixing(ui, task, failure));
-        });
+        let (spinner, mut shown) = (ui.spinner(), Ok(()));
+        let response =
+            ship(&Context::of_process(&spinner)?, &Request { task, options }, |task, event| {
+                spinner.suspend(|| match event {
+                    Event::Fixing(failure) => outcome::fixing(ui, task, failure),
+                    Event::Refused(refused, error) => {
+                        outcome::refuse(ui, task, (refused, error), "ship", fix)
+                    }
+                    Event::Shipped(_) if json => {}
+                    Event::Shipped(shipped) => shown = show(ui, task, shipped),
+                });
+            })?;
         drop(spinner);
 
-        let shipped = match shipped {
-            Ok(shipped) => shipped,
-            Err(error) => {
-                let refused = outcome::refuse(ui, task, error, "ship", fix);
-                if self.json {
-                    // A closed pipe must not hide the failure.
-                    let _ = ui.json(&json!({ "shipped": null, "refused": refused }));
-                }
-                return Ok(Exit::Failed);
-            }
-        };
-        if self.json {
-            ui.json(&json!({ "shipped": Named::new(task, shipped), "refused": null }))?;
-            return Ok(Exit::Done);
+        if json {
+            shown = ui.json(&response);
         }
-        let verb = if shipped.created { "Shipped " } else { "Updated the pull request of " };
-        ui.print(Tone::Good.paint(verb) + tasks::name(task) + format!(": {}", shipped.pr_url))?;
-        for finding in shipped.findings.iter().flatten() {
-            ui.print(format!("  {finding}"))?;
-        }
-        ui.hint(format!("`{} --merge-pr` merges it", task.command("land")));
-        Ok(Exit::Done)
+        // A closed pipe must not hide a failure.
+        if response.shipped.is_some() { shown.map(|()| Exit::Done) } else { Ok(Exit::Failed) }
     }
+}
+
+fn show(ui: &Ui, task: &Task, shipped: &Shipped) -> Result<()> {
+    let verb = if shipped.created { "Shipped " } else { "Updated the pull request of " };
+    ui.print(Tone::Good.paint(verb) + tasks::name(task) + format!(": {}", shipped.pr_url))?;
+    for finding in shipped.findings.iter().flatten() {
+        ui.print(format!("  {finding}"))?;
+    }
+    ui.hint(format!("`{} --merge-pr` merges it", task.command("land")));
+    Ok(())
 }

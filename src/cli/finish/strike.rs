@@ -1,15 +1,9 @@
 use anyhow::Result;
-use serde_json::json;
 
 use crate::camp::CampOutcome;
-use crate::cli::Exit;
 use crate::cli::help::examples;
-use crate::landing::pull_request;
-use crate::project::{Gone, Project};
-use crate::store::Listing;
-use crate::task::storage::lookup;
-use crate::task::strike::{self, Options, Struck};
-use crate::task::{self, Records, Status, Targets};
+use crate::cli::{Exit, call};
+use crate::ops::strike::{Options, Request, Struck, strike};
 use crate::ui::{Tone, Ui};
 
 /// End a task, and clear its camp and its branch
@@ -49,62 +43,20 @@ pub struct Args {
 }
 
 impl Args {
-    pub(super) fn run(mut self, ui: &Ui) -> Result<Exit> {
-        let project = Project::current()?;
-        task::refuse_soldier(&project.home, "strike")?;
-        let (records, mut targets) = (Records::of(&project), Targets::seen_from(&project));
-        if self.landed {
-            let Listing { found, damaged } = lookup::list_tasks(&records, false)?;
-            ui.warn_of_each(&damaged);
-            for (its, task) in found {
-                let id = task.id;
-                let is_landed = task.status() == Status::Landed;
-                let mut is_in = || {
-                    let mut target = targets.of(&its, task.clone())?;
-                    pull_request::refresh(&target.project, &target.task, &ui.spinner());
-                    target.task = its.get(id)?;
-                    strike::is_landed(&target)
-                };
-                if is_landed || is_in().inspect_err(|error| ui.warn_of(error)).unwrap_or(false) {
-                    self.tasks.push(id.to_string());
-                }
-            }
-            if self.tasks.is_empty() {
-                ui.say("No task's work is in its base, so there is nothing to strike.");
-            }
-        }
-
+    pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
         let options = Options { discard: self.discard, force: self.force, dry_run: self.dry_run };
-        let (mut struck, mut refused) = (Vec::new(), Vec::new());
-        for query in &self.tasks {
-            let outcome = lookup::find(&records, query).and_then(|(its, task)| {
-                let spinner = ui.spinner();
-                match targets.of(&its, task.clone()) {
-                    Ok(target) => {
-                        pull_request::refresh(&target.project, &target.task, &spinner);
-                        strike::strike(&target, options, &spinner)
-                    }
-                    Err(gone) if gone.is::<Gone>() => {
-                        strike::strike_without_repository((&its, &task), &gone, options, &spinner)
-                    }
-                    Err(error) => Err(error),
-                }
-            });
-            match outcome {
-                Ok(one) => struck.push(one),
-                Err(error) => {
-                    ui.error(&error);
-                    refused.push(json!({ "task": query, "error": format!("{error:#}") }));
-                }
-            }
+        let request = Request { tasks: (!self.landed).then_some(self.tasks), options };
+        let response = call(ui, |context| strike(context, &request))?;
+        response.refused.iter().for_each(|refused| ui.error(&refused.error));
+        if response.struck.is_empty() && response.refused.is_empty() {
+            ui.say("No task's work is in its base, so there is nothing to strike.");
         }
-        // Only now, so that a reader that has gone away cannot cut the work short.
         if self.json {
-            ui.json(&json!({ "dry_run": self.dry_run, "struck": struck, "refused": refused }))?;
+            ui.json(&response)?;
         } else {
-            struck.iter().try_for_each(|one| show(ui, one, self.dry_run))?;
+            response.struck.iter().try_for_each(|one| show(ui, one, self.dry_run))?;
         }
-        Ok(Exit::done_if(refused.is_empty()))
+        Ok(Exit::done_if(response.refused.is_empty()))
     }
 }
 

@@ -1,14 +1,11 @@
 use std::io::{self, IsTerminal};
-use std::os::unix::process::CommandExt;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
-use crate::cli::Exit;
 use crate::cli::help::examples;
-use crate::project::Project;
+use crate::cli::{Exit, call};
+use crate::ops::attach::{Attachment, attach};
 use crate::refusal::refusal;
-use crate::task::attach::{Attachment, attach};
-use crate::task::{Target, refuse_soldier};
 use crate::ui::Ui;
 
 /// Go to a soldier's pane, or open its conversation
@@ -21,21 +18,20 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        let here = Project::current()?;
-        refuse_soldier(&here.home, "attach")?;
-        let target = Target::find(&here, &self.task)?;
-        let Attachment::Conversation(mut command) = attach(&target)? else {
+        let Attachment::Conversation(task, harness) =
+            call(ui, |context| attach(context, &self.task))?
+        else {
             return Ok(Exit::Done);
         };
         ensure!(
             io::stdin().is_terminal(),
-            refusal!("opening the conversation of {} needs a terminal", target.task.name)
-                .hint(format!("without one, use `{} TEXT`", target.task.command("prompt")))
+            refusal!("opening the conversation of {} needs a terminal", task.name)
+                .hint(format!("without one, use `{} TEXT`", task.command("prompt")))
         );
         ui.say(format!(
             "Opening the conversation of {}. Its status does not follow what you do there.",
-            target.task.name
+            task.name
         ));
-        Err(command.exec()).with_context(|| format!("cannot run {}", target.task.attempt.harness))
+        Err(harness.replace_process())
     }
 }

@@ -1,12 +1,9 @@
 use anyhow::Result;
-use serde_json::json;
 
-use crate::cli::Exit;
 use crate::cli::help::examples;
+use crate::cli::{Exit, call};
 use crate::git::FileStat;
-use crate::project::Project;
-use crate::task::Target;
-use crate::task::work::diff::Diff;
+use crate::ops::diff::{Request, diff};
 use crate::ui::{Table, Text, Tone, Ui};
 use crate::words::counted;
 
@@ -31,29 +28,20 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        let Target { project, task } = Target::find(&Project::current()?, &self.task)?;
-        let (repo, diff) = (&project.repo, Diff::of(&project, &task)?);
-        let patch = (!self.stat).then(|| diff.patch(repo)).transpose()?;
+        let request =
+            Request { task: self.task, with_patch: !self.stat, with_files: self.stat || self.json };
+        let diff = call(ui, |context| diff(context, &request))?;
         if self.json {
-            ui.json(&json!({
-                "id": task.id,
-                "start": diff.range.start,
-                "tip": diff.range.tip,
-                "uncommitted": diff.is_dirty,
-                "commits": diff.commits(repo)?,
-                "files": diff.files(repo)?,
-                "patch": patch.as_deref().map(String::from_utf8_lossy),
-            }))?;
-            return Ok(Exit::Done);
+            return ui.json(&diff).map(|()| Exit::Done);
         }
-        match patch {
+        match diff.patch {
             Some(patch) if patch.is_empty() => {
-                ui.say(format!("{} has changed nothing.", task.name))
+                ui.say(format!("{} has changed nothing.", diff.name))
             }
             Some(patch) => ui.patch(&patch)?,
-            None => ui.print(stat(&diff.files(repo)?, diff.commits(repo)?.len()))?,
+            None => ui.print(stat(&diff.files.unwrap_or_default(), diff.commits.len()))?,
         }
-        if diff.is_dirty {
+        if diff.uncommitted {
             ui.hint("some of this is not committed");
         }
         Ok(Exit::Done)

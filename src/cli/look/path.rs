@@ -1,12 +1,10 @@
 use std::os::unix::ffi::OsStrExt;
 
 use anyhow::Result;
-use serde_json::json;
 
-use crate::cli::Exit;
 use crate::cli::help::examples;
-use crate::project::Project;
-use crate::task::Target;
+use crate::cli::{Exit, call};
+use crate::ops::path::path;
 use crate::ui::Ui;
 
 /// Print the folder of a task's camp
@@ -23,12 +21,11 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        let Target { task, .. } = Target::find(&Project::current()?, &self.task)?;
-        let camp = task.camp()?;
+        let response = call(ui, |context| path(context, &self.task))?;
         if self.json {
-            ui.json(&json!({ "id": task.id, "camp_path": camp }))?;
+            ui.json(&response)?;
         } else {
-            ui.data(&[camp.as_os_str().as_bytes(), b"\n"].concat())?;
+            ui.data(&[response.camp_path.as_os_str().as_bytes(), b"\n"].concat())?;
         }
         Ok(Exit::Done)
     }

@@ -3,10 +3,8 @@ use clap::Subcommand;
 use serde_json::json;
 
 use crate::cli::help::examples;
-use crate::cli::{Exit, arguments};
-use crate::project::Project;
-use crate::task::pending_decisions::{self, PendingDecision};
-use crate::task::refuse_soldier;
+use crate::cli::{Exit, call};
+use crate::ops::pending::{self, PendingDecision, Request};
 use crate::ui::{Text, Tone, Ui};
 
 /// Keep the decisions that the general owes
@@ -54,19 +52,13 @@ enum Action {
 
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        let project = Project::current()?;
         let (verb, decision) = match self.action.unwrap_or(Action::List) {
-            Action::List => return list(ui, &project, self.json),
-            Action::Add { text, options, recommend } => {
-                refuse_soldier(&project.home, "pending add")?;
-                let text = arguments::message("the decision", Some(text), None)?;
-                project.register()?;
-                ("Added ", pending_decisions::add(&project.store, text, options, recommend)?)
-            }
-            Action::Clear { id } => {
-                refuse_soldier(&project.home, "pending clear")?;
-                ("Cleared ", pending_decisions::clear(&project.store, &id)?)
-            }
+            Action::List => return list(ui, self.json),
+            Action::Add { text, options, recommend } => (
+                "Added ",
+                call(ui, |context| pending::add(context, Request { text, options, recommend }))?,
+            ),
+            Action::Clear { id } => ("Cleared ", call(ui, |context| pending::clear(context, &id))?),
         };
         if self.json {
             ui.json(&decision)
@@ -77,15 +69,14 @@ impl Args {
     }
 }
 
-fn list(ui: &Ui, project: &Project, json: bool) -> Result<Exit> {
-    let listing = pending_decisions::list(&project.store)?;
-    ui.warn_of_each(&listing.damaged);
+fn list(ui: &Ui, json: bool) -> Result<Exit> {
+    let decisions = call(ui, pending::list)?;
     if json {
-        ui.json(&json!({ "pending": listing.found }))?;
-    } else if listing.found.is_empty() {
+        ui.json(&json!({ "pending": decisions }))?;
+    } else if decisions.is_empty() {
         ui.print("No decision is pending.")?;
     } else {
-        listing.found.iter().try_for_each(|decision| ui.print(describe(decision)))?;
+        decisions.iter().try_for_each(|decision| ui.print(describe(decision)))?;
     }
     Ok(Exit::Done)
 }

@@ -1,10 +1,8 @@
 use anyhow::Result;
 
 use crate::cli::help::examples;
-use crate::cli::{Exit, tasks};
-use crate::landing::radar::{self, Radar, SharedFiles};
-use crate::progress::Progress;
-use crate::project::Project;
+use crate::cli::{Exit, call, tasks};
+use crate::ops::radar::{Radar, SharedFiles, radar};
 use crate::ui::{Table, Text, Tone, Ui};
 use crate::words::{counted, listed};
 
@@ -22,12 +20,7 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        let spinner = ui.spinner();
-        spinner.step("Comparing the missions");
-        let radar = radar::compare_missions(&Project::current()?)?;
-        drop(spinner);
-
-        ui.warn_of_each(&radar.unreadable);
+        let radar = call(ui, radar)?;
         if self.json {
             ui.json(&radar)?;
         } else if radar.missions.is_empty() {

@@ -3,13 +3,12 @@ use clap::Subcommand;
 use indicatif::DecimalBytes;
 use serde_json::json;
 
-use crate::camp::{Pool, Slot, State};
-use crate::cli::Exit;
 use crate::cli::help::examples;
-use crate::project::Project;
-use crate::task::gc::{self, Collected, KEPT_DAYS};
-use crate::task::{self, Records};
-use crate::ui::{Table, Tone, Ui};
+use crate::cli::{Exit, call};
+use crate::ops::camps::{self, State};
+use crate::ops::gc::{self, Collected, KEPT_DAYS};
+use crate::ops::warm::{Warmed, warm};
+use crate::ui::{Table, Text, Tone, Ui};
 use crate::words::counted;
 
 /// List, warm and tidy the pool of worktrees
@@ -59,88 +58,64 @@ enum Command {
 
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        let project = Project::current()?;
         match self.command {
-            Command::List => self.list(ui, &project)?,
-            Command::Warm { count } => self.warm(ui, &project, count)?,
+            Command::List => self.list(ui)?,
+            Command::Warm { count } => self.warm(ui, count)?,
             Command::Gc { all, discarded, dry_run } => {
-                self.gc(ui, &project, gc::Options { all, discarded, dry_run })?;
+                self.gc(ui, &gc::Request { all, discarded, dry_run })?
             }
         }
         Ok(Exit::Done)
     }
 
-    fn list(&self, ui: &Ui, project: &Project) -> Result<()> {
-        let (pool, records) = (Pool::of(project), Records::of(project));
-        let slots = pool.slots()?;
-        let name = |slot: &Slot| Some(records.load(slot.leased_by?).ok()??.name.to_string());
+    fn list(&self, ui: &Ui) -> Result<()> {
+        let camps = call(ui, camps::list)?;
         if self.json {
-            let entry = |slot: &Slot| {
-                json!({
-                    "number": slot.number,
-                    "state": state(slot).1,
-                    "leased_by": slot.leased_by,
-                    "task_name": name(slot),
-                    "branch": slot.branch,
-                    "path": pool.path(slot.number),
-                })
-            };
-            return ui.json(&json!({ "camps": slots.iter().map(entry).collect::<Vec<_>>() }));
+            return ui.json(&json!({ "camps": camps }));
         }
-        if slots.is_empty() {
+        if camps.is_empty() {
             ui.say("There are no camps yet.");
             ui.hint("`vx dispatch` makes one when it needs to, and `vx camp warm` ahead of that");
             return Ok(());
         }
         let mut table = Table::new(["CAMP", "STATE", "TASK", "PATH"]).flexible(&[2]);
-        for slot in &slots {
-            let (tone, state) = state(slot);
-            let task = name(slot).or(slot.leased_by.map(|id| id.to_string()));
+        for camp in camps {
+            let task = camp
+                .task_name
+                .map(|name| name.to_string())
+                .or(camp.leased_by.map(|id| id.to_string()));
             table.row([
-                slot.number.to_string().into(),
-                tone.paint(state.replace('_', " ")),
+                camp.number.to_string().into(),
+                state(camp.state),
                 Tone::Strong.paint(task.unwrap_or_default()),
-                pool.path(slot.number).display().to_string().into(),
+                camp.path.display().to_string().into(),
             ]);
         }
         ui.print(table)
     }
 
-    fn warm(&self, ui: &Ui, project: &Project, count: Option<u16>) -> Result<()> {
-        task::refuse_soldier(&project.home, "camp warm")?;
-        let (pool, settings) = (Pool::of(project), project.settings()?);
-        let count = count.map_or(settings.keep_camps, usize::from);
-        let made = pool.warm(count, &settings.setup, &ui.spinner())?;
-        let idle = pool.slots()?.iter().filter(|slot| slot.is_idle()).count();
+    fn warm(&self, ui: &Ui, count: Option<u16>) -> Result<()> {
+        let warmed @ Warmed { made, idle, keep_camps } = call(ui, |context| warm(context, count))?;
         if self.json {
-            return ui.json(&json!({ "made": made, "idle": idle }));
+            return ui.json(&warmed);
         }
         ui.print(format!("Made {}; {idle} idle now", counted(made, "camp")))?;
-        if idle > settings.keep_camps {
-            let keep = settings.keep_camps;
-            ui.hint(format!("the pool shrinks back to {keep}, unless you raise `keep_camps`"));
+        if idle > keep_camps {
+            ui.hint(format!(
+                "the pool shrinks back to {keep_camps}, unless you raise `keep_camps`"
+            ));
         }
         Ok(())
     }
 
-    fn gc(&self, ui: &Ui, project: &Project, options: gc::Options) -> Result<()> {
-        task::refuse_soldier(&project.home, "camp gc")?;
-        let Collected { removed, forgotten, kept, dropped, damaged } =
-            gc::collect(project, options, &ui.spinner())?;
-        ui.warn_of_each(&damaged);
-        let bytes: u64 = removed.iter().map(|camp| camp.bytes).sum();
+    fn gc(&self, ui: &Ui, request: &gc::Request) -> Result<()> {
+        let collected = call(ui, |context| gc::collect(context, request))?;
         if self.json {
-            return ui.json(&json!({
-                "dry_run": options.dry_run,
-                "removed": removed,
-                "bytes": bytes,
-                "forgotten": forgotten,
-                "kept": kept,
-            "dropped": dropped,
-            }));
+            return ui.json(&collected);
         }
+        let Collected { dry_run, removed, bytes, forgotten, kept, dropped } = collected;
         let [remove, forget] =
-            if options.dry_run { ["Would remove", "Would forget"] } else { ["Removed", "Forgot"] };
+            if dry_run { ["Would remove", "Would forget"] } else { ["Removed", "Forgot"] };
         let names = |tasks: &[gc::Named]| {
             tasks.iter().map(|task| task.name.as_str()).collect::<Vec<_>>().join(", ")
         };
@@ -168,12 +143,12 @@ impl Args {
     }
 }
 
-fn state(slot: &Slot) -> (Tone, &'static str) {
-    match slot.state {
-        State::Ready if slot.is_idle() => (Tone::Good, "idle"),
-        State::Ready => (Tone::Note, "leased"),
-        State::Preparing => (Tone::Faint, "preparing"),
-        State::Clearing => (Tone::Faint, "clearing"),
-        State::SetAside => (Tone::Attention, "set_aside"),
+fn state(state: State) -> Text {
+    match state {
+        State::Idle => Tone::Good.paint("idle"),
+        State::Leased => Tone::Note.paint("leased"),
+        State::Preparing => Tone::Faint.paint("preparing"),
+        State::Clearing => Tone::Faint.paint("clearing"),
+        State::SetAside => Tone::Attention.paint("set aside"),
     }
 }

@@ -3,7 +3,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::cli::Exit;
-use crate::task::supervisor;
+use crate::exec::pane_host;
+use crate::os::environment::Environment;
 use crate::ui::Ui;
 
 /// Internal: run a soldier in this pane, for its supervisor
@@ -15,7 +16,7 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self, _ui: &Ui) -> Result<Exit> {
-        supervisor::host(&self.socket)?;
+        pane_host::serve(&self.socket, &Environment::of_process())?;
         Ok(Exit::Done)
     }
 }

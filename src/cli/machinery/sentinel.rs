@@ -1,17 +1,16 @@
-use std::env;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context as _, Result};
 use clap::Subcommand;
 use serde_json::json;
 
 use crate::cli::Exit;
 use crate::cli::arguments::{self, Format};
 use crate::cli::help::examples;
-use crate::project::{Project, current_folder};
+use crate::context::Context;
+use crate::ops::wakes::{self, Batch};
 use crate::sentinel;
 use crate::store::Home;
-use crate::task::refuse_soldier;
 use crate::ui::Ui;
 use crate::words::counted;
 
@@ -50,51 +49,44 @@ enum Action {
 
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        let home = Home::locate()?;
+        let spinner = ui.spinner();
+        let context = &Context::of_process(&spinner)?;
         match self.action {
             None => {
-                if !sentinel::run(&home, &ui.progress_log())? {
+                if !sentinel::run(&context.home, &ui.progress_log())? {
                     ui.say("A sentinel runs already.");
                 }
             }
             Some(Action::Await { timeout }) => {
-                // Claude Code runs a hook wherever the model last went, which may be a submodule.
-                let folder = env::var_os("CLAUDE_PROJECT_DIR")
-                    .map_or_else(current_folder, |path| Ok(path.into()))?;
-                if let Some(batch) = sentinel::await_wakes(&home, &folder, timeout)? {
-                    ui.alert(batch.text()).context("cannot print the wakes")?;
-                    // One that cannot be confirmed comes again, which is better than not at all.
-                    let _ = batch.confirm();
+                let print =
+                    |batch: &Batch| ui.alert(batch.text()).context("cannot print the wakes");
+                if wakes::await_next(context, timeout, print)? {
                     return Ok(Exit::Wake);
                 }
             }
-            Some(Action::Drain(Format { json })) => drain(ui, &home, json)?,
-            Some(Action::Status(Format { json })) => status(ui, &home, json)?,
-            Some(Action::Stop(Format { json })) => {
-                refuse_soldier(&home, "sentinel stop")?;
-                match sentinel::stop(&home)? {
-                    pid if json => ui.json(&json!({ "stopped": pid.is_some(), "pid": pid }))?,
-                    Some(pid) => ui.print(format!("Stopped the sentinel, process {pid}."))?,
-                    None => ui.print("The sentinel is not running.")?,
-                }
+            Some(Action::Drain(Format { json })) => {
+                wakes::drain(context, |batch| show(ui, batch, json))?
             }
+            Some(Action::Status(Format { json })) => status(ui, &context.home, json)?,
+            Some(Action::Stop(Format { json })) => match wakes::stop_sentinel(context)? {
+                pid if json => ui.json(&json!({ "stopped": pid.is_some(), "pid": pid }))?,
+                Some(pid) => ui.print(format!("Stopped the sentinel, process {pid}."))?,
+                None => ui.print("The sentinel is not running.")?,
+            },
         }
         Ok(Exit::Done)
     }
 }
 
-fn drain(ui: &Ui, home: &Home, json: bool) -> Result<()> {
-    refuse_soldier(home, "sentinel drain")?;
-    let batch = sentinel::drain(&Project::current()?)?;
+fn show(ui: &Ui, batch: &Batch, json: bool) -> Result<()> {
     if json {
-        ui.json(&json!({ "wakes": batch.notices }))?;
+        ui.json(&json!({ "wakes": batch.notices }))
     } else if batch.notices.is_empty() {
         ui.say("No wake waits.");
+        Ok(())
     } else {
-        ui.print(batch.text())?;
+        ui.print(batch.text())
     }
-    batch.confirm()?;
-    sentinel::ensure(home)
 }
 
 fn status(ui: &Ui, home: &Home, json: bool) -> Result<()> {

@@ -1,8 +1,8 @@
 use anyhow::Result;
 
-use crate::cli::Exit;
-use crate::store::{Home, ProjectKey, TaskId};
-use crate::task::{Records, supervisor};
+use crate::cli::{Exit, call};
+use crate::store::{ProjectKey, TaskId};
+use crate::task::supervisor;
 use crate::ui::Ui;
 
 /// Internal: be a task's supervisor
@@ -14,8 +14,8 @@ pub struct Args {
 }
 
 impl Args {
-    pub(super) fn run(self, _ui: &Ui) -> Result<Exit> {
-        supervisor::supervise(Records::new(&Home::locate()?, &self.project), self.task)?;
+    pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
+        call(ui, |context| supervisor::supervise(context, &self.project, self.task))?;
         Ok(Exit::Done)
     }
 }

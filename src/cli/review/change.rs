@@ -1,12 +1,9 @@
 use anyhow::Result;
 
 use super::opening::Opening;
-use crate::cli::Exit;
 use crate::cli::help::examples;
-use crate::forum::Subject;
-use crate::forum::pages::change;
-use crate::project::Project;
-use crate::task::{Target, refuse_soldier};
+use crate::cli::{Exit, call};
+use crate::forum::ops;
 use crate::ui::Ui;
 
 /// Show a task's change in the browser, for comments line by line
@@ -25,9 +22,6 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        let here = Project::current()?;
-        refuse_soldier(&here.home, "review")?;
-        let file = change::write(&here, &Target::find(&here, &self.task)?)?;
-        self.opening.own_page(ui, &here, Subject::Task, &file)
+        self.opening.show(ui, &call(ui, |context| ops::open_change(context, &self.task))?)
     }
 }

@@ -1,12 +1,9 @@
 use anyhow::Result;
 
 use super::opening::Opening;
-use crate::cli::Exit;
 use crate::cli::help::examples;
-use crate::forum::Subject;
-use crate::forum::pages::muster;
-use crate::project::Project;
-use crate::task::refuse_soldier;
+use crate::cli::{Exit, call};
+use crate::forum::ops;
 use crate::ui::Ui;
 
 /// Show the board of all tasks in the browser
@@ -22,8 +19,6 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        let project = Project::current()?;
-        refuse_soldier(&project.home, "muster")?;
-        self.opening.own_page(ui, &project, Subject::Muster, &muster::write(&project)?)
+        self.opening.show(ui, &call(ui, ops::open_muster)?)
     }
 }

@@ -1,15 +1,11 @@
 //! What the commands that open a review share.
 
-use std::path::Path;
-
 use anyhow::Result;
 use serde_json::json;
 
 use crate::cli::Exit;
-use crate::forum::{OpenRequest, Opened, Subject, pack};
+use crate::forum::Opened;
 use crate::os::shell;
-use crate::project::Project;
-use crate::store::Home;
 use crate::ui::{Tone, Ui};
 
 #[derive(clap::Args)]
@@ -24,28 +20,7 @@ pub struct Opening {
 }
 
 impl Opening {
-    /// Opens a page that `vx` has just written. To ask for it is to want another look.
-    pub fn own_page(
-        &self,
-        ui: &Ui,
-        project: &Project,
-        subject: Subject,
-        file: &Path,
-    ) -> Result<Exit> {
-        let request =
-            OpenRequest { file, subject, project: Some(project), reopen: true, port: None };
-        self.show(ui, &request.open(&project.home)?)
-    }
-
-    pub fn page(&self, ui: &Ui, home: &Home, request: OpenRequest) -> Result<Exit> {
-        let opened = request.open(home)?;
-        if opened.has_diagram && pack::state(home) != pack::State::Ready {
-            ui.hint("diagrams show as their source until `vx forum setup` has run");
-        }
-        self.show(ui, &opened)
-    }
-
-    fn show(&self, ui: &Ui, opened: &Opened) -> Result<Exit> {
+    pub fn show(&self, ui: &Ui, opened: &Opened) -> Result<Exit> {
         let next_step = if opened.wakes {
             "end your turn; feedback wakes you, and `vx forum inbox` shows it".to_owned()
         } else {

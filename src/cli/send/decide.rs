@@ -3,8 +3,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::cli::help::examples;
-use crate::cli::{Exit, arguments, tasks};
-use crate::task::lifecycle::steer;
+use crate::cli::{Exit, arguments, call, tasks};
+use crate::ops::decide::{Reply, Request, decide};
 use crate::ui::{Text, Ui};
 
 /// Answer a soldier's question, or its request for a permission
@@ -38,14 +38,14 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        let (target, _lock) = tasks::lock(ui, "decide", &self.task)?;
-        let (task, verb) = if self.dismiss {
-            (steer::dismiss(&target.project, &target.task)?, "Dismissed: ")
+        let (reply, verb) = if self.dismiss {
+            (Reply::Dismiss, "Dismissed: ")
         } else {
             let answer =
                 arguments::message("the answer", self.answer, self.answer_file.as_deref())?;
-            (steer::decide(&target.records(), &target.task, &answer)?, "Answered: ")
+            (Reply::Answer(answer), "Answered: ")
         };
+        let task = call(ui, |context| decide(context, &Request { task: self.task, reply }))?;
         tasks::report(ui, self.json, &task, Text::from(verb) + tasks::status_line(&task))
     }
 }

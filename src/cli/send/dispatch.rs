@@ -5,17 +5,11 @@ use anyhow::Result;
 use super::profile::ProfileFlags;
 use crate::cli::arguments::{self, one_of};
 use crate::cli::help::examples;
-use crate::cli::{Exit, tasks};
+use crate::cli::{Exit, call, tasks};
 use crate::git::BranchName;
-use crate::harness;
-use crate::project::models::Models;
-use crate::project::{Backend, Permissions, Project};
-use crate::sentinel;
-use crate::store::build;
-use crate::task::dispatch::{Dispatch, environment_warning, leaves_changes_behind};
-use crate::task::{
-    Commander, Kind, Status, Target, Task, TaskName, commander_panes, refuse_soldier,
-};
+use crate::ops::dispatch::{Request, dispatch};
+use crate::project::{Backend, Permissions};
+use crate::task::{Kind, Status, Task, TaskName};
 use crate::ui::{Text, Ui};
 
 /// Send a soldier into a camp of its own
@@ -72,55 +66,19 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        let here = Project::current()?;
-        refuse_soldier(&here.home, "dispatch")?;
-        let other_project =
-            self.project.map(|folder| Project::discover(here.home.clone(), &folder)).transpose()?;
-        let project = other_project.as_ref().unwrap_or(&here);
-        let models = Models::load(&project.home, &project.checkout())?;
-        let after = self.after.iter().map(|query| Ok(Target::find(&here, query)?.task.id));
-        let dispatch = Dispatch {
+        let request = Request {
             prompt: arguments::message("the prompt", self.prompt, self.prompt_file.as_deref())?,
             kind: self.kind,
             name: self.name,
-            choice: models.choose(self.profile.profile.as_deref(), self.profile.overrides())?,
+            overrides: self.profile.overrides(),
+            profile: self.profile.profile,
             backend: self.backend,
             permissions: self.permissions,
             base: self.base,
-            after: after.collect::<Result<_>>()?,
+            after: self.after,
+            project: self.project,
         };
-        // A commander that has come here by `cd` or `-C` still listens where its hook runs.
-        let listening_in = Commander::current()
-            .and_then(|commander| sentinel::listening_project(&here.home, commander));
-        let listening_in = listening_in
-            .filter(|key| *key != here.key)
-            .and_then(|key| Project::open(&here.home, &key).ok());
-        let origin = listening_in.as_ref().unwrap_or(&here);
-        let task =
-            dispatch.send(project, (project.key != origin.key).then_some(origin), &ui.spinner())?;
-
-        // The soldier is on its way, so nothing from here on may look like a failed dispatch.
-        for error in [build::repair_link(&here.home), commander_panes::record(&here)]
-            .into_iter()
-            .filter_map(Result::err)
-        {
-            ui.warn_of(&error);
-        }
-        if leaves_changes_behind(project, &task) {
-            ui.warn(format!(
-                "your uncommitted changes are not in the camp, which starts from {}",
-                task.camp_base
-            ));
-        }
-        if let Some(warning) = environment_warning(project, &task) {
-            ui.warn(warning);
-        }
-        if let Some(caveat) =
-            harness::get(task.attempt.harness).caveat(task.attempt.backend != Backend::Headless)
-            && task.internal.permissions == Permissions::Guarded
-        {
-            ui.warn(caveat);
-        }
+        let task = call(ui, |context| dispatch(context, &request))?;
         tasks::report(ui, self.json, &task, summary(&task))
     }
 }

@@ -3,9 +3,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::cli::help::examples;
-use crate::cli::{Exit, arguments, tasks};
-use crate::task::AmendmentSource;
-use crate::task::lifecycle::steer::{self, Delivery};
+use crate::cli::{Exit, arguments, call, tasks};
+use crate::ops::prompt::{Delivery, Request, prompt};
 use crate::ui::{Text, Ui};
 
 /// Tell a soldier more, in the same conversation
@@ -31,21 +30,15 @@ pub struct Args {
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
         let text = arguments::message("the follow-up", self.text, self.prompt_file.as_deref())?;
-        let (target, _lock) = tasks::lock(ui, "prompt", &self.task)?;
-        let (task, delivery) =
-            steer::prompt(&target.records(), &target.task, &text, AmendmentSource::Prompt)?;
-        if self.json {
-            let mut fields = serde_json::to_value(&task)?;
-            fields["delivery"] = serde_json::to_value(delivery)?;
-            ui.json(&fields)?;
-        } else {
-            ui.print(match delivery {
-                Delivery::Delivered => Text::from("Delivered: ") + tasks::status_line(&task),
-                Delivery::Queued => {
-                    Text::from("Queued: ") + tasks::name(&task) + " gets it at its next turn"
-                }
-            })?;
-        }
+        let response = call(ui, |context| prompt(context, &Request { task: self.task, text }))?;
+        let task = &response.task;
+        match response.delivery {
+            _ if self.json => ui.json(&response),
+            Delivery::Delivered => ui.print(Text::from("Delivered: ") + tasks::status_line(task)),
+            Delivery::Queued => {
+                ui.print(Text::from("Queued: ") + tasks::name(task) + " gets it at its next turn")
+            }
+        }?;
         Ok(Exit::Done)
     }
 }

@@ -3,12 +3,9 @@ use anyhow::Result;
 use super::profile::ProfileFlags;
 use crate::cli::arguments::one_of;
 use crate::cli::help::examples;
-use crate::cli::{Exit, tasks};
+use crate::cli::{Exit, call, tasks};
+use crate::ops::redispatch::{Request, redispatch};
 use crate::project::Backend;
-use crate::project::models::{Choice, Models};
-use crate::store::Checkout;
-use crate::task::Target;
-use crate::task::redispatch::redispatch;
 use crate::ui::{Text, Ui};
 
 /// Start a task over from its base
@@ -34,29 +31,18 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        let (target, _lock) = tasks::lock(ui, "redispatch", &self.task)?;
-        let task = redispatch(&target, self.choice(&target)?, self.backend, &ui.spinner())?;
+        let request = Request {
+            task: self.task,
+            overrides: self.profile.overrides(),
+            profile: self.profile.profile,
+            backend: self.backend,
+        };
+        let task = call(ui, |context| redispatch(context, &request))?;
         let summary = Text::from("Started ")
             + tasks::name(&task)
             + format!(" over from {}: {}", task.camp_base, task.describe_agent());
         let exit = tasks::report(ui, self.json, &task, summary)?;
         ui.hint(format!("`{}` brings the last attempt back", task.command("restore")));
         Ok(exit)
-    }
-
-    /// What the flags choose. Without a profile or another harness, the rest stays as it was.
-    fn choice(&self, Target { project, task }: &Target) -> Result<Choice> {
-        let (profile, overrides) = (self.profile.profile.as_deref(), self.profile.overrides());
-        if profile.is_some()
-            || overrides.harness.is_some_and(|harness| harness != task.attempt.harness)
-        {
-            return Models::load(&project.home, &Checkout::at(&task.checkout))?
-                .choose(profile, overrides);
-        }
-        Ok(Choice {
-            harness: task.attempt.harness,
-            model: overrides.model.or(task.attempt.model.clone()),
-            effort: overrides.effort.or(task.attempt.effort.clone()),
-        })
     }
 }

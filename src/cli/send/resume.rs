@@ -1,12 +1,8 @@
 use anyhow::Result;
-use serde_json::json;
 
 use crate::cli::help::examples;
-use crate::cli::{Exit, tasks};
-use crate::project::Project;
-use crate::task::lifecycle::steer;
-use crate::task::storage::lookup;
-use crate::task::{Records, Task, refuse_soldier};
+use crate::cli::{Exit, call, tasks};
+use crate::ops::resume::{Request, resume};
 use crate::ui::{Text, Ui};
 
 /// Go on with an interrupted or failed task
@@ -30,47 +26,17 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        let resume = |query: &str| {
-            let (target, _lock) = tasks::lock(ui, "resume", query)?;
-            steer::resume(&target.records(), &target.task)
-        };
-        let (mut resumed, mut all_went) = (Vec::new(), true);
-        if let Some(query) = &self.task {
-            resumed.push(resume(query)?);
-        } else {
-            for task in stopped(ui)? {
-                match resume(&task.id.to_string()) {
-                    Ok(task) => resumed.push(task),
-                    Err(error) => {
-                        ui.error(&error.context(format!("cannot resume {}", task.name)));
-                        all_went = false;
-                    }
-                }
-            }
-        }
-
+        let response = call(ui, |context| resume(context, &Request { task: self.task }))?;
+        response.errors.iter().for_each(|error| ui.error(error));
         if self.json {
-            ui.json(&json!({ "tasks": resumed }))?;
-        } else if resumed.is_empty() && all_went {
+            ui.json(&response)?;
+        } else if response.tasks.is_empty() && response.errors.is_empty() {
             ui.print("No task is interrupted or failed.")?;
         } else {
-            resumed.iter().try_for_each(|task| {
+            response.tasks.iter().try_for_each(|task| {
                 ui.print(Text::from("Resumed: ") + tasks::status_line(task))
             })?;
         }
-        Ok(Exit::done_if(all_went))
+        Ok(Exit::done_if(response.errors.is_empty()))
     }
-}
-
-fn stopped(ui: &Ui) -> Result<Vec<Task>> {
-    let here = Project::current()?;
-    refuse_soldier(&here.home, "resume")?;
-    let listing = lookup::list_tasks(&Records::of(&here), false)?;
-    ui.warn_of_each(&listing.damaged);
-    Ok(listing
-        .found
-        .into_iter()
-        .map(|(_, task)| task)
-        .filter(|task| task.status().is_resumable())
-        .collect())
 }

@@ -1,9 +1,8 @@
 use anyhow::Result;
 
 use crate::cli::help::examples;
-use crate::cli::{Exit, tasks};
-use crate::progress::Progress;
-use crate::task::lifecycle::stop;
+use crate::cli::{Exit, call, tasks};
+use crate::ops::stop::stop;
 use crate::ui::{Text, Ui};
 
 /// End a soldier and every process that it started; its camp stays
@@ -20,11 +19,7 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        let (target, _lock) = tasks::lock(ui, "stop", &self.task)?;
-        let spinner = ui.spinner();
-        spinner.step(&format!("Stopping {}", target.task.name));
-        let task = stop::stop(&target.records(), target.task.id)?;
-        drop(spinner);
+        let task = call(ui, |context| stop(context, &self.task))?;
         let exit =
             tasks::report(ui, self.json, &task, Text::from("Stopped ") + tasks::name(&task))?;
         ui.hint(format!("its work is kept, and `{}` goes on with it", task.command("resume")));

@@ -1,11 +1,10 @@
 use anyhow::Result;
 use serde_json::json;
 
-use crate::cli::Exit;
 use crate::cli::help::examples;
+use crate::cli::{Exit, call};
 use crate::doctor::{self, Finding, Level};
-use crate::project::Project;
-use crate::task;
+use crate::ops::repair::repair;
 use crate::ui::{Text, Tone, Ui};
 
 /// Check the machine and the project, and say how to fix them
@@ -23,15 +22,12 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        let project = Project::current();
-        let fixed = match &project {
-            Ok(project) if self.fix => {
-                task::refuse_soldier(&project.home, "doctor --fix")?;
-                doctor::fix(project, &ui.spinner())?
-            }
-            _ => Vec::new(),
-        };
-        let findings = doctor::run_checks(project.as_ref());
+        let (fixed, findings) = call(ui, |context| {
+            // That there is no project is a finding, and no error.
+            let fixed =
+                if self.fix && context.project().is_ok() { repair(context)? } else { Vec::new() };
+            Ok((fixed, doctor::run_checks(context)))
+        })?;
         let healthy = findings.iter().all(|finding| finding.level != Level::Broken);
 
         if self.json {

@@ -6,9 +6,11 @@ use serde_json::json;
 use crate::cli::Exit;
 use crate::cli::arguments::one_of;
 use crate::cli::help::examples;
+use crate::context::Context;
 use crate::drill::{self, Reporter};
 use crate::git::Repo;
-use crate::project::{HarnessName, current_folder};
+use crate::progress::Unheard;
+use crate::project::HarnessName;
 use crate::ui::{Text, Tone, Ui};
 
 /// Run the whole loop for real, on a scratch clone
@@ -32,16 +34,17 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
+        let context = Context::of_process(&Unheard)?;
         let source = match &self.repo {
             Some(path) => Some(Repo::discover(path)?),
-            None => Repo::try_discover(&current_folder()?)?,
+            None => Repo::try_discover(context.folder()?)?,
         };
         let printer = Printer { ui, to_stderr: self.json };
         printer.print(match &source {
             Some(source) => format!("Drilling on a scratch clone of {}.", source.root()?.display()),
             None => "Drilling on a new scratch repository.".to_owned(),
         });
-        let outcomes = drill::run(source.as_ref(), self.harness, &printer)?;
+        let outcomes = drill::run(&context, source.as_ref(), self.harness, &printer)?;
         let failure = outcomes.iter().find(|outcome| !outcome.passed);
         match failure {
             _ if self.json => ui.json(&json!({ "passed": failure.is_none(), "steps": outcomes })),

@@ -2,11 +2,10 @@ use anyhow::Result;
 use indicatif::HumanBytes;
 use serde_json::json;
 
-use crate::cli::Exit;
 use crate::cli::help::examples;
+use crate::cli::{Exit, call};
 use crate::progress::Progress;
-use crate::project::{Project, current_folder};
-use crate::store::Home;
+use crate::project::Project;
 use crate::store::files::{Deletion, Entry, Place};
 use crate::ui::{Table, Text, Tone, Ui};
 
@@ -21,8 +20,8 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        let home = Home::locate()?;
-        let project = Project::try_discover(&home, &current_folder()?)?;
+        let (home, project) =
+            call(ui, |context| Ok((context.home.clone(), context.try_project()?)))?;
         let checkout = project.as_ref().map(Project::checkout);
         let folder_of = |place| match place {
             Place::Checkout => Some(checkout.as_ref()?.path()),

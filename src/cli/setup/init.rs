@@ -2,11 +2,10 @@ use anyhow::Result;
 
 use super::patching::{ChoiceArgs, PatchArgs, exit_for};
 use super::preview;
-use crate::cli::Exit;
 use crate::cli::help::examples;
+use crate::cli::{Exit, call};
 use crate::doctor;
 use crate::scaffold::{self, Purpose};
-use crate::store::build;
 use crate::ui::{Tone, Ui};
 
 /// Set this project up for a commander, after a preview
@@ -26,25 +25,19 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        let project = self.patching.project("init")?;
-        let mut patch = scaffold::plan(&project.repo, Purpose::Init, &self.choices.into())?;
-        self.patching.approve(ui, &mut patch)?;
-        if !self.patching.dry_run
-            && let Err(error) = build::repair_link(&project.home)
-        {
-            ui.warn_of(&error);
-        }
-        let taken = self.patching.carry_out(ui, &patch)?;
+        let mut plan = self.patching.plan(ui, Purpose::Init, &self.choices.into())?;
+        self.patching.approve(ui, &mut plan.patch)?;
+        let taken = self.patching.carry_out(ui, &plan)?;
 
-        preview::say_what_to_commit(ui, &project, &patch, &taken, "Set up vexillum");
-        let commanders = scaffold::commanders(&project.checkout());
+        preview::say_what_to_commit(ui, &plan, &taken, "Set up vexillum");
+        let commanders = scaffold::commanders(&plan.project.checkout());
         if let Some(commander) = commanders.first().filter(|_| !taken.is_empty()) {
             ui.say("\nThen start your commander, and ask it to send a scout or a mission:");
             ui.say(Tone::Note.paint(format!("  {commander}")));
         }
-        if let Some(finding) = doctor::not_on_path() {
+        if let Some(finding) = call(ui, |context| Ok(doctor::not_on_path(context)))? {
             ui.warn(finding.message);
         }
-        Ok(exit_for(&patch))
+        Ok(exit_for(&plan.patch))
     }
 }

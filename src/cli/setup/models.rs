@@ -4,9 +4,8 @@ use std::fmt::Display;
 use anyhow::Result;
 use serde_json::json;
 
-use crate::cli::Exit;
 use crate::cli::help::examples;
-use crate::project::Project;
+use crate::cli::{Exit, call};
 use crate::project::models::{Models, Profile, ProfileOverrides, Source, Sourced};
 use crate::ui::{Table, Text, Tone, Ui};
 
@@ -21,7 +20,7 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        let project = Project::current()?;
+        let project = call(ui, |context| context.project())?;
         let (home, checkout) = (&project.home, project.checkout());
         let models = Models::load(home, &checkout)?;
         let resolve = |name| models.resolve(name, ProfileOverrides::default());

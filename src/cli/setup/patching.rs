@@ -1,16 +1,15 @@
 //! What `init`, `upgrade` and `uninstall` share: their flags, and the way from a patch to its
 //! being shown, accepted and applied.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use serde_json::json;
 
 use super::preview;
-use crate::cli::Exit;
 use crate::cli::arguments::one_of;
-use crate::project::Project;
+use crate::cli::{Exit, call};
+use crate::ops::setup::{self, Plan};
 use crate::refusal::refusal;
-use crate::scaffold::{Choices, CommanderName, Language, Patch, Step};
-use crate::task;
+use crate::scaffold::{Choices, CommanderName, Language, Patch, Purpose, Step};
 use crate::ui::Ui;
 
 #[derive(clap::Args)]
@@ -68,18 +67,8 @@ pub struct PatchArgs {
 }
 
 impl PatchArgs {
-    /// The current project, unless this would change it from a camp or for a soldier.
-    pub fn project(&self, command: &str) -> Result<Project> {
-        let project = Project::current()?;
-        if !self.dry_run {
-            task::refuse_soldier(&project.home, command)?;
-            ensure!(
-                !project.in_camp(),
-                refusal!("this is a camp, and `vx {command}` is for your own checkout")
-                    .hint(format!("run it in {}", project.root.display()))
-            );
-        }
-        Ok(project)
+    pub fn plan(&self, ui: &Ui, purpose: Purpose, choices: &Choices) -> Result<Plan> {
+        call(ui, |context| setup::plan(context, purpose, choices, self.dry_run))
     }
 
     /// Gets the user's word on `patch`, which loses the steps that they decline.
@@ -97,12 +86,10 @@ impl PatchArgs {
         Ok(())
     }
 
-    /// Applies `patch`, unless this is a dry run, and reports on it. Gives the steps that it took.
-    pub fn carry_out(&self, ui: &Ui, patch: &Patch) -> Result<Vec<Step>> {
+    /// Applies the plan, unless this is a dry run, and reports on it. Gives the steps that it took.
+    pub fn carry_out(&self, ui: &Ui, plan @ Plan { patch, .. }: &Plan) -> Result<Vec<Step>> {
         let steps = patch.all_steps()?;
-        if !self.dry_run {
-            patch.apply()?;
-        }
+        call(ui, |context| setup::apply(context, plan))?;
         if self.json {
             print_json(ui, patch, &steps, !self.dry_run)?;
         } else if self.dry_run {

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
+use crate::ops::setup::Plan;
 use crate::os::shell;
-use crate::project::Project;
 use crate::scaffold::{Action, NoticeKind, Owner, Patch, Step};
 use crate::ui::{Prompt, Text, Tone, Ui};
 
@@ -100,8 +100,7 @@ pub fn notices(ui: &Ui, patch: &Patch) {
 /// Gives the command that commits what `steps` wrote, but for what git ignores.
 pub fn say_what_to_commit(
     ui: &Ui,
-    project: &Project,
-    patch: &Patch,
+    Plan { project, patch, .. }: &Plan,
     steps: &[Step],
     subject: &str,
 ) {

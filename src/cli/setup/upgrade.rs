@@ -4,7 +4,7 @@ use super::patching::{ChoiceArgs, PatchArgs, exit_for, print_json};
 use super::preview;
 use crate::cli::Exit;
 use crate::cli::help::examples;
-use crate::scaffold::{self, Patch, Purpose};
+use crate::scaffold::{Patch, Purpose};
 use crate::ui::Ui;
 
 /// Bring the project's set-up up to this vx
@@ -34,16 +34,15 @@ pub struct Args {
 impl Args {
     pub(super) fn run(mut self, ui: &Ui) -> Result<Exit> {
         self.patching.dry_run |= self.check;
-        let project = self.patching.project("upgrade")?;
         let purpose = Purpose::Upgrade { force: self.force };
-        let mut patch = scaffold::plan(&project.repo, purpose, &self.choices.into())?;
+        let mut plan = self.patching.plan(ui, purpose, &self.choices.into())?;
         if self.check {
-            return check(ui, &patch, self.patching.json);
+            return check(ui, &plan.patch, self.patching.json);
         }
-        self.patching.approve(ui, &mut patch)?;
-        let taken = self.patching.carry_out(ui, &patch)?;
-        preview::say_what_to_commit(ui, &project, &patch, &taken, "Upgrade vexillum");
-        Ok(exit_for(&patch))
+        self.patching.approve(ui, &mut plan.patch)?;
+        let taken = self.patching.carry_out(ui, &plan)?;
+        preview::say_what_to_commit(ui, &plan, &taken, "Upgrade vexillum");
+        Ok(exit_for(&plan.patch))
     }
 }
 

@@ -2,10 +2,9 @@ use anyhow::Result;
 use clap::ValueEnum;
 use serde_json::json;
 
-use crate::cli::Exit;
 use crate::cli::help::examples;
-use crate::project::{Project, yolo};
-use crate::task;
+use crate::cli::{Exit, call};
+use crate::ops::yolo;
 use crate::ui::Ui;
 
 /// Let the commander land done missions without asking
@@ -31,13 +30,10 @@ enum Action {
 
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        let project = Project::current()?;
-        let checkout = project.checkout();
         if self.action != Action::Status {
-            task::refuse_soldier(&project.home, "yolo")?;
-            yolo::set(&checkout, self.action == Action::On)?;
+            call(ui, |context| yolo::set(context, self.action == Action::On))?;
         }
-        let enabled = yolo::is_on(&checkout)?;
+        let enabled = call(ui, yolo::is_on)?;
         if self.json {
             ui.json(&json!({ "enabled": enabled }))?;
         } else if enabled {

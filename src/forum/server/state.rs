@@ -7,13 +7,15 @@ use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context as _, Result};
 use jiff::ZonedDateTime;
 use tokio::sync::Notify;
 
 use super::ServerInfo;
+use crate::context::Context;
 use crate::forum::ids::SessionId;
 use crate::forum::review::Review;
+use crate::os::environment::Environment;
 use crate::store::{Document, Home, Lock};
 
 /// How long the server stays with no tab open.
@@ -23,6 +25,8 @@ const IDLE_CHECK_INTERVAL: Duration = Duration::from_secs(5);
 /// What all requests share.
 pub struct Server {
     pub home: Home,
+    /// That of the command which started it.
+    pub environment: Environment,
     pub(super) info: ServerInfo,
     clients: Mutex<Clients>,
     /// The files that each review's page has asked for.
@@ -37,10 +41,11 @@ pub struct Clients {
 }
 
 impl Server {
-    pub fn load(home: Home) -> Result<Self> {
+    pub fn load(Context { home, environment, .. }: &Context) -> Result<Self> {
         Ok(Self {
             info: ServerInfo::load(&home.forum_server())?.context("the server has no address")?,
-            home,
+            home: home.clone(),
+            environment: environment.clone(),
             clients: Mutex::new(Clients { tabs: 0, last_seen: Instant::now() }),
             assets: Mutex::default(),
             shutdown: Notify::new(),

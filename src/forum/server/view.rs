@@ -101,7 +101,7 @@ impl<'a> View<'a> {
             "page": format!("/a/{}/{}/{page}", review.id, session.page_key),
             "revision": self.revision,
             "pack": pack::state(&review.home) == pack::State::Ready,
-            "presence": Presence::of(review, &session),
+            "presence": Presence::of(review, &session, &self.server.environment),
             "ended": session.ended,
             "draft": session.draft,
             "queue": session.queue,

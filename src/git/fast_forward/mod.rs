@@ -74,8 +74,10 @@ impl FastForwarder {
     pub fn start(root: &Path) -> Result<Self> {
         let mut command = unbound_command(daemon::own_binary()?);
         command.args(["fast-forward", "--"]).arg(root);
+        let debug_log =
+            if tracing::enabled!(tracing::Level::DEBUG) { Stdio::inherit() } else { Stdio::null() };
         daemon::leave_session(
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()),
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(debug_log),
         );
         let mut child = command.spawn().context("cannot start vx in the background")?;
         let (orders, reports) =

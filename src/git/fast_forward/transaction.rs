@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use super::FastForward;
 use crate::git::Repo;
-use crate::git::program::{cannot_run, failure};
+use crate::git::program::{cannot_run, failure, trace};
 
 /// Unless it is committed, git drops it and frees its locks, even if this process is killed.
 pub struct Transaction {
@@ -24,6 +24,7 @@ impl Transaction {
         let mut command =
             repo.git().command(["update-ref", "-m", "vx land: Fast-forward", "--stdin"]);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        trace(&command);
         let mut git = command.spawn().with_context(cannot_run)?;
         let answers = BufReader::new(git.stdout.take().expect("it is piped"));
         let mut stderr = git.stderr.take().expect("it is piped");

@@ -7,6 +7,7 @@ use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Output, Stdio};
+use std::time::Instant;
 
 use anyhow::{Context, Error, Result};
 use derive_more::Display;
@@ -92,7 +93,11 @@ pub(super) trait Run {
 
 impl Run for Command {
     fn attempt(&mut self) -> Result<Output> {
-        self.output().with_context(cannot_run)
+        let start = Instant::now();
+        trace(self);
+        let output = self.output().with_context(cannot_run)?;
+        tracing::debug!(status = output.status.code(), took = ?start.elapsed(), "git has ended");
+        Ok(output)
     }
 
     fn bytes(&mut self) -> Result<Vec<u8>> {
@@ -102,6 +107,20 @@ impl Run for Command {
         }
         Ok(output.stdout)
     }
+}
+
+/// Puts a run of git in the debug log.
+pub(super) fn trace(git: &Command) {
+    let args =
+        || git.get_args().map(|arg| without_password(&arg.to_string_lossy())).collect::<Vec<_>>();
+    tracing::debug!(args = ?args(), "running git");
+}
+
+/// A remote's address may hold a token.
+fn without_password(arg: &str) -> String {
+    let parts =
+        arg.split_once("://").and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?.1)));
+    parts.map_or_else(|| arg.to_owned(), |(scheme, rest)| format!("{scheme}://…@{rest}"))
 }
 
 pub(super) fn cannot_run() -> Refusal {
@@ -157,4 +176,15 @@ pub(super) fn path_of(bytes: &[u8]) -> &Path {
 
 pub(super) fn path_on_line(line: &[u8]) -> PathBuf {
     path_of(line.strip_suffix(b"\n").unwrap_or(line)).to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_is_logged_without_its_password() {
+        assert_eq!(without_password("https://me:p@ss@host/app"), "https://…@host/app");
+        assert_eq!(without_password("HEAD@{1}"), "HEAD@{1}");
+    }
 }

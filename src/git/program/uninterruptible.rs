@@ -5,9 +5,9 @@ use std::process::{self, Command};
 
 use anyhow::{Result, ensure};
 
-use super::failure;
+use super::{failure, trace};
 use crate::excerpt;
-use crate::os::variable::Changes;
+use crate::os::environment::Changes;
 use crate::os::{daemon, streams};
 use crate::store::Lock;
 
@@ -37,6 +37,7 @@ impl Uninterruptible {
         // Whoever waits for the lock then names the git that holds it.
         let sign = |pid| drop(Lock::write_pid_of(&self.lock, pid));
         self.variables.apply(command).stdin(self.lock.try_clone()?);
+        trace(command);
         let ended = streams::capture_noting(command, sign);
         sign(process::id());
         let (status, said) = ended?;

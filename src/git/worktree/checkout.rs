@@ -12,7 +12,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result};
 
 use super::{filters, git_dir_of};
-use crate::git::program::{Run, cannot_run, failure, path_list, path_of, records};
+use crate::git::program::{Run, cannot_run, failure, path_list, path_of, records, trace};
 use crate::git::status::NO_MONITOR;
 use crate::git::{CommitId, Git, Repo, TreeId, Worktree, WorktreeStatus, is_real_folder};
 use crate::progress::Progress;
@@ -205,6 +205,7 @@ fn conversions(git: &Git) -> Result<HashMap<PathBuf, Vec<u8>>> {
 /// Runs `command`, and passes on the counts in its progress meter.
 fn run_counting(command: &mut Command, progress: &dyn Progress) -> Result<()> {
     command.env("GIT_PROGRESS_DELAY", "1").stdout(Stdio::null()).stderr(Stdio::piped());
+    trace(command);
     let mut child = command.spawn().with_context(cannot_run)?;
     let mut said = Vec::new();
     for piece in BufReader::new(child.stderr.take().expect("it is piped")).split(b'\r') {

@@ -15,6 +15,8 @@ pub(super) mod submodules;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 
@@ -66,12 +68,16 @@ impl Link {
     }
 }
 
+/// A name is never used twice, so a git that outlived a killed `vx` cannot reach a new worktree.
+fn new_name() -> String {
+    format!("{:08x}", fastrand::u32(..))
+}
+
 impl Repo {
     /// Registers a worktree with no files yet, detached at `commit` and locked against pruning.
     pub fn register_worktree(&self, path: &Path, commit: CommitId) -> Result<Worktree> {
         let layout = GitDir::at(self.common_dir());
-        // A name is never used twice, so a git that outlived a killed `vx` cannot reach a new one.
-        let name = format!("{:08x}", fastrand::u32(..));
+        let name = new_name();
         let worktree = Worktree { path: path.to_owned(), git_dir: layout.registration(&name) };
         let register = || -> Result<()> {
             let draft = layout.draft_registration(&name);
@@ -91,6 +97,30 @@ impl Repo {
             format!("cannot register a worktree at {}", path.display())
         })?;
         Ok(worktree)
+    }
+
+    /// What killed commands have left of registrations that they were making or removing.
+    pub fn leftover_registrations(&self) -> Result<Vec<PathBuf>> {
+        let layout = GitDir::at(self.common_dir());
+        let is_draft = |path: &PathBuf| {
+            let name = path.file_stem().and_then(|name| name.to_str()?.rsplit('-').next());
+            name.is_some_and(|name| layout.draft_registration(name) == *path) && path.is_dir()
+        };
+        let mut drafts: Vec<_> =
+            atomic::entries(self.common_dir())?.into_iter().filter(is_draft).collect();
+        if !drafts.is_empty() {
+            // A live command has one only for a moment.
+            thread::sleep(Duration::from_millis(500));
+            drafts.retain(|draft| draft.exists());
+        }
+        Ok(drafts)
+    }
+
+    /// Renames it first, so that a command which was only slow fails, and registers no half of it.
+    pub fn remove_leftover_registration(&self, draft: &Path) -> Result<()> {
+        let aside = GitDir::at(self.common_dir()).draft_registration(&new_name());
+        if_present(fs::rename(draft, &aside))?;
+        atomic::remove_all(&aside)
     }
 
     /// The worktrees that `vx` registered. In a copy of a repository, these include the original's.

@@ -3,7 +3,6 @@
 mod hooks;
 mod stream;
 
-use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -11,6 +10,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::{Answer, Harness, Input, Launch, Turn};
+use crate::os::environment::Environment;
 use crate::project::Permissions;
 use crate::store::atomic;
 
@@ -47,7 +47,7 @@ impl Harness for Claude {
             launch
         };
         let settings_file = turn.run.harness_file("claude-settings.json");
-        atomic::write(&settings_file, settings.to_string().as_bytes())?;
+        launch.files.push((settings_file.clone(), settings.to_string()));
         launch
             .option("--settings", Some(settings_file))
             .option("--permission-mode", Some(mode(turn)))
@@ -94,9 +94,9 @@ impl Harness for Claude {
     }
 
     /// Its interface complains on the screen, so this looks for the transcript instead.
-    fn has_lost(&self, conversation: &str, _complaint: &str) -> bool {
-        let config = env::var_os("CLAUDE_CONFIG_DIR").map(PathBuf::from);
-        let Some(config) = config.or_else(|| Some(dirs::home_dir()?.join(".claude"))) else {
+    fn has_lost(&self, conversation: &str, _complaint: &str, environment: &Environment) -> bool {
+        let config = environment.path("CLAUDE_CONFIG_DIR");
+        let Some(config) = config.or_else(|| Some(environment.user_home()?.join(".claude"))) else {
             return false;
         };
         let holds_it = |project: &PathBuf| project.join(format!("{conversation}.jsonl")).exists();
@@ -110,7 +110,9 @@ fn mode(turn: &Turn) -> &'static str {
         Permissions::Bypass => "bypassPermissions",
         // Auto mode's check runs on Anthropic's server. Where a gateway does not pass it on, every
         // command is refused and nobody is asked.
-        Permissions::Guarded if (turn.variable)("ANTHROPIC_BASE_URL").is_some() => "acceptEdits",
+        Permissions::Guarded if turn.environment.get("ANTHROPIC_BASE_URL").is_some() => {
+            "acceptEdits"
+        }
         Permissions::Guarded => "auto",
     }
 }

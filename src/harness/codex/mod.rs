@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use super::event::count;
 use super::{Event, Harness, Input, Launch, Turn, UsageTotals};
+use crate::os::environment::Environment;
 use crate::project::Permissions;
 
 const NEVER_ASK: &str = r#"--config=approval_policy="never""#;
@@ -74,7 +75,7 @@ impl Harness for Codex {
         &["CODEX_CI", "CODEX_SANDBOX*", "CODEX_SESSION_ID", "CODEX_THREAD_ID", "CODEX_TOOL_CALL_ID"]
     }
 
-    fn has_lost(&self, _conversation: &str, complaint: &str) -> bool {
+    fn has_lost(&self, _conversation: &str, complaint: &str, _environment: &Environment) -> bool {
         ["no rollout found", "No saved session found"].iter().any(|sign| complaint.contains(sign))
     }
 

@@ -5,7 +5,7 @@
 
 use std::fs::File;
 use std::io::BufReader;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use jiff::Timestamp;
@@ -17,9 +17,10 @@ use crate::harness::{Event, EventReader, Journal, Turn};
 
 /// Looks for the file that Codex has written to since now for this turn's conversation.
 pub fn finder(turn: &Turn) -> Journal {
-    let home = (turn.variable)("CODEX_HOME")
-        .map(PathBuf::from)
-        .or_else(|| Some(dirs::home_dir()?.join(".codex")));
+    let home = turn
+        .environment
+        .path("CODEX_HOME")
+        .or_else(|| Some(turn.environment.user_home()?.join(".codex")));
     let (camp, conversation) = (turn.camp.to_owned(), turn.conversation.map(str::to_owned));
     let start = Timestamp::now();
     // A file's time is coarser than the clock's.

@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::event::{action, conversation, count, items, text};
 use super::{Answer, Event, EventReader, Harness, Input, Launch, Request, Turn, UsageTotals};
+use crate::os::environment::Environment;
 use crate::project::Permissions;
 
 /// Config for one run, over the user's and the project's.
@@ -68,7 +69,7 @@ impl Harness for Opencode {
         &["OPENCODE", "OPENCODE_PID"]
     }
 
-    fn has_lost(&self, _conversation: &str, complaint: &str) -> bool {
+    fn has_lost(&self, _conversation: &str, complaint: &str, _environment: &Environment) -> bool {
         complaint.contains("Session not found")
     }
 
@@ -97,7 +98,7 @@ fn permissions(turn: &Turn) -> Result<Value> {
 }
 
 fn users_object(turn: &Turn, variable: &str) -> Result<Map<String, Value>> {
-    let Some(json) = (turn.variable)(variable) else { return Ok(Map::new()) };
+    let Some(json) = turn.environment.get(variable) else { return Ok(Map::new()) };
     serde_json::from_slice(json.as_encoded_bytes())
         .with_context(|| format!("{variable} is not a JSON object"))
 }

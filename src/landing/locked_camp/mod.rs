@@ -3,55 +3,53 @@
 mod branch;
 mod files;
 mod recover;
-mod run;
 
-use std::env;
-
-use anyhow::{Context, Error, Result, ensure};
+use anyhow::{Context as _, Error, Result, ensure};
 
 pub use files::Uncommitted;
 pub use recover::clear_up_after_kill;
-pub use run::Ran;
 
 use super::FixableFailure;
 use crate::camp::{Camp, Pool, Redirect};
+use crate::context::Context;
+use crate::exec::Mark;
 use crate::git::{Repo, Uninterruptible, Worktree};
-use crate::os::variable::Changes;
+use crate::os::environment::Environment;
+use crate::os::variable;
 use crate::progress::Progress;
 use crate::project::Project;
 use crate::refusal::refusal;
 use crate::store::Lock;
+use crate::store::Log;
 use crate::task::lifecycle::stop;
-use crate::task::storage::log::Log;
 use crate::task::{Kind, Records, Status, Target, Task, Transition};
 
 /// A task under its lock, as it stands now.
 pub struct LockedTask<'a> {
     pub project: &'a Project,
     pub task: Task,
-    pub progress: &'a dyn Progress,
+    pub context: &'a Context<'a>,
     lock: Lock,
 }
 
 pub struct LockedCamp<'a> {
     pub project: &'a Project,
     pub task: Task,
+    pub context: &'a Context<'a>,
     pub progress: &'a dyn Progress,
     pub lease: Camp,
     pub worktree: Worktree,
     pub uninterruptible: Uninterruptible,
     pub redirect: Redirect,
-    /// For whatever runs in the camp.
-    pub variables: Changes,
     _lock: Lock,
 }
 
 impl<'a> LockedTask<'a> {
-    pub fn take(target: &'a Target, progress: &'a dyn Progress) -> Result<Self> {
+    pub fn take(target: &'a Target, context: &'a Context) -> Result<Self> {
         let records = target.records();
-        let lock = records.lock(&target.task, progress)?;
+        let lock = records.lock(&target.task, context.progress)?;
         let task = stop::refresh(&records, records.get(target.task.id)?)?;
-        Ok(Self { project: &target.project, task, progress, lock })
+        Ok(Self { project: &target.project, task, context, lock })
     }
 
     pub fn refuse_busy(&self) -> Result<()> {
@@ -77,7 +75,7 @@ impl<'a> LockedTask<'a> {
 
     fn enter_as_it_is(self) -> Result<LockedCamp<'a>> {
         self.refuse_busy()?;
-        let Self { project, task, progress, mut lock } = self;
+        let Self { project, task, context, mut lock } = self;
         ensure!(
             task.kind == Kind::Mission,
             refusal!("it is a scout, which ends in a report and not in commits")
@@ -85,22 +83,21 @@ impl<'a> LockedTask<'a> {
         );
         task.camp()?;
         let commit = task.attempt.base_commit.context("it has never started")?;
-        let camp = Pool::of(project).lease(&task.lease(commit), progress)?;
+        let camp = Pool::of(project).lease(&task.lease(commit), context)?;
         let mut worktrees = project.repo.own_worktrees()?.into_iter();
         let worktree = worktrees.find(|worktree| worktree.path() == camp.path);
         let worktree = worktree.context("its camp is not a worktree that vx made")?;
-        let redirect = Pool::of(project).redirect(camp.slot)?;
-        let variables = redirect.variables(env::vars_os());
-        let uninterruptible = Uninterruptible::holding(&mut lock, variables.clone())?;
+        let redirect = Pool::of(project).redirect(camp.slot, &context.environment)?;
+        let uninterruptible = Uninterruptible::holding(&mut lock, redirect.changes())?;
         Ok(LockedCamp {
             project,
             task,
-            progress,
+            context,
+            progress: context.progress,
             lease: camp,
             worktree,
             uninterruptible,
             redirect,
-            variables,
             _lock: lock,
         })
     }
@@ -113,6 +110,16 @@ impl<'a> LockedCamp<'a> {
 
     pub fn log(&self) -> Log {
         Log::of(self.project.store.run(self.task.id))
+    }
+
+    /// What the `caller`'s environment becomes for one of the task's processes, with a soldier's rights.
+    pub fn environment(&self, caller: &Environment) -> Result<Environment> {
+        let mut environment = Pool::of(self.project).environment(&self.lease, caller)?;
+        environment.set(variable::PROJECT, &self.task.checkout);
+        for mark in [Mark::task(self.task.id), Mark::checks(self.task.id)] {
+            mark.put_on(&mut environment);
+        }
+        Ok(environment)
     }
 
     /// Changes the record, unless the soldier has been set going in its pane meanwhile.

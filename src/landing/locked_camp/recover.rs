@@ -3,13 +3,14 @@
 use anyhow::{Error, Result};
 
 use super::{LockedCamp, LockedTask};
-use crate::progress::Progress;
+use crate::context::Context;
+use crate::exec::Mark;
 use crate::task::work::repair;
 use crate::task::{Target, Task};
 
 /// Undoes what a killed landing has left in the task's camp, so that its soldier is not sent into that.
-pub fn clear_up_after_kill(target: &Target, progress: &dyn Progress) -> Result<()> {
-    let locked = LockedTask::take(target, progress)?;
+pub fn clear_up_after_kill(target: &Target, context: &Context) -> Result<()> {
+    let locked = LockedTask::take(target, context)?;
     if !is_cut_off(&locked.task) || locked.task.camp_path.is_none() {
         return Ok(());
     }
@@ -30,7 +31,7 @@ impl LockedCamp<'_> {
         if !is_cut_off(&self.task) {
             return self.worktree.forget_put_back();
         }
-        self.end_leftover_processes()?;
+        Mark::checks(self.task.id).end_processes()?;
         self.worktree.remove_dead_locks(&self.task.camp_branch)?;
         if self.undo_damaged_rewrite()? {
             return Ok(());

@@ -1,6 +1,5 @@
 //! The files in `~/.vexillum` that belong to no project.
 
-use std::env;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{self, PathBuf};
@@ -8,6 +7,7 @@ use std::path::{self, PathBuf};
 use anyhow::{Context, Result};
 
 use super::ProjectStore;
+use crate::os::environment::Environment;
 use crate::os::variable;
 use crate::refusal::refusal;
 use crate::store::{ProjectKey, TaskId, atomic};
@@ -21,10 +21,10 @@ root! {
 
 impl Home {
     /// Finds the home, which need not exist yet.
-    pub fn locate() -> Result<Self> {
-        let chosen = env::var_os(variable::HOME).filter(|path| !path.is_empty()).map(PathBuf::from);
-        let path = chosen
-            .or_else(|| Some(dirs::home_dir()?.join(USUAL_NAME)))
+    pub fn locate(environment: &Environment) -> Result<Self> {
+        let path = environment
+            .path(variable::HOME)
+            .or_else(|| Some(environment.user_home()?.join(USUAL_NAME)))
             .with_context(|| refusal!("there is no home folder").hint("set VX_HOME or HOME"))?;
         // git reports canonical paths.
         Ok(Self(atomic::resolve(&path::absolute(path)?)))
@@ -52,6 +52,10 @@ impl Home {
     pub fn projects(&self) -> Result<Vec<ProjectKey>> {
         let folders = atomic::entries(&self.projects_folder())?;
         Ok(folders.iter().filter_map(|path| path.file_name()?.to_str()?.parse().ok()).collect())
+    }
+
+    pub fn project_with_task(&self, id: TaskId) -> Result<Option<ProjectKey>> {
+        Ok(self.projects()?.into_iter().find(|key| self.project(key).task(id).exists()))
     }
 
     /// Whether `path`, which is canonical, lies in a camp of this home.

@@ -41,6 +41,8 @@ pub enum Fault {
     CutOffLanding,
     /// One of git's lock files that has stayed for a while.
     GitLock(PathBuf, Owner),
+    /// A folder in `.git` that a kill has left of a camp's registration.
+    LeftoverRegistration(PathBuf),
     /// A ref of `vx`'s, some of whose objects are gone.
     BrokenRef(String, CommitId),
 }
@@ -108,6 +110,7 @@ fn of_git(project: &Project) -> Result<Vec<Fault>> {
     for lock in repo.locks().all()? {
         faults.extend(repo.locks().owner(&lock)?.map(|owner| Fault::GitLock(lock, owner)));
     }
+    faults.extend(repo.leftover_registrations()?.into_iter().map(Fault::LeftoverRegistration));
     let (saved, head) = (repo.refs_under("refs/vexillum/")?, repo.head()?);
     let commits: Vec<_> = saved.iter().map(|&(_, commit)| commit).collect();
     if !repo.is_whole(&commits, head)? {
@@ -229,6 +232,10 @@ impl Fault {
                 ),
                 "let that finish, or end it".into(),
             ),
+            Self::LeftoverRegistration(folder) => (
+                format!("a killed command left the folder {}", folder.display()),
+                fix("removes it"),
+            ),
             Self::BrokenRef(name, commit) => (
                 format!("objects of {name} are gone, so it cannot be restored, and stops `git gc`"),
                 if project.repo.has_commit(*commit) {
@@ -244,6 +251,7 @@ impl Fault {
                 | Self::Abandoned(_)
                 | Self::KeptBranch(_)
                 | Self::Salvage(_)
+                | Self::LeftoverRegistration(_)
                 | Self::GitLock(_, Owner::Alive(_))
         );
         Finding { broken: !is_harmless, what, hint }

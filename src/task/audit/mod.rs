@@ -8,7 +8,7 @@ mod repairs;
 
 use anyhow::Result;
 
-use crate::progress::Progress;
+use crate::context::Context;
 use crate::project::Project;
 
 #[derive(Debug)]
@@ -25,7 +25,7 @@ pub fn findings(project: &Project) -> Result<Vec<Finding>> {
 }
 
 /// Repairs what it can, and says what it did. A fault that it fails to repair is a warning.
-pub fn repair(project: &Project, progress: &dyn Progress) -> Result<Vec<String>> {
+pub fn repair(project: &Project, context: &Context) -> Result<Vec<String>> {
     let (mut done, mut tried) = (Vec::new(), Vec::new());
     // One repair can settle other faults or bring new ones to light, so each is followed by a look.
     loop {
@@ -34,9 +34,11 @@ pub fn repair(project: &Project, progress: &dyn Progress) -> Result<Vec<String>>
         let Some((what, fault)) = named.find(|(what, _)| !tried.contains(what)) else {
             return Ok(done);
         };
-        match repairs::apply(project, fault, progress) {
+        match repairs::apply(project, fault, context) {
             Ok(summary) => done.extend(summary),
-            Err(error) => progress.warn(&format!("{what}, and that cannot be repaired: {error:#}")),
+            Err(error) => {
+                context.progress.warn(&format!("{what}, and that cannot be repaired: {error:#}"))
+            }
         }
         tried.push(what);
     }

@@ -1,11 +1,11 @@
 //! What `vx doctor --fix` does about each fault.
 
-use anyhow::{Context, Result};
+use anyhow::{Context as _, Result};
 
 use super::faults::Fault;
 use crate::camp::{Pool, Slot};
+use crate::context::Context;
 use crate::git::{Link, Owner};
-use crate::progress::Progress;
 use crate::project::Project;
 use crate::refusal::refusal;
 use crate::store::TaskId;
@@ -13,8 +13,8 @@ use crate::task::work::repair;
 use crate::task::{Interruption, Records, State, Status, Task, TaskName, strike};
 
 /// Repairs the fault, and says how, unless only the user can.
-pub fn apply(project: &Project, fault: Fault, progress: &dyn Progress) -> Result<Option<String>> {
-    let (pool, records) = (Pool::of(project), Records::of(project));
+pub fn apply(project: &Project, fault: Fault, context: &Context) -> Result<Option<String>> {
+    let (pool, records, progress) = (Pool::of(project), Records::of(project), context.progress);
     let camp = |slot: u32| pool.path(slot).display().to_string();
     Ok(match fault {
         Fault::DamagedRecord(_)
@@ -32,6 +32,10 @@ pub fn apply(project: &Project, fault: Fault, progress: &dyn Progress) -> Result
             .locks()
             .remove_if_dead(&lock)?
             .then(|| format!("removed the lock {}", lock.display())),
+        Fault::LeftoverRegistration(folder) => {
+            project.repo.remove_leftover_registration(&folder)?;
+            Some(format!("removed the folder {}", folder.display()))
+        }
         Fault::BrokenRef(name, commit) => {
             let is_deleted =
                 !project.repo.has_commit(commit) && project.repo.delete_ref(&name, commit)?;
@@ -60,7 +64,7 @@ pub fn apply(project: &Project, fault: Fault, progress: &dyn Progress) -> Result
         Fault::Orphan(id, slot) => {
             let task = adopt(project, id, slot)?;
             if slot.is_none() {
-                reunite_with_camp(project, &task, progress)?;
+                reunite_with_camp(project, &task, context)?;
             }
             Some(format!("made the task {} for the branch {}", task.name, task.camp_branch))
         }
@@ -74,7 +78,7 @@ pub fn apply(project: &Project, fault: Fault, progress: &dyn Progress) -> Result
             let is_gone = project.repo.tip(&task.camp_branch)?.is_none();
             is_gone.then(|| format!("finished clearing up after {}", task.name))
         }
-        Fault::LostCamp(task) => Some(reunite_with_camp(project, &task, progress)?),
+        Fault::LostCamp(task) => Some(reunite_with_camp(project, &task, context)?),
         Fault::LostBranch(task, slot) => {
             let commit =
                 pool.head(slot)?.or(task.attempt.base_commit).context("its camp has no commit")?;
@@ -85,16 +89,16 @@ pub fn apply(project: &Project, fault: Fault, progress: &dyn Progress) -> Result
 }
 
 /// Makes the task's record and its camp agree.
-fn reunite_with_camp(project: &Project, task: &Task, progress: &dyn Progress) -> Result<String> {
+fn reunite_with_camp(project: &Project, task: &Task, context: &Context) -> Result<String> {
     let (pool, records) = (Pool::of(project), Records::of(project));
-    let _lock = records.lock(task, progress)?;
+    let _lock = records.lock(task, context.progress)?;
     let task = records.get(task.id)?;
     let tip = project.repo.tip(&task.camp_branch)?;
     let base = project.repo.tip(&task.camp_base)?;
     let has_place = tip.is_some() || pool.slot_of(task.id)?.is_some();
     let start = task.attempt.base_commit.or(base).or(tip);
     let start = start.filter(|_| has_place && task.status() != Status::Struck);
-    let camp = start.map(|commit| pool.lease(&task.lease(commit), progress)).transpose()?;
+    let camp = start.map(|commit| pool.lease(&task.lease(commit), context)).transpose()?;
     let summary = match &camp {
         Some(camp) => format!("gave {} the camp {}", task.name, camp.path.display()),
         None => format!("noted that {} has no camp", task.name),

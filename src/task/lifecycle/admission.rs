@@ -10,7 +10,7 @@ use crate::task::work::merged::Merged;
 pub use crate::task::work::merged::Merges;
 use crate::task::{Failure, Kind, Records, State, Status, Task, Transition, Wait, supervisor};
 
-pub(in crate::task) enum Admission {
+pub enum Admission {
     Ready,
     /// With what it waits for.
     Waiting(String),
@@ -21,7 +21,7 @@ pub(in crate::task) enum Admission {
 }
 
 impl Admission {
-    pub(in crate::task) fn before(
+    pub fn before(
         home: &Home,
         task: &Task,
         running: usize,
@@ -93,7 +93,7 @@ impl Admission {
 }
 
 /// Refuses to set a task going that would only fail again, for want of one that it comes after.
-pub(in crate::task) fn refuse_impossible(home: &Home, task: &Task) -> Result<()> {
+pub fn refuse_impossible(home: &Home, task: &Task) -> Result<()> {
     for &id in task.after.iter().filter(|_| !task.has_started()) {
         if let Admission::Impossible(reason) = Admission::after(home, id, &mut Merges::default())? {
             bail!(
@@ -105,7 +105,7 @@ pub(in crate::task) fn refuse_impossible(home: &Home, task: &Task) -> Result<()>
     Ok(())
 }
 
-pub(in crate::task) fn running(tasks: &[Task]) -> usize {
+pub fn running(tasks: &[Task]) -> usize {
     tasks.iter().filter(|task| task.status() == Status::Running).count()
 }
 
@@ -135,4 +135,99 @@ pub fn admit(records: &Records, merges: &mut Merges) -> Result<()> {
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::atomic;
+    use crate::task::test_project::{TestProject, done};
+
+    fn pending(test: &TestProject, name: &str, after: &[TaskId]) -> TaskId {
+        let mut task = test.mission(name, State::Pending(Wait::ForAdmission));
+        (task.attempt.base_commit, task.after) = (None, after.into());
+        test.record(&task)
+    }
+
+    fn admitted<const N: usize>(test: &TestProject, ids: [TaskId; N]) -> [String; N] {
+        admit(&test.records(), &mut Merges::default()).unwrap();
+        ids.map(|id| test.records().get(id).unwrap().state().to_string())
+    }
+
+    fn set(test: &TestProject, settings: &str) {
+        atomic::write(&test.project.home.settings(), settings.as_bytes()).unwrap();
+    }
+
+    #[test]
+    fn places_go_to_the_oldest_that_can_start() {
+        let test = TestProject::new();
+        set(&test, r#"{"max_soldiers": 2}"#);
+        let first = test.record(&test.mission("first", State::WORKING));
+        let ids =
+            [pending(&test, "a", &[first]), pending(&test, "b", &[]), pending(&test, "c", &[])];
+
+        assert_eq!(
+            admitted(&test, ids),
+            [
+                "pending: waits for first to land",
+                "running",
+                "pending: waits for a place (max_soldiers is 2)"
+            ]
+        );
+    }
+
+    #[test]
+    fn a_mission_is_in_once_its_base_has_its_commits_and_a_scout_once_it_is_done() {
+        let test = TestProject::new();
+        let mission = test.mission("mission", done());
+        test.commit(&mission.camp_branch, "a");
+        let mut scout = test.mission("scout", State::Unconfirmed { why: String::new() });
+        scout.kind = Kind::Scout;
+        let next = [pending(&test, "next", &[test.record(&mission), test.record(&scout)])];
+        assert_eq!(
+            admitted(&test, next),
+            ["pending: waits for mission to land and scout to report"]
+        );
+
+        test.git("switch --quiet main");
+        test.git(&format!("merge --quiet --squash {}", mission.camp_branch));
+        test.git("commit --quiet --message=squashed");
+        assert_eq!(admitted(&test, next), ["pending: waits for scout to report"]);
+
+        test.record(&scout.beginning_as(done()));
+        assert_eq!(admitted(&test, next), ["running"]);
+    }
+
+    #[test]
+    fn a_task_that_can_never_start_fails_and_wakes() {
+        let test = TestProject::new();
+        let struck = test.record(&test.mission("struck", State::Struck { note: None }));
+        let gone = TaskId::random();
+        let ids = [pending(&test, "a", &[struck]), pending(&test, "b", &[gone])];
+
+        assert_eq!(
+            admitted(&test, ids),
+            [
+                "failed: struck, which it was to follow, was struck before its work was in".into(),
+                format!("failed: task {gone}, which it was to follow, is gone")
+            ]
+        );
+        assert!(ids.iter().all(|&id| test.project.store.wake(id).exists()));
+    }
+
+    #[test]
+    fn bad_settings_wake_once_and_the_task_starts_when_they_are_fixed() {
+        let test = TestProject::new();
+        let id = pending(&test, "task", &[]);
+        let wake = test.project.store.wake(id);
+        set(&test, "{");
+        assert!(admitted(&test, [id])[0].starts_with("pending: cannot start until this is fixed"));
+        std::fs::remove_file(&wake).unwrap();
+
+        admitted(&test, [id]);
+        assert!(!wake.exists());
+
+        set(&test, "{}");
+        assert_eq!(admitted(&test, [id]), ["running"]);
+    }
 }

@@ -5,26 +5,18 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
-use crate::os::{processes, variable};
+use crate::exec::Mark;
+use crate::os::processes;
 use crate::store::{Lock, TaskId, atomic};
-use crate::task::{Interruption, Records, Status, Task, Transition};
-
-/// Ends every process of the task but the caller. Its pane closes with them.
-pub(in crate::task) fn end_processes(id: TaskId) -> Result<()> {
-    processes::end_marked(variable::TASK, &id.to_string())
-}
-
-pub(in crate::task) fn has_processes(id: TaskId) -> Result<bool> {
-    processes::any_marked(variable::TASK, &id.to_string())
-}
+use crate::task::{Interruption, Records, Task, Transition};
 
 /// Ends the task's supervisor, processes and pane, on the way to something else. If it was under way it
 /// is now interrupted, and its wake held back. The caller holds the task's lock.
 pub fn interrupt(records: &Records, id: TaskId) -> Result<Task> {
     records.update(id, |task| {
-        end_processes(id)?;
+        Mark::task(id).end_processes()?;
         if task.needs_supervisor() {
             mark_stopped(records, task, Transition::Suspend)?;
         }
@@ -43,21 +35,7 @@ fn is_orphaned(records: &Records, task: &Task) -> bool {
         && !Lock::is_held(&lock_to_watch(records, task))
 }
 
-/// As [`interrupt`], but refuses a task that has stopped already, and interrupts one that asks.
-pub fn stop(records: &Records, id: TaskId) -> Result<Task> {
-    records.update(id, |task| {
-        let status = task.status();
-        ensure!(
-            status.is_active() || status == Status::Blocked,
-            "{} is {status}, so there is nothing to stop",
-            task.name
-        );
-        end_processes(id)?;
-        mark_stopped(records, task, Transition::Stop)
-    })
-}
-
-fn mark_stopped(records: &Records, task: &mut Task, transition: Transition) -> Result<()> {
+pub fn mark_stopped(records: &Records, task: &mut Task, transition: Transition) -> Result<()> {
     records.log(task.id).note(&Interruption::Stopped.to_string());
     task.apply(transition)
 }
@@ -102,7 +80,7 @@ pub(in crate::task) fn detect_lost_supervisor(records: &Records, task: &mut Task
         let restarted = processes::booted_at().is_some_and(|boot| boot > task.updated_at);
         let cause = if restarted { "the machine restarted" } else { "its supervisor was killed" };
         // A process that will not end must not keep the commander from being told.
-        let cause = match end_processes(task.id) {
+        let cause = match Mark::task(task.id).end_processes() {
             Ok(()) => cause.to_owned(),
             Err(error) => format!("{cause}, and {error:#}"),
         };

@@ -54,7 +54,7 @@ impl AmendmentSource {
 }
 
 impl Decision {
-    pub(in crate::task) fn new(kind: DecisionKind, question: String, options: Vec<String>) -> Self {
+    pub fn new(kind: DecisionKind, question: String, options: Vec<String>) -> Self {
         Self {
             question,
             options,
@@ -75,7 +75,7 @@ impl Decision {
 }
 
 impl Amendment {
-    pub(in crate::task) fn new(text: String, source: AmendmentSource) -> Self {
+    pub fn new(text: String, source: AmendmentSource) -> Self {
         Self { text, at: Timestamp::now(), source, unknown: Unknown::new() }
     }
 }

@@ -16,11 +16,11 @@ use super::state::{Activity, Failure, Interruption, Silence, State, Wait};
 use super::status::Status;
 use super::task::{Internal, Kind, Task};
 use super::usage::Usage;
+use crate::context::Commander;
 use crate::git::{BranchName, CommitId};
 use crate::harness::UsageTotals;
 use crate::project::{Backend, HarnessName};
 use crate::store::{Document, TaskId, Unknown};
-use crate::task::Commander;
 
 #[derive(Serialize, Deserialize)]
 pub struct StoredTask {

@@ -16,13 +16,13 @@ use super::status::Status;
 use super::transition::{Transition, WakeCause, WakeEffect};
 use super::usage::Usage;
 use crate::camp::Lease;
+use crate::context::Commander;
 use crate::git::{BranchName, CommitId};
 use crate::harness::UsageTotals;
 use crate::pane::Pane;
 use crate::project::Permissions;
 use crate::refusal::refusal;
 use crate::store::{ProjectKey, ProjectStore, TaskId, Unknown};
-use crate::task::Commander;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Task {
@@ -156,6 +156,7 @@ impl Task {
             refusal!("{} is {from} by now, so the step `{name}` no longer applies", self.name)
                 .hint(format!("`{}` shows where it stands", self.command("status")))
         })?;
+        tracing::debug!(task = %self.id, transition = name, %from, to = %state.status(), ?wake, "transition");
         // A struck task that comes back gets another camp.
         self.internal.set_up &= state.status() != Status::Struck;
         self.attempt.state = state;

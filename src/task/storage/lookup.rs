@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 
 use super::pointer::TaskPointer;
 use crate::project::Project;
-use crate::refusal::refusal;
+use crate::refusal::{ErrorKind, refusal};
 use crate::store::{Document, Home, Listing, ProjectKey, TaskId};
 use crate::task::lifecycle::stop;
 use crate::task::{Records, Task};
@@ -70,8 +70,7 @@ pub fn anywhere(home: &Home, id: TaskId) -> Result<Option<(Records, Task)>> {
 }
 
 pub fn project_of(home: &Home, id: TaskId) -> Result<Option<Records>> {
-    let mut projects = home.projects()?.into_iter().map(|key| Records::new(home, &key));
-    Ok(projects.find(|records| records.store.task(id).exists()))
+    Ok(home.project_with_task(id)?.map(|key| Records::new(home, &key)))
 }
 
 /// The project's own tasks and those that it sent into others, as they truly stand, oldest first.
@@ -174,6 +173,10 @@ pub fn find(here: &Records, query: &str) -> Result<(Records, Task)> {
         let each = each.collect::<Vec<_>>().join(", ");
         bail!(refusal!("{query:?} could mean {each}").hint("give the whole id"));
     }
-    let unknown = || refusal!("there is no task {query:?}").hint("`vx status --all` lists them");
+    let unknown = || {
+        refusal!("there is no task {query:?}")
+            .hint("`vx status --all` lists them")
+            .of_kind(ErrorKind::NotFound)
+    };
     Ok(matches.pop().ok_or_else(unknown)?)
 }

@@ -1,7 +1,7 @@
 //! Where tasks are kept: their records, logs and wakes, and finding one.
 
-pub mod log;
 pub mod lookup;
 pub mod pointer;
 pub(super) mod records;
+mod unstruck;
 pub mod wake;

@@ -1,19 +1,17 @@
 //! Reading and changing a project's task records.
 
-use std::fs;
-
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 
-use super::log::Log;
 use super::pointer::TaskPointer;
-use super::{lookup, wake};
+use super::wake;
 use crate::progress::Progress;
 use crate::project::{Location, Project};
 use crate::refusal::refusal;
+use crate::store::Log;
 use crate::store::{Document, Home, Listing, Lock, ProjectKey, ProjectStore, TaskId, atomic, disk};
 use crate::task::record::stored::StoredTask;
-use crate::task::{Status, Task, TaskName, Transition};
+use crate::task::{Status, Task};
 
 /// One project's tasks. It needs no repository, so a task can be settled even if that is gone.
 #[derive(Clone, Debug)]
@@ -22,13 +20,6 @@ pub struct Records {
     pub key: ProjectKey,
     pub store: ProjectStore,
     location: Option<Location>,
-}
-
-/// The tasks that are not struck, with the right to add one or to let one start.
-pub struct UnstruckTasks<'records> {
-    records: &'records Records,
-    pub tasks: Vec<Task>,
-    _lock: Lock,
 }
 
 impl Records {
@@ -49,7 +40,7 @@ impl Records {
         Ok(task)
     }
 
-    fn save(&self, task: &Task) -> Result<()> {
+    pub(super) fn save(&self, task: &Task) -> Result<()> {
         StoredTask::from(task.clone()).save(&self.store.task(task.id))
     }
 
@@ -57,6 +48,11 @@ impl Records {
         self.load(id)?.with_context(|| {
             refusal!("the record of task {id} is gone").hint("`vx doctor` finds what it left")
         })
+    }
+
+    /// Whether the task's wake is still in the queue.
+    pub fn has_waiting_wake(&self, task: &Task) -> bool {
+        wake::is_waiting(&self.home, &self.key, task)
     }
 
     pub fn log(&self, id: TaskId) -> Log {
@@ -101,26 +97,6 @@ impl Records {
         }
         let paths = atomic::entries(&self.store.unstruck_index())?;
         Ok(paths.iter().filter_map(|path| path.file_name()?.to_str()?.parse().ok()).collect())
-    }
-
-    pub fn lock_unstruck(&self) -> Result<UnstruckTasks<'_>> {
-        let lock = Lock::acquire(&self.store.unstruck_lock())?;
-        if !self.store.unstruck_index().exists() {
-            self.rebuild_index()?;
-        }
-        Ok(UnstruckTasks { records: self, tasks: self.unstruck()?.found, _lock: lock })
-    }
-
-    fn rebuild_index(&self) -> Result<()> {
-        let draft = tempfile::Builder::new().suffix(".tmp").tempdir_in(self.store.path())?;
-        for id in self.ids()? {
-            if !matches!(self.load(id), Ok(Some(task)) if task.status() == Status::Struck) {
-                atomic::touch(&draft.path().join(id.to_string()))?;
-            }
-        }
-        let unstruck = self.store.unstruck_index();
-        fs::rename(draft.path(), &unstruck)
-            .with_context(|| format!("cannot write {}", unstruck.display()))
     }
 
     /// Changes a record under its lock, and brings its wake in line. An error from `change` leaves
@@ -175,10 +151,10 @@ impl Records {
     fn sync_wake_and_index(&self, before: &Task, mut task: Task) -> Result<Task> {
         let id = task.id;
         if let Some(cause) = task.internal.unposted_wake.take() {
-            wake::post(self, &task, cause)?;
+            wake::post(&self.home, &self.key, &task, cause)?;
             self.save(&task)?;
         } else if task.internal.epoch != before.internal.epoch {
-            wake::withdraw(self, &task)?;
+            wake::withdraw(&self.home, &self.key, &task)?;
         }
         if task.status() == Status::Struck {
             atomic::remove(&self.store.unstruck_entry(id))?;
@@ -199,35 +175,5 @@ impl Records {
     pub fn lock(&self, task: &Task, progress: &dyn Progress) -> Result<Lock> {
         let holder = format!("another command to finish with {}", task.name);
         Lock::acquire_saying(&self.store.run(task.id).operation_lock(), &holder, progress)
-    }
-}
-
-impl UnstruckTasks<'_> {
-    /// The task that has the name of `task` already, wherever that is to be named from.
-    pub fn same_name(&self, task: &Task) -> Result<Option<Task>> {
-        let name_scope = lookup::name_scope(self.records, task)?;
-        Ok(self.tasks.iter().chain(&name_scope).find(|other| other.name == task.name).cloned())
-    }
-
-    /// The name of `task`, with a number if it has a namesake.
-    pub fn free_name(&self, task: &Task) -> Result<TaskName> {
-        let name_scope = lookup::name_scope(self.records, task)?;
-        let others = || self.tasks.iter().chain(&name_scope);
-        Ok(task.name.clone().first_free(|name| others().any(|other| other.name == *name)))
-    }
-
-    /// Records a new task.
-    pub fn add(&self, task: &Task) -> Result<()> {
-        atomic::touch(&self.records.store.unstruck_entry(task.id))?;
-        self.records.save(task)
-    }
-
-    /// Changes a struck task into one that is not, under a new name if its own has been taken.
-    pub fn revive(&self, id: TaskId, change: impl FnOnce(&mut Task) -> Result<()>) -> Result<Task> {
-        self.records.update(id, |task| {
-            atomic::touch(&self.records.store.unstruck_entry(id))?;
-            task.name = self.free_name(task)?;
-            change(task)
-        })
     }
 }

@@ -9,8 +9,9 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::store::{Document, ProjectKey, TaskId, Unknown, atomic};
-use crate::task::{Commander, Records, Status, Task, WakeCause};
+use crate::context::Commander;
+use crate::store::{Document, Home, ProjectKey, TaskId, Unknown, atomic};
+use crate::task::{Status, Task, WakeCause};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Wake {
@@ -45,10 +46,10 @@ pub struct ForumWake {
 impl Document for ForumWake {}
 
 /// Tells the commander of a task whose supervisor has gone and whose record cannot be read.
-pub fn post_unreadable(records: &Records, id: TaskId) -> Result<()> {
+pub fn post_unreadable(home: &Home, project: &ProjectKey, id: TaskId) -> Result<()> {
     let wake = Wake {
         task: id,
-        project: records.key.clone(),
+        project: project.clone(),
         origin: None,
         status: Status::Interrupted,
         cause: WakeCause::Stopped,
@@ -57,15 +58,15 @@ pub fn post_unreadable(records: &Records, id: TaskId) -> Result<()> {
         created_at: Timestamp::now(),
         unknown: Unknown::new(),
     };
-    let mut stores = records.home.projects()?.into_iter().map(|key| records.home.project(&key));
+    let mut stores = home.projects()?.into_iter().map(|key| home.project(&key));
     let origin = stores.find(|store| store.cross_project_task(id).exists());
-    wake.save(&origin.as_ref().unwrap_or(&records.store).wake(id))
+    wake.save(&origin.unwrap_or_else(|| home.project(project)).wake(id))
 }
 
-pub(in crate::task) fn post(records: &Records, task: &Task, cause: WakeCause) -> Result<()> {
+pub(super) fn post(home: &Home, project: &ProjectKey, task: &Task, cause: WakeCause) -> Result<()> {
     let wake = Wake {
         task: task.id,
-        project: records.key.clone(),
+        project: project.clone(),
         origin: task.origin.is_some().then(|| task.checkout.clone()),
         status: task.status(),
         cause,
@@ -74,19 +75,18 @@ pub(in crate::task) fn post(records: &Records, task: &Task, cause: WakeCause) ->
         created_at: Timestamp::now(),
         unknown: Unknown::new(),
     };
-    wake.save(&path(records, task))
+    wake.save(&path(home, project, task))
 }
 
-/// Whether the task's wake is still in the queue.
-pub fn is_waiting(records: &Records, task: &Task) -> bool {
-    path(records, task).exists()
+pub(super) fn is_waiting(home: &Home, project: &ProjectKey, task: &Task) -> bool {
+    path(home, project, task).exists()
 }
 
-pub(in crate::task) fn withdraw(records: &Records, task: &Task) -> Result<()> {
-    atomic::remove(&path(records, task))
+pub(super) fn withdraw(home: &Home, project: &ProjectKey, task: &Task) -> Result<()> {
+    atomic::remove(&path(home, project, task))
 }
 
-fn path(records: &Records, task: &Task) -> PathBuf {
-    let queue = task.internal.origin_key.as_ref().unwrap_or(&records.key);
-    records.home.project(queue).wake(task.id)
+fn path(home: &Home, project: &ProjectKey, task: &Task) -> PathBuf {
+    let queue = task.internal.origin_key.as_ref().unwrap_or(project);
+    home.project(queue).wake(task.id)
 }

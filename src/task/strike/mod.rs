@@ -1,4 +1,4 @@
-//! `vx strike`: taking a task's processes, camp and branch away, so that it can be undone.
+//! Taking a task's processes, camp and branch away, so that it can be undone.
 //!
 //! The order makes a kill harmless. The snapshot comes first and changes nothing. Then the record
 //! names it. Only then is the camp touched, and a struck task that still has one is finished by the
@@ -11,7 +11,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub use missing_repository::strike_without_repository;
 
@@ -19,13 +19,15 @@ use super::lifecycle::stop;
 use super::work::{merged, repair};
 use super::{Kind, Records, State, Status, Target, Task, TaskName, Transition};
 use crate::camp::{CampOutcome, Contents, Pool};
+use crate::exec::Mark;
 use crate::progress::Progress;
 use crate::project::Project;
 use crate::refusal::{DiskFault, refusal};
 use crate::store::TaskId;
 use unlanded_work::UnlandedWork;
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Options {
     /// Strike even a running soldier, and work that is not in the base.
     pub discard: bool,
@@ -116,7 +118,7 @@ fn try_strike(
         Ok((contents, unlanded.each))
     };
     // A strike that is refused ends no process. But one that lives on may write after the look.
-    let is_live = task.status() == Status::Running || stop::has_processes(task.id)?;
+    let is_live = task.status() == Status::Running || Mark::task(task.id).has_processes()?;
     let early = (options.dry_run || !(options.discard && is_live)).then(|| look(&task));
     let early = early.transpose()?;
     if !options.force {
@@ -155,7 +157,7 @@ pub fn shelve(project: &Project, id: TaskId, progress: &dyn Progress) -> Result<
 }
 
 /// Takes from a struck task what a killed command has left it. The caller holds the task's lock.
-pub(super) fn finish(project: &Project, task: &Task, progress: &dyn Progress) -> Result<Shelved> {
+pub fn finish(project: &Project, task: &Task, progress: &dyn Progress) -> Result<Shelved> {
     let pool = Pool::of(project);
     if pool.slot_of(task.id)?.is_none() {
         if project.repo.tip(&task.camp_branch)?.is_some() {

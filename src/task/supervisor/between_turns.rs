@@ -6,12 +6,12 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::soldier::Soldier;
-use super::turn_context::TurnContext;
+use super::workplace::Workplace;
 use super::{POLL_INTERVAL, Supervisor};
 use crate::excerpt;
+use crate::exec::Mark;
 use crate::harness::Event;
 use crate::store::atomic;
-use crate::task::lifecycle::stop;
 use crate::task::record::orders::Order;
 use crate::task::turn::pause::Pause;
 use crate::task::turn::verdict::{Ending, Evidence, Verdict};
@@ -29,24 +29,24 @@ pub enum Next {
     Leave,
 }
 
-impl Supervisor {
+impl Supervisor<'_> {
     /// Settles the task after a turn, and rests until there is another or no need for one.
     pub(super) fn after_turn(
         &mut self,
         ending: &Ending,
         soldier: &mut Soldier,
-        context: &mut TurnContext,
+        place: &mut Workplace,
     ) -> Result<Next> {
         if let Ending::Vanished(_) = ending {
-            stop::end_processes(self.id)?;
-            soldier.pid = None;
+            Mark::task(self.id).end_processes()?;
+            soldier.process.pid = None;
         }
         loop {
-            let pause = self.settle(ending, soldier, context)?;
+            let pause = self.settle(ending, soldier, place)?;
             if self.lock.is_none() {
                 return Ok(Next::Leave);
             }
-            match self.wait_between_turns(soldier, context, pause.as_ref())? {
+            match self.wait_between_turns(soldier, place, pause.as_ref())? {
                 Next::Settle => {}
                 next => return Ok(next),
             }
@@ -58,12 +58,12 @@ impl Supervisor {
         &mut self,
         ending: &Ending,
         soldier: &Soldier,
-        context: &mut TurnContext,
+        place: &mut Workplace,
     ) -> Result<Option<Pause>> {
         let task = self.task()?;
-        let proof = Proof::of(&context.project.repo, &task)?;
+        let proof = Proof::of(&place.project.repo, &task)?;
         let pause = Pause::read(&self.pause_file(&task));
-        let (message, earlier_proof) = (&soldier.message, context.earlier_proof.as_ref());
+        let (message, earlier_proof) = (&soldier.message, place.earlier_proof.as_ref());
         let verdict = Verdict::on(Evidence {
             kind: task.kind,
             ending,
@@ -92,7 +92,7 @@ impl Supervisor {
         };
         let task = self.update_and_maybe_unlock(record, |task| soldier.needs_supervisor(task))?;
         if !task.status().is_active() {
-            context.earlier_proof = proof;
+            place.earlier_proof = proof;
         }
         Ok(if let Verdict::Pauses(pause) = verdict { Some(pause) } else { None })
     }
@@ -101,7 +101,7 @@ impl Supervisor {
     fn wait_between_turns(
         &mut self,
         soldier: &mut Soldier,
-        context: &mut TurnContext,
+        place: &mut Workplace,
         pause: Option<&Pause>,
     ) -> Result<Next> {
         loop {
@@ -133,7 +133,7 @@ impl Supervisor {
                 }
             }
             if let Some(incoming) = self.listen(timeout) {
-                self.take_in(incoming, soldier, context);
+                self.take_in(incoming, soldier, place);
             }
         }
     }

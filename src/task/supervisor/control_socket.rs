@@ -12,13 +12,14 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::exec::ChildEvent;
+use crate::exec::pane_host::Report;
 use crate::harness::Journal;
-use crate::os::child::ChildEvent;
+use crate::os::environment::Environment;
 use crate::os::socket;
 use crate::store::{TaskId, atomic};
 use crate::task::Records;
 use crate::task::record::orders::Order;
-use crate::task::turn::environment::Environment;
 
 const JOURNAL_POLL: Duration = Duration::from_millis(250);
 
@@ -30,17 +31,13 @@ pub enum Message {
     Notify(Option<(Order, Environment)>),
     /// An event of the harness. The caller waits for a reply, or for the socket to close.
     Hook(Value),
-    /// From the pane's host: it is up, and stays on the line.
-    Host,
-    /// From the pane's host: the harness has this process id.
-    Started(u32),
-    Child(ChildEvent),
+    #[serde(untagged)]
+    Host(Report),
 }
 
 pub enum Incoming {
     Notify(Option<(Order, Environment)>),
     Hook(Value, UnixStream),
-    PaneOpened(UnixStream),
     PaneClosed,
     Started(u32),
     Child(ChildEvent),
@@ -58,33 +55,34 @@ impl ControlSocket {
         Self { sender, received }
     }
 
-    /// The caller holds the supervisor's lock, so a socket that is there is a dead one's.
-    pub fn listen_at(&self, path: &Path) -> Result<()> {
+    /// Gives the pane hosts as they connect. The caller holds the supervisor's lock, so a socket that
+    /// is there is a dead one's.
+    pub fn listen_at(&self, path: &Path) -> Result<Receiver<UnixStream>> {
         atomic::remove(path)?;
         let listener =
             socket::listen(path).with_context(|| format!("cannot listen at {}", path.display()))?;
-        let sender = self.sender.clone();
+        let (sender, (hosts, connected)) = (self.sender.clone(), mpsc::channel());
         thread::spawn(move || {
             for stream in listener.incoming().flatten() {
-                let sender = sender.clone();
-                thread::spawn(move || relay(&stream, &sender));
+                let (sender, hosts) = (sender.clone(), hosts.clone());
+                thread::spawn(move || relay(&stream, &sender, &hosts));
             }
         });
-        Ok(())
+        Ok(connected)
     }
 
-    /// What comes next, unless none comes within `timeout`.
+    /// What comes next, unless nothing does within `timeout`.
     pub fn next(&self, timeout: Duration) -> Option<Incoming> {
         self.received.recv_timeout(timeout).ok()
     }
 
-    /// A way for a child's news to get onto the line.
+    /// A way for a child's news to come in here.
     pub fn reporter(&self) -> impl Fn(ChildEvent) + Send + Sync + 'static {
         let sender = self.sender.clone();
         move |event| drop(sender.send(Incoming::Child(event)))
     }
 
-    /// Puts what a harness adds to its journal on the line, as if it were its stdout, until the
+    /// Takes in what a harness adds to its journal, as if it were its stdout, until the
     /// returned sender is dropped.
     pub fn follow_journal(&self, find: Journal) -> Sender<()> {
         let (wanted, dropped) = mpsc::channel();
@@ -103,7 +101,11 @@ impl ControlSocket {
     }
 }
 
-fn relay(stream: &UnixStream, sender: &SyncSender<Incoming>) -> Option<()> {
+fn relay(
+    stream: &UnixStream,
+    sender: &SyncSender<Incoming>,
+    hosts: &Sender<UnixStream>,
+) -> Option<()> {
     let mut is_host = false;
     for message in socket::receive(stream) {
         let incoming = match message {
@@ -111,12 +113,13 @@ fn relay(stream: &UnixStream, sender: &SyncSender<Incoming>) -> Option<()> {
             Message::Hook(event) => {
                 return sender.send(Incoming::Hook(event, stream.try_clone().ok()?)).ok();
             }
-            Message::Host => {
+            Message::Host(Report::Ready) => {
                 is_host = true;
-                Incoming::PaneOpened(stream.try_clone().ok()?)
+                hosts.send(stream.try_clone().ok()?).ok()?;
+                continue;
             }
-            Message::Started(pid) => Incoming::Started(pid),
-            Message::Child(event) => Incoming::Child(event),
+            Message::Host(Report::Started(pid)) => Incoming::Started(pid),
+            Message::Host(Report::Child(event)) => Incoming::Child(event),
         };
         sender.send(incoming).ok()?;
     }

@@ -2,71 +2,52 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use super::pane_host::Invocation;
 use super::soldier::Soldier;
-use super::turn_context::TurnContext;
+use super::workplace::Workplace;
 use super::{Supervisor, note_working};
 use crate::camp::{Camp, Pool};
 use crate::excerpt;
+use crate::exec::{Invocation, Mark};
 use crate::git::Repo;
 use crate::harness::{self, Input, Turn};
-use crate::os::processes::{self, GRACE, Signal};
-use crate::os::{child, daemon, socket, variable};
-use crate::project::{Backend, Project};
+use crate::os::environment::Environment;
+use crate::os::{daemon, variable};
+use crate::project::Project;
 use crate::store::atomic;
-use crate::task::Task;
-use crate::task::record::orders::Order;
 use crate::task::storage::lookup;
 use crate::task::turn::brief::{self, Places};
-use crate::task::turn::environment::Environment;
+use crate::task::{Order, Task};
 
-impl Supervisor {
+impl Supervisor<'_> {
     pub(super) fn soldier_environment(
         &self,
         task: &Task,
         project: &Project,
         camp: &Camp,
     ) -> Result<Environment> {
-        let mut environment = self.environment.clone();
-        environment.redirect(&Pool::of(project).redirect(camp.slot)?);
-        environment.set(variable::HOME, self.records.home.path());
-        environment.set(variable::TASK, task.id.to_string());
+        let mut environment = Pool::of(project).environment(camp, &self.turn_environment)?;
+        Mark::task(task.id).put_on(&mut environment);
         environment.set(variable::PROJECT, &task.checkout);
-        environment.set(variable::PORT, camp.port.to_string());
         environment.set(variable::PAUSE, self.pause_file(task));
         environment.set(variable::REPORT, task.report_file(&self.records.store));
         Ok(environment)
     }
 
     /// Starts the harness on the next order.
-    pub(super) fn launch(&mut self, context: &mut TurnContext) -> Result<Soldier> {
+    pub(super) fn launch(&mut self, place: &mut Workplace) -> Result<Soldier> {
         let task = self.update(note_working)?;
         let order = task.attempt.orders.next().cloned().unwrap_or(Order::Resume);
         for (_, environment) in self.later_environments.extract_if(.., |(its, _)| *its == order) {
-            self.environment = environment;
+            self.turn_environment = environment;
         }
-        let (invocation, opening, mut soldier) = self.prepare(&task, order, context)?;
-
-        if task.attempt.backend == Backend::Headless {
-            let stdin = if opening.is_some() { Stdio::piped() } else { Stdio::null() };
-            let started = invocation.command(stdin).and_then(|mut command| command.spawn());
-            let mut process =
-                started.with_context(|| format!("cannot run {}", invocation.program.display()))?;
-            if let Some((stdin, opening)) = process.stdin.take().zip(opening) {
-                soldier.open_input(stdin, opening);
-            }
-            soldier.pid = Some(process.id());
-            child::follow(process, self.socket.reporter())?;
-        } else {
-            let host =
-                context.host.take().map_or_else(|| self.open_pane(&task, &context.camp), Ok)?;
-            socket::send(&host, &invocation).context("its pane closed")?;
-            context.host = Some(host);
+        let (invocation, first_line, mut soldier) = self.prepare(&task, order, place)?;
+        soldier.process = place.runner.start(&invocation, first_line, self.socket.reporter())?;
+        if let Some(pane) = place.runner.open_pane() {
+            self.change(|task| task.internal.pane = Some(pane.clone()))?;
         }
         Ok(soldier)
     }
@@ -76,7 +57,7 @@ impl Supervisor {
         &self,
         task: &Task,
         order: Order,
-        TurnContext { project, camp, .. }: &TurnContext,
+        Workplace { project, camp, runner, .. }: &Workplace,
     ) -> Result<(Invocation, Option<String>, Soldier)> {
         let store = &self.records.store;
         let (pause, reports) = (self.pause_file(task), self.awaited_reports(task)?);
@@ -97,7 +78,7 @@ impl Supervisor {
             &excerpt::start(if order == Order::Brief { &task.prompt } else { &message }, 2000),
         );
 
-        let in_pane = task.attempt.backend != Backend::Headless;
+        let in_pane = runner.has_terminal();
         let hook = self.own_command("hook")?;
         let harness = harness::get(task.attempt.harness);
         let launch = harness.launch(&Turn {
@@ -108,7 +89,7 @@ impl Supervisor {
             model: task.attempt.model.as_deref(),
             effort: task.attempt.effort.as_deref(),
             permissions: task.internal.permissions,
-            variable: &|name| self.environment.get(name),
+            environment: &self.turn_environment,
             camp: &camp.path,
             git_dirs: &[
                 project.repo.common_dir().to_owned(),
@@ -118,6 +99,9 @@ impl Supervisor {
             hook: in_pane.then_some(&hook),
         })?;
 
+        for (path, contents) in &launch.files {
+            atomic::write(path, contents.as_bytes())?;
+        }
         let mut environment = self.soldier_environment(task, project, camp)?;
         for (name, value) in launch.env {
             environment.set(name, value);
@@ -126,21 +110,19 @@ impl Supervisor {
             environment.set(variable::ANSWER, text);
         }
         // By the user's own `PATH`, since the harness may be installed in their checkout.
-        let program = which::which_in(harness.program(), self.environment.get("PATH"), &camp.path);
+        let program = self.turn_environment.which(harness.program(), &camp.path);
+        let program = program.map_or_else(|| OsString::from(harness.program()), Into::into);
         let invocation = Invocation {
-            program: program.map_or_else(|_| harness.program().into(), Into::into),
-            args: launch.args,
-            folder: camp.path.clone(),
-            environment,
             input: matches!(launch.input, Input::Message).then(|| self.run.message()),
             draws: in_pane && launch.reader.is_some(),
+            ..Invocation::new(program, launch.args, &camp.path, &environment)
         };
-        let opening = if let Input::Stream(line) = launch.input { Some(line) } else { None };
+        let first_line = if let Input::Stream(line) = launch.input { Some(line) } else { None };
         let title = if launch.reader.is_some() { harness.program() } else { "its script" };
         let mut soldier = Soldier::new(title, order, launch.reader);
 
         soldier.journal = launch.journal.map(|find| self.socket.follow_journal(find));
-        Ok((invocation, opening, soldier))
+        Ok((invocation, first_line, soldier))
     }
 
     fn awaited_reports(&self, task: &Task) -> Result<Vec<PathBuf>> {
@@ -159,22 +141,13 @@ impl Supervisor {
     pub(super) fn end_harness(
         &mut self,
         soldier: &mut Soldier,
-        context: &mut TurnContext,
+        place: &mut Workplace,
         timeout: Duration,
     ) {
-        soldier.close_input();
-        for (signal, timeout) in
-            [(None, timeout), (Some(Signal::SIGTERM), GRACE), (Some(Signal::SIGKILL), GRACE)]
-        {
-            if let Some((pid, signal)) = soldier.pid.zip(signal) {
-                processes::signal(pid, signal);
-            }
-            let deadline = Instant::now() + timeout;
-            while soldier.pid.is_some() {
-                let Some(left) = deadline.checked_duration_since(Instant::now()) else { break };
-                if let Some(signal) = self.listen(left) {
-                    self.take_in(signal, soldier, context);
-                }
+        let mut shutdown = soldier.process.shut_down(timeout);
+        while let Some(left) = shutdown.next_wait(&soldier.process) {
+            if let Some(incoming) = self.listen(left) {
+                self.take_in(incoming, soldier, place);
             }
         }
     }

@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 
+use crate::os::environment::Environment;
 use crate::os::{daemon, variable};
 use crate::store::{Document, Lock, TaskId};
 use crate::task::Records;
 use crate::task::storage::pointer::TaskPointer;
-use crate::task::turn::environment::remove_session_variables;
+use crate::task::turn::environment;
 
 /// A supervisor's lock, taken before its task is recorded as needing one. If the taker dies before
 /// the supervisor has started, that is found like any other death.
@@ -26,10 +27,10 @@ impl<'a> SupervisorLock<'a> {
         Ok(Some(Self { records, id, lock }))
     }
 
-    pub fn start(self) -> Result<()> {
+    pub fn start(self, caller: &Environment) -> Result<()> {
         let Self { records, id, lock } = self;
         let mut command = daemon::detached(&records.store.run(id).log())?;
-        remove_session_variables(&mut command).args([
+        environment::without_session(caller).give_to(&mut command).args([
             "supervise",
             "--",
             &records.key.to_string(),

@@ -8,10 +8,9 @@ mod between_turns;
 mod control_socket;
 mod launch;
 mod lock;
-mod pane_host;
 mod soldier;
 mod turn;
-mod turn_context;
+mod workplace;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -20,29 +19,34 @@ use anyhow::{Error, Result};
 
 pub use control_socket::forward;
 pub(super) use control_socket::notify;
-pub(super) use lock::SupervisorLock;
-pub use pane_host::host;
+pub use lock::SupervisorLock;
 
 use self::between_turns::Next;
 use self::control_socket::{ControlSocket, Incoming};
-use super::lifecycle::{admission, stop};
+use super::lifecycle::admission;
 use super::record::orders::Order;
-use super::storage::log::Log;
-use super::turn::environment::Environment;
+use super::turn::environment;
 use super::{Failure, Records, State, Status, Task, Transition};
-use crate::store::{Lock, RunDir, TaskId, atomic};
+use crate::context::Context;
+use crate::exec::Mark;
+use crate::os::environment::Environment;
+use crate::os::orphans;
+use crate::store::Log;
+use crate::store::{Lock, ProjectKey, RunDir, TaskId, atomic};
 
 /// How often an idle supervisor reads its record, in case a command died before it could notify.
 const POLL_INTERVAL: Duration = Duration::from_secs(5);
 
-struct Supervisor {
+struct Supervisor<'a> {
     records: Records,
     id: TaskId,
     run: RunDir,
     log: Log,
     socket: ControlSocket,
+    /// Its own. The progress goes to the task's log.
+    context: Context<'a>,
     /// That of the command which gave the order for the latest turn.
-    environment: Environment,
+    turn_environment: Environment,
     /// Those of the commands whose orders are still queued.
     later_environments: Vec<(Order, Environment)>,
     /// Given up in the same step as the task's last status is decided.
@@ -50,41 +54,43 @@ struct Supervisor {
 }
 
 /// Supervises the task until it needs that no longer. The lock comes as stdin.
-pub fn supervise(records: Records, id: TaskId) -> Result<()> {
+pub fn supervise(caller: &Context, project: &ProjectKey, id: TaskId) -> Result<()> {
     let lock = Lock::inherit()?;
-    let run = records.store.run(id);
-    let (log, socket) = (Log::of(run.clone()), ControlSocket::new());
-    let environment = Environment::current();
-    let mut supervisor = Supervisor {
-        records,
-        id,
-        run,
-        log,
-        socket,
-        environment,
-        later_environments: Vec::new(),
-        lock: Some(lock),
-    };
-    supervisor.serve().or_else(|error| supervisor.fail(&error))
+    let records = Records::new(&caller.home, project);
+    let log = records.log(id);
+    orphans::reaping(|| {
+        let mut supervisor = Supervisor {
+            id,
+            run: records.store.run(id),
+            records,
+            log: log.clone(),
+            socket: ControlSocket::new(),
+            context: caller.reporting_to(&log),
+            turn_environment: environment::for_turn(&caller.environment),
+            later_environments: Vec::new(),
+            lock: Some(lock),
+        };
+        supervisor.serve().or_else(|error| supervisor.fail(&error))
+    })
 }
 
-impl Supervisor {
+impl Supervisor<'_> {
     fn serve(&mut self) -> Result<()> {
-        self.socket.listen_at(&self.run.socket())?;
+        let pane_hosts = self.socket.listen_at(&self.run.socket())?;
         if !self.await_admission()? {
             return Ok(());
         }
-        let mut context = self.prepare_camp()?;
+        let mut place = self.prepare_camp(pane_hosts)?;
         loop {
-            let mut soldier = self.launch(&mut context)?;
-            while let Some(ending) = self.follow_turn(&mut soldier, &mut context)? {
-                match self.after_turn(&ending, &mut soldier, &mut context)? {
+            let mut soldier = self.launch(&mut place)?;
+            while let Some(ending) = self.follow_turn(&mut soldier, &mut place)? {
+                match self.after_turn(&ending, &mut soldier, &mut place)? {
                     Next::General => {}
                     Next::Order => break,
                     Next::Settle | Next::Leave => return Ok(()),
                 }
             }
-            self.end_harness(&mut soldier, &mut context, Duration::ZERO);
+            self.end_harness(&mut soldier, &mut place, Duration::ZERO);
         }
     }
 
@@ -95,7 +101,7 @@ impl Supervisor {
         if self.lock.is_none() {
             return Ok(());
         }
-        let _ = stop::end_processes(self.id);
+        let _ = Mark::task(self.id).end_processes();
         let fail = |task: &mut Task| {
             if task.needs_supervisor() {
                 task.apply(Transition::Fail(failure.clone()))?;

@@ -1,29 +1,27 @@
 //! One run of a harness, wherever it runs, and what has been heard from it.
 
 use std::collections::VecDeque;
-use std::io::Write;
+use std::mem;
 use std::os::unix::net::UnixStream;
-use std::process::ChildStdin;
-use std::sync::mpsc::{self, Sender};
-use std::{mem, thread};
+use std::sync::mpsc::Sender;
 
 use serde_json::Value;
 
 use crate::excerpt::Tail;
+use crate::exec::{End, Process};
 use crate::harness::{self, Answer, Event, EventReader, Request};
-use crate::os::child::End;
+use crate::os::environment::Environment;
 use crate::os::socket;
+use crate::store::Log;
 use crate::store::input::Limit;
 use crate::task::Task;
 use crate::task::record::orders::Order;
-use crate::task::storage::log::Log;
 use crate::task::turn::verdict::Ending;
 
 pub struct Soldier {
     /// What to call it in a reason.
     pub title: &'static str,
-    /// Its process, while that lives.
-    pub pid: Option<u32>,
+    pub process: Process,
     pub end: Option<End>,
     /// The order that it was started with, until it shows that it has heard.
     pub unheard: Option<Order>,
@@ -38,7 +36,6 @@ pub struct Soldier {
     /// Its journal is followed until this is dropped.
     pub journal: Option<Sender<()>>,
     reader: Option<Box<dyn EventReader>>,
-    input: Option<Sender<String>>,
     partial_line: Vec<u8>,
     stdout: Tail,
     stderr: Tail,
@@ -48,7 +45,7 @@ impl Soldier {
     pub fn new(title: &'static str, order: Order, reader: Option<Box<dyn EventReader>>) -> Self {
         Self {
             title,
-            pid: None,
+            process: Process::default(),
             end: None,
             unheard: Some(order),
             conversation: None,
@@ -58,7 +55,6 @@ impl Soldier {
             requests: VecDeque::new(),
             journal: None,
             reader,
-            input: None,
             partial_line: Vec::new(),
             stdout: Tail::default(),
             stderr: Tail::default(),
@@ -71,21 +67,7 @@ impl Soldier {
 
     /// Whether the supervisor must stay: for the task, or for a pane in which the general may type.
     pub fn needs_supervisor(&self, task: &Task) -> bool {
-        task.status().is_active() || self.pid.is_some()
-    }
-
-    /// Writes `opening` and later answers to `stdin`, from a thread, since the harness may be slow
-    /// to read while its output still needs reading.
-    pub fn open_input(&mut self, mut stdin: ChildStdin, opening: String) {
-        let (input, lines) = mpsc::channel();
-        thread::spawn(move || {
-            [opening].into_iter().chain(lines).try_for_each(|line| writeln!(stdin, "{line}"))
-        });
-        self.input = Some(input);
-    }
-
-    pub fn close_input(&mut self) {
-        self.input = None;
+        task.status().is_active() || self.process.pid.is_some()
     }
 
     /// Gives the answer to its oldest request.
@@ -95,11 +77,10 @@ impl Soldier {
             return;
         };
         let reply = reader.answer(&request, answer);
-        // If this fails the soldier has gone, and the news of that is on its way.
-        match (hook, &self.input) {
-            (Some(hook), _) => drop(socket::send(&hook, &reply)),
-            (None, Some(input)) => drop(input.send(reply.to_string())),
-            (None, None) => {}
+        match hook {
+            // If this fails the soldier has gone, and the news of that is on its way.
+            Some(hook) => drop(socket::send(&hook, &reply)),
+            None => self.process.send(reply.to_string()),
         }
     }
 
@@ -138,9 +119,13 @@ impl Soldier {
     }
 
     /// Whether it ended because its harness could not go on with the task's conversation.
-    pub fn has_lost_conversation(&self, task: &Task) -> bool {
+    pub fn has_lost_conversation(&self, task: &Task, environment: &Environment) -> bool {
         let is_lost = |conversation: &str| {
-            harness::get(task.attempt.harness).has_lost(conversation, &self.stderr.text())
+            harness::get(task.attempt.harness).has_lost(
+                conversation,
+                &self.stderr.text(),
+                environment,
+            )
         };
         self.unheard.is_some() && task.attempt.conversation.as_deref().is_some_and(is_lost)
     }

@@ -7,11 +7,11 @@ use anyhow::Result;
 
 use super::control_socket::Incoming;
 use super::soldier::Soldier;
-use super::turn_context::TurnContext;
+use super::workplace::Workplace;
 use super::{POLL_INTERVAL, Supervisor, note_working};
 use crate::excerpt;
+use crate::exec::ChildEvent;
 use crate::harness::{Event, Request};
-use crate::os::child::ChildEvent;
 use crate::task::lifecycle::steer;
 use crate::task::turn::question::Question;
 use crate::task::turn::verdict::Ending;
@@ -22,14 +22,14 @@ const TIME_TO_LEAVE: Duration = Duration::from_secs(10);
 
 const TIME_TO_BEGIN: Duration = Duration::from_mins(1);
 
-impl Supervisor {
+impl Supervisor<'_> {
     /// Follows the turn to its ending. There is none if the task has to be briefed anew.
     pub(super) fn follow_turn(
         &mut self,
         soldier: &mut Soldier,
-        context: &mut TurnContext,
+        place: &mut Workplace,
     ) -> Result<Option<Ending>> {
-        let (in_pane, start) = (context.host.is_some(), Instant::now());
+        let (in_pane, start) = (place.runner.has_terminal(), Instant::now());
         let (mut awaits_jobs, mut awaits_first_word) = (false, in_pane);
         soldier.message.clear();
         if soldier.is_script() {
@@ -47,18 +47,18 @@ impl Supervisor {
                 soldier.requests.clear();
                 if !in_pane {
                     let timeout = if awaits_jobs { Duration::ZERO } else { TIME_TO_LEAVE };
-                    self.end_harness(soldier, context, timeout);
+                    self.end_harness(soldier, place, timeout);
                 }
                 return Ok(Some(ending));
             }
             if let Some(end) = soldier.end {
-                if soldier.has_lost_conversation(&self.task()?) {
+                if soldier.has_lost_conversation(&self.task()?, &self.turn_environment) {
                     self.log.note("the harness has lost the conversation, so it begins anew");
                     return self.change(Task::forget_conversation).map(|_| None);
                 }
                 return Ok(Some(soldier.ending_by(end)));
             }
-            if in_pane && context.host.is_none() {
+            if in_pane && place.runner.open_pane().is_none() {
                 return Ok(Some(Ending::Vanished("its pane was closed".into())));
             }
             if awaits_first_word && soldier.unheard.is_some() && start.elapsed() > TIME_TO_BEGIN {
@@ -67,27 +67,25 @@ impl Supervisor {
             }
             match self.listen(POLL_INTERVAL) {
                 None | Some(Incoming::Notify(_)) => self.pass_answer(soldier)?,
-                Some(incoming) => self.take_in(incoming, soldier, context),
+                Some(incoming) => self.take_in(incoming, soldier, place),
             }
         }
     }
 
-    pub(super) fn take_in(
-        &self,
-        incoming: Incoming,
-        soldier: &mut Soldier,
-        context: &mut TurnContext,
-    ) {
+    pub(super) fn take_in(&self, incoming: Incoming, soldier: &mut Soldier, place: &mut Workplace) {
         match incoming {
             Incoming::Hook(event, hook) => soldier.read(&event, Some(hook)),
             Incoming::Child(ChildEvent::Stdout(bytes)) => soldier.read_stdout(&bytes, &self.log),
             Incoming::Child(ChildEvent::Stderr(bytes)) => soldier.read_stderr(&bytes, &self.log),
             Incoming::Child(ChildEvent::Ended(end)) => {
-                (soldier.pid, soldier.end) = (None, Some(end))
+                (soldier.process.pid, soldier.end) = (None, Some(end))
             }
-            Incoming::Started(pid) => soldier.pid = Some(pid),
-            Incoming::PaneClosed => (soldier.pid, context.host) = (None, None),
-            Incoming::Notify(_) | Incoming::PaneOpened(_) => {}
+            Incoming::Started(pid) => soldier.process.pid = Some(pid),
+            Incoming::PaneClosed => {
+                soldier.process.pid = None;
+                place.runner.note_pane_closed();
+            }
+            Incoming::Notify(_) => {}
         }
     }
 

@@ -56,3 +56,82 @@ impl CommitRange {
         self.start == self.tip
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::task::State;
+    use crate::task::test_project::{TestProject, done};
+
+    /// The subjects of the task's own commits, oldest first.
+    fn own(test: &TestProject, task: &Task) -> Vec<String> {
+        let repo = &test.project.repo;
+        let range =
+            CommitRange::of(repo, task, repo.tip(&task.camp_branch).unwrap().unwrap()).unwrap();
+        repo.change(&range.commits(repo).unwrap(), range.start, range.tip).unwrap().subjects
+    }
+
+    #[test]
+    fn the_bases_commits_are_left_out_however_they_came_onto_the_branch() {
+        let test = TestProject::new();
+        let task = test.mission("task", State::WORKING);
+        test.commit(&task.camp_branch, "a");
+        test.commit(&"main", "theirs");
+        test.commit(&task.camp_branch, "b");
+        assert_eq!(own(&test, &task), ["a", "b"]);
+
+        test.git("rebase --quiet main");
+        assert_eq!(own(&test, &task), ["a", "b"]);
+
+        test.commit(&"main", "more");
+        test.commit(&task.camp_branch, "c");
+        test.git("merge --quiet --message=merge main");
+        assert_eq!(own(&test, &task), ["a", "b", "c", "merge"]);
+    }
+
+    #[test]
+    fn a_commit_that_the_base_has_dropped_does_not_become_the_missions() {
+        let test = TestProject::new();
+        test.commit(&"main", "before");
+        let task = test.mission("task", State::WORKING);
+        test.commit(&"main", "taken");
+        test.commit(&task.camp_branch, "a");
+        test.git("rebase --quiet main");
+        test.git("branch --force main main~2");
+
+        assert_eq!(own(&test, &task), ["a"]);
+    }
+
+    #[test]
+    fn after_a_landing_they_are_those_that_landed_until_there_are_new_ones() {
+        let test = TestProject::new();
+        let mut task = test.mission("task", done());
+        task.internal.landing.landed = Some(test.commit(&task.camp_branch, "a"));
+        test.git(&format!("branch --force main {}", task.camp_branch));
+        assert_eq!(own(&test, &task), ["a"]);
+
+        test.commit(&task.camp_branch, "b");
+        assert_eq!(own(&test, &task), ["b"]);
+    }
+
+    #[test]
+    fn a_branch_that_has_only_followed_its_base_has_none() {
+        let test = TestProject::new();
+        let task = test.mission("task", State::WORKING);
+        test.commit(&"main", "theirs");
+        test.git(&format!("branch --force {} main", task.camp_branch));
+
+        assert_eq!(own(&test, &task), [""; 0]);
+    }
+
+    #[test]
+    fn a_history_of_its_own_is_an_error() {
+        let test = TestProject::new();
+        let task = test.mission("task", done());
+        test.git("switch --quiet --orphan other");
+        test.git("commit --quiet --allow-empty --message=other");
+
+        let error = CommitRange::of(&test.project.repo, &task, test.head()).unwrap_err();
+        assert_eq!(error.to_string(), "task shares no history with main");
+    }
+}

@@ -2,18 +2,19 @@
 
 use jiff::Timestamp;
 
-use super::{Args, StatusReport};
+use super::Args;
 use crate::cli::look::pending;
 use crate::cli::tasks;
 use crate::excerpt;
+use crate::ops::status::{ListedTask, Report};
 use crate::os::shell;
-use crate::task::{Records, Status, Task, Usage};
+use crate::task::{Task, Usage};
 use crate::ui::{Table, Text, Tone};
 
 impl Args {
-    pub(super) fn view(&self, report: &StatusReport) -> Text {
+    pub(super) fn view(&self, report: &Report) -> Text {
         let mut text = match &report.tasks[..] {
-            [(_, task)] if self.task.is_some() => details(task),
+            [ListedTask { task, .. }] if self.task.is_some() => details(task),
             [] if !report.damaged.is_empty() => "No task can be read.".into(),
             [] => r#"No tasks. Send a soldier with `vx dispatch "what to do"`."#.into(),
             tasks => self.table(tasks),
@@ -25,14 +26,14 @@ impl Args {
     }
 
     /// Where the terminal is too narrow, the next commands go below the table, so that none is cut.
-    fn table(&self, tasks: &[(Records, Task)]) -> Text {
+    fn table(&self, tasks: &[ListedTask]) -> Text {
         let mut wide = Table::new(["ID", "NAME", "KIND", "STATUS", "AGE", "WHY", "NEXT"]);
         let mut narrow = Table::new(["NAME", "STATUS", "AGE", "WHY"]).flexible(&[3, 0]);
         let mut commands = Vec::new();
-        for (records, task) in tasks {
+        for listed @ ListedTask { task, project, .. } in tasks {
             let (mut name, mut next) = (tasks::name(task), task.next_command());
             if self.all_projects || task.origin.is_some() {
-                name = Tone::Faint.paint(format!("{}/", records.key.repo())) + name;
+                name = Tone::Faint.paint(format!("{}/", project.repo())) + name;
             }
             if self.all_projects {
                 let there = format!("vx -C {} ", shell::quote(&task.checkout));
@@ -40,7 +41,7 @@ impl Args {
             }
             let next = next.map(|command| Tone::Note.paint(command));
             let (status, age) = (tasks::status(task.status()), Text::from(age(task.created_at)));
-            let why = Text::from(excerpt::start(&why(records, task), 80));
+            let why = Text::from(excerpt::start(&why(listed), 80));
             narrow.row([name.clone(), status.clone(), age.clone(), why.clone()]);
             commands.extend(next.clone());
             let (id, kind) = (Tone::Faint.paint(task.id.short()), task.kind.to_string().into());
@@ -55,12 +56,8 @@ impl Args {
     }
 }
 
-fn why(records: &Records, task: &Task) -> String {
-    let activity = || {
-        let last =
-            records.log(task.id).last_activity().filter(|_| task.status() == Status::Running)?;
-        Some(format!("last active {} ago", age(last)))
-    };
+fn why(ListedTask { task, last_activity, .. }: &ListedTask) -> String {
+    let activity = || last_activity.map(|last| format!("last active {} ago", age(last)));
     task.state().reason().or_else(activity).unwrap_or_default()
 }
 

@@ -7,12 +7,10 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::cli::help::examples;
-use crate::cli::{Exit, arguments};
-use crate::forum::poll::{self, Scope, Status};
-use crate::forum::unread::{self, Batch};
-use crate::forum::{Review, Uid};
-use crate::project::{Project, current_folder};
-use crate::store::Home;
+use crate::cli::{Exit, arguments, call};
+use crate::forum::poll::Status;
+use crate::forum::unread::Batch;
+use crate::forum::{Uid, ops};
 use crate::ui::{Text, Tone, Ui};
 
 /// Print the project's unread feedback, which is shown until it is confirmed
@@ -30,8 +28,7 @@ pub struct Inbox {
 
 impl Inbox {
     pub(super) fn run(self, ui: &Ui) -> Result<()> {
-        let batch = unread::collect(&Project::current()?, &self.ack)?;
-        ui.warn_of_each(&batch.damaged);
+        let batch = call(ui, |context| ops::inbox(context, &self.ack))?;
         if self.json {
             return ui.json(&batch);
         }
@@ -72,16 +69,9 @@ pub struct Poll {
 }
 
 impl Poll {
-    pub(super) fn run(self, ui: &Ui, home: &Home) -> Result<Exit> {
-        let scope = match &self.file {
-            Some(file) => Scope::One(Review::of(home, file)?),
-            None => Scope::All(
-                Project::try_discover(home, &current_folder()?)?.map(|project| project.key),
-            ),
-        };
-        let outcome = poll::poll(home, &scope, self.timeout)?;
+    pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
+        let outcome = call(ui, |context| ops::poll(context, self.file.as_deref(), self.timeout))?;
         let (status, batch) = (outcome.status, &outcome.batch);
-        ui.warn_of_each(&batch.damaged);
         if self.json {
             ui.json(
                 &json!({ "status": status, "items": batch.items, "remaining": batch.remaining }),

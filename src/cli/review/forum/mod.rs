@@ -7,13 +7,12 @@ use clap::Subcommand;
 use serde_json::json;
 
 use super::opening::Opening;
-use crate::cli::Exit;
 use crate::cli::arguments::{self, Format};
 use crate::cli::help::examples;
-use crate::forum::{OpenRequest, Review, Subject, pack, server};
-use crate::project::{Project, current_folder};
-use crate::store::Home;
-use crate::task::refuse_soldier;
+use crate::cli::{Exit, call};
+use crate::context::Context;
+use crate::forum::ops::{self, PageRequest};
+use crate::forum::{pack, server};
 use crate::ui::Ui;
 
 /// Review a page in the browser, and get the general's feedback
@@ -89,60 +88,53 @@ enum Action {
 
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        let home = Home::locate()?;
-        refuse_soldier(&home, "forum")?;
         if let Some(action) = self.action {
-            return action.run(ui, home);
+            return action.run(ui);
         }
         let file = self.file.expect("clap asks for it where there is no subcommand");
-        let beside = file.canonicalize().ok().and_then(|file| Some(file.parent()?.to_owned()));
-        let project = match (Project::try_discover(&home, &current_folder()?)?, beside) {
-            (None, Some(folder)) => Project::try_discover(&home, &folder)?,
-            (here, _) => here,
-        };
-        let Self { reopen, port, .. } = self;
-        let request = OpenRequest {
-            file: &file,
-            subject: Subject::Page,
-            project: project.as_ref(),
-            reopen,
-            port,
-        };
-        self.opening.page(ui, &home, request)
+        let request = PageRequest { file, reopen: self.reopen, port: self.port };
+        let opened = call(ui, |context| ops::open_page(context, &request))?;
+        if opened.lacks_pack {
+            ui.hint("diagrams show as their source until `vx forum setup` has run");
+        }
+        self.opening.show(ui, &opened)
     }
 }
 
 impl Action {
-    fn run(self, ui: &Ui, home: Home) -> Result<Exit> {
+    fn run(self, ui: &Ui) -> Result<Exit> {
         match self {
             Self::Inbox(args) => args.run(ui)?,
-            Self::Poll(args) => return args.run(ui, &home),
+            Self::Poll(args) => return args.run(ui),
             Self::Reply { file, reply, reply_file, format } => {
-                let review = Review::of(&home, &file)?;
-                review.reply(arguments::message("the reply", reply, reply_file.as_deref())?)?;
+                let text = arguments::message("the reply", reply, reply_file.as_deref())?;
+                let session = call(ui, |context| ops::reply(context, &file, text))?;
                 if format.json {
-                    ui.json(&json!({ "session": review.id() }))?;
+                    ui.json(&json!({ "session": session }))?;
                 } else {
                     ui.print(format!("Replied in the review of {}.", file.display()))?;
                 }
             }
             Self::End { file, format } => {
-                let (review, file) = (Review::of(&home, &file)?, file.display());
-                match review.end()? {
-                    was_open if format.json => {
-                        ui.json(&json!({ "session": review.id(), "already": !was_open }))?
+                let ((session, was_open), file) =
+                    (call(ui, |context| ops::end(context, &file))?, file.display());
+                match was_open {
+                    _ if format.json => {
+                        ui.json(&json!({ "session": session, "already": !was_open }))?
                     }
                     true => ui.print(format!("The review of {file} has ended."))?,
                     false => ui.print(format!("The review of {file} had ended already."))?,
                 }
             }
-            Self::Stop(Format { json }) => match server::stop(&home)? {
+            Self::Stop(Format { json }) => match call(ui, ops::stop_server)? {
                 pid if json => ui.json(&json!({ "stopped": pid.is_some(), "pid": pid }))?,
                 Some(pid) => ui.print(format!("Stopped the forum, process {pid}."))?,
                 None => ui.print("The forum is not running.")?,
             },
             Self::Setup(Format { json }) => {
-                let (built, path) = (pack::install(&home, &ui.spinner())?, pack::folder(&home));
+                let (built, path) = call(ui, |context| {
+                    Ok((ops::install_pack(context)?, pack::folder(&context.home)))
+                })?;
                 if json {
                     ui.json(&json!({ "built": built, "path": path }))?;
                 } else {
@@ -154,7 +146,7 @@ impl Action {
                     ui.print(format!("{what} in {}.", path.display()))?;
                 }
             }
-            Self::Serve => server::run(home, &ui.progress_log())?,
+            Self::Serve => server::run(&Context::of_process(&ui.progress_log())?)?,
         }
         Ok(Exit::Done)
     }

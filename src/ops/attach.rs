@@ -1,41 +1,34 @@
 //! Going to where a soldier works.
 
-use std::env;
-use std::process::Command;
+use anyhow::{Context as _, Result, bail, ensure};
 
-use anyhow::{Context, Result, bail, ensure};
-
-use super::lifecycle::stop;
-use super::turn::environment::remove_session_variables;
-use super::{Target, Task};
+use super::guards::Tasks;
 use crate::camp::Pool;
+use crate::context::Context;
+use crate::exec::{Invocation, Mark};
 use crate::harness;
-use crate::os::{processes, variable};
 use crate::refusal::refusal;
+use crate::task::lifecycle::stop;
+use crate::task::turn::environment;
+use crate::task::{Target, Task};
 
 pub enum Attachment {
     /// Its pane has been brought before the general.
     Pane,
-    /// The command that opens its conversation in the harness.
-    Conversation(Box<Command>),
+    /// What opens its conversation in the harness, which needs a terminal.
+    Conversation(Box<Task>, Invocation),
 }
 
-/// Ends the conversation that [`attach`] opened, if it is still open.
-pub(super) fn detach(task: &Task) -> Result<()> {
-    if task.attempt.conversation.is_none() {
-        return Ok(());
-    }
-    processes::end_marked(variable::ATTACHED, &task.id.to_string())
-}
-
-pub fn attach(target @ Target { project, task }: &Target) -> Result<Attachment> {
+pub fn attach(context: &Context, task: &str) -> Result<Attachment> {
+    let tasks = Tasks::to_change(context, "attach")?;
+    let target @ Target { project, task } = &tasks.find(task)?;
     let records = &target.records();
     let (name, status) = (&task.name, task.status());
     let watch = format!("watch it with `{} --follow`", task.command("log"));
     if let Some(pane) =
         task.internal.pane.as_ref().filter(|_| stop::is_supervised(records, task.id))
     {
-        pane.focus().with_context(|| format!("cannot attach to {name}"))?;
+        pane.focus(&context.environment).with_context(|| format!("cannot attach to {name}"))?;
         return Ok(Attachment::Pane);
     }
     ensure!(!task.needs_supervisor(), refusal!("{name} is {status}, and has no pane").hint(watch));
@@ -49,13 +42,17 @@ pub fn attach(target @ Target { project, task }: &Target) -> Result<Attachment> 
                 .hint(format!("`{}` shows what it did", task.command("log")))
         );
     };
-    let mut command = Command::new(harness::locate(task.attempt.harness)?);
-    remove_session_variables(&mut command).args(args).current_dir(camp);
+    let program = harness::locate(task.attempt.harness, context)?;
+    let mut environment = environment::without_session(&context.environment);
     if let Some(slot) = task.camp_slot {
-        Pool::of(project).redirect(slot)?.variables(env::vars_os()).apply(&mut command);
+        environment = Pool::of(project).redirect(slot, &environment)?.environment();
     }
     // With these marks it is ended before a next turn, so that the camp never has two agents.
-    command.env(variable::ATTACHED, task.id.to_string());
-    command.env(variable::TASK, task.id.to_string()).env("PWD", camp);
-    Ok(Attachment::Conversation(Box::new(command)))
+    for mark in [Mark::attached(task.id), Mark::task(task.id)] {
+        mark.put_on(&mut environment);
+    }
+    Ok(Attachment::Conversation(
+        task.clone().into(),
+        Invocation::new(program, args, camp, &environment),
+    ))
 }

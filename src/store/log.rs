@@ -3,7 +3,7 @@
 //! It is two files. When the newer is full it replaces the older, so the two hold at most 64 MiB.
 
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::MetadataExt;
 
 use anyhow::{Context, Result};
@@ -64,13 +64,6 @@ impl Log {
     /// When the soldier was last heard from.
     pub fn last_activity(&self) -> Option<Timestamp> {
         fs::metadata(self.0.log()).ok()?.modified().ok()?.try_into().ok()
-    }
-
-    /// Reads what is added from now on.
-    pub fn reader_from_end(&self) -> Result<Reader> {
-        let mut file = File::open(self.0.log()).context("cannot read the log")?;
-        file.seek(SeekFrom::End(0))?;
-        Ok(Reader { run: self.0.clone(), file: Some(file) })
     }
 
     pub fn reader(&self) -> Result<Reader> {

@@ -1,34 +1,56 @@
-//! `vx restore`: the undo of `strike` and `redispatch`.
+//! The undo of `strike` and `redispatch`.
 
 use std::cmp::Reverse;
 
-use anyhow::{Context, Result};
+use anyhow::{Context as _, Result};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
-use super::{Records, ShelvedAttempt, Status, Target, Task, strike};
+use super::guards::Tasks;
 use crate::camp::Pool;
-use crate::progress::Progress;
-use crate::project::Project;
+use crate::context::Context;
 use crate::refusal::refusal;
-use crate::store::Listing;
+use crate::store::{Listing, TaskId};
+use crate::task::{ShelvedAttempt, Status, Task, TaskName, strike};
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Request {
+    pub task: String,
+    /// The number of the snapshot to bring back. With none, the one that was put away last.
+    pub snapshot: Option<u32>,
+}
+
+#[derive(Serialize)]
 pub struct Restored {
+    #[serde(flatten)]
     pub task: Task,
     /// The ref of the snapshot that holds the attempt which had to make way.
+    #[serde(skip)]
     pub displaced: Option<String>,
 }
 
-/// Brings back the attempt with the snapshot `number`, or else the one that was put away last.
-pub fn restore(target: &Target, number: Option<u32>, progress: &dyn Progress) -> Result<Restored> {
+#[derive(Serialize)]
+pub struct Restorable {
+    pub id: TaskId,
+    pub name: TaskName,
+    pub snapshot: Option<u32>,
+    /// What the task was.
+    pub status: Status,
+    pub taken_at: Timestamp,
+}
+
+pub fn restore(context: &Context, request: &Request) -> Result<Restored> {
+    let (tasks, progress) = (Tasks::to_change(context, "restore")?, context.progress);
+    let (target, _lock) = tasks.lock(&request.task)?;
     let (project, records, id) = (&target.project, target.records(), target.task.id);
-    let pool = Pool::of(project);
-    let _lock = records.lock(&target.task, progress)?;
-    let mut task = records.get(id)?;
+    let (pool, mut task) = (Pool::of(project), target.task.clone());
     let is_struck = task.status() == Status::Struck;
     if is_struck {
         strike::finish(project, &task, progress)?;
         task = records.get(id)?;
     }
-    let attempt = choose(&task, number)?;
+    let attempt = choose(&task, request.snapshot)?;
     let snapshot = attempt.snapshot.map(|number| pool.find_snapshot(id, number)).transpose()?;
     let displaced = if is_struck { None } else { strike::shelve(project, id, progress)?.snapshot };
 
@@ -36,7 +58,7 @@ pub fn restore(target: &Target, number: Option<u32>, progress: &dyn Progress) ->
     if let Some(snapshot) = &snapshot {
         let start =
             snapshot.head().or(task.attempt.base_commit).context("the snapshot has no commit")?;
-        camp = Some(pool.restore(&task.lease(start), snapshot, progress)?);
+        camp = Some(pool.restore(&task.lease(start), snapshot, context)?);
         if let Some(stash) = snapshot.autostash() {
             progress.warn(&format!(
                 "a half-done rebase or merge had stashed uncommitted work; \
@@ -66,13 +88,20 @@ fn choose(task: &Task, number: Option<u32>) -> Result<ShelvedAttempt> {
     })
 }
 
-/// Every attempt that can be brought back, with its task, newest first.
-pub fn restorable(project: &Project) -> Result<Listing<(Task, ShelvedAttempt)>> {
-    let Listing { found: tasks, damaged } = Records::of(project).all()?;
+/// Every attempt that can be brought back, newest first.
+pub fn list(context: &Context) -> Result<Vec<Restorable>> {
+    let Listing { found: tasks, damaged } = Tasks::to_read(context)?.records().all()?;
+    context.warn_of_each(&damaged);
     let mut found = Vec::new();
     for task in &tasks {
-        found.extend(task.shelved.iter().map(|attempt| (task.clone(), attempt.clone())));
+        found.extend(task.shelved.iter().map(|shelved| Restorable {
+            id: task.id,
+            name: task.name.clone(),
+            snapshot: shelved.snapshot,
+            status: shelved.attempt.state().status(),
+            taken_at: shelved.shelved_at,
+        }));
     }
-    found.sort_by_key(|(_, attempt)| Reverse(attempt.shelved_at));
-    Ok(Listing { found, damaged })
+    found.sort_by_key(|attempt| Reverse(attempt.taken_at));
+    Ok(found)
 }

@@ -1,21 +1,24 @@
-//! `vx camp gc`: removing spare camps, and forgetting tasks that were struck long ago.
+//! Removing spare camps, and forgetting tasks that were struck long ago.
 
-use anyhow::{Error, Result};
+use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::work::merged;
-use super::{Records, Status, Task, TaskName, strike};
+use super::guards::project_to_change;
 use crate::camp::{Pool, Removed, Snapshot};
+use crate::context::Context;
 use crate::progress::Progress;
 use crate::project::Project;
 use crate::store::{Listing, TaskId, atomic};
+use crate::task::work::merged;
+use crate::task::{Records, Status, Task, TaskName, strike};
 
 /// How long a struck task can be restored, at the least.
 pub const KEPT_DAYS: i64 = 30;
 
-#[derive(Clone, Copy, Debug)]
-pub struct Options {
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Request {
     /// Keep no idle camp.
     pub all: bool,
     /// Forget old tasks even if their work is in no base, and what was put back in a camp as long ago.
@@ -23,15 +26,17 @@ pub struct Options {
     pub dry_run: bool,
 }
 
-#[derive(Debug, Default)]
+#[derive(Default, Serialize)]
 pub struct Collected {
+    pub dry_run: bool,
     pub removed: Vec<Removed>,
+    /// What the removed camps took up.
+    pub bytes: u64,
     pub forgotten: Vec<Named>,
     /// Old tasks that stay, since only their snapshots have their work.
     pub kept: Vec<Named>,
     /// The refs of what was put back in a camp long ago.
     pub dropped: Vec<String>,
-    pub damaged: Vec<Error>,
 }
 
 #[derive(Debug, Serialize)]
@@ -40,27 +45,31 @@ pub struct Named {
     pub name: TaskName,
 }
 
-pub fn collect(project: &Project, options: Options, progress: &dyn Progress) -> Result<Collected> {
+pub fn collect(context: &Context, request: &Request) -> Result<Collected> {
+    let (project, progress) = (&project_to_change(context, "camp gc")?, context.progress);
     let keep = project.settings()?.keep_camps;
-    let keep = if options.all { 0 } else { keep };
-    let removed = Pool::of(project).trim(keep, options.dry_run, progress)?;
+    let keep = if request.all { 0 } else { keep };
+    let removed = Pool::of(project).trim(keep, request.dry_run, progress)?;
 
     let Listing { found, damaged } = Records::of(project).all()?;
-    let mut collected = Collected { removed, damaged, ..Collected::default() };
+    context.warn_of_each(&damaged);
+    let bytes = removed.iter().map(|camp| camp.bytes).sum();
+    let mut collected =
+        Collected { dry_run: request.dry_run, removed, bytes, ..Collected::default() };
     let old: Vec<_> = found.into_iter().filter(is_old).collect();
     progress.step("Forgetting old tasks");
     for (done, task) in (0..).zip(&old) {
         progress.count(done, old.len() as u64);
         let named = Named { id: task.id, name: task.name.clone() };
-        match forget(project, task, options, progress) {
+        match forget(project, task, request, progress) {
             Ok(true) => collected.forgotten.push(named),
             Ok(false) => collected.kept.push(named),
-            Err(error) => collected.damaged.push(error),
+            Err(error) => progress.warn_of(&error),
         }
     }
-    if options.discarded {
+    if request.discarded {
         for (name, commit) in project.repo.put_back_before(long_ago())? {
-            if !options.dry_run {
+            if !request.dry_run {
                 project.repo.delete_ref(&name, commit)?;
             }
             collected.dropped.push(name);
@@ -81,14 +90,14 @@ fn is_old(task: &Task) -> bool {
 fn forget(
     project: &Project,
     task: &Task,
-    options: Options,
+    request: &Request,
     progress: &dyn Progress,
 ) -> Result<bool> {
     let (records, pool) = (Records::of(project), Pool::of(project));
     let _lock = records.lock(task, progress)?;
     // It may have been restored since it was listed. And what `finish` puts away is new.
     let is_still_old = || records.get(task.id).map(|task| is_old(&task));
-    if !options.dry_run && is_still_old()? {
+    if !request.dry_run && is_still_old()? {
         strike::finish(project, task, progress)?;
     }
     if !is_still_old()? {
@@ -96,11 +105,11 @@ fn forget(
     }
     let snapshots = pool.snapshots(task.id)?;
     for snapshot in &snapshots {
-        if !options.discarded && holds_work(project, task, snapshot)? {
+        if !request.discarded && holds_work(project, task, snapshot)? {
             return Ok(false);
         }
     }
-    if !options.dry_run {
+    if !request.dry_run {
         for snapshot in snapshots {
             project.repo.delete_ref(&snapshot.reference(), snapshot.commit)?;
         }

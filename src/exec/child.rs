@@ -4,13 +4,13 @@ use std::fmt;
 use std::fs::File;
 use std::io::{self, ErrorKind, PipeReader, Read};
 use std::os::fd::{AsFd, OwnedFd};
-use std::process::Child;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Child, ExitStatus};
 use std::thread;
 
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::Signal;
-use nix::sys::wait::{WaitStatus, wait};
 use serde::{Deserialize, Serialize};
 
 const PIECE: usize = 32 << 10;
@@ -47,52 +47,59 @@ impl fmt::Display for End {
     }
 }
 
-/// Reports on `child` from other threads, and returns at once.
-///
-/// Until the child ends, every child of this process is reaped, adopted ones too. So the caller
-/// must wait for no other in the meantime.
-pub fn follow(
-    mut child: Child,
-    report: impl Fn(ChildEvent) + Send + Sync + 'static,
-) -> io::Result<()> {
-    let (ended, alive) = io::pipe()?;
-    let streams = [
-        (child.stdout.take().map(OwnedFd::from), ChildEvent::Stdout as fn(_) -> _),
-        (child.stderr.take().map(OwnedFd::from), ChildEvent::Stderr),
-    ];
-    thread::Builder::new().spawn(move || {
-        let end = thread::scope(|scope| {
-            for (pipe, label) in streams {
-                let (Some(pipe), ended, report) = (pipe, &ended, &report) else { continue };
-                scope.spawn(move || pump(pipe.into(), ended, |piece| report(label(piece))));
-            }
-            let end = reap_until(child.id());
-            drop(alive);
-            end
-        });
-        report(ChildEvent::Ended(end));
-    })?;
-    Ok(())
+/// The pipes on which a child writes.
+pub(super) struct Pipes {
+    pub stdout: Option<OwnedFd>,
+    pub stderr: Option<OwnedFd>,
 }
 
-fn reap_until(child: u32) -> End {
-    let is_child = |pid: nix::unistd::Pid| pid.as_raw().cast_unsigned() == child;
-    loop {
-        match wait() {
-            Ok(WaitStatus::Exited(pid, code)) if is_child(pid) => return End::Exited(code),
-            Ok(WaitStatus::Signaled(pid, signal, _)) if is_child(pid) => {
-                return End::Killed(signal as i32);
-            }
-            // A signal that has no name took the child, and its status with it.
-            Err(Errno::ECHILD) => return End::Killed(0),
-            _ => {}
+impl Pipes {
+    pub fn of(child: &mut Child) -> Self {
+        Self {
+            stdout: child.stdout.take().map(Into::into),
+            stderr: child.stderr.take().map(Into::into),
         }
     }
 }
 
-/// Reads `pipe` until the child has `ended` and what it wrote is read. The pipe's own end may never
-/// come, since a background job of the child's can hold it open.
-fn pump(mut pipe: File, ended: &PipeReader, deliver: impl Fn(Vec<u8>)) {
+/// Reports on `child` from other threads, and returns at once. `still_open` is given each pipe that a
+/// background job of the child's holds open after its end.
+pub(super) fn follow(
+    mut child: Child,
+    Pipes { stdout, stderr }: Pipes,
+    report: impl Fn(ChildEvent) + Send + Sync + 'static,
+    still_open: impl Fn(File) + Send + Sync + 'static,
+) -> io::Result<()> {
+    let (ended, alive) = io::pipe()?;
+    let streams = [(stdout, ChildEvent::Stdout as fn(_) -> _), (stderr, ChildEvent::Stderr)];
+    thread::Builder::new().spawn(move || {
+        let status = thread::scope(|scope| {
+            for (pipe, label) in streams {
+                let (Some(pipe), ended, report, still_open) = (pipe, &ended, &report, &still_open)
+                else {
+                    continue;
+                };
+                scope.spawn(move || {
+                    pump(pipe.into(), ended, |piece| report(label(piece))).map(still_open)
+                });
+            }
+            let status = child.wait();
+            drop(alive);
+            status
+        });
+        report(ChildEvent::Ended(status.map_or(End::Killed(0), End::from)));
+    })?;
+    Ok(())
+}
+
+impl From<ExitStatus> for End {
+    fn from(status: ExitStatus) -> Self {
+        status.code().map_or_else(|| Self::Killed(status.signal().unwrap_or(0)), Self::Exited)
+    }
+}
+
+/// Reads `pipe` until the child has `ended` and what it wrote is read. Gives the pipe back if it is still open.
+fn pump(mut pipe: File, ended: &PipeReader, deliver: impl Fn(Vec<u8>)) -> Option<File> {
     let mut buffer = vec![0; PIECE];
     let mut after_end = 0;
     while after_end < BACKLOG {
@@ -102,15 +109,16 @@ fn pump(mut pipe: File, ended: &PipeReader, deliver: impl Fn(Vec<u8>)) {
         }
         let [has_ended, has_output] = fds.map(|fd| fd.any().unwrap_or(true));
         if !has_output {
-            return;
+            break;
         }
         match pipe.read(&mut buffer) {
             Err(error) if error.kind() == ErrorKind::Interrupted => {}
-            Ok(0) | Err(_) => return,
+            Ok(0) | Err(_) => return None,
             Ok(length) => {
                 after_end += if has_ended { length } else { 0 };
                 deliver(buffer[..length].to_vec());
             }
         }
     }
+    Some(pipe)
 }

@@ -1,0 +1,167 @@
+//! Running a command to its end: a set-up command, a check or a reviewer.
+
+use std::fs::File;
+use std::io;
+use std::process::{Command, Stdio};
+use std::sync::mpsc::{self, Receiver};
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+
+use super::child::{self, ChildEvent, End, Pipes};
+use super::{Invocation, Mark};
+use crate::excerpt::Tail;
+use crate::os::daemon;
+use crate::os::watch::Deadline;
+use crate::progress::{CANCELLATION_POLL, Cancelled, Progress};
+use crate::store::Log;
+
+pub struct Job {
+    invocation: Invocation,
+    log: Option<Log>,
+    timeout: Option<Duration>,
+    keeps_stderr_apart: bool,
+}
+
+pub struct Finished {
+    /// None, if its time ran out.
+    pub end: Option<End>,
+    /// The end of what it printed.
+    pub output: Tail,
+    /// Empty unless it was [kept apart](Job::with_stderr_apart).
+    pub stderr: Tail,
+}
+
+impl Job {
+    pub fn new(invocation: Invocation) -> Self {
+        Self { invocation, log: None, timeout: None, keeps_stderr_apart: false }
+    }
+
+    pub fn logged_to(self, log: Log) -> Self {
+        Self { log: Some(log), ..self }
+    }
+
+    pub fn with_timeout(self, timeout: Option<Duration>) -> Self {
+        Self { timeout, ..self }
+    }
+
+    /// Otherwise both streams are one, so that the output stays in its order.
+    pub fn with_stderr_apart(self) -> Self {
+        Self { keeps_stderr_apart: true, ..self }
+    }
+
+    /// Runs it. On a time-out or a cancellation, all that it has started is ended with it.
+    pub fn run(mut self, progress: &dyn Progress) -> Result<Finished> {
+        let (mark, deadline) = (Mark::one_run(), Deadline::after(self.timeout));
+        mark.put_on(&mut self.invocation.environment);
+        let events = self.start()?;
+        let mut finished = Finished { end: None, output: Tail::default(), stderr: Tail::default() };
+        while let Some(left) = deadline.left() {
+            let event = events.recv_timeout(left.min(CANCELLATION_POLL));
+            if progress.is_cancelled() {
+                mark.end_processes()?;
+                bail!(Cancelled);
+            }
+            let (tail, bytes) = match event {
+                Ok(ChildEvent::Stdout(bytes)) => (&mut finished.output, bytes),
+                Ok(ChildEvent::Stderr(bytes)) => (&mut finished.stderr, bytes),
+                Ok(ChildEvent::Ended(end)) => return Ok(Finished { end: Some(end), ..finished }),
+                Err(_) => continue,
+            };
+            self.log.iter().for_each(|log| log.append(&bytes));
+            tail.push(&bytes);
+        }
+        mark.end_processes().map(|()| finished)
+    }
+
+    fn start(&self) -> Result<Receiver<ChildEvent>> {
+        let mut command = self.invocation.piped_command(Stdio::null())?;
+        let mut joined = None;
+        if !self.keeps_stderr_apart {
+            let (reader, writer) = io::pipe()?;
+            command.stdout(writer.try_clone()?).stderr(writer);
+            joined = Some(reader.into());
+        }
+        let mut process = command.spawn().map_err(|error| self.invocation.cannot_run(error))?;
+        drop(command);
+        let pipes = Pipes::of(&mut process);
+        let pipes = Pipes { stdout: joined.or(pipes.stdout), ..pipes };
+        let ((sender, events), log) = (mpsc::sync_channel(4), self.log.clone());
+        let report = move |event| drop(sender.send(event));
+        child::follow(process, pipes, report, move |pipe| keep_reading(pipe, log.as_ref()))?;
+        Ok(events)
+    }
+}
+
+/// Lets a server that the job has left running go on writing, also after this process has ended.
+fn keep_reading(pipe: File, log: Option<&Log>) {
+    let sink = log.and_then(|log| log.file().ok()).map_or_else(Stdio::null, Stdio::from);
+    let mut cat = Command::new("cat");
+    daemon::leave_session(cat.current_dir("/").stdin(pipe).stdout(sink).stderr(Stdio::null()));
+    let _ = daemon::start(&mut cat);
+}
+
+impl Finished {
+    pub fn is_success(&self) -> bool {
+        self.end == Some(End::Exited(0))
+    }
+
+    /// "exited with status 1".
+    pub fn ending(&self) -> String {
+        self.end.map_or_else(|| "ran out of time".into(), |end| end.to_string())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use super::*;
+    use crate::os::environment::Environment;
+    use crate::os::processes;
+
+    /// Cancels once the file exists.
+    struct CancelsOn<'a>(&'a Path);
+
+    impl Progress for CancelsOn<'_> {
+        fn step(&self, _what: &str) {}
+        fn warn(&self, _warning: &str) {}
+        fn is_cancelled(&self) -> bool {
+            self.0.exists()
+        }
+    }
+
+    fn run(script: &str, folder: &Path, timeout: Duration) -> Result<Finished> {
+        let job = Job::new(Invocation::shell(script, folder, &Environment::of_process()));
+        job.with_timeout(Some(timeout)).run(&CancelsOn(&folder.join("cancel")))
+    }
+
+    #[test]
+    fn output_keeps_its_order_and_another_child_keeps_its_exit_status() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut other = Command::new("sh").args(["-c", "exit 7"]).spawn().unwrap();
+        let script = "echo a; echo b >&2; sleep 0.2; echo c; exit 3";
+        let finished = run(script, folder.path(), Duration::from_mins(1)).unwrap();
+
+        assert_eq!((finished.end, &*finished.output.text()), (Some(End::Exited(3)), "a\nb\nc\n"));
+        assert_eq!(other.wait().unwrap().code(), Some(7));
+    }
+
+    #[test]
+    fn a_time_out_ends_the_job() {
+        let folder = tempfile::tempdir().unwrap();
+        let finished = run("sleep 60", folder.path(), Duration::from_millis(50)).unwrap();
+        assert_eq!(finished.ending(), "ran out of time");
+    }
+
+    #[test]
+    fn a_cancellation_ends_all_that_the_job_has_started() {
+        let folder = tempfile::tempdir().unwrap();
+        let script = "(sleep 60 & echo $! >pid); touch cancel; sleep 60";
+        let error = run(script, folder.path(), Duration::from_mins(1)).err().unwrap();
+
+        assert!(error.is::<Cancelled>());
+        let orphan = std::fs::read_to_string(folder.path().join("pid")).unwrap();
+        assert_eq!(processes::started(orphan.trim().parse().unwrap()), None);
+    }
+}

@@ -1,0 +1,106 @@
+//! Answering what a blocked soldier has asked, or dismissing it.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use super::guards::Tasks;
+use crate::context::Context;
+use crate::exec::Mark;
+use crate::refusal::refusal;
+use crate::store::input;
+use crate::task::lifecycle::steer::{self, start_turn};
+use crate::task::turn::verdict;
+use crate::task::work::proof::Proof;
+use crate::task::{
+    Amendment, AmendmentSource, Decision, DecisionKind, Order, Status, Target, Task, Transition,
+};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Request {
+    pub task: String,
+    pub reply: Reply,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Reply {
+    /// In words, or an option's number.
+    Answer(String),
+    Dismiss,
+}
+
+pub fn decide(context: &Context, request: &Request) -> Result<Task> {
+    let tasks = Tasks::to_change(context, "decide")?;
+    let (target, _lock) = tasks.lock_for_turn(&request.task)?;
+    match &request.reply {
+        Reply::Answer(text) => answer(context, &target, text),
+        Reply::Dismiss => dismiss(context, &target),
+    }
+}
+
+fn answer(context: &Context, target: &Target, answer: &str) -> Result<Task> {
+    input::require_message("the answer", answer)?;
+    start_turn(&target.records(), &target.task, context, |task| {
+        let decision = open_decision(task)?;
+        let answer = chosen(decision, answer)?;
+        if decision.kind == DecisionKind::Permission {
+            steer::permission(&answer)?;
+        }
+        decision.answer = Some(answer.clone());
+        decision.answered_at = Some(Timestamp::now());
+        if decision.kind == DecisionKind::Question {
+            let settled = format!("Asked: {}\nAnswered: {answer}", decision.question);
+            task.amendments.push(Amendment::new(settled, AmendmentSource::Decide));
+            task.attempt.orders.put_first(Order::Answer { text: answer });
+        }
+        Ok(())
+    })
+}
+
+/// Leaves what the soldier asked unanswered, and settles the task by its proof.
+fn dismiss(context: &Context, target @ Target { project, task }: &Target) -> Result<Task> {
+    let records = target.records();
+    let task = records.update(task.id, |task| {
+        let decision = open_decision(task)?;
+        decision.dismissed = true;
+        if decision.kind == DecisionKind::Permission {
+            Mark::task(task.id).end_processes()?;
+        }
+        let proof = Proof::of(&project.repo, task)?;
+        let outcome = verdict::by_proof(task.kind, proof.as_ref(), None);
+        let has_follow_ups = task.attempt.orders.next().is_some();
+        task.apply(Transition::Dismiss { outcome, has_follow_ups })
+    })?;
+    // Follow-ups that were queued behind the question are still owed to the soldier.
+    if task.attempt.orders.next().is_some() {
+        start_turn(&records, &task, context, |_| Ok(()))
+    } else {
+        Ok(task)
+    }
+}
+
+fn open_decision(task: &mut Task) -> Result<&mut Decision> {
+    let status = task.status();
+    let refusal = refusal!("{} is {status}, and has asked nothing", task.name)
+        .hint(format!("tell it more with `{} TEXT`", task.command("prompt")));
+    Ok(task.attempt.decision.as_mut().filter(|_| status == Status::Blocked).ok_or(refusal)?)
+}
+
+/// The answer itself, or the option that it gives the number of.
+fn chosen(decision: &Decision, answer: &str) -> Result<String> {
+    let options = &decision.options;
+    let number = answer.trim().parse::<usize>().ok();
+    // Where an option is itself that number, it is what was meant.
+    let Some(number) =
+        number.filter(|_| !options.is_empty() && !options.iter().any(|option| option == answer))
+    else {
+        return Ok(answer.to_owned());
+    };
+    let unknown = || {
+        refusal!("there is no option {number}")
+            .hint(format!("choose from 1 to {}, or answer in words", options.len()))
+    };
+    Ok(number.checked_sub(1).and_then(|index| options.get(index)).ok_or_else(unknown)?.clone())
+}

@@ -1,0 +1,226 @@
+//! Sending a soldier.
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result, bail};
+use serde::Deserialize;
+
+use super::guards::Tasks;
+use super::soldier_choice::{assign, usable_backend};
+use crate::camp::Pool;
+use crate::context::Context;
+use crate::git::BranchName;
+use crate::os::variable;
+use crate::project::models::{Models, ProfileOverrides};
+use crate::project::{Backend, Permissions, Project, Settings};
+use crate::refusal::refusal;
+use crate::store::{Document, TaskId, atomic, build, disk, input};
+use crate::task::lifecycle::admission::{self, Admission, Merges};
+use crate::task::lifecycle::lease::{base_tip, lease_camp};
+use crate::task::storage::pointer::TaskPointer;
+use crate::task::supervisor::SupervisorLock;
+use crate::task::{
+    Kind, Records, State, Status, Task, TaskName, Transition, Wait, commander_panes,
+};
+use crate::{harness, sentinel};
+
+/// More small files than a dispatch writes besides those of its camp.
+const LEAST_FILES: usize = 48;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Request {
+    pub prompt: String,
+    pub kind: Kind,
+    pub name: Option<TaskName>,
+    pub profile: Option<String>,
+    pub overrides: ProfileOverrides,
+    pub backend: Option<Backend>,
+    pub permissions: Option<Permissions>,
+    pub base: Option<BranchName>,
+    /// The tasks whose work must be in before it starts.
+    pub after: Vec<String>,
+    /// A folder of the repository to work in, where that is not the caller's.
+    pub project: Option<PathBuf>,
+}
+
+/// Records the task, leases its camp and starts its supervisor. A failure leaves nothing behind.
+pub fn dispatch(context: &Context, request: &Request) -> Result<Task> {
+    let tasks = Tasks::to_change(context, "dispatch")?;
+    let here = &tasks.project;
+    let open = |folder| Project::discover(context.home.clone(), &context.resolve(folder)?);
+    let other_project = request.project.as_deref().map(open).transpose()?;
+    let project = other_project.as_ref().unwrap_or(here);
+    let settings = project.settings()?;
+    let mut task = draft(context, request, project, &settings)?;
+    for query in &request.after {
+        task.after.push(tasks.find(query)?.task.id);
+    }
+
+    let listening_in = listening_project(context, here);
+    let origin = Some(listening_in.as_ref().unwrap_or(here)).filter(|it| it.key != project.key);
+    let task = start(context, project, origin, task, request.name.is_some(), &settings)?;
+
+    // The soldier is on its way, so nothing from here on may look like a failed dispatch.
+    let chores = [build::repair_link(&context.home), commander_panes::record(here, context)];
+    context.warn_of_each(&chores.into_iter().filter_map(Result::err).collect::<Vec<_>>());
+    for warning in warnings(context, project, &task, &settings) {
+        context.progress.warn(&warning);
+    }
+    Ok(task)
+}
+
+/// The task, once all that can be known at once has been checked.
+fn draft(
+    context: &Context,
+    request: &Request,
+    project: &Project,
+    settings: &Settings,
+) -> Result<Task> {
+    input::require_message("the prompt", &request.prompt)?;
+    let models = Models::load(&project.home, &project.checkout())?;
+    let choice = models.choose(request.profile.as_deref(), request.overrides.clone())?;
+    let base = base(project, request.base.clone())?;
+    base_tip(project, &base)?;
+    project.repo.require_task_branches()?;
+    let backend = request.backend.map_or_else(|| default_backend(context, settings), Ok)?;
+
+    let name = request.name.clone().unwrap_or_else(|| TaskName::from_prompt(&request.prompt));
+    let checkout = project.checkout().path().to_owned();
+    let mut task = Task::new(TaskId::random(), name, request.prompt.clone(), base, checkout);
+    task.attempt.backend = usable_backend(backend, context)?;
+    assign(&mut task, choice, context)?;
+    task.kind = request.kind;
+    task.commander = context.commander();
+    task.internal.permissions = request.permissions.unwrap_or(settings.permissions);
+    Ok(task)
+}
+
+/// A commander that has come `here` by `cd` or `-C` still listens where its hook runs.
+fn listening_project(context: &Context, here: &Project) -> Option<Project> {
+    let key = sentinel::listening_project(&context.home, context.commander()?)?;
+    (key != here.key).then(|| Project::open(&context.home, &key).ok())?
+}
+
+/// The task's wakes go to `origin`, if that is given.
+fn start(
+    context: &Context,
+    project: &Project,
+    origin: Option<&Project>,
+    mut task: Task,
+    is_named: bool,
+    settings: &Settings,
+) -> Result<Task> {
+    // With less, there might be no room to take a failed dispatch back.
+    for place in [project.home.path(), project.repo.common_dir()] {
+        disk::require_room(place, &[1; LEAST_FILES])?;
+    }
+    project.register()?;
+    if let Some(origin) = origin {
+        origin.register()?;
+        task.origin = Some(origin.checkout().path().to_owned());
+        task.internal.origin_key = Some(origin.key.clone());
+    }
+
+    let (records, id) = (Records::of(project), task.id);
+    let _lock = records.lock(&task, context.progress)?;
+    let start = || {
+        let supervisor_lock =
+            SupervisorLock::take(&records, id)?.context("the task has a supervisor already")?;
+        let mut task = record(&records, task, is_named, settings)?;
+        if let Some(origin) = origin {
+            TaskPointer::new(&records.key, id).save(&origin.store.cross_project_task(id))?;
+        }
+        if task.status() == Status::Running {
+            (task, _) = lease_camp(project, &task, context)?;
+        }
+        supervisor_lock.start(&context.environment)?;
+        Ok(task)
+    };
+    start().inspect_err(|_| undo(&records, id, origin))
+}
+
+fn default_backend(context: &Context, settings: &Settings) -> Result<Backend> {
+    let Some(name) = context.environment.text(variable::BACKEND) else {
+        return Ok(settings.backend);
+    };
+    name.parse().ok().with_context(|| {
+        refusal!("{} is {name:?}, which is no backend", variable::BACKEND)
+            .hint("choose from auto, headless, tmux, herdr")
+    })
+}
+
+fn base(project: &Project, chosen: Option<BranchName>) -> Result<BranchName> {
+    let Some(base) = chosen.map_or_else(|| project.repo.current_branch(), |base| Ok(Some(base)))?
+    else {
+        bail!(
+            refusal!("HEAD is detached, so there is no branch to start from and to land on")
+                .hint("name one with `--base BRANCH`")
+        );
+    };
+    Ok(base)
+}
+
+/// Names and records the task, as running if it need not wait.
+fn record(records: &Records, mut task: Task, is_named: bool, settings: &Settings) -> Result<Task> {
+    let unstruck = records.lock_unstruck()?;
+    if !is_named {
+        task.name = unstruck.free_name(&task)?;
+    } else if let Some(other) = unstruck.same_name(&task)? {
+        bail!(
+            refusal!("a task called {} exists already, and is {}", other.name, other.status())
+                .hint(format!(
+                    "choose another `--name`, or clear that one with `{}`",
+                    other.command("strike")
+                ))
+        );
+    }
+    task.attempt.report = (task.kind == Kind::Scout).then(|| task.report_file(&records.store));
+    match Admission::before(
+        &records.home,
+        &task,
+        admission::running(&unstruck.tasks),
+        settings,
+        &mut Merges::default(),
+    )? {
+        Admission::Ready => task.apply(Transition::Admit)?,
+        Admission::Waiting(what) => task.apply(Transition::Wait(Wait::ForOtherTasks(what)))?,
+        Admission::NeedsUser(what) => task = task.beginning_as(State::Pending(Wait::ForUser(what))),
+        Admission::Impossible(reason) => bail!("{} could never start: {reason}", task.name),
+    }
+    unstruck.add(&task)?;
+    Ok(task)
+}
+
+/// Takes back a dispatch that failed. One that got as far as a camp stays, for `vx strike`.
+fn undo(records: &Records, id: TaskId, origin: Option<&Project>) {
+    if matches!(records.load(id), Ok(Some(task)) if task.camp_path.is_some()) {
+        return;
+    }
+    let ours = [records.store.task(id), records.store.unstruck_entry(id), records.home.watched(id)];
+    for path in ours.into_iter().chain(origin.map(|origin| origin.store.cross_project_task(id))) {
+        let _ = atomic::remove(&path);
+    }
+    let _ = fs::remove_dir_all(records.store.run(id).path());
+}
+
+/// How the soldier's situation may differ from what the caller expects, as far as that is cheap to know.
+fn warnings(context: &Context, project: &Project, task: &Task, settings: &Settings) -> Vec<String> {
+    let (repo, base) = (&project.repo, &task.camp_base);
+    let is_on_base = repo.current_branch().is_ok_and(|branch| branch.as_ref() == Some(base));
+    let left_behind = (is_on_base && repo.quick_dirty_check())
+        .then(|| format!("your uncommitted changes are not in the camp, which starts from {base}"));
+
+    // A set-up may yet give the camp an environment of its own.
+    let slot = task.camp_slot.filter(|_| settings.setup.is_empty());
+    let redirect =
+        slot.and_then(|slot| Pool::of(project).redirect(slot, &context.environment).ok());
+    let environment =
+        redirect.and_then(|it| it.missing_from_camp_now().or_else(|| it.shared_environment()));
+
+    let caveat =
+        harness::get(task.attempt.harness).caveat(task.attempt.backend != Backend::Headless);
+    let caveat = caveat.filter(|_| task.internal.permissions == Permissions::Guarded);
+    [left_behind, environment, caveat.map(str::to_owned)].into_iter().flatten().collect()
+}

@@ -1,0 +1,73 @@
+//! Starting a task over from its base.
+
+use anyhow::Result;
+use serde::Deserialize;
+
+use super::guards::Tasks;
+use super::soldier_choice::{assign, usable_backend};
+use crate::context::Context;
+use crate::project::Backend;
+use crate::project::models::{Choice, Models, ProfileOverrides};
+use crate::store::Checkout;
+use crate::task::lifecycle::{admission, lease, steer};
+use crate::task::{Records, Target, Task, strike};
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Request {
+    pub task: String,
+    pub profile: Option<String>,
+    pub overrides: ProfileOverrides,
+    pub backend: Option<Backend>,
+}
+
+/// Snapshots the attempt so far, and sends a new soldier with the prompt and its amendments.
+pub fn redispatch(context: &Context, request: &Request) -> Result<Task> {
+    let tasks = Tasks::to_change(context, "redispatch")?;
+    let (Target { project, task }, _lock) = &tasks.lock(&request.task)?;
+    let choice = choose(context, request, task)?;
+    // All that can be refused is, before the running attempt is touched.
+    steer::refuse_struck(task)?;
+    admission::refuse_impossible(&project.home, task)?;
+    assign(&mut task.clone(), choice.clone(), context)?;
+    let start = lease::base_tip(project, &task.camp_base)?;
+    let backend = usable_backend(request.backend.unwrap_or(task.attempt.backend), context)?;
+
+    strike::shelve(project, task.id, context.progress)?;
+    let records = Records::of(project);
+    steer::start_turn(&records, task, context, |task| {
+        assign(task, choice, context)?;
+        task.forget_conversation();
+        task.attempt.orders.open_fix_request = None;
+        task.internal.put_away = None;
+        task.attempt.backend = backend;
+        task.redispatches += 1;
+        // One that never started still waits for its place, and takes the base as it is by then.
+        task.attempt.base_commit = task.attempt.base_commit.and(Some(start));
+        (task.attempt.output, task.attempt.decision) = (None, None);
+        // Each attempt has a report of its own, so that none passes for another's.
+        if task.attempt.report.is_some() {
+            task.attempt.report = Some(
+                records
+                    .store
+                    .report(&format!("{}-{}", task.agent(), task.redispatches + 1), task.id),
+            );
+        }
+        Ok(())
+    })
+}
+
+/// Without a profile or another harness, what is not overridden stays as it was.
+fn choose(context: &Context, request: &Request, task: &Task) -> Result<Choice> {
+    let (profile, overrides, last) =
+        (request.profile.as_deref(), request.overrides.clone(), &task.attempt);
+    if profile.is_some() || overrides.harness.is_some_and(|harness| harness != last.harness) {
+        return Models::load(&context.home, &Checkout::at(&task.checkout))?
+            .choose(profile, overrides);
+    }
+    Ok(Choice {
+        harness: last.harness,
+        model: overrides.model.or(last.model.clone()),
+        effort: overrides.effort.or(last.effort.clone()),
+    })
+}
