@@ -7,7 +7,7 @@ import { setTimeout as pause } from "node:timers/promises";
 
 export const PATIENCE_MS = 90_000;
 
-export const vx = (...args) => execFileSync("vx", args, { encoding: "utf8" });
+export const vx = (...args) => execFileSync("vx", args, { encoding: "utf8", timeout: PATIENCE_MS });
 export const vxJson = (...args) => JSON.parse(vx(...args, "--json"));
 
 export const example = (name) =>
@@ -28,6 +28,7 @@ export async function eventually(look, expected) {
 export function takeInbox() {
   const all = [];
   for (let { items } = vxJson("forum", "inbox"); items.length; ) {
+    assert.ok(all.length < 10_000, "the inbox never empties");
     all.push(...items);
     ({ items } = vxJson("forum", "inbox", "--ack", ...items.map(({ uid }) => uid)));
   }

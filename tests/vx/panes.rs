@@ -1,6 +1,6 @@
 //! The tmux and herdr backends, with `shell` soldiers.
 
-use crate::support::{Sandbox, TaskRef, commit, eventually};
+use crate::support::{Sandbox, TaskRef, commit, eventually, finish};
 
 fn in_tmux<'a>(sandbox: &'a Sandbox, name: &str, script: &str) -> TaskRef<'a> {
     sandbox.task(sandbox.dispatching(name, script).args(["--backend", "tmux"]))
@@ -89,7 +89,7 @@ fn soldiers_that_start_at_once_share_one_new_session() {
         .map(|n| sandbox.dispatching(&format!("s{n}"), &script).args(["--backend", "tmux"]).spawn())
         .collect();
     for dispatch in dispatches {
-        assert!(dispatch.wait_with_output().unwrap().status.success());
+        assert!(finish(dispatch).status.success());
     }
     eventually("six windows are open", || windows(&sandbox).matches("vexillum vx-s").count() == 6);
     sandbox.release("go");

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-use crate::support::{Call, Outcome, Sandbox, commit, eventually, poll};
+use crate::support::{Call, Outcome, Sandbox, commit, eventually, finish, poll};
 
 /// A process that stands for a commander's harness.
 struct Commander(Child);
@@ -98,7 +98,7 @@ fn a_wake_that_was_not_printed_comes_again() {
     let (reader, closed) = std::io::pipe().unwrap();
     drop(reader);
 
-    let status = awaiting(&sandbox).command.stderr(closed).status().unwrap();
+    let status = finish(awaiting(&sandbox).command.stderr(closed).spawn().unwrap()).status;
 
     assert_eq!(status.code(), Some(1));
     assert!(sandbox.sh("ls $VX_HOME/projects/*/wakes").ok().contains(".json.claimed-"));

@@ -19,13 +19,15 @@ struct Killer {
     /// How long a run takes. It follows the machine's load, so that the kills cover all of one.
     span: Duration,
     kills: usize,
+    /// The runs that ended before their kill.
+    misses: usize,
 }
 
 impl Killer {
     fn timed_on(run: impl FnOnce()) -> Self {
         let start = Instant::now();
         run();
-        Self { random: fastrand::Rng::with_seed(1), span: start.elapsed(), kills: 0 }
+        Self { random: fastrand::Rng::with_seed(1), span: start.elapsed(), kills: 0, misses: 0 }
     }
 
     fn cut_short(&mut self, mut call: Call) {
@@ -40,9 +42,10 @@ impl Killer {
         };
         match child.wait().unwrap().code() {
             None => (self.kills, self.span) = (self.kills + 1, self.span.mul_f64(1.03)),
-            Some(0) => self.span = self.span.mul_f64(0.8),
+            Some(0) => (self.misses, self.span) = (self.misses + 1, self.span.mul_f64(0.8)),
             Some(_) => panic!("{}", Outcome::from(child)),
         }
+        assert!(self.misses < 10 * KILLS, "only {} kills have hit a command", self.kills);
     }
 }
 

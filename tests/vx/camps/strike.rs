@@ -79,7 +79,7 @@ fn a_job_that_keeps_writing_is_ended_before_the_snapshot() {
     let sandbox = Sandbox::new();
     let task = sandbox.mission("task", &commit("a"));
     let camp = task.camp();
-    let job = "while :; do echo tick >> ticks; echo tick >> ../ticks; sleep 0.01; done";
+    let job = "n=0; while [ $((n += 1)) -le 180000 ]; do echo tick >> ticks; echo tick >> ../ticks; sleep 0.01; done";
     let mut job = sandbox.sh(job).within(&camp).env("VX_TASK", &task.id).spawn();
     let mut editor = sandbox.call("sleep").args(["612"]).within(&camp).spawn();
     eventually("the job writes", || camp.join("../ticks").exists());

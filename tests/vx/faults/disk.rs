@@ -4,7 +4,7 @@ use std::{env, thread};
 
 use nix::sys::statvfs::statvfs;
 
-use crate::support::Sandbox;
+use crate::support::{Sandbox, output_of};
 
 const INSIDE: &str = "VX_TEST_HAS_OWN_MOUNTS";
 const PAGE: u64 = 4096;
@@ -39,7 +39,7 @@ pub fn has_own_mounts() -> bool {
     let mut again = std::process::Command::new("unshare");
     again.args(["--map-root-user", "--mount"]).arg(env::current_exe().unwrap()).env(INSIDE, "1");
     again.args(["--ignored", "--exact", thread::current().name().unwrap()]);
-    let outcome = again.output().expect("unshare is installed");
+    let outcome = output_of(&mut again);
     let said = String::from_utf8_lossy(&[outcome.stdout, outcome.stderr].concat()).into_owned();
     assert!(outcome.status.success() && said.contains(" 1 passed"), "{said}");
     false

@@ -5,7 +5,7 @@ use std::{fs, thread};
 use serde_json::{Value, json};
 
 use crate::support::forum::{Address, item, sending};
-use crate::support::{Outcome, Sandbox};
+use crate::support::{Outcome, Sandbox, finish};
 
 fn prompts(items: &[Value]) -> Vec<&str> {
     items.iter().map(|item| item["prompt"].as_str().unwrap()).collect()
@@ -181,7 +181,7 @@ fn outside_a_project_a_poll_waits_and_what_it_could_not_print_comes_again() {
     tab.sees("presence", "listening");
     drop(deaf.stdout.take());
     let uid = tab.say("Did you get this?");
-    deaf.wait().unwrap();
+    finish(deaf);
 
     let again = &sandbox.vx(["forum", "poll", "--all"]).json()["items"][0];
 

@@ -6,7 +6,7 @@ use std::process::Command;
 use std::sync::LazyLock;
 use std::{env, fs, thread};
 
-use crate::support::{Sandbox, poll, tools};
+use crate::support::{Sandbox, output_of, poll, tools};
 
 /// The machine's `PATH`, behind the Node.js of the tests.
 fn path_with_node() -> std::ffi::OsString {
@@ -22,12 +22,8 @@ pub fn install(sandbox: &Sandbox) {
     static HOME: LazyLock<PathBuf> = LazyLock::new(|| {
         let home = Path::new(env!("CARGO_TARGET_TMPDIR")).join("pack-home");
         let mut setup = Command::new(env!("CARGO_BIN_EXE_vx"));
-        let built = setup
-            .args(["forum", "setup"])
-            .env("VX_HOME", &home)
-            .env("PATH", path_with_node())
-            .output()
-            .unwrap();
+        setup.args(["forum", "setup"]).env("VX_HOME", &home).env("PATH", path_with_node());
+        let built = output_of(&mut setup);
         assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
         home
     });

@@ -11,7 +11,7 @@ use std::thread;
 use serde_json::{Value, json};
 use tiny_http::{Header, Request, Response, Server};
 
-use crate::support::Sandbox;
+use crate::support::{Sandbox, output_of};
 
 const HOST: &str = "github.localhost";
 const TOKEN: &str = "dummy";
@@ -181,7 +181,7 @@ fn git(bare: &Path, args: &[&str]) -> String {
     let mut command = Command::new("git");
     command.env_clear().env("PATH", crate::support::tools::system_programs()).current_dir(bare);
     command.args(["-c", "user.name=GitHub", "-c", "user.email=github@example.invalid"]);
-    let output = command.args(args).output().unwrap();
+    let output = output_of(command.args(args));
     assert!(output.status.success(), "git {args:?}: {}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap().trim_end().to_owned()
 }

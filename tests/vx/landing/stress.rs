@@ -34,6 +34,7 @@ fn killed_at_a_hundred_moments_it_leaves_the_old_base_or_the_new_and_the_next_ru
 
     while kills < 100 {
         round += 1;
+        assert!(round <= 1000, "only {kills} kills have hit a landing");
         let (first, second) = (format!("a{round}"), format!("b{round}"));
         let task = sandbox.mission(&first, &format!("{}; {}", commit(&first), commit(&second)));
         sandbox.sh(&format!("touch u{round}; git add u{round}; git commit -qm User u{round}")).ok();

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::support::{Sandbox, commit, eventually};
+use crate::support::{Sandbox, commit, eventually, wait_for_file};
 
 #[test]
 fn followers_run_no_git_while_nothing_changes_and_start_on_a_merge_by_hand() {
@@ -42,8 +42,8 @@ fn more_tasks_than_descriptors_are_watched_told_of_landed_and_struck() {
     sandbox.settings(&json!({ "max_soldiers": 60 }));
     let send = |number| {
         let name = format!("t{number}");
-        sandbox
-            .dispatch(&name, &format!("until [ -e $HOME/go ]; do sleep 1; done; {}", commit(&name)))
+        let wait = wait_for_file("$HOME/go", Duration::from_secs(1));
+        sandbox.dispatch(&name, &format!("{wait}; {}", commit(&name)))
     };
     let tasks: Vec<_> = (0..TASKS).map(send).collect();
 

@@ -1,15 +1,18 @@
 //! The real Pi and OpenCode, with the extension and the plugin that `vx init` wrote.
 
+use std::time::Duration;
+
 use crate::support::model::{Model, say, shell};
-use crate::support::{Sandbox, Terminal, commit, eventually};
+use crate::support::{Sandbox, Terminal, commit, eventually, wait_for_file};
 
 const AWAITER: &str = "sentinel await";
 
 /// A project set up for `harness`, whose model sends a mission that ends once its gate is opened.
 fn project(harness: &str) -> (Sandbox, Model) {
     let dispatch = |name: &str| {
+        let gate = format!("\"$VX_PROJECT/../{name}\"");
         let script =
-            format!("until [ -e \"$VX_PROJECT/../{name}\" ]; do sleep 0.1; done; {}", commit(name));
+            format!("{}; {}", wait_for_file(&gate, Duration::from_millis(100)), commit(name));
         shell(format!(
             "vx dispatch --harness shell --name {name} {}",
             shlex::try_quote(&script).unwrap()

@@ -7,6 +7,8 @@ use std::path::Path;
 use std::process::{Child, Command, Output, Stdio};
 use std::thread;
 
+use super::finish;
+
 #[must_use]
 pub struct Call {
     pub command: Command,
@@ -101,7 +103,7 @@ impl Outcome {
 /// Waits for the child.
 impl From<Child> for Outcome {
     fn from(child: Child) -> Self {
-        let Output { status, stdout, stderr } = child.wait_with_output().unwrap();
+        let Output { status, stdout, stderr } = finish(child);
         let [stdout, stderr] =
             [stdout, stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         Self { code: status.code(), stdout, stderr, root: "$SANDBOX".into() }

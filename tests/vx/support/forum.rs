@@ -3,6 +3,7 @@
 use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::path::Path;
+use std::time::Instant;
 
 use nix::unistd::Pid;
 use serde_json::{Value, json};
@@ -58,6 +59,7 @@ impl Address {
     fn connect(&self) -> TcpStream {
         let stream = TcpStream::connect(&self.host).unwrap();
         stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        stream.set_write_timeout(Some(PATIENCE)).unwrap();
         stream.set_nodelay(true).unwrap();
         stream
     }
@@ -119,7 +121,9 @@ impl Tab {
 
     /// Waits for the next receipt, and gives the refusals in it.
     pub fn receipt(&mut self) -> Value {
-        std::iter::repeat_with(|| self.hear()).find(Value::is_object).unwrap()["refused"].take()
+        let start = Instant::now();
+        let mut news = std::iter::from_fn(|| (start.elapsed() < PATIENCE).then(|| self.hear()));
+        news.find(Value::is_object).expect("a receipt comes")["refused"].take()
     }
 
     pub fn edit(&mut self, edits: &Value) -> Value {
@@ -137,8 +141,9 @@ impl Tab {
 
     /// Waits until a field of the state has this value.
     pub fn sees(&mut self, field: &str, value: impl Into<Value>) {
-        let value = value.into();
+        let (value, start) = (value.into(), Instant::now());
         while self.state[field] != value {
+            assert!(start.elapsed() < PATIENCE, "{field} never was {value}: {}", self.state);
             self.hear();
         }
     }

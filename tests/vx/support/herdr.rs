@@ -11,7 +11,7 @@ use std::{env, fs, thread};
 use jsonschema::Validator;
 use serde_json::{Value, json};
 
-use super::Sandbox;
+use super::{PATIENCE, Sandbox, output_of};
 
 pub struct Herdr(Arc<Mutex<State>>);
 
@@ -55,6 +55,7 @@ impl Herdr {
         thread::spawn(move || {
             for mut stream in listener.incoming().flatten() {
                 let mut line = String::new();
+                stream.set_read_timeout(Some(PATIENCE)).unwrap();
                 BufReader::new(&stream).read_line(&mut line).unwrap();
                 let Ok(message) = serde_json::from_str::<Value>(&line) else { continue };
                 let mut state = state.lock().unwrap();
@@ -151,7 +152,7 @@ impl State {
             "HERDR_ENV=1",
             &format!("HERDR_PANE_ID={id}"),
         ]);
-        if !tmux.args(words).output().unwrap().status.success() {
+        if !output_of(tmux.args(words)).status.success() {
             return Err("layout_apply_failed");
         }
         self.panes.push(pane(&id));

@@ -2,6 +2,7 @@
 
 #![allow(dead_code, reason = "the tests and the benchmarks each use a part")]
 
+mod bounds;
 mod call;
 pub mod forum;
 pub mod herdr;
@@ -17,6 +18,7 @@ use std::time::{Duration, Instant};
 
 #[allow(unused_imports)]
 pub use {
+    bounds::{finish, output_of, wait_for_file},
     call::{Call, Outcome},
     sandbox::Sandbox,
     tasks::{TaskRef, commit},

@@ -1,11 +1,12 @@
 //! Short ways to send `shell` soldiers and to look at them.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use nix::unistd::Pid;
 use serde_json::Value;
 
-use super::{Call, Sandbox, poll};
+use super::{Call, Sandbox, poll, wait_for_file};
 
 /// A script that commits a new file.
 pub fn commit(file: &str) -> String {
@@ -20,7 +21,8 @@ pub struct TaskRef<'sandbox> {
 impl Sandbox {
     /// A script that waits until `gate` is [released](Self::release), and then runs `then`.
     pub fn held(&self, gate: &str, then: &str) -> String {
-        format!("until [ -e {}/{gate} ]; do sleep 0.05; done; {then}", self.root().display())
+        let gate = format!("{}/{gate}", self.root().display());
+        format!("{}; {then}", wait_for_file(&gate, Duration::from_millis(50)))
     }
 
     pub fn release(&self, gate: &str) {

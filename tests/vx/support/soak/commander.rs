@@ -66,8 +66,7 @@ impl Post {
 
 impl Drop for Post {
     fn drop(&mut self) {
-        // This closes its stdin, which ends it.
-        let _ = self.agent.wait();
+        let _ = self.agent.kill().and_then(|()| self.agent.wait());
     }
 }
 
