@@ -17,6 +17,7 @@ mod limits;
 mod man;
 mod odd_names;
 mod panes;
+mod released;
 mod repositories;
 mod scaffold;
 mod steering;
