@@ -86,10 +86,6 @@ impl Review {
         })
     }
 
-    pub fn id(&self) -> &SessionId {
-        &self.id
-    }
-
     /// The reviews that have a folder in `folder`.
     pub(super) fn listed_in(home: &Home, folder: &Path) -> Result<Vec<Self>> {
         let folders = atomic::entries(folder)?;

@@ -185,8 +185,8 @@ fn record(records: &Records, mut task: Task, is_named: bool, settings: &Settings
         &mut Merges::default(),
     )? {
         Admission::Ready => task.apply(Transition::Admit)?,
-        Admission::Waiting(what) => task.apply(Transition::Wait(Wait::ForOtherTasks(what)))?,
-        Admission::NeedsUser(what) => task = task.beginning_as(State::Pending(Wait::ForUser(what))),
+        Admission::Waiting(what) => task.apply(Transition::Wait(Wait::OtherTasks(what)))?,
+        Admission::NeedsUser(what) => task = task.beginning_as(State::Pending(Wait::User(what))),
         Admission::Impossible(reason) => bail!("{} could never start: {reason}", task.name),
     }
     unstruck.add(&task)?;

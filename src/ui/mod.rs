@@ -107,12 +107,6 @@ impl Ui {
         self.report(Tone::Attention.paint("warning: "), error);
     }
 
-    pub fn warn_of_each(&self, errors: &[Error]) {
-        for error in errors {
-            self.warn_of(error);
-        }
-    }
-
     pub fn error(&self, error: &Error) {
         self.report(Tone::Bad.paint("error: "), error);
     }

@@ -6,6 +6,7 @@ mod camps;
 mod commander;
 mod conformance;
 mod conventions;
+mod debug_log;
 mod dispatch;
 mod drill;
 #[cfg(target_os = "linux")]

@@ -4,8 +4,9 @@ use std::fmt::Display;
 use anyhow::Result;
 use serde_json::json;
 
+use crate::cli::Exit;
 use crate::cli::help::examples;
-use crate::cli::{Exit, call};
+use crate::context::Context;
 use crate::project::models::{Models, Profile, ProfileOverrides, Source, Sourced};
 use crate::ui::{Table, Text, Tone, Ui};
 
@@ -20,7 +21,7 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        let project = call(ui, |context| context.project())?;
+        let project = Context::of_process(&ui.spinner())?.project()?;
         let (home, checkout) = (&project.home, project.checkout());
         let models = Models::load(home, &checkout)?;
         let resolve = |name| models.resolve(name, ProfileOverrides::default());

@@ -103,11 +103,13 @@ impl Repo {
     ) -> Result<Option<RunningGit>> {
         Ok(running::all_but(own)?.into_iter().find(|git| {
             let is_switch = git.is_one_of(SWITCHERS);
-            (is_switch || git.is_one_of(HEAD_MOVERS))
-                && matches!(git.place(self.common_dir()), Place::Here(git_dir)
-                    if is_watched(&git_dir) || (is_switch && !is_camp(&git_dir)))
- // One whose hook or alias has started this process waits for it in turn.
- && !processes::is_ancestor(git.process.pid)
+            let is_here = || match git.place(self.common_dir()) {
+                Place::Here(git_dir) => is_watched(&git_dir) || (is_switch && !is_camp(&git_dir)),
+                _ => false,
+            };
+            // One whose hook or alias has started this process waits for it in turn.
+            let waits_for_us = || processes::is_ancestor(git.process.pid);
+            (is_switch || git.is_one_of(HEAD_MOVERS)) && is_here() && !waits_for_us()
         }))
     }
 

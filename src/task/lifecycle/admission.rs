@@ -48,8 +48,8 @@ impl Admission {
     fn transition(self) -> Transition {
         match self {
             Self::Ready => Transition::Admit,
-            Self::Waiting(what) => Transition::Wait(Wait::ForOtherTasks(what)),
-            Self::NeedsUser(what) => Transition::Wait(Wait::ForUser(what)),
+            Self::Waiting(what) => Transition::Wait(Wait::OtherTasks(what)),
+            Self::NeedsUser(what) => Transition::Wait(Wait::User(what)),
             Self::Impossible(why) => Transition::Fail(Failure::from_message(&why)),
         }
     }
@@ -144,7 +144,7 @@ mod tests {
     use crate::task::test_project::{TestProject, done};
 
     fn pending(test: &TestProject, name: &str, after: &[TaskId]) -> TaskId {
-        let mut task = test.mission(name, State::Pending(Wait::ForAdmission));
+        let mut task = test.mission(name, State::Pending(Wait::Admission));
         (task.attempt.base_commit, task.after) = (None, after.into());
         test.record(&task)
     }

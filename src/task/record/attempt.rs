@@ -47,7 +47,7 @@ pub struct ShelvedAttempt {
 impl Attempt {
     pub(super) fn pending() -> Self {
         Self {
-            state: State::Pending(Wait::ForAdmission),
+            state: State::Pending(Wait::Admission),
             base_commit: None,
             harness: HarnessName::default(),
             backend: Backend::Headless,

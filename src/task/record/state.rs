@@ -48,11 +48,11 @@ pub enum State {
 #[serde(rename_all = "snake_case")]
 pub enum Wait {
     /// Nobody has looked yet whether it can start.
-    ForAdmission,
+    Admission,
     /// For a place among the running, or for another task's work.
-    ForOtherTasks(String),
+    OtherTasks(String),
     /// For something that only the user can fix, such as a typo in the settings.
-    ForUser(String),
+    User(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -111,7 +111,7 @@ impl State {
     /// Why it has that status, in words.
     pub fn reason(&self) -> Option<String> {
         let reason = match self {
-            Self::Pending(Wait::ForAdmission) | Self::Running(Activity::Working) => return None,
+            Self::Pending(Wait::Admission) | Self::Running(Activity::Working) => return None,
             Self::Running(Activity::Paused { until, why }) => {
                 format!("paused until {until}: {why}")
             }
@@ -122,7 +122,7 @@ impl State {
             }
             Self::Failed(failure) => failure.to_string(),
             Self::Interrupted(interruption) => interruption.to_string(),
-            Self::Pending(Wait::ForOtherTasks(text) | Wait::ForUser(text))
+            Self::Pending(Wait::OtherTasks(text) | Wait::User(text))
             | Self::Unconfirmed { why: text }
             | Self::Done { summary: text }
             | Self::Shipped { url: text }

@@ -229,9 +229,9 @@ fn join(
 fn state_from_words(OuterPart { status, reason, decision, .. }: &OuterPart) -> State {
     let text = reason.clone().unwrap_or_default();
     match status {
-        Status::Pending if text.is_empty() => State::Pending(Wait::ForAdmission),
-        Status::Pending if text.starts_with("cannot start") => State::Pending(Wait::ForUser(text)),
-        Status::Pending => State::Pending(Wait::ForOtherTasks(text)),
+        Status::Pending if text.is_empty() => State::Pending(Wait::Admission),
+        Status::Pending if text.starts_with("cannot start") => State::Pending(Wait::User(text)),
+        Status::Pending => State::Pending(Wait::OtherTasks(text)),
         Status::Running => State::Running(activity_from_words(&text).unwrap_or(Activity::Working)),
         Status::Blocked => State::Blocked {
             kind: decision.as_ref().map_or(DecisionKind::Question, |decision| decision.kind),
@@ -289,9 +289,9 @@ mod tests {
     fn every_state_is_read_back_also_from_the_words_of_the_first_release() {
         let until = "2030-01-01T10:30:00Z".parse().unwrap();
         for state in [
-            State::Pending(Wait::ForAdmission),
-            State::Pending(Wait::ForOtherTasks("waits for a place (max_soldiers is 1)".into())),
-            State::Pending(Wait::ForUser("cannot start until this is mended: a typo".into())),
+            State::Pending(Wait::Admission),
+            State::Pending(Wait::OtherTasks("waits for a place (max_soldiers is 1)".into())),
+            State::Pending(Wait::User("cannot start until this is mended: a typo".into())),
             State::WORKING,
             State::Running(Activity::Paused { until, why: "CI: slow".into() }),
             State::Running(Activity::Silent(Silence::NoOutput)),

@@ -139,12 +139,12 @@ impl Transition {
         const WAKE: WakeEffect = Post(WakeCause::Stopped);
 
         self.can_follow(state).then(|| match self {
-            Self::Wait(wait @ Wait::ForUser(_)) => (State::Pending(wait), WAKE),
+            Self::Wait(wait @ Wait::User(_)) => (State::Pending(wait), WAKE),
             Self::Wait(wait) => (State::Pending(wait), Withdraw),
             Self::Admit | Self::Work | Self::Continue { has_started: true } => {
                 (State::WORKING, Withdraw)
             }
-            Self::Continue { has_started: false } => (State::Pending(Wait::ForAdmission), Withdraw),
+            Self::Continue { has_started: false } => (State::Pending(Wait::Admission), Withdraw),
             Self::Pause { until, why } => {
                 (State::Running(Activity::Paused { until, why }), Withdraw)
             }
@@ -225,7 +225,7 @@ mod tests {
     fn states() -> [(&'static str, State); 14] {
         let blocked = |kind| State::Blocked { kind, question: text() };
         [
-            ("pending", State::Pending(Wait::ForAdmission)),
+            ("pending", State::Pending(Wait::Admission)),
             ("working", State::WORKING),
             ("paused", State::Running(Activity::Paused { until: Timestamp::MAX, why: text() })),
             ("silent", State::Running(Activity::Silent(Silence::NoOutput))),
@@ -245,8 +245,8 @@ mod tests {
     fn transitions() -> Vec<Transition> {
         let done = || Outcome::Done { summary: text() };
         vec![
-            Transition::Wait(Wait::ForOtherTasks(text())),
-            Transition::Wait(Wait::ForUser(text())),
+            Transition::Wait(Wait::OtherTasks(text())),
+            Transition::Wait(Wait::User(text())),
             Transition::Admit,
             Transition::Work,
             Transition::Pause { until: Timestamp::MAX, why: text() },

@@ -265,3 +265,14 @@ fn a_soldier_is_not_sent_into_the_half_done_rebase_of_a_killed_landing() {
     task.settles_as("done");
     assert_eq!(task.vx("land").json()["landed"][0]["commits"], 2);
 }
+
+#[test]
+fn the_doctor_removes_half_a_registration_of_a_camp() {
+    let sandbox = Sandbox::new();
+    sandbox.mission("work", &commit("work"));
+    sandbox.write(".git/vexillum-0badcafe.tmp/index.lock", "");
+
+    sandbox.doctor_fixes("a killed command left the folder");
+
+    assert_eq!(sandbox.sh("find .git -name '*.tmp'").ok(), "");
+}
