@@ -201,7 +201,7 @@ fn warm_shows_a_failing_setup_and_leaves_no_camp() {
     insta::assert_snapshot!(sandbox.vx(["camp", "warm"]).run(), @r"
     [exit 1]
     [stderr]
-    error: `echo no network; exit 7` failed (exit status: 7)
+    error: `echo no network; exit 7` exited with status 7
     no network
     hint: correct `setup` in settings.json
     ");
@@ -216,7 +216,7 @@ fn warm_hears_a_setup_that_reopens_its_stderr() {
     insta::assert_snapshot!(sandbox.vx(["camp", "warm"]).run(), @r"
     [exit 1]
     [stderr]
-    error: `echo no network >/dev/stderr; exit 7` failed (exit status: 7)
+    error: `echo no network >/dev/stderr; exit 7` exited with status 7
     no network
     hint: correct `setup` in settings.json
     ");
