@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::review::Finding;
+use super::finding::Finding;
 use crate::git::BranchName;
 use crate::words::listed;
 

@@ -5,6 +5,7 @@
 
 mod base;
 mod checks;
+mod finding;
 mod fix;
 mod fixable_failure;
 mod github;

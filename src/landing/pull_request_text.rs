@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use super::review::Finding;
+use super::finding::Finding;
 use crate::excerpt;
 use crate::git::{Commit, CommitId};
 use crate::store::short_hash;

@@ -1,12 +1,13 @@
 //! The review of a mission by a fresh agent. Anything but a readable answer counts against it.
 
-use std::fmt::{self, Write};
+use std::fmt::Write;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::FixableFailure;
+use super::finding::{Finding, Severity};
 use super::locked_camp::LockedCamp;
 use crate::exec::{Invocation, Job};
 use crate::project::models::{Choice, Models, ProfileOverrides};
@@ -38,33 +39,6 @@ End your answer with one JSON object, and write nothing after it:
   of the request that is missing. It is `advisory` for anything else worth saying.
 - `file` is a path from the top of the project, and `line` a line of the new file. Either may be null.
 - With nothing to report, the list is empty."#;
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Finding {
-    pub severity: Severity,
-    pub file: Option<String>,
-    pub line: Option<u64>,
-    pub summary: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Severity {
-    Blocking,
-    Advisory,
-}
-
-impl fmt::Display for Finding {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { severity, file, line, summary } = self;
-        match (file, line) {
-            (Some(file), Some(line)) => write!(f, "{severity}, {file}:{line}: {summary}"),
-            (Some(file), None) => write!(f, "{severity}, {file}: {summary}"),
-            (None, _) => write!(f, "{severity}: {summary}"),
-        }
-    }
-}
 
 pub struct Reviewer(Choice);
 

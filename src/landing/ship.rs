@@ -3,9 +3,10 @@
 use anyhow::{Context as _, Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::finding::Finding;
 use super::locked_camp::{LockedCamp, LockedTask, Uncommitted};
 use super::push_target::{PullRequestOptions, PushTarget};
-use super::review::{Finding, Reviewer};
+use super::review::Reviewer;
 use super::{FixableFailure, checks, fix, pull_request_text};
 use crate::context::Context;
 use crate::git::CommitId;

@@ -31,6 +31,11 @@ impl Environment {
         self.get(name).map(PathBuf::from)
     }
 
+    /// As [`Self::path`], unless that is relative, and so means something else in each folder.
+    pub fn absolute_path(&self, name: &str) -> Option<&Path> {
+        self.get(name).map(Path::new).filter(|path| path.is_absolute())
+    }
+
     pub fn user_home(&self) -> Option<PathBuf> {
         self.path("HOME").or_else(dirs::home_dir)
     }

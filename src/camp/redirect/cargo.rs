@@ -1,11 +1,9 @@
 //! Cargo goes by timestamps, so in an output folder that worktrees share it takes another's for ours.
 
-use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::Redirect;
-use super::variables::{Variables, absolute};
 use crate::store::atomic;
 
 /// Each variable that names such a folder, with the key in Cargo's config that it overrides.
@@ -16,16 +14,17 @@ const OUTPUTS: [(&str, Option<&str>); 3] = [
 ];
 
 /// The variables that have to be set, for Cargo to build into a folder of the camp's own.
-pub fn shared_outputs(redirect: &Redirect, variables: &Variables) -> Vec<&'static str> {
-    let home = absolute(variables, "CARGO_HOME").map(PathBuf::from);
-    let home = home.or_else(|| Some(absolute(variables, "HOME")?.join(".cargo")));
+pub fn shared_outputs(redirect: &Redirect) -> Vec<&'static str> {
+    let variables = &redirect.environment;
+    let home = variables.absolute_path("CARGO_HOME").map(PathBuf::from);
+    let home = home.or_else(|| Some(variables.absolute_path("HOME")?.join(".cargo")));
     let folders = redirect.camp.ancestors().map(|folder| folder.join(".cargo")).chain(home);
     let folders: Vec<_> = folders.filter(|folder| folder.exists()).collect();
     let is_outside = |folder: PathBuf| {
         let folder = atomic::resolve(&folder);
         !folder.starts_with(&redirect.camp) && redirect.path(&folder).is_none()
     };
-    let is_shared = |&(name, key): &(&str, Option<&str>)| match variables.get(OsStr::new(name)) {
+    let is_shared = |&(name, key): &(&str, Option<&str>)| match variables.get(name) {
         Some(folder) => is_outside(redirect.camp.join(folder)),
         None => key
             .and_then(|key| folders.iter().find_map(|folder| configured(folder, key)))

@@ -83,7 +83,7 @@ impl Redirect {
 
     /// The warning about an environment that a soldier cannot be kept out of, as far as that is cheap to know.
     pub fn shared_environment(&self) -> Option<String> {
-        let (environment, install) = python::installed_on_path(self, &self.callers_variables())?;
+        let (environment, install) = python::installed_on_path(self)?;
         (!environment.join("pyvenv.cfg").exists()).then(|| python_doubt(&install))
     }
 

@@ -10,7 +10,6 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use super::Redirect;
-use super::variables::Variables;
 use crate::exec::{Invocation, Job};
 use crate::progress::Unheard;
 use crate::store::atomic;
@@ -28,10 +27,10 @@ pub fn installs_in_environment(
 }
 
 /// The environment of the `python3` on `PATH` with one such file, if the camp is of a Python project.
-pub fn installed_on_path(redirect: &Redirect, variables: &Variables) -> Option<(PathBuf, PathBuf)> {
-    let path = variables.get(OsStr::new("PATH")).filter(|_| is_project(&redirect.camp))?;
-    let environment =
-        atomic::resolve(which::which_in("python3", Some(path), "/").ok()?.ancestors().nth(2)?);
+pub fn installed_on_path(redirect: &Redirect) -> Option<(PathBuf, PathBuf)> {
+    let python = is_project(&redirect.camp)
+        .then(|| redirect.environment.which("python3", Path::new("/")))??;
+    let environment = atomic::resolve(python.ancestors().nth(2)?);
     let install = installs_in_environment(redirect, &environment).next()?;
     Some((environment, install))
 }

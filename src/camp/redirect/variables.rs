@@ -47,11 +47,11 @@ impl Redirect {
             changes.push(name, Some(&value).filter(|_| !is_missing));
         }
         let is_moved = changes.0.iter().any(|(name, _)| name == python::ACTIVE);
-        if is_moved || python::installed_on_path(self, &variables).is_some() {
+        if is_moved || python::installed_on_path(self).is_some() {
             // Until set-up has made an environment, pip would change the user's own Python.
             changes.push("PIP_REQUIRE_VIRTUALENV", Some("1"));
         }
-        for name in cargo::shared_outputs(self, &variables) {
+        for name in cargo::shared_outputs(self) {
             changes.push(name, Some(&self.cargo_output));
         }
         changes
@@ -61,13 +61,12 @@ impl Redirect {
     pub(super) fn rewritten<'a>(&self, variables: &'a Variables) -> Vec<(&'a OsStr, OsString)> {
         let mut redirect = self.clone();
         // One that lies elsewhere, and has the project installed, is as good as in the checkout.
-        let active = absolute(variables, python::ACTIVE).map(atomic::resolve);
+        let active = self.environment.absolute_path(python::ACTIVE).map(atomic::resolve);
         let installed =
             active.filter(|it| python::installs_in_environment(self, it).next().is_some());
-        let on_path =
-            python::installed_on_path(self, variables).map(|(environment, _)| environment);
+        let on_path = python::installed_on_path(self).map(|(environment, _)| environment);
         let on_path = on_path.filter(|it| it.join("pyvenv.cfg").exists());
-        let shared = absolute(variables, "UV_PROJECT_ENVIRONMENT").map(atomic::resolve);
+        let shared = self.environment.absolute_path("UV_PROJECT_ENVIRONMENT").map(atomic::resolve);
         for environment in [installed, on_path, shared].into_iter().flatten() {
             if redirect.path(&environment).is_none() && !environment.starts_with(&self.camp) {
                 redirect.add(environment, self.camp.join(".venv"));
@@ -86,8 +85,4 @@ impl Redirect {
             candidates.map(|(name, old)| (name.as_os_str(), redirect.value(old.as_bytes()), old));
         rewritten.filter(|(_, new, old)| new != *old).map(|(name, new, _)| (name, new)).collect()
     }
-}
-
-pub(super) fn absolute<'a>(variables: &'a Variables, name: &str) -> Option<&'a Path> {
-    variables.get(OsStr::new(name)).map(Path::new).filter(|path| path.is_absolute())
 }

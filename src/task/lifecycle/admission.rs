@@ -6,9 +6,10 @@ use crate::project::{Project, Settings};
 use crate::refusal::refusal;
 use crate::store::{Checkout, Home, TaskId};
 use crate::task::storage::lookup;
+use crate::task::supervisor::notify;
 use crate::task::work::merged::Merged;
 pub use crate::task::work::merged::Merges;
-use crate::task::{Failure, Kind, Records, State, Status, Task, Transition, Wait, supervisor};
+use crate::task::{Failure, Kind, Records, State, Status, Task, Transition, Wait};
 
 pub enum Admission {
     Ready,
@@ -131,7 +132,7 @@ pub fn admit(records: &Records, merges: &mut Merges) -> Result<()> {
         })?;
         running += usize::from(task.status() == Status::Running);
         if task.status() != Status::Pending {
-            supervisor::notify(records, task.id, None);
+            notify(records, task.id, None);
         }
     }
     Ok(())
