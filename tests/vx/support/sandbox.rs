@@ -6,6 +6,7 @@ use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::{Arc, Once};
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
@@ -36,6 +37,7 @@ impl Sandbox {
 
     /// A sandbox in which `app` is an empty folder.
     pub fn without_repo() -> Self {
+        catch_ctrl_c();
         // In `/tmp`, since a socket's path must be short.
         let folder = tempfile::Builder::new().prefix("vx-").tempdir_in("/tmp").unwrap();
         let root = folder.path().canonicalize().unwrap();
@@ -215,4 +217,16 @@ impl Drop for Sandbox {
     fn drop(&mut self) {
         self.kill_all();
     }
+}
+
+/// A shell has its background jobs ignore Ctrl-C, and their children inherit that. A handler is not inherited.
+fn catch_ctrl_c() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        signal_hook::flag::register_conditional_default(
+            signal_hook::consts::SIGINT,
+            Arc::new(true.into()),
+        )
+        .unwrap();
+    });
 }
