@@ -73,12 +73,12 @@ fn what_is_no_page_is_refused_before_a_server_starts() {
     .map(|args| sandbox.vx(["forum"]).args(args).run().to_string());
 
     insta::assert_snapshot!(refusals.concat().replace("[exit 1]\n[stderr]\n", ""), @r"
-    error: cannot open gone.html: No such file or directory (os error 2)
+    error: cannot open $SANDBOX/app/gone.html: No such file or directory (os error 2)
     error: $SANDBOX/app/README is not a page
     hint: give an .html or an .md file
     error: $SANDBOX/app/latin.html is not UTF-8 text, from line 1
     hint: save it as UTF-8
-    error: there is no review of latin.html
+    error: there is no review of $SANDBOX/app/latin.html
     hint: `vx forum $SANDBOX/app/latin.html` opens one
     ");
     assert!(!sandbox.vx_home().join("forum").exists());

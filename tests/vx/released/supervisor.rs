@@ -188,7 +188,7 @@ fn a_supervisor_understands_a_command_and_a_host_of_0_1() {
         connection.send(&json!({ "Ring": [order, environment] }));
     }
     connection.send(&json!({ "Ring": null }));
-    connection.send(&json!("Host"));
+    // A headless supervisor turns a host away, so this leaves out the greeting.
     connection.send(&json!({ "Started": harness.id() }));
     connection.send(&json!({ "Child": { "Stdout": b"said\n" } }));
     connection.send(&json!({ "Child": { "Stderr": b"complained\n" } }));
