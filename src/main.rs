@@ -26,6 +26,7 @@ mod refusal;
 mod scaffold;
 mod sentinel;
 mod store;
+mod supervisor;
 mod task;
 mod ui;
 mod words;

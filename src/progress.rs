@@ -6,12 +6,28 @@ use std::time::Duration;
 
 use anyhow::{Error, Result, bail};
 use derive_more::Display;
+use serde::{Deserialize, Serialize};
 
 /// A wait that is shorter is only two commands passing each other.
 const LONG_WAIT: Duration = Duration::from_secs(2);
 
 /// The longest that a wait goes on after it was cancelled.
 pub const CANCELLATION_POLL: Duration = Duration::from_millis(100);
+
+/// Longer than most builds and test runs print nothing.
+pub const LONG_SILENCE: Duration = Duration::from_mins(15);
+
+/// What is going on in a task's camp.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Phase {
+    Setup,
+    Working,
+    Checking,
+    Landing,
+    Paused,
+}
 
 #[derive(Debug, Display, derive_more::Error)]
 #[display("it was stopped on request")]
@@ -21,6 +37,17 @@ pub struct Cancelled;
 pub trait Progress: Sync {
     /// A new step has begun, and the one before it is over.
     fn step(&self, what: &str);
+
+    /// The steps from here on belong to `phase`.
+    fn enter(&self, _phase: Phase) {}
+
+    /// The current step has a time limit, or waits for one that is watched. So it may be silent.
+    fn allow_silence(&self) {}
+
+    /// The current step has printed nothing for a [long time](LONG_SILENCE).
+    fn fell_silent(&self) {
+        self.warn("this step has printed nothing for 15 minutes; Ctrl-C ends it");
+    }
 
     /// How far the current step has come.
     fn count(&self, _done: u64, _total: u64) {}

@@ -1,6 +1,9 @@
-//! Counts and lists, as a sentence has them.
+//! Counts, lists and durations, as a sentence has them.
 
 use std::path::PathBuf;
+use std::time::Duration;
+
+use jiff::SignedDuration;
 
 /// How many things are named before the rest are only counted.
 const NAMED: usize = 10;
@@ -20,4 +23,17 @@ pub fn listed(items: &[String]) -> String {
 
 pub fn names<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<String> {
     paths.into_iter().map(|path| path.display().to_string()).collect()
+}
+
+/// Parses `90s`, `5m`, `1h30m`, or a bare number of seconds.
+pub fn parse_duration(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().map(|seconds: u32| Duration::from_secs(seconds.into()));
+    seconds
+        .or_else(|| text.parse::<SignedDuration>().ok()?.try_into().ok())
+        .ok_or("expected a duration such as 90s, 5m or 1h30m")
+}
+
+/// "1h 30m".
+pub fn duration(duration: Duration) -> String {
+    format!("{:#}", SignedDuration::try_from(duration).unwrap_or(SignedDuration::MAX))
 }

@@ -6,22 +6,29 @@ use std::thread;
 use anyhow::{Context as _, Result, bail};
 
 use super::locked_slot::LockedSlot;
-use super::{Camp, Lease, Pool, Slot, Snapshot, State, include, ports};
+use super::step_history::Fingerprint;
+use super::{Camp, Lease, Pool, Slot, Snapshot, State, include};
 use crate::context::Context;
 use crate::git::{CommitId, Link, Repo, Worktree};
 use crate::progress::Progress;
+use crate::project::Settings;
 use crate::refusal::refusal;
 use crate::words::{listed, names};
 
 /// The user's worktree that a camp takes after.
 pub(super) struct Source {
     repo: Repo,
-    recipe: String,
+    pub recipe: String,
 }
 
 impl Source {
     pub fn head(&self) -> Result<Option<CommitId>> {
         self.repo.head()
+    }
+
+    /// Whether the files of `slot` were written under the same settings.
+    pub fn fits(&self, slot: &Slot) -> bool {
+        slot.recipe.as_ref() == Some(&self.recipe)
     }
 
     fn folder(&self) -> Option<&Path> {
@@ -82,7 +89,7 @@ impl<'project> Pool<'project> {
         };
         let (mut locked, warm) = match held {
             Some(mut locked) => locked.update(begin).map(|()| (locked, None))?,
-            None => self.take_slot(&source, lease.commit, begin, progress)?,
+            None => self.take_slot(&source, lease, begin, progress)?,
         };
 
         let repo = &self.project.repo;
@@ -143,22 +150,29 @@ impl<'project> Pool<'project> {
         Ok(Source { recipe: repo.checkout_recipe()?, repo })
     }
 
-    /// An idle camp with the commit that its files are at, if they will serve, or else a new camp.
+    /// The spare camp that has least to do, with the commit that its files are at if they will serve.
+    /// Or else a new camp.
     fn take_slot(
         self,
         source: &Source,
-        wanted: CommitId,
+        lease: &Lease,
         begin: impl FnOnce(&mut Slot),
         progress: &dyn Progress,
     ) -> Result<(LockedSlot<'project>, Option<CommitId>)> {
-        let fits = |slot: &Slot| slot.recipe.as_ref() == Some(&source.recipe);
-        let mut idle: Vec<_> = self.slots()?.into_iter().filter(Slot::is_idle).collect();
-        idle.sort_by_key(|slot| (!fits(slot), slot.commit != Some(wanted)));
-        for slot in idle {
-            let Some(mut locked) = self.try_lock_slot(slot)? else { continue };
+        let mut spare: Vec<_> = self.slots()?.into_iter().filter(Slot::is_spare).collect();
+        let settings = lease.settings.filter(|_| spare.len() > 1);
+        let steps = settings.map_or(Ok(Vec::new()), |it| self.setup_at(it, lease.commit))?;
+        spare.sort_by_cached_key(|slot| {
+            let history = self.step_history(slot.number);
+            let to_run = steps.iter().filter(|step| !history.has(step)).count();
+            (!source.fits(slot), to_run, slot.is_refreshing, slot.commit != Some(lease.commit))
+        });
+        for slot in spare {
             progress.step("Looking over an idle camp");
-            if locked.confirm_idle(progress)? {
-                let warm = locked.slot.commit.filter(|_| fits(&locked.slot));
+            let Some(mut locked) = self.claim_spare(slot)? else { continue };
+            if locked.slot.is_refreshing || locked.confirm_idle(progress)? {
+                let warm =
+                    locked.slot.commit.filter(|_| source.fits(&locked.slot) && !lease.is_fresh);
                 locked.update(begin)?;
                 return Ok((locked, warm));
             }
@@ -168,41 +182,24 @@ impl<'project> Pool<'project> {
         Ok((self.new_locked_slot(slot)?, None))
     }
 
-    /// A camp that belongs to no task, with all that a leased one has.
-    pub(super) fn make_spare(
+    /// The steps of the set-up that have `inputs`.
+    pub(super) fn setup_at(
         self,
-        source: &Source,
+        settings: &Settings,
         commit: CommitId,
-        context: &Context,
-        finish: impl FnOnce(&mut LockedSlot) -> Result<()>,
-    ) -> Result<()> {
-        let progress = context.progress;
-        let recipe = Some(source.recipe.clone());
-        let mut locked =
-            self.new_locked_slot(Slot { state: State::Preparing, recipe, ..Slot::default() })?;
-        let made = locked
-            .check_out(source, None, commit, progress)
-            .and_then(|worktree| locked.furnish(&worktree, source, commit, context))
-            .and_then(|()| finish(&mut locked));
-        if made.is_err() {
-            locked.remove(progress)?;
-        }
-        made
+    ) -> Result<Vec<Fingerprint>> {
+        let of = |step| Fingerprint::of(&self.project.repo, settings, step, commit).transpose();
+        settings.setup.iter().filter_map(of).collect()
     }
 }
 
 impl LockedSlot<'_> {
     pub fn camp(&self) -> Result<Camp> {
-        let path = self.path();
-        Ok(Camp {
-            slot: self.slot.number,
-            port: ports::claim(&self.pool.project.home, &path)?,
-            path,
-        })
+        self.pool.camp(self.slot.number)
     }
 
     /// Gives the camp the files of `commit`, by changing those of `warm` if it has them.
-    fn check_out(
+    pub(super) fn check_out(
         &self,
         source: &Source,
         warm: Option<CommitId>,
@@ -228,7 +225,7 @@ impl LockedSlot<'_> {
     }
 
     /// Adds what a commit's files lack: submodules, included files, and a run of the hook.
-    fn furnish(
+    pub(super) fn furnish(
         &mut self,
         worktree: &Worktree,
         source: &Source,

@@ -31,6 +31,9 @@ pub struct Slot {
     /// A digest of the included files that its last task was given.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) included: Option<String>,
+    /// Whether it was idle, and is `preparing` only until it has been refreshed or is wanted.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_refreshing: bool,
     /// The snapshot that it is being filled from, or cleared into.
     pub(super) snapshot: Option<u32>,
     #[serde(flatten)]
@@ -53,10 +56,15 @@ impl Slot {
         self.leased_by.is_none() && self.state == State::Ready
     }
 
+    /// Whether a task could have it.
+    pub fn is_spare(&self) -> bool {
+        self.is_idle() || (self.leased_by.is_none() && self.is_refreshing)
+    }
+
     pub(super) fn assign(&mut self, tenant: Option<(TaskId, &BranchName)>, state: State) {
         self.leased_by = tenant.map(|(task, _)| task);
         self.branch = tenant.map(|(_, branch)| branch.clone());
-        (self.state, self.commit, self.snapshot) = (state, None, None);
+        (self.state, self.commit, self.snapshot, self.is_refreshing) = (state, None, None, false);
     }
 }
 

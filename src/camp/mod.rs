@@ -2,7 +2,8 @@
 //!
 //! A camp is `preparing`, `ready` or `clearing`, and the pool's ledger says so before the work
 //! begins. Only a ready camp can hold anybody's work. So whatever a kill leaves in the other two
-//! states is thrown away whole, and never guessed at.
+//! states is thrown away whole, and never guessed at. An idle camp is `preparing` while it is
+//! [refreshed](refresh).
 //!
 //! The ledger's lock covers the bookkeeping alone. Work on a camp is under that camp's own lock,
 //! which is never waited for with the ledger's in hand.
@@ -13,11 +14,14 @@ mod ledger;
 mod locked_slot;
 mod ports;
 mod redirect;
+mod refresh;
 mod release;
 mod repair;
+mod runner;
 mod salvage;
-mod setup;
 mod snapshot;
+mod spare;
+mod step_history;
 mod warm_and_trim;
 
 use std::path::{Path, PathBuf};
@@ -25,16 +29,17 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 pub use ledger::{Slot, State};
+pub use ports::all as ports;
 pub use redirect::Redirect;
 pub use release::CampOutcome;
+pub use runner::{CampRunner, FailedStep, Output};
 pub use salvage::salvage_without_repository;
 pub use snapshot::{Contents, Snapshot};
+pub use step_history::StepHistory;
 pub use warm_and_trim::Removed;
 
 use crate::git::{BranchName, CommitId};
-use crate::os::environment::Environment;
-use crate::os::variable;
-use crate::project::Project;
+use crate::project::{Project, Settings};
 use crate::store::TaskId;
 
 /// A project's camps.
@@ -51,6 +56,10 @@ pub struct Lease<'a> {
     pub commit: CommitId,
     /// The worktree that gives the camp its sparse patterns, submodules and included files.
     pub checkout: &'a Path,
+    /// With these, it gets the camp in which their set-up has least to do.
+    pub settings: Option<&'a Settings>,
+    /// Whether the camp is to have nothing that an earlier set-up or task made.
+    pub is_fresh: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -76,15 +85,19 @@ impl<'project> Pool<'project> {
         Ok(self.slots()?.into_iter().find(|slot| slot.leased_by == Some(task)))
     }
 
-    pub fn path(self, slot: u32) -> PathBuf {
-        self.project.store.camp(slot, self.project.key.repo())
+    /// That camp, if it is whole enough to run something in.
+    pub fn ready_camp_of(self, task: TaskId) -> Result<Option<Camp>> {
+        let slot = self.slot_of(task)?.filter(|slot| slot.state == State::Ready);
+        let slot = slot.filter(|slot| self.path(slot.number).is_dir());
+        slot.map(|slot| self.camp(slot.number)).transpose()
     }
 
-    /// What a `caller`'s environment becomes for a process in `camp`.
-    pub fn environment(self, camp: &Camp, caller: &Environment) -> Result<Environment> {
-        let mut environment = self.redirect(camp.slot, caller)?.environment();
-        environment.set(variable::HOME, self.project.home.path());
-        environment.set(variable::PORT, camp.port.to_string());
-        Ok(environment)
+    fn camp(self, slot: u32) -> Result<Camp> {
+        let path = self.path(slot);
+        Ok(Camp { slot, port: ports::claim(&self.project.home, &path)?, path })
+    }
+
+    pub fn path(self, slot: u32) -> PathBuf {
+        self.project.store.camp(slot, self.project.key.repo())
     }
 }

@@ -3,11 +3,12 @@
 //! The register is a folder of links, each from a first port to its camp. A link that leads nowhere
 //! is free again, so a camp that goes, however it goes, needs to give nothing back.
 
+use std::collections::HashMap;
 use std::fs;
 use std::net::{Ipv4Addr, TcpListener};
 use std::ops::Range;
 use std::os::unix::fs::symlink;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
@@ -18,14 +19,21 @@ use crate::store::{Home, Lock, atomic};
 const RANGE: Range<u16> = 20_000..32_000;
 const PER_CAMP: u16 = 10;
 
+/// The first port of each camp that has any, by the camp's path.
+pub fn all(home: &Home) -> HashMap<PathBuf, u16> {
+    let entry = |link: PathBuf| {
+        Some((fs::read_link(&link).ok()?, link.file_name()?.to_str()?.parse().ok()?))
+    };
+    atomic::entries(&home.ports()).into_iter().flatten().filter_map(entry).collect()
+}
+
 /// The first port of the camp at `camp`, which must exist. It stays the same while the camp does.
 pub fn claim(home: &Home, camp: &Path) -> Result<u16> {
     let _lock = Lock::acquire(&home.ports_lock())?;
-    let links = atomic::entries(&home.ports())?;
-    let own = links.iter().find(|link| fs::read_link(link).is_ok_and(|target| target == camp));
-    if let Some(port) = own.and_then(|link| link.file_name()?.to_str()?.parse().ok()) {
+    if let Some(&port) = all(home).get(camp) {
         return Ok(port);
     }
+    let links = atomic::entries(&home.ports())?;
     for dead in links.iter().filter(|link| !link.exists()) {
         atomic::remove(dead)?;
     }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::locked_slot::LockedSlot;
-use super::{Contents, Pool, Snapshot, State, include, ledger};
+use super::{Contents, Pool, Slot, Snapshot, State, include, ledger};
 use crate::git::{CommitId, Link, Repo, WorktreeStatus};
 use crate::progress::Progress;
 use crate::store::TaskId;
@@ -42,9 +42,9 @@ impl Pool<'_> {
         };
         progress.step("Clearing the camp");
         let salvage = locked.begin_clearing(contents.task, snapshot, progress)?;
-        let is_spare = |slots: &[super::Slot]| slots.iter().filter(|s| s.is_idle()).count() >= keep;
+        let has_room = |slots: &[Slot]| slots.iter().filter(|it| it.is_spare()).count() < keep;
         let pooled = match contents.head {
-            Some(head) if !is_spare(&self.slots()?) => {
+            Some(head) if has_room(&self.slots()?) => {
                 let rest = rest.unwrap_or(head);
                 // One that cannot be cleaned, as for a read-only folder, can still be removed.
                 let is_clean =
@@ -131,7 +131,9 @@ impl LockedSlot<'_> {
         if Some(Repo::open(worktree.path())?.checkout_recipe()?) != self.slot.recipe {
             return Ok(false);
         }
-        worktree.reset(status, head, rest)?;
+        self.pool
+            .step_history(self.slot.number)
+            .kept_through(|| worktree.reset(status, head, rest))?;
         worktree.sync_submodules(self.pool.project.checkout().path(), progress)?;
         let left = worktree.refresh()?;
         worktree.accept_unnormalized(&left.unnormalized)?;
@@ -142,7 +144,7 @@ impl LockedSlot<'_> {
     /// Hands a clean camp to the pool, unless `keep` are idle already.
     pub fn return_to_pool(&mut self, commit: CommitId, keep: usize) -> Result<bool> {
         ledger::update(&self.pool.project.store, |slots| {
-            let has_room = slots.iter().filter(|slot| slot.is_idle()).count() < keep;
+            let has_room = slots.iter().filter(|slot| slot.is_spare()).count() < keep;
             if has_room {
                 self.slot.assign(None, State::Ready);
                 self.slot.commit = Some(commit);

@@ -1,22 +1,19 @@
 //! Making idle camps ahead of need, and removing those that are not needed.
 
 use std::path::{Path, PathBuf};
-use std::thread;
-use std::time::Duration;
 
-use anyhow::{Context as _, Result, ensure};
-use jiff::Timestamp;
+use anyhow::{Context as _, Result};
 use serde::Serialize;
 use walkdir::WalkDir;
 use walkdir::os::unix::MetadataExt;
 
-use super::locked_slot::{LockedSlot, delete_trash};
-use super::{Pool, Slot, State, setup};
+use super::locked_slot::delete_trash;
+use super::{FailedStep, Output, Pool, Slot, State};
 use crate::context::Context;
-use crate::git::CommitId;
 use crate::progress::Progress;
+use crate::project::Settings;
 use crate::refusal::refusal;
-use crate::store::atomic;
+use crate::store::{Lock, atomic};
 
 /// A camp that was removed, or would be.
 #[derive(Debug, Serialize)]
@@ -27,20 +24,35 @@ pub struct Removed {
 }
 
 impl Pool<'_> {
-    /// Makes camps at the checkout's HEAD until `count` are idle, and tells how many it made.
-    pub fn warm(self, count: usize, scripts: &[String], context: &Context) -> Result<usize> {
-        let checkout = self.project.checkout();
-        let source = self.source(checkout.path())?;
+    /// Brings the idle camps to the checkout's HEAD, makes more until there are `count`, and tells
+    /// how many it made.
+    pub fn warm(self, count: usize, settings: &Settings, context: &Context) -> Result<usize> {
+        let source = self.source(self.project.checkout().path())?;
         let commit = source.head()?.with_context(|| {
             refusal!("the repository has no commit yet").hint("make one with `git commit`")
         })?;
         self.project.register()?;
-        let wanted = count.saturating_sub(self.slots()?.iter().filter(|s| s.is_idle()).count());
-        for _ in 0..wanted {
-            self.make_spare(&source, commit, context, |locked| {
-                setup::run(self, &locked.camp()?, scripts, context)?;
-                locked.tidy_after_setup(commit, context.progress)
+        let spare = || anyhow::Ok(self.slots()?.into_iter().filter(Slot::is_spare));
+        if settings.setup.iter().any(|step| step.inputs.is_some()) {
+            let lock = self.project.store.refresh_lock();
+            let _lock = Lock::acquire_waiting(&lock, "idle camps to be set up", context.progress)?;
+            spare()?.try_for_each(|it| {
+                self.refresh(it, commit, (settings, Output::Nowhere), context)
             })?;
+        }
+        let wanted = count.saturating_sub(spare()?.count());
+        for _ in 0..wanted {
+            let (state, recipe) = (State::Preparing, Some(source.recipe.clone()));
+            let mut locked = self.new_locked_slot(Slot { state, recipe, ..Slot::default() })?;
+            let (files, how) = ((&source, None, commit), (settings, Output::Nowhere));
+            let made = locked.prepare_spare(files, how, context, |runner| {
+                let ran = runner.set_up(&settings.setup, context.progress);
+                runner.tear_down(context.progress);
+                ran.map_err(FailedStep::with_output)
+            });
+            if let Err(error) = made {
+                return locked.remove(context.progress).and(Err(error));
+            }
         }
         Ok(wanted)
     }
@@ -48,7 +60,7 @@ impl Pool<'_> {
     /// Removes the idle camps beyond the first `keep`, and what killed commands have left. One in which
     /// somebody has worked is set aside instead.
     pub fn trim(self, keep: usize, dry_run: bool, progress: &dyn Progress) -> Result<Vec<Removed>> {
-        let (idle, others): (Vec<_>, Vec<_>) = self.slots()?.into_iter().partition(Slot::is_idle);
+        let (idle, others): (Vec<_>, Vec<_>) = self.slots()?.into_iter().partition(Slot::is_spare);
         let is_abandoned = |slot: &Slot| slot.leased_by.is_none() && slot.state != State::SetAside;
         let (present, deleted): (Vec<_>, Vec<_>) =
             idle.into_iter().partition(|slot| self.path(slot.number).exists());
@@ -65,7 +77,9 @@ impl Pool<'_> {
         }
         for (done, slot) in (0..).zip(spare) {
             progress.count(done, total);
-            let Some(mut locked) = self.try_lock_slot(slot)? else { continue };
+            let is_taken = slot.is_spare() && !dry_run;
+            let locked = if is_taken { self.claim_spare(slot) } else { self.try_lock_slot(slot) };
+            let Some(mut locked) = locked? else { continue };
             let may_go = match (locked.slot.is_idle(), dry_run) {
                 (false, _) => true,
                 (true, true) => self.is_untouched(&locked.slot)?,
@@ -77,23 +91,6 @@ impl Pool<'_> {
             }
         }
         Ok(removed)
-    }
-}
-
-impl LockedSlot<'_> {
-    /// Takes out what set-up changed beyond ignored files, and hands the camp to the pool.
-    fn tidy_after_setup(&mut self, commit: CommitId, progress: &dyn Progress) -> Result<()> {
-        progress.step("Tidying the camp");
-        // git reads a file again at every look, until it has written the index in a later second.
-        let into_second = Timestamp::now().subsec_nanosecond().unsigned_abs();
-        thread::sleep(Duration::from_millis(1020).saturating_sub(Duration::new(0, into_second)));
-        let worktree = self.locate()?.0.context("set-up has removed the camp")?;
-        let head = worktree.head(&self.pool.project.repo)?.unwrap_or(commit);
-        ensure!(
-            self.clean(&worktree.status()?, head, commit, progress)?,
-            "a new camp does not stay clean after set-up, so none can be kept idle"
-        );
-        self.return_to_pool(commit, usize::MAX).map(drop)
     }
 }
 

@@ -4,11 +4,9 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 use std::str::FromStr;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use jiff::SignedDuration;
 use strum::VariantNames;
 
 use crate::store::input::{self, Limit};
@@ -27,14 +25,6 @@ where
     T: VariantNames + FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
 {
     PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse())
-}
-
-/// Parses `90s`, `5m`, `1h30m`, or a bare number of seconds.
-pub fn duration(text: &str) -> Result<Duration, String> {
-    let seconds = text.parse().ok().map(|seconds: u32| Duration::from_secs(seconds.into()));
-    seconds
-        .or_else(|| text.parse::<SignedDuration>().ok()?.try_into().ok())
-        .ok_or_else(|| "expected a duration such as 90s, 5m or 1h30m".to_owned())
 }
 
 /// A message given as an argument, or in a file, where `-` is stdin.

@@ -3,11 +3,11 @@
 use anyhow::Result;
 
 use super::Exit;
-use crate::task::{Status, Task};
+use crate::task::{ShownTask, Status, Task};
 use crate::ui::{Text, Tone, Ui};
 
 /// Prints the task as JSON, or else `what` has happened to it.
-pub fn report(ui: &Ui, json: bool, task: &Task, what: impl Into<Text>) -> Result<Exit> {
+pub fn report(ui: &Ui, json: bool, task: &ShownTask, what: impl Into<Text>) -> Result<Exit> {
     if json {
         ui.json(task)?;
     } else {
@@ -32,10 +32,16 @@ pub fn status(status: Status) -> Text {
 }
 
 /// "fix-login is done: 2 commits".
-pub fn status_line(task: &Task) -> Text {
+pub fn status_line(task: &ShownTask) -> Text {
     // These reasons begin with a verb: "asks", "waits".
     let joint =
         if matches!(task.status(), Status::Blocked | Status::Pending) { ", and " } else { ": " };
     let reason = task.state().reason().map(|reason| format!("{joint}{reason}")).unwrap_or_default();
-    name(task) + " is " + status(task.status()) + reason
+    name(task) + " is " + status(task.status()) + reason + checks(task)
+}
+
+/// "; checks passed", or nothing.
+pub fn checks(task: &ShownTask) -> Text {
+    let tone = if task.fails_checks() { Tone::Bad } else { Tone::Plain };
+    task.checks_in_brief().map(|brief| Text::from("; ") + tone.paint(brief)).unwrap_or_default()
 }

@@ -24,6 +24,7 @@ const CHECKS: &[(&str, Check)] = &[
     ("repository", Check::Project(setup::repository)),
     ("set-up", Check::Project(setup::scaffold)),
     ("settings", Check::Project(setup::settings)),
+    ("checks", Check::Project(setup::steps)),
     ("camps", Check::Project(setup::camps)),
     ("harness", Check::Project(machine::harnesses)),
     ("backend", Check::Project(machine::backends)),

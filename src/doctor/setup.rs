@@ -11,6 +11,7 @@ use crate::git::{Git, Repo};
 use crate::project::models::Models;
 use crate::project::{Project, Settings, yolo};
 use crate::scaffold::{self, Choices, Notice, NoticeKind, Purpose, Step, check};
+use crate::words::counted;
 
 pub fn repository(_: &Context, project: &Project) -> Result<Vec<Finding>> {
     let (repo, root) = (&project.repo, project.root.display());
@@ -88,4 +89,38 @@ pub fn settings(_: &Context, project: &Project) -> Result<Vec<Finding>> {
         result.map_or_else(|error| Level::Broken.for_error(&error), |it| Level::Ok.says(it))
     };
     Ok(results.map(finding).into())
+}
+
+pub fn steps(_: &Context, project: &Project) -> Result<Vec<Finding>> {
+    // Another check tells of settings that cannot be read.
+    let (Ok(settings), Some(head)) = (project.settings(), project.repo.head()?) else {
+        return Ok(Vec::new());
+    };
+    let mut findings = vec![match settings.checks.len() {
+        0 => Level::Note
+            .says("there are no checks, so a mission lands untested")
+            .hint(if project.checkout().settings().exists() {
+                "list some as `checks` in .vexillum/settings.json"
+            } else {
+                "`vx init --detect` proposes some, or list them as `checks` in .vexillum/settings.json"
+            }),
+        count => Level::Ok.says(format!("a mission must pass {}", counted(count, "check"))),
+    }];
+    for step in settings.setup.iter().chain(&settings.checks) {
+        let Some(inputs) = &step.inputs else { continue };
+        let files =
+            project.repo.files_in(project.repo.tree_of(head)?, |path| step.has_input(path))?;
+        for input in
+            inputs.iter().filter(|input| !files.iter().any(|(path, _)| input.matches(path)))
+        {
+            let message =
+                format!("the input `{input}` of `{}` matches no committed file", step.run);
+            findings.push(
+                Level::Warning
+                    .says(message)
+                    .hint("correct it, or the step may be skipped when it is needed"),
+            );
+        }
+    }
+    Ok(findings)
 }

@@ -116,7 +116,11 @@ impl<'a> Scratch<'a> {
 
 impl Drop for Scratch<'_> {
     fn drop(&mut self) {
-        let _ = processes::end_marked(variable::HOME, &self.home.path().to_string_lossy());
+        let _ = processes::end_marked(
+            variable::HOME,
+            &self.home.path().to_string_lossy(),
+            processes::GRACE,
+        );
         let _ = sentinel::stop(&self.home);
     }
 }

@@ -49,6 +49,13 @@ impl Invocation {
         Self::new("sh", ["-c", script], folder, environment)
     }
 
+    /// The same, behind everything else that wants a core.
+    pub fn at_low_priority(mut self) -> Self {
+        let program = std::mem::replace(&mut self.program, "nice".into());
+        self.args.splice(..0, ["-n".into(), "19".into(), program]);
+        self
+    }
+
     /// Runs it in place of this process, and so returns only if that fails.
     pub fn replace_process(&self) -> Error {
         match self.command(Stdio::inherit()) {

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io;
 use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, Receiver};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 
@@ -13,8 +13,9 @@ use super::{Invocation, Mark};
 use crate::excerpt::Tail;
 use crate::os::daemon;
 use crate::os::watch::Deadline;
-use crate::progress::{CANCELLATION_POLL, Cancelled, Progress};
+use crate::progress::{CANCELLATION_POLL, Cancelled, LONG_SILENCE, Progress};
 use crate::store::Log;
+use crate::words;
 
 pub struct Job {
     invocation: Invocation,
@@ -26,6 +27,7 @@ pub struct Job {
 pub struct Finished {
     /// None, if its time ran out.
     pub end: Option<End>,
+    timeout: Duration,
     /// The end of what it printed.
     pub output: Tail,
     /// Empty unless it was [kept apart](Job::with_stderr_apart).
@@ -37,8 +39,8 @@ impl Job {
         Self { invocation, log: None, timeout: None, keeps_stderr_apart: false }
     }
 
-    pub fn logged_to(self, log: Log) -> Self {
-        Self { log: Some(log), ..self }
+    pub fn logged_to(self, log: impl Into<Option<Log>>) -> Self {
+        Self { log: log.into(), ..self }
     }
 
     pub fn with_timeout(self, timeout: Option<Duration>) -> Self {
@@ -55,7 +57,13 @@ impl Job {
         let (mark, deadline) = (Mark::one_run(), Deadline::after(self.timeout));
         mark.put_on(&mut self.invocation.environment);
         let events = self.start()?;
-        let mut finished = Finished { end: None, output: Tail::default(), stderr: Tail::default() };
+        let (output, stderr, timeout) = (Tail::default(), Tail::default(), self.timeout);
+        let mut finished =
+            Finished { end: None, timeout: timeout.unwrap_or_default(), output, stderr };
+        let mut silence = Silence::new(timeout.is_none());
+        if timeout.is_some() {
+            progress.allow_silence();
+        }
         while let Some(left) = deadline.left() {
             let event = events.recv_timeout(left.min(CANCELLATION_POLL));
             if progress.is_cancelled() {
@@ -66,8 +74,12 @@ impl Job {
                 Ok(ChildEvent::Stdout(bytes)) => (&mut finished.output, bytes),
                 Ok(ChildEvent::Stderr(bytes)) => (&mut finished.stderr, bytes),
                 Ok(ChildEvent::Ended(end)) => return Ok(Finished { end: Some(end), ..finished }),
-                Err(_) => continue,
+                Err(_) => {
+                    silence.report_once(Instant::now(), progress);
+                    continue;
+                }
             };
+            silence = Silence::new(timeout.is_none());
             self.log.iter().for_each(|log| log.append(&bytes));
             tail.push(&bytes);
         }
@@ -93,6 +105,21 @@ impl Job {
     }
 }
 
+/// When a job last printed something, until its silence has been reported.
+struct Silence(Option<Instant>);
+
+impl Silence {
+    fn new(is_watched: bool) -> Self {
+        Self(is_watched.then(Instant::now))
+    }
+
+    fn report_once(&mut self, now: Instant, progress: &dyn Progress) {
+        if self.0.take_if(|since| now - *since >= LONG_SILENCE).is_some() {
+            progress.fell_silent();
+        }
+    }
+}
+
 /// Lets a server that the job has left running go on writing, also after this process has ended.
 fn keep_reading(pipe: File, log: Option<&Log>) {
     let sink = log.and_then(|log| log.file().ok()).map_or_else(Stdio::null, Stdio::from);
@@ -108,7 +135,8 @@ impl Finished {
 
     /// "exited with status 1".
     pub fn ending(&self) -> String {
-        self.end.map_or_else(|| "ran out of time".into(), |end| end.to_string())
+        let out_of_time = || format!("ran out of time after {}", words::duration(self.timeout));
+        self.end.map_or_else(out_of_time, |end| end.to_string())
     }
 }
 
@@ -151,7 +179,26 @@ mod tests {
     fn a_time_out_ends_the_job() {
         let folder = tempfile::tempdir().unwrap();
         let finished = run("sleep 60", folder.path(), Duration::from_millis(50)).unwrap();
-        assert_eq!(finished.ending(), "ran out of time");
+        assert_eq!(finished.ending(), "ran out of time after 50ms");
+    }
+
+    #[test]
+    fn a_long_silence_is_reported_once_unless_there_is_a_time_limit() {
+        struct Warnings(std::sync::Mutex<usize>);
+        impl Progress for Warnings {
+            fn step(&self, _what: &str) {}
+            fn warn(&self, _warning: &str) {
+                *self.0.lock().unwrap() += 1;
+            }
+        }
+        for (is_watched, expected) in [(true, [0, 1, 1]), (false, [0, 0, 0])] {
+            let (mut silence, warnings) = (Silence::new(is_watched), Warnings(0.into()));
+            let counts = [14, 15, 90].map(|minutes| {
+                silence.report_once(Instant::now() + Duration::from_mins(minutes), &warnings);
+                *warnings.0.lock().unwrap()
+            });
+            assert_eq!(counts, expected);
+        }
     }
 
     #[test]

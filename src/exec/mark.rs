@@ -1,10 +1,11 @@
 //! Finding and ending all that belongs to a task, by a variable that its processes inherit.
 
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::os::environment::Environment;
+use crate::os::environment::{Changes, Environment};
 use crate::os::{processes, variable};
 use crate::store::TaskId;
 
@@ -19,7 +20,7 @@ impl Mark {
         Self { variable: variable::TASK, value: id.to_string() }
     }
 
-    /// The task's checks and reviewers, and not its soldier.
+    /// What a command runs for the task: checks, hooks and reviewers. Not its soldier.
     pub fn checks(id: TaskId) -> Self {
         Self { variable: variable::CHECK, value: id.to_string() }
     }
@@ -42,6 +43,11 @@ impl Mark {
         environment.set(self.variable, &self.value);
     }
 
+    pub fn add_to(&self, mut changes: Changes) -> Changes {
+        changes.push(self.variable, Some(&self.value));
+        changes
+    }
+
     /// `NAME=value`, as `env` takes it.
     pub(super) fn assignment(&self) -> String {
         format!("{}={}", self.variable, self.value)
@@ -49,7 +55,12 @@ impl Mark {
 
     /// Ends every process that has the mark and all their descendants, but not the caller.
     pub fn end_processes(&self) -> Result<()> {
-        processes::end_marked(self.variable, &self.value)
+        processes::end_marked(self.variable, &self.value, processes::GRACE)
+    }
+
+    /// As [`end_processes`](Self::end_processes), with no time for them to tidy up.
+    pub fn kill_processes(&self) -> Result<()> {
+        processes::end_marked(self.variable, &self.value, Duration::ZERO)
     }
 
     pub fn has_processes(&self) -> Result<bool> {

@@ -58,12 +58,12 @@ impl Repo {
     }
 
     /// Runs the `post-merge` hook here, as `git merge` does. Ctrl-C ends it along with `vx`.
-    pub fn run_post_merge(&self, progress: &dyn Progress) -> Result<()> {
+    pub fn run_post_merge(&self, variables: &Changes, progress: &dyn Progress) -> Result<()> {
         if !self.has_hook(&self.hooks_folder()?, "post-merge")? {
             return Ok(());
         }
         let mut git = self.git().command(None::<&str>);
-        git.env("GIT_REFLOG_ACTION", "vx land");
+        variables.apply(&mut git).env("GIT_REFLOG_ACTION", "vx land");
         let run = || run_hook(&mut git, "post-merge", &["0"]);
         progress::waiting(progress, "Waiting for your post-merge hook", run)
     }

@@ -31,8 +31,39 @@ impl FromStr for CommitId {
 }
 
 /// A tree's full id.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Display, SerializeDisplay, DeserializeFromStr)]
 pub struct TreeId(pub(super) git2::Oid);
+
+impl FromStr for TreeId {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        text.parse().map(|CommitId(id)| Self(id))
+    }
+}
+
+/// A commit's id as a person gives it: the whole of it, or its start.
+#[derive(Clone, Debug, Display, DeserializeFromStr)]
+pub struct CommitPrefix(String);
+
+impl CommitPrefix {
+    pub fn names(&self, commit: CommitId) -> bool {
+        commit.to_string().starts_with(&self.0)
+    }
+}
+
+impl FromStr for CommitPrefix {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        ensure!(
+            (4..=40).contains(&text.len()) && text.chars().all(|digit| digit.is_ascii_hexdigit()),
+            "expected a commit's id, or at least its first four digits"
+        );
+        Ok(Self(text.to_ascii_lowercase()))
+    }
+}
 
 /// A local branch, by its short name. It never starts with a dash.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

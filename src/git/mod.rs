@@ -17,12 +17,12 @@ mod worktree;
 
 pub use concurrency::locks::Owner;
 pub use concurrency::objects;
-pub use fast_forward::{FastForward, FastForwarder};
+pub use fast_forward::{FastForward, FastForwarder, Moved};
 pub use history::Change;
 pub use history::changes::{Commit, FileStat};
 pub use history::trial_merge::{Side, TrialMerge};
 pub use hooks::NextCommit;
-pub use ids::{BranchName, CommitId, TreeId};
+pub use ids::{BranchName, CommitId, CommitPrefix, TreeId};
 pub use program::uninterruptible::Uninterruptible;
 pub use program::{Git, REPOSITORY_VARIABLES, unbound_command};
 pub use repo::Repo;

@@ -10,7 +10,7 @@ use crate::store::Lock;
 use crate::task::work::commit_range::CommitRange;
 use crate::task::{Task, Transition};
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Landed {
     pub base: BranchName,
     /// Where the base is now.
@@ -20,12 +20,27 @@ pub struct Landed {
     pub rebased: bool,
     /// How many checks passed.
     pub checks: usize,
+    /// Whether one of them passed only on a retry.
+    pub flaky: bool,
+    /// Whether the same files had passed them before, so that they did not run now.
+    pub checked_earlier: bool,
 }
 
 impl Landed {
+    pub(super) fn nothing(base: BranchName) -> Self {
+        Self {
+            base,
+            commit: None,
+            commits: 0,
+            rebased: false,
+            checks: 0,
+            flaky: false,
+            checked_earlier: false,
+        }
+    }
+
     pub(super) fn already(project: &Project, base: &BranchName) -> Result<Self> {
-        let commit = project.repo.tip(base)?;
-        Ok(Self { base: base.clone(), commit, commits: 0, rebased: false, checks: 0 })
+        Ok(Self { commit: project.repo.tip(base)?, ..Self::nothing(base.clone()) })
     }
 }
 
@@ -56,6 +71,7 @@ pub(super) fn mark_landed(
     task.camp_base = base.clone();
     task.attempt.base_commit = Some(range.start);
     let landing = &mut task.internal.landing;
-    (landing.landed, landing.onto, landing.at_work) = (Some(range.tip), None, None);
+    (landing.landed, landing.onto) = (Some(range.tip), None);
+    (landing.at_work, landing.stacked_on) = (None, None);
     Ok(())
 }

@@ -1,54 +1,232 @@
-//! The project's `checks`, run in a camp on one commit.
+//! The project's `checks`, run in a camp on one commit, after any set-up that has gone out of date.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use super::FixableFailure;
+use super::check_places::CheckPlace;
 use super::locked_camp::LockedCamp;
-use crate::excerpt::{self, Tail};
-use crate::exec::{Invocation, Job};
-use crate::git::CommitId;
-use crate::progress::Progress;
+use crate::camp::{CampRunner, FailedStep};
+use crate::git::{CommitId, TreeId};
+use crate::progress::{self, Phase, Progress};
+use crate::project::{Settings, Step};
+use crate::task::work::commit_range::CommitRange;
+use crate::task::{CheckResult, Task};
 
-const SHOWN_LINES: usize = 30;
-const SHOWN_BYTES: usize = 4000;
-
-/// Runs the checks on `commit`, which is checked out, until one fails with a [`FixableFailure`].
-pub fn run(camp: &LockedCamp, checks: &[String], commit: CommitId) -> Result<()> {
-    for (at, script) in checks.iter().enumerate() {
-        let status = camp.refuse_inexact()?;
-        if at == 0 {
-            for warning in camp.redirect.isolation_warnings(&status, checks) {
-                camp.log().warn(&warning);
-                camp.progress.warn(&warning);
-            }
-        }
-        let step = format!("Checking {} ({}/{}): {script}", camp.task.name, at + 1, checks.len());
-        camp.progress.step(&step);
-        camp.log().note(&format!("check on {}: {script}", commit.short()));
-        let environment = camp.environment(&camp.context.environment)?;
-        let job = Job::new(Invocation::shell(script, &camp.lease.path, &environment));
-        let finished = job.logged_to(camp.log()).run(camp.progress)?;
-        camp.log().note(&format!("the check {}", finished.ending()));
-        // After each, so that the next one too sees just what is to land.
-        camp.put_back(commit, &format!("the check `{script}`"))?;
-        if !finished.is_success() {
-            // It may be the camp that is at fault, and not the mission.
-            if let Some(lack) = camp.redirect.missing_from_camp_now() {
-                camp.progress.warn(&lack);
-            }
-            let output = last_lines(&finished.output);
-            bail!(FixableFailure::Check {
-                command: script.clone(),
-                ending: finished.ending(),
-                output
-            });
-        }
-    }
-    Ok(())
+#[derive(Clone, Copy)]
+pub struct Checks<'a> {
+    settings: &'a Settings,
+    /// Whether an earlier pass counts for nothing.
+    recheck: bool,
 }
 
-fn last_lines(output: &Tail) -> String {
-    let text = excerpt::end(&console::strip_ansi_codes(&output.text()), SHOWN_BYTES);
-    let lines: Vec<_> = text.lines().collect();
-    lines[lines.len().saturating_sub(SHOWN_LINES)..].join("\n")
+/// Which steps of the set-up run before the checks.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum SetUp {
+    /// Those whose inputs have changed.
+    Outdated,
+    /// Also those that may be out of date.
+    Doubtful,
+}
+
+pub struct Verdict {
+    pub result: CheckResult,
+    /// None, if they have passed.
+    pub failure: Option<FixableFailure>,
+    /// Whether the failure may be that of a set-up which is out of date.
+    pub is_doubtful: bool,
+    /// Whether the files had passed before, so that nothing ran.
+    pub is_earlier: bool,
+}
+
+impl<'a> Checks<'a> {
+    /// None, if the project has no checks.
+    pub fn of(settings: &'a Settings, recheck: bool) -> Option<Self> {
+        (!settings.checks.is_empty()).then_some(Self { settings, recheck })
+    }
+
+    pub fn count(self) -> usize {
+        self.settings.checks.len()
+    }
+
+    /// What these checks last made of `task`, if that was with the files of `tree`.
+    pub fn known_result(self, task: &Task, tree: TreeId) -> Option<&CheckResult> {
+        let result = task.internal.checks.result.as_ref().filter(|_| !self.recheck)?;
+        (result.tree == tree && result.steps == self.settings.checks_digest()).then_some(result)
+    }
+
+    /// The verdict on `commit`, if its files have passed before.
+    pub fn earlier_pass(self, camp: &LockedCamp, commit: CommitId) -> Result<Option<Verdict>> {
+        let known = self.known_result(&camp.task, camp.repo().tree_of(commit)?);
+        Ok(known.filter(|result| result.passed).map(|result| Verdict {
+            result: CheckResult { commit, ..result.clone() },
+            failure: None,
+            is_doubtful: false,
+            is_earlier: true,
+        }))
+    }
+
+    pub fn await_place(self, camp: &LockedCamp, progress: &dyn Progress) -> Result<CheckPlace> {
+        progress.enter(Phase::Checking);
+        CheckPlace::take(&camp.project.home, self.settings.max_checks(), &camp.task.name, progress)
+    }
+
+    /// Judges `range`, which is checked out, and notes the result for the mission.
+    pub fn judge(self, camp: &mut LockedCamp, range: CommitRange) -> Result<Verdict> {
+        let progress = &camp.progress.clone();
+        let verdict = if let Some(verdict) = self.earlier_pass(camp, range.tip)? {
+            verdict
+        } else {
+            let _place = self.await_place(camp, progress)?;
+            let verdict = self.run(camp, range, SetUp::Outdated, progress)?;
+            self.settle_doubt(verdict, camp, range, progress)?
+        };
+        camp.task.internal.checks.result = Some(verdict.result.clone());
+        Ok(verdict)
+    }
+
+    /// Before anybody is blamed, a doubtful failure is tried once more after the set-up.
+    pub fn settle_doubt(
+        self,
+        verdict: Verdict,
+        camp: &mut LockedCamp,
+        range: CommitRange,
+        progress: &dyn Progress,
+    ) -> Result<Verdict> {
+        if !verdict.is_doubtful {
+            return Ok(verdict);
+        }
+        camp.log().note("the set-up may be out of date, so the checks are tried again after it");
+        self.run(camp, range, SetUp::Doubtful, progress)
+    }
+
+    /// Runs them on `range`, which is checked out, until one fails. The caller has a [`CheckPlace`].
+    pub fn run(
+        self,
+        camp: &mut LockedCamp,
+        range: CommitRange,
+        set_up: SetUp,
+        progress: &dyn Progress,
+    ) -> Result<Verdict> {
+        let runner = camp.runner(self.settings, &camp.context.environment);
+        let mut run = Run {
+            camp,
+            runner,
+            range,
+            progress,
+            ran_set_up: false,
+            skipped_set_up: false,
+            flaky: None,
+        };
+        let failure = match run.set_up(set_up).and_then(|()| run.check_all(self.recheck)) {
+            Ok(()) => None,
+            Err(error) => Some(error.downcast::<FixableFailure>()?),
+        };
+        let Run { skipped_set_up, flaky, .. } = run;
+        let is_doubtful = failure.is_some() && skipped_set_up;
+        if failure.is_some() && !is_doubtful {
+            // It may be the camp that is at fault, and not the mission.
+            camp.redirect.missing_from_camp_now().inspect(|lack| camp.warn(lack));
+        }
+        if !skipped_set_up && failure.as_ref().is_none_or(|it| !it.is_of_set_up()) {
+            camp.task.internal.checks.set_up_on = Some(range.start);
+        }
+        let result =
+            self.result(camp, range.tip, failure.is_none(), failure.as_ref().or(flaky.as_ref()))?;
+        Ok(Verdict { result, failure, is_doubtful, is_earlier: false })
+    }
+
+    pub fn result(
+        self,
+        camp: &LockedCamp,
+        commit: CommitId,
+        passed: bool,
+        failure: Option<&FixableFailure>,
+    ) -> Result<CheckResult> {
+        let (tree, steps) = (camp.repo().tree_of(commit)?, self.settings.checks_digest());
+        Ok(CheckResult { commit, tree, steps, passed, failure: failure.map(Into::into) })
+    }
+}
+
+/// One pass through the steps. The first that fails ends it, with a [`FixableFailure`].
+struct Run<'a> {
+    camp: &'a LockedCamp<'a>,
+    runner: CampRunner<'a>,
+    range: CommitRange,
+    progress: &'a dyn Progress,
+    ran_set_up: bool,
+    /// Whether a step was left out that may be out of date.
+    skipped_set_up: bool,
+    /// The first failure that a retry did not repeat.
+    flaky: Option<FixableFailure>,
+}
+
+impl Run<'_> {
+    fn set_up(&mut self, which: SetUp) -> Result<()> {
+        let is_rebased = self.camp.task.internal.checks.set_up_on != Some(self.range.start);
+        for step in &self.runner.settings.setup {
+            let is_outdated = step.inputs.is_some() && !self.runner.can_skip(step)?;
+            let is_doubtful = step.inputs.is_some() || is_rebased || self.ran_set_up;
+            if !is_outdated && (!is_doubtful || which == SetUp::Outdated) {
+                self.skipped_set_up |= is_doubtful;
+                continue;
+            }
+            self.camp.refuse_inexact()?;
+            self.progress.enter(Phase::Setup);
+            self.progress.step(&format!("Setting up {}: {}", self.camp.task.name, step.run));
+            self.ran_set_up = true;
+            if let Some(failed) = self.run_step("set-up command", step)? {
+                return Err(FixableFailure::of_step(failed, true).into());
+            }
+        }
+        Ok(())
+    }
+
+    fn check_all(&mut self, recheck: bool) -> Result<()> {
+        let (camp, checks) = (self.camp, &self.runner.settings.checks);
+        self.progress.enter(Phase::Checking);
+        for (at, check) in checks.iter().enumerate() {
+            let status = camp.refuse_inexact()?;
+            if at == 0 {
+                camp.redirect
+                    .isolation_warnings(&status, checks)
+                    .iter()
+                    .for_each(|it| camp.warn(it));
+            }
+            if !recheck && !self.ran_set_up && self.runner.can_skip_check(check)? {
+                camp.log().note(&format!("skipped, as its inputs are unchanged: {}", check.run));
+                continue;
+            }
+            let name = &camp.task.name;
+            self.progress.step(&format!(
+                "Checking {name} ({}/{}): {}",
+                at + 1,
+                checks.len(),
+                check.run
+            ));
+            self.check_with_retries(check)?;
+        }
+        Ok(())
+    }
+
+    fn check_with_retries(&mut self, check: &Step) -> Result<()> {
+        let mut retries = 0..check.retries;
+        while let Some(failed) = self.run_step("check", check)? {
+            let failure = FixableFailure::of_step(failed, false);
+            if retries.next().is_none() {
+                return Err(failure.into());
+            }
+            self.flaky.get_or_insert(failure);
+        }
+        Ok(())
+    }
+
+    fn run_step(&self, what: &str, step: &Step) -> Result<Option<FailedStep>> {
+        let commit = self.range.tip;
+        let ran = self.runner.run(&format!("{what} on {}", commit.short()), step, self.progress);
+        // After each, so that the next one too sees just what is to land.
+        self.camp.put_back(commit, &format!("the {what} `{}`", step.run))?;
+        // A step that `vx stop` has ended has not failed.
+        progress::refuse_cancelled(self.progress)?;
+        ran.err().map(anyhow::Error::downcast).transpose()
+    }
 }

@@ -1,25 +1,20 @@
 //! `--fix`: handing a fixable failure to the mission's soldier.
 
+use std::time::Duration;
+
 use anyhow::{Result, ensure};
 
-use super::FixableFailure;
 use super::locked_camp::{LockedCamp, Uncommitted};
-use crate::os::shell;
+use super::{FixableFailure, fix_request};
 use crate::progress::Progress;
-use crate::project::HarnessName;
 use crate::refusal::refusal;
 use crate::sentinel::{self, Until};
 use crate::task::lifecycle::steer;
-use crate::task::{AmendmentSource, Records, Status, Target, Task};
+use crate::task::{AmendmentSource, DecisionKind, Records, Status, Target};
 use crate::words::names;
 
-/// Tells a `shell` soldier's script that it is run to fix something, and what kind of thing.
-const KIND: &str = "VX_FIX";
-
-/// Whether the soldier can be asked. A script can only if it was written for that.
-pub fn is_possible(task: &Task) -> bool {
-    task.attempt.harness != HarnessName::Shell || task.prompt.contains(KIND)
-}
+/// How long a permission request may go unanswered, before the command gives the mission up.
+const PATIENCE: Duration = Duration::from_mins(5);
 
 /// Sets the soldier going on `failure`, unless that has gone away.
 pub fn request_fix(
@@ -50,16 +45,27 @@ pub fn request_fix(
 }
 
 fn ask(camp: &LockedCamp, failure: &FixableFailure, source: AmendmentSource) -> Result<()> {
-    let is_script = camp.task.attempt.harness == HarnessName::Shell;
-    let text = if is_script { script(&camp.task, failure) } else { request(failure) };
+    let text = fix_request::text(&camp.task, failure);
     steer::prompt(&Records::of(camp.project), &camp.task, &text, source, camp.context).map(drop)
 }
 
 /// Waits until the soldier's turn is over, which must leave the mission done.
 pub fn await_fix(target: &Target, progress: &dyn Progress) -> Result<()> {
-    progress.step(&format!("Waiting for the soldier of {} to fix it", target.task.name));
     let mut awaited = [(target.records(), target.task.clone())];
-    sentinel::wait(&mut awaited, Until::AllSettle, None, progress)?;
+    loop {
+        progress.step(&format!("Waiting for the soldier of {} to fix it", target.task.name));
+        sentinel::wait(&mut awaited, Until::AllSettle, None, progress)?;
+        let [(_, task)] = &awaited;
+        if task.open_decision().is_none_or(|it| it.kind != DecisionKind::Permission) {
+            break;
+        }
+        let asks = refusal!("{} is {}", task.name, task.state())
+            .hint(format!("this waits five minutes for `{} allow|deny`", task.command("decide")));
+        progress.warn_of(&asks.into());
+        if !sentinel::wait(&mut awaited, Until::AnyChanges, Some(PATIENCE), progress)? {
+            break;
+        }
+    }
     let [(_, task)] = awaited;
     let next = task.next_command().unwrap_or_else(|| task.command("log"));
     ensure!(
@@ -68,38 +74,4 @@ pub fn await_fix(target: &Target, progress: &dyn Progress) -> Result<()> {
             .hint(format!("go on with `{next}`"))
     );
     Ok(())
-}
-
-fn request(failure: &FixableFailure) -> String {
-    match failure {
-        FixableFailure::Conflict { base, files } => format!(
-            "Your commits conflict with what has reached {base} since you began. A rebase onto it \
-             has been started in your camp, and has stopped at conflicts in:\n\n- {}\n\n\
-             Resolve them so that both sides keep their intent. Then run `git add` on the files, \
-             `git commit -C REBASE_HEAD` and `git rebase --continue`, and do the same at any \
-             further conflict until the rebase is finished. Do not abort it.",
-            files.join("\n- ")
-        ),
-        FixableFailure::Check { .. } => format!(
-            "Your branch cannot go in, because {failure}\n\n\
-             It may have been rebased, so the cause may lie in how your work meets that of others. \
-             Fix the cause, and commit. Do not weaken the check."
-        ),
-        FixableFailure::Review { .. } => format!(
-            "Your branch cannot be shipped, because {failure}\n\n\
-             Fix those that are blocking, and commit. If you hold one to be wrong, say why in a \
-             comment in the code, since the next reviewer reads only that."
-        ),
-    }
-}
-
-/// The task's own script once more, told what to fix.
-fn script(task: &Task, failure: &FixableFailure) -> String {
-    let (kind, details) = match failure {
-        FixableFailure::Conflict { files, .. } => ("conflict", files.join("\n")),
-        FixableFailure::Check { output, .. } => ("check", output.clone()),
-        FixableFailure::Review { findings } => ("review", serde_json::json!(findings).to_string()),
-    };
-    let details = shell::quote(details.replace('\0', ""));
-    format!("export {KIND}={kind} {KIND}_DETAILS={details}\n{}", task.prompt)
 }

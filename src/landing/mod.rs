@@ -4,24 +4,34 @@
 //! fast-forward to a commit that has passed the checks, so it is never broken or half moved.
 
 mod base;
+mod batch;
+mod bisect;
+mod candidate;
+mod check_places;
 mod checks;
+mod dry_run;
 mod finding;
 mod fix;
+mod fix_request;
 mod fixable_failure;
 mod github;
-mod land;
 mod locked_camp;
+mod mission;
+mod options;
 pub mod pull_request;
 mod pull_request_text;
 mod push_target;
 pub mod queue;
 pub mod radar;
+mod refusals;
 mod review;
 pub mod ship;
+pub mod verify;
 
 pub use base::Landed;
-pub use fix::is_possible as can_fix;
+pub use dry_run::DryRun;
+pub use fix_request::{is_possible as can_fix, text as fix_request};
 pub use fixable_failure::FixableFailure;
-pub use land::Options;
-pub use locked_camp::clear_up_after_kill;
+pub use locked_camp::{clear_up_after_kill, leave_killed_batch};
+pub use options::Options;
 pub use push_target::PullRequestOptions;

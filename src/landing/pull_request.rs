@@ -5,8 +5,10 @@ use anyhow::{Context as _, Result, ensure};
 use super::base::{Landed, LandingLock, mark_landed};
 use super::github::{GitHub, PullRequest};
 use super::locked_camp::LockedTask;
+use super::{Options, refusals};
 use crate::context::Context;
 use crate::git::{FastForward, FastForwarder, Remote, Repo};
+use crate::os::environment::Changes;
 use crate::progress::Progress;
 use crate::project::Project;
 use crate::refusal::refusal;
@@ -15,7 +17,7 @@ use crate::task::work::proof;
 use crate::task::{Records, Status, Target, Task, Transition};
 
 /// Merges the task's pull request, unless that is done, and brings the local base up to it.
-pub fn merge(target: &Target, squash: bool, context: &Context) -> Result<Landed> {
+pub fn merge(target: &Target, options: &Options, context: &Context) -> Result<Landed> {
     let (locked, progress) = (LockedTask::take(target, context)?, context.progress);
     let (project, task) = (locked.project, &locked.task);
     let (repo, base) = (&project.repo, &task.camp_base);
@@ -25,13 +27,14 @@ pub fn merge(target: &Target, squash: bool, context: &Context) -> Result<Landed>
     if task.status() == Status::Landed {
         return Landed::already(project, base);
     }
-    locked.refuse_busy()?;
+    refusals::refuse_busy(task)?;
     task.camp()?;
     let tip = proof::tip(repo, task)?.filter(|&tip| Some(tip) == task.last_pushed_sha);
     let tip = tip.with_context(|| {
         refusal!("its branch has changed since it was shipped")
             .hint(format!("`{}` brings the pull request up to date", task.command("ship")))
     })?;
+    refusals::refuse_unexpected(task, tip, &options.expect)?;
     let range = CommitRange::of(repo, task, tip)?;
 
     let _landing_lock = LandingLock::take(project, progress)?;
@@ -54,7 +57,9 @@ pub fn merge(target: &Target, squash: bool, context: &Context) -> Result<Landed>
             refusal!("{url} has commits that were not shipped from here")
                 .hint("merge it on GitHub if they are welcome, and run this again")
         );
-        github.merge(&pull, tip, squash).with_context(|| format!("GitHub did not merge {url}"))?;
+        github
+            .merge(&pull, tip, options.squash)
+            .with_context(|| format!("GitHub did not merge {url}"))?;
     }
     note_merged(project, task, &github, &pull)?;
 
@@ -71,7 +76,7 @@ pub fn merge(target: &Target, squash: bool, context: &Context) -> Result<Landed>
         FastForwarder::start(&project.root)?
             .run(repo, &step, progress)?
             .context("it has just moved")?
-            .run_hook(repo, progress);
+            .run_hook(repo, &Changes::default(), progress);
         Ok((new, repo.commits_beyond(new, &[old])?.len()))
     };
     let (commit, commits) = catch_up().with_context(|| {
@@ -81,7 +86,7 @@ pub fn merge(target: &Target, squash: bool, context: &Context) -> Result<Landed>
     })?;
     Records::of(project)
         .update(task.id, |task| mark_landed(task, range, base, format!("{url} is merged")))?;
-    Ok(Landed { base: base.clone(), commit: Some(commit), commits, rebased: false, checks: 0 })
+    Ok(Landed { commit: Some(commit), commits, ..Landed::nothing(base.clone()) })
 }
 
 /// Keeps a mission from landing behind the back of its pull request. One that was closed without a

@@ -9,6 +9,7 @@ use super::locked_camp::LockedCamp;
 use super::pull_request;
 use super::pull_request_text::{self, Scrubber};
 use crate::git::{BranchName, CommitId, Remote};
+use crate::progress::Progress;
 use crate::refusal::refusal;
 use crate::task::work::commit_range::CommitRange;
 use crate::task::work::diff::Diff;

@@ -1,9 +1,10 @@
-//! Landing several missions, one after another. One that cannot land stops no other.
+//! Landing several missions, one after another or as a batch. One that cannot land stops no other.
 
+use super::candidate::Candidate;
 use super::locked_camp::LockedTask;
-use super::{FixableFailure, Landed, Options, fix, land};
+use super::{FixableFailure, Landed, Options, batch, fix, fix_request};
 use crate::context::Context;
-use crate::progress::Progress;
+use crate::progress::{Phase, Progress};
 use crate::task::lifecycle::admission::{self, Merges};
 use crate::task::{AmendmentSource, Target};
 
@@ -28,41 +29,54 @@ pub fn run(
     mut report: impl FnMut(&Target, Event),
 ) {
     // All are read first, so that no mission changes the checks of the next by landing.
-    let mut waiting = Vec::new();
+    let mut candidates = Vec::new();
     for target in targets {
-        match land::checks_of(target, options) {
-            Ok(checks) => waiting.push((target, checks)),
+        match Candidate::new(target, options) {
+            Ok(candidate) => candidates.push(candidate),
             Err(error) => report(target, Event::Stopped(error)),
         }
     }
-    let mut forwarder = None;
+    let (mut waiting, mut options, mut forwarder) =
+        (Vec::from_iter(&candidates), options.clone(), None);
     for round in 0..=ROUNDS {
         let mut failures = Vec::new();
-        for (target, checks) in waiting.drain(..) {
-            let fixed = if round == 0 { Ok(()) } else { fix::await_fix(target, context.progress) };
-            match fixed.and_then(|()| land::land(target, options, &checks, &mut forwarder, context))
-            {
-                Ok(landed) => {
-                    admit_followers(target, context.progress);
-                    report(target, Event::Landed(landed));
-                }
-                Err(error) => match error.downcast_ref::<FixableFailure>() {
-                    Some(failure)
-                        if asks_for_fixes && round < ROUNDS && fix::is_possible(&target.task) =>
-                    {
-                        report(target, Event::Fixing(failure));
-                        failures.push((target, checks, failure.clone()));
+        for together in waiting.chunks(if options.batch { usize::MAX } else { 1 }) {
+            let mut ready = together.to_vec();
+            ready.retain(|Candidate { target, .. }| {
+                let fixed =
+                    if round == 0 { Ok(()) } else { fix::await_fix(target, context.progress) };
+                fixed.map_err(|error| report(target, Event::Stopped(error))).is_ok()
+            });
+            batch::land(ready, &options, &mut forwarder, context, |candidate, outcome| {
+                let target = candidate.target;
+                let may_ask =
+                    asks_for_fixes && round < ROUNDS && fix_request::is_possible(&target.task);
+                match outcome {
+                    Ok(landed) => {
+                        admit_followers(target, context.progress);
+                        report(target, Event::Landed(landed));
                     }
-                    _ => report(target, Event::Stopped(error)),
-                },
-            }
+                    Err(error) => {
+                        match error.downcast_ref::<FixableFailure>().filter(|_| may_ask) {
+                            Some(failure) => {
+                                report(target, Event::Fixing(failure));
+                                failures.push((candidate, failure.clone()));
+                            }
+                            None => report(target, Event::Stopped(error)),
+                        }
+                    }
+                }
+            });
         }
-        for (target, checks, failure) in failures {
-            let camp = LockedTask::take(target, context).and_then(LockedTask::enter);
+        // Who asks for a fix knows that the work will change.
+        options.expect.clear();
+        waiting.clear();
+        for (candidate @ Candidate { target, .. }, failure) in failures {
+            let camp = LockedTask::take(target, context).and_then(|it| it.enter(Phase::Landing));
             match camp
                 .and_then(|mut camp| fix::request_fix(&mut camp, &failure, AmendmentSource::Land))
             {
-                Ok(()) => waiting.push((target, checks)),
+                Ok(()) => waiting.push(candidate),
                 Err(error) => report(target, Event::Stopped(error)),
             }
         }

@@ -10,6 +10,7 @@ use super::FixableFailure;
 use super::finding::{Finding, Severity};
 use super::locked_camp::LockedCamp;
 use crate::exec::{Invocation, Job};
+use crate::progress::Progress;
 use crate::project::models::{Choice, Models, ProfileOverrides};
 use crate::refusal::refusal;
 use crate::store::{Checkout, atomic};
@@ -54,7 +55,9 @@ impl Reviewer {
     fn invocation(&self, camp: &LockedCamp) -> Result<Invocation> {
         let shared_dir = camp.project.store.run(camp.task.id).harness_files();
         let (program, args) = harness::review::command(&self.0, &shared_dir, camp.context)?;
-        let environment = camp.environment(&environment::for_turn(&camp.context.environment))?;
+        let (settings, caller) =
+            (camp.task.settings(&camp.project.home)?, &camp.context.environment);
+        let environment = camp.runner(&settings, &environment::for_turn(caller)).environment()?;
         Ok(Invocation::new(program, args, &camp.lease.path, &environment))
     }
 
@@ -68,7 +71,7 @@ impl Reviewer {
 
         let job = Job::new(Invocation { input: Some(brief_file), ..self.invocation(camp)? });
         let job = job.logged_to(camp.log()).with_stderr_apart().with_timeout(Some(TIMEOUT));
-        let ran = job.run(camp.progress)?;
+        let ran = job.run(&camp.progress)?;
         camp.put_back(range.tip, "the reviewer")?;
 
         let log = format!("`{}` shows what it said", task.command("log"));

@@ -1,28 +1,42 @@
 //! Shipping a mission: the checks, the review, the push, and the pull request.
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::checks::Checks;
 use super::finding::Finding;
 use super::locked_camp::{LockedCamp, LockedTask, Uncommitted};
 use super::push_target::{PullRequestOptions, PushTarget};
 use super::review::Reviewer;
-use super::{FixableFailure, checks, fix, pull_request_text};
+use super::{FixableFailure, fix, fix_request, pull_request_text, refusals};
 use crate::context::Context;
 use crate::git::CommitId;
-use crate::project::Settings;
+use crate::progress::{Phase, Progress};
 use crate::refusal::refusal;
-use crate::store::Checkout;
 use crate::task::work::commit_range::CommitRange;
-use crate::task::{AmendmentSource, Status, Target, Transition};
+use crate::task::{AmendmentSource, CheckResult, Status, Target, Transition};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Options {
     pub pull_request: PullRequestOptions,
     pub no_review: bool,
+    /// Run the checks even on files that have passed them.
+    pub recheck: bool,
     /// How often the soldier may be asked to fix a fixable failure.
     pub rounds: u32,
+}
+
+impl Options {
+    /// The flags that ship a mission in the same way, once its soldier has fixed it.
+    pub fn flags_to_fix(&self) -> Vec<String> {
+        let flags = [
+            ("--fix", true),
+            ("--draft", self.pull_request.draft),
+            ("--no-review", self.no_review),
+        ];
+        flags.into_iter().filter(|(_, is_given)| *is_given).map(|(flag, _)| flag.into()).collect()
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -33,6 +47,8 @@ pub struct Shipped {
     pub commit: CommitId,
     /// How many checks passed.
     pub checks: usize,
+    /// Whether one of them passed only on a retry.
+    pub flaky: bool,
     /// What the reviewer had to say, if there was one. None of it blocks.
     pub findings: Option<Vec<Finding>>,
     /// How often the soldier was asked to fix something.
@@ -47,26 +63,26 @@ pub fn ship(
     mut fixing: impl FnMut(&FixableFailure),
 ) -> Result<Shipped> {
     let enter = || -> Result<_> {
-        let camp = LockedTask::take(target, context)?.enter()?;
+        let camp = LockedTask::take(target, context)?.enter(Phase::Landing)?;
         let range = shippable(&camp)?;
         Ok((camp, range))
     };
     let (mut camp, mut range) = enter()?;
-    let (project, checkout) = (camp.project, Checkout::at(&camp.task.checkout));
     let push_target = PushTarget::find(&camp, range)?;
     let reviewer = (!options.no_review).then(|| Reviewer::choose(&camp)).transpose()?;
-    let checks = Settings::load(&project.home, &checkout)?.checks;
+    let settings = camp.task.settings(&context.home)?;
+    let checks = Checks::of(&settings, options.recheck);
 
     let mut rounds = 0;
     let findings = loop {
         camp.begin(|_| {})?;
-        let verdict = checks::run(&camp, &checks, range.tip).and_then(|()| {
-            reviewer.as_ref().map(|reviewer| reviewer.review(&camp, range)).transpose()
-        });
+        let verdict = judge(&mut camp, range, checks, reviewer.as_ref());
         let verdict = camp.leave_after(verdict);
-        camp.note_failure(&verdict)?;
+        camp.note_failure(&verdict, "ship", options.flags_to_fix())?;
         match verdict.as_ref().map_err(anyhow::Error::downcast_ref::<FixableFailure>) {
-            Err(Some(failure)) if rounds < options.rounds && fix::is_possible(&camp.task) => {
+            Err(Some(failure))
+                if rounds < options.rounds && fix_request::is_possible(&camp.task) =>
+            {
                 fixing(failure);
                 fix::request_fix(&mut camp, failure, AmendmentSource::Ship)?;
             }
@@ -79,7 +95,10 @@ pub fn ship(
     };
 
     push_target.push(&mut camp, range.tip)?;
-    let verdict = pull_request_text::verdict(range.tip, checks.len(), findings.as_deref());
+    let result = camp.task.internal.checks.result.as_ref().filter(|_| checks.is_some());
+    let (checks, flaky) =
+        (checks.map_or(0, Checks::count), result.is_some_and(CheckResult::is_flaky));
+    let verdict = pull_request_text::verdict(range.tip, checks, findings.as_deref());
     let (pull, created) = push_target
         .open_or_update(&camp, range, &options.pull_request, &verdict)
         .with_context(|| {
@@ -93,14 +112,22 @@ pub fn ship(
         (landing.merged, landing.merge_commit) = (None, None);
         task.apply(Transition::Ship { url: pull.url.clone() })
     })?;
-    Ok(Shipped {
-        pr_url: pull.url,
-        created,
-        commit: range.tip,
-        checks: checks.len(),
-        findings,
-        rounds,
-    })
+    Ok(Shipped { pr_url: pull.url, created, commit: range.tip, checks, flaky, findings, rounds })
+}
+
+/// Runs the checks and then the review, and gives the findings of that.
+fn judge(
+    camp: &mut LockedCamp,
+    range: CommitRange,
+    checks: Option<Checks>,
+    reviewer: Option<&Reviewer>,
+) -> Result<Option<Vec<Finding>>> {
+    let verdict = checks.map(|checks| checks.judge(camp, range)).transpose()?;
+    if let Some(failure) = verdict.and_then(|verdict| verdict.failure) {
+        bail!(failure);
+    }
+    camp.progress.enter(Phase::Landing);
+    reviewer.map(|reviewer| reviewer.review(camp, range)).transpose()
 }
 
 fn shippable(camp: &LockedCamp) -> Result<CommitRange> {
@@ -110,7 +137,7 @@ fn shippable(camp: &LockedCamp) -> Result<CommitRange> {
     );
     camp.require_clean(Uncommitted::Refuse)?;
     let range = camp.range()?;
-    camp.refuse_empty(range)?;
+    refusals::refuse_empty(&camp.task, range)?;
     camp.refuse_unshared_submodules(range)?;
     Ok(range)
 }

@@ -44,8 +44,10 @@ pub fn attach(context: &Context, task: &str) -> Result<Attachment> {
     };
     let program = harness::locate(task.attempt.harness, context)?;
     let mut environment = environment::without_session(&context.environment);
-    if let Some(slot) = task.camp_slot {
-        environment = Pool::of(project).redirect(slot, &environment)?.environment();
+    if let Some(camp) = Pool::of(project).ready_camp_of(task.id)? {
+        let settings = task.settings(&context.home)?;
+        environment =
+            environment::runner((project, task, &camp), &settings, &environment).environment()?;
     }
     // With these marks it is ended before a next turn, so that the camp never has two agents.
     for mark in [Mark::attached(task.id), Mark::task(task.id)] {

@@ -13,7 +13,8 @@ use crate::task::lifecycle::steer::{self, start_turn};
 use crate::task::turn::verdict;
 use crate::task::work::proof::Proof;
 use crate::task::{
-    Amendment, AmendmentSource, Decision, DecisionKind, Order, Status, Target, Task, Transition,
+    Amendment, AmendmentSource, Decision, DecisionKind, Order, ShownTask, Status, Target, Task,
+    Transition,
 };
 
 #[derive(Deserialize)]
@@ -31,13 +32,14 @@ pub enum Reply {
     Dismiss,
 }
 
-pub fn decide(context: &Context, request: &Request) -> Result<Task> {
+pub fn decide(context: &Context, request: &Request) -> Result<ShownTask> {
     let tasks = Tasks::to_change(context, "decide")?;
     let (target, _lock) = tasks.lock_for_turn(&request.task)?;
-    match &request.reply {
+    let task = match &request.reply {
         Reply::Answer(text) => answer(context, &target, text),
         Reply::Dismiss => dismiss(context, &target),
-    }
+    };
+    Ok(target.records().show(task?))
 }
 
 fn answer(context: &Context, target: &Target, answer: &str) -> Result<Task> {

@@ -16,12 +16,13 @@ use crate::project::models::{Models, ProfileOverrides};
 use crate::project::{Backend, Permissions, Project, Settings};
 use crate::refusal::refusal;
 use crate::store::{Document, TaskId, atomic, build, disk, input};
+use crate::task::activity::ActivityFile;
 use crate::task::lifecycle::admission::{self, Admission, Merges};
 use crate::task::lifecycle::lease::{base_tip, lease_camp};
 use crate::task::storage::pointer::TaskPointer;
-use crate::task::supervisor::SupervisorLock;
+use crate::task::supervision::SupervisorLock;
 use crate::task::{
-    Kind, Records, State, Status, Task, TaskName, Transition, Wait, commander_panes,
+    Kind, Records, ShownTask, State, Status, Task, TaskName, Transition, Wait, commander_panes,
 };
 use crate::{harness, sentinel};
 
@@ -43,10 +44,14 @@ pub struct Request {
     pub after: Vec<String>,
     /// A folder of the repository to work in, where that is not the caller's.
     pub project: Option<PathBuf>,
+    /// Whether the checks run before it is done. With none, the settings decide.
+    pub verify: Option<bool>,
+    /// Give it a camp with nothing left of earlier tasks or set-ups.
+    pub fresh: bool,
 }
 
 /// Records the task, leases its camp and starts its supervisor. A failure leaves nothing behind.
-pub fn dispatch(context: &Context, request: &Request) -> Result<Task> {
+pub fn dispatch(context: &Context, request: &Request) -> Result<ShownTask> {
     let tasks = Tasks::to_change(context, "dispatch")?;
     let here = &tasks.project;
     let open = |folder| Project::discover(context.home.clone(), &context.resolve(folder)?);
@@ -68,7 +73,7 @@ pub fn dispatch(context: &Context, request: &Request) -> Result<Task> {
     for warning in warnings(context, project, &task, &settings) {
         context.progress.warn(&warning);
     }
-    Ok(task)
+    Ok(Records::of(project).show(task))
 }
 
 /// The task, once all that can be known at once has been checked.
@@ -94,6 +99,7 @@ fn draft(
     task.kind = request.kind;
     task.commander = context.commander();
     task.internal.permissions = request.permissions.unwrap_or(settings.permissions);
+    (task.internal.checks.verify, task.internal.wants_fresh_camp) = (request.verify, request.fresh);
     Ok(task)
 }
 
@@ -135,6 +141,7 @@ fn start(
         if task.status() == Status::Running {
             (task, _) = lease_camp(project, &task, context)?;
         }
+        ActivityFile::of(&records, id).begin_turn(!settings.setup.is_empty());
         supervisor_lock.start(&context.environment)?;
         Ok(task)
     };
@@ -219,8 +226,11 @@ fn warnings(context: &Context, project: &Project, task: &Task, settings: &Settin
     let environment =
         redirect.and_then(|it| it.missing_from_camp_now().or_else(|| it.shared_environment()));
 
+    let unchecked = (task.internal.checks.verify == Some(true) && settings.checks.is_empty())
+        .then(|| "the project has no checks, so `--verify` has nothing to run".to_owned());
+
     let caveat =
         harness::get(task.attempt.harness).caveat(task.attempt.backend != Backend::Headless);
     let caveat = caveat.filter(|_| task.internal.permissions == Permissions::Guarded);
-    [left_behind, environment, caveat.map(str::to_owned)].into_iter().flatten().collect()
+    [left_behind, environment, unchecked, caveat.map(str::to_owned)].into_iter().flatten().collect()
 }

@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use super::guards::project_to_change;
 use crate::camp::{Pool, Removed, Snapshot};
 use crate::context::Context;
-use crate::progress::Progress;
 use crate::project::Project;
 use crate::store::{Listing, TaskId, atomic};
 use crate::task::work::merged;
@@ -61,7 +60,7 @@ pub fn collect(context: &Context, request: &Request) -> Result<Collected> {
     for (done, task) in (0..).zip(&old) {
         progress.count(done, old.len() as u64);
         let named = Named { id: task.id, name: task.name.clone() };
-        match forget(project, task, request, progress) {
+        match forget(project, task, request, context) {
             Ok(true) => collected.forgotten.push(named),
             Ok(false) => collected.kept.push(named),
             Err(error) => progress.warn_of(&error),
@@ -87,18 +86,13 @@ fn is_old(task: &Task) -> bool {
 }
 
 /// Removes all trace of the task but its report and salvage, unless that would lose work.
-fn forget(
-    project: &Project,
-    task: &Task,
-    request: &Request,
-    progress: &dyn Progress,
-) -> Result<bool> {
-    let (records, pool) = (Records::of(project), Pool::of(project));
+fn forget(project: &Project, task: &Task, request: &Request, context: &Context) -> Result<bool> {
+    let (records, pool, progress) = (Records::of(project), Pool::of(project), context.progress);
     let _lock = records.lock(task, progress)?;
     // It may have been restored since it was listed. And what `finish` puts away is new.
     let is_still_old = || records.get(task.id).map(|task| is_old(&task));
     if !request.dry_run && is_still_old()? {
-        strike::finish(project, task, progress)?;
+        strike::finish(project, task, context)?;
     }
     if !is_still_old()? {
         return Ok(false);

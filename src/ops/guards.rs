@@ -65,7 +65,9 @@ impl<'a> Tasks<'a> {
 
     /// The task, read under its lock. This works whatever is amiss in its camp.
     pub fn lock(&self, query: &str) -> Result<(Target, Lock)> {
-        self.lock_found(self.find(query)?)
+        let target = self.find(query)?;
+        landing::leave_killed_batch(&target, self.context);
+        self.lock_found(target)
     }
 
     /// As [`lock`](Self::lock), with its camp fit to send the soldier into.

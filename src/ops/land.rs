@@ -1,12 +1,15 @@
 //! Bringing missions into their base.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use super::guards::Tasks;
 use super::outcome::{FixableFailure, Named, Refused};
+use super::warm::keep_camps_ready;
 use crate::context::Context;
-use crate::landing::queue;
+use crate::landing::{DryRun, queue};
 pub use crate::landing::{Landed, Options};
 use crate::store::Listing;
 use crate::task::strike::{self, Struck};
@@ -22,11 +25,15 @@ pub struct Request {
     pub fix: bool,
     /// Strike each mission once it has landed.
     pub strike: bool,
+    /// Only say what would land.
+    pub dry_run: bool,
 }
 
 #[derive(Default, Serialize)]
 pub struct Response {
+    pub dry_run: bool,
     pub landed: Vec<Named<Finished>>,
+    pub would_land: Vec<Named<Landed>>,
     pub refused: Vec<Named<Refused>>,
     /// Whether a record could not be read, or a landed mission not struck.
     #[serde(skip)]
@@ -47,6 +54,7 @@ pub enum Event<'a> {
     Refused(&'a Refused, Error),
     /// With its strike, if that was asked for.
     Landed(&'a Landed, Option<Result<Struck>>),
+    WouldLand(&'a Landed),
 }
 
 /// One mission that cannot land stops no other.
@@ -60,18 +68,18 @@ pub fn land(
         Some(queries) => named(&tasks, queries)?,
         None => all_done(context, &tasks, &mut response)?,
     };
+    if request.dry_run {
+        return Ok(dry_run(&targets, &request.options, response, observe));
+    }
+    let mut moved = BTreeMap::new();
     queue::run(&targets, &request.options, request.fix, context, |target, event| {
         let task = &target.task;
         match event {
             queue::Event::Fixing(failure) => observe(task, Event::Fixing(failure)),
-            queue::Event::Stopped(error) => {
-                let refused = Refused::new(task, &error);
-                observe(task, Event::Refused(&refused, error));
-                response.refused.push(Named::new(task, refused));
-            }
+            queue::Event::Stopped(error) => response.refuse(task, error, &mut observe),
             queue::Event::Landed(landed) => {
-                let strike =
-                    || strike::strike(target, strike::Options::default(), context.progress);
+                moved.insert(task.id, landed.base.clone());
+                let strike = || strike::strike(target, strike::Options::default(), context);
                 let outcome = request.strike.then(strike);
                 response.has_other_failure |= matches!(outcome, Some(Err(_)));
                 let struck = matches!(outcome, Some(Ok(_)));
@@ -80,7 +88,40 @@ pub fn land(
             }
         }
     });
+    let mut bases: Vec<_> =
+        targets.iter().filter_map(|it| Some((&it.project, moved.get(&it.task.id)?))).collect();
+    bases.dedup_by_key(|(project, base)| (&project.key, *base));
+    for (project, base) in bases {
+        keep_camps_ready(context, project, base);
+    }
     Ok(response)
+}
+
+fn dry_run(
+    targets: &[Target],
+    options: &Options,
+    mut response: Response,
+    mut observe: impl FnMut(&Task, Event),
+) -> Response {
+    let mut dry_run = DryRun::new(options);
+    for target @ Target { task, .. } in targets {
+        match dry_run.land(target) {
+            Ok(landed) => {
+                observe(task, Event::WouldLand(&landed));
+                response.would_land.push(Named::new(task, landed));
+            }
+            Err(error) => response.refuse(task, error, &mut observe),
+        }
+    }
+    Response { dry_run: true, ..response }
+}
+
+impl Response {
+    fn refuse(&mut self, task: &Task, error: Error, observe: impl FnOnce(&Task, Event)) {
+        let refused = Refused::new(task, &error);
+        observe(task, Event::Refused(&refused, error));
+        self.refused.push(Named::new(task, refused));
+    }
 }
 
 /// Each once.

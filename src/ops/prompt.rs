@@ -8,7 +8,7 @@ use crate::context::Context;
 use crate::store::input;
 use crate::task::lifecycle::steer;
 pub use crate::task::lifecycle::steer::Delivery;
-use crate::task::{AmendmentSource, Task};
+use crate::task::{AmendmentSource, ShownTask};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -20,7 +20,7 @@ pub struct Request {
 #[derive(Serialize)]
 pub struct Response {
     #[serde(flatten)]
-    pub task: Task,
+    pub task: ShownTask,
     pub delivery: Delivery,
 }
 
@@ -30,5 +30,5 @@ pub fn prompt(context: &Context, Request { task, text }: &Request) -> Result<Res
     let (target, _lock) = tasks.lock_for_turn(task)?;
     let (task, delivery) =
         steer::prompt(&target.records(), &target.task, text, AmendmentSource::Prompt, context)?;
-    Ok(Response { task, delivery })
+    Ok(Response { task: target.records().show(task), delivery })
 }

@@ -10,7 +10,7 @@ use crate::project::Backend;
 use crate::project::models::{Choice, Models, ProfileOverrides};
 use crate::store::Checkout;
 use crate::task::lifecycle::{admission, lease, steer};
-use crate::task::{Records, Target, Task, strike};
+use crate::task::{Records, ShownTask, Target, Task, strike};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -19,10 +19,12 @@ pub struct Request {
     pub profile: Option<String>,
     pub overrides: ProfileOverrides,
     pub backend: Option<Backend>,
+    /// Give it a camp with nothing left of earlier tasks or set-ups.
+    pub fresh: bool,
 }
 
 /// Snapshots the attempt so far, and sends a new soldier with the prompt and its amendments.
-pub fn redispatch(context: &Context, request: &Request) -> Result<Task> {
+pub fn redispatch(context: &Context, request: &Request) -> Result<ShownTask> {
     let tasks = Tasks::to_change(context, "redispatch")?;
     let (Target { project, task }, _lock) = &tasks.lock(&request.task)?;
     let choice = choose(context, request, task)?;
@@ -33,13 +35,15 @@ pub fn redispatch(context: &Context, request: &Request) -> Result<Task> {
     let start = lease::base_tip(project, &task.camp_base)?;
     let backend = usable_backend(request.backend.unwrap_or(task.attempt.backend), context)?;
 
-    strike::shelve(project, task.id, context.progress)?;
     let records = Records::of(project);
-    steer::start_turn(&records, task, context, |task| {
+    records.change(task.id, |task| task.internal.wants_fresh_camp |= request.fresh)?;
+    strike::shelve(project, task.id, context)?;
+    let task = steer::start_turn(&records, task, context, |task| {
         assign(task, choice, context)?;
         task.forget_conversation();
         task.attempt.orders.open_fix_request = None;
         task.internal.put_away = None;
+        task.internal.checks.start_over();
         task.attempt.backend = backend;
         task.redispatches += 1;
         // One that never started still waits for its place, and takes the base as it is by then.
@@ -54,7 +58,8 @@ pub fn redispatch(context: &Context, request: &Request) -> Result<Task> {
             );
         }
         Ok(())
-    })
+    })?;
+    Ok(records.show(task))
 }
 
 /// Without a profile or another harness, what is not overridden stays as it was.

@@ -11,7 +11,7 @@ use crate::camp::Pool;
 use crate::context::Context;
 use crate::refusal::refusal;
 use crate::store::{Listing, TaskId};
-use crate::task::{ShelvedAttempt, Status, Task, TaskName, strike};
+use crate::task::{ShelvedAttempt, ShownTask, Status, Task, TaskName, strike};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -24,7 +24,7 @@ pub struct Request {
 #[derive(Serialize)]
 pub struct Restored {
     #[serde(flatten)]
-    pub task: Task,
+    pub task: ShownTask,
     /// The ref of the snapshot that holds the attempt which had to make way.
     #[serde(skip)]
     pub displaced: Option<String>,
@@ -47,12 +47,12 @@ pub fn restore(context: &Context, request: &Request) -> Result<Restored> {
     let (pool, mut task) = (Pool::of(project), target.task.clone());
     let is_struck = task.status() == Status::Struck;
     if is_struck {
-        strike::finish(project, &task, progress)?;
+        strike::finish(project, &task, context)?;
         task = records.get(id)?;
     }
     let attempt = choose(&task, request.snapshot)?;
     let snapshot = attempt.snapshot.map(|number| pool.find_snapshot(id, number)).transpose()?;
-    let displaced = if is_struck { None } else { strike::shelve(project, id, progress)?.snapshot };
+    let displaced = if is_struck { None } else { strike::shelve(project, id, context)?.snapshot };
 
     let mut camp = None;
     if let Some(snapshot) = &snapshot {
@@ -76,7 +76,7 @@ pub fn restore(context: &Context, request: &Request) -> Result<Restored> {
     } else {
         records.update(id, reinstate)?
     };
-    Ok(Restored { task, displaced })
+    Ok(Restored { task: records.show(task), displaced })
 }
 
 fn choose(task: &Task, number: Option<u32>) -> Result<ShelvedAttempt> {

@@ -7,7 +7,7 @@ use super::guards::Tasks;
 use crate::context::Context;
 use crate::refusal::refusal;
 use crate::task::lifecycle::steer::{refuse_struck, start_turn};
-use crate::task::{Status, Task};
+use crate::task::{ShownTask, Status};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -18,7 +18,7 @@ pub struct Request {
 
 #[derive(Default, Serialize)]
 pub struct Response {
-    pub tasks: Vec<Task>,
+    pub tasks: Vec<ShownTask>,
     /// Of every task, those that could not be resumed.
     #[serde(skip)]
     pub errors: Vec<Error>,
@@ -41,9 +41,9 @@ pub fn resume(context: &Context, request: &Request) -> Result<Response> {
     Ok(response)
 }
 
-fn resume_one(context: &Context, tasks: &Tasks, query: &str) -> Result<Task> {
+fn resume_one(context: &Context, tasks: &Tasks, query: &str) -> Result<ShownTask> {
     let (target, _lock) = tasks.lock_for_turn(query)?;
-    start_turn(&target.records(), &target.task, context, |task| {
+    let task = start_turn(&target.records(), &target.task, context, |task| {
         refuse_struck(task)?;
         if !task.status().is_resumable() {
             let refusal = refusal!(
@@ -59,5 +59,6 @@ fn resume_one(context: &Context, tasks: &Tasks, query: &str) -> Result<Task> {
         }
         task.attempt.orders.resume();
         Ok(())
-    })
+    })?;
+    Ok(target.records().show(task))
 }

@@ -19,7 +19,7 @@ use crate::store::ProjectKey;
 use crate::task::lifecycle::stop;
 use crate::task::pending_decisions::{self, PendingDecision};
 use crate::task::storage::lookup;
-use crate::task::{Records, Status, Task};
+use crate::task::{Records, ShownTask, Status, Task, Viewer};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -43,7 +43,7 @@ pub struct Report {
 #[derive(Serialize)]
 pub struct ListedTask {
     #[serde(flatten)]
-    pub task: Task,
+    pub task: ShownTask,
     #[serde(skip)]
     pub project: ProjectKey,
     /// When a running task's soldier was last heard from.
@@ -106,7 +106,7 @@ impl Report {
     fn add_one(&mut self, here: &Project, query: &str) -> Result<()> {
         let (records, task) = lookup::find(&Records::of(here), query)?;
         let task = stop::refresh(&records, task)?;
-        self.tasks.push(ListedTask::new((records, task)));
+        self.tasks.push(ListedTask::new((records, task), &mut Viewer::default()));
         Ok(())
     }
 
@@ -116,6 +116,7 @@ impl Report {
         here: Option<&Project>,
         with_struck: bool,
     ) -> Result<()> {
+        let mut viewer = Viewer::default();
         for key in
             here.map_or_else(|| context.home.projects(), |project| Ok(vec![project.key.clone()]))?
         {
@@ -126,7 +127,7 @@ impl Report {
             );
             // Among all projects, a task that was sent into another project shows under its own.
             let shown = tasks.found.into_iter().filter(|(its, _)| here.is_some() || its.key == key);
-            self.tasks.extend(shown.map(ListedTask::new));
+            self.tasks.extend(shown.map(|found| ListedTask::new(found, &mut viewer)));
             self.pending.extend(pending.found);
             self.damaged.extend(tasks.damaged.into_iter().chain(pending.damaged));
         }
@@ -136,9 +137,9 @@ impl Report {
 }
 
 impl ListedTask {
-    fn new((records, task): (Records, Task)) -> Self {
+    fn new((records, task): (Records, Task), viewer: &mut Viewer) -> Self {
         let is_running = task.status() == Status::Running;
         let last_activity = is_running.then(|| records.log(task.id).last_activity()).flatten();
-        Self { task, project: records.key, last_activity }
+        Self { task: viewer.show(&records, task), project: records.key, last_activity }
     }
 }

@@ -1,20 +1,48 @@
-//! Ending a soldier and every process that it started.
+//! Ending what is at work in a task's camp: its soldier and every process that it started, or else a
+//! check, a hook or a landing.
 
 use anyhow::{Result, ensure};
+use serde::Serialize;
 
 use super::guards::Tasks;
 use crate::context::Context;
 use crate::exec::Mark;
+use crate::landing;
 use crate::task::lifecycle::stop::mark_stopped;
-use crate::task::{Status, Task, Transition};
+use crate::task::{ShownTask, Status, Transition, activity};
 
-/// Refuses a task that has stopped already, and interrupts one that asks.
-pub fn stop(context: &Context, task: &str) -> Result<Task> {
+#[derive(Serialize)]
+pub struct Response {
+    #[serde(flatten)]
+    pub task: ShownTask,
+    #[serde(skip)]
+    pub stopped: Stopped,
+}
+
+pub enum Stopped {
+    Soldier,
+    /// A command, with the step that it was at.
+    Command(Option<String>),
+    /// What a killed command had left running.
+    Remains,
+}
+
+/// Refuses a task for which nothing is at work, and interrupts one that asks.
+pub fn stop(context: &Context, task: &str) -> Result<Response> {
     let tasks = Tasks::to_change(context, "stop")?;
-    let (target, _lock) = tasks.lock(task)?;
+    let target = tasks.find(task)?;
+    let (records, id) = (target.records(), target.task.id);
+    let respond = |stopped| Ok(Response { task: records.show(records.get(id)?), stopped });
+    if let Some(doing) = activity::stop_command(&records, &target.task, context.progress)? {
+        return respond(Stopped::Command(doing.activity));
+    }
+    if landing::clear_up_after_kill(&target, context)? {
+        return respond(Stopped::Remains);
+    }
+
+    let _lock = records.lock(&target.task, context.progress)?;
     context.progress.step(&format!("Stopping {}", target.task.name));
-    let records = target.records();
-    records.update(target.task.id, |task| {
+    records.update(id, |task| {
         let status = task.status();
         ensure!(
             status.is_active() || status == Status::Blocked,
@@ -23,5 +51,6 @@ pub fn stop(context: &Context, task: &str) -> Result<Task> {
         );
         Mark::task(task.id).end_processes()?;
         mark_stopped(&records, task, Transition::Stop)
-    })
+    })?;
+    respond(Stopped::Soldier)
 }

@@ -1,17 +1,20 @@
 //! Ending tasks, and clearing their camps and branches.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use super::guards::Tasks;
 use super::outcome::as_message;
+use super::warm::keep_camps_ready;
 use crate::context::Context;
-use crate::landing::pull_request;
+use crate::landing::{self, pull_request};
 use crate::project::Gone;
 use crate::task::storage::lookup;
 use crate::task::strike;
 pub use crate::task::strike::{Options, Struck};
-use crate::task::{Status, Targets};
+use crate::task::{Status, Target, Targets};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -43,12 +46,18 @@ pub fn strike(context: &Context, request: &Request) -> Result<Response> {
         request.tasks.clone().map_or_else(|| landed(context, &tasks, &mut targets), Ok)?;
     let mut response =
         Response { dry_run: options.dry_run, struck: Vec::new(), refused: Vec::new() };
+    let mut emptied = BTreeMap::new();
     for query in queries {
         let outcome = lookup::find(&tasks.records(), &query).and_then(|(records, task)| {
             match targets.of(&records, task.clone()) {
                 Ok(target) => {
                     pull_request::refresh(&target.project, &target.task, context.progress);
-                    strike::strike(&target, options, context.progress)
+                    if !options.dry_run {
+                        landing::leave_killed_batch(&target, context);
+                    }
+                    let struck = strike::strike(&target, options, context)?;
+                    emptied.insert(records.key.clone(), target);
+                    Ok(struck)
                 }
                 Err(gone) if gone.is::<Gone>() => strike::strike_without_repository(
                     (&records, &task),
@@ -63,6 +72,9 @@ pub fn strike(context: &Context, request: &Request) -> Result<Response> {
             Ok(struck) => response.struck.push(struck),
             Err(error) => response.refused.push(Refused { task: query, error }),
         }
+    }
+    for Target { project, task } in emptied.values().filter(|_| !options.dry_run) {
+        keep_camps_ready(context, project, &task.camp_base);
     }
     Ok(response)
 }

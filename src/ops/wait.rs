@@ -9,7 +9,7 @@ use super::guards::Tasks;
 use crate::context::Context;
 use crate::sentinel::{self, Until};
 use crate::task::storage::lookup;
-use crate::task::{Records, Task};
+use crate::task::{Records, ShownTask, Task, Viewer};
 use crate::words::counted;
 
 #[derive(Default, Deserialize)]
@@ -26,7 +26,7 @@ pub struct Request {
 pub struct Response {
     pub timed_out: bool,
     /// Those that have settled, or after a time-out all.
-    pub tasks: Vec<Task>,
+    pub tasks: Vec<ShownTask>,
     /// Whether each of them is done or further, and no record was damaged.
     #[serde(skip)]
     pub succeeded: bool,
@@ -40,7 +40,8 @@ pub fn wait(context: &Context, request: &Request) -> Result<Response> {
     let until = if request.any { Until::AnySettles } else { Until::AllSettle };
     let timed_out = !sentinel::wait(&mut awaited, until, request.timeout, context.progress)?;
 
-    let tasks = awaited.into_iter().map(|(_, task)| task);
+    let mut viewer = Viewer::default();
+    let tasks = awaited.into_iter().map(|(records, task)| viewer.show(&records, task));
     let tasks: Vec<_> = tasks.filter(|task| timed_out || !task.status().is_active()).collect();
     let succeeded =
         all_readable && tasks.iter().all(|task| task.state_before_strike().status().is_success());

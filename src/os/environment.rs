@@ -54,6 +54,11 @@ impl Environment {
         self
     }
 
+    /// Sets each variable of `other`.
+    pub fn extend(&mut self, other: &Self) {
+        self.0.extend_from_slice(&other.0);
+    }
+
     pub fn without(&self, is_left_out: impl Fn(&str) -> bool) -> Self {
         let kept = self.0.iter().filter(|(name, _)| !name.to_str().is_some_and(&is_left_out));
         Self(kept.cloned().collect())

@@ -141,8 +141,8 @@ pub fn signal(pid: u32, signal: Signal) {
 }
 
 /// Ends every process whose environment has `name` set to `value`, and all their descendants, but
-/// not the caller, and no [service](super::daemon::service).
-pub fn end_marked(name: &str, value: &str) -> Result<()> {
+/// not the caller, and no [service](super::daemon::service). They are killed once `grace` is over.
+pub fn end_marked(name: &str, value: &str, grace: Duration) -> Result<()> {
     let start = Instant::now();
     // Remembered between looks, since a child loses its place in the tree when its parent ends.
     let mut known = HashSet::new();
@@ -155,7 +155,7 @@ pub fn end_marked(name: &str, value: &str) -> Result<()> {
         }
         for process in family {
             let is_new = known.insert((process.pid(), process.start_time()));
-            if start.elapsed() > GRACE {
+            if start.elapsed() > grace {
                 signal(process.pid().as_u32(), Signal::SIGKILL);
             } else if is_new {
                 signal(process.pid().as_u32(), Signal::SIGTERM);

@@ -1,9 +1,12 @@
 //! A project: one repository, with its place in the vexillum home and its settings.
 
 mod choices;
+mod env_setting;
 mod identity;
+mod inputs;
 pub mod models;
 pub mod settings;
+mod step;
 pub mod yolo;
 
 use std::path::{Path, PathBuf};
@@ -12,7 +15,9 @@ use anyhow::Result;
 
 pub use choices::{Backend, HarnessName, Permissions};
 pub use identity::{Gone, Location};
+pub use inputs::Input;
 pub use settings::Settings;
+pub use step::Step;
 
 use crate::git::Repo;
 use crate::store::{Checkout, Home, ProjectKey, ProjectStore};

@@ -1,20 +1,30 @@
 //! `settings.json`: the user's, and over it the project's, key by key.
 
 use std::num::NonZeroUsize;
+use std::thread;
 
 use anyhow::{Result, ensure};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use super::{Backend, Permissions};
+use super::env_setting::EnvSetting;
+use super::step::{Written, WrittenCheck, WrittenSetup, WrittenTeardown};
+use super::{Backend, Permissions, Step};
 use crate::refusal::refusal;
-use crate::store::{Checkout, Home, input};
+use crate::store::{Checkout, Home, input, short_hash};
 
 #[derive(Debug)]
 pub struct Settings {
-    /// Shell commands that run in a camp before its soldier starts.
-    pub setup: Vec<String>,
-    /// Shell commands that must pass before a mission lands or ships.
-    pub checks: Vec<String>,
+    /// These run in a camp before its soldier starts.
+    pub setup: Vec<Step>,
+    /// These must pass before a mission lands or ships.
+    pub checks: Vec<Step>,
+    /// These run before a camp is cleared.
+    pub teardown: Vec<Step>,
+    pub env: EnvSetting,
+    /// Whether the checks run before a mission is done. With none, that depends on its harness.
+    pub verify: Option<bool>,
+    pub verify_rounds: u8,
+    max_checks: Option<NonZeroUsize>,
     pub max_soldiers: usize,
     pub keep_camps: usize,
     pub backend: Backend,
@@ -24,8 +34,13 @@ pub struct Settings {
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an object of settings")]
 struct SettingsFile {
-    setup: Option<Vec<String>>,
-    checks: Option<Vec<String>>,
+    setup: Option<Vec<WrittenSetup>>,
+    checks: Option<Vec<WrittenCheck>>,
+    teardown: Option<Vec<WrittenTeardown>>,
+    env: Option<EnvSetting>,
+    verify: Option<bool>,
+    verify_rounds: Option<u8>,
+    max_checks: Option<NonZeroUsize>,
     max_soldiers: Option<NonZeroUsize>,
     keep_camps: Option<usize>,
     backend: Option<Backend>,
@@ -44,12 +59,41 @@ impl Settings {
                 .hint("or pass `--permissions bypass` to `vx dispatch`")
         );
         Ok(Self {
-            setup: project.setup.or(user.setup).unwrap_or_default(),
-            checks: project.checks.or(user.checks).unwrap_or_default(),
+            setup: steps(project.setup.or(user.setup)),
+            checks: steps(project.checks.or(user.checks)),
+            teardown: steps(project.teardown.or(user.teardown)),
+            env: user.env.unwrap_or_default().overridden_by(project.env.unwrap_or_default()),
+            verify: project.verify.or(user.verify),
+            verify_rounds: project.verify_rounds.or(user.verify_rounds).unwrap_or(2),
+            max_checks: project.max_checks.or(user.max_checks),
             max_soldiers: project.max_soldiers.or(user.max_soldiers).map_or(8, usize::from),
             keep_camps: project.keep_camps.or(user.keep_camps).unwrap_or(4),
             backend: project.backend.or(user.backend).unwrap_or_default(),
             permissions: project.permissions.or(user.permissions).unwrap_or_default(),
         })
     }
+
+    /// How many missions may be in their checks at once, on this machine.
+    pub fn max_checks(&self) -> usize {
+        let half_the_cores = || thread::available_parallelism().map_or(0, |it| it.get() / 2);
+        self.max_checks.map_or_else(half_the_cores, usize::from).max(1)
+    }
+
+    /// A digest of all that has a say in whether a tree passes.
+    pub fn checks_digest(&self) -> String {
+        self.digest_with_env((&self.setup, &self.checks))
+    }
+
+    /// A digest of what a step does, whatever its limits.
+    pub fn step_digest(&self, step: &Step) -> String {
+        self.digest_with_env((&step.run, &step.inputs))
+    }
+
+    fn digest_with_env(&self, steps: impl Serialize) -> String {
+        short_hash(serde_json::json!([steps, self.env]).to_string())
+    }
+}
+
+fn steps<const N: usize>(written: Option<Vec<Written<N>>>) -> Vec<Step> {
+    written.into_iter().flatten().map(|Written(step)| step).collect()
 }

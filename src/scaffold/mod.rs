@@ -15,6 +15,7 @@ mod fuzz;
 mod parts;
 mod patch;
 mod planner;
+mod proposal;
 mod text;
 mod tree;
 
@@ -50,6 +51,8 @@ pub struct Choices {
     pub language: Option<Language>,
     pub skills: Option<bool>,
     pub git_hook: Option<bool>,
+    /// Propose `setup` and `checks`, if the project has no settings yet.
+    pub detect: bool,
 }
 
 /// What would have to change in this worktree.
@@ -71,7 +74,7 @@ pub fn plan(repo: &Repo, purpose: Purpose, choices: &Choices) -> Result<Patch> {
     let wanted = if purpose == Purpose::Uninstall { Setup::NOTHING } else { config.setup.clone() };
     let patch = Patch::new(root, purpose, config_file, saved_config, config);
     let mut planner = Planner { tree: &tree, purpose, patch };
-    parts::plan_all(&mut planner, repo, &wanted, choices.language)?;
+    parts::plan_all(&mut planner, repo, &wanted, choices)?;
     Ok(planner.patch)
 }
 

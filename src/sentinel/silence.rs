@@ -2,16 +2,15 @@
 //! supervisor is what hangs.
 
 use std::collections::HashMap;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::Result;
 use jiff::Timestamp;
 
+use crate::progress::LONG_SILENCE;
 use crate::store::TaskId;
+use crate::task::activity::Doing;
 use crate::task::{Activity, Records, Silence, State, Task, Transition};
-
-/// Longer than most builds and test runs.
-const SILENCE: Duration = Duration::from_mins(15);
 
 /// Each task's last activity, and when that was first seen. An [`Instant`] stands still while the
 /// laptop is shut, so a night's sleep is no silence.
@@ -22,8 +21,9 @@ impl Silences {
     /// Wakes the commander once for each silence, and takes that back when it ends.
     pub fn check(&mut self, records: &Records, task: &Task, now: Instant) -> Result<()> {
         let was_told = *task.state() == State::Running(Activity::Silent(Silence::NoOutput));
-        // Any other state, such as a pause, accounts for the quiet.
-        if *task.state() != State::WORKING && !was_told {
+        // Any other state, such as a pause, or a step with a time limit accounts for the quiet.
+        if !was_told && (*task.state() != State::WORKING || Doing::of(records, task).may_be_silent)
+        {
             self.0.remove(&task.id);
             return Ok(());
         }
@@ -33,7 +33,7 @@ impl Silences {
         if is_active_again {
             (*seen, *since) = (activity, now);
         }
-        let is_due = now.duration_since(*since) >= SILENCE;
+        let is_due = now.duration_since(*since) >= LONG_SILENCE;
         if (was_told && is_active_again) || (!was_told && is_due) {
             records.update(task.id, |latest| match was_told {
                 _ if latest.internal.epoch != task.internal.epoch => Ok(()),
@@ -47,6 +47,8 @@ impl Silences {
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use super::super::queue::{self, Batch};
     use super::*;
     use crate::store::Home;

@@ -16,6 +16,8 @@ const POLL_INTERVAL: Duration = Duration::from_secs(1);
 pub enum Until {
     AllSettle,
     AnySettles,
+    /// One is no longer in the state that it was given in.
+    AnyChanges,
 }
 
 /// Waits, keeping `tasks` up to date, and says whether they settled in time. It takes no wake, and
@@ -32,13 +34,22 @@ pub fn wait(
         watch.add(&records.store.tasks());
     }
     loop {
+        let mut has_changed = false;
         for (records, task) in &mut *tasks {
+            let epoch = task.internal.epoch;
             *task = stop::refresh(records, records.get(task.id)?)?;
+            has_changed |= task.internal.epoch != epoch;
         }
-        let mut active = tasks.iter().filter(|(_, task)| task.status().is_active()).peekable();
-        let Some((records, _)) = active.peek() else { return Ok(true) };
-        super::ensure(&records.home)?;
-        if until == Until::AnySettles && active.count() < tasks.len() {
+        let active: Vec<_> = tasks.iter().filter(|(_, task)| task.status().is_active()).collect();
+        if let Some((records, _)) = active.first() {
+            super::ensure(&records.home)?;
+        }
+        let has_come = match until {
+            Until::AllSettle => active.is_empty(),
+            Until::AnySettles => active.is_empty() || active.len() < tasks.len(),
+            Until::AnyChanges => has_changed,
+        };
+        if has_come {
             return Ok(true);
         }
         let Some(left) = deadline.left() else {

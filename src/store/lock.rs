@@ -48,14 +48,19 @@ impl Lock {
         if let Some(lock) = Self::try_acquire(path)? {
             return Ok(lock);
         }
-        let process = Self::holder(path).or_else(|| processes::with_open_file(path));
-        let process = process.and_then(processes::describe);
-        let process = process.map(|process| format!(" ({process})")).unwrap_or_default();
-        let what = format!("Waiting for {holder}{process}");
+        let what = Self::describe_wait(path, holder);
         // A lock that comes after a cancellation is dropped with the channel.
         let ((sender, acquired), path) = (mpsc::channel(), path.to_owned());
         thread::spawn(move || drop(sender.send(Self::acquire(&path))));
         progress::waiting(progress, &what, || progress::receive(&acquired, progress))?
+    }
+
+    /// "Waiting for `holder` (process 12, `vx land`)".
+    pub fn describe_wait(path: &Path, holder: &str) -> String {
+        let process = Self::holder(path).or_else(|| processes::with_open_file(path));
+        let process = process.and_then(processes::describe);
+        let process = process.map(|process| format!(" ({process})")).unwrap_or_default();
+        format!("Waiting for {holder}{process}")
     }
 
     /// Takes the lock, unless it is held.

@@ -77,6 +77,9 @@ impl Progress for Log {
         self.note(what);
     }
 
+    /// The sentinel watches the log for silence, so that is left unbroken.
+    fn fell_silent(&self) {}
+
     fn warn(&self, warning: &str) {
         self.note(&format!("warning: {warning}"));
     }

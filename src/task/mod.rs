@@ -1,27 +1,31 @@
-//! Tasks: their records, their soldiers' supervisors, and the wakes that tell of them.
+//! Tasks: their records, their steering, their work in git, and the wakes that tell of them.
 
+pub mod activity;
 pub mod audit;
 pub mod commander_panes;
 pub mod lifecycle;
 pub mod pending_decisions;
 mod record;
+mod shown;
 pub mod storage;
 pub mod strike;
-pub mod supervisor;
+pub mod supervision;
 #[cfg(test)]
 mod test_project;
 pub mod turn;
 pub mod work;
 
 pub use record::attempt::ShelvedAttempt;
+pub use record::check_notes::{CheckFailure, CheckResult};
 pub use record::exchange::{Amendment, AmendmentSource, Decision, DecisionKind};
 pub use record::landing_notes::LandingNotes;
 pub use record::name::TaskName;
 pub use record::orders::Order;
-pub use record::state::{Activity, Failure, Interruption, Silence, State, Wait};
+pub use record::state::{Activity, Failure, HeldBack, Interruption, Silence, State, Wait};
 pub use record::status::Status;
 pub use record::task::{Kind, Task};
 pub use record::transition::{Outcome, Transition, WakeCause};
 pub use record::usage::Usage;
+pub use shown::{CheckState, ShownChecks, ShownTask, Viewer};
 pub use storage::lookup::{Target, Targets};
 pub use storage::records::Records;

@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 
 use super::{Redirect, python};
 use crate::git::WorktreeStatus;
+use crate::project::Step;
 use crate::store::atomic;
 use crate::words::{listed, names};
 
 impl Redirect {
     /// Each way by which one of `checks` in the camp may still judge other files than its commit's.
-    pub fn isolation_warnings(&self, status: &WorktreeStatus, checks: &[String]) -> Vec<String> {
+    pub fn isolation_warnings(&self, status: &WorktreeStatus, checks: &[Step]) -> Vec<String> {
         let mut isolation_warnings = self.isolation_warnings_in(&self.camp);
         let links = status.links.iter().chain(&status.ignored);
         let links = names(links.filter(|link| self.is_link_back(&self.camp.join(link))));
@@ -27,7 +28,7 @@ impl Redirect {
                 install.as_deref().map(python_doubt).filter(|it| !isolation_warnings.contains(it)),
             );
             if let Some(copy) = python::copied_install(&environment, &self.camp)
-                && !checks.iter().any(|check| check.contains("pip install"))
+                && !checks.iter().any(|check| check.run.contains("pip install"))
             {
                 let cause =
                     "is a copy of the project as it was then; install it with `pip install -e`";

@@ -5,6 +5,7 @@ mod outcome;
 mod restore;
 mod ship;
 mod strike;
+mod verify;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -14,6 +15,7 @@ use crate::ui::Ui;
 
 #[derive(Subcommand)]
 pub enum Command {
+    Verify(verify::Args),
     Land(land::Args),
     Ship(ship::Args),
     Strike(strike::Args),
@@ -23,6 +25,7 @@ pub enum Command {
 impl Command {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
         match self {
+            Self::Verify(args) => args.run(ui),
             Self::Land(args) => args.run(ui),
             Self::Ship(args) => args.run(ui),
             Self::Strike(args) => args.run(ui),

@@ -11,15 +11,24 @@ pub fn fixing(ui: &Ui, task: &Task, failure: &FixableFailure) {
     ui.say(tasks::name(task) + format!(" goes back to its soldier: {failure}"));
 }
 
-/// Says why the command `verb` did not go through, and what to do. `fix` is its flag.
-pub fn refuse(ui: &Ui, task: &Task, (refused, error): (&Refused, Error), verb: &str, fix: bool) {
+/// Says why the command `verb` did not go through, and what to do. `fix` is its flag, and with
+/// `flags` it would do the same after a fix.
+pub fn refuse(
+    ui: &Ui,
+    task: &Task,
+    (refused, error): (&Refused, Error),
+    (verb, flags): (&str, &[String]),
+    fix: bool,
+) {
     ui.error(&error.context(format!("cannot {verb} {}", task.name)));
     if let Some(failure) = &refused.failure {
         if let FixableFailure::Check { .. } = failure {
             ui.hint(format!("`{}` has all of its output", task.command("log")));
         }
         ui.hint(match (refused.soldier_can_fix, fix) {
-            (true, false) => format!("`{} --fix` has its soldier fix that", task.command(verb)),
+            (true, false) => {
+                format!("`{} {}` has its soldier fix that", task.command(verb), flags.join(" "))
+            }
             (false, true) => "`--fix` cannot ask a script that does not read $VX_FIX".to_owned(),
             _ => format!("fix that in its camp, which `{}` names", task.command("path")),
         });

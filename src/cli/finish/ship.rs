@@ -44,6 +44,10 @@ pub struct Args {
     #[arg(long)]
     no_review: bool,
 
+    /// Run the checks even on files that have passed them
+    #[arg(long)]
+    recheck: bool,
+
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -51,19 +55,20 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        let Self { task, title, body, draft, fix, max_rounds, no_review, json } = self;
+        let Self { task, title, body, draft, fix, max_rounds, no_review, recheck, json } = self;
         let options = Options {
             pull_request: PullRequestOptions { title, body, draft },
             no_review,
+            recheck,
             rounds: if fix { max_rounds } else { 0 },
         };
-        let (spinner, mut shown) = (ui.spinner(), Ok(()));
+        let (spinner, mut shown, flags) = (ui.spinner(), Ok(()), options.flags_to_fix());
         let response =
             ship(&Context::of_process(&spinner)?, &Request { task, options }, |task, event| {
                 spinner.suspend(|| match event {
                     Event::Fixing(failure) => outcome::fixing(ui, task, failure),
                     Event::Refused(refused, error) => {
-                        outcome::refuse(ui, task, (refused, error), "ship", fix)
+                        outcome::refuse(ui, task, (refused, error), ("ship", &flags), fix)
                     }
                     Event::Shipped(_) if json => {}
                     Event::Shipped(shipped) => shown = show(ui, task, shipped),
@@ -82,6 +87,12 @@ impl Args {
 fn show(ui: &Ui, task: &Task, shipped: &Shipped) -> Result<()> {
     let verb = if shipped.created { "Shipped " } else { "Updated the pull request of " };
     ui.print(Tone::Good.paint(verb) + tasks::name(task) + format!(": {}", shipped.pr_url))?;
+    if shipped.flaky {
+        ui.print(format!(
+            "  A check passed only on a retry; `{}` shows which.",
+            task.command("status")
+        ))?;
+    }
     for finding in shipped.findings.iter().flatten() {
         ui.print(format!("  {finding}"))?;
     }

@@ -2,6 +2,7 @@
 
 mod attach;
 mod diff;
+mod exec;
 mod log;
 mod path;
 mod pending;
@@ -22,6 +23,7 @@ pub enum Command {
     Log(log::Args),
     Diff(diff::Args),
     Path(path::Args),
+    Exec(exec::Args),
     Attach(attach::Args),
     Radar(radar::Args),
     Pending(pending::Args),
@@ -35,6 +37,7 @@ impl Command {
             Self::Log(args) => args.run(ui),
             Self::Diff(args) => args.run(ui),
             Self::Path(args) => args.run(ui),
+            Self::Exec(args) => args.run(ui),
             Self::Attach(args) => args.run(ui),
             Self::Radar(args) => args.run(ui),
             Self::Pending(args) => args.run(ui),

@@ -3,7 +3,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::cli::help::examples;
-use crate::cli::{Exit, arguments, call, tasks};
+use crate::cli::{Exit, call, tasks};
 use crate::ops::wait::{Request, wait};
 use crate::ui::Ui;
 
@@ -22,7 +22,7 @@ pub struct Args {
     any: bool,
 
     /// Give up after this long, such as 90s or 5m
-    #[arg(long, value_name = "DURATION", value_parser = arguments::duration)]
+    #[arg(long, value_name = "DURATION", value_parser = crate::words::parse_duration)]
     timeout: Option<Duration>,
 
     /// Print the tasks as JSON

@@ -5,7 +5,7 @@ use anyhow::Result;
 
 use crate::cli::Exit;
 use crate::store::input::Limit;
-use crate::task::supervisor;
+use crate::task::supervision;
 use crate::ui::Ui;
 
 /// Internal: pass a harness's event from stdin to its supervisor, and print the reply
@@ -18,7 +18,7 @@ pub struct Args {
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
         let pass = || {
-            supervisor::forward(
+            supervision::forward(
                 &self.socket,
                 serde_json::from_slice(&Limit::MESSAGE.read("the event", io::stdin())?)?,
             )

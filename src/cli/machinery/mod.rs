@@ -4,6 +4,7 @@ mod camp;
 mod fast_forward;
 mod hook;
 mod host;
+mod refresh_camps;
 mod sentinel;
 mod supervise;
 
@@ -21,6 +22,7 @@ pub enum Command {
     Host(host::Args),
     Hook(hook::Args),
     FastForward(fast_forward::Args),
+    RefreshCamps(refresh_camps::Args),
 }
 
 impl Command {
@@ -30,6 +32,7 @@ impl Command {
             Self::Sentinel(args) => args.run(ui),
             Self::Supervise(args) => args.run(ui),
             Self::Host(args) => args.run(ui),
+            Self::RefreshCamps(args) => args.run(ui),
             Self::Hook(args) => args.run(ui),
             Self::FastForward(args) => args.run(ui),
         }

@@ -5,7 +5,7 @@ use clap::Subcommand;
 use serde_json::json;
 
 use crate::cli::Exit;
-use crate::cli::arguments::{self, Format};
+use crate::cli::arguments::Format;
 use crate::cli::help::examples;
 use crate::context::Context;
 use crate::ops::wakes::{self, Batch};
@@ -33,7 +33,7 @@ enum Action {
     #[command(after_help = examples(&["vx sentinel await --timeout 1h"]))]
     Await {
         /// Exit with 0 after this long, such as 90s or 5m
-        #[arg(long, value_name = "DURATION", value_parser = arguments::duration)]
+        #[arg(long, value_name = "DURATION", value_parser = crate::words::parse_duration)]
         timeout: Option<Duration>,
     },
     /// Print and take the wakes that wait, without blocking

@@ -2,7 +2,7 @@ use anyhow::Result;
 
 use crate::cli::{Exit, call};
 use crate::store::{ProjectKey, TaskId};
-use crate::task::supervisor;
+use crate::supervisor;
 use crate::ui::Ui;
 
 /// Internal: be a task's supervisor

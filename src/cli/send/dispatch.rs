@@ -59,6 +59,18 @@ pub struct Args {
     #[arg(long, value_name = "DIR")]
     project: Option<PathBuf>,
 
+    /// Run the checks before it is done, and have its soldier fix a failure [default: the `verify` setting]
+    #[arg(long, overrides_with = "no_verify")]
+    verify: bool,
+
+    /// Leave the checks until it lands
+    #[arg(long)]
+    no_verify: bool,
+
+    /// Give it a camp with nothing left of earlier tasks, and run all of the set-up
+    #[arg(long)]
+    fresh: bool,
+
     /// Print the task as JSON
     #[arg(long)]
     json: bool,
@@ -77,6 +89,8 @@ impl Args {
             base: self.base,
             after: self.after,
             project: self.project,
+            verify: (self.verify || self.no_verify).then_some(self.verify),
+            fresh: self.fresh,
         };
         let task = call(ui, |context| dispatch(context, &request))?;
         tasks::report(ui, self.json, &task, summary(&task))

@@ -24,6 +24,10 @@ pub struct Args {
     #[arg(long, value_parser = one_of::<Backend>())]
     backend: Option<Backend>,
 
+    /// Give it a camp with nothing left of earlier tasks, and run all of the set-up
+    #[arg(long)]
+    fresh: bool,
+
     /// Print the task as JSON
     #[arg(long)]
     json: bool,
@@ -36,6 +40,7 @@ impl Args {
             overrides: self.profile.overrides(),
             profile: self.profile.profile,
             backend: self.backend,
+            fresh: self.fresh,
         };
         let task = call(ui, |context| redispatch(context, &request))?;
         let summary = Text::from("Started ")

@@ -2,10 +2,13 @@ use anyhow::Result;
 
 use crate::cli::help::examples;
 use crate::cli::{Exit, call, tasks};
-use crate::ops::stop::stop;
+use crate::ops::stop::{Response, Stopped, stop};
 use crate::ui::{Text, Ui};
 
 /// End a soldier and every process that it started; its camp stays
+///
+/// Of a task that is done, it ends the check, hook or landing that is under way. The base then stays
+/// where it is.
 #[derive(clap::Args)]
 #[command(after_help = examples(&["vx stop fix-login"]))]
 pub struct Args {
@@ -19,10 +22,26 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        let task = call(ui, |context| stop(context, &self.task))?;
-        let exit =
-            tasks::report(ui, self.json, &task, Text::from("Stopped ") + tasks::name(&task))?;
-        ui.hint(format!("its work is kept, and `{}` goes on with it", task.command("resume")));
+        let Response { task, stopped } = call(ui, |context| stop(context, &self.task))?;
+        let name = tasks::name(&task);
+        let what = match &stopped {
+            Stopped::Soldier => Text::from("Stopped ") + name,
+            Stopped::Command(step) => {
+                let step = step.as_ref().map(|step| format!(" ({step})")).unwrap_or_default();
+                Text::from("Stopped the command that was at work on ") + name + step
+            }
+            Stopped::Remains => {
+                Text::from("Ended what a killed command had left in the camp of ") + name
+            }
+        };
+        let exit = tasks::report(ui, self.json, &task, what)?;
+        match stopped {
+            Stopped::Soldier => ui.hint(format!(
+                "its work is kept, and `{}` goes on with it",
+                task.command("resume")
+            )),
+            Stopped::Command(_) | Stopped::Remains => ui.say(tasks::status_line(&task)),
+        }
         Ok(exit)
     }
 }

@@ -5,7 +5,7 @@ use super::preview;
 use crate::cli::help::examples;
 use crate::cli::{Exit, call};
 use crate::doctor;
-use crate::scaffold::{self, Purpose};
+use crate::scaffold::{self, Choices, Purpose};
 use crate::ui::{Tone, Ui};
 
 /// Set this project up for a commander, after a preview
@@ -21,11 +21,21 @@ pub struct Args {
 
     #[command(flatten)]
     choices: ChoiceArgs,
+
+    /// Propose `setup` and `checks` from the project's files, if it has no settings.json [default: on a terminal]
+    #[arg(long, overrides_with = "no_detect")]
+    detect: bool,
+
+    /// Propose none
+    #[arg(long)]
+    no_detect: bool,
 }
 
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        let mut plan = self.patching.plan(ui, Purpose::Init, &self.choices.into())?;
+        let detect = self.detect || (!self.no_detect && ui.prompt().is_some());
+        let mut plan =
+            self.patching.plan(ui, Purpose::Init, &Choices { detect, ..self.choices.into() })?;
         self.patching.approve(ui, &mut plan.patch)?;
         let taken = self.patching.carry_out(ui, &plan)?;
 

@@ -47,6 +47,7 @@ impl From<ChoiceArgs> for Choices {
             language: args.lang,
             skills: switch(args.skills, args.no_skills),
             git_hook: switch(args.git_hook, args.no_git_hook),
+            detect: false,
         }
     }
 }

@@ -30,6 +30,7 @@ use serde::{Deserialize, Serialize};
 use super::program::Run;
 use super::{BranchName, CommitId, Repo, unbound_command};
 use crate::os::daemon;
+use crate::os::environment::Changes;
 use crate::progress::Progress;
 use crate::refusal::{Refusal, refusal};
 
@@ -149,13 +150,15 @@ impl FastForwarder {
 
 impl Moved {
     /// Runs the `post-merge` hook where the branch is checked out. As for git, a failure undoes nothing.
-    pub fn run_hook(&self, repo: &Repo, progress: &dyn Progress) {
+    pub fn run_hook(&self, repo: &Repo, variables: &Changes, progress: &dyn Progress) {
         let ran = match &self.follower {
             None => Ok(()),
             // The config of this one has been read already.
-            Some(folder) if Some(&**folder) == repo.working_tree() => repo.run_post_merge(progress),
+            Some(folder) if Some(&**folder) == repo.working_tree() => {
+                repo.run_post_merge(variables, progress)
+            }
             Some(folder) => {
-                Repo::open(folder).and_then(|follower| follower.run_post_merge(progress))
+                Repo::open(folder).and_then(|follower| follower.run_post_merge(variables, progress))
             }
         };
         ran.unwrap_or_else(|error| progress.warn(&format!("{error:#}")));
@@ -163,7 +166,8 @@ impl Moved {
 }
 
 impl FastForward {
-    fn verify_signature(&self, repo: &Repo) -> Result<()> {
+    /// Refuses a commit that a merge would refuse for its signature.
+    pub fn verify_signature(&self, repo: &Repo) -> Result<()> {
         let config = repo.config()?;
         let options =
             config.get(&format!("branch.{}.mergeoptions", self.branch)).unwrap_or_default();

@@ -7,8 +7,19 @@ use std::thread::{self, JoinHandle};
 use anyhow::{Context, Result};
 
 use super::FastForward;
-use crate::git::Repo;
 use crate::git::program::{cannot_run, failure, trace};
+use crate::git::{BranchName, Repo};
+
+const REFLOG_MESSAGE: &str = "vx land: Fast-forward";
+
+impl Repo {
+    /// Whether the reflog shows that a landing was the last to move `branch`.
+    pub fn was_moved_by_landing(&self, branch: &BranchName) -> bool {
+        let is_ours =
+            |entry: git2::ReflogEntry| entry.message_bytes() == Some(REFLOG_MESSAGE.as_bytes());
+        self.raw.reflog(&branch.reference()).is_ok_and(|log| log.get(0).is_some_and(is_ours))
+    }
+}
 
 /// Unless it is committed, git drops it and frees its locks, even if this process is killed.
 pub struct Transaction {
@@ -21,8 +32,7 @@ pub struct Transaction {
 impl Transaction {
     /// Starts git in `repo`. It takes no lock yet.
     pub fn start(repo: &Repo) -> Result<Self> {
-        let mut command =
-            repo.git().command(["update-ref", "-m", "vx land: Fast-forward", "--stdin"]);
+        let mut command = repo.git().command(["update-ref", "-m", REFLOG_MESSAGE, "--stdin"]);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         trace(&command);
         let mut git = command.spawn().with_context(cannot_run)?;

@@ -97,6 +97,26 @@ impl Repo {
         Ok(())
     }
 
+    /// Each wanted file of `tree`, with a text that changes when its contents or its mode do.
+    pub fn files_in(
+        &self,
+        tree: TreeId,
+        is_wanted: impl Fn(&Path) -> bool,
+    ) -> Result<Vec<(PathBuf, String)>> {
+        let (mut files, mut folders) = (Vec::new(), vec![(PathBuf::new(), tree.0)]);
+        while let Some((folder, tree)) = folders.pop() {
+            for entry in &self.raw.find_tree(tree)? {
+                let path = folder.join(path_of(entry.name_bytes()));
+                if entry.kind() == Some(git2::ObjectType::Tree) {
+                    folders.push((path, entry.id()));
+                } else if is_wanted(&path) {
+                    files.push((path, format!("{:o} {}", entry.filemode(), entry.id())));
+                }
+            }
+        }
+        Ok(files)
+    }
+
     pub fn has_path(&self, tree: TreeId, path: &Path) -> bool {
         self.raw.find_tree(tree.0).is_ok_and(|tree| tree.get_path(path).is_ok())
     }

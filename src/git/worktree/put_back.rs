@@ -16,34 +16,58 @@ const PUT_BACK: &str = "refs/vexillum/put-back";
 const UNDER_WAY: &str = "vexillum-put-back";
 
 impl Worktree {
-    /// Checks `branch` out at `commit`, with no uncommitted file and no half-done operation. What
-    /// that overwrites is first saved in a commit, which a ref keeps.
+    /// Checks `commit` out, on `branch` or on none, with no uncommitted file and no half-done
+    /// operation. What that overwrites is first [saved](Self::save_changes).
     pub fn put_back(
         &self,
         status: &WorktreeStatus,
-        (branch, commit): (&BranchName, CommitId),
+        (branch, commit): (Option<&BranchName>, CommitId),
         uninterruptible: &Uninterruptible,
     ) -> Result<CommitId> {
-        let (git, repo) = (self.git()?, Repo::open(self.path())?);
-        let mut parents: Vec<_> = repo.head()?.into_iter().chain(repo.tip(branch)?).collect();
-        parents.dedup();
-        let saved = objects::retry(|| {
-            let (_, files) = git.trees_of_index_and_files(status)?;
-            let saved = repo.record_commit(files, &parents, "What vx found in the camp")?;
-            repo.keep_put_back(saved, commit).map(|()| saved)
-        })?;
-
+        let (git, saved) = (self.git()?, self.save_changes(status, (branch, commit))?);
         atomic::write(&self.git_dir().join(UNDER_WAY), commit.to_string().as_bytes())?;
         for folder in ["rebase-merge", "rebase-apply", "sequencer"] {
             atomic::remove_all(&self.git_dir().join(folder))?;
         }
         Git::unflag(status, || git.command(NO_MONITOR))?;
-        self.attach(branch)?;
+        branch.map_or_else(|| self.detach(commit), |branch| self.attach(branch))?;
         let reset = ["reset", "--quiet", "--hard", "--no-recurse-submodules", &commit.to_string()];
         uninterruptible.run(git.command(NO_MONITOR).args(reset))?;
         // With one `--force`, a nested repository stays: the saved commit cannot hold it.
         uninterruptible.run(git.command(NO_MONITOR).args(["clean", "--quiet", "--force", "-d"]))?;
         atomic::remove(&self.git_dir().join(UNDER_WAY)).map(|()| saved)
+    }
+
+    /// Saves the files, HEAD and `branch` in a commit, which a ref keeps. `commit` is known to be safe.
+    pub fn save_changes(
+        &self,
+        status: &WorktreeStatus,
+        (branch, commit): (Option<&BranchName>, CommitId),
+    ) -> Result<CommitId> {
+        let (git, repo) = (self.git()?, Repo::open(self.path())?);
+        let tip = branch.map_or(Ok(None), |branch| repo.tip(branch))?;
+        let mut parents: Vec<_> = repo.head()?.into_iter().chain(tip).collect();
+        parents.dedup();
+        objects::retry(|| {
+            let (_, files) = git.trees_of_index_and_files(status)?;
+            let saved = repo.record_commit(files, &parents, "What vx found in the camp")?;
+            repo.keep_put_back(saved, commit).map(|()| saved)
+        })
+    }
+
+    /// Takes a clean worktree from the commit `from` to `branch`, which is at `tip`. No hook runs.
+    pub fn return_to(
+        &self,
+        (branch, tip): (&BranchName, CommitId),
+        from: CommitId,
+        uninterruptible: &Uninterruptible,
+    ) -> Result<()> {
+        if from != tip {
+            let mut read = self.git()?.command(NO_MONITOR);
+            read.args(["read-tree", "-m", "-u", "--no-recurse-submodules"]);
+            uninterruptible.run(read.args([from, tip].map(|commit| commit.to_string())))?;
+        }
+        self.attach(branch)
     }
 
     /// The commit that a [`Self::put_back`] which was cut off was bringing the worktree to.

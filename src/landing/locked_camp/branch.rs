@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 
 use super::LockedCamp;
 use crate::git::{BranchName, CommitId, Rebase};
+use crate::landing::refusals;
 use crate::os::shell;
 use crate::refusal::refusal;
 use crate::task::work::commit_range::CommitRange;
@@ -22,13 +23,8 @@ impl LockedCamp<'_> {
         CommitRange::of(self.repo(), &self.task, self.tip()?)
     }
 
-    pub fn refuse_empty(&self, range: CommitRange) -> Result<()> {
-        ensure!(
-            !range.is_empty(),
-            refusal!("it has no commit of its own")
-                .hint(format!("`{}` shows what its soldier did", self.task.command("log")))
-        );
-        Ok(())
+    pub fn head(&self) -> Result<CommitId> {
+        self.worktree.head(self.repo())?.context("its camp has no commit")
     }
 
     /// Moving the branch would leave another worktree with files that are not its commit's.
@@ -44,16 +40,22 @@ impl LockedCamp<'_> {
         )
     }
 
+    pub(super) fn refuse_half_done(&self) -> Result<()> {
+        let Some(operation) = self.worktree.operation() else { return Ok(()) };
+        bail!(
+            refusal!("a `git {operation}` is half done in its camp")
+                .hint(format!("have it finished with `{} TEXT`", self.task.command("prompt")))
+                .hint(format!(
+                    "or finish or abort it yourself, in {}",
+                    shell::quote(&self.lease.path)
+                ))
+        )
+    }
+
     /// Brings the branch to the end of the soldier's work, and the camp onto the branch.
     pub(super) fn take_branch(&self) -> Result<()> {
         let (branch, place) = (&self.task.camp_branch, shell::quote(&self.lease.path));
-        if let Some(operation) = self.worktree.operation() {
-            bail!(
-                refusal!("a `git {operation}` is half done in its camp")
-                    .hint(format!("have it finished with `{} TEXT`", self.task.command("prompt")))
-                    .hint(format!("or finish or abort it yourself, in {place}"))
-            );
-        }
+        self.refuse_half_done()?;
         if self.worktree.branch().as_ref() == Some(branch) {
             return Ok(());
         }
@@ -74,20 +76,8 @@ impl LockedCamp<'_> {
 
     /// Where `base` is, and the mission's own commits that it may lack.
     pub fn base_and_range(&self, base: &BranchName) -> Result<(CommitId, CommitRange)> {
-        let repo = self.repo();
-        ensure!(*base != self.task.camp_branch, "it cannot land on its own branch");
-        let onto = repo.tip(base)?.with_context(|| {
-            refusal!("there is no local branch called {base}")
-                .hint(format!("name another with `{} --onto BRANCH`", self.task.command("land")))
-        })?;
-        let mut range = self.range()?;
-        if let Some(fork) = repo.fork_of(range.tip, onto)?
-            && fork != range.tip
-            && repo.reaches(fork, range.start)?
-        {
-            range.start = fork;
-        }
-        Ok((onto, range))
+        let onto = refusals::tip_of_base(self.repo(), &self.task, base)?;
+        Ok((onto, self.range()?.beyond(self.repo(), onto)?))
     }
 
     /// Records both ends of a rebase before it begins, so that the mission's own commits are known
@@ -101,22 +91,38 @@ impl LockedCamp<'_> {
     }
 
     /// Makes one commit of `range`, if it has several.
-    pub fn squash(&self, range: CommitRange) -> Result<CommitRange> {
-        let (repo, commits) = (self.repo(), range.commits(self.repo())?);
+    pub fn squash(&mut self, range: CommitRange) -> Result<CommitRange> {
+        let commits = range.commits(self.repo())?;
         if commits.len() < 2 {
             return Ok(range);
         }
-        let tip = repo.squash(&commits, range.start)?;
-        repo.move_branch(&self.task.camp_branch, range.tip, tip)?;
-        Ok(CommitRange { tip, ..range })
+        let tip = self.repo().squash(&commits, range.start)?;
+        self.move_head(range.tip, tip).map(|()| CommitRange { tip, ..range })
+    }
+
+    /// Moves HEAD, and the branch that it is on, to a commit with the same files.
+    pub fn move_head(&mut self, from: CommitId, to: CommitId) -> Result<()> {
+        self.task.internal.landing.note_rewrite(from, to);
+        match &self.checked_out {
+            Some(branch) => self.repo().move_branch(branch, from, to),
+            None => self.worktree.detach(to),
+        }
     }
 
     /// Rebases `range`. If that stops at a conflict it stays stopped, and this gives the files.
-    pub fn rebase(&self, range: CommitRange, onto: CommitId) -> Result<Vec<PathBuf>> {
+    pub fn rebase(&mut self, range: CommitRange, onto: CommitId) -> Result<Vec<PathBuf>> {
         let repo = self.repo();
-        let sign = repo.must_sign(&range.commits(repo)?)?;
         // With the base as upstream, git would skip each commit whose patch that ever had, though
         // it was reverted since or differs in its whitespace.
-        self.worktree.rebase(&Rebase { upstream: range.start, onto, sign }, &self.uninterruptible)
+        let rebase =
+            Rebase { upstream: range.start, onto, sign: repo.must_sign(&range.commits(repo)?)? };
+        let conflicts = self
+            .step_history()
+            .kept_through(|| self.worktree.rebase(&rebase, &self.uninterruptible))?;
+        if conflicts.is_empty() {
+            let rebased = self.head()?;
+            self.task.internal.landing.note_rewrite(range.tip, rebased);
+        }
+        Ok(conflicts)
     }
 }

@@ -7,9 +7,7 @@ use anyhow::{Result, bail, ensure};
 use super::LockedCamp;
 use crate::git::{CommitId, WorktreeStatus};
 use crate::os::shell;
-use crate::progress::Progress;
 use crate::refusal::refusal;
-use crate::task::Records;
 use crate::task::work::commit_range::CommitRange;
 use crate::words::{listed, names};
 
@@ -74,31 +72,46 @@ impl LockedCamp<'_> {
         self.require_clean(Uncommitted::Refuse)
     }
 
+    /// Refuses a camp that is anything but `commit`.
+    pub fn require_only(&self, commit: CommitId) -> Result<()> {
+        self.refuse_half_done()?;
+        ensure!(
+            self.head()? == commit,
+            refusal!("its camp has left its branch {}", self.task.camp_branch)
+        );
+        self.refuse_inexact().map(drop)
+    }
+
     /// Makes the camp just `commit` again, and names what `culprit` had changed.
     pub fn put_back(&self, commit: CommitId, culprit: &str) -> Result<()> {
-        self.refuse_changed(&Records::of(self.project).get(self.task.id)?)?;
-        let (branch, status) = (&self.task.camp_branch, self.worktree.status()?);
+        self.refuse_changed()?;
+        let (branch, status) = (self.checked_out.as_ref(), self.worktree.status()?);
         let mut changed = names(&status.files());
         if self.worktree.operation().is_some()
-            || self.worktree.branch().as_ref() != Some(branch)
-            || self.repo().tip(branch)? != Some(commit)
+            || self.worktree.branch().as_ref() != branch
+            || self.worktree.head(self.repo())? != Some(commit)
         {
             changed.insert(0, "HEAD".into());
         }
         if !changed.is_empty() {
-            let saved = self.worktree.put_back(&status, (branch, commit), &self.uninterruptible)?;
-            let warning = format!(
+            let saved = self.reset(&status, commit)?;
+            self.warn(&format!(
                 "put back what {culprit} changed in the camp of {}: {} (kept as commit {saved}); \
                  `git -C {} restore --source={saved} .` brings it back",
                 self.task.name,
                 listed(&changed),
                 shell::quote(&self.lease.path),
                 saved = saved.short()
-            );
-            self.log().warn(&warning);
-            self.progress.warn(&warning);
+            ));
         }
-        self.worktree.follow_submodules(&self.task.checkout, self.progress)
+        self.worktree.follow_submodules(&self.task.checkout, &self.progress)
+    }
+
+    /// As [`Self::put_back`], in silence. Gives the commit that keeps what was there.
+    pub fn reset(&self, status: &WorktreeStatus, commit: CommitId) -> Result<CommitId> {
+        let place = (self.checked_out.as_ref(), commit);
+        self.step_history()
+            .kept_through(|| self.worktree.put_back(status, place, &self.uninterruptible))
     }
 
     /// Refuses a link to a submodule's commit that would go with the camp.

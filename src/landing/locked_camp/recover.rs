@@ -9,14 +9,24 @@ use crate::task::work::repair;
 use crate::task::{Target, Task};
 
 /// Undoes what a killed landing has left in the task's camp, so that its soldier is not sent into that.
-pub fn clear_up_after_kill(target: &Target, context: &Context) -> Result<()> {
+/// Tells whether there was one.
+pub fn clear_up_after_kill(target: &Target, context: &Context) -> Result<bool> {
     let locked = LockedTask::take(target, context)?;
     if !is_cut_off(&locked.task) || locked.task.camp_path.is_none() {
-        return Ok(());
+        return Ok(false);
     }
-    let mut camp = locked.enter_as_it_is()?;
+    let mut camp = locked.enter_as_it_is(None)?;
     camp.recover().map_err(|error| camp.explain_damage(error))?;
-    camp.leave_after(Ok(()))
+    camp.leave_after(Ok(true))
+}
+
+/// Keeps the commits of a killed batch out of a snapshot of the camp. That is taken even if this fails.
+pub fn leave_killed_batch(target: &Target, context: &Context) {
+    if target.task.internal.landing.stacked_on.is_some()
+        && let Err(error) = clear_up_after_kill(target, context)
+    {
+        context.progress.warn_of(&error);
+    }
 }
 
 /// Under the task's lock, whether a command began work in its camp and never left.
@@ -27,17 +37,27 @@ fn is_cut_off(task: &Task) -> bool {
 impl LockedCamp<'_> {
     /// Ends the checks and the rebase that such a landing has left in the camp. Other changes stay,
     /// since anybody may have made them.
-    pub(super) fn recover(&self) -> Result<()> {
+    pub(super) fn recover(&mut self) -> Result<()> {
         if !is_cut_off(&self.task) {
             return self.worktree.forget_put_back();
         }
+        self.checked_out = Some(self.task.camp_branch.clone());
         Mark::checks(self.task.id).end_processes()?;
         self.worktree.remove_dead_locks(&self.task.camp_branch)?;
         if self.undo_damaged_rewrite()? {
             return Ok(());
         }
         let tip = self.tip()?;
-        if let Some(commit) = self.worktree.unfinished_put_back() {
+        if let Some(others) = self.task.internal.landing.stacked_on {
+            // What was under way off the branch is no word on where that should be.
+            self.worktree.forget_put_back()?;
+            if self.worktree.branch().is_none()
+                || self.worktree.has_remains_of_rebase(tip, others)?
+            {
+                self.recover_stacked(others)?;
+            }
+            self.worktree.catch_up_submodules(&self.task.checkout, &self.progress)
+        } else if let Some(commit) = self.worktree.unfinished_put_back() {
             self.put_back(commit, "an interrupted landing")?;
             self.worktree.forget_put_back()
         } else if let Some(onto) = self.task.internal.landing.onto
@@ -46,7 +66,7 @@ impl LockedCamp<'_> {
             self.put_back(tip, "an interrupted rebase")
         } else if self.worktree.operation().is_none() {
             // git may have finished the rebase alone, and the submodules not have followed.
-            self.worktree.catch_up_submodules(&self.task.checkout, self.progress)
+            self.worktree.catch_up_submodules(&self.task.checkout, &self.progress)
         } else {
             Ok(())
         }

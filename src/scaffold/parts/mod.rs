@@ -21,7 +21,7 @@ pub use settings::FIND_VX;
 use super::config::Setup;
 use super::planner::Planner;
 use super::tree::{Content, FileSet};
-use super::{CommanderName, Owner, Purpose};
+use super::{Choices, CommanderName, Owner, Purpose};
 use crate::git::Repo;
 
 static SKILLS: Dir = include_dir!("$CARGO_MANIFEST_DIR/skills");
@@ -33,14 +33,14 @@ pub fn plan_all(
     planner: &mut Planner,
     repo: &Repo,
     wanted: &Setup,
-    language: Option<Language>,
+    choices: &Choices,
 ) -> Result<()> {
     let (tree, is_installing) = (planner.tree, planner.purpose != Purpose::Uninstall);
     let [claude, pi, opencode] =
         [CommanderName::Claude, CommanderName::Pi, CommanderName::Opencode]
             .map(|commander| wanted.commanders.contains(&commander));
 
-    instructions::plan(planner, language);
+    instructions::plan(planner, choices.language);
     planner.plan_part(tree.claude_settings(), Owner::User, claude, settings::wake_hook);
     planner.plan_part(tree.pi_settings(), Owner::User, pi && wanted.skills, |part| {
         settings::pi_skills(part)?;
@@ -76,8 +76,12 @@ pub fn plan_all(
     if !matches!(planner.purpose, Purpose::Upgrade { .. }) {
         planner.plan_part(tree.models(), Owner::Vexillum, is_installing, owned::models);
     }
+    if choices.detect || !is_installing {
+        planner.plan_part(tree.settings(), Owner::User, is_installing, |part| {
+            owned::settings(part, repo)
+        });
+    }
     if !is_installing {
-        planner.plan_part(tree.settings(), Owner::User, false, owned::settings);
         planner.plan_part(tree.yolo(), Owner::Vexillum, false, owned::yolo);
     }
     planner.plan_part(tree.ignore_rules(), Owner::Vexillum, is_installing, ignore_rules::plan);

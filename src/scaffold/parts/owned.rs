@@ -6,9 +6,11 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use crate::git::Repo;
 use crate::scaffold::NoticeKind;
 use crate::scaffold::digest::{self, Syntax};
 use crate::scaffold::planner::PartPlan;
+use crate::scaffold::proposal::Proposal;
 use crate::scaffold::text::with_line_feeds;
 use crate::scaffold::tree::{Content, FileSet};
 use crate::store::short_hash;
@@ -57,21 +59,32 @@ pub fn models(part: &mut PartPlan) -> Result<()> {
     if !part.is_wanted {
         return uninstall(part, what, &found);
     }
-    if found.is_empty() {
-        let shipped = Content::new(MODELS).into_file_set();
-        part.add_reason(what);
-        record(part, &shipped);
-        part.replace(&found, &shipped)?;
+    if found.is_empty() { create(part, what, MODELS) } else { Ok(()) }
+}
+
+/// `settings.json`, which is proposed where there is none, and is the user's from then on.
+pub fn settings(part: &mut PartPlan, repo: &Repo) -> Result<()> {
+    let found = part.tree.file_set(&part.path)?;
+    if part.is_wanted {
+        if found.is_empty()
+            && let Some(proposal) = Proposal::for_project(repo, part.tree.path())?
+        {
+            let what = format!("set-up and checks for {}", proposal.tools.join(", "));
+            create(part, &what, &(serde_json::to_string_pretty(&proposal)? + "\n"))?;
+        }
+    } else if part.receipt.hash.is_some() {
+        uninstall(part, "the proposed set-up and checks", &found)?;
+    } else if !found.is_empty() {
+        part.notice(NoticeKind::Kept, "kept: you wrote it", None);
     }
     Ok(())
 }
 
-/// `settings.json`, on uninstalling.
-pub fn settings(part: &mut PartPlan) -> Result<()> {
-    if part.tree.read(&part.path)?.content.is_some() {
-        part.notice(NoticeKind::Kept, "kept: you wrote it", None);
-    }
-    Ok(())
+fn create(part: &mut PartPlan, what: &str, text: &str) -> Result<()> {
+    let shipped = Content::new(text).into_file_set();
+    part.add_reason(what);
+    record(part, &shipped);
+    part.replace(&FileSet::new(), &shipped)
 }
 
 /// `yolo.json`, on uninstalling.

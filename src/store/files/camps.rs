@@ -15,6 +15,16 @@ table! { ProjectStore, ROWS:
     /// The ignored files that were copied into a camp, so that its next task does not get them.
     included(slot: u32) = "camps/{slot}.included",
         Safe("those copies stay in the camp for its next task");
+    /// The steps with `inputs` that have succeeded in a camp.
+    step_history(slot: u32) = "camps/{slot}.steps.json", Safe("those steps run again there");
+    /// Held by a command that wants a camp which is being set up in the background.
+    slot_wanted(slot: u32) = "camps/{slot}.wanted", Safe("nothing");
+    /// Names the base that the idle camps are to be brought to.
+    refresh_request() = "camps/refresh.json", Safe("the next dispatch has more to do");
+    /// Held by the process that does that.
+    refresh_lock() = "camps/refresh.lock", Safe("nothing");
+    /// What it did last, and the end of the output of a step that failed.
+    refresh_log() = "camps/refresh.log", Safe("nothing");
     /// A camp that is being deleted.
     removed_camp(name: &str) in removed_camps = "camps/removed/{name}/", Safe("nothing");
     /// A camp's own Cargo output, where yours goes to one folder for all checkouts.

@@ -32,7 +32,7 @@ table! { Checkout, ROWS:
         Unsafe("`vx init` makes it again, but `vx uninstall` then leaves more behind");
     /// The project's model and effort profiles.
     models() = ".vexillum/models.json", Safe("your own and the built-in profiles apply");
-    /// The project's settings, written by you.
+    /// The project's settings. `vx init` proposes them, and never changes them.
     settings() = ".vexillum/settings.json", Safe("your own settings and the defaults apply");
     /// Whether the commander may land without asking.
     yolo() = ".vexillum/yolo.json", Safe("yolo is off");

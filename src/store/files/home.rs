@@ -76,6 +76,8 @@ table! { Home, ROWS:
     port(first: u16) in ports = "ports/{first}", Safe("that camp gets other ports");
     /// Held while a camp is given its ports.
     ports_lock() = "ports.lock", Safe("nothing");
+    /// One of the `max_checks` places, held while checks run. It names their task.
+    check_place(number: usize) = "checks/{number}.lock", Safe("more checks may run at once");
     /// The lock that the one sentinel holds.
     sentinel_lock() = "sentinel.lock", SafeWhen("the sentinel is stopped");
     /// The sentinel's process id.

@@ -3,6 +3,6 @@
 use super::ProjectStore;
 
 table! { ProjectStore, ROWS:
-    /// Held while a mission lands.
+    /// Held while a landing moves its base.
     landing_lock() = "landing.lock", SafeWhen("no mission is landing");
 }

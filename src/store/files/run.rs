@@ -12,6 +12,10 @@ table! { RunDir, ROWS:
     operation_lock() = "operation.lock", SafeWhen("the task is struck");
     /// Held by the task's supervisor for as long as it lives.
     supervisor_lock() = "supervisor.lock", SafeWhen("the task is struck");
+    /// The task's phase and activity. A command holds it while it works in the camp.
+    activity() = "activity.json", SafeWhen("the task is struck");
+    /// Asks that command to stop.
+    stop_request() = "stop", Safe("the command goes on");
     /// Where commands, hooks and the pane reach the supervisor.
     socket() = "socket", SafeWhen("the task is struck");
     /// What the soldier was last told: at first, its brief.

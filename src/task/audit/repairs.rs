@@ -73,7 +73,7 @@ pub fn apply(project: &Project, fault: Fault, context: &Context) -> Result<Optio
             let task = records.get(task.id)?;
             pool.finish_clearing(task.id, progress)?;
             if task.status() == Status::Struck {
-                strike::finish(project, &task, progress)?;
+                strike::finish(project, &task, context)?;
             }
             let is_gone = project.repo.tip(&task.camp_branch)?.is_none();
             is_gone.then(|| format!("finished clearing up after {}", task.name))

@@ -4,12 +4,11 @@ use anyhow::{Result, bail};
 
 use crate::project::{Project, Settings};
 use crate::refusal::refusal;
-use crate::store::{Checkout, Home, TaskId};
+use crate::store::{Home, TaskId};
 use crate::task::storage::lookup;
-use crate::task::supervisor::notify;
 use crate::task::work::merged::Merged;
 pub use crate::task::work::merged::Merges;
-use crate::task::{Failure, Kind, Records, State, Status, Task, Transition, Wait};
+use crate::task::{Failure, Kind, Records, State, Status, Task, Transition, Wait, supervision};
 
 pub enum Admission {
     Ready,
@@ -115,7 +114,8 @@ pub fn admit(records: &Records, merges: &mut Merges) -> Result<()> {
     let unstruck = records.lock_unstruck()?;
     let mut running = running(&unstruck.tasks);
     for pending in unstruck.tasks.iter().filter(|task| task.status() == Status::Pending) {
-        let admission = Settings::load(&records.home, &Checkout::at(&pending.checkout))
+        let admission = pending
+            .settings(&records.home)
             .and_then(|settings| {
                 Admission::before(&records.home, pending, running, &settings, merges)
             })
@@ -132,7 +132,7 @@ pub fn admit(records: &Records, merges: &mut Merges) -> Result<()> {
         })?;
         running += usize::from(task.status() == Status::Running);
         if task.status() != Status::Pending {
-            notify(records, task.id, None);
+            supervision::notify(records, task.id, None);
         }
     }
     Ok(())

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 
-use crate::camp::{Camp, Pool, Snapshot};
+use crate::camp::{Camp, Lease, Pool, Snapshot};
 use crate::context::Context;
 use crate::git::{BranchName, CommitId};
 use crate::progress::Progress;
@@ -13,7 +13,9 @@ use crate::task::{Records, Task};
 /// Makes sure that the task has its camp. A first one starts from the base as it is now.
 pub fn lease_camp(project: &Project, task: &Task, context: &Context) -> Result<(Task, Camp)> {
     let commit = task.attempt.base_commit.map_or_else(|| base_tip(project, &task.camp_base), Ok)?;
-    let (pool, lease) = (Pool::of(project), task.lease(commit));
+    let settings = task.camp_path.is_none().then(|| task.settings(&project.home)).transpose()?;
+    let (pool, lease) =
+        (Pool::of(project), Lease { settings: settings.as_ref(), ..task.lease(commit) });
     let camp = match work_put_away(pool, task, context.progress)? {
         Some(snapshot) => pool.restore(&lease, &snapshot, context)?,
         None => pool.lease(&lease, context)?,
@@ -22,7 +24,7 @@ pub fn lease_camp(project: &Project, task: &Task, context: &Context) -> Result<(
         task.camp_slot = Some(camp.slot);
         task.camp_path = Some(camp.path.clone());
         task.attempt.base_commit = Some(commit);
-        task.internal.put_away = None;
+        (task.internal.put_away, task.internal.wants_fresh_camp) = (None, false);
     })?;
     Ok((task, camp))
 }

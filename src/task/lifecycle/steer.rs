@@ -10,10 +10,10 @@ use crate::context::Context;
 use crate::exec::Mark;
 use crate::harness::{self, Answer};
 use crate::refusal::refusal;
-use crate::task::record::orders::Order;
-use crate::task::supervisor::{self, SupervisorLock};
+use crate::task::activity::ActivityFile;
+use crate::task::supervision::{self, SupervisorLock};
 use crate::task::turn::environment;
-use crate::task::{Amendment, AmendmentSource, Records, Status, Task, Transition};
+use crate::task::{AmendmentSource, Records, Status, Task, Transition};
 
 /// What became of a message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -45,12 +45,7 @@ pub fn prompt(
         if !task.has_started() || (status.is_active() && !task.state().is_paused()) {
             delivery = Delivery::Queued;
         }
-        let orders = &mut task.attempt.orders;
-        let joins_brief = status != Status::Running && orders.holds(&Order::Brief);
-        if !joins_brief {
-            orders.add(Order::FollowUp { amendment: task.amendments.len() });
-        }
-        task.amendments.push(Amendment::new(text.to_owned(), source));
+        task.amend(text.to_owned(), source);
         Ok(())
     })?;
     Ok((task, delivery))
@@ -84,11 +79,14 @@ pub fn start_turn(
         if supervisor_lock.is_some() {
             harness::locate(task.attempt.harness, context)?;
         }
+        if was != Status::Blocked {
+            ActivityFile::of(records, task.id).begin_turn(!task.internal.set_up);
+        }
         task.apply(Transition::Continue { has_started: task.has_started() })
     })?;
     match supervisor_lock {
         Some(supervisor_lock) => supervisor_lock.start(&context.environment)?,
-        None => supervisor::notify(
+        None => supervision::notify(
             records,
             task.id,
             order.map(|order| (order, environment::for_turn(&context.environment))),
@@ -107,7 +105,7 @@ pub fn refuse_struck(task: &Task) -> Result<()> {
 }
 
 /// The two options of a permission request.
-pub(in crate::task) const PERMISSION_OPTIONS: [&str; 2] = ["allow", "deny"];
+pub const PERMISSION_OPTIONS: [&str; 2] = ["allow", "deny"];
 
 /// Reads the answer to a permission request. One that is not plainly either is refused.
 pub fn permission(answer: &str) -> Result<Answer> {

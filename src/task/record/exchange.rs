@@ -44,12 +44,13 @@ pub enum AmendmentSource {
     Decide,
     Land,
     Ship,
+    Verify,
 }
 
 impl AmendmentSource {
-    /// Whether it is a `--fix` request, which is about one attempt and is no part of the task.
+    /// Whether it asks for a fix, which is about one attempt and is no part of the task.
     pub fn is_fix_request(self) -> bool {
-        matches!(self, Self::Land | Self::Ship)
+        matches!(self, Self::Land | Self::Ship | Self::Verify)
     }
 }
 

@@ -16,6 +16,12 @@ pub struct LandingNotes {
     /// Its tip before the rebase or the squash of the command that is `at_work`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rewritten: Option<CommitId>,
+    /// The commit of other missions that its camp is on top of, off its branch, while it is in a batch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stacked_on: Option<CommitId>,
+    /// Tips that have the same work, as each is what `vx` made of the one before it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub same_work: Vec<CommitId>,
     /// Its tip when it last landed.
     pub landed: Option<CommitId>,
     /// What was being pushed, until `last_pushed_sha` says so.
@@ -26,4 +32,17 @@ pub struct LandingNotes {
     pub merge_commit: Option<CommitId>,
     #[serde(flatten)]
     pub unknown: Unknown,
+}
+
+impl LandingNotes {
+    pub fn note_rewrite(&mut self, old: CommitId, new: CommitId) {
+        if old != new {
+            self.same_work = [self.same_work_as(old), vec![new]].concat();
+        }
+    }
+
+    /// `tip`, and the commits that `vx` alone has made it of.
+    pub fn same_work_as(&self, tip: CommitId) -> Vec<CommitId> {
+        if self.same_work.contains(&tip) { self.same_work.clone() } else { vec![tip] }
+    }
 }

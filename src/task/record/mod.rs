@@ -1,11 +1,12 @@
-//! What is known of a task. Nothing here touches the disk or git.
+//! What is known of a task. Nothing here writes to the disk or asks git.
 //!
 //! A [`Task`](task::Task) has three forms: this one in memory, the one that is [`stored`], and the one
 //! that programs are shown as [`json`].
 
 pub(super) mod attempt;
+pub(super) mod check_notes;
 pub(super) mod exchange;
-mod json;
+pub(super) mod json;
 pub(super) mod landing_notes;
 pub(super) mod name;
 mod next_command;

@@ -1,10 +1,16 @@
 //! What to do next about a task.
 
-use crate::task::{DecisionKind, Kind, Status, Task};
+use crate::task::{DecisionKind, Kind, State, Status, Task};
 
 impl Task {
     /// The command that most likely moves the task on, if it needs one.
     pub fn next_command(&self) -> Option<String> {
+        if let State::HeldBack(held_back) = self.state() {
+            return Some(match &held_back.fix {
+                Some((verb, flags)) => [self.command(verb), flags.join(" ")].join(" "),
+                None => format!("{} TEXT", self.command("prompt")),
+            });
+        }
         Some(match (self.status(), self.kind) {
             (Status::Blocked, _) => {
                 match self.attempt.decision.as_ref().map(|decision| decision.kind) {

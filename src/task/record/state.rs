@@ -13,7 +13,7 @@ use super::exchange::DecisionKind;
 use super::status::Status;
 use crate::excerpt;
 
-/// One variant for each [`Status`].
+/// One variant for each [`Status`], and a second for `done`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum State {
@@ -32,6 +32,7 @@ pub enum State {
     Done {
         summary: String,
     },
+    HeldBack(HeldBack),
     Shipped {
         url: String,
     },
@@ -41,6 +42,15 @@ pub enum State {
     Struck {
         note: Option<String>,
     },
+}
+
+/// A mission is done, but a conflict, a check or a review has kept it out.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct HeldBack {
+    pub why: String,
+    pub is_by_checks: bool,
+    /// The verb and the flags of the command that would have its soldier fix that, if it can.
+    pub fix: Option<(String, Vec<String>)>,
 }
 
 /// What a pending task waits for.
@@ -101,7 +111,7 @@ impl State {
             Self::Failed(_) => Status::Failed,
             Self::Interrupted(_) => Status::Interrupted,
             Self::Unconfirmed { .. } => Status::Unconfirmed,
-            Self::Done { .. } => Status::Done,
+            Self::Done { .. } | Self::HeldBack(_) => Status::Done,
             Self::Shipped { .. } => Status::Shipped,
             Self::Landed { .. } => Status::Landed,
             Self::Struck { .. } => Status::Struck,
@@ -120,6 +130,7 @@ impl State {
             Self::Blocked { kind: DecisionKind::Permission, question } => {
                 format!("asks to be allowed: {question}")
             }
+            Self::HeldBack(HeldBack { why, .. }) => format!("held back, as {why}"),
             Self::Failed(failure) => failure.to_string(),
             Self::Interrupted(interruption) => interruption.to_string(),
             Self::Pending(Wait::OtherTasks(text) | Wait::User(text))

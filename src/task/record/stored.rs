@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::attempt::{Attempt, ShelvedAttempt};
-use super::exchange::{Amendment, Decision, DecisionKind};
+use super::exchange::{Amendment, AmendmentSource, Decision, DecisionKind};
 use super::name::TaskName;
 use super::orders::Orders;
 use super::state::{Activity, Failure, Interruption, Silence, State, Wait};
@@ -142,7 +142,7 @@ impl From<Task> for StoredTask {
             origin: task.origin,
             commander: task.commander,
             after: task.after,
-            amendments: task.amendments,
+            amendments: task.amendments.into_iter().map(in_old_words).collect(),
             redispatches: task.redispatches,
             usage: task.usage,
             last_pushed_sha: task.last_pushed_sha,
@@ -177,7 +177,7 @@ impl From<StoredTask> for Task {
             origin: stored.origin,
             commander: stored.commander,
             after: stored.after,
-            amendments: stored.amendments,
+            amendments: stored.amendments.into_iter().map(in_new_words).collect(),
             redispatches: stored.redispatches,
             usage: stored.usage,
             last_pushed_sha: stored.last_pushed_sha,
@@ -185,6 +185,24 @@ impl From<StoredTask> for Task {
             unknown: stored.unknown,
         }
     }
+}
+
+/// The first release could not read a record with the source `verify`, so a key beside it says that.
+const BY_VERIFY: &str = "by_verify";
+
+fn in_old_words(mut amendment: Amendment) -> Amendment {
+    if amendment.source == AmendmentSource::Verify {
+        amendment.source = AmendmentSource::Land;
+        amendment.unknown.insert(BY_VERIFY.into(), true.into());
+    }
+    amendment
+}
+
+fn in_new_words(mut amendment: Amendment) -> Amendment {
+    if amendment.unknown.remove(BY_VERIFY).is_some() {
+        amendment.source = AmendmentSource::Verify;
+    }
+    amendment
 }
 
 fn split(attempt: Attempt) -> (OuterPart, InnerPart) {

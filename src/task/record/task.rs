@@ -8,10 +8,12 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
 use super::attempt::{Attempt, ShelvedAttempt};
-use super::exchange::{Amendment, Decision};
+use super::check_notes::CheckNotes;
+use super::exchange::{Amendment, AmendmentSource, Decision};
 use super::landing_notes::LandingNotes;
 use super::name::TaskName;
-use super::state::State;
+use super::orders::Order;
+use super::state::{Interruption, State};
 use super::status::Status;
 use super::transition::{Transition, WakeCause, WakeEffect};
 use super::usage::Usage;
@@ -20,9 +22,9 @@ use crate::context::Commander;
 use crate::git::{BranchName, CommitId};
 use crate::harness::UsageTotals;
 use crate::pane::Pane;
-use crate::project::Permissions;
+use crate::project::{HarnessName, Permissions, Settings};
 use crate::refusal::refusal;
-use crate::store::{ProjectKey, ProjectStore, TaskId, Unknown};
+use crate::store::{Checkout, Home, ProjectKey, ProjectStore, TaskId, Unknown};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Task {
@@ -64,6 +66,9 @@ pub struct Internal {
     pub origin_key: Option<ProjectKey>,
     /// Whether the camp has been through the `setup` commands.
     pub set_up: bool,
+    /// `--fresh`, until it has been given such a camp.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub wants_fresh_camp: bool,
     /// The pane that was last opened for it.
     pub pane: Option<Pane>,
     /// Counts transitions, so that a wake can tell that it is out of date.
@@ -79,6 +84,7 @@ pub struct Internal {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub put_away: Option<u32>,
     pub landing: LandingNotes,
+    pub checks: CheckNotes,
     #[serde(flatten)]
     unknown: Unknown,
 }
@@ -159,6 +165,9 @@ impl Task {
         tracing::debug!(task = %self.id, transition = name, %from, to = %state.status(), ?wake, "transition");
         // A struck task that comes back gets another camp.
         self.internal.set_up &= state.status() != Status::Struck;
+        if matches!(state, State::Struck { .. } | State::Interrupted(Interruption::PutAway)) {
+            self.internal.checks.set_up_on = None;
+        }
         self.attempt.state = state;
         self.attempt.decision = asked.or(self.attempt.decision.take());
         (self.internal.unposted_wake, self.internal.wake_held_back) = match wake {
@@ -222,6 +231,25 @@ impl Task {
         self.pr_url.as_deref().filter(|_| self.internal.landing.merged.is_none())
     }
 
+    /// Whether the checks run when its turn ends, before it is done.
+    pub fn verifies(&self, settings: &Settings) -> bool {
+        let chosen = self.internal.checks.verify.or(settings.verify);
+        self.kind == Kind::Mission
+            && !settings.checks.is_empty()
+            && chosen.unwrap_or(self.attempt.harness != HarnessName::Shell)
+    }
+
+    /// Queues a follow-up for the soldier.
+    pub fn amend(&mut self, text: String, source: AmendmentSource) {
+        let is_running = self.status() == Status::Running;
+        let orders = &mut self.attempt.orders;
+        let joins_brief = !is_running && orders.holds(&Order::Brief);
+        if !joins_brief {
+            orders.add(Order::FollowUp { amendment: self.amendments.len() });
+        }
+        self.amendments.push(Amendment::new(text, source));
+    }
+
     /// Whether it has ever had a camp.
     pub fn has_started(&self) -> bool {
         self.attempt.base_commit.is_some()
@@ -243,7 +271,14 @@ impl Task {
 
     /// What it asks of the pool. A branch that does not exist yet starts at `commit`.
     pub fn lease(&self, commit: CommitId) -> Lease<'_> {
-        Lease { task: self.id, branch: &self.camp_branch, commit, checkout: &self.checkout }
+        let (branch, checkout, is_fresh) =
+            (&self.camp_branch, &*self.checkout, self.internal.wants_fresh_camp);
+        Lease { task: self.id, branch, commit, checkout, settings: None, is_fresh }
+    }
+
+    /// The settings of the checkout that it was dispatched in.
+    pub fn settings(&self, home: &Home) -> Result<Settings> {
+        Settings::load(home, &Checkout::at(&self.checkout))
     }
 
     /// Where its soldier writes a report.

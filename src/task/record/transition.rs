@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use strum::{EnumCount, IntoStaticStr};
 
 use super::exchange::Decision;
-use super::state::{Activity, Failure, Interruption, Silence, State, Wait};
+use super::state::{Activity, Failure, HeldBack, Interruption, Silence, State, Wait};
 use super::status::Status;
 use crate::excerpt;
 
@@ -49,9 +49,10 @@ pub enum Transition {
     LoseCommand,
 
     // Landing and shipping.
-    /// A conflict, a check or a review keeps it out.
-    HoldBack {
-        why: String,
+    HoldBack(HeldBack),
+    /// The checks that held it back have passed since.
+    PassChecks {
+        summary: String,
     },
     Land {
         summary: String,
@@ -122,7 +123,10 @@ impl Transition {
             Self::LoseCommand => {
                 matches!(status, Status::Interrupted | Status::Unconfirmed | Status::Done)
             }
-            Self::HoldBack { .. } | Self::LoseCommits { .. } => status == Status::Done,
+            Self::PassChecks { .. } => {
+                matches!(state, State::HeldBack(HeldBack { is_by_checks: true, .. }))
+            }
+            Self::HoldBack(_) | Self::LoseCommits { .. } => status == Status::Done,
             Self::Land { .. } | Self::PutAway => is_idle,
             Self::Ship { .. } => is_idle && status != Status::Landed,
             Self::ClosePullRequest => status == Status::Shipped,
@@ -162,9 +166,8 @@ impl Transition {
             Self::Stop => (State::Interrupted(Interruption::Stopped), Withdraw),
             Self::Suspend => (State::Interrupted(Interruption::Stopped), HoldBack),
             Self::LoseCommand => (left_by_command(state), WAKE),
-            Self::HoldBack { why } => {
-                (State::Done { summary: format!("held back, as {why}") }, Keep)
-            }
+            Self::HoldBack(held_back) => (State::HeldBack(held_back), Keep),
+            Self::PassChecks { summary } => (State::Done { summary }, Keep),
             Self::Land { summary } => (State::Landed { summary }, Withdraw),
             Self::Ship { url } => (State::Shipped { url }, Withdraw),
             Self::ClosePullRequest => {
@@ -195,6 +198,7 @@ fn left_by_command(state: &State) -> State {
     let interrupted = |cause| State::Interrupted(Interruption::Unexpected(cause));
     match state {
         State::Done { summary } => State::Done { summary: format!("{GONE}; {summary}") },
+        State::HeldBack(_) => state.clone(),
         State::Unconfirmed { why } => State::Unconfirmed { why: format!("{GONE}; {why}") },
         State::Interrupted(how) if *how != Interruption::Stopped => {
             interrupted(format!("{GONE}; {how}"))
@@ -222,7 +226,11 @@ mod tests {
         "text".into()
     }
 
-    fn states() -> [(&'static str, State); 14] {
+    fn held_back() -> HeldBack {
+        HeldBack { why: text(), is_by_checks: true, fix: None }
+    }
+
+    fn states() -> [(&'static str, State); 15] {
         let blocked = |kind| State::Blocked { kind, question: text() };
         [
             ("pending", State::Pending(Wait::Admission)),
@@ -236,6 +244,7 @@ mod tests {
             ("put-away", State::Interrupted(Interruption::PutAway)),
             ("unconf", State::Unconfirmed { why: text() }),
             ("done", State::Done { summary: text() }),
+            ("held-back", State::HeldBack(held_back())),
             ("shipped", State::Shipped { url: text() }),
             ("landed", State::Landed { summary: text() }),
             ("struck", State::Struck { note: None }),
@@ -265,7 +274,8 @@ mod tests {
             Transition::Stop,
             Transition::Suspend,
             Transition::LoseCommand,
-            Transition::HoldBack { why: text() },
+            Transition::HoldBack(held_back()),
+            Transition::PassChecks { summary: text() },
             Transition::Land { summary: text() },
             Transition::Ship { url: text() },
             Transition::ClosePullRequest,
@@ -310,11 +320,11 @@ mod tests {
             }
         }
 
-        expect![[r"
+        expect![[r#"
             wait: pending -> pending, Withdraw
             wait: pending -> pending, Post(Stopped)
             admit: pending -> running, Withdraw
-            work: working paused silent permit asks failed stopped put-away unconf done shipped landed -> running, Withdraw
+            work: working paused silent permit asks failed stopped put-away unconf done held-back shipped landed -> running, Withdraw
             pause: working paused silent permit -> running, Withdraw
             fall-silent: working paused silent -> running, Post(Silent)
             ask: working paused silent permit -> blocked, Post(Stopped)
@@ -324,24 +334,25 @@ mod tests {
             end-turn: working paused silent permit -> interrupted, Post(Stopped)
             fail: pending working paused silent permit -> failed, Post(Stopped)
             lose-supervisor: pending working paused silent permit -> interrupted, Post(Stopped)
-            continue: permit asks failed stopped put-away unconf done shipped landed -> running, Withdraw
-            continue: permit asks failed stopped put-away unconf done shipped landed -> pending, Withdraw
+            continue: permit asks failed stopped put-away unconf done held-back shipped landed -> running, Withdraw
+            continue: permit asks failed stopped put-away unconf done held-back shipped landed -> pending, Withdraw
             dismiss: permit asks -> done, Withdraw
             dismiss: permit asks -> done, HoldBack
             stop: pending working paused silent permit asks -> interrupted, Withdraw
             suspend: pending working paused silent permit -> interrupted, HoldBack
             lose-command: stopped put-away -> interrupted, Post(Stopped)
             lose-command: unconf -> unconfirmed, Post(Stopped)
-            lose-command: done -> done, Post(Stopped)
-            hold-back: done -> done, Keep
-            land: asks failed stopped put-away unconf done shipped landed -> landed, Withdraw
-            ship: asks failed stopped put-away unconf done shipped -> shipped, Withdraw
+            lose-command: done held-back -> done, Post(Stopped)
+            hold-back: done held-back -> done, Keep
+            pass-checks: held-back -> done, Keep
+            land: asks failed stopped put-away unconf done held-back shipped landed -> landed, Withdraw
+            ship: asks failed stopped put-away unconf done held-back shipped -> shipped, Withdraw
             close-pull-request: shipped -> done, Withdraw
-            lose-commits: done -> unconfirmed, Post(Stopped)
-            put-away: asks failed stopped put-away unconf done shipped landed -> interrupted, HoldBack
-            strike: asks failed stopped put-away unconf done shipped landed struck -> struck, Withdraw
+            lose-commits: done held-back -> unconfirmed, Post(Stopped)
+            put-away: asks failed stopped put-away unconf done held-back shipped landed -> interrupted, HoldBack
+            strike: asks failed stopped put-away unconf done held-back shipped landed struck -> struck, Withdraw
             restore: put-away struck -> done, Withdraw
-            restore: put-away struck -> interrupted, Withdraw"]]
+            restore: put-away struck -> interrupted, Withdraw"#]]
         .assert_eq(&table.join("\n"));
     }
 

@@ -109,7 +109,7 @@ impl Records {
 
     /// As [`update`](Self::update), but waits out a disk that is full or read-only, and leaves the
     /// lock free meanwhile. `change` takes effect once. `then` runs under the lock, when all is written.
-    pub(in crate::task) fn update_retrying(
+    pub fn update_retrying(
         &self,
         id: TaskId,
         mut change: impl FnMut(&mut Task) -> Result<()>,
@@ -175,5 +175,10 @@ impl Records {
     pub fn lock(&self, task: &Task, progress: &dyn Progress) -> Result<Lock> {
         let holder = format!("another command to finish with {}", task.name);
         Lock::acquire_saying(&self.store.run(task.id).operation_lock(), &holder, progress)
+    }
+
+    /// As [`lock`](Self::lock), unless another command has it.
+    pub fn try_lock(&self, task: &Task) -> Result<Option<Lock>> {
+        Lock::try_acquire(&self.store.run(task.id).operation_lock())
     }
 }

@@ -5,12 +5,13 @@
 //! next `strike`, `restore` or `doctor --fix`.
 
 mod missing_repository;
+mod teardown;
 mod unlanded_work;
 
 use std::fs;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 pub use missing_repository::strike_without_repository;
@@ -19,8 +20,8 @@ use super::lifecycle::stop;
 use super::work::{merged, repair};
 use super::{Kind, Records, State, Status, Target, Task, TaskName, Transition};
 use crate::camp::{CampOutcome, Contents, Pool};
+use crate::context::Context;
 use crate::exec::Mark;
-use crate::progress::Progress;
 use crate::project::Project;
 use crate::refusal::{DiskFault, refusal};
 use crate::store::TaskId;
@@ -59,13 +60,13 @@ pub struct Shelved {
 }
 
 /// Strikes the task. This takes its lock, so the caller must not hold that.
-pub fn strike(target: &Target, options: Options, progress: &dyn Progress) -> Result<Struck> {
+pub fn strike(target: &Target, options: Options, context: &Context) -> Result<Struck> {
     let (project, records) = (&target.project, target.records());
-    let _lock = records.lock(&target.task, progress)?;
+    let _lock = records.lock(&target.task, context.progress)?;
     let id = target.task.id;
-    let attempt = || try_strike(project, id, options, progress);
+    let attempt = || try_strike(project, id, options, context);
     if options.discard && !options.dry_run {
-        return with_repair(project, id, progress, attempt);
+        return with_repair(project, id, context, attempt);
     }
     attempt().map_err(|error| repair::explain(project, &target.task, error))
 }
@@ -74,7 +75,7 @@ pub fn strike(target: &Target, options: Options, progress: &dyn Progress) -> Res
 fn with_repair<T>(
     project: &Project,
     id: TaskId,
-    progress: &dyn Progress,
+    context: &Context,
     attempt: impl Fn() -> Result<T>,
 ) -> Result<T> {
     attempt().or_else(|error| {
@@ -83,7 +84,7 @@ fn with_repair<T>(
             return Err(error);
         }
         let Ok(Some(summary)) = repair::repair_or_disown(project, &task) else { return Err(error) };
-        progress.warn(&summary);
+        context.progress.warn(&summary);
         attempt()
     })
 }
@@ -92,7 +93,7 @@ fn try_strike(
     project: &Project,
     id: TaskId,
     options: Options,
-    progress: &dyn Progress,
+    context: &Context,
 ) -> Result<Struck> {
     let records = Records::of(project);
     let task = stop::refresh(&records, records.get(id)?)?;
@@ -101,7 +102,7 @@ fn try_strike(
         Ok(Struck { id: task.id, name: task.name.clone(), already, discarded, shelved })
     };
     if already {
-        let shelved = (!options.dry_run).then(|| finish(project, &task, progress)).transpose()?;
+        let shelved = (!options.dry_run).then(|| finish(project, &task, context)).transpose()?;
         return report(Vec::new(), shelved.unwrap_or_default());
     }
 
@@ -109,7 +110,7 @@ fn try_strike(
     refuse_bad_settings(project)?;
     refuse_lost_camp(pool, &task)?;
     let look = |task: &Task| -> Result<_> {
-        progress.step(&format!("Looking over the work of {}", task.name));
+        context.progress.step(&format!("Looking over the work of {}", task.name));
         let contents = pool.contents(task.id, &task.camp_branch)?;
         let unlanded = UnlandedWork::of(project, task, &contents)?;
         if !options.discard {
@@ -133,7 +134,7 @@ fn try_strike(
     let note = (!discarded.is_empty()).then(|| "its work was discarded".to_owned());
     report(
         discarded,
-        put_away(project, &interrupted, &contents, Transition::Strike { note }, progress)?,
+        put_away(project, &interrupted, &contents, Transition::Strike { note }, context)?,
     )
 }
 
@@ -145,30 +146,30 @@ pub fn is_landed(Target { project, task }: &Target) -> Result<bool> {
 /// Ends the task's live attempt, snapshots it, and gives up its camp and branch. The task is left
 /// `interrupted`, and `vx restore` undoes it all. The caller holds the task's lock, and a wake follows
 /// unless it gives the task another status before it lets go of that.
-pub fn shelve(project: &Project, id: TaskId, progress: &dyn Progress) -> Result<Shelved> {
+pub fn shelve(project: &Project, id: TaskId, context: &Context) -> Result<Shelved> {
     let (pool, records) = (Pool::of(project), Records::of(project));
     refuse_bad_settings(project)?;
-    with_repair(project, id, progress, || {
+    with_repair(project, id, context, || {
         let task = stop::interrupt(&records, id)?;
         refuse_lost_camp(pool, &task)?;
         let contents = pool.contents(id, &task.camp_branch)?;
-        put_away(project, &task, &contents, Transition::PutAway, progress)
+        put_away(project, &task, &contents, Transition::PutAway, context)
     })
 }
 
 /// Takes from a struck task what a killed command has left it. The caller holds the task's lock.
-pub fn finish(project: &Project, task: &Task, progress: &dyn Progress) -> Result<Shelved> {
+pub fn finish(project: &Project, task: &Task, context: &Context) -> Result<Shelved> {
     let pool = Pool::of(project);
     if pool.slot_of(task.id)?.is_none() {
         if project.repo.tip(&task.camp_branch)?.is_some() {
-            pool.release_branch(pool.snapshots(task.id)?.last(), progress)?;
+            pool.release_branch(pool.snapshots(task.id)?.last(), context.progress)?;
         }
         return Ok(Shelved::default());
     }
     let task = stop::interrupt(&Records::of(project), task.id)?;
     let contents = pool.contents(task.id, &task.camp_branch)?;
     let State::Struck { note } = task.state().clone() else { return Ok(Shelved::default()) };
-    put_away(project, &task, &contents, Transition::Strike { note }, progress)
+    put_away(project, &task, &contents, Transition::Strike { note }, context)
 }
 
 fn put_away(
@@ -176,10 +177,11 @@ fn put_away(
     task: &Task,
     contents: &Contents,
     transition: Transition,
-    progress: &dyn Progress,
+    context: &Context,
 ) -> Result<Shelved> {
     let pool = Pool::of(project);
-    let keep = project.settings()?.keep_camps;
+    // What its soldier has damaged must not go on to another task.
+    let keep = if task.internal.wants_fresh_camp { 0 } else { project.settings()?.keep_camps };
     let start = task.attempt.base_commit.filter(|&start| project.repo.has_commit(start));
     let rest = project.repo.tip(&task.camp_base)?.or(start);
     // A camp that was being cleared or filled holds only what an earlier snapshot does.
@@ -188,6 +190,7 @@ fn put_away(
         Some(earlier) => Some(earlier.clone()),
         None => pool.snapshot(contents, rest)?,
     };
+    teardown::run(project, task, context);
     let number = snapshot.as_ref().map(|snapshot| snapshot.number);
     Records::of(project).update(task.id, |task| {
         task.shelve_attempt(number);
@@ -198,7 +201,7 @@ fn put_away(
         task.internal.put_away = number.or(task.internal.put_away).filter(|_| goes_on);
         Ok(())
     })?;
-    let released = pool.release(contents, snapshot.as_ref(), rest, keep, progress);
+    let released = pool.release(contents, snapshot.as_ref(), rest, keep, context.progress);
     let released = released.with_context(|| {
         refusal!("the work of {} is saved, but its camp is not cleared", task.name)
             .hint("fix that, and run `vx doctor --fix`")

@@ -2,25 +2,26 @@
 
 use std::path::Path;
 
-use crate::project::HarnessName;
+use crate::project::{HarnessName, Settings};
 use crate::task::record::orders::Order;
 use crate::task::{Amendment, AmendmentSource, Kind, Task};
 
 /// What a brief names beyond the task itself.
-pub struct Places<'a> {
+pub struct Surroundings<'a> {
     pub camp: &'a Path,
     pub pause: &'a Path,
     /// The reports of the scouts that the task waited for.
     pub reports: &'a [&'a Path],
+    pub settings: &'a Settings,
 }
 
-pub fn message(task: &Task, order: &Order, places: &Places) -> String {
+pub fn message(task: &Task, order: &Order, surroundings: &Surroundings) -> String {
     if task.attempt.harness == HarnessName::Shell {
         return script(task, order);
     }
     // None of these begins with the sender's own text, in which a leading `/` would be a command.
     match order {
-        Order::Brief => brief(task, places),
+        Order::Brief => brief(task, surroundings),
         Order::FollowUp { amendment } => format!("A follow-up from your commander:\n\n{}", text(task, *amendment)),
         Order::Answer { text } => format!("Your commander's answer to your question:\n\n{text}"),
         Order::Resume => "Your last turn was cut short. Look at the state of your camp, then go on with your task.".into(),
@@ -58,8 +59,9 @@ fn joined(task: &Task) -> impl Iterator<Item = &Amendment> {
     })
 }
 
-fn brief(task: &Task, places: &Places) -> String {
-    let (agent, camp, pause) = (task.agent(), places.camp.display(), places.pause.display());
+fn brief(task: &Task, surroundings: &Surroundings) -> String {
+    let (agent, camp, pause) =
+        (task.agent(), surroundings.camp.display(), surroundings.pause.display());
     let mut parts = vec![
         format!(
             "You are {agent}, a soldier of vexillum: an agent that works alone on one task, for a \
@@ -68,9 +70,10 @@ fn brief(task: &Task, places: &Places) -> String {
         format!("# Your task\n\n{}", task.prompt),
     ];
     parts.extend(joined(task).map(|amendment| format!("## Added later\n\n{}", amendment.text)));
-    parts.extend(places.reports.iter().map(|report| {
+    parts.extend(surroundings.reports.iter().map(|report| {
         format!("A scout has gone ahead of you. Read its report first: {}", report.display())
     }));
+    parts.extend(checks(task, surroundings.settings));
     let duty = match (task.kind, &task.attempt.report) {
         (Kind::Scout, Some(report)) => format!(
             "You are a scout: change nothing in the camp. Write your findings, in Markdown, to {} \
@@ -100,6 +103,19 @@ fn brief(task: &Task, places: &Places) -> String {
          - End with a short message: what you did, how you checked it, and what is left."
     ));
     parts.join("\n\n")
+}
+
+fn checks(task: &Task, settings: &Settings) -> Option<String> {
+    let commands = settings.checks.iter().map(|check| textwrap::indent(&check.run, "    "));
+    let commands = commands.collect::<Vec<_>>().join("\n");
+    let when = if task.verifies(settings) {
+        "When you end your turn they run on your last commit, and a failure comes back to you. \
+         Leave nothing uncommitted, or they cannot run."
+    } else {
+        "They run before it lands."
+    };
+    (task.kind == Kind::Mission && !commands.is_empty())
+        .then(|| format!("# Checks\n\nYour work must pass these commands. {when}\n\n{commands}"))
 }
 
 #[cfg(test)]

@@ -1,11 +1,15 @@
-//! Which of a caller's variables its soldier does not get.
+//! The variables of a task's processes: which of a caller's they do not get, and which are their own.
 
 use strum::VariantArray;
 
+use crate::camp::{Camp, CampRunner, Output, Pool};
+use crate::exec::Mark;
 use crate::git::REPOSITORY_VARIABLES;
 use crate::os::environment::Environment;
 use crate::os::variable;
-use crate::project::HarnessName;
+use crate::project::{HarnessName, Project, Settings};
+use crate::store::Log;
+use crate::task::Task;
 use crate::{harness, pane};
 
 /// Less the variables that tie `caller` to its own agent's session, and to its folder.
@@ -16,6 +20,22 @@ pub fn without_session(caller: &Environment) -> Environment {
 /// As [`without_session`], and less those of its terminal too.
 pub fn for_turn(caller: &Environment) -> Environment {
     caller.without(|name| is_session_variable(name) || pane::describes_terminal(name))
+}
+
+/// The way to run something for `task` in its `camp`, with a soldier's rights.
+pub fn runner<'a>(
+    (project, task, camp): (&'a Project, &Task, &Camp),
+    settings: &'a Settings,
+    caller: &Environment,
+) -> CampRunner<'a> {
+    let (store, mut own) = (&project.store, Environment::default());
+    Mark::task(task.id).put_on(&mut own);
+    own.set(variable::PROJECT, &task.checkout);
+    own.set(variable::PAUSE, store.pause(&task.agent()));
+    own.set(variable::REPORT, task.report_file(store));
+    let output = Output::Log(Log::of(store.run(task.id)));
+    let (pool, camp, caller) = (Pool::of(project), camp.clone(), caller.clone());
+    CampRunner { pool, camp, settings, caller, own, output }
 }
 
 fn is_session_variable(name: &str) -> bool {

@@ -47,6 +47,16 @@ impl CommitRange {
         Ok(Self { start: taken.unwrap_or(start), tip })
     }
 
+    /// Less those at its start that `base` has, unless that is all of them.
+    pub fn beyond(self, repo: &Repo, base: CommitId) -> Result<Self> {
+        Ok(match repo.fork_of(self.tip, base)? {
+            Some(fork) if fork != self.tip && repo.reaches(fork, self.start)? => {
+                Self { start: fork, ..self }
+            }
+            _ => self,
+        })
+    }
+
     /// Oldest first.
     pub fn commits(self, repo: &Repo) -> Result<Vec<CommitId>> {
         repo.commits_beyond(self.tip, &[self.start])

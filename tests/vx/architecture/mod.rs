@@ -85,7 +85,10 @@ fn front_ends_change_a_task_only_through_an_operation() {
     ];
     assert_eq!(uses(&front_ends, &changes), [""; 0]);
     only_in(&["ops/", "forum/ops.rs"], &["refuse_soldier", "project_to_change"]);
-    only_in(&["ops/", "task/", "landing/", "sentinel/", "forum/pages/", "drill/"], &["Records"]);
+    only_in(
+        &["ops/", "task/", "landing/", "sentinel/", "supervisor/", "forum/pages/", "drill/"],
+        &["Records"],
+    );
 }
 
 #[test]

@@ -8,7 +8,7 @@ use crate::cli::tasks;
 use crate::excerpt;
 use crate::ops::status::{ListedTask, Report};
 use crate::os::shell;
-use crate::task::{Task, Usage};
+use crate::task::{CheckState, ShownChecks, ShownTask, Usage};
 use crate::ui::{Table, Text, Tone};
 
 impl Args {
@@ -56,9 +56,16 @@ impl Args {
     }
 }
 
+/// What is going on comes first, and then what the checks say, since a narrow table cuts the rest.
 fn why(ListedTask { task, last_activity, .. }: &ListedTask) -> String {
-    let activity = || last_activity.map(|last| format!("last active {} ago", age(last)));
-    task.state().reason().or_else(activity).unwrap_or_default()
+    let reason = task.state().reason();
+    let ago = last_activity.map(|last| format!("last active {} ago", age(last)));
+    let parts = match task.doing() {
+        Some(doing) if !task.needs_supervisor() => [Some(doing), None],
+        doing if reason.is_none() => [doing, ago],
+        _ => [task.checks_in_brief(), reason],
+    };
+    parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
 }
 
 fn age(since: Timestamp) -> String {
@@ -70,7 +77,7 @@ fn age(since: Timestamp) -> String {
     }
 }
 
-fn details(task: &Task) -> Text {
+fn details(task: &ShownTask) -> Text {
     let start = task
         .attempt
         .base_commit
@@ -84,10 +91,13 @@ fn details(task: &Task) -> Text {
     let rows = [
         ("id", Some(task.id.to_string())),
         ("kind", Some(format!("{}, dispatched {} ago", task.kind, age(task.created_at)))),
+        ("now", task.doing()),
         ("soldier", Some(task.describe_agent())),
         ("base", Some(format!("{}{start}", task.camp_base))),
         ("branch", task.camp_path.is_some().then(|| task.camp_branch.to_string())),
         ("camp", task.camp_path.as_ref().map(|camp| camp.display().to_string())),
+        ("port", task.port.map(|port| port.to_string())),
+        ("checks", task.checks.as_ref().map(checks)),
         (
             "report",
             task.attempt
@@ -114,6 +124,15 @@ fn details(task: &Task) -> Text {
     rows.fold(tasks::status_line(task), |text, (label, value)| {
         text + "\n" + Tone::Faint.paint(format!("  {label:<13}")).beside(Tone::Plain, &value)
     })
+}
+
+fn checks(checks: &ShownChecks) -> String {
+    let lines = checks
+        .output
+        .iter()
+        .filter(|_| checks.state != CheckState::Stale)
+        .flat_map(|it| it.lines());
+    lines.fold(checks.describe(), |text, line| text + "\n| " + line)
 }
 
 fn usage(usage: &Usage) -> String {

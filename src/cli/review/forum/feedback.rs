@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::cli::help::examples;
-use crate::cli::{Exit, arguments, call};
+use crate::cli::{Exit, call};
 use crate::forum::poll::Status;
 use crate::forum::unread::Batch;
 use crate::forum::{Uid, ops};
@@ -60,7 +60,7 @@ pub struct Poll {
     all: bool,
 
     /// Give up after this long, such as 90s or 5m
-    #[arg(long, value_name = "DURATION", value_parser = arguments::duration)]
+    #[arg(long, value_name = "DURATION", value_parser = crate::words::parse_duration)]
     timeout: Option<Duration>,
 
     /// Print JSON

@@ -8,12 +8,12 @@ use crate::excerpt;
 use crate::forum::pages::{age, badge, target, tone};
 use crate::store::short_hash;
 use crate::task::pending_decisions::PendingDecision;
-use crate::task::{Decision, DecisionKind, Kind, Status, Task};
+use crate::task::{CheckState, Decision, DecisionKind, Kind, ShownTask, Status, Task};
 
 impl Muster {
     /// The tasks that wait for somebody, with questions first and work to land next.
-    pub(super) fn needing_attention(&self) -> Vec<&Task> {
-        let waits = |task: &&Task| task.status() <= Status::Done;
+    pub(super) fn needing_attention(&self) -> Vec<&ShownTask> {
+        let waits = |task: &&ShownTask| task.status() <= Status::Done && task.phase.is_none();
         let mut tasks: Vec<_> = self.all().filter(waits).collect();
         tasks.sort_by_key(|task| (task.status() != Status::Blocked, task.status() != Status::Done));
         tasks
@@ -28,7 +28,7 @@ impl Muster {
         section("attention", "Needs you", cards.chain(others.into_iter().map(card)))
     }
 
-    fn card(&self, task: &Task) -> Markup {
+    fn card(&self, task: &ShownTask) -> Markup {
         let name = &task.name;
         let act = |label, action, prompt: String| {
             button(label, &prompt, &json!({ "task": task.id, "action": action }))
@@ -40,18 +40,27 @@ impl Muster {
             .map(|decision| decision.question.clone())
             .or(task.state().reason());
         html! {
-            article.(tone(task.status())) id={ "task-" (task.id) } data-forum-target=(target(task)) {
+            article.(if task.fails_checks() { "bad" } else { tone(task.status()) }) id={ "task-" (task.id) } data-forum-target=(target(task)) {
                 header {
                     h3 { (name) } (badge(task.status()))
+                    (checks_badge(task))
                     @if conflicts { a.badge.bad href="#conflicts" { "conflicts" } }
                     (age(task.updated_at))
                 }
                 p.words { (excerpt::start(words.as_deref().unwrap_or_default(), 2000)) }
+                @if let Some(checks) = task.checks.as_ref().filter(|_| task.fails_checks()) {
+                    details id={ "checks-" (task.id) } {
+                        summary { "Checks " (checks.describe()) }
+                        pre { (checks.output.as_deref().unwrap_or_default()) }
+                    }
+                }
                 div.choices role="group" aria-label=(name) {
                     @match (task.open_decision(), task.status(), task.kind) {
                         (Some(decision), ..) => (answers(task, decision)),
                         (_, Status::Done, Kind::Mission) => {
-                            @if task.open_pull_request().is_some() {
+                            @if task.fails_checks() {
+                                (act("Have it fixed", "fix", format!("Have the soldier of {name} fix its failing checks.")))
+                            } @else if task.open_pull_request().is_some() {
                                 (act("Update the pull request", "ship", format!("Ship {name} again.")))
                             } @else {
                                 (act("Land and strike", "land", format!("Land {name}, then strike it.")))
@@ -72,6 +81,15 @@ impl Muster {
             }
         }
     }
+}
+
+fn checks_badge(task: &ShownTask) -> Markup {
+    let tone = task.checks.as_ref().map(|checks| match checks.state {
+        CheckState::Passed if !checks.flaky => "good",
+        CheckState::Passed | CheckState::Stale => "warn",
+        CheckState::Failed => "bad",
+    });
+    html! { @if let Some((tone, brief)) = tone.zip(task.checks_in_brief()) { span.badge.(tone) { (brief) } } }
 }
 
 fn answers(task: &Task, decision: &Decision) -> Markup {

@@ -13,12 +13,12 @@ use crate::landing::radar::{self, Radar};
 use crate::project::Project;
 use crate::task::pending_decisions::{self, PendingDecision};
 use crate::task::storage::lookup;
-use crate::task::{Records, Status, Task};
+use crate::task::{Records, ShownTask, Status, Viewer};
 
 /// What the board shows, read once for each drawing.
 struct Muster {
     /// Oldest first, struck ones included.
-    tasks: Vec<(Records, Task)>,
+    tasks: Vec<(Records, ShownTask)>,
     pending_decisions: Vec<PendingDecision>,
     radar: Radar,
     errors: Vec<Error>,
@@ -61,10 +61,13 @@ impl Muster {
             errors.push(error.context("cannot look for conflicts"));
             Radar::default()
         });
-        Ok(Self { tasks: tasks.found, pending_decisions: pending_decisions.found, radar, errors })
+        let mut viewer = Viewer::default();
+        let show = |(records, task): (Records, _)| (records.clone(), viewer.show(&records, task));
+        let tasks = tasks.found.into_iter().map(show).collect();
+        Ok(Self { tasks, pending_decisions: pending_decisions.found, radar, errors })
     }
 
-    fn all(&self) -> impl DoubleEndedIterator<Item = &Task> {
+    fn all(&self) -> impl DoubleEndedIterator<Item = &ShownTask> {
         self.tasks.iter().map(|(_, task)| task)
     }
 

@@ -10,7 +10,7 @@ use crate::excerpt;
 use crate::forum::markdown;
 use crate::forum::pages::{age, badge, target, tone};
 use crate::store::TaskId;
-use crate::task::{Records, Status, Task, Usage};
+use crate::task::{Records, ShownTask, Status, Usage};
 
 /// Of tasks that are struck, only the newest are shown.
 const MAX_STRUCK: usize = 8;
@@ -18,36 +18,42 @@ const MAX_REPORT: usize = 24 << 10;
 
 impl Muster {
     /// Oldest first.
-    fn recent(&self) -> impl Iterator<Item = &Task> {
-        let is_struck = |task: &&Task| task.status() == Status::Struck;
+    fn recent(&self) -> impl Iterator<Item = &ShownTask> {
+        let is_struck = |task: &&ShownTask| task.status() == Status::Struck;
         let newest: Vec<_> =
             self.all().rev().filter(is_struck).take(MAX_STRUCK).map(|it| it.id).collect();
         self.all().filter(move |task| !is_struck(task) || newest.contains(&task.id))
     }
 
     pub(super) fn under_way(&self) -> Markup {
-        let row = |(records, task): &(Records, Task)| {
+        let row = |(records, task): &(Records, ShownTask)| {
             let activity = records.log(task.id).last_activity();
             html! {
                 article id={ "task-" (task.id) } data-forum-target=(target(task)) {
                     header {
-                        h3 { (task.name) } (badge(task.status())) span.faint { (task.describe_agent()) }
+                        h3 { (task.name) } (badge(task.status()))
+                        @if let Some(phase) = task.phase { span.badge { (phase) } }
+                        span.faint { (task.describe_agent()) }
                         @if let Some(at) = activity { span.when { "active " (age(at)) } }
                     }
                     p.faint { (excerpt::start(task.state().reason().as_ref().unwrap_or(&task.prompt), 160)) }
+                    @if let Some(activity) = task.activity.as_ref().filter(|_| !task.state().is_paused()) { p { code { (activity) } } }
                 }
             }
         };
         section(
             "under-way",
             "Under way",
-            self.tasks.iter().filter(|(_, it)| it.status().is_active()).map(row),
+            self.tasks
+                .iter()
+                .filter(|(_, it)| it.status().is_active() || it.phase.is_some())
+                .map(row),
         )
     }
 
     /// The page's script scales the bars, since the right end is now.
     pub(super) fn timeline(&self) -> Markup {
-        let bar = |task: &Task| {
+        let bar = |task: &ShownTask| {
             let end = (!task.status().is_active()).then_some(task.updated_at);
             html! {
                 div.lane data-forum-target=(target(task)) {

@@ -9,7 +9,6 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::exec::ChildEvent;
@@ -17,23 +16,11 @@ use crate::exec::pane_host::Report;
 use crate::harness::Journal;
 use crate::os::environment::Environment;
 use crate::os::socket;
-use crate::store::{TaskId, atomic};
-use crate::task::Records;
-use crate::task::record::orders::Order;
+use crate::store::atomic;
+use crate::task::Order;
+use crate::task::supervision::Message;
 
 const JOURNAL_POLL: Duration = Duration::from_millis(250);
-
-/// What another process says on the socket.
-#[derive(Serialize, Deserialize)]
-pub enum Message {
-    /// The record has changed. With the order that is new in it, and the environment for its turn.
-    #[serde(rename = "Ring")]
-    Notify(Option<(Order, Environment)>),
-    /// An event of the harness. The caller waits for a reply, or for the socket to close.
-    Hook(Value),
-    #[serde(untagged)]
-    Host(Report),
-}
 
 pub enum Incoming {
     Notify(Option<(Order, Environment)>),
@@ -124,20 +111,4 @@ fn relay(
         sender.send(incoming).ok()?;
     }
     is_host.then(|| sender.send(Incoming::PaneClosed).ok())?
-}
-
-/// Has the task's supervisor read its record again. One that cannot be reached is either about to
-/// read it anyway or dead, which the sentinel sees to.
-pub fn notify(records: &Records, id: TaskId, order: Option<(Order, Environment)>) {
-    if let Ok(stream) = socket::connect(&records.store.run(id).socket()) {
-        let _ = stream.set_write_timeout(Some(Duration::from_secs(5)));
-        let _ = socket::send(&stream, &Message::Notify(order));
-    }
-}
-
-/// Hands one event of a harness to the supervisor at `path`, and waits for any reply.
-pub fn forward(path: &Path, event: Value) -> Result<Option<Value>> {
-    let stream = socket::connect(path)?;
-    socket::send(&stream, &Message::Hook(event))?;
-    Ok(socket::receive(&stream).next())
 }

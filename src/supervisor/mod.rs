@@ -7,32 +7,31 @@
 mod between_turns;
 mod control_socket;
 mod launch;
-mod lock;
 mod soldier;
 mod turn;
+mod verify;
 mod workplace;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Error, Result};
 
-pub use control_socket::forward;
-pub(super) use control_socket::notify;
-pub use lock::SupervisorLock;
-
 use self::between_turns::Next;
 use self::control_socket::{ControlSocket, Incoming};
-use super::lifecycle::admission;
-use super::record::orders::Order;
-use super::turn::environment;
-use super::{Failure, Records, State, Status, Task, Transition};
 use crate::context::Context;
 use crate::exec::Mark;
 use crate::os::environment::Environment;
 use crate::os::orphans;
 use crate::store::Log;
 use crate::store::{Lock, ProjectKey, RunDir, TaskId, atomic};
+use crate::task::Order;
+use crate::task::activity::ActivityFile;
+use crate::task::lifecycle::admission;
+use crate::task::turn::environment;
+use crate::task::turn::verdict::Ending;
+use crate::task::{Failure, Records, State, Status, Task, Transition};
 
 /// How often an idle supervisor reads its record, in case a command died before it could notify.
 const POLL_INTERVAL: Duration = Duration::from_secs(5);
@@ -42,6 +41,7 @@ struct Supervisor<'a> {
     id: TaskId,
     run: RunDir,
     log: Log,
+    activity: Arc<ActivityFile>,
     socket: ControlSocket,
     /// Its own. The progress goes to the task's log.
     context: Context<'a>,
@@ -62,6 +62,7 @@ pub fn supervise(caller: &Context, project: &ProjectKey, id: TaskId) -> Result<(
         let mut supervisor = Supervisor {
             id,
             run: records.store.run(id),
+            activity: ActivityFile::of(&records, id).into(),
             records,
             log: log.clone(),
             socket: ControlSocket::new(),
@@ -81,6 +82,11 @@ impl Supervisor<'_> {
             return Ok(());
         }
         let mut place = self.prepare_camp(pane_hosts)?;
+        if let Some(mut soldier) = self.soldier_that_has_finished()?
+            && let Next::Leave = self.after_turn(&Ending::Finished, &mut soldier, &mut place)?
+        {
+            return Ok(());
+        }
         loop {
             let mut soldier = self.launch(&mut place)?;
             while let Some(ending) = self.follow_turn(&mut soldier, &mut place)? {

@@ -111,6 +111,7 @@ impl Supervisor<'_> {
                 (soldier.message, soldier.error) = (text, None);
             }
             Event::Did(action) => {
+                self.activity.note(&action);
                 self.log.entry("$ ", &excerpt::start(&action, 2000));
                 (soldier.message, soldier.error) = (String::new(), None);
             }

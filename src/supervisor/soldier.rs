@@ -7,15 +7,15 @@ use std::sync::mpsc::Sender;
 
 use serde_json::Value;
 
-use crate::excerpt::Tail;
+use crate::excerpt::{self, Tail};
 use crate::exec::{End, Process};
 use crate::harness::{self, Answer, Event, EventReader, Request};
 use crate::os::environment::Environment;
 use crate::os::socket;
 use crate::store::Log;
 use crate::store::input::Limit;
+use crate::task::Order;
 use crate::task::Task;
-use crate::task::record::orders::Order;
 use crate::task::turn::verdict::Ending;
 
 pub struct Soldier {
@@ -68,6 +68,11 @@ impl Soldier {
     /// Whether the supervisor must stay: for the task, or for a pane in which the general may type.
     pub fn needs_supervisor(&self, task: &Task) -> bool {
         task.status().is_active() || self.process.pid.is_some()
+    }
+
+    /// The end of its last message, as the record keeps it.
+    pub fn last_words(&self) -> Option<String> {
+        Some(excerpt::end(&self.message, 2000)).filter(|words| !words.is_empty())
     }
 
     /// Gives the answer to its oldest request.

@@ -3,16 +3,17 @@
 use std::os::unix::net::UnixStream;
 use std::sync::mpsc::Receiver;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow};
 
 use super::Supervisor;
-use crate::camp::Camp;
-use crate::exec::{Invocation, Job, Mark, PaneRunner, Runner};
-use crate::os::environment::Environment;
-use crate::project::{Backend, Project, Settings};
-use crate::store::Checkout;
+use crate::camp::{Camp, FailedStep};
+use crate::exec::{Mark, PaneRunner, Runner};
+use crate::progress::{Phase, Unheard};
+use crate::project::{Backend, Project};
 use crate::task::Task;
+use crate::task::activity::TaskProgress;
 use crate::task::lifecycle::lease::lease_camp;
+use crate::task::turn::environment;
 use crate::task::work::proof::Proof;
 
 pub struct Workplace {
@@ -34,11 +35,7 @@ impl Supervisor<'_> {
             self.change(Task::forget_conversation)?;
         }
         if !task.internal.set_up {
-            let settings = Settings::load(&project.home, &Checkout::at(&task.checkout))?;
-            for script in &settings.setup {
-                let environment = self.soldier_environment(&task, &project, &camp)?;
-                self.set_up(&environment, &camp, script)?;
-            }
+            self.set_up(&project, &task, &camp)?;
         }
         let earlier_proof = Proof::of(&project.repo, &task)?;
         Ok(Workplace { project, camp, runner, earlier_proof })
@@ -59,15 +56,19 @@ impl Supervisor<'_> {
         })
     }
 
-    fn set_up(&self, environment: &Environment, camp: &Camp, script: &str) -> Result<()> {
-        self.log.note(&format!("set-up: {script}"));
-        let job = Job::new(Invocation::shell(script, &camp.path, environment));
-        let finished = job.logged_to(self.log.clone()).run(&self.log)?;
-        if finished.is_success() {
+    fn set_up(&self, project: &Project, task: &Task, camp: &Camp) -> Result<()> {
+        let settings = task.settings(&project.home)?;
+        if settings.setup.is_empty() {
             return Ok(());
         }
-        let complaint =
-            finished.output.last_line().map(|line| format!(": {line}")).unwrap_or_default();
-        bail!("the set-up command `{script}` {}{complaint}", finished.ending())
+        self.activity.enter(Phase::Setup);
+        // The runner writes the log.
+        let progress = TaskProgress::new(&Unheard, self.activity.clone());
+        let runner = environment::runner((project, task, camp), &settings, &self.turn_environment);
+        runner.set_up(&settings.setup, &progress).map_err(|error| {
+            let failed = error.downcast_ref().map(FailedStep::with_last_line);
+            failed.map_or(error, |failed| anyhow!("the set-up command {failed}"))
+        })?;
+        self.change(|task| task.internal.checks.set_up_on = task.attempt.base_commit).map(drop)
     }
 }

@@ -9,37 +9,26 @@ use anyhow::Result;
 use super::soldier::Soldier;
 use super::workplace::Workplace;
 use super::{Supervisor, note_working};
-use crate::camp::{Camp, Pool};
 use crate::excerpt;
-use crate::exec::{Invocation, Mark};
+use crate::exec::Invocation;
 use crate::git::Repo;
 use crate::harness::{self, Input, Turn};
-use crate::os::environment::Environment;
 use crate::os::{daemon, variable};
-use crate::project::Project;
+use crate::progress::Phase;
 use crate::store::atomic;
 use crate::task::storage::lookup;
-use crate::task::turn::brief::{self, Places};
+use crate::task::turn::brief::{self, Surroundings};
+use crate::task::turn::environment;
 use crate::task::{Order, Task};
 
 impl Supervisor<'_> {
-    pub(super) fn soldier_environment(
-        &self,
-        task: &Task,
-        project: &Project,
-        camp: &Camp,
-    ) -> Result<Environment> {
-        let mut environment = Pool::of(project).environment(camp, &self.turn_environment)?;
-        Mark::task(task.id).put_on(&mut environment);
-        environment.set(variable::PROJECT, &task.checkout);
-        environment.set(variable::PAUSE, self.pause_file(task));
-        environment.set(variable::REPORT, task.report_file(&self.records.store));
-        Ok(environment)
-    }
-
     /// Starts the harness on the next order.
     pub(super) fn launch(&mut self, place: &mut Workplace) -> Result<Soldier> {
-        let task = self.update(note_working)?;
+        self.activity.enter(Phase::Working);
+        let task = self.update(|task| {
+            task.internal.checks.are_due = false;
+            note_working(task)
+        })?;
         let order = task.attempt.orders.next().cloned().unwrap_or(Order::Resume);
         for (_, environment) in self.later_environments.extract_if(.., |(its, _)| *its == order) {
             self.turn_environment = environment;
@@ -59,7 +48,7 @@ impl Supervisor<'_> {
         order: Order,
         Workplace { project, camp, runner, .. }: &Workplace,
     ) -> Result<(Invocation, Option<String>, Soldier)> {
-        let store = &self.records.store;
+        let (store, settings) = (&self.records.store, &task.settings(&self.records.home)?);
         let (pause, reports) = (self.pause_file(task), self.awaited_reports(task)?);
         let shared_dirs = [store.reports(), store.pauses()];
         shared_dirs.iter().try_for_each(|shared_dir| atomic::make_folder(shared_dir))?;
@@ -69,7 +58,7 @@ impl Supervisor<'_> {
         let message = brief::message(
             task,
             &order,
-            &Places { camp: &camp.path, pause: &pause, reports: &reports },
+            &Surroundings { camp: &camp.path, pause: &pause, reports: &reports, settings },
         );
         atomic::write(&self.run.message(), message.as_bytes())?;
         self.log.note(&format!("{} starts a turn", task.agent()));
@@ -102,7 +91,9 @@ impl Supervisor<'_> {
         for (path, contents) in &launch.files {
             atomic::write(path, contents.as_bytes())?;
         }
-        let mut environment = self.soldier_environment(task, project, camp)?;
+        let mut environment =
+            environment::runner((project, task, camp), settings, &self.turn_environment)
+                .environment()?;
         for (name, value) in launch.env {
             environment.set(name, value);
         }

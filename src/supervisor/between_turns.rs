@@ -6,17 +6,18 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::soldier::Soldier;
+use super::verify::Verified;
 use super::workplace::Workplace;
 use super::{POLL_INTERVAL, Supervisor};
-use crate::excerpt;
 use crate::exec::Mark;
 use crate::harness::Event;
+use crate::progress::Phase;
 use crate::store::atomic;
-use crate::task::record::orders::Order;
+use crate::task::Order;
 use crate::task::turn::pause::Pause;
 use crate::task::turn::verdict::{Ending, Evidence, Verdict};
 use crate::task::work::proof::Proof;
-use crate::task::{Status, Task, Transition};
+use crate::task::{Outcome, Status, Task, Transition};
 
 /// What ends a rest between two turns.
 pub enum Next {
@@ -57,7 +58,7 @@ impl Supervisor<'_> {
     fn settle(
         &mut self,
         ending: &Ending,
-        soldier: &Soldier,
+        soldier: &mut Soldier,
         place: &mut Workplace,
     ) -> Result<Option<Pause>> {
         let task = self.task()?;
@@ -72,11 +73,15 @@ impl Supervisor<'_> {
             proof: proof.as_ref(),
             earlier_proof,
         });
+        let is_done = matches!(verdict, Verdict::Stops(Outcome::Done { .. }));
+        if is_done && self.verify(&task, soldier, place)? == Verified::GoesOn {
+            return Ok(None);
+        }
         // Noted once, however often a full disk has the change made anew.
         let mut log = Some(self.log.clone());
         let record = |task: &mut Task| {
-            task.attempt.output =
-                Some(excerpt::end(message, 2000)).filter(|output| !output.is_empty());
+            task.attempt.output = soldier.last_words();
+            task.internal.checks.are_due = false;
             if *ending == Ending::Finished {
                 task.attempt.orders.mark_finished();
                 // A follow-up that was queued is the next turn, unless the soldier needs an answer.
@@ -85,6 +90,9 @@ impl Supervisor<'_> {
                 }
             }
             task.apply(verdict.transition())?;
+            if let Verdict::Stops(_) = verdict {
+                task.internal.checks.rounds = 0;
+            }
             if let Some(log) = log.take() {
                 log.note(&task.state().to_string());
             }
@@ -140,9 +148,10 @@ impl Supervisor<'_> {
 
     fn note_turn_in_pane(&self, soldier: &Soldier) -> Result<()> {
         self.log.note("a turn began in the pane");
+        self.activity.enter(Phase::Working);
         let task = self.update(|task| {
             task.attempt.conversation.clone_from(&soldier.conversation);
-            task.attempt.output = None;
+            (task.attempt.output, task.internal.checks.are_due) = (None, false);
             task.apply(Transition::Work)
         })?;
         atomic::remove(&self.pause_file(&task))

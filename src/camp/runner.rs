@@ -1,0 +1,168 @@
+//! Running the project's steps in a camp, and the environment of all that runs there.
+
+use anyhow::{Context, Result, ensure};
+use derive_more::{Display, Error};
+
+use super::step_history::Fingerprint;
+use super::{Camp, Pool};
+use crate::excerpt;
+use crate::exec::{Finished, Invocation, Job};
+use crate::git::{Git, Repo};
+use crate::os::environment::Environment;
+use crate::os::variable;
+use crate::progress::{Cancelled, Progress};
+use crate::project::{Settings, Step};
+use crate::refusal::refusal;
+use crate::store::Log;
+
+const SHOWN_LINES: usize = 30;
+const SHOWN_BYTES: usize = 4000;
+
+pub struct CampRunner<'a> {
+    pub pool: Pool<'a>,
+    pub camp: Camp,
+    pub settings: &'a Settings,
+    /// The variables of whoever has asked for the work.
+    pub caller: Environment,
+    /// Those that say whose work it is.
+    pub own: Environment,
+    pub output: Output,
+}
+
+/// Where the output of steps goes.
+pub enum Output {
+    Log(Log),
+    /// Nowhere, and the steps run at low priority.
+    Background,
+    Nowhere,
+}
+
+/// A step that did not succeed.
+#[derive(Clone, Debug, Display, Error)]
+#[display("`{command}` {ending}")]
+pub struct FailedStep {
+    pub command: String,
+    /// "exited with status 1".
+    pub ending: String,
+    /// The end of what it printed.
+    pub output: String,
+}
+
+impl CampRunner<'_> {
+    /// Made anew each time, since a step may have given the camp a virtual environment.
+    pub fn environment(&self) -> Result<Environment> {
+        let mut environment = self.pool.redirect(self.camp.slot, &self.caller)?.environment();
+        environment.set(variable::HOME, self.pool.project.home.path());
+        environment.set(variable::PORT, self.camp.port.to_string()).extend(&self.own);
+        self.settings.env.apply(&mut environment);
+        Ok(environment)
+    }
+
+    /// Whether `step` has succeeded here on the inputs that the camp has now.
+    pub fn can_skip(&self, step: &Step) -> Result<bool> {
+        Ok(self
+            .fingerprint(step)?
+            .is_some_and(|it| self.pool.step_history(self.camp.slot).has(&it)))
+    }
+
+    /// The same for a check. With a typo in its `inputs`, that must not pass for ever.
+    pub fn can_skip_check(&self, check: &Step) -> Result<bool> {
+        let fingerprint = self.fingerprint(check)?.filter(Fingerprint::has_files);
+        Ok(fingerprint.is_some_and(|it| self.pool.step_history(self.camp.slot).has(&it)))
+    }
+
+    /// Runs those of `steps` that cannot be skipped, until one is a [`FailedStep`].
+    pub fn set_up<'s>(
+        &self,
+        steps: impl IntoIterator<Item = &'s Step>,
+        progress: &dyn Progress,
+    ) -> Result<()> {
+        self.pool.step_history(self.camp.slot).forget_other_than(self.settings)?;
+        for step in steps {
+            if self.can_skip(step)? {
+                self.note(&format!("skipped, as its inputs are unchanged: {}", step.run));
+            } else {
+                progress.step(&format!("Setting up: {}", step.run));
+                self.run("set-up", step, progress)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs every step of the teardown. A failure is a warning.
+    pub fn tear_down(&self, progress: &dyn Progress) {
+        for step in &self.settings.teardown {
+            progress.step(&format!("Tearing down: {}", step.run));
+            let Err(error) = self.run("teardown", step, progress) else { continue };
+            let said = error.downcast_ref().map(FailedStep::with_last_line);
+            progress.warn(&format!("in the teardown, {}", said.unwrap_or(format!("{error:#}"))));
+            if error.is::<Cancelled>() {
+                return;
+            }
+        }
+    }
+
+    /// Runs `step`, which may be a [`FailedStep`]. The log calls it `what`.
+    pub fn run(&self, what: &str, step: &Step, progress: &dyn Progress) -> Result<()> {
+        let (history, mut fingerprint) =
+            (self.pool.step_history(self.camp.slot), self.fingerprint(step)?);
+        if let Some(known) = &fingerprint {
+            history.forget(known)?;
+            // With uncommitted changes to its inputs, it runs on what no commit has.
+            let uncommitted = Git::at(&self.camp.path).status()?.files();
+            fingerprint.take_if(|_| uncommitted.iter().any(|path| step.has_input(path)));
+        }
+        self.note(&format!("{what}: {}", step.run));
+        let finished = self.run_job(step, progress)?;
+        if !finished.is_success() {
+            self.note(&format!("it {}", finished.ending()));
+        }
+        ensure!(finished.is_success(), FailedStep::new(step, &finished));
+        fingerprint.map_or(Ok(()), |fingerprint| history.add(fingerprint))
+    }
+
+    fn run_job(&self, step: &Step, progress: &dyn Progress) -> Result<Finished> {
+        let shell = Invocation::shell(&step.run, &self.camp.path, &self.environment()?);
+        let job = match &self.output {
+            Output::Log(log) => Job::new(shell).logged_to(log.clone()),
+            Output::Background => Job::new(shell.at_low_priority()),
+            Output::Nowhere => Job::new(shell),
+        };
+        job.with_timeout(step.timeout).run(progress)
+    }
+
+    fn note(&self, what: &str) {
+        if let Output::Log(log) = &self.output {
+            log.note(what);
+        }
+    }
+
+    fn fingerprint(&self, step: &Step) -> Result<Option<Fingerprint>> {
+        if step.inputs.is_none() {
+            return Ok(None);
+        }
+        let head = Repo::open(&self.camp.path)?.head()?.context("the camp has no commit")?;
+        Fingerprint::of(&self.pool.project.repo, self.settings, step, head)
+    }
+}
+
+impl FailedStep {
+    fn new(step: &Step, finished: &Finished) -> Self {
+        let text = excerpt::end(&console::strip_ansi_codes(&finished.output.text()), SHOWN_BYTES);
+        let lines: Vec<_> = text.lines().collect();
+        let output = lines[lines.len().saturating_sub(SHOWN_LINES)..].join("\n");
+        Self { command: step.run.clone(), ending: finished.ending(), output }
+    }
+
+    /// For where there is no log: if `error` is one, it tells the end of the step's output.
+    pub fn with_output(error: anyhow::Error) -> anyhow::Error {
+        let Some(step @ Self { output, .. }) = error.downcast_ref() else { return error };
+        let said = format!("{step}\n{output}");
+        refusal!("{}", said.trim_end()).hint("correct `setup` in settings.json").into()
+    }
+
+    pub fn with_last_line(&self) -> String {
+        let line = self.output.lines().next_back();
+        line.map_or_else(|| self.to_string(), |it| format!("{self}: {}", excerpt::start(it, 300)))
+    }
+}

@@ -1,0 +1,274 @@
+//! Landing missions together: each is rebased onto the one before, the last is checked, and the base
+//! moves once. A mission by itself is a batch of one.
+//!
+//! That goes in rounds, and no lock is held between two. The first mission of a round is rebased onto
+//! the base itself, so whatever keeps it out is its own fault. Any other that meets an obstacle waits
+//! for a later round, since that may lie in a mission which is yet to be refused.
+
+use std::mem;
+
+use anyhow::{Context as _, Error, Result};
+
+use super::base::{Landed, LandingLock};
+use super::bisect::{self, Judgement, Member};
+use super::candidate::{Candidate, struck_and_in};
+use super::checks::Checks;
+use super::locked_camp::LockedTask;
+use super::mission::{Mission, Prepared};
+use super::{Options, pull_request};
+use crate::context::Context;
+use crate::exec::Mark;
+use crate::git::{FastForward, FastForwarder, Moved};
+use crate::os::environment::Changes;
+use crate::progress::{self, Cancelled, Phase, Progress};
+use crate::refusal::refusal;
+use crate::task::activity::TaskProgress;
+
+/// How often somebody else may move the base under one mission, before it gives up.
+const MOST_ATTEMPTS: usize = 10;
+
+/// Each member keeps a few files open, and macOS allows a process 256.
+const MOST_MEMBERS: usize = 48;
+
+/// Lands `waiting`, and tells `report` of each as soon as its round is over. `forwarder` is kept from
+/// one landing to the next, which saves starting it.
+pub fn land<'c>(
+    mut waiting: Vec<&'c Candidate<'c>>,
+    options: &Options,
+    forwarder: &mut Option<FastForwarder>,
+    context: &Context,
+    mut report: impl FnMut(&'c Candidate<'c>, Result<Landed>),
+) {
+    let (mut most_members, mut attempts) = (MOST_MEMBERS, 0);
+    while let Some(first) = waiting.first() {
+        let mut round = Round {
+            waiting: &waiting,
+            options,
+            context,
+            checks: first.checks(options),
+            members: Vec::new(),
+            outcomes: Vec::new(),
+        };
+        match round.run(most_members, forwarder) {
+            Ok(Ending::Done) => {}
+            Ok(Ending::Unexplained) => most_members = 1,
+            Ok(Ending::Overtaken) if attempts + 1 < MOST_ATTEMPTS => attempts += 1,
+            Ok(Ending::Overtaken) => {
+                let base = options.base_of(&first.target.task);
+                let refusal =
+                    refusal!("{base} moved under it {MOST_ATTEMPTS} times").hint("try again");
+                round.outcomes.push((0, Err(refusal.into())));
+            }
+            Err(error) => round.outcomes.push((0, Err(error))),
+        }
+        let mut outcomes = round.outcomes;
+        outcomes.sort_by_key(|(place, _)| *place);
+        for (gone, (place, outcome)) in outcomes.into_iter().enumerate() {
+            attempts = 0;
+            report(waiting.remove(place - gone), outcome);
+        }
+    }
+}
+
+struct Round<'a> {
+    waiting: &'a [&'a Candidate<'a>],
+    options: &'a Options,
+    context: &'a Context<'a>,
+    checks: Option<Checks<'a>>,
+    members: Vec<Member<'a>>,
+    /// For each mission that needs no other round, its place in `waiting` and what came of it.
+    outcomes: Vec<(usize, Result<Landed>)>,
+}
+
+enum Ending {
+    /// Some mission has landed or been refused, here or in another command.
+    Done,
+    /// Somebody has moved the base, or pruned what the rebase wrote.
+    Overtaken,
+    /// There was an error that any of the members may have caused.
+    Unexplained,
+}
+
+/// The base has moved to the last of the good members, if there are any.
+struct Arrival {
+    judgement: Judgement,
+    moved: Option<Moved>,
+}
+
+impl<'a> Round<'a> {
+    /// An error is that of the first mission.
+    fn run(
+        &mut self,
+        most_members: usize,
+        forwarder: &mut Option<FastForwarder>,
+    ) -> Result<Ending> {
+        let (target, options) = (self.waiting[0].target, self.options);
+        if options.merge_pr {
+            self.outcomes.push((0, pull_request::merge(target, options, self.context)));
+            return Ok(Ending::Done);
+        }
+        let locked = LockedTask::take(target, self.context)?;
+        if let Some(landed) = struck_and_in(locked.project, &locked.task, options)? {
+            self.outcomes.push((0, Ok(landed)));
+            return Ok(Ending::Done);
+        }
+        let (project, mut first) =
+            (&target.project, Mission::enter(locked, options, self.checks.is_some())?);
+        // With no checks a round is short, and it is cheaper to wait for one than to rebase twice.
+        let mut lock = (self.checks.is_none() || project.repo.has_cut_off_landing())
+            .then(|| LandingLock::take(project, &first.camp.progress))
+            .transpose()?
+            .filter(|_| self.checks.is_none());
+        let forwarder = FastForwarder::reuse(forwarder, &project.root)?;
+
+        let range = match first.prepare(None) {
+            Ok(Prepared::Ready(range)) => range,
+            Ok(Prepared::Pruned) => return first.leave(Ok(None)).map(|_| Ending::Overtaken),
+            Ok(Prepared::In(range)) => {
+                let landed = first.finish_as_it_is(range);
+                self.settle(0, &mut first, landed.map(Some));
+                return Ok(Ending::Done);
+            }
+            Err(error) => return first.leave(Err(error)).map(|_| Ending::Done),
+        };
+        self.members.push(Member { place: 0, mission: first, range });
+        self.gather(most_members);
+
+        Ok(match self.check_and_move(&mut lock, forwarder) {
+            Ok(Some(arrival)) => self.finish(arrival),
+            Ok(None) => self.start_over(),
+            Err(error) => self.give_up(error),
+        })
+    }
+
+    /// Stacks each further mission that is free and fits.
+    fn gather(&mut self, most_members: usize) {
+        let (first, options) = (self.waiting[0], self.options);
+        for (place, candidate) in self.waiting.iter().enumerate().skip(1) {
+            if self.members.len() == most_members || !first.goes_with(candidate, options) {
+                continue;
+            }
+            let locked = LockedTask::try_take(candidate.target, self.context).ok().flatten();
+            let entered = locked.map(|it| Mission::enter(it, options, self.checks.is_some()));
+            let Some(Ok(mut mission)) = entered else { continue };
+            match mission.prepare(self.members.last().map(|member| member.range.tip)) {
+                Ok(Prepared::Ready(range)) => self.members.push(Member { place, mission, range }),
+                other => {
+                    let left = mission.camp.leave_after(other);
+                    if left.is_err_and(|error| error.is::<Cancelled>()) {
+                        self.outcomes.push((place, Err(Cancelled.into())));
+                    }
+                }
+            }
+        }
+    }
+
+    /// None, if the base has moved meanwhile.
+    fn check_and_move(
+        &mut self,
+        lock: &mut Option<LandingLock>,
+        forwarder: &mut FastForwarder,
+    ) -> Result<Option<Arrival>> {
+        let (progress, Member { mission, range, .. }) = (&self.progress(), &self.members[0]);
+        let (project, base, from) = (mission.camp.project, mission.base.clone(), range.start);
+        let mut judgement = Judgement { good: self.members.len(), ..Judgement::default() };
+        // Kept until the base has moved, so that the next in line does not check what is out of date.
+        let mut _place = None;
+        if let Some((checks, last)) = self.checks.zip(self.members.last()) {
+            judgement.pass = checks.earlier_pass(&last.mission.camp, last.range.tip)?;
+            if judgement.pass.is_none() {
+                _place = Some(checks.await_place(&last.mission.camp, progress)?);
+                if project.repo.tip(&base)? != Some(from) {
+                    return Ok(None);
+                }
+                judgement = bisect::judge(&mut self.members, checks, progress)?;
+            }
+        }
+        let good = &self.members[..judgement.good];
+        let Some(last) = good.last() else { return Ok(Some(Arrival { judgement, moved: None })) };
+
+        progress.enter(Phase::Landing);
+        if lock.is_none() {
+            *lock = Some(LandingLock::take(project, progress)?);
+        }
+        good.iter().try_for_each(|member| member.mission.camp.refuse_changed())?;
+        progress::refuse_cancelled(progress)?;
+        let step = FastForward { branch: base.clone(), from, to: last.range.tip };
+        let moved = forwarder.run(&project.repo, &step, progress);
+        let moved = moved.with_context(|| format!("{base} cannot follow"))?;
+        Ok(moved.map(|moved| Arrival { judgement, moved: Some(moved) }))
+    }
+
+    /// Shows as the activity of every member, and ends if any is stopped.
+    fn progress(&self) -> TaskProgress<'a> {
+        let [first, rest @ ..] = &self.members[..] else {
+            unreachable!("a round has a first member")
+        };
+        rest.iter().fold(first.mission.camp.progress.clone(), |all, it| {
+            all.with(&it.mission.camp.progress)
+        })
+    }
+
+    fn finish(&mut self, Arrival { judgement, moved }: Arrival) -> Ending {
+        let Judgement { good, pass, mut failure } = judgement;
+        let whole = Landed {
+            commit: self.members[..good].last().map(|member| member.range.tip),
+            checks: self.checks.map_or(0, Checks::count),
+            flaky: pass.as_ref().is_some_and(|it| it.result.is_flaky()),
+            checked_earlier: pass.as_ref().is_some_and(|it| it.is_earlier),
+            ..Landed::nothing(self.members[0].mission.base.clone())
+        };
+        let mut members = mem::take(&mut self.members);
+        for (at, Member { place, mission, range }) in members.iter_mut().enumerate() {
+            let result = &mut mission.camp.task.internal.checks.result;
+            let outcome = if at < good {
+                *result = pass.as_ref().map(|it| it.result.clone()).or(result.take());
+                mission.finish(*range, &whole).map(Some)
+            } else if let Some(verdict) = failure.take() {
+                *result = Some(verdict.result);
+                // Its soldier needs the camp as it was when it failed.
+                mission
+                    .camp
+                    .adopt(*range)
+                    .and_then(|()| verdict.failure.map_or(Ok(None), |it| Err(it.into())))
+            } else {
+                Ok(None)
+            };
+            self.settle(*place, mission, outcome);
+        }
+        members.truncate(1);
+        if let Some(moved) = moved {
+            let camp = &members[0].mission.camp;
+            let variables = Mark::checks(camp.task.id).add_to(Changes::default());
+            moved.run_hook(camp.repo(), &variables, &camp.progress);
+        }
+        Ending::Done
+    }
+
+    fn start_over(&mut self) -> Ending {
+        let Mission { camp, base, .. } = &self.members[0].mission;
+        camp.log().note(&format!("{base} has moved, so the landing starts over"));
+        // Other landings come to an end, so those are no reason to give up.
+        let is_progress = camp.repo().was_moved_by_landing(base)
+            && camp.repo().tip(base).is_ok_and(|tip| tip != Some(self.members[0].range.start));
+        for Member { place, mut mission, .. } in mem::take(&mut self.members) {
+            self.settle(place, &mut mission, Ok(None));
+        }
+        if is_progress || !self.outcomes.is_empty() { Ending::Done } else { Ending::Overtaken }
+    }
+
+    /// `error` is a mission's own if that is alone. Of several, those end that were stopped.
+    fn give_up(&mut self, error: Error) -> Ending {
+        let mut own_error = (self.members.len() == 1).then_some(error);
+        for Member { place, mut mission, .. } in mem::take(&mut self.members) {
+            let stopped = || mission.camp.progress.is_cancelled().then(|| Cancelled.into());
+            let outcome = own_error.take().or_else(stopped).map_or(Ok(None), Err);
+            self.settle(place, &mut mission, outcome);
+        }
+        if self.outcomes.is_empty() { Ending::Unexplained } else { Ending::Done }
+    }
+
+    fn settle(&mut self, place: usize, mission: &mut Mission, outcome: Result<Option<Landed>>) {
+        self.outcomes.extend(mission.leave(outcome).transpose().map(|outcome| (place, outcome)));
+    }
+}

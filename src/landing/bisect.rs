@@ -1,0 +1,57 @@
+//! Finding how many missions of a batch pass the checks, with few runs of those.
+
+use anyhow::Result;
+
+use super::checks::{Checks, SetUp, Verdict};
+use super::mission::Mission;
+use crate::progress::Progress;
+use crate::task::work::commit_range::CommitRange;
+
+/// A mission that is rebased onto the one before it.
+pub struct Member<'a> {
+    /// Its place among those that wait to land.
+    pub place: usize,
+    pub mission: Mission<'a>,
+    pub range: CommitRange,
+}
+
+#[derive(Default)]
+pub struct Judgement {
+    /// How many, from the first, can land together.
+    pub good: usize,
+    /// The verdict on the last of those.
+    pub pass: Option<Verdict>,
+    /// The verdict on the next, which fails on top of them.
+    pub failure: Option<Verdict>,
+}
+
+/// Checks the last of `members`, and if that fails halves them until the culprit is found.
+pub fn judge(members: &mut [Member], checks: Checks, progress: &dyn Progress) -> Result<Judgement> {
+    let (mut judgement, mut bad) = (Judgement::default(), members.len() + 1);
+    // A wrong guess in the search would blame the wrong mission, so only the first run may be in doubt.
+    let (mut count, mut set_up) = (members.len(), SetUp::Outdated);
+    while count > judgement.good {
+        let Member { mission: Mission { camp, .. }, range, .. } = &mut members[count - 1];
+        let verdict = match checks.earlier_pass(camp, range.tip)? {
+            Some(verdict) => verdict,
+            None => checks.run(camp, *range, set_up, progress)?,
+        };
+        if verdict.result.passed {
+            (judgement.good, judgement.pass) = (count, Some(verdict));
+        } else {
+            (bad, judgement.failure) = (count, Some(verdict));
+        }
+        (count, set_up) = (judgement.good.midpoint(bad), SetUp::Doubtful);
+    }
+
+    let Some(doubtful) = judgement.failure.take_if(|verdict| verdict.is_doubtful) else {
+        return Ok(judgement);
+    };
+    let Member { mission, range, .. } = &mut members[bad - 1];
+    let verdict = checks.settle_doubt(doubtful, &mut mission.camp, *range, progress)?;
+    Ok(if verdict.result.passed {
+        Judgement { good: bad, pass: Some(verdict), failure: None }
+    } else {
+        Judgement { failure: Some(verdict), ..judgement }
+    })
+}

@@ -1,0 +1,55 @@
+//! A mission that is to land, with the checks that it must pass.
+
+use anyhow::{Result, ensure};
+
+use super::checks::Checks;
+use super::{Landed, Options};
+use crate::project::{Project, Settings};
+use crate::refusal::refusal;
+use crate::task::work::merged;
+use crate::task::{Status, Target, Task};
+
+pub struct Candidate<'a> {
+    pub target: &'a Target,
+    /// None, if it needs no checks.
+    settings: Option<Settings>,
+}
+
+impl<'a> Candidate<'a> {
+    pub fn new(target: &'a Target, options: &Options) -> Result<Self> {
+        let needs_checks = !options.no_checks && !options.merge_pr;
+        let settings =
+            needs_checks.then(|| target.task.settings(&target.project.home)).transpose()?;
+        Ok(Self { target, settings })
+    }
+
+    pub fn checks(&self, options: &Options) -> Option<Checks<'_>> {
+        Checks::of(self.settings.as_ref()?, options.recheck)
+    }
+
+    /// Whether one run of the checks and one move of a base can serve both.
+    pub fn goes_with(&self, other: &Self, options: &Options) -> bool {
+        let [one, other] = [self, other].map(|Self { target, settings }| {
+            (
+                &target.project.key,
+                options.base_of(&target.task),
+                settings.as_ref().map(Settings::checks_digest),
+            )
+        });
+        one == other
+    }
+}
+
+/// A struck mission has no camp to enter, and may be in its base all the same.
+pub fn struck_and_in(project: &Project, task: &Task, options: &Options) -> Result<Option<Landed>> {
+    let base = options.base_of(task);
+    if task.status() != Status::Struck || *base != task.camp_base || !merged::is_in(project, task)?
+    {
+        return Ok(None);
+    }
+    ensure!(
+        merged::is_pulled(project, task)?,
+        refusal!("it was merged upstream, and {base} is behind").hint(format!("pull {base}"))
+    );
+    Landed::already(project, base).map(Some)
+}

@@ -1,0 +1,40 @@
+//! How missions are to land.
+
+use serde::Deserialize;
+
+use crate::git::{BranchName, CommitPrefix};
+use crate::os::shell;
+use crate::task::Task;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Options {
+    pub squash: bool,
+    /// Commit what is uncommitted in the camp.
+    pub commit: bool,
+    pub no_checks: bool,
+    /// Run the checks even on files that have passed them.
+    pub recheck: bool,
+    /// Check the missions together, and move the base once.
+    pub batch: bool,
+    /// With any, a mission lands only if its work is what one of these commits showed.
+    pub expect: Vec<CommitPrefix>,
+    /// Land on this branch, and not on the task's base.
+    pub onto: Option<BranchName>,
+    /// Merge the task's pull request instead.
+    pub merge_pr: bool,
+}
+
+impl Options {
+    pub(super) fn base_of<'a>(&'a self, task: &'a Task) -> &'a BranchName {
+        self.onto.as_ref().unwrap_or(&task.camp_base)
+    }
+
+    /// The flags that land a mission in the same way, once its soldier has fixed it.
+    pub fn flags_to_fix(&self) -> Vec<String> {
+        let squash = self.squash.then(|| "--squash".into());
+        let onto = self.onto.as_ref().map(|it| format!("--onto {}", shell::quote(it.to_string())));
+        let no_checks = self.no_checks.then(|| "--no-checks".into());
+        [Some("--fix".into()), squash, onto, no_checks].into_iter().flatten().collect()
+    }
+}

@@ -1,0 +1,56 @@
+//! What keeps a mission out, as far as its record and its commits tell.
+
+use anyhow::{Context, Result, ensure};
+
+use crate::git::{BranchName, CommitId, CommitPrefix, Repo};
+use crate::refusal::refusal;
+use crate::task::work::commit_range::CommitRange;
+use crate::task::{Kind, Task};
+
+pub fn refuse_busy(task: &Task) -> Result<()> {
+    let next = task.next_command().unwrap_or_else(|| task.command("wait"));
+    ensure!(
+        !task.needs_supervisor(),
+        refusal!("it is still {}", task.status()).hint(format!("try again after `{next}`"))
+    );
+    Ok(())
+}
+
+pub fn refuse_scout(task: &Task) -> Result<()> {
+    ensure!(
+        task.kind == Kind::Mission,
+        refusal!("it is a scout, which ends in a report and not in commits")
+            .hint(format!("read that, then `{}`", task.command("strike")))
+    );
+    Ok(())
+}
+
+pub fn refuse_empty(task: &Task, range: CommitRange) -> Result<()> {
+    ensure!(
+        !range.is_empty(),
+        refusal!("it has no commit of its own")
+            .hint(format!("`{}` shows what its soldier did", task.command("log")))
+    );
+    Ok(())
+}
+
+/// Refuses a mission at `tip` whose work is not what one of the `expected` commits showed.
+pub fn refuse_unexpected(task: &Task, tip: CommitId, expected: &[CommitPrefix]) -> Result<()> {
+    let same = task.internal.landing.same_work_as(tip);
+    let is_it = |prefix: &CommitPrefix| same.iter().any(|&commit| prefix.names(commit));
+    ensure!(
+        expected.is_empty() || expected.iter().any(is_it),
+        refusal!("its work is at {}, which is not what was expected", tip.short())
+            .hint(format!("`{}` shows it as it is now", task.command("diff")))
+    );
+    Ok(())
+}
+
+/// Where `base` is, if the mission can land there.
+pub fn tip_of_base(repo: &Repo, task: &Task, base: &BranchName) -> Result<CommitId> {
+    ensure!(*base != task.camp_branch, "it cannot land on its own branch");
+    repo.tip(base)?.with_context(|| {
+        refusal!("there is no local branch called {base}")
+            .hint(format!("name another with `{} --onto BRANCH`", task.command("land")))
+    })
+}

@@ -1,0 +1,40 @@
+//! Running something of the user's own in a task's camp.
+
+use std::ffi::OsString;
+
+use anyhow::{Context as _, Result};
+use serde::Deserialize;
+
+use super::guards::Tasks;
+use crate::camp::Pool;
+use crate::context::Context;
+use crate::exec::Invocation;
+use crate::refusal::refusal;
+use crate::task::Target;
+use crate::task::turn::environment;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Request {
+    pub task: String,
+    /// A program and its arguments. With none, the caller's shell.
+    pub command: Vec<OsString>,
+}
+
+/// Gives what to run. It has the task's mark, so it is ended before the camp goes to another task.
+pub fn exec(context: &Context, request: &Request) -> Result<Invocation> {
+    let tasks = Tasks::to_change(context, "exec")?;
+    let Target { project, task } = &tasks.find(&request.task)?;
+    task.camp()?;
+    let camp = Pool::of(project).ready_camp_of(task.id)?.with_context(|| {
+        refusal!("the camp of {} is not in order", task.name).hint("run `vx doctor`")
+    })?;
+    let (settings, caller) =
+        (task.settings(&context.home)?, environment::without_session(&context.environment));
+    let environment =
+        environment::runner((project, task, &camp), &settings, &caller).environment()?;
+    let shell = environment.get("SHELL").unwrap_or("sh".as_ref());
+    let (program, args) =
+        request.command.split_first().map_or((shell, &[][..]), |(it, args)| (it, args));
+    Ok(Invocation::new(program, args, &camp.path, &environment))
+}

@@ -1,0 +1,51 @@
+//! The proposal for a project with a `package.json`.
+
+use serde_json::Value;
+
+use super::{CHECK_TIMEOUT, Proposal, SETUP_TIMEOUT, TopFiles};
+
+/// Each lockfile with its tool, and the command that installs just what it says.
+const LOCKFILES: [(&str, &str, &str); 6] = [
+    ("pnpm-lock.yaml", "pnpm", "pnpm install --frozen-lockfile"),
+    ("bun.lock", "bun", "bun install --frozen-lockfile"),
+    ("bun.lockb", "bun", "bun install --frozen-lockfile"),
+    ("yarn.lock", "yarn", "yarn install --frozen-lockfile"),
+    ("npm-shrinkwrap.json", "npm", "npm ci"),
+    ("package-lock.json", "npm", "npm ci"),
+];
+
+const SETTINGS: [&str; 5] =
+    [".npmrc", ".yarnrc", ".yarnrc.yml", "pnpm-workspace.yaml", "bunfig.toml"];
+
+/// The quick ones first.
+const SCRIPTS: [&str; 4] = ["lint", "typecheck", "type-check", "test"];
+
+/// Signs of a script that always fails, never ends, or changes files.
+const UNFIT: [&str; 4] = ["no test specified", "--watch", "--fix", "--write"];
+
+pub(super) fn propose(files: &TopFiles, proposal: &mut Proposal) {
+    if !files.has("package.json") {
+        return;
+    }
+    let manifest: Value = serde_json::from_str(&files.text("package.json")).unwrap_or_default();
+    let named = manifest["packageManager"].as_str().unwrap_or_default();
+    let present = LOCKFILES.into_iter().filter(|(lockfile, ..)| files.has(lockfile));
+    let (lockfile, tool, install) =
+        match present.min_by_key(|(_, tool, _)| !named.starts_with(tool)) {
+            // Yarn 2 renamed the flag.
+            Some((lockfile, "yarn", _)) if files.text(lockfile).contains("__metadata:") => {
+                (Some(lockfile), "yarn", "yarn install --immutable")
+            }
+            Some((lockfile, tool, install)) => (Some(lockfile), tool, install),
+            // A new lockfile would be uncommitted work in every camp.
+            None => (None, "npm", "npm install --no-package-lock"),
+        };
+    let inputs: Vec<_> = ["package.json"].into_iter().chain(lockfile).chain(SETTINGS).collect();
+    proposal.set_up(tool, install, files.among(&inputs), SETUP_TIMEOUT);
+
+    let is_fit = |script: &str| !UNFIT.iter().any(|sign| script.contains(sign));
+    for name in SCRIPTS.iter().filter(|name| manifest["scripts"][name].as_str().is_some_and(is_fit))
+    {
+        proposal.check(format!("{tool} run {name}"), CHECK_TIMEOUT);
+    }
+}

@@ -1,0 +1,169 @@
+//! A task as people and programs are shown it: its record, and what holds only for the moment.
+
+use std::cell::OnceCell;
+use std::collections::HashMap;
+use std::ops::Deref;
+use std::path::PathBuf;
+
+use serde::{Serialize, Serializer};
+use strum::Display;
+
+use super::activity::Doing;
+use super::record::json::RecordJson;
+use super::{CheckResult, Records, State, Status, Task};
+use crate::camp;
+use crate::git::{CommitId, Repo};
+use crate::progress::Phase;
+
+#[derive(Serialize)]
+pub struct ShownTask {
+    #[serde(flatten, serialize_with = "as_json")]
+    pub task: Task,
+    pub phase: Option<Phase>,
+    pub activity: Option<String>,
+    /// The first of its camp's ten.
+    pub port: Option<u16>,
+    pub checks: Option<ShownChecks>,
+}
+
+#[derive(Serialize)]
+pub struct ShownChecks {
+    pub state: CheckState,
+    pub commit: CommitId,
+    /// The step that failed, or was flaky.
+    pub command: Option<String>,
+    pub output: Option<String>,
+    pub flaky: bool,
+    #[serde(skip)]
+    headline: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum CheckState {
+    Passed,
+    Failed,
+    /// The mission's files or the steps have changed since.
+    Stale,
+}
+
+/// Reads what several tasks share only once.
+#[derive(Default)]
+pub struct Viewer {
+    ports: OnceCell<HashMap<PathBuf, u16>>,
+    /// For each checkout, its repository and the digest of its checks.
+    checkouts: HashMap<PathBuf, Option<(Repo, String)>>,
+}
+
+impl Viewer {
+    pub fn show(&mut self, records: &Records, task: Task) -> ShownTask {
+        let Doing { phase, activity, .. } = Doing::of(records, &task);
+        let ports = || self.ports.get_or_init(|| camp::ports(&records.home));
+        let port = task.camp_path.as_ref().and_then(|camp| ports().get(camp).copied());
+        let checks = task.internal.checks.result.as_ref().map(|result| {
+            let is_settled = matches!(task.status(), Status::Landed | Status::Struck);
+            ShownChecks::new(result, is_settled || self.still_holds(records, &task, result))
+        });
+        ShownTask { task, phase, activity, port, checks }
+    }
+
+    fn still_holds(&mut self, records: &Records, task: &Task, result: &CheckResult) -> bool {
+        let read = || {
+            let settings = task.settings(&records.home).ok()?;
+            let mut places = [Some(&task.checkout), task.camp_path.as_ref()].into_iter().flatten();
+            Some((places.find_map(|it| Repo::open(it).ok())?, settings.checks_digest()))
+        };
+        let known = self.checkouts.entry(task.checkout.clone()).or_insert_with(read);
+        known.as_ref().is_some_and(|(repo, steps)| {
+            let tip = super::work::proof::tip(repo, task).ok().flatten();
+            *steps == result.steps && tip.and_then(|it| repo.tree_of(it).ok()) == Some(result.tree)
+        })
+    }
+}
+
+impl Records {
+    pub fn show(&self, task: Task) -> ShownTask {
+        Viewer::default().show(self, task)
+    }
+}
+
+impl ShownTask {
+    /// Whether it is done, with checks that fail as it stands.
+    pub fn fails_checks(&self) -> bool {
+        self.status() == Status::Done
+            && self.checks.as_ref().is_some_and(|checks| checks.state == CheckState::Failed)
+    }
+
+    /// As [`Task::next_command`], which knows nothing of the checks.
+    pub fn next_command(&self) -> Option<String> {
+        match self.state() {
+            _ if self.phase.is_some() && !self.needs_supervisor() => None,
+            State::Done { .. } if self.fails_checks() => {
+                Some(format!("{} TEXT", self.command("prompt")))
+            }
+            _ => self.task.next_command(),
+        }
+    }
+
+    /// "working: Bash npm test". A step of `vx`'s own names its phase itself.
+    pub fn doing(&self) -> Option<String> {
+        match (self.phase, &self.activity) {
+            (Some(phase @ (Phase::Working | Phase::Paused)), Some(what)) => {
+                Some(format!("{phase}: {what}"))
+            }
+            (phase, what) => what.clone().or(phase.map(|phase| phase.to_string())),
+        }
+    }
+
+    /// "checks passed", where that is news beside its state.
+    pub fn checks_in_brief(&self) -> Option<String> {
+        let checks = self.checks.as_ref().filter(|_| matches!(self.state(), State::Done { .. }))?;
+        Some(format!("checks {}{}", checks.state, if checks.flaky { ", flaky" } else { "" }))
+    }
+}
+
+impl Deref for ShownTask {
+    type Target = Task;
+
+    fn deref(&self) -> &Task {
+        &self.task
+    }
+}
+
+impl ShownChecks {
+    fn new(result: &CheckResult, still_holds: bool) -> Self {
+        let failure = result.failure.clone();
+        Self {
+            state: match (still_holds, result.passed) {
+                (false, _) => CheckState::Stale,
+                (true, true) => CheckState::Passed,
+                (true, false) => CheckState::Failed,
+            },
+            commit: result.commit,
+            flaky: result.is_flaky(),
+            command: failure.as_ref().and_then(|it| it.command.clone()),
+            headline: failure.as_ref().map(|it| it.headline.clone()),
+            output: failure.map(|it| it.output),
+        }
+    }
+
+    /// "failed on 1a2b3c4: the check `npm test` exited with status 1".
+    pub fn describe(&self) -> String {
+        let (state, commit) = (self.state, self.commit.short());
+        match (state, &self.headline) {
+            (CheckState::Stale, _) => {
+                format!("stale: the work or the steps have changed since {commit}")
+            }
+            (CheckState::Passed, Some(why)) => {
+                format!("passed on {commit}, but flaky: at first {why}")
+            }
+            (_, Some(why)) => format!("{state} on {commit}: {why}"),
+            (_, None) => format!("{state} on {commit}"),
+        }
+    }
+}
+
+fn as_json<S: Serializer>(task: &Task, serializer: S) -> Result<S::Ok, S::Error> {
+    RecordJson(task).serialize(serializer)
+}
