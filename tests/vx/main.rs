@@ -3,6 +3,7 @@
 
 mod architecture;
 mod camps;
+mod checks;
 mod commander;
 mod conformance;
 mod conventions;

@@ -119,3 +119,73 @@ fn attach_opens_a_settled_headless_soldiers_conversation() {
     task.vx("prompt").args(["Go on"]).ok();
     terminal.shows("[exit ");
 }
+
+#[test]
+#[ignore = "needs Claude Code and tmux"]
+fn a_failing_check_goes_back_to_the_soldier_and_the_commander_is_woken_once() {
+    let check = "test ! -e bad || { echo 'bad is 1 file too many'; false; }";
+    for backend in ["headless", "tmux"] {
+        let script = vec![
+            (
+                "Add a file",
+                vec![shell(format!("{} && {}", commit("a"), commit("bad"))), say("Added.")],
+            ),
+            (
+                "exited with status 1",
+                vec![shell("git rm -q bad && git commit -qm Mend"), say("Mended.")],
+            ),
+        ];
+        let rig = Rig::new(("claude", backend), script);
+        rig.sandbox.write(".vexillum/settings.json", json!({ "checks": [check] }).to_string());
+        let awaiting = |timeout| rig.sandbox.vx(["sentinel", "await", "--timeout", timeout]);
+
+        let task = rig.dispatch(&["Add a file"]);
+        let wake = awaiting("3m").exits(2).stderr;
+
+        assert!(
+            wake.contains("is done: 3 commits") && wake.contains("checks: passed on"),
+            "{wake}"
+        );
+        assert!(wake.contains("> Mended."), "{wake}");
+        awaiting("1s").exits(0);
+        assert!(
+            rig.model
+                .conversations()
+                .iter()
+                .any(|it| it.heard().contains(check) && !it.heard().contains("exited with"))
+        );
+        assert!(rig.heard_with("exited with status 1").contains("| bad is 1 file too many"));
+        assert!(task.vx("land").ok().contains("1 check passed earlier"));
+    }
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn the_last_tool_call_shows_as_the_activity() {
+    let rig = Rig::new(HEADLESS, vec![("Wait", vec![shell("git log --oneline"), Step::Hang])]);
+    let task = rig.dispatch(&["Wait"]);
+    crate::support::eventually("it shows", || {
+        rig.sandbox.vx(["status"]).ok().contains("git log --oneline")
+    });
+    assert_eq!(task.field("phase"), "working");
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn land_fix_outlasts_a_permission_request_that_is_answered() {
+    let script = vec![
+        ("Add a file", vec![shell(commit("a"))]),
+        ("exited with status 1", vec![shell("touch ../../outside"), shell(commit("b"))]),
+    ];
+    let rig = Rig::new(HEADLESS, script);
+    rig.sandbox.write(".vexillum/settings.json", r#"{"checks": ["test -e b"]}"#);
+    let task = rig.dispatch(&["--no-verify", "Add a file"]);
+    task.settles_as("done");
+
+    let landing = rig.sandbox.sh("vx land job --fix 2> $HOME/said").spawn();
+    rig.sandbox.await_success("grep -q 'vx decide job allow' $HOME/said");
+    task.vx("decide").args(["allow"]).ok();
+
+    assert_eq!(crate::support::Outcome::from(landing).code, Some(0));
+    assert_eq!(rig.sandbox.read("b"), "b\n");
+}

@@ -10,6 +10,7 @@ mod init;
 mod pi;
 mod preview;
 mod property;
+mod proposal;
 mod settings;
 mod upgrade;
 
