@@ -10,7 +10,7 @@ use std::{fs, thread};
 use nix::sys::stat::Mode;
 
 use crate::linux::Ground;
-use crate::measure::{median, ratio, time, under};
+use crate::measure::{beside, median, ratio, time, under};
 use crate::support::{Call, Sandbox, commit};
 
 const ADD: &str = "git worktree add";
@@ -31,16 +31,11 @@ pub fn small() {
 pub fn large() {
     let ground = Ground::whole();
     let figures = Race::on(&ground).run(5);
-    ratio(WARM, figures[WARM], figures[ADD], 0.1);
+    ratio(WARM, figures[WARM], figures[ADD], 0.05);
     ratio(COLD, figures[COLD], figures[ADD], 0.9);
     beside(WORKTRUNK, figures[WORKTRUNK], figures[ADD]);
     ratio(STRIKE, figures[STRIKE], figures[REMOVE], 1.0);
     weigh(&ground.sandbox);
-}
-
-fn beside(what: &str, theirs: Duration, baseline: Duration) {
-    let ratio = theirs.div_duration_f64(baseline);
-    println!("  {what:<52} {theirs:.1?} / {baseline:.1?} = {ratio:.3}");
 }
 
 struct Race<'a> {
@@ -50,9 +45,7 @@ struct Race<'a> {
 
 impl<'a> Race<'a> {
     fn on(ground: &'a Ground) -> Self {
-        let wt =
-            which::which("wt").expect("`cargo install worktrunk --version 0.67.0` installs wt");
-        ground.sandbox.install("wt", &wt);
+        ground.install_worktrunk();
         prepare(&ground.sandbox);
         Self { ground, samples: BTreeMap::new() }
     }

@@ -1,11 +1,10 @@
-//! `vx land` beside a script of git commands, and `vx radar` beside `git status`.
+//! `vx land` beside a script of git commands and worktrunk, and `vx radar` beside `git status`.
 
-use std::fmt::Write;
 use std::time::Duration;
 
 use crate::linux::Ground;
-use crate::measure::{median, ratio, time};
-use crate::support::{Sandbox, TaskRef};
+use crate::measure::{at_most, beside, median, ratio, time};
+use crate::support::{Sandbox, TaskRef, commit};
 
 /// A script that adds a line to three files that no other mission has.
 fn edit(mission: usize) -> String {
@@ -27,23 +26,98 @@ fn send(sandbox: &Sandbox, count: usize, script: impl Fn(usize) -> String) -> Ve
     tasks
 }
 
-pub fn land() {
-    let ground = Ground::part();
-    let (ours, theirs): (Vec<_>, Vec<_>) =
-        (0..7).map(|_| (round(&ground, false), round(&ground, true))).unzip();
-    ratio("land --all, 10 missions / rebase and merge", median(ours), median(theirs), 1.2);
+/// Who lands the missions.
+#[derive(Clone, Copy)]
+pub enum Lander {
+    Queue,
+    Batch,
+    Git,
+    Worktrunk,
 }
 
-/// How long ten new missions take to land.
-pub fn round(Ground { sandbox, folder }: &Ground, by_hand: bool) -> Duration {
-    sandbox.write(folder.path().join("vexillum/settings.json"), r#"{"keep_camps": 10}"#);
+pub fn land() {
+    let ground = Ground::part();
+    ground.install_worktrunk();
+    let landers = [Lander::Queue, Lander::Batch, Lander::Git, Lander::Worktrunk];
+    let samples: Vec<_> =
+        (0..7).map(|_| landers.map(|lander| round(&ground, lander, &[]))).collect();
+    let [queue, batch, git, worktrunk] =
+        [0, 1, 2, 3].map(|at| median(samples.iter().map(|it| it[at])));
+    ratio("land --all, 10 missions / rebase and merge", queue, git, 1.2);
+    ratio("the same with --batch", batch, git, 1.0);
+    beside("worktrunk", worktrunk, git);
+}
+
+pub fn batch() {
+    const CHECK: &str = "sleep 5";
+    let ground = Ground::part();
+    let sandbox = &ground.sandbox;
+    ground.install_worktrunk();
+    let once = time(|| drop(sandbox.sh(CHECK).ok()));
+    ratio(
+        "10 missions, --batch / one run of a 5 s check",
+        median((0..3).map(|_| round(&ground, Lander::Batch, &[CHECK]))),
+        once,
+        1.2,
+    );
+    beside("plain git", round(&ground, Lander::Git, &[CHECK]), once);
+    beside("worktrunk", round(&ground, Lander::Worktrunk, &[CHECK]), once);
+
+    require(&ground, &["echo >> $HOME/runs; test ! -e bad"]);
+    let runs_of = |script| {
+        sandbox.write(sandbox.home().join("runs"), "");
+        sandbox.sh(script).run();
+        sandbox.read(sandbox.home().join("runs")).len()
+    };
+    let with_one_bad = |bad| {
+        send(sandbox, 10, |at| {
+            if at == bad { commit("bad") } else { format!("{}; git commit -qam Edit", edit(at)) }
+        });
+        let runs = runs_of("vx land --all --batch --strike");
+        sandbox.vx(["strike", "--discard", &format!("m{bad}")]).ok();
+        runs
+    };
+    at_most(
+        "runs, with one bad mission at the worst of 10 places",
+        (0..10).map(with_one_bad).max().unwrap(),
+        6,
+    );
+    sandbox
+        .task(sandbox.dispatching("passed", &commit("good")).args(["--verify"]))
+        .settles_as("done");
+    at_most("runs, to land what has passed on an unmoved base", runs_of("vx land passed"), 0);
+    assert_eq!(sandbox.read("good"), "good\n");
+}
+
+fn require(Ground { sandbox, folder }: &Ground, checks: &[&str]) {
+    let settings = serde_json::json!({ "keep_camps": 10, "checks": checks });
+    sandbox.write(folder.path().join("vexillum/settings.json"), settings.to_string());
+}
+
+/// How long ten new missions take to land. Without `vx`, the checks run for each after its rebase.
+pub fn round(
+    ground @ Ground { sandbox, .. }: &Ground,
+    lander: Lander,
+    checks: &[&str],
+) -> Duration {
+    require(ground, checks);
     let tasks = send(sandbox, 10, |at| format!("{}; git commit -qam Edit", edit(at)));
-    let mut script = String::new();
-    for task in &tasks {
-        let (camp, branch) = (task.field("camp_path"), task.field("camp_branch"));
-        writeln!(script, "git -C {camp} rebase -q main; git merge -q --ff-only {branch}").unwrap();
-    }
-    let call = if by_hand { sandbox.sh(&script) } else { sandbox.vx(["land", "--all"]) };
+    let for_each = |script: &dyn Fn(&str, &str) -> String| {
+        let scripts =
+            tasks.iter().map(|task| script(&task.field("camp_path"), &task.field("camp_branch")));
+        sandbox.sh(&scripts.collect::<Vec<_>>().join("\n"))
+    };
+    let checks = checks.join("\n");
+    let call = match lander {
+        Lander::Queue => sandbox.vx(["land", "--all"]),
+        Lander::Batch => sandbox.vx(["land", "--all", "--batch"]),
+        Lander::Git => for_each(&|camp, branch| {
+            format!("git -C {camp} rebase -q main\n{checks}\ngit merge -q --ff-only {branch}")
+        }),
+        Lander::Worktrunk => for_each(&|camp, _| {
+            format!("{checks}\nwt -C {camp} merge --no-squash --no-remove main")
+        }),
+    };
     let took = time(|| drop(call.ok()));
     assert_eq!(sandbox.vx(["strike", "--landed"]).json()["struck"].as_array().unwrap().len(), 10);
     took

@@ -46,7 +46,20 @@ impl Ground {
         )
     }
 
+    pub fn install_worktrunk(&self) {
+        let wt =
+            which::which("wt").expect("`cargo install worktrunk --version 0.67.0` installs wt");
+        self.sandbox.install("wt", &wt);
+    }
+
     fn made_by(script: &str) -> Self {
+        let ground = Self::empty();
+        ground.sandbox.sh(script).env("LINUX", cached(&ground.sandbox)).ok();
+        ground
+    }
+
+    /// With an empty folder for the repository.
+    pub fn empty() -> Self {
         let (mut sandbox, folder) = (Sandbox::without_repo(), tempfile::tempdir().unwrap());
         sandbox.repo = folder.path().join("linux");
         sandbox.set_env("VX_HOME", folder.path().join("vexillum"));
@@ -55,7 +68,6 @@ impl Ground {
         fs::copy(env!("CARGO_BIN_EXE_vx"), &vx).unwrap();
         sandbox.install("vx", &vx);
         fs::create_dir(&sandbox.repo).unwrap();
-        sandbox.sh(script).env("LINUX", cached(&sandbox)).ok();
         Self { sandbox, folder }
     }
 }

@@ -6,6 +6,7 @@
 
 mod camps;
 mod check;
+mod dependencies;
 mod forum;
 mod landing;
 mod linux;
@@ -20,8 +21,11 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("camps", camps::small),
     ("camps-linux", camps::large),
     ("check", check::run),
+    ("npm", dependencies::npm),
+    ("cargo", dependencies::cargo),
     ("forum", forum::run),
     ("land", landing::land),
+    ("batch", landing::batch),
     ("radar", landing::radar),
     ("release", release::run),
     ("wake", supervision::wake),

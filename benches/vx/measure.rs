@@ -29,6 +29,12 @@ pub fn ratio(what: &str, ours: Duration, baseline: Duration, target: f64) {
     );
 }
 
+/// Prints a multiple that has no target.
+pub fn beside(what: &str, theirs: Duration, baseline: Duration) {
+    let ratio = theirs.div_duration_f64(baseline);
+    println!("  {what:<52} {theirs:.1?} / {baseline:.1?} = {ratio:.3}");
+}
+
 /// Prints how many times sooner `ours` is than `baseline`, which should be at least `target`.
 pub fn sooner(what: &str, ours: Duration, baseline: Duration, target: f64) {
     let times = baseline.div_duration_f64(ours);
@@ -43,6 +49,10 @@ pub fn sooner(what: &str, ours: Duration, baseline: Duration, target: f64) {
 /// Prints a quantity that should stay under `bound`.
 pub fn under(what: &str, value: f64, bound: f64, unit: &str) {
     line(what, &format!("{value:.2} {unit}"), &format!("< {bound} {unit}"), value < bound);
+}
+
+pub fn at_most(what: &str, count: usize, most: usize) {
+    line(what, &count.to_string(), &format!("≤ {most}"), count <= most);
 }
 
 fn line(what: &str, figure: &str, target: &str, met: bool) {

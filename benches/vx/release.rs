@@ -31,7 +31,9 @@ pub fn run() {
         ground.sandbox.sh("vx strike task; vx camp gc --all").ok();
         taken
     });
-    compare(&grounds, "land --all, 10 missions", |ground| landing::round(ground, false));
+    compare(&grounds, "land --all, 10 missions", |ground| {
+        landing::round(ground, landing::Lander::Queue, &[])
+    });
 }
 
 /// Takes the two in turn, so that a change in the machine's load falls on both alike.
