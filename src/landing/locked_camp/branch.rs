@@ -56,10 +56,11 @@ impl LockedCamp<'_> {
     pub(super) fn take_branch(&self) -> Result<()> {
         let (branch, place) = (&self.task.camp_branch, shell::quote(&self.lease.path));
         self.refuse_half_done()?;
+        let old = self.tip()?;
         if self.worktree.branch().as_ref() == Some(branch) {
             return Ok(());
         }
-        let (old, head) = (self.tip()?, self.worktree.head(self.repo())?);
+        let head = self.worktree.head(self.repo())?;
         let Some(tip) = proof::tip(self.repo(), &self.task)?.filter(|&tip| Some(tip) == head)
         else {
             bail!(

@@ -74,10 +74,11 @@ fn json_tells_what_landed_and_why_the_rest_did_not() {
     assert_eq!(
         report.json(),
         json!({
-            "schema_version": 1,
+            "schema_version": 1, "dry_run": false, "would_land": [],
             "landed": [{
                 "id": good.id, "name": "good", "base": "main", "commit": sandbox.id_of("main"),
                 "commits": 1, "rebased": false, "checks": 1, "struck": true,
+                "flaky": false, "checked_earlier": false,
             }],
             "refused": [{
                 "id": clash.id, "name": "clash", "error": "it conflicts with main in README",

@@ -48,7 +48,7 @@ fn it_pushes_the_checked_commit_and_opens_one_pull_request_that_it_keeps_up_to_d
         ship(&task).args(["--draft"]).json()["shipped"],
         json!({
             "id": task.id, "name": "work", "pr_url": url, "created": true, "commit": first,
-            "checks": 1, "findings": null, "rounds": 0,
+            "checks": 1, "flaky": false, "findings": null, "rounds": 0,
         })
     );
     assert_eq!(
