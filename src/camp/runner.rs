@@ -83,10 +83,25 @@ impl CampRunner<'_> {
                 self.note(&format!("skipped, as its inputs are unchanged: {}", step.run));
             } else {
                 progress.step(&format!("Setting up: {}", step.run));
+                self.forget_what_follows(step)?;
                 self.run("set-up", step, progress)?;
             }
         }
         Ok(())
+    }
+
+    /// Has `step` run the next time, whatever its inputs.
+    pub fn forget(&self, step: &Step) -> Result<()> {
+        self.pool.step_history(self.camp.slot).forget(self.settings, [step])
+    }
+
+    /// Call it before a step of the set-up runs. That may undo later ones, and changes what the checks see.
+    pub fn forget_what_follows(&self, step: &Step) -> Result<()> {
+        let Settings { setup, checks, .. } = self.settings;
+        let later = setup.iter().skip_while(|it| it.run != step.run).skip(1);
+        // One that runs for every task would leave none to skip.
+        let later = later.filter(|_| step.inputs.is_some());
+        self.pool.step_history(self.camp.slot).forget(self.settings, later.chain(checks))
     }
 
     /// Runs every step of the teardown. A failure is a warning.
@@ -106,8 +121,9 @@ impl CampRunner<'_> {
     pub fn run(&self, what: &str, step: &Step, progress: &dyn Progress) -> Result<()> {
         let (history, mut fingerprint) =
             (self.pool.step_history(self.camp.slot), self.fingerprint(step)?);
-        if let Some(known) = &fingerprint {
-            history.forget(known)?;
+        if fingerprint.is_some() {
+            // A run that is cut off may undo the last one.
+            self.forget(step)?;
             // With uncommitted changes to its inputs, it runs on what no commit has.
             let uncommitted = Git::at(&self.camp.path).status()?.files();
             fingerprint.take_if(|_| uncommitted.iter().any(|path| step.has_input(path)));

@@ -76,11 +76,20 @@ impl StepHistory {
         })
     }
 
-    /// Call it before the step runs, since a run that is cut off may undo the last one.
-    pub fn forget(&self, fingerprint: &Fingerprint) -> Result<()> {
+    /// Forgets each of `steps`.
+    pub fn forget<'s>(
+        &self,
+        settings: &Settings,
+        steps: impl IntoIterator<Item = &'s Step>,
+    ) -> Result<()> {
+        let steps: Vec<_> = steps.into_iter().map(|step| settings.step_digest(step)).collect();
+        self.forget_if(|step| steps.contains(step))
+    }
+
+    fn forget_if(&self, is_void: impl Fn(&String) -> bool) -> Result<()> {
         let mut all = self.read();
-        let was_known = all.steps.extract_if(.., |it| it.step == fingerprint.step).count() > 0;
-        if was_known { all.save(&self.file) } else { Ok(()) }
+        let has_changed = all.steps.extract_if(.., |it| is_void(&it.step)).count() > 0;
+        if has_changed { all.save(&self.file) } else { Ok(()) }
     }
 
     pub fn add(&self, Fingerprint { step, contents, files }: Fingerprint) -> Result<()> {
@@ -92,10 +101,8 @@ impl StepHistory {
     /// Forgets the steps that `settings` no longer has. What runs in their place may undo them.
     pub fn forget_other_than(&self, settings: &Settings) -> Result<()> {
         let steps = settings.setup.iter().chain(&settings.checks);
-        let (known, mut all): (Vec<_>, _) =
-            (steps.map(|step| settings.step_digest(step)).collect(), self.read());
-        let has_changed = all.steps.extract_if(.., |it| !known.contains(&it.step)).count() > 0;
-        if has_changed { all.save(&self.file) } else { Ok(()) }
+        let known: Vec<_> = steps.map(|step| settings.step_digest(step)).collect();
+        self.forget_if(|step| !known.contains(step))
     }
 
     /// Runs `work`, in which `vx` itself has git write files. That is no task's change to them.

@@ -112,8 +112,7 @@ impl<'a> Round<'a> {
             self.outcomes.push((0, Ok(landed)));
             return Ok(Ending::Done);
         }
-        let (project, mut first) =
-            (&target.project, Mission::enter(locked, options, self.checks.is_some())?);
+        let (project, mut first) = (&target.project, self.waiting[0].enter(locked, options)?);
         // With no checks a round is short, and it is cheaper to wait for one than to rebase twice.
         let mut lock = (self.checks.is_none() || project.repo.has_cut_off_landing())
             .then(|| LandingLock::take(project, &first.camp.progress))
@@ -149,7 +148,7 @@ impl<'a> Round<'a> {
                 continue;
             }
             let locked = LockedTask::try_take(candidate.target, self.context).ok().flatten();
-            let entered = locked.map(|it| Mission::enter(it, options, self.checks.is_some()));
+            let entered = locked.map(|it| candidate.enter(it, options));
             let Some(Ok(mut mission)) = entered else { continue };
             match mission.prepare(self.members.last().map(|member| member.range.tip)) {
                 Ok(Prepared::Ready(range)) => self.members.push(Member { place, mission, range }),
@@ -191,7 +190,10 @@ impl<'a> Round<'a> {
         if lock.is_none() {
             *lock = Some(LandingLock::take(project, progress)?);
         }
-        good.iter().try_for_each(|member| member.mission.camp.refuse_changed())?;
+        for Member { mission, range, .. } in good {
+            mission.camp.refuse_changed()?;
+            mission.camp.refuse_moved(*range)?;
+        }
         progress::refuse_cancelled(progress)?;
         let step = FastForward { branch: base.clone(), from, to: last.range.tip };
         let moved = forwarder.run(&project.repo, &step, progress);

@@ -3,7 +3,11 @@
 use anyhow::{Result, ensure};
 
 use super::checks::Checks;
+use super::locked_camp::LockedTask;
+use super::mission::Mission;
+use super::waiting_list::WaitingList;
 use super::{Landed, Options};
+use crate::progress::Cancelled;
 use crate::project::{Project, Settings};
 use crate::refusal::refusal;
 use crate::task::work::merged;
@@ -13,14 +17,26 @@ pub struct Candidate<'a> {
     pub target: &'a Target,
     /// None, if it needs no checks.
     settings: Option<Settings>,
+    list: Option<&'a WaitingList>,
 }
 
 impl<'a> Candidate<'a> {
-    pub fn new(target: &'a Target, options: &Options) -> Result<Self> {
+    pub fn new(
+        target: &'a Target,
+        options: &Options,
+        list: Option<&'a WaitingList>,
+    ) -> Result<Self> {
         let needs_checks = !options.no_checks && !options.merge_pr;
         let settings =
             needs_checks.then(|| target.task.settings(&target.project.home)).transpose()?;
-        Ok(Self { target, settings })
+        Ok(Self { target, settings, list })
+    }
+
+    /// Enters its camp, unless `vx stop` has taken it out. From then on, that reaches it there.
+    pub fn enter(&self, locked: LockedTask<'a>, options: &'a Options) -> Result<Mission<'a>> {
+        let mission = Mission::enter(locked, options, self.checks(options).is_some())?;
+        ensure!(self.list.is_none_or(|list| list.has(self.target.task.id)), Cancelled);
+        Ok(mission)
     }
 
     pub fn checks(&self, options: &Options) -> Option<Checks<'_>> {
@@ -29,7 +45,7 @@ impl<'a> Candidate<'a> {
 
     /// Whether one run of the checks and one move of a base can serve both.
     pub fn goes_with(&self, other: &Self, options: &Options) -> bool {
-        let [one, other] = [self, other].map(|Self { target, settings }| {
+        let [one, other] = [self, other].map(|Self { target, settings, .. }| {
             (
                 &target.project.key,
                 options.base_of(&target.task),

@@ -29,7 +29,7 @@ impl<'a> DryRun<'a> {
     /// How the mission would land after those before it, if its checks pass.
     pub fn land(&mut self, target @ Target { project, task }: &Target) -> Result<Landed> {
         let (repo, options, base) = (&project.repo, self.options, self.options.base_of(task));
-        let candidate = Candidate::new(target, options)?;
+        let candidate = Candidate::new(target, options, None)?;
         if let Some(landed) = struck_and_in(project, task, options)? {
             return Ok(landed);
         }

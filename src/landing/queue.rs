@@ -2,9 +2,10 @@
 
 use super::candidate::Candidate;
 use super::locked_camp::LockedTask;
+use super::waiting_list::WaitingList;
 use super::{FixableFailure, Landed, Options, batch, fix, fix_request};
 use crate::context::Context;
-use crate::progress::{Phase, Progress};
+use crate::progress::Progress;
 use crate::task::lifecycle::admission::{self, Merges};
 use crate::task::{AmendmentSource, Target};
 
@@ -28,10 +29,18 @@ pub fn run(
     context: &Context,
     mut report: impl FnMut(&Target, Event),
 ) {
+    // On a full disk the missions are refused anyway, with a better reason.
+    let list = WaitingList::new(&context.home, targets.iter().map(|it| it.task.id)).ok();
+    let mut report = |target: &Target, event: Event| {
+        list.iter()
+            .filter(|_| !matches!(event, Event::Fixing(_)))
+            .for_each(|it| it.remove(target.task.id));
+        report(target, event);
+    };
     // All are read first, so that no mission changes the checks of the next by landing.
     let mut candidates = Vec::new();
     for target in targets {
-        match Candidate::new(target, options) {
+        match Candidate::new(target, options, list.as_ref()) {
             Ok(candidate) => candidates.push(candidate),
             Err(error) => report(target, Event::Stopped(error)),
         }
@@ -72,9 +81,10 @@ pub fn run(
         options.expect.clear();
         waiting.clear();
         for (candidate @ Candidate { target, .. }, failure) in failures {
-            let camp = LockedTask::take(target, context).and_then(|it| it.enter(Phase::Landing));
-            match camp
-                .and_then(|mut camp| fix::request_fix(&mut camp, &failure, AmendmentSource::Land))
+            let entered =
+                LockedTask::take(target, context).and_then(|it| candidate.enter(it, &options));
+            match entered
+                .and_then(|mut it| fix::request_fix(&mut it.camp, &failure, AmendmentSource::Land))
             {
                 Ok(()) => waiting.push(candidate),
                 Err(error) => report(target, Event::Stopped(error)),

@@ -26,8 +26,11 @@ pub fn after_turn(
         return Ok(None);
     };
     let mut camp = LockedCamp::of_supervisor(project, task, context, progress)?;
-    let failure = match camp.require_only(tip) {
-        Ok(()) => checks.judge(&mut camp, CommitRange::of(&project.repo, task, tip)?)?.failure,
+    // A history of the soldier's own has no start, and can be checked all the same.
+    let range =
+        CommitRange::of(&project.repo, task, tip).unwrap_or(CommitRange { start: tip, tip });
+    let failure = match camp.require_only(tip).and_then(|()| checks.judge(&mut camp, range)) {
+        Ok(verdict) => verdict.failure,
         Err(error) => {
             let failure =
                 FixableFailure::Unfinished { why: error.downcast::<Refusal>()?.to_string() };

@@ -9,8 +9,11 @@ use super::guards::Tasks;
 use crate::camp::Pool;
 use crate::context::Context;
 use crate::exec::Invocation;
+use crate::landing;
+use crate::progress::Phase;
 use crate::refusal::refusal;
 use crate::task::Target;
+use crate::task::activity::Doing;
 use crate::task::turn::environment;
 
 #[derive(Deserialize)]
@@ -24,8 +27,15 @@ pub struct Request {
 /// Gives what to run. It has the task's mark, so it is ended before the camp goes to another task.
 pub fn exec(context: &Context, request: &Request) -> Result<Invocation> {
     let tasks = Tasks::to_change(context, "exec")?;
-    let Target { project, task } = &tasks.find(&request.task)?;
+    let target @ Target { project, task } = &tasks.find(&request.task)?;
     task.camp()?;
+    landing::leave_killed_batch(target, context);
+    if let Some(Phase::Checking | Phase::Landing) = Doing::of(&target.records(), task).phase {
+        context.progress.warn(&format!(
+            "{} is being checked or landed, so what you change in its camp now is put back",
+            task.name
+        ));
+    }
     let camp = Pool::of(project).ready_camp_of(task.id)?.with_context(|| {
         refusal!("the camp of {} is not in order", task.name).hint("run `vx doctor`")
     })?;

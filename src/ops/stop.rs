@@ -25,6 +25,8 @@ pub enum Stopped {
     Command(Option<String>),
     /// What a killed command had left running.
     Remains,
+    /// Its landing, which had yet to begin.
+    Queued,
 }
 
 /// Refuses a task for which nothing is at work, and interrupts one that asks.
@@ -33,6 +35,7 @@ pub fn stop(context: &Context, task: &str) -> Result<Response> {
     let target = tasks.find(task)?;
     let (records, id) = (target.records(), target.task.id);
     let respond = |stopped| Ok(Response { task: records.show(records.get(id)?), stopped });
+    let was_queued = landing::withdraw(&context.home, id)?;
     if let Some(doing) = activity::stop_command(&records, &target.task, context.progress)? {
         return respond(Stopped::Command(doing.activity));
     }
@@ -41,14 +44,14 @@ pub fn stop(context: &Context, task: &str) -> Result<Response> {
     }
 
     let _lock = records.lock(&target.task, context.progress)?;
+    let is_at_work = |status: Status| status.is_active() || status == Status::Blocked;
+    if was_queued && !is_at_work(records.get(id)?.status()) {
+        return respond(Stopped::Queued);
+    }
     context.progress.step(&format!("Stopping {}", target.task.name));
     records.update(id, |task| {
         let status = task.status();
-        ensure!(
-            status.is_active() || status == Status::Blocked,
-            "{} is {status}, so there is nothing to stop",
-            task.name
-        );
+        ensure!(is_at_work(status), "{} is {status}, so there is nothing to stop", task.name);
         Mark::task(task.id).end_processes()?;
         mark_stopped(&records, task, Transition::Stop)
     })?;

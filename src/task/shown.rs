@@ -5,14 +5,16 @@ use std::collections::HashMap;
 use std::ops::Deref;
 use std::path::PathBuf;
 
+use anyhow::Result;
 use serde::{Serialize, Serializer};
 use strum::Display;
 
 use super::activity::Doing;
 use super::record::json::RecordJson;
+use super::work::proof;
 use super::{CheckResult, Records, State, Status, Task};
 use crate::camp;
-use crate::git::{CommitId, Repo};
+use crate::git::{CommitId, Git, Repo};
 use crate::progress::Phase;
 
 #[derive(Serialize)]
@@ -36,6 +38,8 @@ pub struct ShownChecks {
     pub flaky: bool,
     #[serde(skip)]
     headline: Option<String>,
+    #[serde(skip)]
+    put_back: Option<CommitId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize)]
@@ -61,10 +65,8 @@ impl Viewer {
         let Doing { phase, activity, .. } = Doing::of(records, &task);
         let ports = || self.ports.get_or_init(|| camp::ports(&records.home));
         let port = task.camp_path.as_ref().and_then(|camp| ports().get(camp).copied());
-        let checks = task.internal.checks.result.as_ref().map(|result| {
-            let is_settled = matches!(task.status(), Status::Landed | Status::Struck);
-            ShownChecks::new(result, is_settled || self.still_holds(records, &task, result))
-        });
+        let result = task.internal.checks.result.as_ref();
+        let checks = result.map(|it| ShownChecks::new(it, self.still_holds(records, &task, it)));
         ShownTask { task, phase, activity, port, checks }
     }
 
@@ -75,11 +77,34 @@ impl Viewer {
             Some((places.find_map(|it| Repo::open(it).ok())?, settings.checks_digest()))
         };
         let known = self.checkouts.entry(task.checkout.clone()).or_insert_with(read);
-        known.as_ref().is_some_and(|(repo, steps)| {
-            let tip = super::work::proof::tip(repo, task).ok().flatten();
-            *steps == result.steps && tip.and_then(|it| repo.tree_of(it).ok()) == Some(result.tree)
-        })
+        let Some((repo, steps)) = known else { return false };
+        let holds = match task.internal.landing.landed {
+            Some(landed) if task.state_before_strike().status() == Status::Landed => {
+                is_of_landing(repo, task, result, landed)
+            }
+            _ => is_of_work(repo, task, result).map(|is| is && *steps == result.steps),
+        };
+        holds.unwrap_or(false)
     }
+}
+
+/// Whether `result` is of the commit that `landed`, or of the batch which that went in with.
+fn is_of_landing(repo: &Repo, task: &Task, result: &CheckResult, landed: CommitId) -> Result<bool> {
+    let is_in_base =
+        || repo.tip(&task.camp_base)?.map_or(Ok(false), |it| repo.reaches(it, result.commit));
+    Ok(!result.is_about_the_camp()
+        && (repo.tree_of(landed)? == result.tree
+            || (repo.reaches(result.commit, landed)? && is_in_base()?)))
+}
+
+fn is_of_work(repo: &Repo, task: &Task, result: &CheckResult) -> Result<bool> {
+    let tip = proof::tip(repo, task)?;
+    let is_same = tip.map(|tip| repo.tree_of(tip)).transpose()? == Some(result.tree);
+    if !is_same || !result.is_about_the_camp() {
+        return Ok(is_same);
+    }
+    let camp = task.camp()?;
+    Ok(Git::at(camp).status()?.may_have_work() || Repo::open(camp)?.head()? != tip)
 }
 
 impl Records {
@@ -141,6 +166,7 @@ impl ShownChecks {
                 (true, false) => CheckState::Failed,
             },
             commit: result.commit,
+            put_back: result.put_back,
             flaky: result.is_flaky(),
             command: failure.as_ref().and_then(|it| it.command.clone()),
             headline: failure.as_ref().map(|it| it.headline.clone()),
@@ -151,7 +177,7 @@ impl ShownChecks {
     /// "failed on 1a2b3c4: the check `npm test` exited with status 1".
     pub fn describe(&self) -> String {
         let (state, commit) = (self.state, self.commit.short());
-        match (state, &self.headline) {
+        let verdict = match (state, &self.headline) {
             (CheckState::Stale, _) => {
                 format!("stale: the work or the steps have changed since {commit}")
             }
@@ -160,7 +186,10 @@ impl ShownChecks {
             }
             (_, Some(why)) => format!("{state} on {commit}: {why}"),
             (_, None) => format!("{state} on {commit}"),
-        }
+        };
+        self.put_back.iter().fold(verdict, |verdict, saved| {
+            format!("{verdict}; what changed in the camp meanwhile was put back, and is kept as commit {}", saved.short())
+        })
     }
 }
 

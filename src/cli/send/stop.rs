@@ -7,8 +7,8 @@ use crate::ui::{Text, Ui};
 
 /// End a soldier and every process that it started; its camp stays
 ///
-/// Of a task that is done, it ends the check, hook or landing that is under way. The base then stays
-/// where it is.
+/// Of a task that is done, it ends the check, hook or landing that is under way, or takes it out of
+/// the queue of a `vx land`. The base then stays where it is.
 #[derive(clap::Args)]
 #[command(after_help = examples(&["vx stop fix-login"]))]
 pub struct Args {
@@ -30,6 +30,7 @@ impl Args {
                 let step = step.as_ref().map(|step| format!(" ({step})")).unwrap_or_default();
                 Text::from("Stopped the command that was at work on ") + name + step
             }
+            Stopped::Queued => Text::from("Took ") + name + " out of the queue of a `vx land`",
             Stopped::Remains => {
                 Text::from("Ended what a killed command had left in the camp of ") + name
             }
@@ -40,7 +41,7 @@ impl Args {
                 "its work is kept, and `{}` goes on with it",
                 task.command("resume")
             )),
-            Stopped::Command(_) | Stopped::Remains => ui.say(tasks::status_line(&task)),
+            _ => ui.say(tasks::status_line(&task)),
         }
         Ok(exit)
     }

@@ -56,6 +56,11 @@ impl Changed {
 }
 
 impl WorktreeStatus {
+    /// Whether anything is uncommitted, or may be inside a submodule.
+    pub fn may_have_work(&self) -> bool {
+        !(self.files().is_empty() && self.strays.is_empty() && self.submodules.is_empty())
+    }
+
     /// The uncommitted and untracked files, each once.
     pub fn files(&self) -> Vec<PathBuf> {
         let mut paths: Vec<_> = self.changes.iter().map(|change| change.path.clone()).collect();

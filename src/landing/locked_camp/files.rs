@@ -82,8 +82,9 @@ impl LockedCamp<'_> {
         self.refuse_inexact().map(drop)
     }
 
-    /// Makes the camp just `commit` again, and names what `culprit` had changed.
-    pub fn put_back(&self, commit: CommitId, culprit: &str) -> Result<()> {
+    /// Makes the camp just `commit` again, and names what `culprit` had changed. Gives the commit that
+    /// keeps that, if there was anything.
+    pub fn put_back(&self, commit: CommitId, culprit: &str) -> Result<Option<CommitId>> {
         self.refuse_changed()?;
         let (branch, status) = (self.checked_out.as_ref(), self.worktree.status()?);
         let mut changed = names(&status.files());
@@ -93,8 +94,8 @@ impl LockedCamp<'_> {
         {
             changed.insert(0, "HEAD".into());
         }
-        if !changed.is_empty() {
-            let saved = self.reset(&status, commit)?;
+        let saved = (!changed.is_empty()).then(|| self.reset(&status, commit)).transpose()?;
+        if let Some(saved) = saved {
             self.warn(&format!(
                 "put back what {culprit} changed in the camp of {}: {} (kept as commit {saved}); \
                  `git -C {} restore --source={saved} .` brings it back",
@@ -104,7 +105,7 @@ impl LockedCamp<'_> {
                 saved = saved.short()
             ));
         }
-        self.worktree.follow_submodules(&self.task.checkout, &self.progress)
+        self.worktree.follow_submodules(&self.task.checkout, &self.progress).map(|()| saved)
     }
 
     /// As [`Self::put_back`], in silence. Gives the commit that keeps what was there.

@@ -20,7 +20,8 @@ pub fn clear_up_after_kill(target: &Target, context: &Context) -> Result<bool> {
     camp.leave_after(Ok(true))
 }
 
-/// Keeps the commits of a killed batch out of a snapshot of the camp. That is taken even if this fails.
+/// Takes the commits of other missions out of the camp, once any batch that it is in has let go. The
+/// caller goes on even if this fails.
 pub fn leave_killed_batch(target: &Target, context: &Context) {
     if target.task.internal.landing.stacked_on.is_some()
         && let Err(error) = clear_up_after_kill(target, context)
@@ -63,7 +64,7 @@ impl LockedCamp<'_> {
         } else if let Some(onto) = self.task.internal.landing.onto
             && self.worktree.has_remains_of_rebase(tip, onto)?
         {
-            self.put_back(tip, "an interrupted rebase")
+            self.put_back(tip, "an interrupted rebase").map(drop)
         } else if self.worktree.operation().is_none() {
             // git may have finished the rebase alone, and the submodules not have followed.
             self.worktree.catch_up_submodules(&self.task.checkout, &self.progress)
@@ -83,7 +84,7 @@ impl LockedCamp<'_> {
             return Ok(false);
         }
         task_worktree.repair()?;
-        self.put_back(before, "a rebase whose objects were pruned").map(|()| true)
+        self.put_back(before, "a rebase whose objects were pruned").map(|_| true)
     }
 
     /// Names the damage to the camp, if there is any, as the likely cause of `error`.

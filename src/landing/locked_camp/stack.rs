@@ -3,10 +3,11 @@
 //! Its camp is rebased off its branch. So whatever becomes of the batch, the branch never holds
 //! another mission's commits before the base does.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::LockedCamp;
 use crate::git::CommitId;
+use crate::refusal::refusal;
 use crate::task::work::commit_range::CommitRange;
 
 impl LockedCamp<'_> {
@@ -25,11 +26,45 @@ impl LockedCamp<'_> {
         self.worktree.detach(range.tip)
     }
 
+    /// Where the branch was when the camp left it.
+    fn stacked_from(&self) -> Result<CommitId> {
+        self.task.internal.landing.rewritten.context("its record does not say where its branch was")
+    }
+
+    /// Refuses if somebody has committed, or taken its branch, since `range` was made of it.
+    pub fn refuse_moved(&self, range: CommitRange) -> Result<()> {
+        let tip = if self.is_stacked() { self.stacked_from()? } else { range.tip };
+        ensure!(
+            (self.tip()?, self.head()?) == (tip, range.tip),
+            refusal!("its branch or its camp has moved meanwhile").hint("try again")
+        );
+        if self.is_stacked() { self.refuse_shared_branch() } else { Ok(()) }
+    }
+
+    /// Off its branch, nothing else would keep what somebody has committed in the camp.
+    fn save_foreign_commits(&self) -> Result<()> {
+        let ours = self.task.internal.landing.same_work_as(self.stacked_from()?);
+        if !ours.contains(&self.head()?) {
+            let saved =
+                self.worktree.save_changes(&self.worktree.status()?, (None, self.tip()?))?;
+            self.warn(&format!(
+                "somebody has committed in the camp of {} while that was in a batch; \
+                 this is not on its branch, and is kept as commit {}",
+                self.task.name,
+                saved.short()
+            ));
+        }
+        Ok(())
+    }
+
     /// Moves the branch to `range`, which is checked out, now that the base has what lies under that.
     pub fn adopt(&mut self, range: CommitRange) -> Result<()> {
         if self.is_stacked() {
             let branch = &self.task.camp_branch;
-            self.repo().move_branch(branch, self.tip()?, range.tip)?;
+            if self.tip()? != range.tip {
+                self.repo().move_branch(branch, self.stacked_from()?, range.tip)?;
+            }
+            self.save_foreign_commits()?;
             self.worktree.attach(branch)?;
             self.checked_out = Some(branch.clone());
             self.task.internal.landing.onto = Some(range.start);
@@ -44,15 +79,7 @@ impl LockedCamp<'_> {
         }
         ensure!(self.worktree.operation().is_none(), "its rebase is half done");
         let (branch, tip, head) = (self.task.camp_branch.clone(), self.tip()?, self.head()?);
-        if self.refuse_changed().is_err() {
-            let saved = self.worktree.save_changes(&self.worktree.status()?, (None, tip))?;
-            self.warn(&format!(
-                "the soldier of {} began to work while its camp was in a batch; \
-                 what it did there is kept as commit {}",
-                self.task.name,
-                saved.short()
-            ));
-        }
+        self.save_foreign_commits()?;
         let go_back = || self.worktree.return_to((&branch, tip), head, &self.uninterruptible);
         self.step_history().kept_through(go_back)?;
         self.checked_out = Some(branch);
@@ -64,18 +91,19 @@ impl LockedCamp<'_> {
         let (repo, head) = (self.repo(), self.head()?);
         let has_landed = self.worktree.operation().is_none()
             && head != others
+            && [head, self.stacked_from()?].contains(&self.tip()?)
             && repo.has_commit(others)
             && repo.reaches(head, others)?
             && repo
                 .tip(&self.task.camp_base)?
                 .map_or(Ok(false), |base| repo.reaches(base, head))?;
         if has_landed {
-            let tip = self.tip()?;
-            self.task.internal.landing.note_rewrite(tip, head);
+            let before = self.stacked_from()?;
+            self.task.internal.landing.note_rewrite(before, head);
             self.checked_out = None;
             self.adopt(CommitRange { start: others, tip: head })
         } else {
-            self.put_back(self.tip()?, "an interrupted batch")
+            self.put_back(self.tip()?, "an interrupted batch").map(drop)
         }
     }
 }

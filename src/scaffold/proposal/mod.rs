@@ -34,7 +34,7 @@ struct ProposedStep {
     timeout: &'static str,
 }
 
-/// The committed files at the top of a project. A camp has no others.
+/// The committed files and folders at the top of a project. A camp has no others.
 struct TopFiles<'a> {
     folder: &'a Path,
     names: BTreeSet<String>,
@@ -44,8 +44,11 @@ impl Proposal {
     /// None, if the project uses no tool that `vx` knows.
     pub fn for_project(repo: &Repo, folder: &Path) -> Result<Option<Self>> {
         let Some(head) = repo.head()? else { return Ok(None) };
-        let files = repo.files_in(repo.tree_of(head)?, |path| path.iter().count() == 1)?;
-        let names = files.into_iter().map(|(path, _)| path.display().to_string()).collect();
+        let files = repo.files_in(repo.tree_of(head)?, |_| true)?;
+        let names = files
+            .iter()
+            .filter_map(|(path, _)| Some(path.iter().next()?.display().to_string()))
+            .collect();
         let (files, mut proposal) = (TopFiles { folder, names }, Self::default());
         for propose in [node::propose, python::propose, cargo, go] {
             propose(&files, &mut proposal);

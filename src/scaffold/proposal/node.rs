@@ -6,7 +6,8 @@ use super::{CHECK_TIMEOUT, Proposal, SETUP_TIMEOUT, TopFiles};
 
 /// Each lockfile with its tool, and the command that installs just what it says.
 const LOCKFILES: [(&str, &str, &str); 6] = [
-    ("pnpm-lock.yaml", "pnpm", "pnpm install --frozen-lockfile"),
+    // Without `CI`, pnpm asks before it replaces `node_modules`, and fails for want of a terminal.
+    ("pnpm-lock.yaml", "pnpm", "CI=true pnpm install --frozen-lockfile"),
     ("bun.lock", "bun", "bun install --frozen-lockfile"),
     ("bun.lockb", "bun", "bun install --frozen-lockfile"),
     ("yarn.lock", "yarn", "yarn install --frozen-lockfile"),
@@ -14,14 +15,15 @@ const LOCKFILES: [(&str, &str, &str); 6] = [
     ("package-lock.json", "npm", "npm ci"),
 ];
 
-const SETTINGS: [&str; 5] =
-    [".npmrc", ".yarnrc", ".yarnrc.yml", "pnpm-workspace.yaml", "bunfig.toml"];
+/// What else an install reads.
+const OTHER_INPUTS: [&str; 6] =
+    ["patches", ".npmrc", ".yarnrc", ".yarnrc.yml", "pnpm-workspace.yaml", "bunfig.toml"];
 
 /// The quick ones first.
 const SCRIPTS: [&str; 4] = ["lint", "typecheck", "type-check", "test"];
 
-/// Signs of a script that always fails, never ends, or changes files.
-const UNFIT: [&str; 4] = ["no test specified", "--watch", "--fix", "--write"];
+/// The flags of a script that never ends, or changes files.
+const UNFIT: [&str; 4] = ["--watch", "--watchAll", "--fix", "--write"];
 
 pub(super) fn propose(files: &TopFiles, proposal: &mut Proposal) {
     if !files.has("package.json") {
@@ -40,12 +42,20 @@ pub(super) fn propose(files: &TopFiles, proposal: &mut Proposal) {
             // A new lockfile would be uncommitted work in every camp.
             None => (None, "npm", "npm install --no-package-lock"),
         };
-    let inputs: Vec<_> = ["package.json"].into_iter().chain(lockfile).chain(SETTINGS).collect();
+    let inputs: Vec<_> = ["package.json"].into_iter().chain(lockfile).chain(OTHER_INPUTS).collect();
     proposal.set_up(tool, install, files.among(&inputs), SETUP_TIMEOUT);
 
-    let is_fit = |script: &str| !UNFIT.iter().any(|sign| script.contains(sign));
-    for name in SCRIPTS.iter().filter(|name| manifest["scripts"][name].as_str().is_some_and(is_fit))
-    {
-        proposal.check(format!("{tool} run {name}"), CHECK_TIMEOUT);
+    for name in SCRIPTS {
+        let Some(script) = manifest["scripts"][name].as_str().filter(|it| is_fit(it)) else {
+            continue;
+        };
+        // Its tests would wait for changes.
+        let variable = if script.contains("react-scripts") { "CI=true " } else { "" };
+        proposal.check(format!("{variable}{tool} run {name}"), CHECK_TIMEOUT);
     }
+}
+
+fn is_fit(script: &str) -> bool {
+    !script.contains("no test specified")
+        && !script.split_whitespace().any(|it| UNFIT.contains(&it))
 }

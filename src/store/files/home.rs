@@ -78,6 +78,8 @@ table! { Home, ROWS:
     ports_lock() = "ports.lock", Safe("nothing");
     /// One of the `max_checks` places, held while checks run. It names their task.
     check_place(number: usize) = "checks/{number}.lock", Safe("more checks may run at once");
+    /// The missions that one `vx land` has yet to come to.
+    queues() = "queues/", SafeWhen("no mission is landing");
     /// The lock that the one sentinel holds.
     sentinel_lock() = "sentinel.lock", SafeWhen("the sentinel is stopped");
     /// The sentinel's process id.

@@ -38,6 +38,8 @@ pub struct CheckResult {
     pub passed: bool,
     /// Why it failed. With a pass, it is a failure that a retry did not repeat.
     pub failure: Option<CheckFailure>,
+    /// The commit that keeps what changed in the camp during a check. The check may have judged that.
+    pub put_back: Option<CommitId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -50,6 +52,11 @@ pub struct CheckFailure {
 }
 
 impl CheckResult {
+    /// Whether the checks could not run, for the state that the camp was in.
+    pub fn is_about_the_camp(&self) -> bool {
+        self.failure.as_ref().is_some_and(|failure| failure.command.is_none())
+    }
+
     pub fn is_flaky(&self) -> bool {
         self.passed && self.failure.is_some()
     }

@@ -320,7 +320,7 @@ mod tests {
             }
         }
 
-        expect![[r#"
+        expect![[r"
             wait: pending -> pending, Withdraw
             wait: pending -> pending, Post(Stopped)
             admit: pending -> running, Withdraw
@@ -352,7 +352,7 @@ mod tests {
             put-away: asks failed stopped put-away unconf done held-back shipped landed -> interrupted, HoldBack
             strike: asks failed stopped put-away unconf done held-back shipped landed struck -> struck, Withdraw
             restore: put-away struck -> done, Withdraw
-            restore: put-away struck -> interrupted, Withdraw"#]]
+            restore: put-away struck -> interrupted, Withdraw"]]
         .assert_eq(&table.join("\n"));
     }
 

@@ -145,3 +145,18 @@ fn stopping_one_mission_of_a_batch_lands_the_others() {
     assert_eq!((Outcome::from(landing).code, sandbox.landed_files()), (Some(1), "a z".into()));
     assert_eq!(sandbox.sh("git rev-parse HEAD; git status -s").within(slow.camp()).ok(), before);
 }
+
+#[test]
+fn stop_takes_a_mission_out_of_the_queue() {
+    let sandbox = with_slow_check(1);
+    let [slow, waiting, _] =
+        ["slow", "waiting", "z"].map(|name| sandbox.mission(name, &commit(name)));
+    let landing = sandbox.vx(["land", "--all"]).spawn();
+    slow.comes_to("checking", "Checking slow");
+
+    assert!(waiting.vx("stop").ok().contains("out of the queue"));
+
+    sandbox.release("go");
+    assert_eq!((Outcome::from(landing).code, sandbox.landed_files()), (Some(1), "slow z".into()));
+    waiting.vx("land").ok();
+}

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{counting, names, put};
-use crate::support::{Outcome, Sandbox, commit, eventually};
+use crate::support::{Outcome, Sandbox, TaskRef, commit, eventually};
 
 fn checked_by(check: &str) -> Sandbox {
     let sandbox = Sandbox::new();
@@ -160,4 +160,36 @@ fn a_mission_that_is_struck_after_a_killed_batch_comes_back_with_only_its_own_wo
 
     second.vx("land").args(["--no-checks"]).ok();
     assert_eq!(sandbox.landed_files(), "b");
+}
+
+/// Runs `meddle` on the second of three missions while their batch is checked, and gives the outcome.
+fn meddled_with(meddle: impl FnOnce(&Sandbox, &TaskRef)) -> (Sandbox, Outcome) {
+    let sandbox = Sandbox::new();
+    sandbox.configure(&json!({ "checks": [counting("check", &sandbox.held("go", ":"))] }));
+    let [_, second, _] = ["a", "b", "c"].map(|name| sandbox.mission(name, &commit(name)));
+    let landing = sandbox.vx(["land", "--all", "--batch", "--strike"]).spawn();
+    eventually("the check runs", || sandbox.tally("check") == 1);
+    meddle(&sandbox, &second);
+    sandbox.release("go");
+    let outcome = landing.into();
+    (sandbox, outcome)
+}
+
+#[test]
+fn a_commit_on_the_branch_of_a_mission_in_a_batch_is_not_overwritten() {
+    let (sandbox, outcome) = meddled_with(|sandbox, task| {
+        let branch = task.field("camp_branch");
+        sandbox.sh(&format!("git switch -q {branch}; {}; git switch -q main", commit("mine"))).ok();
+    });
+    assert_eq!(sandbox.landed_files(), "a b c mine", "{outcome}");
+}
+
+#[test]
+fn a_commit_in_the_camp_of_a_mission_in_a_batch_is_kept_and_named() {
+    let (sandbox, outcome) =
+        meddled_with(|sandbox, task| drop(sandbox.sh(&commit("mine")).within(task.camp()).ok()));
+    let saved =
+        outcome.stderr.split("kept as commit ").nth(1).unwrap_or_else(|| panic!("{outcome}"));
+    assert_eq!(sandbox.git(["show", &format!("{}:mine", &saved[..7])]).ok(), "mine");
+    assert_eq!(sandbox.landed_files(), "a b c");
 }

@@ -167,3 +167,23 @@ fn a_lease_takes_the_camp_that_has_least_to_do() {
     }
     assert_eq!(sandbox.tally("setup"), 2);
 }
+
+#[test]
+fn a_set_up_step_that_runs_has_the_steps_after_it_run_too() {
+    let sandbox = with_dependencies(INSTALL);
+    sandbox.configure(&json!({
+        "setup": [{ "run": INSTALL, "inputs": ["lock"] }, { "run": "echo generated >> installed", "inputs": ["README"] }],
+        "checks": ["test ! -e bad", { "run": "grep 1 installed", "inputs": ["README"] }],
+    }));
+    let task = sandbox.verified("work", &commit("a"));
+    for change in [
+        format!("{}; {}", put("lock", "2"), commit("bad")),
+        "git rm -q bad; git commit -qm Mend".into(),
+    ] {
+        task.vx("prompt").args([change]).ok();
+        assert_eq!(task.settles_as("done")["checks"]["state"], "failed");
+    }
+    task.vx("strike").args(["--discard"]).ok();
+    sandbox.await_refresh();
+    sandbox.use_a_camp("grep generated installed", &[]);
+}

@@ -180,3 +180,50 @@ fn a_task_that_is_cut_off_in_its_checks_resumes_there() {
     );
     assert_eq!(sandbox.tally("turn"), 1);
 }
+
+#[test]
+fn a_change_in_the_camp_during_a_check_lands_nothing_that_fails() {
+    for (change, state) in
+        [("git rm -q bad && git commit -qm Mine", "failed"), ("rm bad", "passed")]
+    {
+        let sandbox = Sandbox::new();
+        sandbox
+            .configure(&json!({ "checks": [counting("check", &sandbox.held("go", NO_BAD_FILE))] }));
+        let task = sandbox.task(sandbox.dispatching("work", &commit("bad")).args(["--verify"]));
+        eventually("the check runs", || sandbox.tally("check") == 1);
+
+        assert!(
+            task.vx("exec").args(["--", "sh", "-c", change]).exits(0).stderr.contains("put back")
+        );
+        sandbox.release("go");
+
+        assert_eq!(task.settles_as("done")["checks"]["state"], state);
+        assert!(sandbox.take_wakes().contains("was put back, and is kept as commit"));
+        task.vx("land").refused();
+    }
+}
+
+#[test]
+fn a_stale_result_stays_stale_when_the_mission_lands_unchecked() {
+    let sandbox = checked();
+    let task = sandbox.verified("work", &commit("a"));
+    sandbox.sh(&commit("bad")).within(task.camp()).ok();
+    task.vx("land").args(["--no-checks"]).ok();
+    assert_eq!(task.record()["checks"]["state"], "stale");
+}
+
+#[test]
+fn a_failure_for_uncommitted_files_goes_with_them() {
+    let sandbox = checked();
+    let task = sandbox.verified("work", &format!("{}; touch junk", commit("a")));
+    task.vx("exec").args(["--", "rm", "junk"]).ok();
+    assert_eq!(task.record()["checks"]["state"], "stale");
+    task.vx("land").args(["--dry-run"]).ok();
+}
+
+#[test]
+fn a_repository_that_a_check_leaves_fails_the_checks_and_not_the_task() {
+    let sandbox = Sandbox::new();
+    sandbox.configure(&json!({ "checks": ["git init -q fixture", "true"] }));
+    assert_eq!(sandbox.verified("work", &commit("a")).record()["checks"]["state"], "failed");
+}

@@ -31,7 +31,7 @@ fn each_tool_gets_its_steps_with_inputs_and_timeouts() {
         &[PACKAGE, ("package-lock.json", "{}")][..],
         &[(
             "package.json",
-            "\u{feff}{\"scripts\": {\"lint\": \"eslint --fix\", \"test\": \"mocha\"}}",
+            "\u{feff}{\"scripts\": {\"lint\": \"eslint --fix\", \"test\": \"jest --watchAll=false\"}}",
         )],
         &[PACKAGE, ("pnpm-lock.yaml", ""), (".npmrc", "")],
         &[PACKAGE, ("yarn.lock", "# yarn lockfile v1")],
@@ -39,7 +39,7 @@ fn each_tool_gets_its_steps_with_inputs_and_timeouts() {
         &[PACKAGE, ("bun.lock", "")],
         &[pyproject, ("uv.lock", "")],
         &[pyproject, ("poetry.lock", "")],
-        &[pyproject, ("requirements.txt", "")],
+        &[pyproject, ("requirements.txt", ""), ("requirements/base.txt", "")],
         &[("Cargo.toml", "[workspace]"), ("Cargo.lock", ""), ("go.mod", "")],
     ] {
         let sandbox = project(files);
@@ -63,7 +63,7 @@ fn each_tool_gets_its_steps_with_inputs_and_timeouts() {
     npm run test
     npm install --no-package-lock <- ["package.json"]
     npm run test
-    pnpm install --frozen-lockfile <- ["package.json","pnpm-lock.yaml",".npmrc"]
+    CI=true pnpm install --frozen-lockfile <- ["package.json","pnpm-lock.yaml",".npmrc"]
     pnpm run lint
     pnpm run test
     yarn install --frozen-lockfile <- ["package.json","yarn.lock"]
@@ -77,9 +77,9 @@ fn each_tool_gets_its_steps_with_inputs_and_timeouts() {
     bun run test
     uv sync --locked --extra test <- ["pyproject.toml","uv.lock"]
     uv run --no-sync pytest
-    poetry install --no-interaction --extras test <- ["pyproject.toml","poetry.lock"]
+    poetry sync --no-interaction --extras test <- ["pyproject.toml","poetry.lock"]
     poetry run pytest
-    python3 -m venv --clear .venv && echo '*' > .venv/.gitignore && .venv/bin/pip install -r requirements.txt -e '.[test]' pytest <- ["pyproject.toml","requirements.txt"]
+    python3 -m venv --clear .venv && echo '*' > .venv/.gitignore && .venv/bin/pip install -r requirements.txt -e '.[test]' pytest <- ["pyproject.toml","requirements","requirements.txt"]
     .venv/bin/python -m pytest
     cargo build --workspace --all-targets || true <- ["Cargo.toml","Cargo.lock"]
     go mod download <- ["go.mod"]

@@ -1,14 +1,17 @@
 //! The project's `checks`, run in a camp on one commit, after any set-up that has gone out of date.
 
+mod places;
+mod run;
+
 use anyhow::Result;
 
+use self::places::CheckPlace;
+use self::run::Run;
 use super::FixableFailure;
-use super::check_places::CheckPlace;
 use super::locked_camp::LockedCamp;
-use crate::camp::{CampRunner, FailedStep};
 use crate::git::{CommitId, TreeId};
-use crate::progress::{self, Phase, Progress};
-use crate::project::{Settings, Step};
+use crate::progress::{Phase, Progress};
+use crate::project::Settings;
 use crate::task::work::commit_range::CommitRange;
 use crate::task::{CheckResult, Task};
 
@@ -51,7 +54,9 @@ impl<'a> Checks<'a> {
     /// What these checks last made of `task`, if that was with the files of `tree`.
     pub fn known_result(self, task: &Task, tree: TreeId) -> Option<&CheckResult> {
         let result = task.internal.checks.result.as_ref().filter(|_| !self.recheck)?;
-        (result.tree == tree && result.steps == self.settings.checks_digest()).then_some(result)
+        let is_of_tree =
+            result.tree == tree && result.put_back.is_none() && !result.is_about_the_camp();
+        (is_of_tree && result.steps == self.settings.checks_digest()).then_some(result)
     }
 
     /// The verdict on `commit`, if its files have passed before.
@@ -107,21 +112,12 @@ impl<'a> Checks<'a> {
         set_up: SetUp,
         progress: &dyn Progress,
     ) -> Result<Verdict> {
-        let runner = camp.runner(self.settings, &camp.context.environment);
-        let mut run = Run {
-            camp,
-            runner,
-            range,
-            progress,
-            ran_set_up: false,
-            skipped_set_up: false,
-            flaky: None,
-        };
+        let mut run = Run::new(camp, self.settings, range, progress);
         let failure = match run.set_up(set_up).and_then(|()| run.check_all(self.recheck)) {
             Ok(()) => None,
             Err(error) => Some(error.downcast::<FixableFailure>()?),
         };
-        let Run { skipped_set_up, flaky, .. } = run;
+        let Run { skipped_set_up, flaky, put_back, .. } = run;
         let is_doubtful = failure.is_some() && skipped_set_up;
         if failure.is_some() && !is_doubtful {
             // It may be the camp that is at fault, and not the mission.
@@ -132,7 +128,12 @@ impl<'a> Checks<'a> {
         }
         let result =
             self.result(camp, range.tip, failure.is_none(), failure.as_ref().or(flaky.as_ref()))?;
-        Ok(Verdict { result, failure, is_doubtful, is_earlier: false })
+        Ok(Verdict {
+            result: CheckResult { put_back, ..result },
+            failure,
+            is_doubtful,
+            is_earlier: false,
+        })
     }
 
     pub fn result(
@@ -143,90 +144,13 @@ impl<'a> Checks<'a> {
         failure: Option<&FixableFailure>,
     ) -> Result<CheckResult> {
         let (tree, steps) = (camp.repo().tree_of(commit)?, self.settings.checks_digest());
-        Ok(CheckResult { commit, tree, steps, passed, failure: failure.map(Into::into) })
-    }
-}
-
-/// One pass through the steps. The first that fails ends it, with a [`FixableFailure`].
-struct Run<'a> {
-    camp: &'a LockedCamp<'a>,
-    runner: CampRunner<'a>,
-    range: CommitRange,
-    progress: &'a dyn Progress,
-    ran_set_up: bool,
-    /// Whether a step was left out that may be out of date.
-    skipped_set_up: bool,
-    /// The first failure that a retry did not repeat.
-    flaky: Option<FixableFailure>,
-}
-
-impl Run<'_> {
-    fn set_up(&mut self, which: SetUp) -> Result<()> {
-        let is_rebased = self.camp.task.internal.checks.set_up_on != Some(self.range.start);
-        for step in &self.runner.settings.setup {
-            let is_outdated = step.inputs.is_some() && !self.runner.can_skip(step)?;
-            let is_doubtful = step.inputs.is_some() || is_rebased || self.ran_set_up;
-            if !is_outdated && (!is_doubtful || which == SetUp::Outdated) {
-                self.skipped_set_up |= is_doubtful;
-                continue;
-            }
-            self.camp.refuse_inexact()?;
-            self.progress.enter(Phase::Setup);
-            self.progress.step(&format!("Setting up {}: {}", self.camp.task.name, step.run));
-            self.ran_set_up = true;
-            if let Some(failed) = self.run_step("set-up command", step)? {
-                return Err(FixableFailure::of_step(failed, true).into());
-            }
-        }
-        Ok(())
-    }
-
-    fn check_all(&mut self, recheck: bool) -> Result<()> {
-        let (camp, checks) = (self.camp, &self.runner.settings.checks);
-        self.progress.enter(Phase::Checking);
-        for (at, check) in checks.iter().enumerate() {
-            let status = camp.refuse_inexact()?;
-            if at == 0 {
-                camp.redirect
-                    .isolation_warnings(&status, checks)
-                    .iter()
-                    .for_each(|it| camp.warn(it));
-            }
-            if !recheck && !self.ran_set_up && self.runner.can_skip_check(check)? {
-                camp.log().note(&format!("skipped, as its inputs are unchanged: {}", check.run));
-                continue;
-            }
-            let name = &camp.task.name;
-            self.progress.step(&format!(
-                "Checking {name} ({}/{}): {}",
-                at + 1,
-                checks.len(),
-                check.run
-            ));
-            self.check_with_retries(check)?;
-        }
-        Ok(())
-    }
-
-    fn check_with_retries(&mut self, check: &Step) -> Result<()> {
-        let mut retries = 0..check.retries;
-        while let Some(failed) = self.run_step("check", check)? {
-            let failure = FixableFailure::of_step(failed, false);
-            if retries.next().is_none() {
-                return Err(failure.into());
-            }
-            self.flaky.get_or_insert(failure);
-        }
-        Ok(())
-    }
-
-    fn run_step(&self, what: &str, step: &Step) -> Result<Option<FailedStep>> {
-        let commit = self.range.tip;
-        let ran = self.runner.run(&format!("{what} on {}", commit.short()), step, self.progress);
-        // After each, so that the next one too sees just what is to land.
-        self.camp.put_back(commit, &format!("the {what} `{}`", step.run))?;
-        // A step that `vx stop` has ended has not failed.
-        progress::refuse_cancelled(self.progress)?;
-        ran.err().map(anyhow::Error::downcast).transpose()
+        Ok(CheckResult {
+            commit,
+            tree,
+            steps,
+            passed,
+            failure: failure.map(Into::into),
+            put_back: None,
+        })
     }
 }
