@@ -79,6 +79,11 @@ impl Settings {
         self.max_checks.map_or_else(half_the_cores, usize::from).max(1)
     }
 
+    /// Whether that is the user's own number, who may need it for more than the cores.
+    pub fn has_own_max_checks(&self) -> bool {
+        self.max_checks.is_some()
+    }
+
     /// A digest of all that has a say in whether a tree passes.
     pub fn checks_digest(&self) -> String {
         self.digest_with_env((&self.setup, &self.checks))

@@ -58,7 +58,7 @@ impl Changed {
 impl WorktreeStatus {
     /// Whether anything is uncommitted, or may be inside a submodule.
     pub fn may_have_work(&self) -> bool {
-        !(self.files().is_empty() && self.strays.is_empty() && self.submodules.is_empty())
+        !self.is_clean() || !self.submodules.is_empty()
     }
 
     /// The uncommitted and untracked files, each once.

@@ -5,7 +5,7 @@ mod run;
 
 use anyhow::Result;
 
-use self::places::CheckPlace;
+use self::places::{CheckPlace, Holder};
 use self::run::Run;
 use super::FixableFailure;
 use super::locked_camp::LockedCamp;
@@ -72,7 +72,8 @@ impl<'a> Checks<'a> {
 
     pub fn await_place(self, camp: &LockedCamp, progress: &dyn Progress) -> Result<CheckPlace> {
         progress.enter(Phase::Checking);
-        CheckPlace::take(&camp.project.home, self.settings.max_checks(), &camp.task.name, progress)
+        let (name, log) = (camp.task.name.to_string(), camp.project.store.run(camp.task.id).log());
+        CheckPlace::take(&camp.project.home, self.settings, &Holder { name, log }, progress)
     }
 
     /// Judges `range`, which is checked out, and notes the result for the mission.

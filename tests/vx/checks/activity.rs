@@ -160,3 +160,29 @@ fn stop_takes_a_mission_out_of_the_queue() {
     assert_eq!((Outcome::from(landing).code, sandbox.landed_files()), (Some(1), "slow z".into()));
     waiting.vx("land").ok();
 }
+
+#[test]
+fn a_check_that_has_long_been_quiet_counts_only_against_a_max_checks_of_the_users_own() {
+    let places = (std::thread::available_parallelism().unwrap().get() / 2).max(1);
+    let sandbox = Sandbox::new();
+    let check = format!("[ ! -e slow ] || {{ {}; }}", counting("slow", "sleep 600"));
+    sandbox.configure(&json!({ "checks": [check], "max_soldiers": places + 2 }));
+    let send = |name: &str, file| {
+        sandbox.task(sandbox.dispatching(name, &commit(file)).args(["--verify"]))
+    };
+    for at in 0..places {
+        send(&format!("slow{at}"), "slow");
+    }
+    eventually("every place is taken", || sandbox.tally("slow") == places);
+    let quick = send("quick", "a");
+    quick.comes_to("checking", "Waiting for the checks of slow");
+
+    sandbox.sh("touch -t 200001010000 $VX_HOME/checks/* $VX_HOME/projects/*/runs/*/log").ok();
+    quick.settles_as("done");
+
+    sandbox.configure(&json!({ "checks": [check], "max_checks": places }));
+    let landing = quick.vx("land").args(["--recheck"]).spawn();
+    quick.comes_to("checking", "Waiting for the checks of slow");
+    quick.vx("stop").ok();
+    assert_eq!(Outcome::from(landing).code, Some(1));
+}
