@@ -6,6 +6,7 @@
 use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::SystemTime;
 
 use anyhow::{Error, Result};
 use serde::{Deserialize, Serialize};
@@ -106,6 +107,16 @@ impl ActivityFile {
     fn wake_for_silence(&self) -> Result<()> {
         let wake = |task: &mut Task| task.internal.unposted_wake = Some(WakeCause::Silent);
         if self.lock.is_some() { self.records.change(self.id, wake).map(drop) } else { Ok(()) }
+    }
+}
+
+impl Drop for ActivityFile {
+    /// Whoever shows the tasks watches their folder, and would not see that the command has let go.
+    fn drop(&mut self) {
+        if self.lock.take().is_some() {
+            let folder = File::open(self.records.store.tasks());
+            let _ = folder.and_then(|folder| folder.set_modified(SystemTime::now()));
+        }
     }
 }
 
