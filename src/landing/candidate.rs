@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 
 use super::checks::Checks;
 use super::locked_camp::LockedTask;
+use super::look_ahead::LookAhead;
 use super::mission::Mission;
 use super::waiting_list::WaitingList;
 use super::{Landed, Options};
@@ -17,25 +18,28 @@ pub struct Candidate<'a> {
     pub target: &'a Target,
     /// None, if it needs no checks.
     settings: Option<Settings>,
-    list: Option<&'a WaitingList>,
+    queue: &'a Queue<'a>,
+}
+
+/// What the missions of one command share.
+pub struct Queue<'a> {
+    pub list: Option<WaitingList>,
+    pub look_ahead: LookAhead<'a>,
 }
 
 impl<'a> Candidate<'a> {
-    pub fn new(
-        target: &'a Target,
-        options: &Options,
-        list: Option<&'a WaitingList>,
-    ) -> Result<Self> {
-        let needs_checks = !options.no_checks && !options.merge_pr;
-        let settings =
-            needs_checks.then(|| target.task.settings(&target.project.home)).transpose()?;
-        Ok(Self { target, settings, list })
+    pub fn new(target: &'a Target, options: &Options, queue: &'a Queue<'a>) -> Result<Self> {
+        Ok(Self { target, settings: options.settings_to_check(target)?, queue })
     }
 
     /// Enters its camp, unless `vx stop` has taken it out. From then on, that reaches it there.
     pub fn enter(&self, locked: LockedTask<'a>, options: &'a Options) -> Result<Mission<'a>> {
-        let mission = Mission::enter(locked, options, self.checks(options).is_some())?;
-        ensure!(self.list.is_none_or(|list| list.has(self.target.task.id)), Cancelled);
+        let mut mission = Mission::enter(locked, options, self.checks(options).is_some())?;
+        ensure!(
+            self.queue.list.as_ref().is_none_or(|list| list.has(self.target.task.id)),
+            Cancelled
+        );
+        mission.is_known_clean = self.queue.look_ahead.has_found_clean(&mission.camp.task);
         Ok(mission)
     }
 

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use anyhow::{Result, bail, ensure};
 
-use super::candidate::{Candidate, struck_and_in};
+use super::candidate::struck_and_in;
 use super::checks::Checks;
 use super::{FixableFailure, Landed, Options, refusals};
 use crate::git::{BranchName, Side, TreeId};
@@ -29,7 +29,7 @@ impl<'a> DryRun<'a> {
     /// How the mission would land after those before it, if its checks pass.
     pub fn land(&mut self, target @ Target { project, task }: &Target) -> Result<Landed> {
         let (repo, options, base) = (&project.repo, self.options, self.options.base_of(task));
-        let candidate = Candidate::new(target, options, None)?;
+        let settings = options.settings_to_check(target)?;
         if let Some(landed) = struck_and_in(project, task, options)? {
             return Ok(landed);
         }
@@ -52,7 +52,7 @@ impl<'a> DryRun<'a> {
             return Landed::already(project, base);
         }
 
-        let checks = candidate.checks(options);
+        let checks = settings.as_ref().and_then(|settings| Checks::of(settings, options.recheck));
         let known = checks.and_then(|checks| checks.known_result(task, trial.files));
         if let Some(failure) = known.filter(|it| !it.passed).and_then(|it| it.failure.as_ref()) {
             bail!(

@@ -20,6 +20,8 @@ use crate::words::{counted, listed, names};
 pub struct Mission<'a> {
     pub camp: LockedCamp<'a>,
     pub base: BranchName,
+    /// Whether its camp needs no look for uncommitted work.
+    pub is_known_clean: bool,
     options: &'a Options,
     has_checks: bool,
     first_tip: CommitId,
@@ -45,18 +47,28 @@ impl<'a> Mission<'a> {
         let camp = locked.enter(Phase::Landing)?;
         let (base, first_tip) = (options.base_of(&camp.task).clone(), camp.tip()?);
         refusals::refuse_unexpected(&camp.task, first_tip, &options.expect)?;
-        Ok(Self { camp, base, options, has_checks, first_tip, is_rebased: false })
+        Ok(Self {
+            camp,
+            base,
+            is_known_clean: false,
+            options,
+            has_checks,
+            first_tip,
+            is_rebased: false,
+        })
     }
 
     /// Rebases it onto the base, or onto the last of the `others` that go in before it.
     pub fn prepare(&mut self, others: Option<CommitId>) -> Result<Prepared> {
         let (repo, &Options { commit, squash, .. }) = (self.camp.repo(), self.options);
         self.camp.progress.step(&format!("Landing {}", self.camp.task.name));
-        self.camp.require_clean(if commit {
-            Uncommitted::Commit
-        } else {
-            Uncommitted::OfferCommit
-        })?;
+        if !self.is_known_clean {
+            self.camp.require_clean(if commit {
+                Uncommitted::Commit
+            } else {
+                Uncommitted::OfferCommit
+            })?;
+        }
         self.first_tip = self.camp.tip()?;
         let (base_tip, range) = self.camp.base_and_range(&self.base)?;
         let onto = others.unwrap_or(base_tip);

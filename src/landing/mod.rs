@@ -15,6 +15,7 @@ mod fix_request;
 mod fixable_failure;
 mod github;
 mod locked_camp;
+mod look_ahead;
 mod mission;
 mod options;
 pub mod pull_request;

@@ -1,10 +1,12 @@
 //! How missions are to land.
 
+use anyhow::Result;
 use serde::Deserialize;
 
 use crate::git::{BranchName, CommitPrefix};
 use crate::os::shell;
-use crate::task::Task;
+use crate::project::Settings;
+use crate::task::{Target, Task};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -28,6 +30,13 @@ pub struct Options {
 impl Options {
     pub(super) fn base_of<'a>(&'a self, task: &'a Task) -> &'a BranchName {
         self.onto.as_ref().unwrap_or(&task.camp_base)
+    }
+
+    /// The settings whose checks `target` must pass, unless it needs none.
+    pub(super) fn settings_to_check(&self, target: &Target) -> Result<Option<Settings>> {
+        (!self.no_checks && !self.merge_pr)
+            .then(|| target.task.settings(&target.project.home))
+            .transpose()
     }
 
     /// The flags that land a mission in the same way, once its soldier has fixed it.

@@ -1,7 +1,8 @@
 //! Landing several missions, one after another or as a batch. One that cannot land stops no other.
 
-use super::candidate::Candidate;
+use super::candidate::{Candidate, Queue};
 use super::locked_camp::LockedTask;
+use super::look_ahead::LookAhead;
 use super::waiting_list::WaitingList;
 use super::{FixableFailure, Landed, Options, batch, fix, fix_request};
 use crate::context::Context;
@@ -31,8 +32,11 @@ pub fn run(
 ) {
     // On a full disk the missions are refused anyway, with a better reason.
     let list = WaitingList::new(&context.home, targets.iter().map(|it| it.task.id)).ok();
+    let queue = Queue { list, look_ahead: LookAhead::new(targets) };
     let mut report = |target: &Target, event: Event| {
-        list.iter()
+        queue
+            .list
+            .iter()
             .filter(|_| !matches!(event, Event::Fixing(_)))
             .for_each(|it| it.remove(target.task.id));
         report(target, event);
@@ -40,7 +44,7 @@ pub fn run(
     // All are read first, so that no mission changes the checks of the next by landing.
     let mut candidates = Vec::new();
     for target in targets {
-        match Candidate::new(target, options, list.as_ref()) {
+        match Candidate::new(target, options, &queue) {
             Ok(candidate) => candidates.push(candidate),
             Err(error) => report(target, Event::Stopped(error)),
         }
