@@ -7,7 +7,7 @@
 
 use std::mem;
 
-use anyhow::{Context as _, Error, Result};
+use anyhow::{Context as _, Error, Result, ensure};
 
 use super::base::{Landed, LandingLock};
 use super::bisect::{self, Judgement, Member};
@@ -170,6 +170,10 @@ impl<'a> Round<'a> {
     ) -> Result<Option<Arrival>> {
         let (progress, Member { mission, range, .. }) = (&self.progress(), &self.members[0]);
         let (project, base, from) = (mission.camp.project, mission.base.clone(), range.start);
+        if let [first, .., last] = &self.members[..] {
+            let is_whole = project.repo.protect_from_prune(last.range.tip, first.range.tip)?;
+            ensure!(is_whole, "a prune has taken objects as the rebases wrote them");
+        }
         let mut judgement = Judgement { good: self.members.len(), ..Judgement::default() };
         // Kept until the base has moved, so that the next in line does not check what is out of date.
         let mut _place = None;
@@ -221,6 +225,7 @@ impl<'a> Round<'a> {
             ..Landed::nothing(self.members[0].mission.base.clone())
         };
         let mut members = mem::take(&mut self.members);
+        move_branches(members.get(1..good).unwrap_or_default());
         for (at, Member { place, mission, range }) in members.iter_mut().enumerate() {
             let result = &mut mission.camp.task.internal.checks.result;
             let outcome = if at < good {
@@ -272,5 +277,16 @@ impl<'a> Round<'a> {
 
     fn settle(&mut self, place: usize, mission: &mut Mission, outcome: Result<Option<Landed>>) {
         self.outcomes.extend(mission.leave(outcome).transpose().map(|outcome| (place, outcome)));
+    }
+}
+
+/// Saves a run of git for each of the `stacked`. If it fails, each moves its own branch, and says why not.
+fn move_branches(stacked: &[Member]) {
+    let moves =
+        stacked.iter().filter_map(|Member { mission: Mission { camp, .. }, range, .. }| {
+            Some((&camp.task.camp_branch, camp.stacked_from().ok()?, range.tip))
+        });
+    if let Some(first) = stacked.first() {
+        let _ = first.mission.camp.repo().move_branches(&moves.collect::<Vec<_>>());
     }
 }

@@ -98,7 +98,8 @@ impl<'a> Mission<'a> {
             }
             tip => tip?,
         };
-        if !repo.protect_from_prune(tip, onto)? {
+        // The others of a batch are protected in one go.
+        if others.is_none() && !repo.protect_from_prune(tip, onto)? {
             ensure!(self.camp.undo_damaged_rewrite()?, "git has lost objects of its commits");
             return Ok(Prepared::Pruned);
         }

@@ -4,12 +4,14 @@
 //! and in deleting one writes back a stale `packed-refs`, which undoes changes to the user's own.
 
 use std::os::unix::process::CommandExt;
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use git2::Signature;
 
 use crate::git::program::{Run, is_killed, tool_message};
 use crate::git::{BranchName, CommitId, Repo, TreeId};
+use crate::os::streams;
 use crate::refusal::refusal;
 
 impl Repo {
@@ -55,17 +57,31 @@ impl Repo {
         Ok(())
     }
 
-    /// Changes a ref from `old` to `new`, under git's locks, and tells whether it then reads `new`.
-    fn swap_ref(&self, name: &str, old: Option<CommitId>, new: Option<CommitId>) -> Result<bool> {
+    /// As [`Self::move_branch`] for each branch with its two commits, in one run of git: all, or none.
+    pub fn move_branches(&self, moves: &[(&BranchName, CommitId, CommitId)]) -> Result<()> {
+        let line = |(branch, from, to): &(&BranchName, _, _)| {
+            format!("update {} {to} {from}\n", branch.reference())
+        };
+        let lines = streams::input(moves.iter().map(line).collect::<String>().as_bytes())?;
+        self.update_ref().arg("--stdin").stdin(lines).run()
+    }
+
+    fn update_ref(&self) -> Command {
         // These refs are not the user's, and no hook may keep a task from being struck.
         let mut update = self.git().command(["-c", "core.hooksPath=/dev/null", "update-ref"]);
-        update.args(["--no-deref", "-m", "vx"]);
+        // In a group of its own, git finishes and frees its locks though `vx` is killed.
+        update.args(["--no-deref", "-m", "vx"]).process_group(0);
+        update
+    }
+
+    /// Changes a ref from `old` to `new`, under git's locks, and tells whether it then reads `new`.
+    fn swap_ref(&self, name: &str, old: Option<CommitId>, new: Option<CommitId>) -> Result<bool> {
+        let mut update = self.update_ref();
         match new {
             Some(new) => update.args([name, &new.to_string()]),
             None => update.args(["-d", name]),
         };
-        // In a group of its own, git finishes and frees its locks though `vx` is killed.
-        update.arg(old.map(|old| old.to_string()).unwrap_or_default()).process_group(0);
+        update.arg(old.map(|old| old.to_string()).unwrap_or_default());
         let written = self.locks().retry(&self.locks().of_ref(name), || {
             update.run().or_else(|error| if is_killed(&error) { update.run() } else { Err(error) })
         });

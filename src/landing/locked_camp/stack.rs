@@ -27,7 +27,7 @@ impl LockedCamp<'_> {
     }
 
     /// Where the branch was when the camp left it.
-    fn stacked_from(&self) -> Result<CommitId> {
+    pub fn stacked_from(&self) -> Result<CommitId> {
         self.task.internal.landing.rewritten.context("its record does not say where its branch was")
     }
 

@@ -129,14 +129,19 @@ fn a_commit_of_the_users_during_the_checks_has_the_batch_checked_again() {
     assert_eq!((Outcome::from(landing).code, sandbox.landed_files()), (Some(1), "a user".into()));
 }
 
-#[test]
-fn after_a_kill_no_branch_and_no_soldier_has_the_commits_of_another_mission() {
-    let sandbox = checked_by("sleep 600");
+fn second_of_a_killed_batch(sandbox: &Sandbox) -> TaskRef<'_> {
     let [_, second] = ["a", "b"].map(|name| sandbox.mission(name, &commit(name)));
     let landing = sandbox.vx(["land", "--all", "--batch"]).spawn();
     eventually("the check runs", || sandbox.tally("check") == 1);
     sandbox.kill_all();
     assert_eq!(Outcome::from(landing).code, None);
+    second
+}
+
+#[test]
+fn after_a_kill_no_branch_and_no_soldier_has_the_commits_of_another_mission() {
+    let sandbox = checked_by("sleep 600");
+    let second = second_of_a_killed_batch(&sandbox);
     assert_eq!(second.vx("diff").json()["files"].as_array().unwrap().len(), 1);
 
     second.vx("prompt").args([format!("test ! -e a && {}", commit("c"))]).ok();
@@ -149,11 +154,7 @@ fn after_a_kill_no_branch_and_no_soldier_has_the_commits_of_another_mission() {
 #[test]
 fn a_mission_that_is_struck_after_a_killed_batch_comes_back_with_only_its_own_work() {
     let sandbox = checked_by("sleep 600");
-    let [_, second] = ["a", "b"].map(|name| sandbox.mission(name, &commit(name)));
-    let landing = sandbox.vx(["land", "--all", "--batch"]).spawn();
-    eventually("the check runs", || sandbox.tally("check") == 1);
-    sandbox.kill_all();
-    assert_eq!(Outcome::from(landing).code, None);
+    let second = second_of_a_killed_batch(&sandbox);
 
     second.vx("strike").args(["--discard"]).ok();
     second.vx("restore").ok();
