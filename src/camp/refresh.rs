@@ -60,7 +60,7 @@ impl<'project> Pool<'project> {
         daemon::start(&mut command)
     }
 
-    /// Is that process.
+    /// The main loop of that process.
     pub fn serve_refreshes(self, context: &Context) -> Result<()> {
         let (path, lock) =
             (self.project.store.refresh_request(), self.project.store.refresh_lock());

@@ -133,7 +133,7 @@ impl LockedSlot<'_> {
         }
         self.pool
             .step_history(self.slot.number)
-            .kept_through(|| worktree.reset(status, head, rest))?;
+            .keep_valid_during(|| worktree.reset(status, head, rest))?;
         worktree.sync_submodules(self.pool.project.checkout().path(), progress)?;
         let left = worktree.refresh()?;
         worktree.accept_unnormalized(&left.unnormalized)?;

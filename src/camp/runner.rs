@@ -65,7 +65,7 @@ impl CampRunner<'_> {
             .is_some_and(|it| self.pool.step_history(self.camp.slot).has(&it)))
     }
 
-    /// The same for a check. With a typo in its `inputs`, that must not pass for ever.
+    /// The same for a check, unless its `inputs` match no file, which may be a typo.
     pub fn can_skip_check(&self, check: &Step) -> Result<bool> {
         let fingerprint = self.fingerprint(check)?.filter(Fingerprint::has_files);
         Ok(fingerprint.is_some_and(|it| self.pool.step_history(self.camp.slot).has(&it)))
@@ -99,7 +99,7 @@ impl CampRunner<'_> {
     pub fn forget_what_follows(&self, step: &Step) -> Result<()> {
         let Settings { setup, checks, .. } = self.settings;
         let later = setup.iter().skip_while(|it| it.run != step.run).skip(1);
-        // One that runs for every task would leave none to skip.
+        // A step without `inputs` runs for every task, so later steps could then never be skipped.
         let later = later.filter(|_| step.inputs.is_some());
         self.pool.step_history(self.camp.slot).forget(self.settings, later.chain(checks))
     }

@@ -105,8 +105,8 @@ impl StepHistory {
         self.forget_if(|step| !known.contains(step))
     }
 
-    /// Runs `work`, in which `vx` itself has git write files. That is no task's change to them.
-    pub fn kept_through<T>(&self, work: impl FnOnce() -> T) -> T {
+    /// Runs `work`, in which `vx` itself has git write files, and notes their new timestamps.
+    pub fn keep_valid_during<T>(&self, work: impl FnOnce() -> T) -> T {
         let mut all = self.read();
         all.steps.retain(|success| self.is_untouched(success));
         let outcome = work();

@@ -10,7 +10,7 @@ use std::mem;
 use anyhow::{Context as _, Error, Result, ensure};
 
 use super::base::{Landed, LandingLock};
-use super::bisect::{self, Judgement, Member};
+use super::bisect::{self, Bisection, Member};
 use super::candidate::{Candidate, struck_and_in};
 use super::checks::Checks;
 use super::locked_camp::LockedTask;
@@ -91,7 +91,7 @@ enum Ending {
 
 /// The base has moved to the last of the good members, if there are any.
 struct Arrival {
-    judgement: Judgement,
+    bisection: Bisection,
     moved: Option<Moved>,
 }
 
@@ -174,21 +174,21 @@ impl<'a> Round<'a> {
             let is_whole = project.repo.protect_from_prune(last.range.tip, first.range.tip)?;
             ensure!(is_whole, "a prune has taken objects as the rebases wrote them");
         }
-        let mut judgement = Judgement { good: self.members.len(), ..Judgement::default() };
+        let mut bisection = Bisection { good: self.members.len(), ..Bisection::default() };
         // Kept until the base has moved, so that the next in line does not check what is out of date.
         let mut _place = None;
         if let Some((checks, last)) = self.checks.zip(self.members.last()) {
-            judgement.pass = checks.earlier_pass(&last.mission.camp, last.range.tip)?;
-            if judgement.pass.is_none() {
+            bisection.pass = checks.earlier_pass(&last.mission.camp, last.range.tip)?;
+            if bisection.pass.is_none() {
                 _place = Some(checks.await_place(&last.mission.camp, progress)?);
                 if project.repo.tip(&base)? != Some(from) {
                     return Ok(None);
                 }
-                judgement = bisect::judge(&mut self.members, checks, progress)?;
+                bisection = bisect::find_first_failure(&mut self.members, checks, progress)?;
             }
         }
-        let good = &self.members[..judgement.good];
-        let Some(last) = good.last() else { return Ok(Some(Arrival { judgement, moved: None })) };
+        let good = &self.members[..bisection.good];
+        let Some(last) = good.last() else { return Ok(Some(Arrival { bisection, moved: None })) };
 
         progress.enter(Phase::Landing);
         if lock.is_none() {
@@ -202,7 +202,7 @@ impl<'a> Round<'a> {
         let step = FastForward { branch: base.clone(), from, to: last.range.tip };
         let moved = forwarder.run(&project.repo, &step, progress);
         let moved = moved.with_context(|| format!("{base} cannot follow"))?;
-        Ok(moved.map(|moved| Arrival { judgement, moved: Some(moved) }))
+        Ok(moved.map(|moved| Arrival { bisection, moved: Some(moved) }))
     }
 
     /// Shows as the activity of every member, and ends if any is stopped.
@@ -215,8 +215,8 @@ impl<'a> Round<'a> {
         })
     }
 
-    fn finish(&mut self, Arrival { judgement, moved }: Arrival) -> Ending {
-        let Judgement { good, pass, mut failure } = judgement;
+    fn finish(&mut self, Arrival { bisection, moved }: Arrival) -> Ending {
+        let Bisection { good, pass, mut failure } = bisection;
         let whole = Landed {
             commit: self.members[..good].last().map(|member| member.range.tip),
             checks: self.checks.map_or(0, Checks::count),

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::checks::{Checks, SetUp, Verdict};
+use super::checks::{Checks, SetUpSteps, Verdict};
 use super::mission::Mission;
 use crate::progress::Progress;
 use crate::task::work::commit_range::CommitRange;
@@ -16,7 +16,7 @@ pub struct Member<'a> {
 }
 
 #[derive(Default)]
-pub struct Judgement {
+pub struct Bisection {
     /// How many, from the first, can land together.
     pub good: usize,
     /// The verdict on the last of those.
@@ -26,32 +26,36 @@ pub struct Judgement {
 }
 
 /// Checks the last of `members`, and if that fails halves them until the culprit is found.
-pub fn judge(members: &mut [Member], checks: Checks, progress: &dyn Progress) -> Result<Judgement> {
-    let (mut judgement, mut bad) = (Judgement::default(), members.len() + 1);
-    // A wrong guess in the search would blame the wrong mission, so only the first run may be in doubt.
-    let (mut count, mut set_up) = (members.len(), SetUp::Outdated);
-    while count > judgement.good {
+pub fn find_first_failure(
+    members: &mut [Member],
+    checks: Checks,
+    progress: &dyn Progress,
+) -> Result<Bisection> {
+    let (mut bisection, mut bad) = (Bisection::default(), members.len() + 1);
+    // Only the first run skips set-up that may be stale: later, a false failure would blame the wrong mission.
+    let (mut count, mut set_up) = (members.len(), SetUpSteps::Changed);
+    while count > bisection.good {
         let Member { mission: Mission { camp, .. }, range, .. } = &mut members[count - 1];
         let verdict = match checks.earlier_pass(camp, range.tip)? {
             Some(verdict) => verdict,
             None => checks.run(camp, *range, set_up, progress)?,
         };
         if verdict.result.passed {
-            (judgement.good, judgement.pass) = (count, Some(verdict));
+            (bisection.good, bisection.pass) = (count, Some(verdict));
         } else {
-            (bad, judgement.failure) = (count, Some(verdict));
+            (bad, bisection.failure) = (count, Some(verdict));
         }
-        (count, set_up) = (judgement.good.midpoint(bad), SetUp::Doubtful);
+        (count, set_up) = (bisection.good.midpoint(bad), SetUpSteps::MaybeStale);
     }
 
-    let Some(doubtful) = judgement.failure.take_if(|verdict| verdict.is_doubtful) else {
-        return Ok(judgement);
+    let Some(doubtful) = bisection.failure.take_if(|verdict| verdict.is_doubtful) else {
+        return Ok(bisection);
     };
     let Member { mission, range, .. } = &mut members[bad - 1];
     let verdict = checks.settle_doubt(doubtful, &mut mission.camp, *range, progress)?;
     Ok(if verdict.result.passed {
-        Judgement { good: bad, pass: Some(verdict), failure: None }
+        Bisection { good: bad, pass: Some(verdict), failure: None }
     } else {
-        Judgement { failure: Some(verdict), ..judgement }
+        Bisection { failure: Some(verdict), ..bisection }
     })
 }

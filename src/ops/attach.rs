@@ -8,7 +8,7 @@ use crate::context::Context;
 use crate::exec::{Invocation, Mark};
 use crate::harness;
 use crate::refusal::refusal;
-use crate::task::lifecycle::stop;
+use crate::task::supervision::liveness;
 use crate::task::turn::environment;
 use crate::task::{Target, Task};
 
@@ -26,7 +26,7 @@ pub fn attach(context: &Context, task: &str) -> Result<Attachment> {
     let (name, status) = (&task.name, task.status());
     let watch = format!("watch it with `{} --follow`", task.command("log"));
     if let Some(pane) =
-        task.internal.pane.as_ref().filter(|_| stop::is_supervised(records, task.id))
+        task.internal.pane.as_ref().filter(|_| liveness::is_supervised(records, task.id))
     {
         pane.focus(&context.environment).with_context(|| format!("cannot attach to {name}"))?;
         return Ok(Attachment::Pane);

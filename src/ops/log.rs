@@ -11,7 +11,7 @@ use crate::context::Context;
 use crate::os::watch::Watch;
 use crate::progress;
 use crate::store::TaskId;
-use crate::task::lifecycle::stop;
+use crate::task::supervision::liveness;
 
 #[derive(Serialize)]
 pub struct Response {
@@ -40,7 +40,7 @@ pub fn stream(
         let mut watch = Watch::new();
         watch.add(records.store.run(id).path());
         watch.add(&records.store.tasks());
-        while stop::refresh(&records, records.get(id)?)?.status().is_active() {
+        while liveness::refresh(&records, records.get(id)?)?.status().is_active() {
             show_new(&mut log, &mut show)?;
             progress::refuse_cancelled(context.progress)?;
             watch.wait(Duration::from_secs(1));

@@ -16,9 +16,9 @@ use crate::progress;
 use crate::project::Project;
 use crate::refusal::refusal;
 use crate::store::ProjectKey;
-use crate::task::lifecycle::stop;
 use crate::task::pending_decisions::{self, PendingDecision};
 use crate::task::storage::lookup;
+use crate::task::supervision::liveness;
 use crate::task::{Records, ShownTask, Status, Task, Viewer};
 
 #[derive(Default, Deserialize)]
@@ -105,7 +105,7 @@ fn report(context: &Context, request: &Request, here: Option<&Project>) -> Resul
 impl Report {
     fn add_one(&mut self, here: &Project, query: &str) -> Result<()> {
         let (records, task) = lookup::find(&Records::of(here), query)?;
-        let task = stop::refresh(&records, task)?;
+        let task = liveness::refresh(&records, task)?;
         self.tasks.push(ListedTask::new((records, task), &mut Viewer::default()));
         Ok(())
     }

@@ -40,7 +40,7 @@ pub(super) fn keep_camps_ready(context: &Context, project: &Project, base: &Bran
     }
 }
 
-/// Is the process that does that.
+/// The work of that background process.
 pub fn serve_refreshes(context: &Context, project: &ProjectKey) -> Result<()> {
     Pool::of(&Project::open(&context.home, project)?).serve_refreshes(context)
 }

@@ -13,9 +13,9 @@ use crate::progress::Progress;
 use crate::store::build::Build;
 use crate::store::{Document, Home, Lock, ProjectKey, TaskId, atomic};
 use crate::task::lifecycle::admission::{self, Merges};
-use crate::task::lifecycle::stop;
 use crate::task::storage::pointer::TaskPointer;
 use crate::task::storage::{lookup, wake};
+use crate::task::supervision::liveness;
 use crate::task::{Records, Status};
 
 /// Poll slowly, in case a file event is missed.
@@ -38,7 +38,7 @@ const LINGER: Duration = Duration::from_secs(2);
 pub fn run(home: &Home, log: &dyn Progress) -> Result<bool> {
     home.make()?;
     let mut has_served = false;
-    // A task that was listed just as this one left has started no other, so look once more.
+    // Whoever listed a task as this process was leaving has started no new sentinel, so look once more.
     while !has_served || super::watched(home) > 0 {
         let Some(_lock) = take_lock(home)? else { break };
         log.step(&format!("sentinel {} is watching", process::id()));
@@ -155,10 +155,10 @@ impl Sentinel<'_> {
 
     /// Watches the task's supervisor, or sees to the task if that has gone.
     fn check(&mut self, records: &Records, id: TaskId) -> Result<Option<Status>> {
-        if !stop::is_supervised(records, id) {
+        if !liveness::is_supervised(records, id) {
             match records.load(id) {
                 Ok(Some(before)) => {
-                    if stop::release(records, id)?.status() == Status::Interrupted
+                    if liveness::refresh_and_unwatch(records, id)?.status() == Status::Interrupted
                         && before.needs_supervisor()
                     {
                         self.log.step(&format!("{} ({id}) has lost its supervisor", before.name));
@@ -180,7 +180,7 @@ impl Sentinel<'_> {
         {
             let lock = task.as_ref().map_or_else(
                 || records.store.run(id).supervisor_lock(),
-                |task| stop::lock_to_watch(records, task),
+                |task| liveness::lock_to_watch(records, task),
             );
             if self.watch.waits() < MOST_WAITS {
                 self.watch.after_once(&lock.clone(), move || Lock::await_release(&lock));

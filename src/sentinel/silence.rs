@@ -51,28 +51,40 @@ mod tests {
 
     use super::super::queue::{self, Batch};
     use super::*;
+    use crate::progress::{Phase, Progress, Unheard};
     use crate::store::Home;
-    use crate::task::Status;
+    use crate::task::activity::{ActivityFile, TaskProgress};
+    use crate::task::{Outcome, Status};
 
     const NOTICE: &str = "it has shown no sign of life for 15 minutes";
 
-    #[test]
-    fn the_commander_is_woken_once_for_each_silence_and_the_task_stays_running() {
+    fn running_task() -> (tempfile::TempDir, Records, Task) {
         let folder = tempfile::tempdir().unwrap();
         let records = Records::new(&Home::at(folder.path()), &"app-0123abcd".parse().unwrap());
         let (name, base) = ("quiet".parse().unwrap(), "main".parse().unwrap());
         let mut task = Task::new(TaskId::random(), name, String::new(), base, folder.path().into());
         task.apply(Transition::Admit).unwrap();
         records.lock_unstruck().unwrap().add(&task).unwrap();
+        std::fs::create_dir_all(records.store.run(task.id).path()).unwrap();
+        (folder, records, task)
+    }
+
+    fn take_wakes(records: &Records) -> String {
+        let waiting = queue::waiting(&records.store).unwrap();
+        let batch = Batch::claim(&records.home, &records.store, &waiting, usize::MAX).unwrap();
+        let text = batch.text();
+        batch.confirm().unwrap();
+        text
+    }
+
+    #[test]
+    fn the_commander_is_woken_once_for_each_silence_and_the_task_stays_running() {
+        let (_folder, records, task) = running_task();
         let (mut silences, start) = (Silences::default(), Instant::now());
         let mut wakes_at = |minute| {
             let latest = records.get(task.id).unwrap();
             silences.check(&records, &latest, start + Duration::from_mins(minute)).unwrap();
-            let waiting = queue::waiting(&records.store).unwrap();
-            let batch = Batch::claim(&records.home, &records.store, &waiting, usize::MAX).unwrap();
-            let text = batch.text();
-            batch.confirm().unwrap();
-            text
+            take_wakes(&records)
         };
 
         assert_eq!([0, 14].map(&mut wakes_at), ["", ""]);
@@ -87,5 +99,44 @@ mod tests {
         assert_eq!([100, 114].map(&mut wakes_at), ["", ""]);
         assert_eq!(records.get(task.id).unwrap().state().reason(), None);
         assert!(wakes_at(115).contains("is silent"));
+    }
+
+    #[test]
+    fn a_silent_step_wakes_the_commander_unless_it_has_a_time_limit() {
+        let (_folder, records, task) = running_task();
+        let step = TaskProgress::new(&Unheard, ActivityFile::of(&records, task.id));
+        let (mut silences, start) = (Silences::default(), Instant::now());
+        let mut wakes_at = |minute| {
+            silences.check(&records, &task, start + Duration::from_mins(minute)).unwrap();
+            take_wakes(&records)
+        };
+        step.enter(Phase::Checking);
+        step.step("Checking: make lint");
+        step.allow_silence();
+        assert_eq!([0, 90].map(&mut wakes_at), ["", ""]);
+
+        step.step("Checking: make test");
+        assert_eq!(wakes_at(91), "");
+        assert!(wakes_at(106).contains("step: Checking: make test"));
+    }
+
+    #[test]
+    fn a_silent_step_of_a_landing_wakes_the_commander_too() {
+        let (_folder, records, task) = running_task();
+        let done = Transition::EndTurn(Outcome::Done { summary: String::new() });
+        records.update(task.id, |task| task.apply(done)).unwrap();
+        take_wakes(&records);
+        let file = ActivityFile::take(&records, task.id, Some(Phase::Checking)).unwrap();
+        let step = TaskProgress::new(&Unheard, file);
+        step.step("Checking: make test");
+
+        step.fell_silent();
+
+        let wake = take_wakes(&records);
+        assert!(
+            wake.contains("printed nothing for 15 minutes\n  step: Checking: make test"),
+            "{wake}"
+        );
+        assert!(wake.contains("`vx stop quiet` ends it"), "{wake}");
     }
 }

@@ -93,7 +93,7 @@ impl FastForwarder {
         Ok(kept.insert(usable.map_or_else(|| Self::start(root), Ok)?))
     }
 
-    /// Is that process: takes each of `orders`, and reports on it.
+    /// The main loop of that process: takes each of `orders`, and reports on it.
     pub fn serve(
         root: &Path,
         orders: impl BufRead,

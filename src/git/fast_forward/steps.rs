@@ -130,7 +130,7 @@ impl Steps<'_> {
         }
         transaction.commit()?;
 
-        // One that began just now has read the old commit. It fails on the lock, or is made good.
+        // A git that began just now has read the old commit. It fails on our lock, or `reconcile` corrects it.
         let start = Instant::now();
         while mover()?.is_some() && start.elapsed() < LOCK_TIMEOUT {
             thread::sleep(PAUSE);

@@ -24,11 +24,11 @@ pub struct Checks<'a> {
 
 /// Which steps of the set-up run before the checks.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum SetUp {
+pub enum SetUpSteps {
     /// Those whose inputs have changed.
-    Outdated,
+    Changed,
     /// Also those that may be out of date.
-    Doubtful,
+    MaybeStale,
 }
 
 pub struct Verdict {
@@ -83,7 +83,7 @@ impl<'a> Checks<'a> {
             verdict
         } else {
             let _place = self.await_place(camp, progress)?;
-            let verdict = self.run(camp, range, SetUp::Outdated, progress)?;
+            let verdict = self.run(camp, range, SetUpSteps::Changed, progress)?;
             self.settle_doubt(verdict, camp, range, progress)?
         };
         camp.task.internal.checks.result = Some(verdict.result.clone());
@@ -102,7 +102,7 @@ impl<'a> Checks<'a> {
             return Ok(verdict);
         }
         camp.log().note("the set-up may be out of date, so the checks are tried again after it");
-        self.run(camp, range, SetUp::Doubtful, progress)
+        self.run(camp, range, SetUpSteps::MaybeStale, progress)
     }
 
     /// Runs them on `range`, which is checked out, until one fails. The caller has a [`CheckPlace`].
@@ -110,7 +110,7 @@ impl<'a> Checks<'a> {
         self,
         camp: &mut LockedCamp,
         range: CommitRange,
-        set_up: SetUp,
+        set_up: SetUpSteps,
         progress: &dyn Progress,
     ) -> Result<Verdict> {
         let mut run = Run::new(camp, self.settings, range, progress);

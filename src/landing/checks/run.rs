@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::SetUp;
+use super::SetUpSteps;
 use crate::camp::{CampRunner, FailedStep};
 use crate::git::CommitId;
 use crate::landing::FixableFailure;
@@ -45,12 +45,12 @@ impl<'a> Run<'a> {
         }
     }
 
-    pub fn set_up(&mut self, which: SetUp) -> Result<()> {
+    pub fn set_up(&mut self, which: SetUpSteps) -> Result<()> {
         let is_rebased = self.camp.task.internal.checks.set_up_on != Some(self.range.start);
         for step in &self.runner.settings.setup {
             let is_outdated = step.inputs.is_some() && !self.runner.can_skip(step)?;
             let is_doubtful = step.inputs.is_some() || is_rebased || self.ran_set_up;
-            if !is_outdated && (!is_doubtful || which == SetUp::Outdated) {
+            if !is_outdated && (!is_doubtful || which == SetUpSteps::Changed) {
                 self.skipped_set_up |= is_doubtful;
                 continue;
             }

@@ -119,7 +119,7 @@ impl LockedCamp<'_> {
             Rebase { upstream: range.start, onto, sign: repo.must_sign(&range.commits(repo)?)? };
         let conflicts = self
             .step_history()
-            .kept_through(|| self.worktree.rebase(&rebase, &self.uninterruptible))?;
+            .keep_valid_during(|| self.worktree.rebase(&rebase, &self.uninterruptible))?;
         if conflicts.is_empty() {
             let rebased = self.head()?;
             self.task.internal.landing.note_rewrite(range.tip, rebased);

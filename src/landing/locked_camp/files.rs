@@ -112,7 +112,7 @@ impl LockedCamp<'_> {
     pub fn reset(&self, status: &WorktreeStatus, commit: CommitId) -> Result<CommitId> {
         let place = (self.checked_out.as_ref(), commit);
         self.step_history()
-            .kept_through(|| self.worktree.put_back(status, place, &self.uninterruptible))
+            .keep_valid_during(|| self.worktree.put_back(status, place, &self.uninterruptible))
     }
 
     /// Refuses a link to a submodule's commit that would go with the camp.

@@ -21,7 +21,7 @@ use crate::project::{Project, Settings};
 use crate::refusal::refusal;
 use crate::store::{Lock, Log};
 use crate::task::activity::{ActivityFile, TaskProgress};
-use crate::task::lifecycle::stop;
+use crate::task::supervision::liveness;
 use crate::task::turn::environment;
 use crate::task::{HeldBack, Records, Status, Target, Task, Transition};
 
@@ -63,7 +63,7 @@ impl<'a> LockedTask<'a> {
 
     fn with(lock: Lock, target: &'a Target, context: &'a Context) -> Result<Self> {
         let records = target.records();
-        let task = stop::refresh(&records, records.get(target.task.id)?)?;
+        let task = liveness::refresh(&records, records.get(target.task.id)?)?;
         Ok(Self { project: &target.project, task, context, lock })
     }
 

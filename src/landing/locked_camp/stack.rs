@@ -81,7 +81,7 @@ impl LockedCamp<'_> {
         let (branch, tip, head) = (self.task.camp_branch.clone(), self.tip()?, self.head()?);
         self.save_foreign_commits()?;
         let go_back = || self.worktree.return_to((&branch, tip), head, &self.uninterruptible);
-        self.step_history().kept_through(go_back)?;
+        self.step_history().keep_valid_during(go_back)?;
         self.checked_out = Some(branch);
         self.worktree.follow_submodules(&self.task.checkout, &self.progress)
     }

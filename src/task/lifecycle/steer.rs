@@ -5,13 +5,13 @@
 use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
-use super::{admission, stop};
+use super::admission;
 use crate::context::Context;
 use crate::exec::Mark;
 use crate::harness::{self, Answer};
 use crate::refusal::refusal;
 use crate::task::activity::ActivityFile;
-use crate::task::supervision::{self, SupervisorLock};
+use crate::task::supervision::{self, SupervisorLock, liveness};
 use crate::task::turn::environment;
 use crate::task::{AmendmentSource, Records, Status, Task, Transition};
 
@@ -60,7 +60,7 @@ pub fn start_turn(
 ) -> Result<Task> {
     let (mut supervisor_lock, mut order) = (None, None);
     let task = records.update(task.id, |task| {
-        stop::detect_lost_supervisor(records, task)?;
+        liveness::detect_lost_supervisor(records, task)?;
         let (was, earlier_orders) = (task.status(), task.attempt.orders.clone());
         change(task)?;
         order = task.attempt.orders.added_since(&earlier_orders).cloned();

@@ -1,15 +1,9 @@
-//! Ending a task's processes, and finding out that they have ended.
-//!
-//! Whoever takes or gives up a supervisor's lock does so under the record's. So under the record's
-//! lock, a task that needs a supervisor and has none has truly lost it.
-
-use std::path::PathBuf;
+//! Ending a task's processes.
 
 use anyhow::Result;
 
 use crate::exec::Mark;
-use crate::os::processes;
-use crate::store::{Lock, TaskId, atomic};
+use crate::store::TaskId;
 use crate::task::{Interruption, Records, Task, Transition};
 
 /// Ends the task's supervisor, processes and pane, on the way to something else. If it was under way it
@@ -24,68 +18,7 @@ pub fn interrupt(records: &Records, id: TaskId) -> Result<Task> {
     })
 }
 
-/// The lock whose holder has to live for the task's status to be true, or its wake to be needless.
-pub fn lock_to_watch(records: &Records, task: &Task) -> PathBuf {
-    let run = records.store.run(task.id);
-    if task.internal.wake_held_back { run.operation_lock() } else { run.supervisor_lock() }
-}
-
-fn is_orphaned(records: &Records, task: &Task) -> bool {
-    (task.needs_supervisor() || task.internal.wake_held_back)
-        && !Lock::is_held(&lock_to_watch(records, task))
-}
-
 pub fn mark_stopped(records: &Records, task: &mut Task, transition: Transition) -> Result<()> {
     records.log(task.id).note(&Interruption::Stopped.to_string());
     task.apply(transition)
-}
-
-pub fn is_supervised(records: &Records, id: TaskId) -> bool {
-    Lock::is_held(&records.store.run(id).supervisor_lock())
-}
-
-/// The task as it truly stands: interrupted if its supervisor has died, and with any wake that it
-/// owes posted.
-pub fn refresh(records: &Records, task: Task) -> Result<Task> {
-    if !is_orphaned(records, &task) && task.internal.unposted_wake.is_none() {
-        return Ok(task);
-    }
-    records.update(task.id, |task| detect_lost_supervisor(records, task))
-}
-
-/// As [`refresh`], and takes a task that has no supervisor off the sentinel's list.
-pub fn release(records: &Records, id: TaskId) -> Result<Task> {
-    // Two steps, so that the entry outlives the wake that a kill might otherwise cut off.
-    records.update(id, |task| detect_lost_supervisor(records, task))?;
-    records.update(id, |task| {
-        if task.needs_supervisor()
-            || task.internal.unposted_wake.is_some()
-            || task.internal.wake_held_back
-            || is_supervised(records, id)
-        {
-            return Ok(());
-        }
-        atomic::remove(&records.home.watched(id))
-    })
-}
-
-/// Call it under the record's lock.
-pub(in crate::task) fn detect_lost_supervisor(records: &Records, task: &mut Task) -> Result<()> {
-    if !is_orphaned(records, task) {
-        return Ok(());
-    }
-    if task.internal.wake_held_back {
-        task.apply(Transition::LoseCommand)?;
-    } else {
-        let restarted = processes::booted_at().is_some_and(|boot| boot > task.updated_at);
-        let cause = if restarted { "the machine restarted" } else { "its supervisor was killed" };
-        // A process that will not end must not keep the commander from being told.
-        let cause = match Mark::task(task.id).end_processes() {
-            Ok(()) => cause.to_owned(),
-            Err(error) => format!("{cause}, and {error:#}"),
-        };
-        task.apply(Transition::LoseSupervisor { cause })?;
-    }
-    records.log(task.id).note(&task.state().to_string());
-    Ok(())
 }

@@ -10,7 +10,7 @@ use super::pointer::TaskPointer;
 use crate::project::Project;
 use crate::refusal::{ErrorKind, refusal};
 use crate::store::{Document, Home, Listing, ProjectKey, TaskId};
-use crate::task::lifecycle::stop;
+use crate::task::supervision::liveness;
 use crate::task::{Records, Task};
 
 /// A task, with the project that it works in.
@@ -45,7 +45,7 @@ impl<'a> Targets<'a> {
     pub fn find(&mut self, query: &str) -> Result<Target> {
         let (records, task) = find(&Records::of(self.here), query)?;
         let Target { project, task } = self.of(&records, task)?;
-        Ok(Target { project, task: stop::refresh(&records, task)? })
+        Ok(Target { project, task: liveness::refresh(&records, task)? })
     }
 
     /// A task of `records` that has been read already.
@@ -82,7 +82,7 @@ pub fn list_tasks(here: &Records, with_struck: bool) -> Result<Listing<(Records,
     };
     let tasks = own.found.into_iter().map(|task| (here.clone(), task)).chain(cross_project.found);
     let mut listing: Listing<_> = tasks
-        .map(|(records, task)| stop::refresh(&records, task).map(|task| Some((records, task))))
+        .map(|(records, task)| liveness::refresh(&records, task).map(|task| Some((records, task))))
         .collect();
     listing.found.sort_by_key(|(_, task)| task.created_at);
     listing.damaged.extend(own.damaged.into_iter().chain(cross_project.damaged));

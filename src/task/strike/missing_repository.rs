@@ -7,6 +7,7 @@ use crate::camp::{self, CampOutcome};
 use crate::progress::Progress;
 use crate::refusal::{Refusal, refusal};
 use crate::task::lifecycle::stop;
+use crate::task::supervision::liveness;
 use crate::task::{Records, Status, Task, Transition};
 
 /// With no git to ask, its camp goes to salvage as it is. `gone` is why its project cannot be opened.
@@ -17,7 +18,7 @@ pub fn strike_without_repository(
     progress: &dyn Progress,
 ) -> Result<Struck> {
     let _lock = records.lock(task, progress)?;
-    let task = stop::refresh(records, records.get(task.id)?)?;
+    let task = liveness::refresh(records, records.get(task.id)?)?;
     let already = task.status() == Status::Struck;
     // The repository may only have moved.
     if !(options.discard || already || task.status() == Status::Landed) {

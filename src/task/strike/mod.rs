@@ -25,6 +25,7 @@ use crate::exec::Mark;
 use crate::project::Project;
 use crate::refusal::{DiskFault, refusal};
 use crate::store::TaskId;
+use crate::task::supervision::liveness;
 use unlanded_work::UnlandedWork;
 
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
@@ -96,7 +97,7 @@ fn try_strike(
     context: &Context,
 ) -> Result<Struck> {
     let records = Records::of(project);
-    let task = stop::refresh(&records, records.get(id)?)?;
+    let task = liveness::refresh(&records, records.get(id)?)?;
     let already = task.status() == Status::Struck;
     let report = |discarded, shelved| {
         Ok(Struck { id: task.id, name: task.name.clone(), already, discarded, shelved })

@@ -1,8 +1,9 @@
-//! Starting a task's [supervisor](crate::supervisor), and reaching it.
+//! Starting a task's [supervisor](crate::supervisor), reaching it, and noticing its death.
 
-mod lock;
+pub mod liveness;
 mod messages;
+mod start;
 
-pub use lock::SupervisorLock;
 pub(super) use messages::notify;
 pub use messages::{Message, forward};
+pub use start::SupervisorLock;

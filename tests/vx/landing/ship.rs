@@ -333,3 +333,17 @@ fn a_mission_lands_locally_only_once_its_pull_request_is_closed() {
     }
     assert_eq!(sandbox.subjects_on("main"), ["Add shipped", "Add revised", "Add more"]);
 }
+
+#[test]
+#[ignore = "needs gh"]
+fn checks_that_have_passed_run_again_only_on_request() {
+    let (sandbox, _github) = hosted();
+    sandbox.require(&["printf x >> $HOME/runs"]);
+    let task = sandbox.mission("work", &commit("work"));
+    task.vx("verify").ok();
+
+    for (flag, runs) in [(None, "x"), (Some("--recheck"), "xx")] {
+        assert_eq!(ship(&task).args(flag).json()["shipped"]["checks"], 1);
+        assert_eq!(sandbox.read(sandbox.home().join("runs")), runs);
+    }
+}
