@@ -33,7 +33,7 @@ pub use base::Landed;
 pub use dry_run::DryRun;
 pub use fix_request::{is_possible as can_fix, text as fix_request};
 pub use fixable_failure::FixableFailure;
-pub use locked_camp::{clear_up_after_kill, leave_killed_batch};
+pub use locked_camp::{clear_up_after_kill, try_to_clear_up};
 pub use options::Options;
 pub use push_target::PullRequestOptions;
 pub use waiting_list::withdraw;

@@ -29,8 +29,12 @@ pub fn exec(context: &Context, request: &Request) -> Result<Invocation> {
     let tasks = Tasks::to_change(context, "exec")?;
     let target @ Target { project, task } = &tasks.find(&request.task)?;
     task.camp()?;
-    landing::leave_killed_batch(target, context);
-    if let Some(Phase::Checking | Phase::Landing) = Doing::of(&target.records(), task).phase {
+    let is_held =
+        matches!(Doing::of(&target.records(), task).phase, Some(Phase::Checking | Phase::Landing));
+    // In a batch the camp is off its branch, so this waits until it is back.
+    if !is_held || task.internal.landing.stacked_on.is_some() {
+        landing::try_to_clear_up(target, context);
+    } else {
         context.progress.warn(&format!(
             "{} is being checked or landed, so what you change in its camp now is put back",
             task.name

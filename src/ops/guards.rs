@@ -66,7 +66,7 @@ impl<'a> Tasks<'a> {
     /// The task, read under its lock. This works whatever is amiss in its camp.
     pub fn lock(&self, query: &str) -> Result<(Target, Lock)> {
         let target = self.find(query)?;
-        landing::leave_killed_batch(&target, self.context);
+        landing::try_to_clear_up(&target, self.context);
         self.lock_found(target)
     }
 

@@ -53,7 +53,7 @@ pub fn strike(context: &Context, request: &Request) -> Result<Response> {
                 Ok(target) => {
                     pull_request::refresh(&target.project, &target.task, context.progress);
                     if !options.dry_run {
-                        landing::leave_killed_batch(&target, context);
+                        landing::try_to_clear_up(&target, context);
                     }
                     let struck = strike::strike(&target, options, context)?;
                     emptied.insert(records.key.clone(), target);

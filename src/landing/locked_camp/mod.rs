@@ -8,7 +8,7 @@ mod stack;
 use anyhow::{Context as _, Error, Result, ensure};
 
 pub use files::Uncommitted;
-pub use recover::{clear_up_after_kill, leave_killed_batch};
+pub use recover::{clear_up_after_kill, try_to_clear_up};
 
 use super::{FixableFailure, fix_request, refusals};
 use crate::camp::{Camp, CampRunner, Pool, Redirect, StepHistory};

@@ -20,10 +20,10 @@ pub fn clear_up_after_kill(target: &Target, context: &Context) -> Result<bool> {
     camp.leave_after(Ok(true))
 }
 
-/// Takes the commits of other missions out of the camp, once any batch that it is in has let go. The
-/// caller goes on even if this fails.
-pub fn leave_killed_batch(target: &Target, context: &Context) {
-    if target.task.internal.landing.stacked_on.is_some()
+/// As [`clear_up_after_kill`], for a caller that goes on even if that fails. Without it, a snapshot would
+/// hold half a rebase, or the commits of other missions.
+pub fn try_to_clear_up(target: &Target, context: &Context) {
+    if target.task.internal.landing.at_work.is_some()
         && let Err(error) = clear_up_after_kill(target, context)
     {
         context.progress.warn_of(&error);

@@ -8,7 +8,7 @@ use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
 
 use super::edit;
-use crate::support::{Call, Outcome, Sandbox, commit, eventually};
+use crate::support::{Call, Outcome, Sandbox, TaskRef, commit, eventually};
 
 /// Starts `call`, and once `wait` is over kills it, with or without its process group.
 fn kill_after(mut call: Call, whole_group: bool, wait: impl FnOnce()) -> bool {
@@ -93,9 +93,8 @@ fn killed_while_the_checkout_follows_it_leaves_git_to_finish() {
     assert_eq!(sandbox.sh("git status --short; cat a b.slow c").ok(), "a\nb.slow\nc");
 }
 
-#[test]
-fn after_a_power_cut_in_the_middle_of_a_rebase_the_next_run_finishes() {
-    let sandbox = Sandbox::new();
+/// A mission that is halfway through the rebase of a landing, when all is killed.
+fn cut_off_in_its_rebase(sandbox: &Sandbox) -> TaskRef<'_> {
     let task = sandbox.mission("work", &format!("{}; {}", commit("work"), edit("README", "b")));
     sandbox.sh(&edit("README", "a")).ok();
     let begun = sandbox.root().join("begun");
@@ -109,6 +108,25 @@ fn after_a_power_cut_in_the_middle_of_a_rebase_the_next_run_finishes() {
     assert_eq!(Outcome::from(land).code, None);
 
     sandbox.release("driver");
+    task
+}
+
+#[test]
+fn half_a_rebase_is_no_part_of_what_is_put_away_and_restored() {
+    for put_away in ["vx strike --discard work", "vx redispatch work; vx wait work"] {
+        let sandbox = Sandbox::new();
+        let task = cut_off_in_its_rebase(&sandbox);
+        sandbox.sh(put_away).ok();
+        task.vx("restore").ok();
+        task.vx("land").ok();
+        assert_eq!(sandbox.sh("cat README work").ok(), "a\nb\nwork");
+    }
+}
+
+#[test]
+fn after_a_power_cut_in_the_middle_of_a_rebase_the_next_run_finishes() {
+    let sandbox = Sandbox::new();
+    let task = cut_off_in_its_rebase(&sandbox);
     task.vx("land").ok();
     assert_eq!(sandbox.sh("cat README work").ok(), "a\nb\nwork");
 }
