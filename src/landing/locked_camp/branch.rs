@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::LockedCamp;
 use crate::git::{BranchName, CommitId, Rebase};
@@ -113,6 +113,11 @@ impl LockedCamp<'_> {
     /// Rebases `range`. If that stops at a conflict it stays stopped, and this gives the files.
     pub fn rebase(&mut self, range: CommitRange, onto: CommitId) -> Result<Vec<PathBuf>> {
         let repo = self.repo();
+        // A rebase first removes the mission's files, which after a prune may be their only copy.
+        ensure!(
+            repo.protect_from_prune(range.tip, range.start)?,
+            "git has lost objects of its commits"
+        );
         // With the base as upstream, git would skip each commit whose patch that ever had, though
         // it was reverted since or differs in its whitespace.
         let rebase =

@@ -216,3 +216,19 @@ fn one_damaged_branch_does_not_keep_another_from_being_repaired() {
 
     sandbox.doctor_fixes("git cannot read");
 }
+
+#[test]
+fn no_rebase_removes_a_file_whose_object_a_prune_has_taken() {
+    let sandbox = Sandbox::new();
+    let task = sandbox.mission("work", &format!("{}; echo only here > loose", commit("a")));
+    sandbox.sh(&commit("user")).ok();
+    let prune = "rm $0; rm -f $(git rev-parse --git-common-dir)/objects/$(git rev-parse HEAD:loose | sed 's|..|&/|')";
+    sandbox.write_script(".git/hooks/post-commit", prune);
+
+    assert!(task.vx("land").args(["--commit"]).refused().contains("`vx doctor --fix` repairs"));
+
+    assert_eq!(sandbox.read(task.camp().join("loose")), "only here\n");
+    sandbox.vx(["doctor", "--fix"]).run();
+    task.vx("land").args(["--commit"]).ok();
+    assert_eq!(sandbox.read("loose"), "only here\n");
+}
