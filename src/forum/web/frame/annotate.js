@@ -1,12 +1,13 @@
 // Choosing what to comment on: an element or a selection, by pointer or by keyboard.
 
 import { isShortcut, marks, on, pick, post, withMarks } from "./bridge.js";
-import { lookUp, selectorOf, targetOf, oneLine, visibleText } from "./selectors.js";
+import { lookUp, oneLine, selectorOf, targetOf, visibleText } from "./selectors.js";
 
 /** A click on one of these is the page's own, unless Alt is held. */
 const CONTROLS = `a[href], button, input, label, select, summary, textarea, audio, video, [onclick],
   [contenteditable], [role=button], [role=tab], [data-forum-ignore]`;
-const KEYBOARD_STOPS = "h1, h2, h3, h4, h5, h6, p, li, dt, dd, tr, pre, img, figure, legend, blockquote";
+const KEYBOARD_STOPS =
+  "h1, h2, h3, h4, h5, h6, p, li, dt, dd, tr, pre, img, figure, legend, blockquote";
 
 /** @type {Element | null} */
 let current = null;

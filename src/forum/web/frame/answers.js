@@ -2,7 +2,7 @@
 // a later one to the same question takes its place.
 
 import { marks, post, withMarks } from "./bridge.js";
-import { selectorOf, targetOf, oneLine } from "./selectors.js";
+import { oneLine, selectorOf, targetOf } from "./selectors.js";
 
 /** @param {Element} control */
 function labelOf(control) {

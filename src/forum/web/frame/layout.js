@@ -7,7 +7,7 @@
 /** @typedef {{left: number, right: number, top: number, bottom: number}} Rect */
 /** @typedef {Rect & {element: Element, node: Node}} Line */
 import { post } from "./bridge.js";
-import { selectorOf, oneLine } from "./selectors.js";
+import { oneLine, selectorOf } from "./selectors.js";
 
 const TOLERANCE = 2;
 const MAX_TEXT_NODES = 3000;

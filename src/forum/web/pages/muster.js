@@ -16,7 +16,9 @@ function scale() {
     if (mark.matches(".bar"))
       Object.assign(mark, { title: formatDuration(to - from) }).style.width = share(to - from);
   }
-  document.querySelector("#timeline .rows")?.setAttribute("data-start", `${formatDuration(now - start)} ago`);
+  document
+    .querySelector("#timeline .rows")
+    ?.setAttribute("data-start", `${formatDuration(now - start)} ago`);
 }
 
 scale();

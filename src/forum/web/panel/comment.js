@@ -2,16 +2,19 @@
 // the general's words nor forge them.
 
 /** @import { Box, Item, Topic } from "../protocol.ts" */
+import { connection, tabStorage } from "./connection.js";
 import { find } from "./dom.js";
-import { drawTopic, checkSize, newItem } from "./items.js";
-import { tabStorage, connection } from "./connection.js";
+import { checkSize, drawTopic, newItem } from "./items.js";
 import { TextBox } from "./textbox.js";
 
 const MARGIN = 8;
 
 const form = find("#note");
 const textBox = new TextBox(form, form);
-const stored = tabStorage("note", /** @type {{item: Item, box: Box, words?: string} | null} */ (null));
+const stored = tabStorage(
+  "note",
+  /** @type {{item: Item, box: Box, words?: string} | null} */ (null),
+);
 let open = stored.get();
 /** @type {Element | null} */
 let opener = null;

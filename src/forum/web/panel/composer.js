@@ -1,11 +1,11 @@
 // The message box, and Send.
 
 /** @import { Edit, State } from "../protocol.ts" */
+import { commentEvents, hasUnqueuedComment, queueComment } from "./comment.js";
+import { connection } from "./connection.js";
 import { checkBeforeSend } from "./conversation.js";
 import { find } from "./dom.js";
 import { checkSize, newItem } from "./items.js";
-import { connection } from "./connection.js";
-import { hasUnqueuedComment, commentEvents, queueComment } from "./comment.js";
 import { TextBox } from "./textbox.js";
 
 const form = find("#composer");
@@ -36,7 +36,8 @@ export async function send(end = false) {
   // A go-ahead travels with a new item, as another tab may just have sent those in the queue.
   const message = !textBox.isEmpty || end ? takeMessage() : null;
   if (message) uids.push(message.item.uid);
-  if (uids.length) connection.edit(...(message?.edits ?? []), { op: "send", uids, by: "general", end });
+  if (uids.length)
+    connection.edit(...(message?.edits ?? []), { op: "send", uids, by: "general", end });
 }
 
 /** The draft's words are on the server, but its images are known to this tab alone. */

@@ -1,10 +1,10 @@
 // What has been said, and what waits in the queue.
 
 /** @import { Item, State } from "../protocol.ts" */
-import { formatTime, fill, find, h, toast } from "./dom.js";
-import { drawItem } from "./items.js";
-import { connection } from "./connection.js";
 import { openComment } from "./comment.js";
+import { connection } from "./connection.js";
+import { fill, find, formatTime, h, toast } from "./dom.js";
+import { drawItem } from "./items.js";
 
 const INSTRUCTIONS = {
   page: "Click anything on the page, or select some text, to comment on it. Comments gather here until you send them.",
@@ -20,7 +20,11 @@ const queue = find("#queue");
 /** @param {{at?: string, item?: Item, html?: string, receipt?: string}} entry */
 function drawEntry({ at, item, html, receipt }) {
   const sender = item?.from === "page" ? "Sent by the page" : item ? "" : "Commander";
-  const footer = h("footer", {}, [sender, at && formatTime(at), receipt].filter(Boolean).join(" · "));
+  const footer = h(
+    "footer",
+    {},
+    [sender, at && formatTime(at), receipt].filter(Boolean).join(" · "),
+  );
   if (item) return h("li", { className: at ? "sent" : "sent pending" }, drawItem(item), footer);
   // The server has rendered it from Markdown, with all markup as text.
   const reply = h("div", { innerHTML: html });

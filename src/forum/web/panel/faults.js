@@ -1,10 +1,10 @@
 // The tray of layout faults. They go no further until the general queues and sends them.
 
 /** @import { Fault, Layout } from "../protocol.ts" */
-import { counted, fill, find, h } from "./dom.js";
-import { newItem } from "./items.js";
 import { connection } from "./connection.js";
+import { counted, fill, find, h } from "./dom.js";
 import { linkedPage, postToFrame } from "./iframe.js";
+import { newItem } from "./items.js";
 
 const MAX_FAULTS = 50;
 const KINDS = { overflow: "Overflow", clipped: "Clipped", overlap: "Overlap" };

@@ -2,8 +2,8 @@
 // has found its scroll position, so nothing flashes.
 
 /** @import { FromFrame, Marks, Memory, State, ToFrame } from "../protocol.ts" */
+import { connection, tabStorage } from "./connection.js";
 import { find, h } from "./dom.js";
-import { tabStorage, connection } from "./connection.js";
 
 /** How long a page that has loaded may take to say that it is ready to be seen. */
 const GRACE_MS = 3000;

@@ -1,8 +1,8 @@
 // Items of feedback: making one, and drawing one.
 
 /** @import { Attachment, Author, Item, Topic } from "../protocol.ts" */
-import { h, toast } from "./dom.js";
 import { connection } from "./connection.js";
+import { h, toast } from "./dom.js";
 
 const MAX_PROMPT_BYTES = 1 << 20;
 const MAX_QUEUE_BYTES = 4 << 20;

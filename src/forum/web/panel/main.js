@@ -1,13 +1,13 @@
 // The panel: it draws the review, and handles the keyboard shortcuts.
 
 /** @import { Item, Topic } from "../protocol.ts" */
+import { commentEvents, commentTopic, hasUnqueuedComment } from "./comment.js";
 import { focusComposer, hasUnqueuedImages, send, showComposer } from "./composer.js";
+import { connection, tabStorage } from "./connection.js";
 import { showConversation } from "./conversation.js";
 import { find } from "./dom.js";
-import { tabStorage, connection } from "./connection.js";
-import { hasUnqueuedComment, commentEvents, commentTopic } from "./comment.js";
-import { handlePageMessage } from "./requests.js";
 import { listenToPage, showPage } from "./iframe.js";
+import { handlePageMessage } from "./requests.js";
 import { showStatus } from "./status.js";
 
 const annotating = tabStorage("annotating", true);
@@ -83,7 +83,9 @@ addEventListener("keydown", (event) => {
   }
 });
 find("#annotate").addEventListener("click", () => KEYS.get("a")?.());
-find("#view").addEventListener("click", () => switchView(dataset.view === "page" ? "panel" : "page"));
+find("#view").addEventListener("click", () =>
+  switchView(dataset.view === "page" ? "panel" : "page"),
+);
 if (navigator.platform.startsWith("Mac")) find(".modifier").textContent = "⌘";
 addEventListener("beforeunload", (event) => {
   if (connection.hasUnsaved || hasUnqueuedComment() || hasUnqueuedImages()) event.preventDefault();

@@ -1,12 +1,12 @@
 // What the page in the frame may ask of the panel. None of it is trusted.
 
 /** @import { FromFrame, Topic } from "../protocol.ts" */
-import { find, toast } from "./dom.js";
-import { bytesOf, checkSize, newItem } from "./items.js";
-import { connection } from "./connection.js";
 import { openComment } from "./comment.js";
-import { linkedPage, iframeRect } from "./iframe.js";
+import { connection } from "./connection.js";
+import { find, toast } from "./dom.js";
 import { showLayout } from "./faults.js";
+import { iframeRect, linkedPage } from "./iframe.js";
+import { bytesOf, checkSize, newItem } from "./items.js";
 
 /** So that a script in a loop cannot bury the general's own comments. */
 const MAX_FROM_PAGE = 500;
@@ -34,7 +34,9 @@ function sanitized({ tag, selector, text, target, slot }) {
     selector: words(selector),
     text: words(text),
     target:
-      bytesOf(json) > MAX_TARGET_BYTES ? { omitted: "over 8 KiB" } : (JSON.parse(json) ?? undefined),
+      bytesOf(json) > MAX_TARGET_BYTES
+        ? { omitted: "over 8 KiB" }
+        : (JSON.parse(json) ?? undefined),
     slot: words(slot),
   };
 }

@@ -1,8 +1,8 @@
 // The status line: whether the server is reachable, and what the commander has done.
 
 /** @import { State } from "../protocol.ts" */
-import { formatTime, find } from "./dom.js";
 import { connection } from "./connection.js";
+import { find, formatTime } from "./dom.js";
 
 const WAKING_MS = 60_000;
 
@@ -40,7 +40,8 @@ function describe(state) {
     const who = ended === "general" ? "You ended it." : "The agent ended it.";
     return ["", "Review ended", `${who} The commander can open it again.`];
   }
-  if (last?.item) return ["note", "Read by the commander", `No answer since ${formatTime(last.at)}.`];
+  if (last?.item)
+    return ["note", "Read by the commander", `No answer since ${formatTime(last.at)}.`];
   if (last) {
     const now = presence === "absent" ? " No commander known now." : "";
     return [now ? "warn" : "good", "Answered", `Replied at ${formatTime(last.at)}.${now}`];

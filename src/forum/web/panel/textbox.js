@@ -1,9 +1,9 @@
 // A text box that takes images: pasted, dropped or chosen.
 
 /** @import { Attachment } from "../protocol.ts" */
+import { request, tabStorage } from "./connection.js";
 import { fill, find, h, toast } from "./dom.js";
 import { drawImage } from "./items.js";
-import { tabStorage, request } from "./connection.js";
 
 const MAX_IMAGES = 4;
 const MAX_IMAGE_BYTES = 10 << 20;

@@ -2,9 +2,9 @@
 
 /** @import { Attachment, Diagram } from "../protocol.ts" */
 /** @import { Shape } from "./redrawing.js" */
+import { connection, request } from "./connection.js";
 import { find, h, toast } from "./dom.js";
 import { newItem } from "./items.js";
-import { connection, request } from "./connection.js";
 import { describeRedrawing } from "./redrawing.js";
 
 /**
