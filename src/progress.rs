@@ -14,7 +14,7 @@ const LONG_WAIT: Duration = Duration::from_secs(2);
 /// The longest that a wait goes on after it was cancelled.
 pub const CANCELLATION_POLL: Duration = Duration::from_millis(100);
 
-/// Longer than most builds and test runs print nothing.
+/// Few builds or test runs are silent for this long.
 pub const LONG_SILENCE: Duration = Duration::from_mins(15);
 
 /// What is going on in a task's camp.

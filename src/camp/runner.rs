@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use derive_more::{Display, Error};
 
-use super::step_history::Fingerprint;
+use super::step_history::{Fingerprint, StepHistory};
 use super::{Camp, Pool};
 use crate::excerpt;
 use crate::exec::{Finished, Invocation, Job};
@@ -60,15 +60,13 @@ impl CampRunner<'_> {
 
     /// Whether `step` has succeeded here on the inputs that the camp has now.
     pub fn can_skip(&self, step: &Step) -> Result<bool> {
-        Ok(self
-            .fingerprint(step)?
-            .is_some_and(|it| self.pool.step_history(self.camp.slot).has(&it)))
+        Ok(self.fingerprint(step)?.is_some_and(|it| self.history().has(&it)))
     }
 
     /// The same for a check, unless its `inputs` match no file, which may be a typo.
     pub fn can_skip_check(&self, check: &Step) -> Result<bool> {
         let fingerprint = self.fingerprint(check)?.filter(Fingerprint::has_files);
-        Ok(fingerprint.is_some_and(|it| self.pool.step_history(self.camp.slot).has(&it)))
+        Ok(fingerprint.is_some_and(|it| self.history().has(&it)))
     }
 
     /// Runs those of `steps` that cannot be skipped, until one is a [`FailedStep`].
@@ -77,10 +75,10 @@ impl CampRunner<'_> {
         steps: impl IntoIterator<Item = &'s Step>,
         progress: &dyn Progress,
     ) -> Result<()> {
-        self.pool.step_history(self.camp.slot).forget_other_than(self.settings)?;
+        self.history().forget_other_than(self.settings)?;
         for step in steps {
             if self.can_skip(step)? {
-                self.note(&format!("skipped, as its inputs are unchanged: {}", step.run));
+                self.note_skipped(step);
             } else {
                 progress.step(&format!("Setting up: {}", step.run));
                 self.forget_what_follows(step)?;
@@ -92,7 +90,7 @@ impl CampRunner<'_> {
 
     /// Has `step` run the next time, whatever its inputs.
     pub fn forget(&self, step: &Step) -> Result<()> {
-        self.pool.step_history(self.camp.slot).forget(self.settings, [step])
+        self.history().forget(self.settings, [step])
     }
 
     /// Call it before a step of the set-up runs. That may undo later ones, and changes what the checks see.
@@ -101,7 +99,7 @@ impl CampRunner<'_> {
         let later = setup.iter().skip_while(|it| it.run != step.run).skip(1);
         // A step without `inputs` runs for every task, so later steps could then never be skipped.
         let later = later.filter(|_| step.inputs.is_some());
-        self.pool.step_history(self.camp.slot).forget(self.settings, later.chain(checks))
+        self.history().forget(self.settings, later.chain(checks))
     }
 
     /// Runs every step of the teardown. A failure is a warning.
@@ -119,8 +117,7 @@ impl CampRunner<'_> {
 
     /// Runs `step`, which may be a [`FailedStep`]. The log calls it `what`.
     pub fn run(&self, what: &str, step: &Step, progress: &dyn Progress) -> Result<()> {
-        let (history, mut fingerprint) =
-            (self.pool.step_history(self.camp.slot), self.fingerprint(step)?);
+        let (history, mut fingerprint) = (self.history(), self.fingerprint(step)?);
         if fingerprint.is_some() {
             // A run that is cut off may undo the last one.
             self.forget(step)?;
@@ -147,6 +144,14 @@ impl CampRunner<'_> {
         job.with_timeout(step.timeout).run(progress)
     }
 
+    fn history(&self) -> StepHistory {
+        self.pool.step_history(self.camp.slot)
+    }
+
+    pub fn note_skipped(&self, step: &Step) {
+        self.note(&format!("skipped, as its inputs are unchanged: {}", step.run));
+    }
+
     fn note(&self, what: &str) {
         if let Output::Log(log) = &self.output {
             log.note(what);
@@ -170,7 +175,7 @@ impl FailedStep {
         Self { command: step.run.clone(), ending: finished.ending(), output }
     }
 
-    /// For where there is no log: if `error` is one, it tells the end of the step's output.
+    /// Adds the end of the output to an `error` that is a failed step, for callers that have no log.
     pub fn with_output(error: anyhow::Error) -> anyhow::Error {
         let Some(step @ Self { output, .. }) = error.downcast_ref() else { return error };
         let said = format!("{step}\n{output}");

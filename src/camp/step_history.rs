@@ -56,7 +56,7 @@ struct Success {
     written: String,
 }
 
-/// Only who has the camp may change it.
+/// Only the process that has locked or leased the camp may write this.
 pub struct StepHistory {
     camp: PathBuf,
     file: PathBuf,

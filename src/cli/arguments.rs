@@ -41,3 +41,8 @@ pub fn message(what: &str, text: Option<String>, file: Option<&Path>) -> Result<
         }
     }
 }
+
+/// What a pair of flags such as `--verify` and `--no-verify` says, if either is given.
+pub fn switch(on: bool, off: bool) -> Option<bool> {
+    (on || off).then_some(on)
+}

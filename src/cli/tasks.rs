@@ -41,7 +41,7 @@ pub fn status_line(task: &ShownTask) -> Text {
 }
 
 /// "; checks passed", or nothing.
-pub fn checks(task: &ShownTask) -> Text {
+fn checks(task: &ShownTask) -> Text {
     let tone = if task.fails_checks() { Tone::Bad } else { Tone::Plain };
     task.checks_in_brief().map(|brief| Text::from("; ") + tone.paint(brief)).unwrap_or_default()
 }

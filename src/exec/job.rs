@@ -39,8 +39,8 @@ impl Job {
         Self { invocation, log: None, timeout: None, keeps_stderr_apart: false }
     }
 
-    pub fn logged_to(self, log: impl Into<Option<Log>>) -> Self {
-        Self { log: log.into(), ..self }
+    pub fn logged_to(self, log: Log) -> Self {
+        Self { log: Some(log), ..self }
     }
 
     pub fn with_timeout(self, timeout: Option<Duration>) -> Self {

@@ -62,10 +62,10 @@ pub fn land<'c>(
             Err(error) => round.outcomes.push((0, Err(error))),
         }
         let mut outcomes = round.outcomes;
-        outcomes.sort_by_key(|(place, _)| *place);
-        for (gone, (place, outcome)) in outcomes.into_iter().enumerate() {
+        outcomes.sort_by_key(|(index, _)| *index);
+        for (gone, (index, outcome)) in outcomes.into_iter().enumerate() {
             attempts = 0;
-            report(waiting.remove(place - gone), outcome);
+            report(waiting.remove(index - gone), outcome);
         }
     }
 }
@@ -76,7 +76,7 @@ struct Round<'a> {
     context: &'a Context<'a>,
     checks: Option<Checks<'a>>,
     members: Vec<Member<'a>>,
-    /// For each mission that needs no other round, its place in `waiting` and what came of it.
+    /// For each mission that needs no other round, its index in `waiting` and what came of it.
     outcomes: Vec<(usize, Result<Landed>)>,
 }
 
@@ -113,24 +113,26 @@ impl<'a> Round<'a> {
             return Ok(Ending::Done);
         }
         let (project, mut first) = (&target.project, self.waiting[0].enter(locked, options)?);
+        let take_lock = || LandingLock::take(project, &first.camp.progress);
         // With no checks a round is short, and it is cheaper to wait for one than to rebase twice.
-        let mut lock = (self.checks.is_none() || project.repo.has_cut_off_landing())
-            .then(|| LandingLock::take(project, &first.camp.progress))
-            .transpose()?
-            .filter(|_| self.checks.is_none());
+        let mut lock = self.checks.is_none().then(take_lock).transpose()?;
+        if lock.is_none() && project.repo.has_cut_off_landing() {
+            // Taking the lock undoes that landing, whose files would otherwise seem to be in the way.
+            drop(take_lock()?);
+        }
         let forwarder = FastForwarder::reuse(forwarder, &project.root)?;
 
         let range = match first.prepare(None) {
             Ok(Prepared::Ready(range)) => range,
             Ok(Prepared::Pruned) => return first.leave(Ok(None)).map(|_| Ending::Overtaken),
-            Ok(Prepared::In(range)) => {
-                let landed = first.finish_as_it_is(range);
+            Ok(Prepared::AlreadyIn(range)) => {
+                let landed = first.finish_already_in(range);
                 self.settle(0, &mut first, landed.map(Some));
                 return Ok(Ending::Done);
             }
             Err(error) => return first.leave(Err(error)).map(|_| Ending::Done),
         };
-        self.members.push(Member { place: 0, mission: first, range });
+        self.members.push(Member { index: 0, mission: first, range });
         self.gather(most_members);
 
         Ok(match self.check_and_move(&mut lock, forwarder) {
@@ -143,19 +145,19 @@ impl<'a> Round<'a> {
     /// Stacks each further mission that is free and fits.
     fn gather(&mut self, most_members: usize) {
         let (first, options) = (self.waiting[0], self.options);
-        for (place, candidate) in self.waiting.iter().enumerate().skip(1) {
-            if self.members.len() == most_members || !first.goes_with(candidate, options) {
+        for (index, candidate) in self.waiting.iter().enumerate().skip(1) {
+            if self.members.len() == most_members || !first.can_batch_with(candidate, options) {
                 continue;
             }
             let locked = LockedTask::try_take(candidate.target, self.context).ok().flatten();
             let entered = locked.map(|it| candidate.enter(it, options));
             let Some(Ok(mut mission)) = entered else { continue };
             match mission.prepare(self.members.last().map(|member| member.range.tip)) {
-                Ok(Prepared::Ready(range)) => self.members.push(Member { place, mission, range }),
+                Ok(Prepared::Ready(range)) => self.members.push(Member { index, mission, range }),
                 other => {
                     let left = mission.camp.leave_after(other);
                     if left.is_err_and(|error| error.is::<Cancelled>()) {
-                        self.outcomes.push((place, Err(Cancelled.into())));
+                        self.outcomes.push((index, Err(Cancelled.into())));
                     }
                 }
             }
@@ -226,7 +228,7 @@ impl<'a> Round<'a> {
         };
         let mut members = mem::take(&mut self.members);
         move_branches(members.get(1..good).unwrap_or_default());
-        for (at, Member { place, mission, range }) in members.iter_mut().enumerate() {
+        for (at, Member { index, mission, range }) in members.iter_mut().enumerate() {
             let result = &mut mission.camp.task.internal.checks.result;
             let outcome = if at < good {
                 *result = pass.as_ref().map(|it| it.result.clone()).or(result.take());
@@ -241,7 +243,7 @@ impl<'a> Round<'a> {
             } else {
                 Ok(None)
             };
-            self.settle(*place, mission, outcome);
+            self.settle(*index, mission, outcome);
         }
         members.truncate(1);
         if let Some(moved) = moved {
@@ -258,25 +260,25 @@ impl<'a> Round<'a> {
         // Other landings come to an end, so those are no reason to give up.
         let is_progress = camp.repo().was_moved_by_landing(base)
             && camp.repo().tip(base).is_ok_and(|tip| tip != Some(self.members[0].range.start));
-        for Member { place, mut mission, .. } in mem::take(&mut self.members) {
-            self.settle(place, &mut mission, Ok(None));
+        for Member { index, mut mission, .. } in mem::take(&mut self.members) {
+            self.settle(index, &mut mission, Ok(None));
         }
         if is_progress || !self.outcomes.is_empty() { Ending::Done } else { Ending::Overtaken }
     }
 
-    /// `error` is a mission's own if that is alone. Of several, those end that were stopped.
+    /// A mission that is alone gets `error`. Of several, those that were stopped end, and the rest go again.
     fn give_up(&mut self, error: Error) -> Ending {
         let mut own_error = (self.members.len() == 1).then_some(error);
-        for Member { place, mut mission, .. } in mem::take(&mut self.members) {
+        for Member { index, mut mission, .. } in mem::take(&mut self.members) {
             let stopped = || mission.camp.progress.is_cancelled().then(|| Cancelled.into());
             let outcome = own_error.take().or_else(stopped).map_or(Ok(None), Err);
-            self.settle(place, &mut mission, outcome);
+            self.settle(index, &mut mission, outcome);
         }
         if self.outcomes.is_empty() { Ending::Unexplained } else { Ending::Done }
     }
 
-    fn settle(&mut self, place: usize, mission: &mut Mission, outcome: Result<Option<Landed>>) {
-        self.outcomes.extend(mission.leave(outcome).transpose().map(|outcome| (place, outcome)));
+    fn settle(&mut self, index: usize, mission: &mut Mission, outcome: Result<Option<Landed>>) {
+        self.outcomes.extend(mission.leave(outcome).transpose().map(|outcome| (index, outcome)));
     }
 }
 

@@ -9,8 +9,8 @@ use crate::task::work::commit_range::CommitRange;
 
 /// A mission that is rebased onto the one before it.
 pub struct Member<'a> {
-    /// Its place among those that wait to land.
-    pub place: usize,
+    /// Its index among those that wait to land.
+    pub index: usize,
     pub mission: Mission<'a>,
     pub range: CommitRange,
 }

@@ -32,7 +32,7 @@ impl<'a> Candidate<'a> {
         Ok(Self { target, settings: options.settings_to_check(target)?, queue })
     }
 
-    /// Enters its camp, unless `vx stop` has taken it out. From then on, that reaches it there.
+    /// Enters its camp, unless `vx stop` has taken it out. Once it is entered, `vx stop` cancels it there.
     pub fn enter(&self, locked: LockedTask<'a>, options: &'a Options) -> Result<Mission<'a>> {
         let mut mission = Mission::enter(locked, options, self.checks(options).is_some())?;
         ensure!(
@@ -48,7 +48,7 @@ impl<'a> Candidate<'a> {
     }
 
     /// Whether one run of the checks and one move of a base can serve both.
-    pub fn goes_with(&self, other: &Self, options: &Options) -> bool {
+    pub fn can_batch_with(&self, other: &Self, options: &Options) -> bool {
         let [one, other] = [self, other].map(|Self { target, settings, .. }| {
             (
                 &target.project.key,

@@ -73,9 +73,7 @@ impl<'a> DryRun<'a> {
     }
 
     fn landable_work(&self, Target { project, task }: &Target) -> Result<Diff> {
-        refusals::refuse_busy(task)?;
-        refusals::refuse_scout(task)?;
-        task.camp()?;
+        refusals::require_idle_mission(task)?;
         if let Some(url) = task.open_pull_request() {
             bail!(
                 refusal!("it is shipped, as {url}")

@@ -8,7 +8,7 @@ use crate::git::Git;
 use crate::store::TaskId;
 use crate::task::{Target, Task};
 
-/// An edit this soon before a landing might as well have come just after its own look.
+/// How long a clean result is trusted. An edit within this time races with the landing anyway.
 const FRESH: Duration = Duration::from_millis(500);
 
 pub struct LookAhead<'a> {

@@ -32,7 +32,7 @@ pub enum Prepared {
     /// These commits are checked out, and follow on from the base or from the missions before it.
     Ready(CommitRange),
     /// Its work is there already.
-    In(CommitRange),
+    AlreadyIn(CommitRange),
     /// A prune has taken objects as the rebase wrote them, and that is undone.
     Pruned,
 }
@@ -74,7 +74,7 @@ impl<'a> Mission<'a> {
         let onto = others.unwrap_or(base_tip);
         refusals::refuse_empty(&self.camp.task, range)?;
         if repo.reaches(onto, range.tip)? {
-            return Ok(Prepared::In(range));
+            return Ok(Prepared::AlreadyIn(range));
         }
         self.camp.refuse_unshared_submodules(range)?;
         self.refuse_overwriting(range, base_tip)?;
@@ -94,7 +94,7 @@ impl<'a> Mission<'a> {
         let tip = match self.rewrite(range, onto) {
             // Work that was squashed in by hand conflicts with itself.
             Err(error) if error.is::<FixableFailure>() && is_in()? => {
-                return Ok(Prepared::In(range));
+                return Ok(Prepared::AlreadyIn(range));
             }
             tip => tip?,
         };
@@ -105,7 +105,7 @@ impl<'a> Mission<'a> {
         }
         let range = CommitRange { start: onto, tip };
         if range.is_empty() {
-            return Ok(Prepared::In(range));
+            return Ok(Prepared::AlreadyIn(range));
         }
         // git would ask this of each mission, and the base moves only to the last.
         let step = FastForward { branch: self.base.clone(), from: onto, to: tip };
@@ -186,7 +186,7 @@ impl<'a> Mission<'a> {
     }
 
     /// Records that the base has had its work all along.
-    pub fn finish_as_it_is(&mut self, range: CommitRange) -> Result<Landed> {
+    pub fn finish_already_in(&mut self, range: CommitRange) -> Result<Landed> {
         let landed = Landed::already(self.camp.project, &self.base)?;
         if self.camp.task.status() != Status::Landed {
             self.record(range, format!("{} has its work already", self.base))?;

@@ -34,11 +34,9 @@ pub fn run(
     let list = WaitingList::new(&context.home, targets.iter().map(|it| it.task.id)).ok();
     let queue = Queue { list, look_ahead: LookAhead::new(targets) };
     let mut report = |target: &Target, event: Event| {
-        queue
-            .list
-            .iter()
-            .filter(|_| !matches!(event, Event::Fixing(_)))
-            .for_each(|it| it.remove(target.task.id));
+        if let (Some(list), Event::Landed(_) | Event::Stopped(_)) = (&queue.list, &event) {
+            list.remove(target.task.id);
+        }
         report(target, event);
     };
     // All are read first, so that no mission changes the checks of the next by landing.
@@ -81,7 +79,7 @@ pub fn run(
                 }
             });
         }
-        // Who asks for a fix knows that the work will change.
+        // A fix changes the work, so `--expect` holds for the first try only.
         options.expect.clear();
         waiting.clear();
         for (candidate @ Candidate { target, .. }, failure) in failures {

@@ -16,13 +16,15 @@ pub fn refuse_busy(task: &Task) -> Result<()> {
     Ok(())
 }
 
-pub fn refuse_scout(task: &Task) -> Result<()> {
+/// Refuses anything but a mission that has stopped, and has its camp.
+pub fn require_idle_mission(task: &Task) -> Result<()> {
+    refuse_busy(task)?;
     ensure!(
         task.kind == Kind::Mission,
         refusal!("it is a scout, which ends in a report and not in commits")
             .hint(format!("read that, then `{}`", task.command("strike")))
     );
-    Ok(())
+    task.camp().map(drop)
 }
 
 pub fn refuse_empty(task: &Task, range: CommitRange) -> Result<()> {

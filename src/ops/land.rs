@@ -1,7 +1,5 @@
 //! Bringing missions into their base.
 
-use std::collections::BTreeMap;
-
 use anyhow::{Error, Result};
 use serde::{Deserialize, Serialize};
 
@@ -71,14 +69,12 @@ pub fn land(
     if request.dry_run {
         return Ok(dry_run(&targets, &request.options, response, observe));
     }
-    let mut moved = BTreeMap::new();
     queue::run(&targets, &request.options, request.fix, context, |target, event| {
         let task = &target.task;
         match event {
             queue::Event::Fixing(failure) => observe(task, Event::Fixing(failure)),
             queue::Event::Stopped(error) => response.refuse(task, error, &mut observe),
             queue::Event::Landed(landed) => {
-                moved.insert(task.id, landed.base.clone());
                 let strike = || strike::strike(target, strike::Options::default(), context);
                 let outcome = request.strike.then(strike);
                 response.has_other_failure |= matches!(outcome, Some(Err(_)));
@@ -88,8 +84,10 @@ pub fn land(
             }
         }
     });
+    let base_of =
+        |id| response.landed.iter().find(|it| it.id == id).map(|it| &it.outcome.landed.base);
     let mut bases: Vec<_> =
-        targets.iter().filter_map(|it| Some((&it.project, moved.get(&it.task.id)?))).collect();
+        targets.iter().filter_map(|it| Some((&it.project, base_of(it.task.id)?))).collect();
     bases.dedup_by_key(|(project, base)| (&project.key, *base));
     for (project, base) in bases {
         keep_camps_ready(context, project, base);

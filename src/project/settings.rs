@@ -79,7 +79,7 @@ impl Settings {
         self.max_checks.map_or_else(half_the_cores, usize::from).max(1)
     }
 
-    /// Whether that is the user's own number, who may need it for more than the cores.
+    /// Whether the user has set `max_checks`, perhaps because checks share a database.
     pub fn has_own_max_checks(&self) -> bool {
         self.max_checks.is_some()
     }

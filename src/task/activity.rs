@@ -27,7 +27,7 @@ pub struct Doing {
     pub phase: Option<Phase>,
     /// The present step, or the soldier's last tool call.
     pub activity: Option<String>,
-    /// Whether it will end, or be reported, without anybody's watching for its silence.
+    /// Whether silence is no cause for a wake: the step has a time limit, or waits for another task.
     pub may_be_silent: bool,
 }
 
@@ -97,7 +97,7 @@ impl ActivityFile {
         let request = self.run.stop_request();
         let is_asked = self.lock.is_some() && request.exists();
         if is_asked {
-            // Else the git that clears up would be ended along with the rest.
+            // `vx stop` holds this while it ends processes, and would also end the git that clears up next.
             Lock::await_release(&request);
         }
         is_asked

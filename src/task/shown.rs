@@ -90,17 +90,16 @@ impl Viewer {
 
 /// Whether `result` is of the commit that `landed`, or of the batch which that went in with.
 fn is_of_landing(repo: &Repo, task: &Task, result: &CheckResult, landed: CommitId) -> Result<bool> {
-    let is_in_base =
-        || repo.tip(&task.camp_base)?.map_or(Ok(false), |it| repo.reaches(it, result.commit));
-    Ok(!result.is_about_the_camp()
+    Ok(!result.could_not_run()
         && (repo.tree_of(landed)? == result.tree
-            || (repo.reaches(result.commit, landed)? && is_in_base()?)))
+            || (repo.reaches(result.commit, landed)?
+                && repo.branch_reaches(&task.camp_base, result.commit)?)))
 }
 
 fn is_of_work(repo: &Repo, task: &Task, result: &CheckResult) -> Result<bool> {
     let tip = proof::tip(repo, task)?;
     let is_same = tip.map(|tip| repo.tree_of(tip)).transpose()? == Some(result.tree);
-    if !is_same || !result.is_about_the_camp() {
+    if !is_same || !result.could_not_run() {
         return Ok(is_same);
     }
     let camp = task.camp()?;

@@ -89,7 +89,7 @@ impl Args {
             base: self.base,
             after: self.after,
             project: self.project,
-            verify: (self.verify || self.no_verify).then_some(self.verify),
+            verify: arguments::switch(self.verify, self.no_verify),
             fresh: self.fresh,
         };
         let task = call(ui, |context| dispatch(context, &request))?;

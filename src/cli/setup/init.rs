@@ -2,6 +2,7 @@ use anyhow::Result;
 
 use super::patching::{ChoiceArgs, PatchArgs, exit_for};
 use super::preview;
+use crate::cli::arguments::switch;
 use crate::cli::help::examples;
 use crate::cli::{Exit, call};
 use crate::doctor;
@@ -33,7 +34,7 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        let detect = self.detect || (!self.no_detect && ui.prompt().is_some());
+        let detect = switch(self.detect, self.no_detect).unwrap_or_else(|| ui.prompt().is_some());
         let mut plan =
             self.patching.plan(ui, Purpose::Init, &Choices { detect, ..self.choices.into() })?;
         self.patching.approve(ui, &mut plan.patch)?;

@@ -5,7 +5,7 @@ use anyhow::{Context, Result, bail};
 use serde_json::json;
 
 use super::preview;
-use crate::cli::arguments::one_of;
+use crate::cli::arguments::{one_of, switch};
 use crate::cli::{Exit, call};
 use crate::ops::setup::{self, Plan};
 use crate::refusal::refusal;
@@ -41,7 +41,6 @@ pub struct ChoiceArgs {
 
 impl From<ChoiceArgs> for Choices {
     fn from(args: ChoiceArgs) -> Self {
-        let switch = |on: bool, off: bool| (on || off).then_some(on);
         Self {
             commanders: args.commander,
             language: args.lang,

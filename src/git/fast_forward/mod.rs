@@ -129,8 +129,7 @@ impl FastForwarder {
             repo.undo_cut_off_landing(progress)?;
         }
         // The branch has the last word, whatever became of the process.
-        let has_arrived =
-            repo.tip(&step.branch)?.map_or(Ok(false), |tip| repo.reaches(tip, step.to))?;
+        let has_arrived = repo.branch_reaches(&step.branch, step.to)?;
         match report {
             Some(Report::Moved { follower, warning }) if has_arrived => {
                 if let Some(warning) = warning {

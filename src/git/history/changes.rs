@@ -117,6 +117,12 @@ impl Repo {
         Ok(files)
     }
 
+    /// The names of the files and folders at the top of `tree`.
+    pub fn names_in(&self, tree: TreeId) -> Result<Vec<String>> {
+        let tree = self.raw.find_tree(tree.0)?;
+        Ok(tree.iter().map(|entry| String::from_utf8_lossy(entry.name_bytes()).into()).collect())
+    }
+
     pub fn has_path(&self, tree: TreeId, path: &Path) -> bool {
         self.raw.find_tree(tree.0).is_ok_and(|tree| tree.get_path(path).is_ok())
     }

@@ -94,6 +94,11 @@ impl Repo {
         Ok(now == new)
     }
 
+    /// Whether `branch` exists and has `commit`.
+    pub fn branch_reaches(&self, branch: &BranchName, commit: CommitId) -> Result<bool> {
+        self.tip(branch)?.map_or(Ok(false), |tip| self.reaches(tip, commit))
+    }
+
     pub fn has_commit(&self, commit: CommitId) -> bool {
         self.raw.find_commit(commit.0).is_ok()
     }

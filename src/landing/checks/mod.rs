@@ -55,7 +55,7 @@ impl<'a> Checks<'a> {
     pub fn known_result(self, task: &Task, tree: TreeId) -> Option<&CheckResult> {
         let result = task.internal.checks.result.as_ref().filter(|_| !self.recheck)?;
         let is_of_tree =
-            result.tree == tree && result.put_back.is_none() && !result.is_about_the_camp();
+            result.tree == tree && result.put_back.is_none() && !result.could_not_run();
         (is_of_tree && result.steps == self.settings.checks_digest()).then_some(result)
     }
 

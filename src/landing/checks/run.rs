@@ -78,7 +78,7 @@ impl<'a> Run<'a> {
                     .for_each(|it| camp.warn(it));
             }
             if !recheck && self.runner.can_skip_check(check)? {
-                camp.log().note(&format!("skipped, as its inputs are unchanged: {}", check.run));
+                self.runner.note_skipped(check);
                 continue;
             }
             let name = &camp.task.name;

@@ -80,9 +80,7 @@ impl<'a> LockedTask<'a> {
 
     fn enter_as_it_is(self, phase: Option<Phase>) -> Result<LockedCamp<'a>> {
         let Self { project, task, context, lock } = self;
-        refusals::refuse_busy(&task)?;
-        refusals::refuse_scout(&task)?;
-        task.camp()?;
+        refusals::require_idle_mission(&task)?;
         let activity = ActivityFile::take(&Records::of(project), task.id, phase)?;
         let progress = TaskProgress::new(context.progress, activity);
         LockedCamp::new(project, task, context, progress, Some(lock))

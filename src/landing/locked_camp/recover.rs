@@ -50,7 +50,7 @@ impl LockedCamp<'_> {
         }
         let tip = self.tip()?;
         if let Some(others) = self.task.internal.landing.stacked_on {
-            // What was under way off the branch is no word on where that should be.
+            // A put-back that was cut off was to a commit of the batch, which the branch must not get.
             self.worktree.forget_put_back()?;
             if self.worktree.branch().is_none()
                 || self.worktree.has_remains_of_rebase(tip, others)?

@@ -94,9 +94,7 @@ impl LockedCamp<'_> {
             && [head, self.stacked_from()?].contains(&self.tip()?)
             && repo.has_commit(others)
             && repo.reaches(head, others)?
-            && repo
-                .tip(&self.task.camp_base)?
-                .map_or(Ok(false), |base| repo.reaches(base, head))?;
+            && repo.branch_reaches(&self.task.camp_base, head)?;
         if has_landed {
             let before = self.stacked_from()?;
             self.task.internal.landing.note_rewrite(before, head);

@@ -44,11 +44,7 @@ impl Proposal {
     /// None, if the project uses no tool that `vx` knows.
     pub fn for_project(repo: &Repo, folder: &Path) -> Result<Option<Self>> {
         let Some(head) = repo.head()? else { return Ok(None) };
-        let files = repo.files_in(repo.tree_of(head)?, |_| true)?;
-        let names = files
-            .iter()
-            .filter_map(|(path, _)| Some(path.iter().next()?.display().to_string()))
-            .collect();
+        let names = repo.names_in(repo.tree_of(head)?)?.into_iter().collect();
         let (files, mut proposal) = (TopFiles { folder, names }, Self::default());
         for propose in [node::propose, python::propose, cargo, go] {
             propose(&files, &mut proposal);

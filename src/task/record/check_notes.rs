@@ -14,7 +14,7 @@ pub struct CheckNotes {
     pub rounds: u8,
     /// Whether the soldier's turn is over, and only the checks are left of it.
     pub are_due: bool,
-    /// What the mission's commits lay on when every step of the set-up last ran.
+    /// The commit that the mission was based on when the whole set-up last ran.
     pub set_up_on: Option<CommitId>,
     pub result: Option<CheckResult>,
     #[serde(flatten)]
@@ -53,7 +53,7 @@ pub struct CheckFailure {
 
 impl CheckResult {
     /// Whether the checks could not run, for the state that the camp was in.
-    pub fn is_about_the_camp(&self) -> bool {
+    pub fn could_not_run(&self) -> bool {
         self.failure.as_ref().is_some_and(|failure| failure.command.is_none())
     }
 
