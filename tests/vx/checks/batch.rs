@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{counting, names, put};
+use super::{counting, edit, names};
 use crate::support::{Outcome, Sandbox, TaskRef, commit, eventually};
 
 fn checked_by(check: &str) -> Sandbox {
@@ -25,7 +25,7 @@ impl Sandbox {
 fn good_missions_land_with_one_run_of_the_checks_and_one_move() {
     let sandbox = checked_by("test -e a -a -e b -a -e c");
     let tasks = ["a", "b", "c"]
-        .map(|name| sandbox.mission(name, &format!("{}; {}", commit(name), put(name, "2"))));
+        .map(|name| sandbox.mission(name, &format!("{}; {}", commit(name), edit(name, "2"))));
 
     let report = sandbox.land_batch(&["--squash"]);
 
@@ -33,7 +33,7 @@ fn good_missions_land_with_one_run_of_the_checks_and_one_move() {
     assert_eq!((sandbox.tally("check"), sandbox.moves_of_main()), (1, 1));
     assert_eq!(sandbox.git(["rev-list", "--count", "main"]).ok(), "4");
     for task in &tasks {
-        assert_eq!(task.record()["checks"]["commit"], sandbox.main_commit());
+        assert_eq!(task.record()["checks"]["commit"], sandbox.id_of("main"));
         assert_eq!(task.vx("diff").json()["files"].as_array().unwrap().len(), 1);
         let branch =
             sandbox.sh("git branch --show-current; git status -s").within(task.camp()).ok();
@@ -67,10 +67,10 @@ fn one_bad_mission_among_ten_takes_at_most_six_runs_wherever_it_is() {
 fn a_conflict_takes_out_one_mission_and_none_if_the_other_side_is_refused() {
     let sandbox = checked_by("test ! -e bad");
     for (name, script) in [
-        ("first", put("x", "1")),
-        ("clash", put("x", "2")),
-        ("bad", format!("{}; {}", commit("bad"), put("y", "1"))),
-        ("rival", put("y", "2")),
+        ("first", edit("x", "1")),
+        ("clash", edit("x", "2")),
+        ("bad", format!("{}; {}", commit("bad"), edit("y", "1"))),
+        ("rival", edit("y", "2")),
     ] {
         sandbox.mission(name, &script);
     }

@@ -9,7 +9,7 @@ use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
 use serde_json::json;
 
-use super::put;
+use super::edit;
 use crate::support::{Outcome, Sandbox};
 
 /// Notes the files of each commit that passes.
@@ -57,7 +57,7 @@ fn the_base_only_has_what_passed_and_gets_every_mission_that_is_good_beside_the_
         for (name, second) in &missions {
             let files = [name.as_str()].into_iter().chain(*second);
             sandbox
-                .dispatch(name, &files.map(|file| put(file, name)).collect::<Vec<_>>().join("; "));
+                .dispatch(name, &files.map(|file| edit(file, name)).collect::<Vec<_>>().join("; "));
         }
         sandbox.vx(["wait"]).ok();
 

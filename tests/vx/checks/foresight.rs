@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{counting, names, put};
+use super::{counting, edit, names};
 use crate::support::{Sandbox, TaskRef, commit};
 
 impl Sandbox {
@@ -15,8 +15,8 @@ impl Sandbox {
 fn a_dry_run_foretells_the_landing_and_changes_nothing() {
     let sandbox = Sandbox::new();
     sandbox.configure(&json!({ "checks": [counting("check", ":")] }));
-    sandbox.verified("first", &put("x", "1"));
-    sandbox.mission("clash", &put("x", "2"));
+    sandbox.verified("first", &edit("x", "1"));
+    sandbox.mission("clash", &edit("x", "2"));
     sandbox.mission("loose", &format!("{}; touch more", commit("loose")));
     sandbox.mission("other", &format!("{}; {}", commit("a"), commit("b")));
     let state = || {
@@ -77,7 +77,7 @@ fn a_rebase_or_a_squash_by_vx_is_no_change_to_what_is_expected() {
     let sandbox = Sandbox::new();
     sandbox.configure(&json!({ "checks": ["test -e $HOME/database"] }));
     let tasks = ["a", "b"]
-        .map(|name| sandbox.mission(name, &format!("{}; {}", commit(name), put(name, "2"))));
+        .map(|name| sandbox.mission(name, &format!("{}; {}", commit(name), edit(name, "2"))));
     let [a, b] = tasks.each_ref().map(|task| sandbox.tip_of(task));
     let land =
         || sandbox.vx(["land", "a", "b", "--batch", "--squash", "--expect", &a, "--expect", &b]);

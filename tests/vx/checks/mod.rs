@@ -11,12 +11,8 @@ mod verify;
 
 use serde_json::Value;
 
+use crate::landing::edit;
 use crate::support::{Sandbox, TaskRef};
-
-/// A script that commits `file` with `text` in it.
-fn put(file: &str, text: &str) -> String {
-    format!("echo {text} > {file} && git add {file} && git commit -qm 'Put {text} in {file}'")
-}
 
 /// A script that adds a line to the [tally](Sandbox::tally) called `name`, and goes on with `then`.
 fn counting(name: &str, then: &str) -> String {
@@ -25,7 +21,7 @@ fn counting(name: &str, then: &str) -> String {
 
 impl Sandbox {
     /// Writes the user's own settings, so that the checkout stays clean.
-    fn configure(&self, settings: &Value) {
+    pub fn configure(&self, settings: &Value) {
         self.write(self.vx_home().join("settings.json"), settings.to_string());
     }
 
@@ -40,10 +36,6 @@ impl Sandbox {
         let task = self.task(self.dispatching(name, script).args(["--verify"]));
         task.settles_as("done");
         task
-    }
-
-    fn main_commit(&self) -> String {
-        self.git(["rev-parse", "main"]).ok()
     }
 
     /// The files on `main`, but for the first.

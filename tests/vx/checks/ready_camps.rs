@@ -2,13 +2,13 @@
 
 use serde_json::json;
 
-use super::{counting, put};
+use super::{counting, edit};
 use crate::support::{Sandbox, commit, eventually};
 
 /// A project whose set-up copies `lock` to the ignored `installed`, and whose check needs them alike.
 fn with_dependencies(install: &str) -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.sh(&format!("{}; {}", put(".gitignore", "installed"), put("lock", "1"))).ok();
+    sandbox.sh(&format!("{}; {}", edit(".gitignore", "installed"), edit("lock", "1"))).ok();
     sandbox.configure(&json!({
         "setup": [{ "run": counting("setup", install), "inputs": ["lock"] }],
         "checks": [counting("check", "cmp lock installed")],
@@ -68,8 +68,10 @@ fn a_soldier_that_changed_the_inputs_and_changed_them_back_leaves_no_false_set_u
 #[test]
 fn a_dependency_that_another_has_landed_is_installed_before_the_checks() {
     let sandbox = with_dependencies(INSTALL);
-    let (readme, dependency) =
-        (sandbox.mission("readme", &commit("a")), sandbox.mission("dependency", &put("lock", "2")));
+    let (readme, dependency) = (
+        sandbox.mission("readme", &commit("a")),
+        sandbox.mission("dependency", &edit("lock", "2")),
+    );
 
     dependency.vx("land").ok();
     readme.vx("land").ok();
@@ -98,7 +100,7 @@ fn a_set_up_without_inputs_is_doubted_only_after_a_rebase() {
     bad.vx("land").refused();
     assert_eq!((sandbox.tally("setup"), sandbox.tally("check")), (2, 1));
 
-    sandbox.sh(&put("lock", "2")).ok();
+    sandbox.sh(&edit("lock", "2")).ok();
     good.vx("land").ok();
     assert_eq!((sandbox.tally("setup"), sandbox.tally("check")), (3, 3));
 }
@@ -106,7 +108,7 @@ fn a_set_up_without_inputs_is_doubted_only_after_a_rebase() {
 #[test]
 fn a_set_up_that_a_mission_has_broken_keeps_it_out() {
     let sandbox = with_dependencies("grep -v broken lock > installed");
-    let task = sandbox.mission("work", &put("lock", "broken"));
+    let task = sandbox.mission("work", &edit("lock", "broken"));
     assert!(task.vx("land").refused().contains("the set-up command `echo"));
     assert_eq!(
         (task.record()["checks"]["state"].take(), sandbox.tally("check")),
@@ -121,7 +123,7 @@ fn idle_camps_follow_a_landing_at_low_priority_and_with_only_the_steps_that_have
     sandbox.configure(
         &json!({ "setup": [{ "run": install, "inputs": ["lock"] }, counting("always", ":")] }),
     );
-    let dependency = sandbox.mission("dependency", &put("lock", "2"));
+    let dependency = sandbox.mission("dependency", &edit("lock", "2"));
     sandbox.use_a_camp(":", &[]);
 
     dependency.vx("land").ok();
@@ -137,7 +139,7 @@ fn idle_camps_follow_a_landing_at_low_priority_and_with_only_the_steps_that_have
 fn a_dispatch_does_not_wait_for_a_refresh_and_trusts_nothing_of_it() {
     let sandbox =
         with_dependencies("rm -f installed; [ -n \"$VX_TASK\" ] || sleep 600; cp lock installed");
-    let task = sandbox.mission("dependency", &put("lock", "2"));
+    let task = sandbox.mission("dependency", &edit("lock", "2"));
     let camp = task.camp();
     task.vx("land").args(["--no-checks", "--strike"]).ok();
     eventually("the refresh is in its step", || !sandbox.processes_with("sleep 600").is_empty());
@@ -151,7 +153,7 @@ fn a_dispatch_does_not_wait_for_a_refresh_and_trusts_nothing_of_it() {
 #[test]
 fn a_lease_takes_the_camp_that_has_least_to_do() {
     let sandbox = with_dependencies(INSTALL);
-    sandbox.sh(&format!("git switch -qc other; {}; git switch -q main", put("lock", "2"))).ok();
+    sandbox.sh(&format!("git switch -qc other; {}; git switch -q main", edit("lock", "2"))).ok();
     let tasks = ["main", "other"]
         .map(|base| sandbox.task(sandbox.dispatching(base, &commit("a")).args(["--base", base])));
     let camps = tasks.each_ref().map(|task| task.settles_as("done")["camp_path"].take());
@@ -177,7 +179,7 @@ fn a_set_up_step_that_runs_has_the_steps_after_it_run_too() {
     }));
     let task = sandbox.verified("work", &commit("a"));
     for change in [
-        format!("{}; {}", put("lock", "2"), commit("bad")),
+        format!("{}; {}", edit("lock", "2"), commit("bad")),
         "git rm -q bad; git commit -qm Mend".into(),
     ] {
         task.vx("prompt").args([change]).ok();

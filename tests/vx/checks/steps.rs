@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{counting, put};
+use super::{counting, edit};
 use crate::support::{Sandbox, commit};
 
 #[test]
@@ -73,14 +73,14 @@ fn a_pass_on_a_retry_is_flaky_and_retries_run_out() {
 #[test]
 fn a_check_with_inputs_runs_only_when_they_change_and_always_if_they_match_nothing() {
     let sandbox = Sandbox::new();
-    sandbox.sh(&put("code", "1")).ok();
+    sandbox.sh(&edit("code", "1")).ok();
     sandbox.configure(&json!({ "checks": [
         { "run": counting("code", ":"), "inputs": ["code"] },
         { "run": counting("typo", ":"), "inputs": ["cdoe"] },
     ] }));
     let task = sandbox.verified("work", &commit("a"));
 
-    for (change, runs) in [(commit("b"), (1, 2)), (put("code", "2"), (2, 3))] {
+    for (change, runs) in [(commit("b"), (1, 2)), (edit("code", "2"), (2, 3))] {
         task.vx("prompt").args([change]).ok();
         task.settles_as("done");
         assert_eq!((sandbox.tally("code"), sandbox.tally("typo")), runs);

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{counting, put};
+use super::{counting, edit};
 use crate::support::{Sandbox, commit, eventually};
 
 const NO_BAD_FILE: &str = "echo looking; test ! -e bad";
@@ -154,7 +154,7 @@ fn a_follow_up_cuts_the_checks_short_and_they_judge_what_comes_of_it() {
     let task = sandbox.task(sandbox.dispatching("work", &commit("a")).args(["--verify"]));
     eventually("the check runs", || sandbox.tally("check") == 1);
 
-    task.vx("prompt").args([put("b", "1")]).ok();
+    task.vx("prompt").args([edit("b", "1")]).ok();
 
     assert_eq!(task.settles_as("done")["checks"]["state"], "passed");
     assert_eq!(sandbox.processes_with("sleep 600"), []);

@@ -19,17 +19,17 @@ use serde_json::json;
 use crate::support::{Sandbox, TaskRef, commit};
 
 /// A script that commits `file` with `text` in it.
-fn edit(file: &str, text: &str) -> String {
+pub fn edit(file: &str, text: &str) -> String {
     format!("echo {text} > {file} && git add {file} && git commit -qm 'Set {file} to {text}'")
 }
 
 impl Sandbox {
     /// Sets the checks in the user's own settings, so that the checkout stays clean.
     fn require(&self, checks: &[&str]) {
-        self.write(self.vx_home().join("settings.json"), json!({ "checks": checks }).to_string());
+        self.configure(&json!({ "checks": checks }));
     }
 
-    fn id_of(&self, revision: &str) -> String {
+    pub fn id_of(&self, revision: &str) -> String {
         self.git(["rev-parse", revision]).ok()
     }
 
