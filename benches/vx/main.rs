@@ -13,6 +13,7 @@ mod linux;
 mod measure;
 mod release;
 mod scale;
+mod steering;
 mod supervision;
 #[path = "../../tests/vx/support/mod.rs"]
 mod support;
@@ -28,6 +29,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("batch", landing::batch),
     ("radar", landing::radar),
     ("release", release::run),
+    ("steer", steering::run),
     ("wake", supervision::wake),
     ("background", supervision::background),
     ("soak", supervision::soak),

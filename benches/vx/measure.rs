@@ -40,7 +40,7 @@ pub fn sooner(what: &str, ours: Duration, baseline: Duration, target: f64) {
     let times = baseline.div_duration_f64(ours);
     line(
         what,
-        &format!("{baseline:.1?} / {ours:.1?} = {times:.0}×"),
+        &format!("{baseline:.1?} / {ours:.1?} = {times:.1}×"),
         &format!("≥ {target}×"),
         times >= target,
     );
@@ -61,8 +61,17 @@ fn line(what: &str, figure: &str, target: &str, met: bool) {
 
 /// The most memory that a live process has had resident, in MB. Linux only.
 pub fn peak_megabytes(pid: Pid) -> f64 {
+    status_megabytes(pid, "VmHWM:")
+}
+
+/// The memory that a live process shares with no other `vx`, in MB: all but the pages of files. Linux only.
+pub fn own_megabytes(pid: Pid) -> f64 {
+    status_megabytes(pid, "RssAnon:")
+}
+
+fn status_megabytes(pid: Pid, field: &str) -> f64 {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
     line.trim_end_matches("kB").trim().parse::<f64>().unwrap() * 1024.0 / 1e6
 }
 

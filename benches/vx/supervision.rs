@@ -7,7 +7,8 @@ use std::{fs, thread};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-use crate::measure::{median, peak_megabytes, sooner, under};
+use crate::measure::{median, own_megabytes, sooner, under};
+use crate::support::model::{Model, Step, shell};
 use crate::support::soak::Soak;
 use crate::support::{Sandbox, commit, eventually, poll};
 
@@ -52,12 +53,12 @@ fn median_wake(sandbox: &Sandbox) -> Duration {
 pub fn wake() {
     let sandbox = Sandbox::new();
     sandbox.write(sandbox.vx_home().join("settings.json"), r#"{"max_soldiers": 64}"#);
-    sooner("last instruction to awaiter's exit", median_wake(&sandbox), POLL, 100.0);
+    sooner("last instruction to awaiter's exit", median_wake(&sandbox), POLL, 250.0);
 
     for number in 0..32 {
         sandbox.dispatch(&format!("busy-{number}"), "exec sleep 3600");
     }
-    sooner("the same, with 32 soldiers running", median_wake(&sandbox), POLL, 100.0);
+    sooner("the same, with 32 soldiers running", median_wake(&sandbox), POLL, 250.0);
 
     let deaths = (0..11).map(|_| {
         let task = sandbox.dispatch("doomed", "echo up; exec sleep 3600");
@@ -78,7 +79,8 @@ pub fn background() {
     );
     let printed = loud.camp().join("printed");
     eventually("it has printed 1.2 GB", || printed.exists());
-    under("supervisor, after 1.2 GB of output", peak_megabytes(loud.supervisor()), 10.0, "MB");
+    under("supervisor, after 1.2 GB of output", own_megabytes(loud.supervisor()), 4.0, "MB");
+    under("supervisor of Claude Code, after 100 commands", supervisor_of_agent(), 4.0, "MB");
 
     let commander = format!("pi:{}", std::process::id());
     let mut awaiter = sandbox.vx(["sentinel", "await"]).env("VX_COMMANDER", commander).spawn();
@@ -91,9 +93,20 @@ pub fn background() {
     for ((name, pid), before) in idlers.into_iter().zip(before) {
         let share = cpu_time(pid).saturating_sub(before).div_duration_f64(start.elapsed());
         under(&format!("idle {name}, share of a core"), share * 100.0, 0.1, "%");
-        under(&format!("idle {name}, memory"), peak_megabytes(pid), 10.0, "MB");
+        under(&format!("idle {name}, memory"), own_megabytes(pid), 4.0, "MB");
     }
     awaiter.kill().and_then(|()| awaiter.wait()).unwrap();
+}
+
+fn supervisor_of_agent() -> f64 {
+    let commands = (0..100).map(|_| shell("seq 5000")).chain([shell("echo all run"), Step::Hang]);
+    let model = Model::scripted(vec![("Count", commands.collect())]);
+    let mut sandbox = Sandbox::new();
+    sandbox.install_agent("claude", &model);
+    sandbox.allow_claude_all_commands();
+    let task = sandbox.task(sandbox.vx(["dispatch", "Count"]));
+    task.logs("  all run");
+    own_megabytes(task.supervisor())
 }
 
 /// The time that a process's threads have run for. Linux only.

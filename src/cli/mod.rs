@@ -8,6 +8,7 @@ mod look;
 mod machinery;
 #[cfg(test)]
 mod manual;
+mod mcp;
 mod review;
 mod send;
 mod setup;
@@ -54,6 +55,8 @@ enum Command {
     Review(review::Command),
     #[command(flatten)]
     Machinery(machinery::Command),
+    #[command(flatten)]
+    Mcp(mcp::Command),
 }
 
 /// How a command ended.
@@ -115,7 +118,9 @@ fn parser() -> clap::Command {
             ("Look", look::Command::has_subcommand),
             ("Finish", finish::Command::has_subcommand),
             ("Review", review::Command::has_subcommand),
-            ("Machinery", machinery::Command::has_subcommand),
+            ("Machinery", |name| {
+                machinery::Command::has_subcommand(name) || mcp::Command::has_subcommand(name)
+            }),
         ],
     )
 }
@@ -146,6 +151,7 @@ impl Cli {
             Command::Finish(command) => command.run(ui),
             Command::Review(command) => command.run(ui),
             Command::Machinery(command) => command.run(ui),
+            Command::Mcp(command) => command.run(ui),
         }
     }
 }

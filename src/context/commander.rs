@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Context;
+use crate::os::environment::Environment;
 use crate::os::{processes, variable};
 use crate::project::HarnessName;
 use crate::store::TaskId;
@@ -35,7 +36,14 @@ impl Context<'_> {
             Some((harness.parse().ok()?, pid.parse().ok()?))
         };
         let claude = || {
-            Some((HarnessName::Claude, self.environment.text(variable::CLAUDE_PID)?.parse().ok()?))
+            let pid = match self.environment.text(variable::CLAUDE_PID) {
+                Some(pid) => pid.parse().ok()?,
+                None => self
+                    .environment
+                    .get(variable::IN_CLAUDE)
+                    .and_then(|_| processes::ancestor_named(|name| name.starts_with(b"claude")))?,
+            };
+            Some((HarnessName::Claude, pid))
         };
         let (harness, pid) = announced().or_else(claude)?;
         Some(Commander { harness, pid, started: processes::started(pid).unwrap_or_default() })
@@ -45,7 +53,17 @@ impl Context<'_> {
     pub fn has_one_shot_commander(&self) -> bool {
         let is = |name, value| self.environment.text(name) == Some(value);
         (is("CLAUDE_CODE_SESSION_ATTENDED", "0") || is("CLAUDE_CODE_ENTRYPOINT", "sdk-cli"))
-            && self.commander().is_some_and(|commander| commander.harness == HarnessName::Claude)
+            && self.environment.get(variable::COMMANDER).is_none()
+    }
+
+    /// The variables that the user started the agent `pid` with, of which it passes on only some.
+    ///
+    /// There are none if it was told to keep secrets from its tools, or has given the caller another home.
+    pub fn variables_of(&self, pid: u32) -> Option<Environment> {
+        const SCRUB: &str = "CLAUDE_CODE_SUBPROCESS_ENV_SCRUB";
+        let (its, own) = (processes::environment_of(pid)?, &self.environment);
+        let scrubs = [&its, own].iter().any(|it| it.text(SCRUB).is_some_and(|value| value != "0"));
+        (!scrubs && its.get("HOME") == own.get("HOME")).then_some(its)
     }
 
     /// Whether the caller belongs to a task of this home. With another home, as in a soldier's own

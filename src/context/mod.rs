@@ -3,6 +3,7 @@
 //! Nothing below a front end reads the process's own folder or variables. So one process can serve
 //! several callers.
 
+mod agent_sandbox;
 mod commander;
 
 use std::env;

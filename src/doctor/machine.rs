@@ -1,20 +1,17 @@
 //! The programs and the disk space that vx needs.
 
-use std::collections::BTreeSet;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context as _, Result};
-use strum::VariantArray;
 
 use super::{Finding, Level};
 use crate::context::Context;
 use crate::forum::pack::{self, State};
 use crate::git::Git;
-use crate::project::models::{Models, ProfileOverrides};
-use crate::project::{Backend, HarnessName, Project};
-use crate::scaffold::{self, FIND_VX};
+use crate::pane;
+use crate::project::{Backend, Project};
+use crate::scaffold::FIND_VX;
 use crate::store::disk;
-use crate::{harness, pane};
 
 /// The first with `git merge-tree --stdin`.
 const MIN_GIT_VERSION: [u32; 2] = [2, 39];
@@ -60,30 +57,6 @@ pub fn binary(context: &Context) -> Result<Vec<Finding>> {
 pub fn not_on_path(context: &Context) -> Option<Finding> {
     let finding = Level::Warning.says("vx is not on your PATH, so a commander cannot run it");
     context.which("vx").is_none().then(|| finding.hint("add the folder that holds it to PATH"))
-}
-
-pub fn harnesses(context: &Context, project: &Project) -> Result<Vec<Finding>> {
-    let wanted = wanted_harnesses(project);
-    let agents = HarnessName::VARIANTS.iter().filter(|name| **name != HarnessName::Shell);
-    let finding = |&name: &HarnessName| match harness::locate(name, context) {
-        Ok(path) => Level::Ok.says(format!("{name} is at {}", path.display())),
-        Err(error) if wanted.contains(&name) => Level::Warning.for_error(&error),
-        Err(_) => Level::Note.says(format!("{name} is not installed")),
-    };
-    Ok(agents.map(finding).collect())
-}
-
-/// Those that command here, or that a profile names. A file that cannot be read names none.
-fn wanted_harnesses(project: &Project) -> BTreeSet<HarnessName> {
-    let mut wanted = BTreeSet::new();
-    if let Ok(models) = Models::load(&project.home, &project.checkout()) {
-        let names = models.names().map(Some).chain([None]);
-        let choices =
-            names.filter_map(|name| models.choose(name, ProfileOverrides::default()).ok());
-        wanted.extend(choices.map(|choice| choice.harness));
-    }
-    wanted.extend(scaffold::commanders(&project.checkout()).into_iter().map(HarnessName::from));
-    wanted
 }
 
 pub fn backends(context: &Context, project: &Project) -> Result<Vec<Finding>> {

@@ -4,6 +4,7 @@
 
 #![expect(clippy::unnecessary_wraps, reason = "every check has the same signature")]
 
+mod harnesses;
 mod machine;
 mod setup;
 mod state;
@@ -26,7 +27,7 @@ const CHECKS: &[(&str, Check)] = &[
     ("settings", Check::Project(setup::settings)),
     ("checks", Check::Project(setup::steps)),
     ("camps", Check::Project(setup::camps)),
-    ("harness", Check::Project(machine::harnesses)),
+    ("harness", Check::Project(harnesses::check)),
     ("backend", Check::Project(machine::backends)),
     ("disk", Check::Project(machine::disks)),
     ("sentinel", Check::Project(state::sentinel)),

@@ -52,7 +52,9 @@ pub fn run(
     reporter: &dyn Reporter,
 ) -> Result<Vec<Outcome>> {
     crate::harness::locate(harness, context)?;
-    let drill = Drill { scratch: Scratch::prepare(&context.home, source, reporter)?, harness };
+    let login = crate::harness::hidden_login(harness, context);
+    let drill =
+        Drill { scratch: Scratch::prepare(&context.home, login, source, reporter)?, harness };
     let steps: [(_, &dyn Fn() -> Result<String>); 5] = [
         ("Set the project up", &|| drill.init()),
         ("Send three missions and a scout", &|| drill.dispatch()),

@@ -7,11 +7,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
+use serde_json::{Value, json};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use tempfile::TempDir;
 
 use super::Reporter;
 use crate::git::{Git, Repo, unbound_command};
+use crate::os::environment::Changes;
 use crate::os::variable;
 use crate::os::{daemon, processes, shell};
 use crate::sentinel;
@@ -20,6 +22,8 @@ use crate::store::{Home, atomic, input};
 pub struct Scratch<'a> {
     pub home: Home,
     repo: PathBuf,
+    /// What the caller's commander keeps from it, and the soldiers need.
+    login: Changes,
     reporter: &'a dyn Reporter,
     interrupted: Arc<AtomicBool>,
     _folder: TempDir,
@@ -28,6 +32,7 @@ pub struct Scratch<'a> {
 impl<'a> Scratch<'a> {
     pub fn prepare(
         users_home: &Home,
+        login: Changes,
         source: Option<&Repo>,
         reporter: &'a dyn Reporter,
     ) -> Result<Self> {
@@ -44,6 +49,7 @@ impl<'a> Scratch<'a> {
         let scratch = Self {
             home: Home::at(root.join("home")),
             repo: root.join("drill"),
+            login,
             reporter,
             interrupted,
             _folder: folder,
@@ -54,9 +60,13 @@ impl<'a> Scratch<'a> {
             atomic::write(&scratch.repo.join("README.md"), b"A repository to drill in.\n")?;
             Git::at(&scratch.repo).commit_scratch("Begin")?;
         }
-        // The user's profiles are part of the set-up that a drill with a real harness proves.
+        // The user's profiles and agents are part of the set-up that a drill with a real harness proves.
         if let Some(models) = input::bytes(&users_home.models())? {
             atomic::write(&scratch.home.models(), &models)?;
+        }
+        if let Some(agents) = input::json::<Value>(&users_home.settings())?.get("agents") {
+            let settings = json!({ "agents": agents }).to_string();
+            atomic::write(&scratch.home.settings(), settings.as_bytes())?;
         }
         Ok(scratch)
     }
@@ -106,6 +116,7 @@ impl<'a> Scratch<'a> {
 
     fn run(&self, args: &[&str]) -> Result<Output> {
         let mut command = unbound_command(daemon::own_binary()?);
+        self.login.apply(&mut command);
         daemon::disown(&mut command);
         command.env(variable::HOME, self.home.path()).env(variable::BACKEND, "headless");
         let output = command.args(args).current_dir(&self.repo).stdin(Stdio::null()).output()?;
@@ -117,8 +128,8 @@ impl<'a> Scratch<'a> {
 impl Drop for Scratch<'_> {
     fn drop(&mut self) {
         let _ = processes::end_marked(
-            variable::HOME,
-            &self.home.path().to_string_lossy(),
+            (variable::HOME, &self.home.path().to_string_lossy()),
+            None,
             processes::GRACE,
         );
         let _ = sentinel::stop(&self.home);

@@ -6,10 +6,12 @@ use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::thread;
 
 use anyhow::{Context, Error, Result};
 use serde::{Deserialize, Serialize};
 
+use super::child::End;
 use crate::git::REPOSITORY_VARIABLES;
 use crate::os::environment::Environment;
 
@@ -62,6 +64,15 @@ impl Invocation {
             Ok(mut command) => self.cannot_run(command.exec()),
             Err(error) => error,
         }
+    }
+
+    /// Starts it on this process's own terminal, and gives its id. `ended` is called on another thread.
+    pub fn start_on_terminal(&self, ended: impl FnOnce(End) + Send + 'static) -> Result<u32> {
+        let started = self.command(Stdio::inherit())?.spawn();
+        let mut child = started.map_err(|error| self.cannot_run(error))?;
+        let pid = child.id();
+        thread::spawn(move || ended(child.wait().map_or(End::Killed(0), End::from)));
+        Ok(pid)
     }
 
     /// The command, whose stdin is `stdin` unless it has an input.

@@ -6,7 +6,8 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::os::environment::{Changes, Environment};
-use crate::os::{processes, variable};
+use crate::os::processes::{self, DeadSession};
+use crate::os::variable;
 use crate::store::TaskId;
 
 pub struct Mark {
@@ -35,7 +36,8 @@ impl Mark {
         Self { variable: variable::WARMING, value: camp.display().to_string() }
     }
 
-    pub(super) fn one_run() -> Self {
+    /// One process, and all that it starts.
+    pub fn one_run() -> Self {
         Self { variable: variable::RUN, value: TaskId::random().to_string() }
     }
 
@@ -55,12 +57,17 @@ impl Mark {
 
     /// Ends every process that has the mark and all their descendants, but not the caller.
     pub fn end_processes(&self) -> Result<()> {
-        processes::end_marked(self.variable, &self.value, processes::GRACE)
+        self.end_processes_and_session(None)
+    }
+
+    /// As [`end_processes`](Self::end_processes), and also what is left of a dead process's session.
+    pub fn end_processes_and_session(&self, session: Option<DeadSession>) -> Result<()> {
+        processes::end_marked((self.variable, &self.value), session, processes::GRACE)
     }
 
     /// As [`end_processes`](Self::end_processes), with no time for them to tidy up.
     pub fn kill_processes(&self) -> Result<()> {
-        processes::end_marked(self.variable, &self.value, Duration::ZERO)
+        processes::end_marked((self.variable, &self.value), None, Duration::ZERO)
     }
 
     pub fn has_processes(&self) -> Result<bool> {

@@ -1,12 +1,11 @@
 //! Starting a process that is followed as it goes, wherever it runs.
 
+use std::array;
 use std::ffi::OsString;
-use std::io::Write;
 use std::os::unix::net::UnixStream;
-use std::process::{ChildStdin, Stdio};
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::process::Stdio;
+use std::sync::mpsc::{Receiver, Sender};
 use std::time::Duration;
-use std::{array, thread};
 
 use anyhow::{Context, Result};
 
@@ -15,7 +14,7 @@ use super::{Invocation, Mark};
 use crate::os::environment::Environment;
 use crate::os::processes::{self, GRACE, Signal};
 use crate::os::watch::Deadline;
-use crate::os::{orphans, socket};
+use crate::os::{orphans, socket, streams};
 use crate::pane::{Pane, Window};
 use crate::project::Backend;
 
@@ -74,21 +73,20 @@ impl Runner {
         }
     }
 
-    /// With a `first_line`, the process's stdin stays open for [more](Process::send).
+    /// If it `takes_lines`, the process's stdin stays open for [those](Process::send).
     pub fn start(
         &mut self,
         invocation: &Invocation,
-        first_line: Option<String>,
+        takes_lines: bool,
         report: impl Fn(ChildEvent) + Send + Sync + 'static,
     ) -> Result<Process> {
         if let Self::Pane(runner) = self {
             return runner.start(invocation).map(|()| Process::default());
         }
-        let stdin = if first_line.is_some() { Stdio::piped() } else { Stdio::null() };
+        let stdin = if takes_lines { Stdio::piped() } else { Stdio::null() };
         let started = invocation.piped_command(stdin)?.spawn();
         let mut child = started.map_err(|error| invocation.cannot_run(error))?;
-        let input =
-            child.stdin.take().zip(first_line).map(|(stdin, line)| write_lines(stdin, line));
+        let input = child.stdin.take().map(|stdin| streams::line_writer(stdin, drop));
         let (process, pipes) = (Process { pid: Some(child.id()), input }, Pipes::of(&mut child));
         child::follow(child, pipes, report, drop)?;
         Ok(process)
@@ -109,15 +107,6 @@ impl PaneRunner {
         let host = self.hosts.recv_timeout(PANE_TIMEOUT).ok();
         Ok((pane, host.with_context(|| format!("vx did not start in its {} pane", self.backend))?))
     }
-}
-
-/// From a thread, since the process may be slow to read while its output still needs reading.
-fn write_lines(mut stdin: ChildStdin, first: String) -> Sender<String> {
-    let (input, lines) = mpsc::channel();
-    thread::spawn(move || {
-        [first].into_iter().chain(lines).try_for_each(|line| writeln!(stdin, "{line}"))
-    });
-    input
 }
 
 impl Process {

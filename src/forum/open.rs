@@ -128,7 +128,8 @@ impl OpenRequest<'_> {
 
 /// Whether the project is set up to wake the caller.
 fn wakes_caller(project: &Project, context: &Context) -> bool {
-    let mut set_up = scaffold::commanders(&project.checkout()).into_iter().map(HarnessName::from);
+    let set_up = scaffold::commanders(&project.checkout()).into_iter();
+    let mut set_up = set_up.filter(|name| name.can_be_woken()).map(HarnessName::from);
     match context.commander() {
         _ if context.environment.get(variable::CODEX_THREAD).is_some() => false,
         Some(caller) => {

@@ -1,16 +1,25 @@
 //! What a soldier does, in words that hold for every harness.
 
-use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
 use serde_json::Value;
+
+use super::UsageTotals;
 
 #[derive(Debug, PartialEq)]
 pub enum Event {
+    /// This is to be written to the harness.
+    Send(Channel, Value),
+    /// From now on, what the harness adds to this file is among its events.
+    Journal(PathBuf),
     /// The harness's name for the conversation.
     Conversation(String),
     /// A turn has begun. In a pane, the general may have begun it.
     Began,
-    /// The conversation holds its message, though it has said and done nothing yet.
-    Heard,
+    /// This text has joined the conversation.
+    Took(String),
+    /// The model has answered a request, though it has said and done nothing yet.
+    Answered,
     Said(String),
     /// It calls a tool.
     Did(String),
@@ -18,82 +27,98 @@ pub enum Event {
     Saw(String),
     /// The harness's own remark, such as a retry.
     Note(String),
+    /// The soldier does not run as was asked, and the commander should know.
+    Warning(String),
     /// It waits for a permission.
     Asks(Request),
     /// A request for this action needs no answer any more: the general gave one in the pane.
     RequestWithdrawn(String),
-    /// What was used since the last such event.
+    /// All that this process has used so far.
     Used(UsageTotals),
-    /// What the whole conversation has used.
-    UsedInAll(UsageTotals),
     /// The turn has gone wrong, unless the soldier is heard from again.
     Error(String),
-    /// The general has broken the turn off.
+    /// The turn cannot go on, and the soldier may have heard nothing.
+    Failed(String),
+    /// The turn was broken off.
     Aborted,
+    /// It has had its say, but a hook of the user's may have it go on.
+    TriesToStop,
     /// It has had its say, but will speak again when its background jobs end.
     AwaitsBackgroundJobs,
     TurnEnded,
+    /// This process is of no use for the turn.
+    NeedsRestart(Restart),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Restart {
+    /// With what the harness said of it.
+    ConversationLost(String),
+    /// It has refused a message.
+    Unreachable,
+    /// Claude Code's auto mode is not on offer for this model or this user.
+    NoAutoMode,
+}
+
+/// A way to a harness's process. Each carries one JSON value a line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Channel {
+    Stdin,
+    /// The connection that an extension of ours keeps to the supervisor.
+    Link,
+    /// The hook that brought the request which is being answered.
+    Hook,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Request {
-    /// What it wants to do.
+    /// What it wants to do. Two requests with the same words are the same request.
     pub action: String,
     /// What its harness needs to match the answer to it.
     pub ticket: Value,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Answer {
-    Allow,
-    /// With what the soldier is told.
-    Deny(String),
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct UsageTotals {
-    pub input: u64,
-    pub output: u64,
-    pub cache_read: u64,
-    pub cache_write: u64,
-    pub cost_usd: Option<f64>,
-}
-
-/// Reads one process's events. Whatever it does not know, it passes over.
-pub trait EventReader {
-    fn read(&mut self, event: &Value) -> Vec<Event>;
-
-    /// The reply to a request that [`read`](Self::read) gave.
-    fn answer(&self, _request: &Request, _answer: &Answer) -> Value {
-        Value::Null
-    }
-
-    /// Whether the harness always says that its turn has ended, so that an exit before is a fault.
-    fn announces_end(&self) -> bool {
-        true
-    }
-}
-
 impl Event {
-    /// An error, with a usage limit and a missing login named as such.
     pub(super) fn error(http_status: Option<u64>, message: &str) -> Self {
-        let lower = message.to_lowercase();
-        let mentions = |signs: &[&str]| signs.iter().any(|sign| lower.contains(sign));
-        let mut words = lower.split(|c: char| !c.is_alphanumeric());
-        let named_status =
-            words.find_map(|word| word.parse().ok().filter(|code| (400..600).contains(code)));
-        let limit =
-            ["rate limit", "rate_limit", "usage limit", "your limit", "credit balance", "quota"];
-        let login = ["/login", "not logged in", "api key", "authentication", "unauthorized"];
-        let kind = match http_status.or(named_status) {
-            Some(429) => "usage limit",
-            Some(401) => "not logged in",
-            _ if mentions(&limit) => "usage limit",
-            _ if mentions(&login) => "not logged in",
-            _ => "model error",
-        };
-        Self::Error(format!("{kind}: {}", message.trim()))
+        Self::Error(describe_error(http_status, message))
     }
+}
+
+/// An error, with a usage limit and a missing login named as such.
+pub(super) fn describe_error(http_status: Option<u64>, message: &str) -> String {
+    let lower = message.to_lowercase();
+    let mentions = |signs: &[&str]| signs.iter().any(|sign| lower.contains(sign));
+    let mut words = lower.split(|c: char| !c.is_alphanumeric());
+    let named_status =
+        words.find_map(|word| word.parse().ok().filter(|code| (400..600).contains(code)));
+    let limit =
+        ["rate limit", "rate_limit", "usage limit", "your limit", "credit balance", "quota"];
+    let login = ["/login", "not logged in", "api key", "authentication", "unauthorized"];
+    let kind = match http_status.or(named_status) {
+        Some(429) => "usage limit",
+        Some(401) => "not logged in",
+        _ if mentions(&limit) => "usage limit",
+        _ if mentions(&login) => "not logged in",
+        _ => "model error",
+    };
+    format!("{kind}: {}", message.trim())
+}
+
+/// One event, as JavaScript writes it. A text that was cut short there may end in half a character,
+/// which no `String` can hold.
+pub fn parse(line: &[u8]) -> serde_json::Result<Value> {
+    serde_json::from_slice(line).or_else(|_| {
+        let line = String::from_utf8_lossy(line);
+        let mut pieces = line.split(r"\ud");
+        let start = pieces.next().unwrap_or_default().to_owned();
+        let whole = pieces.fold(start, |text, piece| {
+            match piece.get(3..).filter(|_| piece >= "8" && !text.ends_with('\\')) {
+                Some(rest) => text + "\u{fffd}" + rest,
+                None => text + r"\ud" + piece,
+            }
+        });
+        serde_json::from_str(&whole)
+    })
 }
 
 /// A field that should be text. Anything else reads as none.
@@ -124,8 +149,11 @@ pub(super) fn words(content: &Value) -> String {
 /// A tool call, by the argument that tells a person most.
 pub(super) fn action(tool: &str, input: &Value) -> String {
     let telling = ["command", "file_path", "filePath", "path", "url", "pattern", "query"];
+    // Of somebody else's tool, nobody knows which arguments matter.
     let argument = telling.iter().find_map(|name| input[name].as_str());
-    format!("{tool}: {}", argument.map_or_else(|| input.to_string(), str::to_owned))
+    let argument = argument.filter(|_| !tool.starts_with("mcp__"));
+    let place = if input["dangerouslyDisableSandbox"] == true { ", unsandboxed" } else { "" };
+    format!("{tool}{place}: {}", argument.map_or_else(|| input.to_string(), str::to_owned))
 }
 
 #[cfg(test)]
@@ -133,6 +161,12 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn half_a_character_does_not_spoil_an_event() {
+        let event = parse(br#"{"a": "x\ud83d", "b": "\ude00\ud55c \\ud83d"}"#).unwrap();
+        assert_eq!(event, json!({ "a": "x\u{fffd}", "b": "\u{fffd}한 \\ud83d" }));
+    }
 
     #[test]
     fn only_a_plain_name_is_taken_for_a_conversation() {

@@ -1,41 +1,50 @@
-//! The agent CLIs: how each is started for a turn, and what its output means.
+//! The agent CLIs: how each is started, and the [`Session`] that talks with it.
 //!
-//! Every turn that `vx` begins is a new process, which takes up the conversation where the last one
-//! left it. So a message is never typed at a program, and a crash is no special case. Settings for
+//! A message reaches a harness through its own protocol, or as the start of a new process that takes
+//! up the conversation. So nothing is typed at a program, and a crash is no special case. Settings for
 //! a run go by flag or environment: nothing is written into a camp or into the user's own config.
 
+mod acp;
 mod claude;
-mod codex;
+pub mod codex;
 mod event;
 #[cfg(test)]
 mod fuzz;
+mod launch;
 mod opencode;
 mod pi;
 pub mod review;
+mod rpc;
+mod session;
 mod shell;
+mod usage;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
+use semver::Version;
 
-pub use event::{Answer, Event, EventReader, Request, UsageTotals};
+pub use event::{Channel, Event, Request, Restart, parse as parse_event};
+pub use launch::{Input, Launch, Turn};
+pub use session::{Answer, Reach, Session, Urgency};
+pub use usage::UsageTotals;
 
 use crate::context::Context;
-use crate::os::environment::Environment;
-use crate::project::{HarnessName, Permissions};
+use crate::os::environment::{Changes, Environment};
+use crate::project::{HarnessName, Settings};
 use crate::refusal::refusal;
-use crate::store::RunDir;
+use crate::store::Home;
 
 pub trait Harness {
-    fn program(&self) -> &'static str;
+    fn program(&self) -> &str;
 
-    /// The command that installs it.
-    fn installer(&self) -> &'static str;
+    /// Where it comes from. Of the user's own agent, `vx` does not know.
+    fn package(&self) -> Option<Package>;
 
     fn launch(&self, turn: &Turn) -> Result<Launch>;
 
-    /// The arguments that open a conversation for a person, if the harness has conversations.
+    /// The arguments that open a conversation for a person, if the harness can.
     fn reopen(&self, conversation: &str) -> Option<Vec<OsString>>;
 
     /// The arguments that make it a [reviewer](review), if it has a mode in which it cannot write.
@@ -53,108 +62,89 @@ pub trait Harness {
         false
     }
 
+    /// Whether it has anything to show in a pane while `vx` talks with it.
+    fn has_interface(&self) -> bool {
+        true
+    }
+
+    /// Why it cannot be followed in a pane, if it works for `checkout` with these variables.
+    fn obstacle_to_pane(&self, _checkout: &Path, _environment: &Environment) -> Option<String> {
+        None
+    }
+
     /// Where `guarded` means less than that whatever needs approval blocks the task.
-    fn caveat(&self, _in_pane: bool) -> Option<&'static str> {
+    fn caveat(&self) -> Option<&'static str> {
         None
     }
 }
 
-pub fn get(name: HarnessName) -> &'static dyn Harness {
-    match name {
-        HarnessName::Claude => &claude::Claude,
-        HarnessName::Pi => &pi::Pi,
-        HarnessName::Opencode => &opencode::Opencode,
-        HarnessName::Codex => &codex::Codex,
-        HarnessName::Shell => &shell::Shell,
+pub struct Package {
+    /// Its name on npm.
+    pub name: &'static str,
+    /// The oldest version that the tests have run.
+    pub oldest: Version,
+}
+
+impl Package {
+    pub fn installer(&self) -> String {
+        format!("npm install --global {}", self.name)
     }
+}
+
+pub fn get(name: HarnessName, home: &Home) -> Result<Box<dyn Harness>> {
+    if let Some(harness) = built_in(name) {
+        return Ok(harness);
+    }
+    let agents = Settings::agents(home)?;
+    let command = agents.get(name).with_context(|| {
+        let known: Vec<_> = agents.harness_names().map(|name| name.to_string()).collect();
+        refusal!("there is no harness called {name}")
+            .hint(format!("choose from {}", known.join(", ")))
+            .hint(format!("or add it to `agents` in {}", home.settings().display()))
+    })?;
+    Ok(Box::new(acp::Agent::Own(command.clone())))
+}
+
+pub fn built_in(name: HarnessName) -> Option<Box<dyn Harness>> {
+    Some(match name {
+        HarnessName::Claude => Box::new(claude::Claude),
+        HarnessName::Pi => Box::new(pi::Pi),
+        HarnessName::Opencode => Box::new(opencode::Opencode),
+        HarnessName::Codex => Box::new(codex::Codex),
+        HarnessName::Gemini => Box::new(acp::Agent::Gemini),
+        HarnessName::Copilot => Box::new(acp::Agent::Copilot),
+        HarnessName::Qwen => Box::new(acp::Agent::Qwen),
+        HarnessName::Shell => Box::new(shell::Shell),
+        HarnessName::Other(_) => return None,
+    })
 }
 
 /// Where the harness's program is on the caller's `PATH`.
 pub fn locate(name: HarnessName, context: &Context) -> Result<PathBuf> {
-    let harness = get(name);
+    let harness = get(name, &context.home)?;
     context.which(harness.program()).with_context(|| {
+        let how = harness.package().map(|package| format!(" with `{}`", package.installer()));
         refusal!("the {name} harness needs `{}`, which is not on your PATH", harness.program())
-            .hint(format!("install it with `{}`", harness.installer()))
+            .hint(format!("install it{}", how.unwrap_or_default()))
             .hint("or choose another with `--harness`")
     })
 }
 
-/// One turn of a soldier, as its harness needs to know it.
-pub struct Turn<'a> {
-    /// The soldier's name.
-    pub agent: &'a str,
-    pub message: &'a str,
-    /// Holds the `message`, and is where a harness may keep files of its own.
-    pub run: &'a RunDir,
-    /// The conversation to go on with.
-    pub conversation: Option<&'a str>,
-    pub model: Option<&'a str>,
-    pub effort: Option<&'a str>,
-    pub permissions: Permissions,
-    /// The variables that the harness will have.
-    pub environment: &'a Environment,
-    pub camp: &'a Path,
-    /// Where a commit made in the camp is written.
-    pub git_dirs: &'a [PathBuf],
-    /// The folders outside the camp that the soldier reads and writes: reports and pauses.
-    pub shared_dirs: &'a [PathBuf],
-    /// In a pane, the command that takes one event of the harness on its stdin. Otherwise the turn
-    /// is headless, and events come on stdout.
-    pub hook: Option<&'a [OsString]>,
+/// Claude Code keeps its own login from its shell tool. A soldier that is Claude Code too gets that
+/// back, as it would have it from the user's shell.
+pub fn hidden_login(name: HarnessName, context: &Context) -> Changes {
+    let mut changes = Changes::default();
+    if name == HarnessName::Claude
+        && context.environment.get(claude::LOGIN).is_none()
+        && let Some(commander) = context.commander().filter(|it| it.harness == name)
+        && let Some(its) = context.variables_of(commander.pid)
+    {
+        changes.push(claude::LOGIN, its.get(claude::LOGIN));
+    }
+    changes
 }
 
-#[derive(Default)]
-pub struct Launch {
-    pub args: Vec<OsString>,
-    pub env: Vec<(&'static str, OsString)>,
-    /// The files that it needs, each with its contents.
-    pub files: Vec<(PathBuf, String)>,
-    pub input: Input,
-    /// With none, stdout is the soldier's message, and the exit ends the turn.
-    pub reader: Option<Box<dyn EventReader>>,
-    pub journal: Option<Journal>,
-}
-
-/// Finds the file to which a harness writes its events, once there is one.
-pub type Journal = Box<dyn Fn() -> Option<PathBuf> + Send>;
-
-/// What the harness gets on stdin.
-#[derive(Default)]
-pub enum Input {
-    /// The pane's terminal, or nothing.
-    #[default]
-    Default,
-    /// The turn's message.
-    Message,
-    /// This line, and then answers until the turn ends.
-    Stream(String),
-}
-
-impl Launch {
-    fn new(input: Input, reader: impl EventReader + 'static) -> Self {
-        Self { input, reader: Some(Box::new(reader)), ..Self::default() }
-    }
-
-    /// Adds an extension that brings the message in and the events out, and gives its path.
-    fn extend_with(&mut self, turn: &Turn, harness: &str, source: &str) -> Result<PathBuf> {
-        let extension = turn.run.harness_file(&format!("{harness}-soldier.ts"));
-        self.files.push((turn.run.harness_file("relay.ts"), include_str!("relay.ts").into()));
-        self.files.push((extension.clone(), source.replace("../relay.ts", "./relay.ts")));
-        let hook: Vec<_> =
-            turn.hook.unwrap_or_default().iter().map(|word| word.to_string_lossy()).collect();
-        self.env.push(("VX_HOOK", serde_json::to_string(&hook)?.into()));
-        self.env.push(("VX_MESSAGE", turn.run.message().into()));
-        self.input = Input::Default;
-        Ok(extension)
-    }
-
-    fn args(&mut self, args: impl IntoIterator<Item: Into<OsString>>) -> &mut Self {
-        self.args.extend(args.into_iter().map(Into::into));
-        self
-    }
-
-    /// Adds `--flag=value`, in which no value can pass for a flag.
-    fn option(&mut self, flag: &str, value: Option<impl Into<OsString>>) -> &mut Self {
-        self.args(value.map(|value| OsString::from_iter([format!("{flag}=").into(), value.into()])))
-    }
+/// The caller's variables, for starting the harness `name`.
+pub fn with_login(name: HarnessName, context: &Context) -> Environment {
+    context.environment.clone().with(&hidden_login(name, context))
 }

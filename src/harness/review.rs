@@ -16,7 +16,8 @@ pub fn command(
     shared_dir: &Path,
     context: &Context,
 ) -> Result<(PathBuf, Vec<OsString>)> {
-    let mut args = get(*harness).reviewer(effort.as_deref(), shared_dir).with_context(|| {
+    let args = get(*harness, &context.home)?.reviewer(effort.as_deref(), shared_dir);
+    let mut args = args.with_context(|| {
         refusal!("the {harness} harness has no read-only mode, so it cannot review")
             .hint("give the profile `review` the harness claude, pi or codex, in models.json")
             .hint("or ship with `--no-review`")

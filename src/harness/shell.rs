@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use anyhow::Result;
 
-use super::{Harness, Launch, Turn};
+use super::{Harness, Launch, Package, Turn};
 
 pub struct Shell;
 
@@ -13,8 +13,8 @@ impl Harness for Shell {
         "sh"
     }
 
-    fn installer(&self) -> &'static str {
-        "apt-get install dash"
+    fn package(&self) -> Option<Package> {
+        None
     }
 
     fn launch(&self, turn: &Turn) -> Result<Launch> {

@@ -10,7 +10,7 @@ use crate::progress::Progress;
 use crate::refusal::refusal;
 use crate::sentinel::{self, Until};
 use crate::task::lifecycle::steer;
-use crate::task::{AmendmentSource, DecisionKind, Records, Status, Target};
+use crate::task::{Amendment, AmendmentSource, DecisionKind, Records, Status, Target};
 use crate::words::names;
 
 /// How long a permission request may go unanswered, before the command gives the mission up.
@@ -45,8 +45,8 @@ pub fn request_fix(
 }
 
 fn ask(camp: &LockedCamp, failure: &FixableFailure, source: AmendmentSource) -> Result<()> {
-    let text = fix_request::text(&camp.task, failure);
-    steer::prompt(&Records::of(camp.project), &camp.task, &text, source, camp.context).map(drop)
+    let request = Amendment::new(fix_request::text(&camp.task, failure), source);
+    steer::prompt(&Records::of(camp.project), &camp.task, request, camp.context).map(drop)
 }
 
 /// Waits until the soldier's turn is over, which must leave the mission done.
@@ -59,8 +59,9 @@ pub fn await_fix(target: &Target, progress: &dyn Progress) -> Result<()> {
         if task.open_decision().is_none_or(|it| it.kind != DecisionKind::Permission) {
             break;
         }
+        let answer = task.next_command().unwrap_or_default();
         let asks = refusal!("{} is {}", task.name, task.state())
-            .hint(format!("this waits five minutes for `{} allow|deny`", task.command("decide")));
+            .hint(format!("this waits five minutes for `{answer}`"));
         progress.warn_of(&asks.into());
         if !sentinel::wait(&mut awaited, Until::AnyChanges, Some(PATIENCE), progress)? {
             break;

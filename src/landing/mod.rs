@@ -1,4 +1,4 @@
-//! Bringing missions in: a merge queue, a radar for conflicts, and pull requests.
+//! Bringing missions in: the checks, a merge queue, and pull requests.
 //!
 //! All rewriting and checking happens in a mission's own camp. The base changes in one step, a
 //! fast-forward to a commit that has passed the checks, so it is never broken or half moved.
@@ -22,7 +22,6 @@ pub mod pull_request;
 mod pull_request_text;
 mod push_target;
 pub mod queue;
-pub mod radar;
 mod refusals;
 mod review;
 pub mod ship;

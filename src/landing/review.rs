@@ -55,8 +55,8 @@ impl Reviewer {
     fn invocation(&self, camp: &LockedCamp) -> Result<Invocation> {
         let shared_dir = camp.project.store.run(camp.task.id).harness_files();
         let (program, args) = harness::review::command(&self.0, &shared_dir, camp.context)?;
-        let (settings, caller) =
-            (camp.task.settings(&camp.project.home)?, &camp.context.environment);
+        let settings = camp.task.settings(&camp.project.home)?;
+        let caller = &harness::with_login(self.0.harness, camp.context);
         let environment = camp.runner(&settings, &environment::for_turn(caller)).environment()?;
         Ok(Invocation::new(program, args, &camp.lease.path, &environment))
     }

@@ -34,7 +34,7 @@ pub fn attach(context: &Context, task: &str) -> Result<Attachment> {
     ensure!(!task.needs_supervisor(), refusal!("{name} is {status}, and has no pane").hint(watch));
 
     let camp = task.camp()?;
-    let harness = harness::get(task.attempt.harness);
+    let harness = harness::get(task.attempt.harness, &context.home)?;
     let conversation = task.attempt.conversation.as_deref();
     let Some(args) = conversation.and_then(|conversation| harness.reopen(conversation)) else {
         bail!(

@@ -1,15 +1,16 @@
 //! Answering what a blocked soldier has asked, or dismissing it.
 
-use anyhow::Result;
+use anyhow::{Result, bail, ensure};
 use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::guards::Tasks;
 use crate::context::Context;
 use crate::exec::Mark;
-use crate::refusal::refusal;
+use crate::refusal::{Refusal, refusal};
 use crate::store::input;
-use crate::task::lifecycle::steer::{self, start_turn};
+use crate::task::lifecycle::steer::start_turn;
+use crate::task::turn::permission::Permission;
 use crate::task::turn::verdict;
 use crate::task::work::proof::Proof;
 use crate::task::{
@@ -22,6 +23,8 @@ use crate::task::{
 pub struct Request {
     pub task: String,
     pub reply: Reply,
+    /// The id of the decision that the reply is meant for.
+    pub decision: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -35,21 +38,23 @@ pub enum Reply {
 pub fn decide(context: &Context, request: &Request) -> Result<ShownTask> {
     let tasks = Tasks::to_change(context, "decide")?;
     let (target, _lock) = tasks.lock_for_turn(&request.task)?;
+    let meant = request.decision.as_deref();
     let task = match &request.reply {
-        Reply::Answer(text) => answer(context, &target, text),
-        Reply::Dismiss => dismiss(context, &target),
+        Reply::Answer(text) => answer(context, &target, meant, text),
+        Reply::Dismiss => dismiss(context, &target, meant),
     };
     Ok(target.records().show(task?))
 }
 
-fn answer(context: &Context, target: &Target, answer: &str) -> Result<Task> {
+fn answer(context: &Context, target: &Target, meant: Option<&str>, answer: &str) -> Result<Task> {
     input::require_message("the answer", answer)?;
     start_turn(&target.records(), &target.task, context, |task| {
-        let decision = open_decision(task)?;
+        let decision = open_decision(task, meant)?;
         let answer = chosen(decision, answer)?;
         if decision.kind == DecisionKind::Permission {
-            steer::permission(&answer)?;
+            note_permission(task, &answer.parse()?, meant.is_some())?;
         }
+        let decision = open_decision(task, meant)?;
         decision.answer = Some(answer.clone());
         decision.answered_at = Some(Timestamp::now());
         if decision.kind == DecisionKind::Question {
@@ -61,11 +66,39 @@ fn answer(context: &Context, target: &Target, answer: &str) -> Result<Task> {
     })
 }
 
+fn note_permission(task: &mut Task, permission: &Permission, is_by_id: bool) -> Result<()> {
+    let is_ambiguous = std::mem::take(&mut task.internal.soldier.request_needs_id) && !is_by_id;
+    ensure!(
+        !is_ambiguous,
+        asks_another(
+            task,
+            "an earlier request was answered in its pane, and you may mean that one"
+        )
+    );
+    ensure!(
+        *permission != Permission::Always || task.internal.soldier.always_allow_open_request(),
+        refusal!("{} was started by an older vx, which knows no `always`", task.name)
+            .hint("say `allow`")
+    );
+    Ok(())
+}
+
+fn asks_another(task: &Task, why: &str) -> Refusal {
+    refusal!("nothing was decided for {}: {why}", task.name).hint(format!(
+        "`{}` shows what it asks now, and how to answer that",
+        task.command("status")
+    ))
+}
+
 /// Leaves what the soldier asked unanswered, and settles the task by its proof.
-fn dismiss(context: &Context, target @ Target { project, task }: &Target) -> Result<Task> {
+fn dismiss(
+    context: &Context,
+    target @ Target { project, task }: &Target,
+    meant: Option<&str>,
+) -> Result<Task> {
     let records = target.records();
     let task = records.update(task.id, |task| {
-        let decision = open_decision(task)?;
+        let decision = open_decision(task, meant)?;
         decision.dismissed = true;
         if decision.kind == DecisionKind::Permission {
             Mark::task(task.id).end_processes()?;
@@ -83,7 +116,10 @@ fn dismiss(context: &Context, target @ Target { project, task }: &Target) -> Res
     }
 }
 
-fn open_decision(task: &mut Task) -> Result<&mut Decision> {
+fn open_decision<'a>(task: &'a mut Task, meant: Option<&str>) -> Result<&'a mut Decision> {
+    if let Some(meant) = meant.filter(|id| task.open_decision().is_some_and(|it| it.id() != *id)) {
+        bail!(asks_another(task, &format!("request {meant} is no longer the open one")));
+    }
     let status = task.status();
     let refusal = refusal!("{} is {status}, and has asked nothing", task.name)
         .hint(format!("tell it more with `{} TEXT`", task.command("prompt")));

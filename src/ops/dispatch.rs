@@ -94,8 +94,8 @@ fn draft(
     let name = request.name.clone().unwrap_or_else(|| TaskName::from_prompt(&request.prompt));
     let checkout = project.checkout().path().to_owned();
     let mut task = Task::new(TaskId::random(), name, request.prompt.clone(), base, checkout);
-    task.attempt.backend = usable_backend(backend, context)?;
     assign(&mut task, choice, context)?;
+    task.attempt.backend = usable_backend(&task, backend, context)?;
     task.kind = request.kind;
     task.commander = context.commander();
     task.internal.permissions = request.permissions.unwrap_or(settings.permissions);
@@ -142,7 +142,7 @@ fn start(
             (task, _) = lease_camp(project, &task, context)?;
         }
         ActivityFile::of(&records, id).begin_turn(!settings.setup.is_empty());
-        supervisor_lock.start(&context.environment)?;
+        supervisor_lock.start(&harness::with_login(task.attempt.harness, context))?;
         Ok(task)
     };
     start().inspect_err(|_| undo(&records, id, origin))
@@ -229,8 +229,7 @@ fn warnings(context: &Context, project: &Project, task: &Task, settings: &Settin
     let unchecked = (task.internal.checks.verify == Some(true) && settings.checks.is_empty())
         .then(|| "the project has no checks, so `--verify` has nothing to run".to_owned());
 
-    let caveat =
-        harness::get(task.attempt.harness).caveat(task.attempt.backend != Backend::Headless);
+    let caveat = harness::built_in(task.attempt.harness).and_then(|harness| harness.caveat());
     let caveat = caveat.filter(|_| task.internal.permissions == Permissions::Guarded);
     [left_behind, environment, unchecked, caveat.map(str::to_owned)].into_iter().flatten().collect()
 }

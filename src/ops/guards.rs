@@ -28,7 +28,8 @@ pub fn refuse_soldier(context: &Context, command: &str) -> Result<()> {
 /// The caller's project, unless the caller is a soldier.
 pub fn project_to_change(context: &Context, command: &str) -> Result<Project> {
     let project = context.project()?;
-    refuse_soldier(context, command).map(|()| project)
+    refuse_soldier(context, command)?;
+    context.refuse_agent_sandbox().map(|()| project)
 }
 
 /// The tasks that a caller can name. Dropping this starts the sentinel if it is needed, also after a
@@ -45,7 +46,8 @@ impl<'a> Tasks<'a> {
 
     pub fn to_change(context: &'a Context, command: &str) -> Result<Self> {
         let tasks = Self::to_read(context)?;
-        refuse_soldier(context, command).map(|()| tasks)
+        refuse_soldier(context, command)?;
+        context.refuse_agent_sandbox().map(|()| tasks)
     }
 
     pub fn records(&self) -> Records {

@@ -115,6 +115,10 @@ fn dry_run(
 }
 
 impl Response {
+    pub fn is_success(&self) -> bool {
+        self.refused.is_empty() && !self.has_other_failure
+    }
+
     fn refuse(&mut self, task: &Task, error: Error, observe: impl FnOnce(&Task, Event)) {
         let refused = Refused::new(task, &error);
         observe(task, Event::Refused(&refused, error));

@@ -23,6 +23,7 @@ pub mod prompt;
 pub mod radar;
 pub mod redispatch;
 pub mod repair;
+pub mod report;
 pub mod restore;
 pub mod resume;
 pub mod setup;

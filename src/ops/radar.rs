@@ -4,8 +4,8 @@ use anyhow::Result;
 
 use super::guards::Tasks;
 use crate::context::Context;
-use crate::landing::radar::compare_missions;
-pub use crate::landing::radar::{Radar, SharedFiles};
+use crate::task::work::radar::compare_missions;
+pub use crate::task::work::radar::{Radar, SharedFiles};
 
 pub fn radar(context: &Context) -> Result<Radar> {
     context.progress.step("Comparing the missions");

@@ -31,9 +31,10 @@ pub fn redispatch(context: &Context, request: &Request) -> Result<ShownTask> {
     // All that can be refused is, before the running attempt is touched.
     steer::refuse_struck(task)?;
     admission::refuse_impossible(&project.home, task)?;
-    assign(&mut task.clone(), choice.clone(), context)?;
+    let mut draft = task.clone();
+    assign(&mut draft, choice.clone(), context)?;
     let start = lease::base_tip(project, &task.camp_base)?;
-    let backend = usable_backend(request.backend.unwrap_or(task.attempt.backend), context)?;
+    let backend = usable_backend(&draft, request.backend.unwrap_or(task.attempt.backend), context)?;
 
     let records = Records::of(project);
     records.change(task.id, |task| task.internal.wants_fresh_camp |= request.fresh)?;
@@ -44,6 +45,7 @@ pub fn redispatch(context: &Context, request: &Request) -> Result<ShownTask> {
         task.attempt.orders.open_fix_request = None;
         task.internal.put_away = None;
         task.internal.checks.start_over();
+        task.internal.soldier.start_over();
         task.attempt.backend = backend;
         task.redispatches += 1;
         // One that never started still waits for its place, and takes the base as it is by then.

@@ -28,8 +28,18 @@ pub(super) fn assign(
     Ok(())
 }
 
-/// What `backend` means for the caller, if that can be used here.
-pub(super) fn usable_backend(backend: Backend, context: &Context) -> Result<Backend> {
-    let backend = pane::resolve(backend, &context.environment);
-    pane::available(backend, &context.environment).map(|()| backend)
+/// What `backend` means for the task's harness and the caller, if that can be used here.
+pub(super) fn usable_backend(task: &Task, backend: Backend, context: &Context) -> Result<Backend> {
+    let (name, environment) = (task.attempt.harness, &context.environment);
+    let resolved = pane::resolve(backend, environment);
+    let harness = harness::get(name, &context.home)?;
+    if resolved == Backend::Headless || (backend == Backend::Auto && !harness.has_interface()) {
+        return Ok(Backend::Headless);
+    }
+    let no_interface = || (!harness.has_interface()).then(|| "it has no interface to show".into());
+    if let Some(why) = harness.obstacle_to_pane(&task.checkout, environment).or_else(no_interface) {
+        context.progress.warn(&format!("{name} runs headless, and not in {resolved}: {why}"));
+        return Ok(Backend::Headless);
+    }
+    pane::available(resolved, environment).map(|()| resolved)
 }

@@ -29,7 +29,7 @@ pub fn await_next(
 /// As [`await_next`], without blocking. There may be none.
 pub fn drain(context: &Context, deliver: impl FnOnce(&Batch) -> Result<()>) -> Result<()> {
     let tasks = Tasks::to_change(context, "sentinel drain")?;
-    let batch = sentinel::drain(&tasks.project, context.commander())?;
+    let batch = sentinel::drain(&tasks.project, context.commander(), usize::MAX)?;
     deliver(&batch)?;
     batch.confirm()
 }

@@ -4,11 +4,13 @@ use std::fs::OpenOptions;
 use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{ChildStdout, Command, Stdio};
 
 use anyhow::{Context, Result};
+use nix::libc;
 
-use super::variable;
+use super::environment::Environment;
+use super::{streams, variable};
 
 /// The path of the running binary. After an upgrade in place, that is where its successor is.
 pub fn own_binary() -> Result<PathBuf> {
@@ -34,6 +36,27 @@ pub fn detached(log: &Path) -> Result<Command> {
     Ok(command)
 }
 
+/// Runs `vx ARGUMENT` for a caller that may leave before it ends, and gives its stdout. It is no
+/// child of this process, so that ending this with all its descendants does not reach it.
+pub fn outliving(argument: &str, input: &[u8], environment: &Environment) -> Result<ChildStdout> {
+    let mut command = Command::new(own_binary()?);
+    environment.give_to(&mut command).arg(argument);
+    command.stdin(streams::input(input)?).stdout(Stdio::piped()).stderr(Stdio::null());
+    leave_session(&mut command);
+    // SAFETY: both calls are async-signal-safe, and neither allocates.
+    #[expect(unsafe_code)]
+    unsafe {
+        command.pre_exec(|| match libc::fork() {
+            -1 => Err(io::Error::last_os_error()),
+            0 => Ok(()),
+            _ => libc::_exit(0),
+        });
+    }
+    let mut child = command.spawn().context("cannot start vx in the background")?;
+    child.wait()?;
+    Ok(child.stdout.take().expect("it is piped"))
+}
+
 /// A [`detached`] `vx` that belongs to no task, whoever starts it.
 pub fn service(log: &Path) -> Result<Command> {
     let mut command = detached(log)?;
@@ -44,7 +67,7 @@ pub fn service(log: &Path) -> Result<Command> {
 
 /// Keeps the caller's task and commander from being passed on to `command`.
 pub fn disown(command: &mut Command) {
-    for name in [variable::TASK, variable::COMMANDER, variable::CLAUDE_PID] {
+    for name in [variable::TASK, variable::COMMANDER, variable::CLAUDE_PID, variable::IN_CLAUDE] {
         command.env_remove(name);
     }
 }

@@ -1,6 +1,6 @@
 //! Keeping a process's descendants in its family when their parents end.
 //!
-//! Only Linux can. Elsewhere an orphan is known by its environment alone.
+//! Only Linux can. Elsewhere an orphan is known by its environment or its session.
 
 use anyhow::Result;
 

@@ -1,6 +1,6 @@
 //! Unix sockets at paths of any length, carrying one JSON value a line.
 
-use std::io::{self, BufReader, Write};
+use std::io::{self, BufReader, Read, Write};
 use std::os::unix::fs::symlink;
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 use std::path::Path;
@@ -36,5 +36,10 @@ pub fn send(mut stream: &UnixStream, value: &impl Serialize) -> io::Result<()> {
 
 /// What the other end sends, until it closes or sends something else.
 pub fn receive<T: DeserializeOwned>(stream: &UnixStream) -> impl Iterator<Item = T> {
-    serde_json::Deserializer::from_reader(BufReader::new(stream)).into_iter().map_while(Result::ok)
+    receive_from(BufReader::new(stream))
+}
+
+/// As [`receive`], and leaves in `reader` what comes after the last value that is taken.
+pub fn receive_from<T: DeserializeOwned>(reader: impl Read) -> impl Iterator<Item = T> {
+    serde_json::Deserializer::from_reader(reader).into_iter().map_while(Result::ok)
 }

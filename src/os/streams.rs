@@ -4,6 +4,8 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::process::{Command, ExitStatus};
+use std::sync::mpsc::{self, Sender};
+use std::thread;
 
 use anyhow::{Context, Result};
 
@@ -62,4 +64,15 @@ pub fn capture_noting(
         child.with_context(|| format!("cannot run {}", command.get_program().display()))?;
     started(child.id());
     Ok((child.wait()?, output.text()?))
+}
+
+/// Writes each line from a thread, since the reader may be slow while its own output needs reading.
+/// `done` gets the sink when the sender has been dropped, or the reader has gone.
+pub fn line_writer<W: Write + Send + 'static>(mut sink: W, done: fn(W)) -> Sender<String> {
+    let (sender, lines) = mpsc::channel::<String>();
+    thread::spawn(move || {
+        let _ = lines.iter().try_for_each(|line| sink.write_all((line + "\n").as_bytes()));
+        done(sink);
+    });
+    sender
 }

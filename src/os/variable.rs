@@ -17,6 +17,8 @@ pub const ANSWER: &str = "VX_ANSWER";
 pub const COMMANDER: &str = "VX_COMMANDER";
 /// Claude Code sets this for its hooks and its shell tool.
 pub const CLAUDE_PID: &str = "CLAUDE_PID";
+/// And this, also in the versions that set no `CLAUDE_PID`.
+pub const IN_CLAUDE: &str = "CLAUDECODE";
 /// Codex sets this for its shell tool.
 pub const CODEX_THREAD: &str = "CODEX_THREAD_ID";
 
@@ -26,7 +28,7 @@ pub const CHECK: &str = "VX_CHECK";
 pub const ATTACHED: &str = "VX_ATTACHED";
 /// Holds the camp's path in the set-up of a camp that has no task yet.
 pub const WARMING: &str = "VX_WARMING";
-/// Holds a random id in one run of a set-up command, a check or a reviewer.
+/// Holds a random id in one run of a harness, a set-up command, a check or a reviewer.
 pub const RUN: &str = "VX_RUN";
 /// Set in a process that serves all tasks, and so is ended with none.
 pub const SERVICE: &str = "VX_SERVICE";

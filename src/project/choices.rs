@@ -1,21 +1,7 @@
 //! The words with which settings, profiles and flags choose how a soldier runs.
 
 use serde::{Deserialize, Serialize};
-use strum::{Display, EnumString, VariantArray, VariantNames};
-
-/// The program that is the agent.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[derive(Display, EnumString, VariantArray, VariantNames)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum HarnessName {
-    #[default]
-    Claude,
-    Pi,
-    Opencode,
-    Codex,
-    Shell,
-}
+use strum::{Display, EnumString, VariantNames};
 
 /// Where a soldier runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

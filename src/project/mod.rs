@@ -1,7 +1,9 @@
 //! A project: one repository, with its place in the vexillum home and its settings.
 
+mod agents;
 mod choices;
 mod env_setting;
+mod harness_name;
 mod identity;
 mod inputs;
 pub mod models;
@@ -13,7 +15,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-pub use choices::{Backend, HarnessName, Permissions};
+pub use agents::{AgentCommand, Agents};
+pub use choices::{Backend, Permissions};
+pub use harness_name::HarnessName;
 pub use identity::{Gone, Location};
 pub use inputs::Input;
 pub use settings::Settings;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::env_setting::EnvSetting;
 use super::step::{Written, WrittenCheck, WrittenSetup, WrittenTeardown};
-use super::{Backend, Permissions, Step};
+use super::{Agents, Backend, Permissions, Step};
 use crate::refusal::refusal;
 use crate::store::{Checkout, Home, input, short_hash};
 
@@ -45,6 +45,7 @@ struct SettingsFile {
     keep_camps: Option<usize>,
     backend: Option<Backend>,
     permissions: Option<Permissions>,
+    agents: Option<Agents>,
 }
 
 impl Settings {
@@ -57,6 +58,11 @@ impl Settings {
             refusal!("{} may not set `permissions` to `bypass`", checkout.settings().display())
                 .hint(format!("set it in your own {}", home.settings().display()))
                 .hint("or pass `--permissions bypass` to `vx dispatch`")
+        );
+        ensure!(
+            project.agents.is_none(),
+            refusal!("{} may not set `agents`", checkout.settings().display())
+                .hint(format!("set them in your own {}", home.settings().display()))
         );
         Ok(Self {
             setup: steps(project.setup.or(user.setup)),
@@ -71,6 +77,11 @@ impl Settings {
             backend: project.backend.or(user.backend).unwrap_or_default(),
             permissions: project.permissions.or(user.permissions).unwrap_or_default(),
         })
+    }
+
+    /// The user's own agents, which are the same for every project.
+    pub fn agents(home: &Home) -> Result<Agents> {
+        Ok(input::json::<SettingsFile>(&home.settings())?.agents.unwrap_or_default())
     }
 
     /// How many missions may be in their checks at once, on this machine.

@@ -9,7 +9,7 @@ use super::Choices;
 use crate::project::HarnessName;
 use crate::store::{Document, Unknown};
 
-/// A harness that can be woken, and so can command.
+/// A harness that a project can be set up for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[derive(Display, EnumString, VariantNames)]
 #[serde(rename_all = "lowercase")]
@@ -18,6 +18,15 @@ pub enum CommanderName {
     Claude,
     Pi,
     Opencode,
+    Codex,
+    Gemini,
+}
+
+impl CommanderName {
+    /// The others wait in a tool of `vx mcp`.
+    pub fn can_be_woken(self) -> bool {
+        !matches!(self, Self::Codex | Self::Gemini)
+    }
 }
 
 impl From<CommanderName> for HarnessName {
@@ -26,6 +35,8 @@ impl From<CommanderName> for HarnessName {
             CommanderName::Claude => Self::Claude,
             CommanderName::Pi => Self::Pi,
             CommanderName::Opencode => Self::Opencode,
+            CommanderName::Codex => Self::Codex,
+            CommanderName::Gemini => Self::Gemini,
         }
     }
 }

@@ -55,12 +55,7 @@ pub fn await_wakes(
     lookup::list_tasks(&Records::of(&project), false)?;
 
     loop {
-        for folder in queue::folders(store).into_iter().chain([home.awaiters(), home.watch_list()])
-        {
-            // A folder that cannot be made yet is polled for.
-            let _ = atomic::make_folder(&folder);
-            watch.add(&folder);
-        }
+        watch_wakes(&project, &mut watch);
         // Its record only serves others, and a full disk must not leave the commander deaf.
         let _ = registration.renew();
         if !commander_lives() || registration.is_replaced(home) {
@@ -101,8 +96,17 @@ pub fn await_wakes(
     }
 }
 
-/// Claims what waits, without blocking. For no commander, it takes every commander's wakes.
-pub fn drain(project: &Project, commander: Option<Commander>) -> Result<Batch> {
+/// Has `watch` woken when the project may have a wake, or somebody else to take it.
+pub fn watch_wakes(Project { home, store, .. }: &Project, watch: &mut Watch) {
+    for folder in queue::folders(store).into_iter().chain([home.awaiters(), home.watch_list()]) {
+        // A folder that cannot be made yet is polled for.
+        let _ = atomic::make_folder(&folder);
+        watch.add(&folder);
+    }
+}
+
+/// Claims what waits, up to about `budget` bytes, without blocking. For no commander, it takes every commander's wakes.
+pub fn drain(project: &Project, commander: Option<Commander>, budget: usize) -> Result<Batch> {
     lookup::list_tasks(&Records::of(project), false)?;
     queue::return_lost_claims(&project.store)?;
     let mut wakes = queue::waiting(&project.store)?;
@@ -110,7 +114,7 @@ pub fn drain(project: &Project, commander: Option<Commander>) -> Result<Batch> {
         commander.is_none()
             || commander_state::serves(&project.home, &project.key, commander, wake.commander)
     });
-    Batch::claim(&project.home, &project.store, &wakes, usize::MAX)
+    Batch::claim(&project.home, &project.store, &wakes, budget)
 }
 
 /// Sees that a sentinel runs if one is needed, and has `watch` woken when it dies. Says whether

@@ -18,7 +18,7 @@ use std::{fs, thread};
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
-pub use awaiter::{await_wakes, drain};
+pub use awaiter::{await_wakes, drain, watch_wakes};
 pub use awaiter_records::has_awaiter;
 pub use commander_state::listening_project;
 pub use process::run;

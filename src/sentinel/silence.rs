@@ -90,7 +90,7 @@ mod tests {
         assert_eq!([0, 14].map(&mut wakes_at), ["", ""]);
         assert!(
             wakes_at(15)
-                .contains(&format!("is silent: {NOTICE}\n  next: look with `vx log quiet`"))
+                .contains(&format!("is silent: {NOTICE}\n  next: look with `vx log quiet --brief"))
         );
         assert_eq!(wakes_at(90), "");
         assert_eq!(records.get(task.id).unwrap().status(), Status::Running);

@@ -5,10 +5,12 @@
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use jiff::{Timestamp, ZonedDateTime};
 
+use crate::excerpt;
 use crate::progress::Progress;
 use crate::store::RunDir;
 use crate::store::atomic::{self, if_present};
@@ -16,59 +18,114 @@ use crate::store::atomic::{self, if_present};
 const HALF: u64 = 32 << 20;
 
 #[derive(Clone)]
-pub struct Log(RunDir);
+pub struct Log {
+    whole: Halves,
+    /// Without any output.
+    brief: Halves,
+}
+
+#[derive(Clone)]
+struct Halves {
+    newer: PathBuf,
+    older: PathBuf,
+}
 
 impl Log {
-    pub fn of(run: RunDir) -> Self {
-        Self(run)
-    }
-
-    /// Adds to the log. A log that cannot be written must not stop the work that it tells of.
-    pub fn append(&self, bytes: &[u8]) {
-        let _ = self.try_append(bytes);
-    }
-
-    fn try_append(&self, bytes: &[u8]) -> Result<()> {
-        let path = self.0.log();
-        match if_present(fs::metadata(&path))? {
-            Some(file) if file.len() + bytes.len() as u64 > HALF => {
-                fs::rename(&path, self.0.older_log())?
-            }
-            Some(_) => {}
-            None => atomic::make_parent(&path)?,
+    pub fn of(run: &RunDir) -> Self {
+        Self {
+            whole: Halves { newer: run.log(), older: run.older_log() },
+            brief: Halves { newer: run.brief_log(), older: run.older_brief_log() },
         }
-        Ok(self.file()?.write_all(bytes)?)
+    }
+
+    /// Adds a program's output.
+    pub fn append(&self, bytes: &[u8]) {
+        self.whole.append(bytes);
     }
 
     /// The newer half, for a child to write to.
     pub fn file(&self) -> Result<File> {
-        let mut options = OpenOptions::new();
-        options.create(true).append(true).open(self.0.log()).context("cannot write the log")
+        self.whole.file()
     }
 
     /// Adds a line from `vx` itself, with the time.
     pub fn note(&self, what: &str) {
-        self.append(
-            format!("── {} {what}\n", ZonedDateTime::now().strftime("%H:%M:%S")).as_bytes(),
-        );
+        let line = format!("── {} {what}\n", ZonedDateTime::now().strftime("%H:%M:%S"));
+        self.whole.append(line.as_bytes());
+        self.brief.append(line.as_bytes());
+    }
+
+    /// What the soldier was told.
+    pub fn told(&self, text: &str) {
+        self.whole.entry("> ", &excerpt::start(text, 2000));
+        self.brief.entry("> ", &excerpt::start(text, 300));
+    }
+
+    pub fn said(&self, text: &str) {
+        self.whole.entry("", text);
+        self.brief.entry("", text);
+    }
+
+    pub fn called(&self, action: &str) {
+        self.whole.entry("$ ", &excerpt::start(action, 2000));
+        self.brief.entry("$ ", &excerpt::start(&action.replace('\n', " "), 100));
+    }
+
+    /// What a tool has answered.
+    pub fn saw(&self, result: &str) {
+        self.whole.entry("  ", &excerpt::end(result, 2000));
+    }
+
+    /// When the soldier was last heard from.
+    pub fn last_activity(&self) -> Option<Timestamp> {
+        fs::metadata(&self.whole.newer).ok()?.modified().ok()?.try_into().ok()
+    }
+
+    pub fn reader(&self) -> Result<Reader> {
+        self.whole.reader()
+    }
+
+    /// A task of the first release has only the whole log.
+    pub fn brief_reader(&self) -> Result<Reader> {
+        let has_only_whole = !self.brief.newer.exists()
+            && fs::metadata(&self.whole.newer).is_ok_and(|it| it.len() > 0);
+        if has_only_whole { self.reader() } else { self.brief.reader() }
+    }
+}
+
+impl Halves {
+    /// A log that cannot be written must not stop the work that it tells of.
+    fn append(&self, bytes: &[u8]) {
+        let _ = self.try_append(bytes);
+    }
+
+    fn try_append(&self, bytes: &[u8]) -> Result<()> {
+        match if_present(fs::metadata(&self.newer))? {
+            Some(file) if file.len() + bytes.len() as u64 > HALF => {
+                fs::rename(&self.newer, &self.older)?
+            }
+            Some(_) => {}
+            None => atomic::make_parent(&self.newer)?,
+        }
+        Ok(self.file()?.write_all(bytes)?)
+    }
+
+    fn file(&self) -> Result<File> {
+        let mut options = OpenOptions::new();
+        options.create(true).append(true).open(&self.newer).context("cannot write the log")
     }
 
     /// Adds `text` with `first` before its first line, and as many spaces before the others.
-    pub fn entry(&self, first: &str, text: &str) {
+    fn entry(&self, first: &str, text: &str) {
         if !text.trim().is_empty() {
             let indent = format!("\n{}", " ".repeat(first.chars().count()));
             self.append(format!("{first}{}\n", text.trim().replace('\n', &indent)).as_bytes());
         }
     }
 
-    /// When the soldier was last heard from.
-    pub fn last_activity(&self) -> Option<Timestamp> {
-        fs::metadata(self.0.log()).ok()?.modified().ok()?.try_into().ok()
-    }
-
-    pub fn reader(&self) -> Result<Reader> {
-        let older = if_present(File::open(self.0.older_log())).context("cannot read the log")?;
-        Ok(Reader { run: self.0.clone(), file: older })
+    fn reader(&self) -> Result<Reader> {
+        let older = if_present(File::open(&self.older)).context("cannot read the log")?;
+        Ok(Reader { newer: self.newer.clone(), file: older })
     }
 }
 
@@ -87,7 +144,7 @@ impl Progress for Log {
 
 /// Reads a log from its start. After its end, a later read gives what has been added since.
 pub struct Reader {
-    run: RunDir,
+    newer: PathBuf,
     file: Option<File>,
 }
 
@@ -95,7 +152,7 @@ impl Read for Reader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
             // Opened first, so that nothing is added to our file between its end and the change.
-            let newest = if_present(File::open(self.run.log()))?;
+            let newest = if_present(File::open(&self.newer))?;
             if let Some(length @ 1..) =
                 self.file.as_mut().map(|file| file.read(buffer)).transpose()?
             {
@@ -117,17 +174,17 @@ mod tests {
     #[test]
     fn a_reader_follows_the_log_from_one_half_into_the_next() {
         let folder = tempfile::tempdir().unwrap();
-        let log = Log::of(RunDir::at(folder.path()));
+        let log = Log::of(&RunDir::at(folder.path()));
         let mut reader = log.reader().unwrap();
         let mut skip = || io::copy(&mut reader, &mut io::sink()).unwrap();
         assert_eq!(skip(), 0);
 
         log.append(b"first");
         assert_eq!(skip(), 5);
-        File::options().write(true).open(log.0.log()).unwrap().set_len(HALF).unwrap();
+        File::options().write(true).open(&log.whole.newer).unwrap().set_len(HALF).unwrap();
         log.append(b"second");
 
         assert_eq!(skip(), HALF - 5 + 6);
-        assert_eq!(fs::read(log.0.log()).unwrap(), b"second");
+        assert_eq!(fs::read(&log.whole.newer).unwrap(), b"second");
     }
 }

@@ -21,6 +21,11 @@ pub use log::Log;
 
 use sha2::{Digest, Sha256};
 
+/// The SHA-256 of `bytes`, in hex.
+pub fn hash(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
+
 /// The first eight hex digits of the SHA-256 of `bytes`.
 pub fn short_hash(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(&Sha256::digest(bytes)[..4])

@@ -118,11 +118,10 @@ impl Supervisor<'_> {
             if self.lock.is_none() {
                 return Ok(Next::Leave);
             }
-            if task.status() == Status::Running && task.attempt.orders.next().is_some() {
-                return Ok(Next::Order);
-            }
             let mut timeout = POLL_INTERVAL;
-            if let Some(pause) = pause {
+            let has_order =
+                task.status() == Status::Running && task.attempt.orders.next().is_some();
+            if let Some(pause) = pause.filter(|_| !has_order) {
                 if Pause::read(&self.pause_file(&task)).as_ref() != Some(pause) {
                     return Ok(Next::Settle);
                 }
@@ -134,11 +133,13 @@ impl Supervisor<'_> {
                 timeout = timeout.min(left);
             }
             while let Some((event, _)) = soldier.events.pop_front() {
-                match event {
-                    Event::Conversation(id) => soldier.conversation = Some(id),
-                    Event::Began => return self.note_turn_in_pane(soldier).map(|()| Next::General),
-                    _ => {}
+                if event == Event::Began {
+                    return self.note_turn_in_pane(soldier).map(|()| Next::General);
                 }
+                self.keep_books(event, soldier)?;
+            }
+            if has_order {
+                return Ok(Next::Order);
             }
             if let Some(incoming) = self.listen(timeout) {
                 self.take_in(incoming, soldier, place);

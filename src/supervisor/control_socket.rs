@@ -1,9 +1,10 @@
 //! The supervisor's socket, and all that reaches it from other threads.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::os::unix::net::UnixStream;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender};
 use std::thread;
 use std::time::Duration;
@@ -13,18 +14,22 @@ use serde_json::Value;
 
 use crate::exec::ChildEvent;
 use crate::exec::pane_host::Report;
-use crate::harness::Journal;
+use crate::harness::parse_event;
 use crate::os::environment::Environment;
 use crate::os::socket;
 use crate::store::atomic;
 use crate::task::Order;
 use crate::task::supervision::Message;
 
-const JOURNAL_POLL: Duration = Duration::from_millis(250);
+const JOURNAL_POLL: Duration = Duration::from_millis(100);
 
 pub enum Incoming {
     Notify(Option<(Order, Environment)>),
     Hook(Value, UnixStream),
+    /// An extension of the harness has connected.
+    Linked(Arc<UnixStream>),
+    /// An event that has come over such a connection.
+    Link(Arc<UnixStream>, Value),
     PaneClosed,
     Started(u32),
     Child(ChildEvent),
@@ -69,16 +74,17 @@ impl ControlSocket {
         move |event| drop(sender.send(Incoming::Child(event)))
     }
 
-    /// Takes in what a harness adds to its journal, as if it were its stdout, until the
+    /// Takes in what a harness adds to the file from now on, as if it were its stdout, until the
     /// returned sender is dropped.
-    pub fn follow_journal(&self, find: Journal) -> Sender<()> {
+    pub fn follow_journal(&self, path: PathBuf) -> Sender<()> {
         let (wanted, dropped) = mpsc::channel();
         let report = self.reporter();
+        let mut file = File::open(&path).ok();
+        file.take_if(|file| file.seek(SeekFrom::End(0)).is_err());
         thread::spawn(move || {
-            let mut file = None;
             let mut piece = vec![0; 32 << 10];
             while dropped.recv_timeout(JOURNAL_POLL) == Err(RecvTimeoutError::Timeout) {
-                file = file.or_else(|| File::open(find()?).ok());
+                file = file.or_else(|| File::open(&path).ok());
                 while let Some(Ok(length @ 1..)) = file.as_mut().map(|file| file.read(&mut piece)) {
                     report(ChildEvent::Stdout(piece[..length].to_vec()));
                 }
@@ -93,13 +99,15 @@ fn relay(
     sender: &SyncSender<Incoming>,
     hosts: &Sender<UnixStream>,
 ) -> Option<()> {
-    let mut is_host = false;
-    for message in socket::receive(stream) {
+    let (mut reader, mut is_host) = (BufReader::new(stream), false);
+    loop {
+        let Some(message) = socket::receive_from(&mut reader).next() else { break };
         let incoming = match message {
             Message::Notify(order) => Incoming::Notify(order),
             Message::Hook(event) => {
                 return sender.send(Incoming::Hook(event, stream.try_clone().ok()?)).ok();
             }
+            Message::Link => return relay_link(reader, sender),
             Message::Host(Report::Ready) => {
                 is_host = true;
                 hosts.send(stream.try_clone().ok()?).ok()?;
@@ -111,4 +119,12 @@ fn relay(
         sender.send(incoming).ok()?;
     }
     is_host.then(|| sender.send(Incoming::PaneClosed).ok())?
+}
+
+fn relay_link(reader: BufReader<&UnixStream>, sender: &SyncSender<Incoming>) -> Option<()> {
+    let link = Arc::new(reader.get_ref().try_clone().ok()?);
+    sender.send(Incoming::Linked(link.clone())).ok()?;
+    let lines = reader.split(b'\n').map_while(Result::ok);
+    let mut events = lines.filter_map(|line| parse_event(&line).ok());
+    events.try_for_each(|event| sender.send(Incoming::Link(link.clone(), event)).ok())
 }

@@ -1,75 +1,57 @@
 //! Starting the harness's process for a turn, and seeing it out.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::process;
 use std::time::Duration;
 
 use anyhow::Result;
 
 use super::soldier::Soldier;
 use super::workplace::Workplace;
-use super::{Supervisor, note_working};
-use crate::excerpt;
+use super::{POLL_INTERVAL, Supervisor};
 use crate::exec::Invocation;
 use crate::git::Repo;
-use crate::harness::{self, Input, Turn};
+use crate::harness::{self, Event, Harness, Input, Launch, Reach, Turn};
 use crate::os::{daemon, variable};
-use crate::progress::Phase;
 use crate::store::atomic;
-use crate::task::storage::lookup;
-use crate::task::turn::brief::{self, Surroundings};
 use crate::task::turn::environment;
 use crate::task::{Order, Task};
 
 impl Supervisor<'_> {
-    /// Starts the harness on the next order.
-    pub(super) fn launch(&mut self, place: &mut Workplace) -> Result<Soldier> {
-        self.activity.enter(Phase::Working);
-        let task = self.update(|task| {
-            task.internal.checks.are_due = false;
-            note_working(task)
+    /// Starts the harness on `orders`, or else on the next in the queue.
+    pub(super) fn launch(&mut self, orders: Vec<Order>, place: &mut Workplace) -> Result<Soldier> {
+        let (task, orders) = self.begin_turn(orders)?;
+        let harness = harness::get(task.attempt.harness, &self.records.home)?;
+        let mut launch = self.prepare(&*harness, &task, &orders, place)?;
+        let mut invocation = self.invocation(&*harness, &launch, (&task, &orders[0]), place)?;
+
+        let title =
+            if launch.session.is_some() { task.attempt.harness.as_str() } else { "its script" };
+        let mut soldier = Soldier::new(title, orders, launch.session.take());
+        soldier.mark.put_on(&mut invocation.environment);
+        let takes_lines = launch.input == Input::Stream;
+        soldier.process = place.runner.start(&invocation, takes_lines, self.socket.reporter())?;
+        soldier.open();
+        self.change(|task| {
+            task.internal.pane = place.runner.open_pane().cloned().or(task.internal.pane.take());
+            task.internal.soldier.can_steer = Some(soldier.reach() == Reach::Steers);
+            task.internal.soldier.supervisor_pid = Some(process::id());
         })?;
-        let order = task.attempt.orders.next().cloned().unwrap_or(Order::Resume);
-        for (_, environment) in self.later_environments.extract_if(.., |(its, _)| *its == order) {
-            self.turn_environment = environment;
-        }
-        let (invocation, first_line, mut soldier) = self.prepare(&task, order, place)?;
-        soldier.process = place.runner.start(&invocation, first_line, self.socket.reporter())?;
-        if let Some(pane) = place.runner.open_pane() {
-            self.change(|task| task.internal.pane = Some(pane.clone()))?;
-        }
         Ok(soldier)
     }
 
-    /// The command for `order`, the first line of its input if that is a stream, and its soldier.
+    /// Writes all that the harness needs for `orders`.
     fn prepare(
         &self,
+        harness: &dyn Harness,
         task: &Task,
-        order: Order,
-        Workplace { project, camp, runner, .. }: &Workplace,
-    ) -> Result<(Invocation, Option<String>, Soldier)> {
-        let (store, settings) = (&self.records.store, &task.settings(&self.records.home)?);
-        let (pause, reports) = (self.pause_file(task), self.awaited_reports(task)?);
-        let shared_dirs = [store.reports(), store.pauses()];
+        orders: &[Order],
+        place @ Workplace { project, camp, runner, .. }: &Workplace,
+    ) -> Result<Launch> {
+        let shared_dirs = [self.records.store.reports(), self.records.store.pauses()];
         shared_dirs.iter().try_for_each(|shared_dir| atomic::make_folder(shared_dir))?;
-        atomic::remove(&pause)?;
-
-        let reports: Vec<&Path> = reports.iter().map(AsRef::as_ref).collect();
-        let message = brief::message(
-            task,
-            &order,
-            &Surroundings { camp: &camp.path, pause: &pause, reports: &reports, settings },
-        );
+        let message = self.message(task, orders, place)?;
         atomic::write(&self.run.message(), message.as_bytes())?;
-        self.log.note(&format!("{} starts a turn", task.agent()));
-        self.log.entry(
-            "> ",
-            &excerpt::start(if order == Order::Brief { &task.prompt } else { &message }, 2000),
-        );
-
-        let in_pane = runner.has_terminal();
-        let hook = self.own_command("hook")?;
-        let harness = harness::get(task.attempt.harness);
         let launch = harness.launch(&Turn {
             agent: &task.agent(),
             message: &message,
@@ -85,47 +67,42 @@ impl Supervisor<'_> {
                 Repo::open(&camp.path)?.own_dir().to_owned(),
             ],
             shared_dirs: &shared_dirs,
-            hook: in_pane.then_some(&hook),
+            lacks_auto_mode: task.internal.soldier.lacks_auto_mode,
+            in_pane: runner.has_terminal(),
+            vx: &daemon::own_binary()?,
         })?;
-
         for (path, contents) in &launch.files {
             atomic::write(path, contents.as_bytes())?;
         }
+        Ok(launch)
+    }
+
+    fn invocation(
+        &self,
+        harness: &dyn Harness,
+        launch: &Launch,
+        (task, order): (&Task, &Order),
+        Workplace { project, camp, runner, .. }: &Workplace,
+    ) -> Result<Invocation> {
+        let settings = task.settings(&self.records.home)?;
         let mut environment =
-            environment::runner((project, task, camp), settings, &self.turn_environment)
+            environment::runner((project, task, camp), &settings, &self.turn_environment)
                 .environment()?;
-        for (name, value) in launch.env {
+        for (name, value) in &launch.env {
             environment.set(name, value);
         }
-        if let (Order::Answer { text }, None) = (&order, &launch.reader) {
+        if let (Order::Answer { text }, None) = (order, &launch.session) {
             environment.set(variable::ANSWER, text);
         }
         // By the user's own `PATH`, since the harness may be installed in their checkout.
         let program = self.turn_environment.which(harness.program(), &camp.path);
         let program = program.map_or_else(|| OsString::from(harness.program()), Into::into);
-        let invocation = Invocation {
-            input: matches!(launch.input, Input::Message).then(|| self.run.message()),
-            draws: in_pane && launch.reader.is_some(),
-            ..Invocation::new(program, launch.args, &camp.path, &environment)
-        };
-        let first_line = if let Input::Stream(line) = launch.input { Some(line) } else { None };
-        let title = if launch.reader.is_some() { harness.program() } else { "its script" };
-        let mut soldier = Soldier::new(title, order, launch.reader);
-
-        soldier.journal = launch.journal.map(|find| self.socket.follow_journal(find));
-        Ok((invocation, first_line, soldier))
-    }
-
-    fn awaited_reports(&self, task: &Task) -> Result<Vec<PathBuf>> {
-        let report = |id| {
-            Ok(lookup::anywhere(&self.records.home, id)?.and_then(|(_, task)| task.attempt.report))
-        };
-        task.after.iter().filter_map(|&id| report(id).transpose()).collect()
-    }
-
-    /// A hidden command of `vx` that calls this supervisor.
-    pub(super) fn own_command(&self, name: &str) -> Result<Vec<OsString>> {
-        Ok(vec![daemon::own_binary()?.into(), name.into(), self.run.socket().into()])
+        let words = [&launch.wrapper[..], &[program], &launch.args].concat();
+        Ok(Invocation {
+            input: (launch.input == Input::Message).then(|| self.run.message()),
+            draws: runner.has_terminal() && launch.session.is_some(),
+            ..Invocation::new(&words[0], &words[1..], &camp.path, &environment)
+        })
     }
 
     /// Sees the harness's process out. It has `timeout` to leave by itself.
@@ -134,12 +111,37 @@ impl Supervisor<'_> {
         soldier: &mut Soldier,
         place: &mut Workplace,
         timeout: Duration,
-    ) {
+    ) -> Result<()> {
         let mut shutdown = soldier.process.shut_down(timeout);
-        while let Some(left) = shutdown.next_wait(&soldier.process) {
+        loop {
+            while let Some((event, _)) = soldier.events.pop_front() {
+                if let Event::Used(total) = event {
+                    self.count_usage(soldier, total)?;
+                }
+            }
+            let Some(left) = shutdown.next_wait(&soldier.process) else { return Ok(()) };
             if let Some(incoming) = self.listen(left) {
                 self.take_in(incoming, soldier, place);
             }
         }
+    }
+
+    /// Ends the harness's process, if that still runs, with all that it has started.
+    pub(super) fn cut_off(&mut self, soldier: &mut Soldier, place: &mut Workplace) -> Result<()> {
+        // In a pane, its id may still be on its way.
+        while soldier.process.pid.is_none()
+            && soldier.end.is_none()
+            && place.runner.open_pane().is_some()
+        {
+            let Some(incoming) = self.listen(POLL_INTERVAL) else { break };
+            self.take_in(incoming, soldier, place);
+        }
+        if soldier.process.pid.is_some() {
+            // A hook that waits could keep it from leaving.
+            soldier.requests.clear();
+            soldier.events.iter_mut().for_each(|(_, hook)| *hook = None);
+            soldier.mark.end_processes()?;
+        }
+        self.end_harness(soldier, place, Duration::ZERO)
     }
 }

@@ -6,9 +6,13 @@
 
 mod between_turns;
 mod control_socket;
+mod event_stream;
 mod launch;
+mod orders;
+mod permissions;
 mod soldier;
 mod turn;
+mod unheard;
 mod verify;
 mod workplace;
 
@@ -20,8 +24,10 @@ use anyhow::{Error, Result};
 
 use self::between_turns::Next;
 use self::control_socket::{ControlSocket, Incoming};
+use self::turn::TurnEnd;
 use crate::context::Context;
 use crate::exec::Mark;
+use crate::harness::Reach;
 use crate::os::environment::Environment;
 use crate::os::orphans;
 use crate::store::Log;
@@ -87,16 +93,26 @@ impl Supervisor<'_> {
         {
             return Ok(());
         }
+        let mut soldier = self.launch(Vec::new(), &mut place)?;
         loop {
-            let mut soldier = self.launch(&mut place)?;
-            while let Some(ending) = self.follow_turn(&mut soldier, &mut place)? {
-                match self.after_turn(&ending, &mut soldier, &mut place)? {
-                    Next::General => {}
-                    Next::Order => break,
-                    Next::Settle | Next::Leave => return Ok(()),
+            let orders = match self.follow_turn(&mut soldier, &mut place)? {
+                TurnEnd::Restart(orders) => orders,
+                TurnEnd::Over { ending, .. } => {
+                    match self.after_turn(&ending, &mut soldier, &mut place)? {
+                        Next::General => continue,
+                        Next::Order
+                            if soldier.process.pid.is_some() && soldier.reach() != Reach::None =>
+                        {
+                            self.tell_next(&mut soldier, &place)?;
+                            continue;
+                        }
+                        Next::Order => Vec::new(),
+                        Next::Settle | Next::Leave => return Ok(()),
+                    }
                 }
-            }
-            self.end_harness(&mut soldier, &mut place, Duration::ZERO);
+            };
+            self.cut_off(&mut soldier, &mut place)?;
+            soldier = self.launch(orders, &mut place)?;
         }
     }
 

@@ -1,68 +1,106 @@
 //! One run of a harness, wherever it runs, and what has been heard from it.
 
 use std::collections::VecDeque;
-use std::mem;
+use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::mpsc::Sender;
 
+use anyhow::Result;
 use serde_json::Value;
 
+use super::event_stream::{EventStream, Piece};
+use super::unheard::Unheard;
 use crate::excerpt::{self, Tail};
-use crate::exec::{End, Process};
-use crate::harness::{self, Answer, Event, EventReader, Request};
-use crate::os::environment::Environment;
-use crate::os::socket;
+use crate::exec::{End, Mark, Process};
+use crate::harness::{Answer, Channel, Event, Reach, Request, Session, Urgency, UsageTotals};
+use crate::os::processes::Descendants;
+use crate::os::{socket, streams};
 use crate::store::Log;
-use crate::store::input::Limit;
-use crate::task::Order;
-use crate::task::Task;
+use crate::task::turn::question::Question;
 use crate::task::turn::verdict::Ending;
+use crate::task::{Order, Task};
 
 pub struct Soldier {
     /// What to call it in a reason.
-    pub title: &'static str,
+    pub title: String,
     pub process: Process,
+    /// On that process, and all that it starts.
+    pub mark: Mark,
     pub end: Option<End>,
-    /// The order that it was started with, until it shows that it has heard.
-    pub unheard: Option<Order>,
+    pub unheard: Unheard,
+    pub has_heard_any: bool,
     pub conversation: Option<String>,
     /// What it has told and is not yet acted on, each with the hook that waits if one brought it.
     pub events: VecDeque<(Event, Option<UnixStream>)>,
     /// Its last message in this turn.
     pub message: String,
+    /// A message with a question, with which it would have ended this turn but for a hook.
+    pub earlier_question: Option<String>,
     pub error: Option<String>,
     /// What it waits to be allowed, each with the hook that waits for the answer.
     pub requests: VecDeque<(Request, Option<UnixStream>)>,
+    /// What it has used, as far as that is in the record.
+    pub counted: UsageTotals,
     /// Its journal is followed until this is dropped.
-    pub journal: Option<Sender<()>>,
-    reader: Option<Box<dyn EventReader>>,
-    partial_line: Vec<u8>,
+    pub journal: Option<(PathBuf, Sender<()>)>,
+    /// Its processes before an interruption that the model has yet to answer.
+    before_interruption: Option<Descendants>,
+    session: Option<Box<dyn Session>>,
+    link: Link,
+    event_stream: EventStream,
     stdout: Tail,
-    stderr: Tail,
+    pub stderr: Tail,
+}
+
+enum Link {
+    /// With the lines that wait for it.
+    Awaited(Vec<String>),
+    Open(Arc<UnixStream>, Sender<String>),
 }
 
 impl Soldier {
-    pub fn new(title: &'static str, order: Order, reader: Option<Box<dyn EventReader>>) -> Self {
+    pub fn new(title: &str, orders: Vec<Order>, session: Option<Box<dyn Session>>) -> Self {
         Self {
-            title,
+            title: title.to_owned(),
             process: Process::default(),
+            mark: Mark::one_run(),
             end: None,
-            unheard: Some(order),
+            unheard: Unheard::opening_with(orders),
+            has_heard_any: false,
             conversation: None,
             events: VecDeque::new(),
             message: String::new(),
+            earlier_question: None,
             error: None,
             requests: VecDeque::new(),
+            counted: UsageTotals::default(),
             journal: None,
-            reader,
-            partial_line: Vec::new(),
+            before_interruption: None,
+            session,
+            link: Link::Awaited(Vec::new()),
+            event_stream: EventStream::default(),
             stdout: Tail::default(),
             stderr: Tail::default(),
         }
     }
 
     pub fn is_script(&self) -> bool {
-        self.reader.is_none()
+        self.session.is_none()
+    }
+
+    pub fn reach(&self) -> Reach {
+        self.session.as_ref().map_or(Reach::None, |session| session.reach())
+    }
+
+    pub fn passes_on_refusals(&self) -> bool {
+        self.session.as_ref().is_some_and(|session| session.passes_on_refusals())
+    }
+
+    /// The step of the handshake that it has yet to answer.
+    pub fn awaited(&self) -> Option<&'static str> {
+        self.session.as_ref()?.awaited()
     }
 
     /// Whether the supervisor must stay: for the task, or for a pane in which the general may type.
@@ -75,44 +113,84 @@ impl Soldier {
         Some(excerpt::end(&self.message, 2000)).filter(|words| !words.is_empty())
     }
 
+    pub fn open(&mut self) {
+        self.through_session(None, Session::open);
+    }
+
+    pub fn tell(&mut self, orders: Vec<Order>, text: &str, urgency: Urgency) {
+        let urgency = if self.reach() == Reach::Steers { urgency } else { Urgency::Now };
+        if urgency == Urgency::Now && self.before_interruption.is_none() {
+            self.before_interruption = self.process.pid.and_then(|pid| Descendants::of(pid).ok());
+        }
+        self.unheard.note_sent(orders, text, urgency);
+        self.through_session(None, |session| session.tell(text, urgency));
+    }
+
+    /// A harness ends a command by its process group, which `timeout` and the like have left.
+    pub fn finish_interruption(&mut self) -> Result<()> {
+        let before = self.before_interruption.take_if(|_| !self.unheard.is_interrupting());
+        before.map_or(Ok(()), |before| before.kill_orphans())
+    }
+
     /// Gives the answer to its oldest request.
     pub fn answer(&mut self, answer: &Answer) {
-        let (Some((request, hook)), Some(reader)) = (self.requests.pop_front(), &self.reader)
-        else {
-            return;
-        };
-        let reply = reader.answer(&request, answer);
-        match hook {
-            // If this fails the soldier has gone, and the news of that is on its way.
-            Some(hook) => drop(socket::send(&hook, &reply)),
-            None => self.process.send(reply.to_string()),
+        if let Some((request, hook)) = self.requests.pop_front() {
+            self.through_session(hook, |session| session.answer(&request, answer));
         }
     }
 
-    pub fn read(&mut self, event: &Value, mut hook: Option<UnixStream>) {
-        let events = self.reader.iter_mut().flat_map(|reader| reader.read(event));
-        // The hook goes with the first event, and is released when that has been acted on.
-        self.events.extend(events.map(|event| (event, hook.take())));
+    pub fn read(&mut self, event: &Value, hook: Option<UnixStream>) {
+        self.through_session(hook, |session| session.read(event));
+    }
+
+    /// What cannot be sent is for a soldier that has gone, and the news of that is on its way.
+    fn through_session(
+        &mut self,
+        mut hook: Option<UnixStream>,
+        step: impl FnOnce(&mut (dyn Session + 'static)) -> Vec<Event>,
+    ) {
+        for event in self.session.as_deref_mut().map(step).unwrap_or_default() {
+            match event {
+                Event::Send(Channel::Stdin, line) => self.process.send(line.to_string()),
+                Event::Send(Channel::Link, line) => self.link.send(line.to_string()),
+                Event::Send(Channel::Hook, reply) => {
+                    drop(hook.take().map(|hook| socket::send(&hook, &reply)))
+                }
+                // The hook goes with the first event, and is released when that has been acted on.
+                event => self.events.push_back((event, hook.take())),
+            }
+        }
+    }
+
+    pub fn note_linked(&mut self, stream: Arc<UnixStream>) {
+        let Ok(sink) = stream.try_clone() else { return };
+        let writer = streams::line_writer(sink, |sink| drop(sink.shutdown(Shutdown::Both)));
+        if let Link::Awaited(lines) = std::mem::replace(&mut self.link, Link::Open(stream, writer))
+        {
+            for line in lines {
+                self.link.send(line);
+            }
+        }
+    }
+
+    /// An event on any other link is the last word of an earlier process.
+    pub fn read_link(&mut self, stream: &Arc<UnixStream>, event: &Value) {
+        if matches!(&self.link, Link::Open(own, _) if Arc::ptr_eq(own, stream)) {
+            self.read(event, None);
+        }
     }
 
     pub fn read_stdout(&mut self, bytes: &[u8], log: &Log) {
         if self.is_script() {
             self.stdout.push(bytes);
-            log.append(bytes);
-            return;
+            return log.append(bytes);
         }
-        for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
-            // Only a tool's result can be longer than a message may be, and that decides nothing.
-            let fits = self.partial_line.len() as u64 <= Limit::MESSAGE.bytes();
-            if fits {
-                self.partial_line.extend_from_slice(piece);
-            }
-            if piece.ends_with(b"\n") {
-                let line = mem::take(&mut self.partial_line);
-                match serde_json::from_slice(&line) {
-                    Ok(event) => self.read(&event, None),
-                    Err(_) if fits => log.append(&line),
-                    Err(_) => log.note("left out an event of over 1 MiB"),
+        for piece in self.event_stream.read(bytes) {
+            match piece {
+                Piece::Event(event) => self.read(&event, None),
+                Piece::Noise(line) => log.append(&line),
+                Piece::Broken(fault) => {
+                    self.events.push_back((Event::Failed(format!("{} {fault}", self.title)), None))
                 }
             }
         }
@@ -123,45 +201,58 @@ impl Soldier {
         log.append(bytes);
     }
 
-    /// Whether it ended because its harness could not go on with the task's conversation.
-    pub fn has_lost_conversation(&self, task: &Task, environment: &Environment) -> bool {
-        let is_lost = |conversation: &str| {
-            harness::get(task.attempt.harness).has_lost(
-                conversation,
-                &self.stderr.text(),
-                environment,
-            )
-        };
-        self.unheard.is_some() && task.attempt.conversation.as_deref().is_some_and(is_lost)
-    }
-
     /// The ending of a turn that the harness has declared over.
     pub fn declared_ending(&mut self) -> Ending {
+        if let Some(question) = self.earlier_question.take()
+            && Question::find(&self.message).is_none()
+        {
+            self.message = format!("{}\n\n{question}", self.message);
+        }
         self.error.take().map_or(Ending::Finished, Ending::Error)
     }
 
     /// The ending of a turn that lasted until the process ended.
-    pub fn ending_by(&mut self, end: End) -> Ending {
-        let title = self.title;
+    pub fn ending_by(&mut self, end: End, in_pane: bool) -> Ending {
         if self.is_script() {
             self.message = self.stdout.text();
         }
-        let was_cut_short = self.reader.as_ref().is_some_and(|reader| reader.announces_end());
+        let title = &self.title;
         match (end, self.error.take()) {
+            _ if self.event_stream.is_mid_message() && !in_pane => {
+                self.failure(&format!("{end} in the middle of a message"))
+            }
             (End::Killed(_), _) => Ending::Vanished(format!("{title} {end}")),
             // An agent that catches a signal passes it on as a shell would.
             (End::Exited(code @ 129..=159), _) if !self.is_script() => {
                 Ending::Vanished(format!("{title} {}", End::Killed(code - 128)))
             }
             (_, Some(error)) => Ending::Error(error),
-            (End::Exited(0), _) if was_cut_short => {
+            (End::Exited(0), _) if self.is_script() => Ending::Finished,
+            (End::Exited(0), _) if in_pane => {
                 Ending::Vanished(format!("{title} quit in the middle of its turn"))
             }
-            (End::Exited(0), _) => Ending::Finished,
-            (End::Exited(_), _) => Ending::Error(match self.stderr.last_line() {
-                Some(complaint) => format!("{title} {end}: {complaint}"),
-                None => format!("{title} {end}"),
+            (End::Exited(code), _) => self.failure(&match self.awaited() {
+                Some(step) => format!("{end} before it answered {step}"),
+                None if code == 0 => "quit in the middle of its turn".to_owned(),
+                None => end.to_string(),
             }),
+        }
+    }
+
+    /// It `did` something wrong, and its last line may say why.
+    pub fn failure(&mut self, did: &str) -> Ending {
+        let lines = [self.stderr.last_line(), self.event_stream.last_noise()];
+        let lines: Vec<_> = lines.into_iter().flatten().collect();
+        let joint = if lines.is_empty() { "" } else { ": " };
+        Ending::Error(format!("{} {did}{joint}{}", self.title, lines.join("; ")))
+    }
+}
+
+impl Link {
+    fn send(&mut self, line: String) {
+        match self {
+            Self::Awaited(lines) => lines.push(line),
+            Self::Open(_, writer) => drop(writer.send(line)),
         }
     }
 }

@@ -7,66 +7,115 @@ use anyhow::Result;
 
 use super::control_socket::Incoming;
 use super::soldier::Soldier;
+use super::unheard::Unheard;
 use super::workplace::Workplace;
-use super::{POLL_INTERVAL, Supervisor, note_working};
-use crate::excerpt;
+use super::{POLL_INTERVAL, Supervisor};
 use crate::exec::ChildEvent;
-use crate::harness::{Event, Request};
-use crate::task::lifecycle::steer;
+use crate::harness::{self, Event, Restart, UsageTotals};
 use crate::task::turn::question::Question;
 use crate::task::turn::verdict::Ending;
-use crate::task::{Decision, DecisionKind, Silence, Task, Transition};
+use crate::task::{Order, Silence, Task, Transition};
 
 /// How long a headless harness has to save its conversation and leave, once its turn is over.
 const TIME_TO_LEAVE: Duration = Duration::from_secs(10);
 
+/// How long a harness has for each step of its handshake, and in a pane for its first word.
 const TIME_TO_BEGIN: Duration = Duration::from_mins(1);
 
+pub enum TurnEnd {
+    /// The harness has `patience` to leave, unless it is in a pane.
+    Over { ending: Ending, patience: Duration },
+    /// It goes on in a new process, which starts on these orders.
+    Restart(Vec<Order>),
+}
+
+impl TurnEnd {
+    fn at_once(ending: Ending) -> Self {
+        Self::Over { ending, patience: Duration::ZERO }
+    }
+
+    /// With all that the soldier has not heard, and then `more`.
+    fn restart(soldier: &Soldier, more: Option<Order>) -> Self {
+        let orders: Vec<_> = soldier.unheard.orders().cloned().chain(more).collect();
+        Self::Restart(if orders.is_empty() { vec![Order::Resume] } else { orders })
+    }
+}
+
 impl Supervisor<'_> {
-    /// Follows the turn to its ending. There is none if the task has to be briefed anew.
     pub(super) fn follow_turn(
         &mut self,
         soldier: &mut Soldier,
         place: &mut Workplace,
-    ) -> Result<Option<Ending>> {
-        let (in_pane, start) = (place.runner.has_terminal(), Instant::now());
-        let (mut awaits_jobs, mut awaits_first_word) = (false, in_pane);
-        soldier.message.clear();
+    ) -> Result<TurnEnd> {
+        (soldier.message, soldier.earlier_question, soldier.error) = Default::default();
         if soldier.is_script() {
             self.note_heard(soldier)?;
         }
+        let end = self.await_end(soldier, place)?;
+        soldier.requests.clear();
+        if let TurnEnd::Over { patience, .. } = end {
+            // Whatever it has not heard is still in the record, and is sent anew.
+            soldier.unheard = Unheard::default();
+            if !place.runner.has_terminal() && patience.is_zero() {
+                self.cut_off(soldier, place)?;
+            } else if !place.runner.has_terminal() {
+                self.end_harness(soldier, place, patience)?;
+            }
+        }
+        Ok(end)
+    }
+
+    fn await_end(&mut self, soldier: &mut Soldier, place: &mut Workplace) -> Result<TurnEnd> {
+        let in_pane = place.runner.has_terminal();
+        let (mut awaits_first_word, mut may_have_orders) =
+            (in_pane && !soldier.has_heard_any, true);
+        let (mut awaited, mut since) = (soldier.awaited(), Instant::now());
         loop {
             while let Some((event, hook)) = soldier.events.pop_front() {
-                awaits_first_word = false;
-                // An idle interface is no sign of an abort while background jobs are awaited.
-                if event == Event::Aborted && awaits_jobs {
-                    continue;
+                awaits_first_word &= matches!(event, Event::Used(_) | Event::Conversation(_));
+                if let Some(end) = self.handle(event, hook, soldier)? {
+                    return Ok(end);
                 }
-                awaits_jobs = event == Event::AwaitsBackgroundJobs;
-                let Some(ending) = self.handle(event, hook, soldier)? else { continue };
-                soldier.requests.clear();
-                if !in_pane {
-                    let timeout = if awaits_jobs { Duration::ZERO } else { TIME_TO_LEAVE };
-                    self.end_harness(soldier, place, timeout);
-                }
-                return Ok(Some(ending));
             }
             if let Some(end) = soldier.end {
-                if soldier.has_lost_conversation(&self.task()?, &self.turn_environment) {
-                    self.log.note("the harness has lost the conversation, so it begins anew");
-                    return self.change(Task::forget_conversation).map(|_| None);
-                }
-                return Ok(Some(soldier.ending_by(end)));
+                return match self.lost_conversation(soldier)? {
+                    Some(why) => self.restart(soldier, &Restart::ConversationLost(why)),
+                    None => Ok(TurnEnd::at_once(soldier.ending_by(end, in_pane))),
+                };
             }
             if in_pane && place.runner.open_pane().is_none() {
-                return Ok(Some(Ending::Vanished("its pane was closed".into())));
+                return Ok(TurnEnd::at_once(Ending::Vanished("its pane was closed".into())));
             }
-            if awaits_first_word && soldier.unheard.is_some() && start.elapsed() > TIME_TO_BEGIN {
-                awaits_first_word = false;
-                self.apply(&Transition::FallSilent(Silence::NotBegun))?;
+            if std::mem::take(&mut may_have_orders) {
+                let task = self.task()?;
+                self.pass_answer(&task, soldier)?;
+                if let Some(order) = self.steer(&task, soldier)? {
+                    return Ok(TurnEnd::restart(soldier, Some(order)));
+                }
+                continue;
+            }
+
+            if awaited != soldier.awaited() {
+                (awaited, since) = (soldier.awaited(), Instant::now());
+            }
+            let is_late = since.elapsed() > TIME_TO_BEGIN;
+            match awaited {
+                _ if is_late && awaits_first_word => {
+                    awaits_first_word = false;
+                    self.apply(&Transition::FallSilent(Silence::NotBegun))?;
+                }
+                Some(step) if is_late && !in_pane => {
+                    let fault = format!("has not answered {step} in a minute");
+                    return Ok(TurnEnd::at_once(soldier.failure(&fault)));
+                }
+                Some(_) => soldier.unheard.expect_taking(),
+                None if soldier.unheard.is_overdue() => {
+                    return self.restart(soldier, &Restart::Unreachable);
+                }
+                None => {}
             }
             match self.listen(POLL_INTERVAL) {
-                None | Some(Incoming::Notify(_)) => self.pass_answer(soldier)?,
+                None | Some(Incoming::Notify(_)) => may_have_orders = true,
                 Some(incoming) => self.take_in(incoming, soldier, place),
             }
         }
@@ -75,6 +124,8 @@ impl Supervisor<'_> {
     pub(super) fn take_in(&self, incoming: Incoming, soldier: &mut Soldier, place: &mut Workplace) {
         match incoming {
             Incoming::Hook(event, hook) => soldier.read(&event, Some(hook)),
+            Incoming::Linked(link) => soldier.note_linked(link),
+            Incoming::Link(link, event) => soldier.read_link(&link, &event),
             Incoming::Child(ChildEvent::Stdout(bytes)) => soldier.read_stdout(&bytes, &self.log),
             Incoming::Child(ChildEvent::Stderr(bytes)) => soldier.read_stderr(&bytes, &self.log),
             Incoming::Child(ChildEvent::Ended(end)) => {
@@ -89,108 +140,151 @@ impl Supervisor<'_> {
         }
     }
 
-    /// Acts on an event, and gives the ending of the turn if it is that.
+    /// Acts on an event, and gives the end of the turn if it is that.
     fn handle(
-        &self,
+        &mut self,
         event: Event,
         hook: Option<UnixStream>,
         soldier: &mut Soldier,
-    ) -> Result<Option<Ending>> {
+    ) -> Result<Option<TurnEnd>> {
         if matches!(
             event,
-            Event::Heard | Event::Said(_) | Event::Did(_) | Event::Asks(_) | Event::TurnEnded
+            Event::Answered | Event::Said(_) | Event::Did(_) | Event::Asks(_) | Event::TurnEnded
         ) {
             self.note_heard(soldier)?;
         }
         match event {
-            Event::Conversation(id) => soldier.conversation = Some(id),
             Event::Began => self.drop_requests(soldier, |_| true)?,
-            Event::Heard => {}
+            Event::Took(text) => {
+                soldier.unheard.note_taken(&text);
+                soldier.earlier_question = None;
+            }
             Event::Said(text) => {
-                self.log.entry("", &text);
+                self.log.said(&text);
                 (soldier.message, soldier.error) = (text, None);
             }
             Event::Did(action) => {
                 self.activity.note(&action);
-                self.log.entry("$ ", &excerpt::start(&action, 2000));
+                self.log.called(&action);
+                soldier.unheard.note_busy();
                 (soldier.message, soldier.error) = (String::new(), None);
             }
-            Event::Saw(result) => self.log.entry("  ", &excerpt::end(&result, 2000)),
+            Event::Saw(result) => self.log.saw(&result),
             Event::RequestWithdrawn(action) => {
                 self.drop_requests(soldier, |request| request.action == action)?
             }
-            Event::Note(note) => self.log.note(&note),
             Event::Asks(request) => {
                 soldier.requests.push_back((request, hook));
                 if soldier.requests.len() == 1 {
                     self.block_on_request(soldier)?;
                 }
             }
-            Event::Used(tally) => drop(self.change(|task| task.add_usage(tally))?),
-            Event::UsedInAll(total) => drop(self.change(|task| task.count_usage(total))?),
             Event::Error(error) => soldier.error = Some(error),
-            Event::Aborted => return Ok(Some(Ending::Aborted)),
-            // A question must not wait for a server that was left running.
-            Event::AwaitsBackgroundJobs if Question::find(&soldier.message).is_none() => {
-                self.log.note("waits for its background jobs")
+            Event::Failed(why) => return Ok(Some(TurnEnd::at_once(Ending::Error(why)))),
+            Event::NeedsRestart(why) => return self.restart(soldier, &why).map(Some),
+            Event::TriesToStop if Question::find(&soldier.message).is_some() => {
+                soldier.earlier_question = Some(soldier.message.clone())
             }
-            Event::AwaitsBackgroundJobs | Event::TurnEnded => {
-                return Ok(Some(soldier.declared_ending()));
+            Event::Aborted | Event::AwaitsBackgroundJobs | Event::TurnEnded => {
+                return Ok(self.end_of(&event, soldier));
             }
+            event => self.keep_books(event, soldier)?,
         }
         Ok(None)
     }
 
-    /// Takes the soldier's order off the queue. Only now is the conversation sure to hold it.
-    fn note_heard(&self, soldier: &mut Soldier) -> Result<()> {
-        let Some(order) = soldier.unheard.take() else { return Ok(()) };
-        self.update(|task| {
-            task.attempt.orders.mark_heard(&order);
-            task.attempt.orders.camp.clone_from(&task.camp_path);
-            task.internal.set_up = true;
-            task.attempt.output = None;
-            task.attempt.conversation =
-                soldier.conversation.clone().or(task.attempt.conversation.take());
-            note_working(task)
-        })
-        .map(drop)
-    }
-
-    /// Blocks the task on the soldier's oldest request.
-    fn block_on_request(&self, soldier: &Soldier) -> Result<()> {
-        let Some((request, _)) = soldier.requests.front() else { return Ok(()) };
-        let action = excerpt::start(&request.action, 4000);
-        self.log.note(&format!("blocked: it asks to be allowed {action}"));
-        let options = steer::PERMISSION_OPTIONS.map(String::from).into();
-        let decision = Decision::new(DecisionKind::Permission, action, options);
-        self.apply(&Transition::Ask(decision)).map(drop)
-    }
-
-    fn pass_answer(&self, soldier: &mut Soldier) -> Result<()> {
-        if soldier.requests.is_empty() {
-            return Ok(());
-        }
-        let Some(answer) = self.task()?.attempt.decision.and_then(|decision| decision.answer)
-        else {
-            return Ok(());
-        };
-        self.log.note(&format!("answered: {answer}"));
-        soldier.answer(&steer::permission(&answer)?);
-        self.block_on_request(soldier)
-    }
-
-    /// Forgets the requests that were dealt with in the pane.
-    fn drop_requests(
-        &self,
-        soldier: &mut Soldier,
-        is_withdrawn: impl Fn(&Request) -> bool,
-    ) -> Result<()> {
-        let was_put = soldier.requests.front().is_some_and(|(request, _)| is_withdrawn(request));
-        soldier.requests.retain(|(request, _)| !is_withdrawn(request));
-        if was_put {
-            self.apply(&Transition::Work)?;
-            self.block_on_request(soldier)?;
+    /// Acts on an event that means the same between two turns.
+    pub(super) fn keep_books(&self, event: Event, soldier: &mut Soldier) -> Result<()> {
+        match event {
+            Event::Conversation(id) => soldier.conversation = Some(id),
+            Event::Journal(path)
+                if soldier.journal.as_ref().is_none_or(|(its, _)| *its != path) =>
+            {
+                soldier.journal = Some((path.clone(), self.socket.follow_journal(path)))
+            }
+            Event::Note(note) => self.log.note(&note),
+            Event::Warning(warning) => self.warn(&warning)?,
+            Event::Used(total) => self.count_usage(soldier, total)?,
+            _ => {}
         }
         Ok(())
+    }
+
+    pub(super) fn count_usage(&self, soldier: &mut Soldier, total: UsageTotals) -> Result<()> {
+        let counted = std::mem::replace(&mut soldier.counted, total);
+        if counted != total {
+            self.change(|task| task.recount_usage(counted, total))?;
+        }
+        Ok(())
+    }
+
+    fn warn(&self, warning: &str) -> Result<()> {
+        self.log.note(&format!("warning: {warning}"));
+        self.change(|task| task.internal.soldier.warnings.extend([warning.into()])).map(drop)
+    }
+
+    /// The harness has stopped work. That ends the turn, unless there is more to come.
+    fn end_of(&self, event: &Event, soldier: &mut Soldier) -> Option<TurnEnd> {
+        let goes_on = soldier.unheard.is_interrupting()
+            || (soldier.unheard.has_untaken()
+                && *event != Event::Aborted
+                && soldier.error.is_none());
+        if goes_on {
+            soldier.unheard.expect_taking();
+            soldier.error = None;
+            return None;
+        }
+        match event {
+            Event::Aborted => Some(TurnEnd::at_once(Ending::Aborted)),
+            Event::TurnEnded => {
+                Some(TurnEnd::Over { ending: soldier.declared_ending(), patience: TIME_TO_LEAVE })
+            }
+            // A question must not wait for a server that was left running.
+            _ if soldier.earlier_question.is_some()
+                || Question::find(&soldier.message).is_some() =>
+            {
+                Some(TurnEnd::at_once(soldier.declared_ending()))
+            }
+            _ => {
+                self.log.note("waits for its background jobs");
+                None
+            }
+        }
+    }
+
+    /// What it said as it left, if that was because it could not go on with the task's conversation.
+    fn lost_conversation(&self, soldier: &Soldier) -> Result<Option<String>> {
+        if soldier.has_heard_any {
+            return Ok(None);
+        }
+        let attempt = self.task()?.attempt;
+        let harness = harness::get(attempt.harness, &self.records.home)?;
+        let is_lost = attempt.conversation.is_some_and(|conversation| {
+            harness.has_lost(&conversation, &soldier.stderr.text(), &self.turn_environment)
+        });
+        Ok(is_lost.then(|| soldier.stderr.last_line().unwrap_or_default()))
+    }
+
+    fn restart(&self, soldier: &Soldier, why: &Restart) -> Result<TurnEnd> {
+        match why {
+            Restart::ConversationLost(said) => {
+                self.log.note(&format!(
+                    "the harness has lost the conversation, so it begins anew: {said}"
+                ));
+                self.change(Task::forget_conversation)?;
+                return Ok(TurnEnd::Restart(Vec::new()));
+            }
+            Restart::Unreachable => {
+                self.log.note("the harness does not take the message, so it is started anew")
+            }
+            Restart::NoAutoMode => {
+                self.warn(
+                    "Claude Code has no auto mode for this model or plan, so commands beyond editing \
+                     and committing need approval",
+                )?;
+                self.change(|task| task.internal.soldier.lacks_auto_mode = true)?;
+            }
+        }
+        Ok(TurnEnd::restart(soldier, None))
     }
 }

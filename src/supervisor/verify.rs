@@ -16,7 +16,7 @@ use crate::progress::{Cancelled, Progress};
 use crate::project::{Project, Settings};
 use crate::store::Log;
 use crate::task::activity::TaskProgress;
-use crate::task::{AmendmentSource, Order, Task};
+use crate::task::{Amendment, AmendmentSource, Order, Task};
 
 /// How soon the end of the checks is noticed.
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
@@ -59,7 +59,10 @@ impl Supervisor<'_> {
         let Some(failure) = failure.filter(|_| may_ask) else { return Ok(Verified::Done) };
         self.change(|task| {
             task.internal.checks.rounds += 1;
-            task.amend(landing::fix_request(task, &failure), AmendmentSource::Verify);
+            task.amend(Amendment::new(
+                landing::fix_request(task, &failure),
+                AmendmentSource::Verify,
+            ));
         })?;
         Ok(Verified::GoesOn)
     }
@@ -107,7 +110,7 @@ impl Supervisor<'_> {
             return Ok(None);
         }
         self.change(|task| task.attempt.orders.mark_heard(&Order::Resume))?;
-        let mut soldier = Soldier::new("its soldier", Order::Resume, None);
+        let mut soldier = Soldier::new("its soldier", Vec::new(), None);
         soldier.message = task.attempt.output.unwrap_or_default();
         Ok(Some(soldier))
     }

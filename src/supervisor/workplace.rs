@@ -8,6 +8,7 @@ use anyhow::{Result, anyhow};
 use super::Supervisor;
 use crate::camp::{Camp, FailedStep};
 use crate::exec::{Mark, PaneRunner, Runner};
+use crate::os::daemon;
 use crate::progress::{Phase, Unheard};
 use crate::project::{Backend, Project};
 use crate::task::Task;
@@ -49,7 +50,11 @@ impl Supervisor<'_> {
                 name: task.agent(),
                 mark: Mark::task(task.id),
                 environment: self.context.environment.clone(),
-                host_command: self.own_command("host")?,
+                host_command: vec![
+                    daemon::own_binary()?.into(),
+                    "host".into(),
+                    self.run.socket().into(),
+                ],
                 hosts,
                 open: None,
             })),

@@ -17,7 +17,7 @@ pub mod work;
 
 pub use record::attempt::ShelvedAttempt;
 pub use record::check_notes::{CheckFailure, CheckResult};
-pub use record::exchange::{Amendment, AmendmentSource, Decision, DecisionKind};
+pub use record::exchange::{Amendment, AmendmentSource, Decision, DecisionKind, Timing};
 pub use record::landing_notes::LandingNotes;
 pub use record::name::TaskName;
 pub use record::orders::Order;

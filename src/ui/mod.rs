@@ -51,10 +51,7 @@ impl Ui {
 
     /// Prints the command's result as one JSON document. `value` must be an object.
     pub fn json(&self, value: &impl Serialize) -> Result<()> {
-        // Through a map, so that a value's own `schema_version` does not appear twice.
-        let document =
-            serde_json::to_value(Versioned { schema_version: JSON_VERSION, body: value })?;
-        let mut json = serde_json::to_string_pretty(&document)? + "\n";
+        let mut json = serde_json::to_string_pretty(&document(value)?)? + "\n";
         let controls: BTreeSet<_> = json.chars().filter(|&c| text::is_high_control(c)).collect();
         for control in controls {
             json = json.replace(control, &format!("\\u{:04x}", u32::from(control)));
@@ -130,6 +127,11 @@ impl Ui {
     pub fn screen(&self) -> Screen<'_> {
         Screen { ui: self, shown: String::new() }
     }
+}
+
+/// A result as programs get it. Through a map, so that its own `schema_version` does not appear twice.
+pub fn document(value: &impl Serialize) -> Result<serde_json::Value> {
+    Ok(serde_json::to_value(Versioned { schema_version: JSON_VERSION, body: value })?)
 }
 
 /// The terminal's width, if stdout is one.

@@ -33,7 +33,7 @@ fn commander(conversation: &Conversation) -> Step {
         ),
         ("read `vx diff build`", "Landed", "vx land build"),
         ("Landed", "Struck build", "vx strike build"),
-        ("read the report, then `vx strike look`", "Struck look", "vx strike look"),
+        ("read `vx report look`, then `vx strike look`", "Struck look", "vx strike look"),
     ];
     let due = duties.iter().find(|(cue, result, _)| heard.contains(cue) && !heard.contains(result));
     match due {

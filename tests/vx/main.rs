@@ -17,7 +17,9 @@ mod landing;
 #[cfg(target_os = "linux")]
 mod limits;
 mod man;
+mod mcp;
 mod odd_names;
+mod own_agents;
 mod panes;
 mod released;
 mod repositories;
@@ -26,4 +28,5 @@ mod steering;
 mod stored_state;
 mod supervision;
 mod support;
+mod tokens;
 mod wakes;

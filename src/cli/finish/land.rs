@@ -83,20 +83,17 @@ pub struct Args {
 }
 
 impl Args {
-    pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
+    pub(in crate::cli) fn request(&self) -> Request {
         let Self {
             squash, commit, no_checks, recheck, batch, merge_pr, fix, strike, dry_run, ..
-        } = self;
+        } = *self;
         let (onto, expect) = (self.onto.clone(), self.expect.clone());
         let options = Options { squash, commit, no_checks, recheck, batch, expect, onto, merge_pr };
-        let request = Request {
-            tasks: (!self.all).then(|| self.tasks.clone()),
-            options,
-            fix,
-            strike,
-            dry_run,
-        };
+        Request { tasks: (!self.all).then(|| self.tasks.clone()), options, fix, strike, dry_run }
+    }
 
+    pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
+        let request = self.request();
         let spinner = ui.spinner();
         let response = land(&Context::of_process(&spinner)?, &request, |task, event| {
             // A reader that has gone away must not cut the queue short.
@@ -106,11 +103,7 @@ impl Args {
 
         let shown = if self.json { ui.json(&response) } else { sum_up(ui, &response) };
         // A closed pipe is no error, and must not hide one.
-        if response.refused.is_empty() && !response.has_other_failure {
-            shown.map(|()| Exit::Done)
-        } else {
-            Ok(Exit::Failed)
-        }
+        if response.is_success() { shown.map(|()| Exit::Done) } else { Ok(Exit::Failed) }
     }
 
     fn show(&self, ui: &Ui, options: &Options, task: &Task, event: Event) -> Result<()> {

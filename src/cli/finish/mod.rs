@@ -1,10 +1,10 @@
 //! Commands that bring work in and clear up.
 
-mod land;
+pub(super) mod land;
 mod outcome;
-mod restore;
-mod ship;
-mod strike;
+pub(super) mod restore;
+pub(super) mod ship;
+pub(super) mod strike;
 mod verify;
 
 use anyhow::Result;

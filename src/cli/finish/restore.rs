@@ -31,9 +31,13 @@ pub struct Args {
 }
 
 impl Args {
+    /// With none, it lists what can be restored.
+    pub(in crate::cli) fn request(&self) -> Option<Request> {
+        Some(Request { task: self.task.clone()?, snapshot: self.snapshot })
+    }
+
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        let Some(task) = self.task.clone() else { return self.list(ui) };
-        let request = Request { task, snapshot: self.snapshot };
+        let Some(request) = self.request() else { return self.list(ui) };
         let Restored { task, displaced } = call(ui, |context| restore::restore(context, &request))?;
         if self.json {
             ui.json(&task)?;

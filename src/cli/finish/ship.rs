@@ -54,26 +54,31 @@ pub struct Args {
 }
 
 impl Args {
-    pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        let Self { task, title, body, draft, fix, max_rounds, no_review, recheck, json } = self;
+    pub(in crate::cli) fn request(&self) -> Request {
+        let Self { draft, no_review, recheck, .. } = *self;
+        let (title, body) = (self.title.clone(), self.body.clone());
         let options = Options {
             pull_request: PullRequestOptions { title, body, draft },
             no_review,
             recheck,
-            rounds: if fix { max_rounds } else { 0 },
+            rounds: if self.fix { self.max_rounds } else { 0 },
         };
-        let (spinner, mut shown, flags) = (ui.spinner(), Ok(()), options.flags_to_fix());
-        let response =
-            ship(&Context::of_process(&spinner)?, &Request { task, options }, |task, event| {
-                spinner.suspend(|| match event {
-                    Event::Fixing(failure) => outcome::fixing(ui, task, failure),
-                    Event::Refused(refused, error) => {
-                        outcome::refuse(ui, task, (refused, error), ("ship", &flags), fix)
-                    }
-                    Event::Shipped(_) if json => {}
-                    Event::Shipped(shipped) => shown = show(ui, task, shipped),
-                });
-            })?;
+        Request { task: self.task.clone(), options }
+    }
+
+    pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
+        let (request, Self { fix, json, .. }) = (self.request(), self);
+        let (spinner, mut shown, flags) = (ui.spinner(), Ok(()), request.options.flags_to_fix());
+        let response = ship(&Context::of_process(&spinner)?, &request, |task, event| {
+            spinner.suspend(|| match event {
+                Event::Fixing(failure) => outcome::fixing(ui, task, failure),
+                Event::Refused(refused, error) => {
+                    outcome::refuse(ui, task, (refused, error), ("ship", &flags), fix)
+                }
+                Event::Shipped(_) if json => {}
+                Event::Shipped(shipped) => shown = show(ui, task, shipped),
+            });
+        })?;
         drop(spinner);
 
         if json {

@@ -43,10 +43,13 @@ pub struct Args {
 }
 
 impl Args {
-    pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
+    pub(in crate::cli) fn request(&self) -> Request {
         let options = Options { discard: self.discard, force: self.force, dry_run: self.dry_run };
-        let request = Request { tasks: (!self.landed).then_some(self.tasks), options };
-        let response = call(ui, |context| strike(context, &request))?;
+        Request { tasks: (!self.landed).then(|| self.tasks.clone()), options }
+    }
+
+    pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
+        let response = call(ui, |context| strike(context, &self.request()))?;
         response.refused.iter().for_each(|refused| ui.error(&refused.error));
         if response.struck.is_empty() && response.refused.is_empty() {
             ui.say("No task's work is in its base, so there is nothing to strike.");

@@ -27,10 +27,16 @@ pub struct Args {
 }
 
 impl Args {
+    pub(in crate::cli) fn request(&self) -> Request {
+        Request {
+            task: self.task.clone(),
+            with_patch: !self.stat,
+            with_files: self.stat || self.json,
+        }
+    }
+
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        let request =
-            Request { task: self.task, with_patch: !self.stat, with_files: self.stat || self.json };
-        let diff = call(ui, |context| diff(context, &request))?;
+        let diff = call(ui, |context| diff(context, &self.request()))?;
         if self.json {
             return ui.json(&diff).map(|()| Exit::Done);
         }

@@ -1,14 +1,15 @@
 //! Commands that show tasks.
 
 mod attach;
-mod diff;
+pub(super) mod diff;
 mod exec;
-mod log;
+pub(super) mod log;
 mod path;
 mod pending;
-mod radar;
-mod status;
-mod wait;
+pub(super) mod radar;
+pub(super) mod report;
+pub(super) mod status;
+pub(super) mod wait;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -22,6 +23,7 @@ pub enum Command {
     Wait(wait::Args),
     Log(log::Args),
     Diff(diff::Args),
+    Report(report::Args),
     Path(path::Args),
     Exec(exec::Args),
     Attach(attach::Args),
@@ -36,6 +38,7 @@ impl Command {
             Self::Wait(args) => args.run(ui),
             Self::Log(args) => args.run(ui),
             Self::Diff(args) => args.run(ui),
+            Self::Report(args) => args.run(ui),
             Self::Path(args) => args.run(ui),
             Self::Exec(args) => args.run(ui),
             Self::Attach(args) => args.run(ui),

@@ -31,9 +31,12 @@ pub struct Args {
 }
 
 impl Args {
+    pub(in crate::cli) fn request(&self) -> Request {
+        Request { tasks: self.tasks.clone(), any: self.any, timeout: self.timeout }
+    }
+
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        let request = Request { tasks: self.tasks, any: self.any, timeout: self.timeout };
-        let response = call(ui, |context| wait(context, &request))?;
+        let response = call(ui, |context| wait(context, &self.request()))?;
         if self.json {
             ui.json(&response)?;
         } else if response.tasks.is_empty() {

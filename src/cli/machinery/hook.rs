@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::cli::Exit;
+use crate::harness::parse_event;
 use crate::store::input::Limit;
 use crate::task::supervision;
 use crate::ui::Ui;
@@ -20,7 +21,7 @@ impl Args {
         let pass = || {
             supervision::forward(
                 &self.socket,
-                serde_json::from_slice(&Limit::MESSAGE.read("the event", io::stdin())?)?,
+                parse_event(&Limit::EVENT.read("the event", io::stdin())?)?,
             )
         };
         // A hook that fails would get in the soldier's way, and could fix nothing.

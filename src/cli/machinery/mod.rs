@@ -1,9 +1,11 @@
 //! Commands for the pool and the background processes.
 
 mod camp;
+mod codex_bridge;
 mod fast_forward;
 mod hook;
 mod host;
+mod link;
 mod refresh_camps;
 mod sentinel;
 mod supervise;
@@ -21,6 +23,8 @@ pub enum Command {
     Supervise(supervise::Args),
     Host(host::Args),
     Hook(hook::Args),
+    Link(link::Args),
+    CodexBridge(codex_bridge::Args),
     FastForward(fast_forward::Args),
     RefreshCamps(refresh_camps::Args),
 }
@@ -34,6 +38,8 @@ impl Command {
             Self::Host(args) => args.run(ui),
             Self::RefreshCamps(args) => args.run(ui),
             Self::Hook(args) => args.run(ui),
+            Self::Link(args) => args.run(ui),
+            Self::CodexBridge(args) => args.run(ui),
             Self::FastForward(args) => args.run(ui),
         }
     }

@@ -77,21 +77,29 @@ pub struct Args {
 }
 
 impl Args {
-    pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        let request = Request {
-            prompt: arguments::message("the prompt", self.prompt, self.prompt_file.as_deref())?,
+    pub(in crate::cli) fn request(&self) -> Result<Request> {
+        Ok(Request {
+            prompt: arguments::message(
+                "the prompt",
+                self.prompt.clone(),
+                self.prompt_file.as_deref(),
+            )?,
             kind: self.kind,
-            name: self.name,
+            name: self.name.clone(),
             overrides: self.profile.overrides(),
-            profile: self.profile.profile,
+            profile: self.profile.profile.clone(),
             backend: self.backend,
             permissions: self.permissions,
-            base: self.base,
-            after: self.after,
-            project: self.project,
+            base: self.base.clone(),
+            after: self.after.clone(),
+            project: self.project.clone(),
             verify: arguments::switch(self.verify, self.no_verify),
             fresh: self.fresh,
-        };
+        })
+    }
+
+    pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
+        let request = self.request()?;
         let task = call(ui, |context| dispatch(context, &request))?;
         tasks::report(ui, self.json, &task, summary(&task))
     }

@@ -1,12 +1,12 @@
 //! Commands that start and steer soldiers.
 
-mod decide;
-mod dispatch;
+pub(super) mod decide;
+pub(super) mod dispatch;
 mod profile;
-mod prompt;
+pub(super) mod prompt;
 mod redispatch;
-mod resume;
-mod stop;
+pub(super) mod resume;
+pub(super) mod stop;
 
 use anyhow::Result;
 use clap::Subcommand;

@@ -1,6 +1,6 @@
 //! The flags that choose a soldier's harness and model.
 
-use crate::cli::arguments::one_of;
+use crate::cli::arguments::HarnessParser;
 use crate::project::HarnessName;
 use crate::project::models::ProfileOverrides;
 
@@ -10,8 +10,8 @@ pub struct ProfileFlags {
     #[arg(long, value_name = "NAME")]
     pub profile: Option<String>,
 
-    /// The agent CLI; `shell` runs the prompt as a script
-    #[arg(long, value_parser = one_of::<HarnessName>())]
+    /// The agent CLI, or one of your own `agents`; `shell` runs the prompt as a script
+    #[arg(long, value_parser = HarnessParser)]
     pub harness: Option<HarnessName>,
 
     /// The model, by the harness's name for it

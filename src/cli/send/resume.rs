@@ -25,8 +25,12 @@ pub struct Args {
 }
 
 impl Args {
+    pub(in crate::cli) fn request(&self) -> Request {
+        Request { task: self.task.clone() }
+    }
+
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        let response = call(ui, |context| resume(context, &Request { task: self.task }))?;
+        let response = call(ui, |context| resume(context, &self.request()))?;
         response.errors.iter().for_each(|error| ui.error(error));
         if self.json {
             ui.json(&response)?;

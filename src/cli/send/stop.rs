@@ -13,7 +13,7 @@ use crate::ui::{Text, Ui};
 #[command(after_help = examples(&["vx stop fix-login"]))]
 pub struct Args {
     /// The task's name, its id, or the start of its id
-    task: String,
+    pub(in crate::cli) task: String,
 
     /// Print the task as JSON
     #[arg(long)]

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::cli::Exit;
-use crate::cli::arguments::one_of;
+use crate::cli::arguments::HarnessParser;
 use crate::cli::help::examples;
 use crate::context::Context;
 use crate::drill::{self, Reporter};
@@ -24,7 +24,7 @@ pub struct Args {
     repo: Option<PathBuf>,
 
     /// The soldiers' harness; `shell` needs no agent and no key
-    #[arg(long, value_parser = one_of::<HarnessName>(), default_value = "shell")]
+    #[arg(long, value_parser = HarnessParser, default_value = "shell")]
     harness: HarnessName,
 
     /// Print the outcome of each step as JSON

@@ -1,22 +1,38 @@
 //! Claude Code. Headless, it speaks a stream of JSON. In a pane, it reports through hooks.
+//!
+//! In both, a plugin of ours tells what each request has used, and in a pane it takes messages and
+//! tells when a turn is really over. Where Claude Code loads no such plugin, the sessions do without.
 
-mod hooks;
+mod pane;
 mod stream;
+mod usage;
+mod users_settings;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use semver::Version;
 use serde_json::{Value, json};
 
-use super::{Answer, Harness, Input, Launch, Turn};
+use super::launch::GIT_COMMANDS;
+use super::{Answer, Event, Harness, Input, Launch, Package, Restart, Turn};
 use crate::os::environment::Environment;
 use crate::project::Permissions;
 use crate::store::atomic;
 
-/// What a soldier may do with git unasked. None of it leaves the camp or its branch.
-const GIT_COMMANDS: &[&str] =
-    &["add", "commit", "diff", "log", "mv", "rebase --continue", "restore", "rm", "show", "status"];
+pub(super) const LOGIN: &str = "CLAUDE_CODE_OAUTH_TOKEN";
+
+const DENIED_TOOLS: [&str; 5] = [
+    // Its dialog cannot be answered from outside. The brief says how to ask.
+    "AskUserQuestion",
+    // These make a worktree inside the user's checkout.
+    "EnterWorktree",
+    "Agent(isolation:worktree)",
+    // These count on a process that outlives the turn. The brief says how to pause.
+    "ScheduleWakeup",
+    "CronCreate",
+];
 
 pub struct Claude;
 
@@ -25,29 +41,30 @@ impl Harness for Claude {
         "claude"
     }
 
-    fn installer(&self) -> &'static str {
-        "npm install --global @anthropic-ai/claude-code"
+    fn package(&self) -> Option<Package> {
+        Some(Package { name: "@anthropic-ai/claude-code", oldest: Version::new(2, 1, 200) })
     }
 
     fn launch(&self, turn: &Turn) -> Result<Launch> {
         let mut settings = json!({ "permissions": permissions(turn) });
-        let mut launch = if let Some(hook) = turn.hook {
-            settings["hooks"] = hooks::settings(hook);
+        let mut launch = if turn.in_pane {
+            settings["hooks"] = pane::hooks(&turn.command("hook"));
             // The general chose this already, and nobody may be there to confirm it.
             settings["skipDangerousModePermissionPrompt"] =
                 (turn.permissions == Permissions::Bypass).into();
-            Launch::new(Input::Message, hooks::Hooks)
+            let mut launch = Launch::new(Input::Message, pane::InPane::new(mode(turn)));
+            launch.pass_command("VX_LINK", &turn.command("link"))?;
+            launch
         } else {
-            let opening =
-                json!({ "type": "user", "message": { "role": "user", "content": turn.message } });
-            let mut launch =
-                Launch::new(Input::Stream(opening.to_string()), stream::Stream::default());
+            let mut launch = Launch::new(Input::Stream, stream::Stream::new(turn, mode(turn)));
             launch.args(["--print", "--verbose", "--permission-prompt-tool=stdio"]);
             launch.args(["--input-format=stream-json", "--output-format=stream-json"]);
+            launch.args(["--replay-user-messages", "--include-partial-messages"]);
             launch
         };
         let settings_file = turn.run.harness_file("claude-settings.json");
         launch.files.push((settings_file.clone(), settings.to_string()));
+        add_plugin(&mut launch, turn)?;
         launch
             .option("--settings", Some(settings_file))
             .option("--permission-mode", Some(mode(turn)))
@@ -95,14 +112,26 @@ impl Harness for Claude {
 
     /// Its interface complains on the screen, so this looks for the transcript instead.
     fn has_lost(&self, conversation: &str, _complaint: &str, environment: &Environment) -> bool {
-        let config = environment.path("CLAUDE_CONFIG_DIR");
-        let Some(config) = config.or_else(|| Some(environment.user_home()?.join(".claude"))) else {
-            return false;
-        };
+        let Some(config) = users_settings::folder(environment) else { return false };
         let holds_it = |project: &PathBuf| project.join(format!("{conversation}.jsonl")).exists();
         atomic::entries(&config.join("projects"))
             .is_ok_and(|projects| !projects.iter().any(holds_it))
     }
+
+    fn obstacle_to_pane(&self, checkout: &Path, environment: &Environment) -> Option<String> {
+        users_settings::hooks_turned_off(checkout, environment)
+    }
+}
+
+fn add_plugin(launch: &mut Launch, turn: &Turn) -> Result<()> {
+    let folder = turn.run.harness_file("claude-plugin");
+    let files = [
+        (".claude-plugin/plugin.json", r#"{"name": "vexillum"}"#),
+        ("hooks/hooks.json", r#"{"modules": ["./soldier.ts"]}"#),
+        ("hooks/soldier.ts", include_str!("soldier.ts")),
+    ];
+    launch.files.extend(files.map(|(name, text)| (folder.join(name), text.into())));
+    launch.option("--plugin-dir", Some(folder)).pass_command("VX_HOOK", &turn.command("hook"))
 }
 
 fn mode(turn: &Turn) -> &'static str {
@@ -113,8 +142,14 @@ fn mode(turn: &Turn) -> &'static str {
         Permissions::Guarded if turn.environment.get("ANTHROPIC_BASE_URL").is_some() => {
             "acceptEdits"
         }
+        Permissions::Guarded if turn.lacks_auto_mode => "acceptEdits",
         Permissions::Guarded => "auto",
     }
+}
+
+/// With no auto mode on offer, Claude Code falls back to a mode in which even `mkdir` needs approval.
+fn check_mode(wanted: &str, got: &Value) -> Option<Event> {
+    (wanted == "auto" && *got == "default").then_some(Event::NeedsRestart(Restart::NoAutoMode))
 }
 
 fn permissions(turn: &Turn) -> Value {
@@ -124,8 +159,7 @@ fn permissions(turn: &Turn) -> Value {
     let edits = folders.map(|folder| format!("Edit(/{}/**)", folder.display()));
     json!({
         "allow": git.chain(edits).collect::<Vec<_>>(),
-        // Its dialog cannot be answered from outside. The brief says how to ask.
-        "deny": ["AskUserQuestion"],
+        "deny": DENIED_TOOLS,
         "additionalDirectories": turn.shared_dirs,
     })
 }

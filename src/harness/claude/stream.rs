@@ -1,20 +1,46 @@
 //! The events of `claude --print --output-format=stream-json`.
 
+use std::mem;
+
 use serde_json::{Value, json};
+use uuid::Uuid;
 
-use crate::harness::event::{action, conversation, count, items, text, words};
-use crate::harness::{Answer, Event, EventReader, Request, UsageTotals};
+use super::usage::{self, Meter};
+use crate::harness::event::{action, conversation, items, text, words};
+use crate::harness::{Answer, Channel, Event, Request, Session, Turn, Urgency, UsageTotals};
 
-#[derive(Default)]
 pub struct Stream {
+    opening: String,
+    is_resumed: bool,
+    mode: &'static str,
+    has_spoken: bool,
     has_background_jobs: bool,
+    meter: Meter,
+    /// The request that is being answered, as its start counted it.
+    request: UsageTotals,
 }
 
-impl EventReader for Stream {
+impl Session for Stream {
+    fn open(&mut self) -> Vec<Event> {
+        let mut events = Vec::new();
+        if self.is_resumed {
+            events.push(control(&json!({ "subtype": "get_usage", "skip_behaviors": true })));
+        } else {
+            self.meter.begin_cost_at(&json!(0));
+        }
+        events.push(user_message(&mem::take(&mut self.opening)));
+        events
+    }
+
     fn read(&mut self, event: &Value) -> Vec<Event> {
+        self.has_spoken |= event["type"].is_string();
         let blocks = items(&event["message"]["content"]).iter();
         match (text(&event["type"]), text(&event["subtype"])) {
-            ("system", "init") => conversation(&event["session_id"]),
+            ("system", "init") => {
+                let restart =
+                    super::check_mode(mem::take(&mut self.mode), &event["permissionMode"]);
+                conversation(&event["session_id"]).into_iter().chain(restart).collect()
+            }
             ("system", "background_tasks_changed") => {
                 self.has_background_jobs = !items(&event["tasks"]).is_empty();
                 Vec::new()
@@ -23,8 +49,12 @@ impl EventReader for Stream {
                 vec![Event::Note(format!("the model answered {}; retrying", event["error_status"]))]
             }
             // What a subagent says is not the soldier's own message.
-            ("assistant" | "user", _) if event["parent_tool_use_id"].is_string() => Vec::new(),
+            _ if event["parent_tool_use_id"].is_string() => Vec::new(),
+            ("stream_event", _) => self.streamed(&event["event"]),
             ("assistant", _) => blocks.filter_map(spoken).collect(),
+            ("user", _) if event["isReplay"] == true => {
+                vec![Event::Took(words(&event["message"]["content"]))]
+            }
             ("user", _) => {
                 let results = blocks.filter(|block| block["type"] == "tool_result");
                 results.map(|block| Event::Saw(words(&block["content"]))).collect()
@@ -34,49 +64,103 @@ impl EventReader for Stream {
                     action(text(&event["request"]["tool_name"]), &event["request"]["input"]);
                 vec![Event::Asks(Request { action, ticket: event.clone() })]
             }
+            ("control_response", _) => {
+                let session = &event["response"]["response"]["session"];
+                self.meter.begin_cost_at(&session["total_cost_usd"]);
+                Vec::new()
+            }
             ("result", _) => self.result(event),
-            _ => Vec::new(),
+            _ => self.meter.read(event).into_iter().collect(),
         }
     }
 
-    fn answer(&self, Request { ticket, .. }: &Request, answer: &Answer) -> Value {
+    fn tell(&mut self, text: &str, urgency: Urgency) -> Vec<Event> {
+        let interrupt =
+            (urgency == Urgency::Now).then(|| control(&json!({ "subtype": "interrupt" })));
+        interrupt.into_iter().chain([user_message(text)]).collect()
+    }
+
+    fn answer(&mut self, Request { ticket, .. }: &Request, answer: &Answer) -> Vec<Event> {
         let response = json!({
             "subtype": "success",
             "request_id": ticket["request_id"],
             "response": super::decision(answer, &ticket["request"]["input"]),
         });
-        json!({ "type": "control_response", "response": response })
+        vec![Event::Send(
+            Channel::Stdin,
+            json!({ "type": "control_response", "response": response }),
+        )]
+    }
+
+    fn passes_on_refusals(&self) -> bool {
+        true
+    }
+
+    fn awaited(&self) -> Option<&'static str> {
+        (!self.has_spoken).then_some("its prompt")
     }
 }
 
 impl Stream {
-    fn result(&self, result: &Value) -> Vec<Event> {
+    pub fn new(turn: &Turn, mode: &'static str) -> Self {
+        Self {
+            opening: turn.message.to_owned(),
+            is_resumed: turn.conversation.is_some(),
+            mode,
+            has_spoken: false,
+            has_background_jobs: false,
+            meter: Meter::default(),
+            request: UsageTotals::default(),
+        }
+    }
+
+    fn streamed(&mut self, event: &Value) -> Vec<Event> {
+        match text(&event["type"]) {
+            "message_start" => {
+                self.request = usage::tokens(&event["message"]["usage"]);
+                Vec::new()
+            }
+            "message_delta" => {
+                let usage =
+                    mem::take(&mut self.request).combine(usage::tokens(&event["usage"]), u64::max);
+                let stop =
+                    (event["delta"]["stop_reason"] == "end_turn").then_some(Event::TriesToStop);
+                self.meter.add_request(usage).into_iter().chain(stop).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    fn result(&mut self, result: &Value) -> Vec<Event> {
         // It never came to a turn, so it has heard nothing. Its exit follows.
         if result["startup_failure_reason"].is_string() {
             return error(result).into_iter().collect();
         }
-        let usage = &result["usage"];
-        let tokens = UsageTotals {
-            input: count(&usage["input_tokens"]),
-            output: count(&usage["output_tokens"]),
-            cache_read: count(&usage["cache_read_input_tokens"]),
-            cache_write: count(&usage["cache_creation_input_tokens"]),
-            cost_usd: None,
-        };
-        let cost =
-            UsageTotals { cost_usd: result["total_cost_usd"].as_f64(), ..UsageTotals::default() };
-        let error = error(result);
-        let end = if self.has_background_jobs && error.is_none() {
-            Event::AwaitsBackgroundJobs
-        } else {
-            Event::TurnEnded
-        };
-        [Event::Used(tokens), Event::UsedInAll(cost)]
-            .into_iter()
-            .chain(error)
-            .chain([end])
-            .collect()
+        let used = self.meter.end_turn(&result["usage"], &result["total_cost_usd"]);
+        match error(result) {
+            _ if text(&result["terminal_reason"]).starts_with("aborted") => {
+                vec![used, Event::Aborted]
+            }
+            Some(error) => vec![used, error, Event::TurnEnded],
+            None if self.has_background_jobs => vec![used, Event::AwaitsBackgroundJobs],
+            None => vec![used, Event::TurnEnded],
+        }
     }
+}
+
+/// Only a message with an id is told back when it joins the conversation.
+fn user_message(text: &str) -> Event {
+    let message = json!({ "role": "user", "content": text });
+    Event::Send(
+        Channel::Stdin,
+        json!({ "type": "user", "uuid": Uuid::new_v4(), "message": message }),
+    )
+}
+
+fn control(request: &Value) -> Event {
+    let line =
+        json!({ "type": "control_request", "request_id": Uuid::new_v4(), "request": request });
+    Event::Send(Channel::Stdin, line)
 }
 
 fn spoken(block: &Value) -> Option<Event> {

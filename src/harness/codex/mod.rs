@@ -1,18 +1,18 @@
-//! Codex. Its guard rail is its sandbox: what that forbids fails, and nobody is asked.
+//! Codex, as an app server. In a pane, its own interface is a second client of that.
 
-mod exec;
-mod rollout;
+pub mod bridge;
+mod session;
+mod usage;
 
 use std::ffi::OsString;
 use std::path::Path;
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use semver::Version;
+use serde_json::json;
 
-use super::event::count;
-use super::{Event, Harness, Input, Launch, Turn, UsageTotals};
-use crate::os::environment::Environment;
-use crate::project::Permissions;
+use self::session::CodexSession;
+use super::{Harness, Input, Launch, Package, Turn};
 
 const NEVER_ASK: &str = r#"--config=approval_policy="never""#;
 
@@ -23,43 +23,19 @@ impl Harness for Codex {
         "codex"
     }
 
-    fn installer(&self) -> &'static str {
-        "npm install --global @openai/codex"
+    fn package(&self) -> Option<Package> {
+        Some(Package { name: "@openai/codex", oldest: Version::new(0, 177, 3) })
     }
 
     fn launch(&self, turn: &Turn) -> Result<Launch> {
-        let (mut launch, prompt) = if turn.hook.is_some() {
-            let mut launch = Launch::new(Input::Default, rollout::Rollout::from_now());
-            launch.journal = Some(rollout::finder(turn));
-            launch.args(["--no-daemon"]);
-            // Its interface takes a message only as an argument, where anybody could read it.
-            let file = turn.run.message();
-            (
-                launch,
-                format!(
-                    "Your commander's message is in a file. Read all of it, and act on it: {}",
-                    file.display()
-                ),
-            )
+        let session = CodexSession::new(turn);
+        Ok(if turn.in_pane {
+            let mut wrapper = Vec::from(turn.command("codex-bridge"));
+            wrapper.push(turn.run.codex_socket().into());
+            Launch { wrapper, ..Launch::new(Input::Default, session) }
         } else {
-            let mut launch = Launch::new(Input::Message, exec::Exec);
-            launch.args(["exec", "--json"]);
-            (launch, "-".to_owned())
-        };
-        if turn.permissions == Permissions::Bypass {
-            launch.args(["--dangerously-bypass-approvals-and-sandbox"]);
-        } else {
-            launch.args(["--sandbox=workspace-write", NEVER_ASK]);
-            for folder in turn.git_dirs.iter().chain(turn.shared_dirs) {
-                launch.option("--add-dir", Some(folder));
-            }
-        }
-        launch.option("--model", turn.model);
-        launch.args(turn.effort.map(effort_flag));
-        launch
-            .args(turn.conversation.into_iter().flat_map(|conversation| ["resume", conversation]))
-            .args([prompt]);
-        Ok(launch)
+            Launch { args: vec!["app-server".into()], ..Launch::new(Input::Stream, session) }
+        })
     }
 
     fn reopen(&self, conversation: &str) -> Option<Vec<OsString>> {
@@ -74,30 +50,8 @@ impl Harness for Codex {
     fn session_variables(&self) -> &'static [&'static str] {
         &["CODEX_CI", "CODEX_SANDBOX*", "CODEX_SESSION_ID", "CODEX_THREAD_ID", "CODEX_TOOL_CALL_ID"]
     }
-
-    fn has_lost(&self, _conversation: &str, complaint: &str, _environment: &Environment) -> bool {
-        ["no rollout found", "No saved session found"].iter().any(|sign| complaint.contains(sign))
-    }
-
-    fn caveat(&self, _in_pane: bool) -> Option<&'static str> {
-        Some(
-            "Codex asks for no permission: what its sandbox forbids, such as the network, just fails",
-        )
-    }
 }
 
 fn effort_flag(effort: &str) -> OsString {
     format!("--config=model_reasoning_effort={}", json!(effort)).into()
-}
-
-/// Codex counts over the whole conversation, and counts cached tokens among the input.
-fn used_in_all(usage: &Value) -> Event {
-    let cache_read = count(&usage["cached_input_tokens"]);
-    let input = count(&usage["input_tokens"]).saturating_sub(cache_read);
-    Event::UsedInAll(UsageTotals {
-        input,
-        output: count(&usage["output_tokens"]),
-        cache_read,
-        ..UsageTotals::default()
-    })
 }

@@ -1,13 +1,17 @@
-//! `OpenCode`. Headless it cannot ask for a permission; in a pane, a plugin passes the request on.
+//! `OpenCode`. Headless it speaks the Agent Client Protocol. In a pane, a plugin links it to us.
 
-use std::collections::HashMap;
+mod session;
+
 use std::ffi::OsString;
 
 use anyhow::{Context, Result};
+use semver::Version;
 use serde_json::{Map, Value, json};
+use uuid::Uuid;
 
-use super::event::{action, conversation, count, items, text};
-use super::{Answer, Event, EventReader, Harness, Input, Launch, Request, Turn, UsageTotals};
+use self::session::{Headless, InPane};
+use super::event::items;
+use super::{Harness, Input, Launch, Package, Turn};
 use crate::os::environment::Environment;
 use crate::project::Permissions;
 
@@ -24,40 +28,26 @@ impl Harness for Opencode {
         "opencode"
     }
 
-    fn installer(&self) -> &'static str {
-        "npm install --global opencode-ai"
+    fn package(&self) -> Option<Package> {
+        Some(Package { name: "opencode-ai", oldest: Version::new(1, 19, 5) })
     }
 
     fn launch(&self, turn: &Turn) -> Result<Launch> {
-        let in_pane = turn.hook.is_some();
-        let mut launch = Launch::new(Input::Message, Events { in_pane, ..Events::default() });
+        let mut launch = if turn.in_pane { in_pane(turn) } else { headless(turn) };
+        let plugin = launch.extend_with(turn, "opencode", include_str!("soldier.ts"))?;
         let mut config = users_object(turn, CONFIG_VARIABLE)?;
-        if in_pane {
-            let plugin = launch.extend_with(turn, "opencode", include_str!("soldier.ts"))?;
-            let theirs = config.remove("plugin").unwrap_or_default();
-            config.insert(
-                "plugin".into(),
-                items(&theirs).iter().cloned().chain([json!(plugin)]).collect(),
-            );
-            match turn.conversation {
-                Some(conversation) => launch.env.push(("VX_CONVERSATION", conversation.into())),
-                None => drop(launch.args(["--prompt=vexillum-brief"])),
-            }
-            if let Some(effort) = turn.effort {
-                let agent = object_at(object_at(&mut config, "agent")?, "build")?;
-                agent.extend(turn.model.map(|model| ("model".into(), model.into())));
-                agent.insert("variant".into(), effort.into());
-            }
-        } else {
-            launch
-                .args(["run", "--format=json"])
-                .option("--title", Some(turn.agent))
-                .option("--variant", turn.effort);
+        let theirs = config.remove("plugin").unwrap_or_default();
+        let plugins = items(&theirs).iter().cloned().chain([json!(plugin)]);
+        config.insert("plugin".into(), plugins.collect());
+        let model = || turn.model.map(|model| ("model".into(), model.into()));
+        config.extend(model());
+        if let Some(effort) = turn.effort {
+            let agent = object_at(object_at(&mut config, "agent")?, "build")?;
+            agent.extend(model());
+            agent.insert("variant".into(), effort.into());
         }
         launch.env.push((PERMISSION_VARIABLE, permissions(turn)?.to_string().into()));
         launch.env.push((CONFIG_VARIABLE, Value::Object(config).to_string().into()));
-        launch.option("--session", turn.conversation).option("--model", turn.model);
-        launch.args((turn.permissions == Permissions::Bypass).then_some("--auto"));
         Ok(launch)
     }
 
@@ -72,11 +62,26 @@ impl Harness for Opencode {
     fn has_lost(&self, _conversation: &str, complaint: &str, _environment: &Environment) -> bool {
         complaint.contains("Session not found")
     }
+}
 
-    fn caveat(&self, in_pane: bool) -> Option<&'static str> {
-        (!in_pane)
-            .then_some("headless OpenCode cannot ask for a permission: needing one fails the task")
+fn headless(turn: &Turn) -> Launch {
+    let mut launch = Launch::new(Input::Stream, Headless::new(turn));
+    launch.args(["acp"]);
+    // It also listens on a port, where any user of the machine could give it orders.
+    launch.env.push(("OPENCODE_SERVER_PASSWORD", Uuid::new_v4().to_string().into()));
+    launch
+}
+
+fn in_pane(turn: &Turn) -> Launch {
+    let mut launch = Launch::new(Input::Default, InPane::default());
+    launch.env.push(("VX_MESSAGE", turn.run.message().into()));
+    match turn.conversation {
+        Some(conversation) => launch.env.push(("VX_CONVERSATION", conversation.into())),
+        None => drop(launch.args(["--prompt=vexillum-brief"])),
     }
+    launch.option("--session", turn.conversation).option("--model", turn.model);
+    launch.args((turn.permissions == Permissions::Bypass).then_some("--auto"));
+    launch
 }
 
 /// The user's rules, and after them ours, since the last rule that matches counts.
@@ -109,115 +114,4 @@ fn object_at<'a>(
 ) -> Result<&'a mut Map<String, Value>> {
     let object = config.entry(key).or_insert_with(|| json!({})).as_object_mut();
     object.with_context(|| format!("`{key}` in {CONFIG_VARIABLE} is not a JSON object"))
-}
-
-#[derive(Default)]
-struct Events {
-    in_pane: bool,
-    /// The action of each open request, by its id.
-    requests: HashMap<String, String>,
-    /// Why this step is the last. Its other tools may yet finish, and must not make up for that.
-    refusal: Option<String>,
-}
-
-impl EventReader for Events {
-    fn read(&mut self, event: &Value) -> Vec<Event> {
-        let part = &event["part"];
-        let events = match text(&event["type"]) {
-            "permission_asked" => {
-                let patterns: Vec<_> = items(&event["patterns"]).iter().map(text).collect();
-                let action = format!("{}: {}", text(&event["permission"]), patterns.join(", "));
-                self.requests.insert(text(&event["id"]).into(), action.clone());
-                return vec![Event::Asks(Request { action, ticket: Value::Null })];
-            }
-            "permission_replied" => {
-                return self
-                    .requests
-                    .remove(text(&event["requestID"]))
-                    .map(Event::RequestWithdrawn)
-                    .into_iter()
-                    .collect();
-            }
-            "began" => vec![Event::Began],
-            "step_start" => {
-                self.refusal = None;
-                vec![Event::Heard]
-            }
-            "text" => vec![Event::Said(text(&part["text"]).into())],
-            "tool_use" => self.tool_use(part),
-            "step_finish" => vec![Event::Used(used(part))],
-            "error" => vec![Event::Heard, error(&event["error"])],
-            "idle" => vec![Event::TurnEnded],
-            _ => Vec::new(),
-        };
-        let refusal = self
-            .refusal
-            .clone()
-            .filter(|_| events.iter().any(|event| matches!(event, Event::Said(_) | Event::Did(_))));
-        conversation(&event["sessionID"])
-            .into_iter()
-            .chain(events)
-            .chain(refusal.map(Event::Error))
-            .collect()
-    }
-
-    fn answer(&self, _request: &Request, answer: &Answer) -> Value {
-        json!(if *answer == Answer::Allow { "once" } else { "reject" })
-    }
-
-    fn announces_end(&self) -> bool {
-        self.in_pane
-    }
-}
-
-impl Events {
-    fn tool_use(&mut self, part: &Value) -> Vec<Event> {
-        let state = &part["state"];
-        let action = action(text(&part["tool"]), &state["input"]);
-        let result = state["error"].as_str().unwrap_or(text(&state["output"]));
-        if !self.in_pane && text(&state["error"]).contains("rejected permission") {
-            let way_out = "allow it in your OpenCode config, or dispatch into a pane";
-            self.refusal = Some(format!(
-                "headless OpenCode cannot ask for a permission ({way_out}), and needed one for {action}"
-            ));
-        }
-        vec![Event::Did(action), Event::Saw(result.into())]
-    }
-}
-
-fn used(part: &Value) -> UsageTotals {
-    let tokens = &part["tokens"];
-    UsageTotals {
-        input: count(&tokens["input"]),
-        output: count(&tokens["output"]).saturating_add(count(&tokens["reasoning"])),
-        cache_read: count(&tokens["cache"]["read"]),
-        cache_write: count(&tokens["cache"]["write"]),
-        cost_usd: part["cost"].as_f64(),
-    }
-}
-
-fn error(error: &Value) -> Event {
-    if error["name"] == "MessageAbortedError" {
-        return Event::Aborted;
-    }
-    let message = error["data"]["message"].as_str().unwrap_or(text(&error["name"]));
-    Event::error(error["data"]["statusCode"].as_u64(), message)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_refusal_outlasts_the_other_tools_of_its_step() {
-        let mut events = Events::default();
-        let mut ends_in_error = |kind: &str, state: Value| {
-            let event = json!({ "type": kind, "part": { "tool": "bash", "state": state } });
-            matches!(events.read(&event).last(), Some(Event::Error(_)))
-        };
-        assert!(ends_in_error("tool_use", json!({ "error": "The user rejected permission" })));
-        assert!(ends_in_error("tool_use", json!({ "output": "fine" })));
-        ends_in_error("step_start", Value::Null);
-        assert!(!ends_in_error("tool_use", json!({ "output": "fine" })));
-    }
 }

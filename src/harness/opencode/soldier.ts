@@ -1,62 +1,125 @@
-// Gives OpenCode in a pane its message, and passes on the events that `run --format json` would
-// print, with the beginnings and ends of turns and the requests for a permission.
+// Tells the supervisor what OpenCode has used. In a pane, it also passes on all other events, and
+// gives OpenCode its commander's messages and answers.
 
-import type { Plugin } from "@opencode-ai/plugin";
-import { ask, message, tell } from "../relay.ts";
+import { readFileSync } from "node:fs";
+import type { Hooks, Plugin, PluginInput } from "@opencode-ai/plugin";
+import { type Link, link, type Tell } from "../link.ts";
 
 /** What `--prompt` holds in place of the message, which is too long for a command line. */
 const PLACEHOLDER = "vexillum-brief";
 
-/** The events that the plugin's own types do not have yet. */
-type PermissionEvent =
+interface Permit {
+  type: "permit";
+  path: { id: string; permissionID: string };
+  response: "once" | "reject";
+}
+
+type Turn = Parameters<NonNullable<Hooks["chat.message"]>>[0];
+
+/** With the events that the plugin's own types do not have yet. */
+type Event =
+  | Parameters<NonNullable<Hooks["event"]>>[0]["event"]
   | { type: "permission.asked"; properties: { id: string; sessionID: string } }
   | { type: "permission.replied"; properties: { requestID: string } };
 
 export const VexillumSoldier: Plugin = async ({ client }) => {
-  let sessionID = process.env.VX_CONVERSATION;
-  // An OpenCode that the soldier itself runs inherits this plugin, and is not the soldier.
-  if (process.argv.includes("run")) return {};
-  if (sessionID) {
-    const path = { id: sessionID };
-    // Not awaited: the server answers only once its plugins have loaded.
-    void client.session.promptAsync({ path, body: { parts: [{ type: "text", text: message() }] } });
-  }
-
-  async function permit(request: { id: string; sessionID: string }): Promise<void> {
-    const response = await ask<"once" | "reject">({ ...request, type: "permission_asked" });
-    if (!response) return;
-    const path = { id: request.sessionID, permissionID: request.id };
-    await client.postSessionIdPermissionsPermissionId({ path, body: { response } });
-  }
-
+  const supervisor = link<Tell | Permit>();
+  if (!supervisor) return {};
+  const opening = process.env.VX_MESSAGE;
+  const pane = opening ? inPane(client, supervisor, readFileSync(opening, "utf8")) : {};
   return {
-    "chat.message": async (turn, { parts }) => {
-      for (const part of parts) {
-        if (part.type === "text" && part.text === PLACEHOLDER) part.text = message();
+    ...pane,
+    event: async ({ event }) => {
+      if (event.type === "message.part.updated" && event.properties.part.type === "step-finish") {
+        supervisor.send({ type: "step_finish", part: event.properties.part });
       }
-      sessionID ??= turn.sessionID;
-      if (turn.sessionID === sessionID) tell({ type: "began", sessionID });
-    },
-    event: async (input) => {
-      const event = input.event as typeof input.event | PermissionEvent;
-      if (event.type === "message.part.updated") {
-        const { part } = event.properties;
-        if (part.sessionID !== sessionID) return;
-        if (part.type === "text" && part.time?.end) tell({ type: "text", part });
-        if (part.type === "step-start") tell({ type: "step_start" });
-        if (part.type === "step-finish") tell({ type: "step_finish", part });
-        if (part.type === "tool" && ["completed", "error"].includes(part.state.status)) {
-          tell({ type: "tool_use", part });
-        }
-      } else if (event.type === "session.error" && event.properties.sessionID === sessionID) {
-        tell({ type: "error", error: event.properties.error });
-      } else if (event.type === "session.idle" && event.properties.sessionID === sessionID) {
-        tell({ type: "idle" });
-      } else if (event.type === "permission.asked") {
-        void permit(event.properties);
-      } else if (event.type === "permission.replied") {
-        tell({ ...event.properties, type: "permission_replied" });
-      }
+      await pane.event?.({ event });
     },
   };
 };
+
+function inPane(
+  client: PluginInput["client"],
+  supervisor: Link<Tell | Permit>,
+  opening: string,
+): Hooks {
+  let sessionID = process.env.VX_CONVERSATION;
+  /** The last prompt. The next keeps its agent and its model. */
+  let last: Turn | undefined;
+  /** The prompts that no request to the model has held yet, by their ids, which sort by time. */
+  const unread = new Map<string, string>();
+  const announcedTools = new Set<string>();
+  /** From an abort of ours until the model is asked again. What ends meanwhile is no news. */
+  let isInterrupting = false;
+  let hasBegun = (): void => {};
+  /** Orders wait for each other, and for the first prompt. */
+  let queue = new Promise<unknown>((resolve) => {
+    hasBegun = () => resolve(undefined);
+  });
+
+  function prompt(id: string, text: string): Promise<unknown> {
+    const parts = [{ type: "text" as const, text }];
+    const body = { agent: last?.agent, model: last?.model, parts };
+    return client.session.promptAsync({ path: { id }, body });
+  }
+
+  async function obey(order: Tell | Permit): Promise<void> {
+    if (order.type === "permit") {
+      const { path, response } = order;
+      await client.postSessionIdPermissionsPermissionId({ path, body: { response } });
+    } else if (sessionID) {
+      isInterrupting ||= order.now;
+      if (order.now) await client.session.abort({ path: { id: sessionID } });
+      await prompt(sessionID, order.text);
+    }
+  }
+
+  supervisor.onOrder = (order) => {
+    queue = queue.then(() => obey(order)).catch(() => {});
+  };
+  // Not awaited: the server answers only once its plugins have loaded.
+  if (sessionID) void prompt(sessionID, opening);
+
+  function passOn(event: Event): void {
+    if (event.type === "permission.asked" || event.type === "permission.replied") {
+      supervisor.send({ ...event.properties, type: event.type.replace(".", "_") });
+    } else if (event.type === "message.updated") {
+      const { info } = event.properties;
+      if (info.sessionID !== sessionID || info.role !== "assistant") return;
+      for (const [id, text] of unread) {
+        if (id > info.parentID) continue;
+        unread.delete(id);
+        isInterrupting = false;
+        supervisor.send({ type: "took", text });
+      }
+    } else if (event.type === "message.part.updated") {
+      const { part } = event.properties;
+      if (part.sessionID !== sessionID) return;
+      if (part.type === "text" && part.time?.end) supervisor.send({ type: "text", part });
+      if (part.type === "step-start") supervisor.send({ type: "step_start" });
+      if (part.type !== "tool" || part.state.status === "pending") return;
+      if (!announcedTools.has(part.id)) supervisor.send({ type: "tool_start", part });
+      announcedTools.add(part.id);
+      if (part.state.status !== "running") supervisor.send({ type: "tool_end", part });
+    } else if (event.type === "session.error" || event.type === "session.idle") {
+      if (event.properties.sessionID !== sessionID) return;
+      const error = event.type === "session.error" ? event.properties.error : undefined;
+      if (error && error.name !== "MessageAbortedError") isInterrupting = false;
+      if (!isInterrupting) supervisor.send(error ? { type: "error", error } : { type: "idle" });
+    }
+  }
+
+  return {
+    "chat.message": async (turn, { message, parts }) => {
+      const texts = parts.filter((part) => part.type === "text");
+      for (const part of texts) if (part.text === PLACEHOLDER) part.text = opening;
+      sessionID ??= turn.sessionID;
+      if (turn.sessionID !== sessionID) return;
+      last = turn;
+      unread.set(message.id, texts.map((part) => part.text).join("\n"));
+      supervisor.send({ type: "began", sessionID });
+      hasBegun();
+    },
+    event: async ({ event }) => passOn(event),
+  };
+}

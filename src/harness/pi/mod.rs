@@ -1,13 +1,15 @@
-//! Pi. It asks for no permission, so `guarded` and `bypass` are the same.
+//! Pi. It asks for no permission itself, so `guarded` means only what the user's extensions make of it.
+
+mod session;
 
 use std::ffi::OsString;
 use std::path::Path;
 
 use anyhow::Result;
-use serde_json::Value;
+use semver::Version;
 
-use super::event::{action, conversation, count, items, text, words};
-use super::{Event, EventReader, Harness, Input, Launch, Turn, UsageTotals};
+use self::session::PiSession;
+use super::{Harness, Input, Launch, Package, Turn};
 
 pub struct Pi;
 
@@ -16,17 +18,17 @@ impl Harness for Pi {
         "pi"
     }
 
-    fn installer(&self) -> &'static str {
-        "npm install --global @earendil-works/pi-coding-agent"
+    fn package(&self) -> Option<Package> {
+        Some(Package { name: "@earendil-works/pi-coding-agent", oldest: Version::new(1, 10, 0) })
     }
 
     fn launch(&self, turn: &Turn) -> Result<Launch> {
-        let mut launch = Launch::new(Input::Message, Events);
-        if turn.hook.is_some() {
-            let extension = launch.extend_with(turn, "pi", include_str!("soldier.ts"))?;
-            launch.args([OsString::from("--extension"), extension.into()]);
-        } else {
-            launch.args(["--mode", "json"]);
+        let input = if turn.in_pane { Input::Default } else { Input::Stream };
+        let mut launch = Launch::new(input, PiSession::new(turn));
+        let extension = launch.extend_with(turn, "pi", include_str!("soldier.ts"))?;
+        launch.args([OsString::from("--extension"), extension.into()]);
+        if !turn.in_pane {
+            launch.args(["--mode", "rpc"]);
         }
         // Pi does not carry the checkout's trust over to a worktree, and nobody is there to be asked.
         launch.args(["--approve", "--name", turn.agent]);
@@ -54,42 +56,7 @@ impl Harness for Pi {
         &["PI_CODING_AGENT", "PI_MODEL", "PI_PROVIDER", "PI_REASONING_LEVEL", "PI_SESSION_*"]
     }
 
-    fn caveat(&self, _in_pane: bool) -> Option<&'static str> {
+    fn caveat(&self) -> Option<&'static str> {
         Some("Pi has no guard rails of its own: it runs every command without asking")
     }
-}
-
-struct Events;
-
-impl EventReader for Events {
-    fn read(&mut self, event: &Value) -> Vec<Event> {
-        let message = &event["message"];
-        match (text(&event["type"]), text(&message["role"])) {
-            ("session", _) => conversation(&event["id"]),
-            ("agent_start", _) => vec![Event::Began],
-            ("message_end", "assistant") => spoken(message),
-            ("message_end", "toolResult") => vec![Event::Saw(words(&message["content"]))],
-            ("agent_settled", _) if event["aborted"] == true => vec![Event::Aborted],
-            ("agent_settled", _) => vec![Event::TurnEnded],
-            _ => Vec::new(),
-        }
-    }
-}
-
-fn spoken(message: &Value) -> Vec<Event> {
-    // Pi's exit status is 0 all the same.
-    if message["stopReason"] == "error" {
-        return vec![Event::error(None, text(&message["errorMessage"]))];
-    }
-    let usage = &message["usage"];
-    let used = UsageTotals {
-        input: count(&usage["input"]),
-        output: count(&usage["output"]),
-        cache_read: count(&usage["cacheRead"]),
-        cache_write: count(&usage["cacheWrite"]),
-        cost_usd: usage["cost"]["total"].as_f64(),
-    };
-    let calls = items(&message["content"]).iter().filter(|block| block["type"] == "toolCall");
-    let calls = calls.map(|call| Event::Did(action(text(&call["name"]), &call["arguments"])));
-    [Event::Said(words(&message["content"])), Event::Used(used)].into_iter().chain(calls).collect()
 }

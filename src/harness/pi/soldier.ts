@@ -1,16 +1,57 @@
-// Gives Pi in a pane its message, and passes on the events that `--mode json` would print.
+// Gives Pi its commander's messages. In a pane, it also passes on the events that `--mode rpc` prints.
 
-import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
-import { message, tell } from "../relay.ts";
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { link, type Tell } from "../link.ts";
 
 export default function (pi: ExtensionAPI) {
-  pi.on("session_start", (event) => {
-    if (event.reason === "startup") pi.sendUserMessage(message());
+  /** They wait here, since an abort would move Pi's own queue into the general's draft. */
+  const held: string[] = [];
+  const takeHeld = (): string => held.splice(0).join("\n\n");
+  let isInterrupting = false;
+  /** From a prompt of ours until its run starts, when Pi still says that it is idle. */
+  let isStarting = false;
+
+  function proceed(context: ExtensionContext): void {
+    if (held.length === 0 || isStarting) return;
+    if (context.isIdle()) {
+      [isStarting, isInterrupting] = [true, false];
+      pi.sendUserMessage(takeHeld(), { deliverAs: "steer" });
+    } else if (isInterrupting) {
+      context.abort();
+    }
+  }
+
+  function passOn(event: object, context: ExtensionContext): void {
+    if (context.mode === "tui") link()?.send(event);
+  }
+
+  pi.on("session_start", (_event, context) => {
+    // Headless, the first prompt comes on stdin.
+    isStarting = context.mode !== "tui";
+    const supervisor = link<Tell>();
+    if (!supervisor) return;
+    supervisor.onOrder = ({ text, now }) => {
+      held.push(text);
+      isInterrupting ||= now;
+      proceed(context);
+    };
   });
   pi.on("agent_start", (event, context) => {
-    tell({ type: "session", id: context.sessionManager.getSessionId() });
-    tell(event);
+    isStarting = false;
+    passOn({ type: "session", id: context.sessionManager.getSessionId() }, context);
+    passOn(event, context);
+    proceed(context);
   });
-  pi.on("message_end", (event) => tell(event));
-  pi.on("agent_settled", (event) => tell(event));
+  pi.on("message_end", passOn);
+  pi.on("turn_end", () => {
+    if (held.length === 0 || isInterrupting) return;
+    const message = { customType: "vexillum", content: takeHeld(), display: true };
+    pi.sendMessage(message, { deliverAs: "steer" });
+  });
+  pi.on("agent_settled", (event, context) => {
+    passOn(event, context);
+    // After the general's own Esc, the supervisor sends anew what is still wanted.
+    if (event.aborted && !isInterrupting) held.length = 0;
+    setTimeout(() => proceed(context));
+  });
 }

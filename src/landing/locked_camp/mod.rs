@@ -134,7 +134,7 @@ impl<'a> LockedCamp<'a> {
     }
 
     pub fn log(&self) -> Log {
-        Log::of(self.project.store.run(self.task.id))
+        Log::of(&self.project.store.run(self.task.id))
     }
 
     /// Tells the caller, and the task's log.

@@ -4,6 +4,7 @@ pub(super) mod block;
 mod git_hook;
 mod ignore_rules;
 mod instructions;
+mod mcp_server;
 mod owned;
 mod pi_exclusions;
 mod prettier;
@@ -18,10 +19,11 @@ use include_dir::{Dir, include_dir};
 pub use block::Language;
 pub use settings::FIND_VX;
 
+use super::CommanderName::{Claude, Codex, Gemini, Opencode, Pi};
 use super::config::Setup;
 use super::planner::Planner;
 use super::tree::{Content, FileSet};
-use super::{Choices, CommanderName, Owner, Purpose};
+use super::{Choices, Owner, Purpose};
 use crate::git::Repo;
 
 static SKILLS: Dir = include_dir!("$CARGO_MANIFEST_DIR/skills");
@@ -36,12 +38,13 @@ pub fn plan_all(
     choices: &Choices,
 ) -> Result<()> {
     let (tree, is_installing) = (planner.tree, planner.purpose != Purpose::Uninstall);
-    let [claude, pi, opencode] =
-        [CommanderName::Claude, CommanderName::Pi, CommanderName::Opencode]
-            .map(|commander| wanted.commanders.contains(&commander));
+    let [claude, pi, opencode, codex, gemini] = [Claude, Pi, Opencode, Codex, Gemini]
+        .map(|commander| wanted.commanders.contains(&commander));
 
     instructions::plan(planner, choices.language);
-    planner.plan_part(tree.claude_settings(), Owner::User, claude, settings::wake_hook);
+    planner.plan_part(tree.claude_settings(), Owner::User, claude, settings::claude);
+    planner.plan_part(tree.codex_config(), Owner::User, codex, mcp_server::codex);
+    planner.plan_part(tree.gemini_settings(), Owner::User, gemini, mcp_server::gemini);
     planner.plan_part(tree.pi_settings(), Owner::User, pi && wanted.skills, |part| {
         settings::pi_skills(part)?;
         if pi { pi_exclusions::warn(part) } else { Ok(()) }

@@ -42,7 +42,7 @@ fn is_used(tree: &WorkingTree) -> Result<bool> {
 fn rules(Planner { tree, patch, .. }: &Planner) -> BTreeSet<String> {
     let mut receipts = patch.config.files.clone();
     receipts.extend(patch.steps.iter().map(|step| (step.name.clone(), step.receipt.clone())));
-    let settings = [tree.claude_settings(), tree.pi_settings()];
+    let settings = [tree.claude_settings(), tree.pi_settings(), tree.gemini_settings()];
     let own_folder = tree.config().parent().expect("the config lies in a folder").to_owned();
 
     let ours = receipts.iter().filter_map(|(name, Receipt { hash, created, .. })| {

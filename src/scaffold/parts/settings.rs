@@ -14,6 +14,21 @@ const SIGNATURE: &str = "# vexillum";
 /// has been no turn yet, though tasks of an earlier session may be running.
 const EVENTS: [&str; 3] = ["Stop", "StopFailure", "SessionStart"];
 
+/// A woken commander runs these with nobody there to allow them.
+const READING: [&str; 11] = [
+    "status",
+    "diff",
+    "log",
+    "report",
+    "radar",
+    "wait",
+    "path",
+    "models",
+    "pending list",
+    "yolo status",
+    "sentinel status",
+];
+
 const PI_SKILLS: &str = "../.claude/skills";
 
 /// Sets `$vx` to the binary, and fails if this machine has none.
@@ -34,9 +49,9 @@ fn hook() -> [(&'static str, Value); 6] {
     ]
 }
 
-/// The wake hook in `.claude/settings.json`.
-pub fn wake_hook(part: &mut PartPlan) -> Result<()> {
-    part.add_reason("the hook that wakes Claude Code");
+/// The wake hook in `.claude/settings.json`, and leave to run the commands that only read.
+pub fn claude(part: &mut PartPlan) -> Result<()> {
+    part.add_reason("the hook that wakes Claude Code, and leave for it to look at tasks");
     part.edit(|part, source| {
         let mut json = Json::new(source, &mut part.receipt.added);
         for list in EVENTS.map(|event| format!("/hooks/{event}")) {
@@ -47,6 +62,8 @@ pub fn wake_hook(part: &mut PartPlan) -> Result<()> {
                 remove_hook(&mut json, &list)?;
             }
         }
+        let rules = READING.map(|command| format!("Bash(vx {command} *)"));
+        json.keep_items("/permissions/allow", &rules, part.is_wanted)?;
         if !part.is_wanted {
             json.added.clear();
         } else if json.get("/disableAllHooks")? == Some(json!(true)) {
@@ -89,18 +106,9 @@ pub fn pi_skills(part: &mut PartPlan) -> Result<()> {
     part.add_reason("shows Pi the skills");
     part.edit(|part, source| {
         let mut json = Json::new(source, &mut part.receipt.added);
-        let paths = json.get("/skills")?.unwrap_or_default();
-        let found = paths.as_array().and_then(|all| all.iter().position(|path| path == PI_SKILLS));
+        json.keep_items("/skills", &[PI_SKILLS.into()], part.is_wanted)?;
         if !part.is_wanted {
-            if let Some(at) = found.filter(|_| json.added.contains(PI_SKILLS)) {
-                json.remove(&format!("/skills/{at}"))?;
-            }
-            json.unmake_list("/skills")?;
             json.added.clear();
-        } else if found.is_none() {
-            json.make_list("/skills")?;
-            json.push("/skills", &json!(PI_SKILLS))?;
-            json.added.insert(PI_SKILLS.into());
         }
         Ok(())
     })

@@ -51,10 +51,32 @@ impl<'edit> Json<'edit> {
 
     /// Creates the list at `pointer` and the objects above it, where they are missing.
     pub fn make_list(&mut self, pointer: &str) -> Result<()> {
-        for (end, _) in pointer.match_indices('/') {
-            self.make(&pointer[..end], &json!({}))?;
-        }
+        self.make_parents(pointer)?;
         self.make(pointer, &json!([]))
+    }
+
+    pub fn make_parents(&mut self, pointer: &str) -> Result<()> {
+        pointer.match_indices('/').try_for_each(|(end, _)| self.make(&pointer[..end], &json!({})))
+    }
+
+    /// Adds the `items` that `list` lacks. If they are not wanted, it takes out those that vx added.
+    pub fn keep_items(&mut self, list: &str, items: &[String], are_wanted: bool) -> Result<()> {
+        for item in items {
+            let found =
+                self.get(list)?.and_then(|all| all.as_array()?.iter().position(|it| it == item));
+            match found {
+                None if are_wanted => {
+                    self.make_list(list)?;
+                    self.push(list, &json!(item))?;
+                    self.added.insert(item.clone());
+                }
+                Some(at) if !are_wanted && self.added.contains(item) => {
+                    self.remove(&format!("{list}/{at}"))?
+                }
+                _ => {}
+            }
+        }
+        if are_wanted { Ok(()) } else { self.unmake_list(list) }
     }
 
     fn make(&mut self, pointer: &str, empty: &Value) -> Result<()> {

@@ -10,7 +10,7 @@ table! { Checkout, ROWS:
     agents_md() = "AGENTS.md", Unsafe("your own text is lost; `vx init` restores the block");
     /// The block where there is no `AGENTS.md`, else the line `@AGENTS.md`.
     claude_md() = "CLAUDE.md", Unsafe("your own text is lost; `vx init` restores the rest");
-    /// Your Claude Code settings, and among them the hook that runs `vx sentinel await`.
+    /// Your Claude Code settings, and among them the hook that runs `vx sentinel await`, and leave to run the commands that only read.
     claude_settings() = ".claude/settings.json",
         Unsafe("your settings are lost, and nothing wakes Claude Code until `vx upgrade`");
     /// A skill that teaches the commander to use vx.
@@ -24,6 +24,12 @@ table! { Checkout, ROWS:
     /// The plugin that wakes an OpenCode commander.
     opencode_plugin() = ".opencode/plugins/vexillum-wake.ts",
         Safe("nothing wakes OpenCode until `vx upgrade`");
+    /// Your Codex settings, and among them the server `vx mcp`.
+    codex_config() = ".codex/config.toml",
+        Unsafe("your settings are lost, and Codex lacks the tools until `vx upgrade`");
+    /// Your Gemini CLI settings, and among them the server `vx mcp`.
+    gemini_settings() = ".gemini/settings.json",
+        Unsafe("your settings are lost, and Gemini CLI lacks the tools until `vx upgrade`");
     /// What Prettier passes over, and among that the files of vx.
     prettier_ignore() = ".prettierignore",
         Unsafe("your own rules are lost; `vx upgrade` restores the rest");

@@ -18,6 +18,8 @@ table! { RunDir, ROWS:
     stop_request() = "stop", Safe("the command goes on");
     /// Where commands, hooks and the pane reach the supervisor.
     socket() = "socket", SafeWhen("the task is struck");
+    /// Where the supervisor and the interface reach a Codex that works in a pane.
+    codex_socket() = "codex.socket", SafeWhen("the task is struck");
     /// What the soldier was last told: at first, its brief.
     message() = "brief.md", SafeWhen("the task is struck");
     /// What a harness is given for this task alone: its settings, an extension, a conversation.
@@ -26,4 +28,8 @@ table! { RunDir, ROWS:
     log() = "log", SafeWhen("the task is struck");
     /// The older half of a long log.
     older_log() = "log.1", Safe("the start of the log is lost");
+    /// The log without any output, for `vx log --brief`.
+    brief_log() = "log.brief", Safe("its start is lost");
+    /// The older half of that.
+    older_brief_log() = "log.brief.1", Safe("its start is lost");
 }

@@ -2,18 +2,18 @@
 //!
 //! Each of these needs the task's [lock](Records::lock), which its caller holds.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use serde::Serialize;
 
 use super::admission;
 use crate::context::Context;
 use crate::exec::Mark;
-use crate::harness::{self, Answer};
+use crate::harness;
 use crate::refusal::refusal;
 use crate::task::activity::ActivityFile;
 use crate::task::supervision::{self, SupervisorLock, liveness};
 use crate::task::turn::environment;
-use crate::task::{AmendmentSource, Records, Status, Task, Transition};
+use crate::task::{Amendment, Records, Status, Task, Timing, Transition};
 
 /// What became of a message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -23,32 +23,45 @@ pub enum Delivery {
     Delivered,
     /// The soldier is mid-turn or has yet to start, and gets it next.
     Queued,
+    /// It joins the soldier's next request to the model.
+    Steered,
+    /// The soldier's running tool is ended for it.
+    Interrupted,
 }
 
 /// A follow-up in the same conversation.
 pub fn prompt(
     records: &Records,
     task: &Task,
-    text: &str,
-    source: AmendmentSource,
+    amendment: Amendment,
     context: &Context,
 ) -> Result<(Task, Delivery)> {
     let mut delivery = Delivery::Delivered;
     let task = start_turn(records, task, context, |task| {
-        let status = task.status();
         refuse_struck(task)?;
         ensure!(
-            status != Status::Blocked,
+            task.status() != Status::Blocked,
             refusal!("{} is blocked, and waits for an answer first", task.name)
-                .hint(format!("give it with `{} ANSWER`", task.command("decide")))
+                .hint(format!("give it with `{}`", task.next_command().unwrap_or_default()))
         );
-        if !task.has_started() || (status.is_active() && !task.state().is_paused()) {
-            delivery = Delivery::Queued;
-        }
-        task.amend(text.to_owned(), source);
+        delivery = Delivery::to(task, amendment.timing);
+        task.amend(amendment);
         Ok(())
     })?;
     Ok((task, delivery))
+}
+
+impl Delivery {
+    fn to(task: &Task, timing: Timing) -> Self {
+        let is_busy = task.status().is_active() && !task.state().is_paused();
+        match (timing, task.internal.soldier.can_steer) {
+            _ if task.has_started() && !is_busy => Self::Delivered,
+            (Timing::AfterTurn, _) | (_, None) => Self::Queued,
+            _ if task.internal.checks.are_due => Self::Delivered,
+            (Timing::Steer, Some(true)) => Self::Steered,
+            _ => Self::Interrupted,
+        }
+    }
 }
 
 /// Makes `change`, which leaves the soldier something to do, and sees that a supervisor acts on it.
@@ -69,7 +82,9 @@ pub fn start_turn(
             return Ok(());
         }
         admission::refuse_impossible(&records.home, task)?;
-        if was.is_resumable() {
+        // A turn that the general broke off has left its pane open, perhaps with a draft in it.
+        let has_pane = was == Status::Interrupted && liveness::is_supervised(records, task.id);
+        if was.is_resumable() && !has_pane {
             // Whatever is left of the last soldier goes first, so that a camp never has two.
             Mark::task(task.id).end_processes()?;
         } else if task.attempt.conversation.is_some() {
@@ -78,18 +93,20 @@ pub fn start_turn(
         supervisor_lock = SupervisorLock::take(records, task.id)?;
         if supervisor_lock.is_some() {
             harness::locate(task.attempt.harness, context)?;
+            task.internal.soldier.can_steer = None;
         }
         if was != Status::Blocked {
             ActivityFile::of(records, task.id).begin_turn(!task.internal.set_up);
         }
         task.apply(Transition::Continue { has_started: task.has_started() })
     })?;
+    let caller = harness::with_login(task.attempt.harness, context);
     match supervisor_lock {
-        Some(supervisor_lock) => supervisor_lock.start(&context.environment)?,
+        Some(supervisor_lock) => supervisor_lock.start(&caller)?,
         None => supervision::notify(
             records,
             task.id,
-            order.map(|order| (order, environment::for_turn(&context.environment))),
+            order.map(|order| (order, environment::for_turn(&caller))),
         ),
     }
     Ok(task)
@@ -102,22 +119,4 @@ pub fn refuse_struck(task: &Task) -> Result<()> {
             .hint(format!("`{}` brings it back", task.command("restore")))
     );
     Ok(())
-}
-
-/// The two options of a permission request.
-pub const PERMISSION_OPTIONS: [&str; 2] = ["allow", "deny"];
-
-/// Reads the answer to a permission request. One that is not plainly either is refused.
-pub fn permission(answer: &str) -> Result<Answer> {
-    let (word, reason) = answer.trim().split_once([':', ',', ' ']).unwrap_or((answer.trim(), ""));
-    match (word.to_lowercase().as_str(), reason.trim()) {
-        ("allow" | "yes", "") => Ok(Answer::Allow),
-        ("deny" | "no", reason) => {
-            Ok(Answer::Deny(format!("Your commander refused this. {reason}").trim().to_owned()))
-        }
-        _ => bail!(
-            refusal!("{answer:?} does not answer a permission request")
-                .hint("say `allow`, `deny`, or `deny: <the reason>`")
-        ),
-    }
 }

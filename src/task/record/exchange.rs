@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::store::Unknown;
+use crate::store::{Unknown, short_hash};
 
 /// What a soldier asked, and what became of it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,8 +32,22 @@ pub struct Amendment {
     pub text: String,
     pub at: Timestamp,
     pub source: AmendmentSource,
+    #[serde(default)]
+    pub timing: Timing,
     #[serde(flatten)]
     pub unknown: Unknown,
+}
+
+/// When a soldier that is at work is to hear a message.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Timing {
+    #[default]
+    AfterTurn,
+    /// In its next request to the model.
+    Steer,
+    /// At once, with its running tool ended.
+    Now,
 }
 
 /// The command that an amendment came from.
@@ -68,7 +82,12 @@ impl Decision {
         }
     }
 
-    /// The options, each with the number that picks it. A permission's two go without saying.
+    /// It tells this decision from the task's others.
+    pub fn id(&self) -> String {
+        short_hash(self.asked_at.to_string())
+    }
+
+    /// The options, each with the number that picks it. A permission's go without saying.
     pub fn numbered_options(&self) -> impl Iterator<Item = String> {
         let options = self.options.iter().zip(1..).filter(|_| self.kind == DecisionKind::Question);
         options.map(|(option, number)| format!("{number}. {option}"))
@@ -77,6 +96,16 @@ impl Decision {
 
 impl Amendment {
     pub fn new(text: String, source: AmendmentSource) -> Self {
-        Self { text, at: Timestamp::now(), source, unknown: Unknown::new() }
+        Self {
+            text,
+            at: Timestamp::now(),
+            source,
+            timing: Timing::default(),
+            unknown: Unknown::new(),
+        }
+    }
+
+    pub fn id(&self) -> String {
+        short_hash(self.at.to_string())
     }
 }

@@ -1,7 +1,9 @@
 //! A task as `--json` shows it. Programs rely on each field, so one may be added, but none changed.
 
-use serde::ser::{Serialize, SerializeMap, Serializer};
+use serde::Serialize;
+use serde::ser::{SerializeMap, Serializer};
 
+use super::exchange::Decision;
 use super::task::Task;
 
 const SCHEMA_VERSION: u32 = 1;
@@ -36,12 +38,36 @@ impl Serialize for RecordJson<'_> {
         json.serialize_entry("after", &task.after)?;
         json.serialize_entry("output", &attempt.output)?;
         json.serialize_entry("report", &attempt.report)?;
-        json.serialize_entry("decision", &attempt.decision)?;
-        json.serialize_entry("amendments", &task.amendments)?;
+        json.serialize_entry("decision", &attempt.decision.as_ref().map(decision))?;
+        json.serialize_entry("amendments", &amendments(task))?;
+        json.serialize_entry("warnings", &task.internal.soldier.warnings)?;
         json.serialize_entry("redispatches", &task.redispatches)?;
         json.serialize_entry("usage", &task.usage)?;
         json.serialize_entry("last_pushed_sha", &task.last_pushed_sha)?;
         json.serialize_entry("pr_url", &task.pr_url)?;
         json.end()
     }
+}
+
+#[derive(Serialize)]
+struct Identified<'a, T> {
+    id: String,
+    #[serde(flatten)]
+    fields: &'a T,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    heard: Option<bool>,
+}
+
+fn decision(decision: &Decision) -> impl Serialize {
+    Identified { id: decision.id(), fields: decision, heard: None }
+}
+
+fn amendments(task: &Task) -> Vec<impl Serialize> {
+    let amendments = task.amendments.iter().enumerate();
+    let shown = amendments.map(|(at, fields)| Identified {
+        id: fields.id(),
+        fields,
+        heard: Some(task.has_heard(at)),
+    });
+    shown.collect()
 }

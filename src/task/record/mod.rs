@@ -11,6 +11,7 @@ pub(super) mod landing_notes;
 pub(super) mod name;
 mod next_command;
 pub mod orders;
+pub(super) mod soldier_notes;
 pub(super) mod state;
 pub(super) mod status;
 pub(super) mod stored;

@@ -12,14 +12,12 @@ impl Task {
             });
         }
         Some(match (self.status(), self.kind) {
-            (Status::Blocked, _) => {
-                match self.attempt.decision.as_ref().map(|decision| decision.kind) {
-                    Some(DecisionKind::Permission) => {
-                        format!("{} allow|deny", self.command("decide"))
-                    }
-                    _ => format!("{} ANSWER", self.command("decide")),
+            (Status::Blocked, _) => match &self.attempt.decision {
+                Some(decision) if decision.kind == DecisionKind::Permission => {
+                    format!("{} --request {} allow|deny", self.command("decide"), decision.id())
                 }
-            }
+                _ => format!("{} ANSWER", self.command("decide")),
+            },
             (Status::Failed | Status::Interrupted, _) => self.command("resume"),
             (Status::Unconfirmed, _) => self.command("log"),
             (Status::Done, _) if self.open_pull_request().is_some() => self.command("ship"),

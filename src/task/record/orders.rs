@@ -59,6 +59,10 @@ impl Orders {
         self.queue.front()
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = &Order> {
+        self.queue.iter()
+    }
+
     pub fn last(&self) -> &Order {
         &self.last
     }

@@ -9,10 +9,11 @@ use strum::{Display, EnumString, VariantNames};
 
 use super::attempt::{Attempt, ShelvedAttempt};
 use super::check_notes::CheckNotes;
-use super::exchange::{Amendment, AmendmentSource, Decision};
+use super::exchange::{Amendment, AmendmentSource, Decision, Timing};
 use super::landing_notes::LandingNotes;
 use super::name::TaskName;
 use super::orders::Order;
+use super::soldier_notes::SoldierNotes;
 use super::state::{Interruption, State};
 use super::status::Status;
 use super::transition::{Transition, WakeCause, WakeEffect};
@@ -85,6 +86,7 @@ pub struct Internal {
     pub put_away: Option<u32>,
     pub landing: LandingNotes,
     pub checks: CheckNotes,
+    pub soldier: SoldierNotes,
     #[serde(flatten)]
     unknown: Unknown,
 }
@@ -204,7 +206,6 @@ impl Task {
     /// Has the next turn begin a new conversation, with the brief and its amendments.
     pub fn forget_conversation(&mut self) {
         self.attempt.conversation = None;
-        self.attempt.counted = UsageTotals::default();
         let orders = std::mem::take(&mut self.attempt.orders);
         self.attempt.orders.open_fix_request = (0..self.amendments.len())
             .rfind(|&at| self.amendments[at].source.is_fix_request() && orders.is_open(at));
@@ -240,14 +241,38 @@ impl Task {
     }
 
     /// Queues a follow-up for the soldier.
-    pub fn amend(&mut self, text: String, source: AmendmentSource) {
+    pub fn amend(&mut self, amendment: Amendment) {
         let is_running = self.status() == Status::Running;
         let orders = &mut self.attempt.orders;
         let joins_brief = !is_running && orders.holds(&Order::Brief);
         if !joins_brief {
             orders.add(Order::FollowUp { amendment: self.amendments.len() });
         }
-        self.amendments.push(Amendment::new(text, source));
+        self.amendments.push(amendment);
+    }
+
+    /// Whether the soldier has shown that it heard the amendment at this position.
+    pub fn has_heard(&self, amendment: usize) -> bool {
+        let orders = &self.attempt.orders;
+        let is_answer = self.amendments[amendment].source == AmendmentSource::Decide
+            && self.amendments[amendment + 1..]
+                .iter()
+                .all(|it| it.source != AmendmentSource::Decide);
+        !orders.iter().any(|order| match order {
+            Order::Brief => true,
+            Order::Answer { .. } => is_answer,
+            order => *order == Order::FollowUp { amendment },
+        })
+    }
+
+    pub fn timing_of(&self, order: &Order) -> Timing {
+        let Order::FollowUp { amendment } = order else { return Timing::AfterTurn };
+        self.amendments.get(*amendment).map(|amendment| amendment.timing).unwrap_or_default()
+    }
+
+    /// The queued orders that do not wait for the end of a turn.
+    pub fn urgent_orders(&self) -> impl Iterator<Item = &Order> {
+        self.attempt.orders.iter().filter(|order| self.timing_of(order) != Timing::AfterTurn)
     }
 
     /// Whether it has ever had a camp.
@@ -313,13 +338,8 @@ impl Task {
         format!("vx {verb} {word}")
     }
 
-    pub fn add_usage(&mut self, more: UsageTotals) {
-        self.usage.get_or_insert_default().add(more);
-    }
-
-    /// Adds what the conversation's running `total` has grown by.
-    pub fn count_usage(&mut self, total: UsageTotals) {
-        let counted = std::mem::replace(&mut self.attempt.counted, total);
-        self.add_usage(super::usage::growth(counted, total));
+    /// Counts `now` in place of `before`, which are both all that one process has used.
+    pub fn recount_usage(&mut self, before: UsageTotals, now: UsageTotals) {
+        self.usage.get_or_insert_default().replace(before, now);
     }
 }

@@ -1,5 +1,7 @@
 //! What a task's soldiers have used.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 use crate::harness::UsageTotals;
@@ -25,27 +27,26 @@ impl Usage {
             .saturating_add(self.cache_write_tokens)
     }
 
-    pub(super) fn add(&mut self, more: UsageTotals) {
-        self.input_tokens = self.input_tokens.saturating_add(more.input);
-        self.output_tokens = self.output_tokens.saturating_add(more.output);
-        self.cache_read_tokens = self.cache_read_tokens.saturating_add(more.cache_read);
-        self.cache_write_tokens = self.cache_write_tokens.saturating_add(more.cache_write);
-        if let Some(cost) = more.cost_usd {
-            *self.cost_usd.get_or_insert_default() += cost;
+    pub(super) fn replace(&mut self, before: UsageTotals, now: UsageTotals) {
+        for (sum, before, now) in [
+            (&mut self.input_tokens, before.input, now.input),
+            (&mut self.output_tokens, before.output, now.output),
+            (&mut self.cache_read_tokens, before.cache_read, now.cache_read),
+            (&mut self.cache_write_tokens, before.cache_write, now.cache_write),
+        ] {
+            *sum = sum.saturating_sub(before).saturating_add(now);
+        }
+        if let Some(cost) = now.cost_usd {
+            let sum = self.cost_usd.get_or_insert_default();
+            *sum = *sum - before.cost_usd.unwrap_or_default() + cost;
         }
     }
 }
 
-/// How much a running total has grown by. One that has fallen was begun again, after a kill that lost it.
-pub(super) fn growth(before: UsageTotals, now: UsageTotals) -> UsageTotals {
-    fn since<T: PartialOrd + std::ops::Sub<Output = T>>(before: T, now: T) -> T {
-        if now >= before { now - before } else { now }
-    }
-    UsageTotals {
-        input: since(before.input, now.input),
-        output: since(before.output, now.output),
-        cache_read: since(before.cache_read, now.cache_read),
-        cache_write: since(before.cache_write, now.cache_write),
-        cost_usd: now.cost_usd.map(|cost| since(before.cost_usd.unwrap_or_default(), cost)),
+/// "1200 tokens in, 80 out, $0.02".
+impl fmt::Display for Usage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} tokens in, {} out", self.tokens_in(), self.output_tokens)?;
+        self.cost_usd.iter().try_for_each(|cost| write!(f, ", ${cost:.2}"))
     }
 }

@@ -56,7 +56,7 @@ impl Records {
     }
 
     pub fn log(&self, id: TaskId) -> Log {
-        Log::of(self.store.run(id))
+        Log::of(&self.store.run(id))
     }
 
     /// The id of every task, struck ones too, without reading any.

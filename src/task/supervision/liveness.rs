@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::exec::Mark;
-use crate::os::processes;
+use crate::os::processes::{self, DeadSession};
 use crate::store::{Lock, TaskId, atomic};
 use crate::task::{Records, Task, Transition};
 
@@ -62,8 +62,10 @@ pub(in crate::task) fn detect_lost_supervisor(records: &Records, task: &mut Task
     } else {
         let restarted = processes::booted_at().is_some_and(|boot| boot > task.updated_at);
         let cause = if restarted { "the machine restarted" } else { "its supervisor was killed" };
+        let session = task.internal.soldier.supervisor_pid.zip(task.camp_path.as_deref());
+        let session = session.map(|(leader, folder)| DeadSession { leader, folder });
         // A process that will not end must not keep the commander from being told.
-        let cause = match Mark::task(task.id).end_processes() {
+        let cause = match Mark::task(task.id).end_processes_and_session(session) {
             Ok(()) => cause.to_owned(),
             Err(error) => format!("{cause}, and {error:#}"),
         };

@@ -1,9 +1,10 @@
 //! What other processes say to a supervisor, on its socket.
 
+use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -20,6 +21,8 @@ pub enum Message {
     Notify(Option<(Order, Environment)>),
     /// An event of the harness. The caller waits for a reply, or for the socket to close.
     Hook(Value),
+    /// From here on, each line is an event of the harness, and each line back an order for it.
+    Link,
     #[serde(untagged)]
     Host(Report),
 }
@@ -38,4 +41,11 @@ pub fn forward(path: &Path, event: Value) -> Result<Option<Value>> {
     let stream = socket::connect(path)?;
     socket::send(&stream, &Message::Hook(event))?;
     Ok(socket::receive(&stream).next())
+}
+
+/// Opens a [link](Message::Link) to the supervisor at `path`.
+pub fn link(path: &Path) -> Result<UnixStream> {
+    let stream = socket::connect(path).context("the task's supervisor has gone")?;
+    socket::send(&stream, &Message::Link)?;
+    Ok(stream)
 }

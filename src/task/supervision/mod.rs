@@ -5,5 +5,5 @@ mod messages;
 mod start;
 
 pub(super) use messages::notify;
-pub use messages::{Message, forward};
+pub use messages::{Message, forward, link};
 pub use start::SupervisorLock;

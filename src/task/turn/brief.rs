@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
+use crate::excerpt;
 use crate::project::{HarnessName, Settings};
 use crate::task::record::orders::Order;
-use crate::task::{Amendment, AmendmentSource, Kind, Task};
+use crate::task::{Amendment, AmendmentSource, Kind, Task, Timing};
 
 /// What a brief names beyond the task itself.
 pub struct Surroundings<'a> {
@@ -22,11 +23,28 @@ pub fn message(task: &Task, order: &Order, surroundings: &Surroundings) -> Strin
     // None of these begins with the sender's own text, in which a leading `/` would be a command.
     match order {
         Order::Brief => brief(task, surroundings),
-        Order::FollowUp { amendment } => format!("A follow-up from your commander:\n\n{}", text(task, *amendment)),
+        Order::FollowUp { amendment } => task.amendments.get(*amendment).map(follow_up).unwrap_or_default(),
         Order::Answer { text } => format!("Your commander's answer to your question:\n\n{text}"),
         Order::Resume => "Your last turn was cut short. Look at the state of your camp, then go on with your task.".into(),
         Order::PauseOver => "Your pause is over. Go on with your task.".into(),
     }
+}
+
+pub fn follow_up(amendment @ Amendment { text, timing, .. }: &Amendment) -> String {
+    let id = amendment.id();
+    match timing {
+        Timing::AfterTurn => format!("A follow-up from your commander (message {id}):\n\n{text}"),
+        Timing::Steer | Timing::Now => format!(
+            "Your commander wants you to act on this before you go on (message {id}):\n\n{text}\n\n\
+             If you have just asked a question that this does not settle, ask it again."
+        ),
+    }
+}
+
+/// For a harness that has no way to give a soldier the reason for a refusal.
+pub fn refusal(action: &str, reason: &str) -> String {
+    let action = excerpt::start(action, 500);
+    format!("{reason}\n\nIt has not been done: {action}\n\nGo on with your task without it.")
 }
 
 fn script(task: &Task, order: &Order) -> String {

@@ -1,6 +1,6 @@
 //! The variables of a task's processes: which of a caller's they do not get, and which are their own.
 
-use strum::VariantArray;
+use std::sync::LazyLock;
 
 use crate::camp::{Camp, CampRunner, Output, Pool};
 use crate::exec::Mark;
@@ -33,25 +33,31 @@ pub fn runner<'a>(
     own.set(variable::PROJECT, &task.checkout);
     own.set(variable::PAUSE, store.pause(&task.agent()));
     own.set(variable::REPORT, task.report_file(store));
-    let output = Output::Log(Log::of(store.run(task.id)));
+    let output = Output::Log(Log::of(&store.run(task.id)));
     let (pool, camp, caller) = (Pool::of(project), camp.clone(), caller.clone());
     CampRunner { pool, camp, settings, caller, own, output }
 }
 
 fn is_session_variable(name: &str) -> bool {
+    static OF_HARNESSES: LazyLock<Vec<&str>> = LazyLock::new(|| {
+        let harnesses = HarnessName::BUILT_IN.into_iter().filter_map(harness::built_in);
+        harnesses.flat_map(|harness| harness.session_variables()).copied().collect()
+    });
     let ours = [
         variable::COMMANDER,
         variable::ANSWER,
         variable::ATTACHED,
         variable::SERVICE,
         variable::REPORT,
+        "VX_HOOK",
+        "VX_LINK",
+        "VX_MESSAGE",
+        "VX_CONVERSATION",
         "PWD",
         "OLDPWD",
     ];
-    let sessions =
-        HarnessName::VARIANTS.iter().flat_map(|name| harness::get(*name).session_variables());
     let matches = |pattern: &&str| {
         pattern.strip_suffix('*').map_or(*pattern == name, |start| name.starts_with(start))
     };
-    ours.iter().chain(REPOSITORY_VARIABLES).chain(sessions).any(matches)
+    ours.iter().chain(REPOSITORY_VARIABLES).chain(&*OF_HARNESSES).any(matches)
 }

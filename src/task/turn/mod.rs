@@ -5,5 +5,6 @@ pub mod environment;
 #[cfg(test)]
 mod fuzz;
 pub mod pause;
+pub mod permission;
 pub mod question;
 pub mod verdict;

@@ -4,4 +4,5 @@ pub mod commit_range;
 pub mod diff;
 pub mod merged;
 pub mod proof;
+pub mod radar;
 pub mod repair;

@@ -183,7 +183,7 @@ fn land_fix_outlasts_a_permission_request_that_is_answered() {
     task.settles_as("done");
 
     let landing = rig.sandbox.sh("vx land job --fix 2> $HOME/said").spawn();
-    rig.sandbox.await_success("grep -q 'vx decide job allow' $HOME/said");
+    rig.sandbox.await_success("grep -q 'vx decide job --request' $HOME/said");
     task.vx("decide").args(["allow"]).ok();
 
     assert_eq!(crate::support::Outcome::from(landing).code, Some(0));

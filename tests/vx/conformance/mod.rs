@@ -1,10 +1,14 @@
 //! One suite that every real harness must pass, on every backend. Only the model is scripted.
 
 mod claude;
+mod panes;
+mod permissions;
 mod scenarios;
+mod steering;
+mod users_claude;
 
 use crate::support::herdr::Herdr;
-use crate::support::model::{Conversation, Model, Speaker, Step, shell};
+use crate::support::model::{Conversation, Model, Step};
 use crate::support::{Sandbox, TaskRef};
 
 struct Rig {
@@ -26,9 +30,7 @@ impl Rig {
         (harness, backend): Setting,
         decide: impl Fn(&Conversation) -> Step + Send + Sync + 'static,
     ) -> Self {
-        let model = Model::start(move |conversation| {
-            unfolded(conversation).map_or_else(|step| step, |whole| decide(&whole))
-        });
+        let model = Model::start(decide);
         let mut sandbox = Sandbox::new();
         sandbox.install_agent(harness, &model);
         let herdr = (backend == "herdr").then(|| Herdr::start(&mut sandbox));
@@ -41,6 +43,22 @@ impl Rig {
         self.sandbox.task(self.sandbox.vx(flags).args(args))
     }
 
+    /// Dispatches a soldier whose commands need no approval.
+    fn dispatch_trusted(&self, prompt: &str) -> TaskRef<'_> {
+        if self.harness != "claude" {
+            return self.dispatch(&["--permissions", "bypass", prompt]);
+        }
+        // It refuses `bypass` where the tests run as root.
+        self.sandbox.allow_claude_all_commands();
+        self.dispatch(&[prompt])
+    }
+
+    /// Waits until a conversation on disk holds `text`, which is a moment after the fact.
+    fn await_saved(&self, text: &str) {
+        let folders = "$HOME/.claude $HOME/.pi $HOME/.codex $HOME/.local $HOME/.gemini $HOME/.copilot $HOME/.qwen";
+        self.sandbox.await_success(&format!("grep -rqa --exclude='log*' '{text}' {folders}"));
+    }
+
     /// All that the model was told in the latest conversation that holds `text`.
     #[track_caller]
     fn heard_with(&self, text: &str) -> String {
@@ -48,38 +66,29 @@ impl Rig {
     }
 }
 
-/// Codex in a pane is told to read its message from a file. This gives the conversation with each
-/// such message in place, or else the step that reads the latest.
-fn unfolded(conversation: &Conversation) -> Result<Conversation, Step> {
-    let mut unfolded = conversation.clone();
-    let pointer =
-        |(_, text): &(Speaker, String)| Some(text.split_once("and act on it: ")?.1.to_owned());
-    while let Some(at) = unfolded.messages.iter().position(|message| pointer(message).is_some()) {
-        let Some((_, contents)) = unfolded.messages.get(at + 2).cloned() else {
-            return Err(shell(format!("cat {}", pointer(&unfolded.messages[at]).unwrap())));
-        };
-        unfolded.messages.splice(at..at + 3, [(Speaker::Other, contents)]);
-    }
-    Ok(unfolded)
-}
-
 macro_rules! suite {
-    ($name:ident, $setting:expr $(, $extra:ident)*) => {
+    ($name:ident, $setting:expr $(, $module:ident::$extra:ident)*) => {
         mod $name {
-            suite!(@tests $setting,
+            suite!(@tests steering, $setting,
+                a_steered_message_joins_the_turn_once,
+                an_urgent_message_ends_the_running_command,
+                a_kill_between_sending_and_hearing_loses_no_message
+            );
+            suite!(@tests scenarios, $setting,
                 a_question_is_answered_the_mission_ends_done_and_a_follow_up_joins_the_conversation,
                 a_killed_soldier_is_interrupted_and_resumes_with_its_history,
                 a_model_error_fails_the_task_with_its_reason_and_keeps_the_work,
+                a_guarded_soldier_edits_and_commits_unasked,
                 a_scout_writes_its_report_unasked
-                $(, $extra)*
             );
+            $(suite!(@tests $module, $setting, $extra);)*
         }
     };
-    (@tests $setting:expr $(, $scenario:ident)+) => {$(
+    (@tests $module:ident, $setting:expr $(, $scenario:ident)+) => {$(
         #[test]
         #[ignore = "needs the agent CLIs and tmux"]
         fn $scenario() {
-            super::scenarios::$scenario($setting);
+            super::$module::$scenario($setting);
         }
     )+};
 }
@@ -87,30 +96,74 @@ macro_rules! suite {
 suite!(
     claude_headless,
     ("claude", "headless"),
-    a_permission_is_allowed_and_another_refused,
-    a_lost_conversation_begins_again_from_the_brief
+    permissions::one_is_allowed_one_refused_and_one_allowed_always,
+    scenarios::a_lost_conversation_begins_again_from_the_brief
 );
 suite!(
     claude_tmux,
     ("claude", "tmux"),
-    a_permission_is_allowed_and_another_refused,
-    the_general_can_type_in_the_pane,
-    a_lost_conversation_begins_again_from_the_brief
+    permissions::one_is_allowed_one_refused_and_one_allowed_always,
+    panes::the_general_can_type,
+    panes::messages_keep_the_interface_and_the_draft,
+    panes::escape_is_noticed_at_once,
+    scenarios::a_lost_conversation_begins_again_from_the_brief
 );
-suite!(claude_herdr, ("claude", "herdr"), a_permission_is_allowed_and_another_refused);
+suite!(
+    claude_herdr,
+    ("claude", "herdr"),
+    permissions::one_is_allowed_one_refused_and_one_allowed_always
+);
 suite!(pi_headless, ("pi", "headless"));
-suite!(pi_tmux, ("pi", "tmux"), the_general_can_type_in_the_pane);
+suite!(
+    pi_tmux,
+    ("pi", "tmux"),
+    panes::the_general_can_type,
+    panes::messages_keep_the_interface_and_the_draft,
+    panes::escape_is_noticed_at_once
+);
 suite!(
     opencode_headless,
     ("opencode", "headless"),
-    needing_a_permission_fails_the_task_and_says_so,
-    the_users_rules_in_the_environment_still_hold
+    permissions::one_is_allowed_one_refused_and_one_allowed_always,
+    permissions::the_users_rules_in_the_environment_still_hold,
+    scenarios::a_lost_conversation_begins_again_from_the_brief
 );
 suite!(
     opencode_tmux,
     ("opencode", "tmux"),
-    a_permission_is_allowed_and_another_refused,
-    an_effort_leaves_the_users_agent_as_it_is
+    permissions::one_is_allowed_one_refused_and_one_allowed_always,
+    permissions::an_effort_leaves_the_users_agent_as_it_is,
+    panes::messages_keep_the_interface_and_the_draft
 );
-suite!(codex_headless, ("codex", "headless"), a_lost_conversation_begins_again_from_the_brief);
-suite!(codex_tmux, ("codex", "tmux"));
+suite!(
+    codex_headless,
+    ("codex", "headless"),
+    permissions::one_is_allowed_one_refused_and_one_allowed_always,
+    scenarios::a_lost_conversation_begins_again_from_the_brief
+);
+suite!(
+    codex_tmux,
+    ("codex", "tmux"),
+    permissions::one_is_allowed_one_refused_and_one_allowed_always,
+    panes::the_general_can_type,
+    panes::messages_keep_the_interface_and_the_draft,
+    panes::escape_is_noticed_at_once
+);
+suite!(
+    gemini,
+    ("gemini", "headless"),
+    permissions::one_is_allowed_one_refused_and_one_allowed_always,
+    scenarios::a_lost_conversation_begins_again_from_the_brief
+);
+suite!(
+    copilot,
+    ("copilot", "headless"),
+    permissions::one_is_allowed_one_refused_and_one_allowed_always,
+    scenarios::a_lost_conversation_begins_again_from_the_brief
+);
+suite!(
+    qwen,
+    ("qwen", "headless"),
+    permissions::one_is_allowed_one_refused_and_one_allowed_always,
+    scenarios::a_lost_conversation_begins_again_from_the_brief
+);

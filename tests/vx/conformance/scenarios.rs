@@ -1,7 +1,7 @@
 use nix::sys::signal::{Signal, kill};
 
 use super::{Rig, Setting};
-use crate::support::model::{Step, say, shell};
+use crate::support::model::{Step, say, shell, write};
 use crate::support::{commit, eventually};
 
 pub fn a_question_is_answered_the_mission_ends_done_and_a_follow_up_joins_the_conversation(
@@ -18,7 +18,7 @@ pub fn a_question_is_answered_the_mission_ends_done_and_a_follow_up_joins_the_co
             ("/and the 'door' $HOME", vec![shell(commit("door")), say("The door too.")]),
         ],
     );
-    let task = rig.dispatch(&["Paint the shed"]);
+    let task = rig.dispatch_trusted("Paint the shed");
     assert_eq!(task.settles_as("blocked")["decision"]["options"][1], "azure");
 
     task.vx("decide").args(["2"]).ok();
@@ -38,10 +38,7 @@ pub fn a_question_is_answered_the_mission_ends_done_and_a_follow_up_joins_the_co
         rig.sandbox.git(["status", "--porcelain", "--ignored"]).within(task.camp()).ok(),
         ""
     );
-    // Claude Code's hooks are not told what was used.
-    if rig.harness != "claude" || rig.backend == "headless" {
-        assert_eq!(record["usage"]["output_tokens"], 10 * rig.model.conversations().len());
-    }
+    assert_eq!(record["usage"]["output_tokens"], 10 * rig.model.conversations().len());
     task.logs("git add door");
 }
 
@@ -51,18 +48,15 @@ pub fn a_killed_soldier_is_interrupted_and_resumes_with_its_history(setting: Set
         vec![
             (
                 "Dig the trench",
-                vec![shell(format!("{} && echo half-way", commit("first"))), Step::Hang],
+                vec![shell(format!("{} && echo half'-'way", commit("first"))), Step::Hang],
             ),
             ("cut short", vec![shell(commit("second")), say("Finished.")]),
         ],
     );
-    let task = rig.dispatch(&["Dig the trench"]);
-    task.logs("  half-way");
+    let task = rig.dispatch_trusted("Dig the trench");
+    task.logs("half-way");
     eventually("the model is asked to go on", || rig.model.heard("half-way").is_some());
-    // Each harness saves its conversation a moment after the fact.
-    rig.sandbox.await_success(
-        "grep -rqa --exclude='log*' half-way $HOME/.claude $HOME/.pi $HOME/.codex $HOME/.local",
-    );
+    rig.await_saved("half-way");
 
     let host = rig
         .sandbox
@@ -81,6 +75,11 @@ pub fn a_killed_soldier_is_interrupted_and_resumes_with_its_history(setting: Set
     task.vx("resume").ok();
     assert_eq!(task.settles_as("done")["reason"], "2 commits, 2 files changed");
     assert_eq!(rig.heard_with("cut short").matches("Dig the trench").count(), 1);
+    // These two tell what they have written only when a turn ends.
+    if !["gemini", "copilot"].contains(&rig.harness) {
+        let answered = rig.model.conversations().len() - 1;
+        assert_eq!(task.record()["usage"]["output_tokens"], 10 * answered);
+    }
 }
 
 pub fn a_model_error_fails_the_task_with_its_reason_and_keeps_the_work(setting: Setting) {
@@ -88,7 +87,7 @@ pub fn a_model_error_fails_the_task_with_its_reason_and_keeps_the_work(setting: 
         setting,
         vec![("Try it", vec![shell(commit("half")), Step::Fail(400, "the oracle is asleep")])],
     );
-    let task = rig.dispatch(&["Try it"]);
+    let task = rig.dispatch_trusted("Try it");
 
     let reason = task.settles_as("failed")["reason"].as_str().unwrap().to_owned();
 
@@ -97,6 +96,23 @@ pub fn a_model_error_fails_the_task_with_its_reason_and_keeps_the_work(setting: 
         "{reason}"
     );
     assert!(task.camp().join("half").exists());
+}
+
+pub fn a_guarded_soldier_edits_and_commits_unasked(setting: Setting) {
+    let rig = Rig::deciding(setting, move |conversation| {
+        let heard = conversation.heard();
+        let camp = heard
+            .split_whitespace()
+            .find(|word| word.contains("/.vexillum/") && word.contains("/camps/"));
+        let file = format!("{}/note", camp.unwrap().trim_end_matches(['.', ',']));
+        let steps =
+            vec![write(setting.0, &file), shell("git add note && git commit -m 'Add a note'")];
+        conversation.follow(&[("Take a note", steps)])
+    });
+    assert_eq!(
+        rig.dispatch(&["Take a note"]).settles_as("done")["reason"],
+        "1 commit, 1 file changed"
+    );
 }
 
 pub fn a_scout_writes_its_report_unasked(setting: Setting) {
@@ -108,115 +124,13 @@ pub fn a_scout_writes_its_report_unasked(setting: Setting) {
     assert_eq!(rig.sandbox.read(task.field("report")), "findings\n");
 }
 
-pub fn a_permission_is_allowed_and_another_refused(setting: Setting) {
-    let rig = Rig::new(
-        setting,
-        vec![(
-            "Reach out",
-            vec![
-                shell(commit("a")),
-                shell("touch ../../allowed"),
-                shell("touch ../../refused"),
-                say("Tried."),
-            ],
-        )],
-    );
-    let task = rig.dispatch(&["Reach out"]);
-    let outside = |name| task.camp().join("../..").join(name).exists();
-
-    let decision = task.settles_as("blocked")["decision"].take();
-    assert_eq!(decision["kind"], "permission");
-    assert!(rig.sandbox.vx(["sentinel", "drain"]).ok().contains("vx decide job allow|deny"));
-    assert!(
-        task.vx("decide")
-            .args(["perhaps"])
-            .refused()
-            .contains("does not answer a permission request")
-    );
-    assert!(!outside("allowed"));
-    task.vx("decide").args(["allow"]).ok();
-
-    assert_ne!(task.settles_as("blocked")["decision"]["asked_at"], decision["asked_at"]);
-    task.vx("decide").args(["deny: stay in camp"]).ok();
-
-    task.settles_as("done");
-    assert!(outside("allowed") && !outside("refused"));
-    if rig.harness == "claude" {
-        assert_eq!(decision["question"], "Bash: touch ../../allowed");
-        rig.heard_with("Your commander refused this. stay in camp");
-    }
-}
-
-pub fn needing_a_permission_fails_the_task_and_says_so(setting: Setting) {
-    let rig = Rig::new(
-        setting,
-        vec![("Reach out", vec![shell(commit("a")), shell("touch ../../outside")])],
-    );
-    let task = rig.dispatch(&["Reach out"]);
-    assert!(
-        task.settles_as("failed")["reason"]
-            .as_str()
-            .unwrap()
-            .contains("cannot ask for a permission")
-    );
-
-    let bypass = ["dispatch", "--harness", rig.harness, "--permissions", "bypass", "Reach out"];
-    rig.sandbox.task(rig.sandbox.vx(bypass)).settles_as("done");
-    assert!(task.camp().join("../../outside").exists());
-}
-
-pub fn the_users_rules_in_the_environment_still_hold(setting: Setting) {
-    let steps =
-        vec![shell(commit("a")), shell("touch ../../outside"), shell("rm a"), say("Tried.")];
-    let mut rig = Rig::new(setting, vec![("Reach out", steps)]);
-    let rules = r#"{"bash": {"rm *": "deny"}, "external_directory": "allow"}"#;
-    rig.sandbox.set_env("OPENCODE_PERMISSION", rules);
-
-    let task = rig.dispatch(&["Reach out"]);
-
-    task.settles_as("done");
-    assert!(task.camp().join("../../outside").exists() && task.camp().join("a").exists());
-}
-
-pub fn an_effort_leaves_the_users_agent_as_it_is(setting: Setting) {
-    let steps = vec![shell(commit("a")), shell("rm a"), say("Tried.")];
-    let mut rig = Rig::new(setting, vec![("Tidy up", steps)]);
-    let config = r#"{"agent": {"build": {"permission": {"bash": {"rm *": "deny"}}}}}"#;
-    rig.sandbox.set_env("OPENCODE_CONFIG_CONTENT", config);
-    rig.sandbox.set_env("OPENCODE_PERMISSION", "");
-
-    let task = rig.dispatch(&["--effort", "high", "Tidy up"]);
-
-    task.settles_as("done");
-    assert!(task.camp().join("a").exists());
-}
-
-pub fn the_general_can_type_in_the_pane(setting: Setting) {
-    let rig = Rig::new(
-        setting,
-        vec![
-            ("Stand by", vec![say("Standing by.")]),
-            ("now commit", vec![shell(commit("a")), say("Committed.")]),
-        ],
-    );
-    let task = rig.dispatch(&["Stand by"]);
-    task.settles_as("unconfirmed");
-    let pane = rig.sandbox.pane("=vexillum:");
-    pane.shows("Standing by.");
-
-    pane.enter("now commit");
-
-    eventually("the typed turn has settled", || task.field("status") == "done");
-    assert!(rig.sandbox.vx(["sentinel", "drain"]).ok().contains("> Committed."));
-}
-
 pub fn a_lost_conversation_begins_again_from_the_brief(setting: Setting) {
     let rig = Rig::new(setting, vec![("Stand by", vec![say("Standing by.")])]);
     let task = rig.dispatch(&["Stand by"]);
     task.settles_as("unconfirmed");
     rig.sandbox.kill_all();
     rig.sandbox
-        .sh("rm -rf $HOME/.claude/projects $HOME/.codex/sessions $HOME/.codex/*.sqlite*")
+        .sh("rm -rf .claude/projects .codex/sessions .codex/*.sqlite* .local/share/opencode .gemini/tmp .copilot/session-state .qwen/projects").within(rig.sandbox.home())
         .ok();
 
     task.vx("prompt").args(["one more thing"]).ok();

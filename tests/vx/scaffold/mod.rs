@@ -52,7 +52,7 @@ fn files_in(repo: &Path) -> Files {
 
 impl Sandbox {
     /// A sandbox after `vx init` with these flags, and a commit of what that wrote.
-    fn scaffolded(flags: &[&str]) -> Self {
+    pub fn scaffolded(flags: &[&str]) -> Self {
         let sandbox = Self::new();
         sandbox.vx(["init", "--yes"]).args(flags).ok();
         sandbox.sh("git add -A && git commit -qm 'Set up vexillum'").ok();
@@ -63,7 +63,7 @@ impl Sandbox {
         files_in(&self.repo)
     }
 
-    fn holds(&self, path: &str) -> bool {
+    pub fn holds(&self, path: &str) -> bool {
         self.repo.join(path).exists()
     }
 

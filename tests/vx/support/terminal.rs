@@ -50,11 +50,16 @@ impl Terminal<'_> {
         self.sandbox.tmux(["send-keys", "-t", &self.pane, key]).ok();
     }
 
-    /// Types a line, waits for its echo, and presses Enter.
+    /// Types `text`, and waits for its echo.
+    #[track_caller]
+    pub fn types(&self, text: &str) {
+        self.sandbox.tmux(["send-keys", "-t", &self.pane, "-l", "--", text]).ok();
+        self.shows(text);
+    }
+
     #[track_caller]
     pub fn enter(&self, line: &str) {
-        self.sandbox.tmux(["send-keys", "-t", &self.pane, "-l", "--", line]).ok();
-        self.shows(line);
+        self.types(line);
         self.press("Enter");
     }
 }

@@ -11,8 +11,10 @@ use super::Sandbox;
 use super::model::Model;
 
 /// Never reached unless a test installs its own copy: the machine's own agents above all.
-const HIDDEN: &[&str] =
-    &["claude", "codex", "gh", "herdr", "open", "opencode", "pi", "vx", "xdg-open"];
+const HIDDEN: &[&str] = &[
+    "claude", "codex", "copilot", "gemini", "gh", "herdr", "open", "opencode", "pi", "qwen", "vx",
+    "xdg-open",
+];
 
 /// A folder of links to the system's programs, less the hidden ones.
 pub fn system_programs() -> &'static PathBuf {
@@ -57,6 +59,9 @@ impl Sandbox {
             "pi" => self.configure_pi(&model.url),
             "opencode" => self.configure_opencode(&model.url),
             "codex" => self.configure_codex(&model.url),
+            "gemini" => self.configure_gemini(&model.url),
+            "copilot" => self.configure_copilot(&model.url),
+            "qwen" => self.configure_qwen(&model.url),
             _ => panic!("{harness} is no agent"),
         }
     }
@@ -69,6 +74,13 @@ impl Sandbox {
         let trusted = json!({ self.repo.to_str().unwrap(): { "hasTrustDialogAccepted": true } });
         let state = json!({ "hasCompletedOnboarding": true, "projects": trusted });
         self.write(self.home().join(".claude.json"), state.to_string());
+    }
+
+    pub fn allow_claude_all_commands(&self) {
+        self.write(
+            self.home().join(".claude/settings.json"),
+            r#"{"permissions": {"allow": ["Bash"]}}"#,
+        );
     }
 
     fn configure_pi(&mut self, url: &str) {
@@ -99,12 +111,47 @@ impl Sandbox {
         self.write(self.home().join(".config/opencode/opencode.json"), config.to_string());
     }
 
+    fn configure_gemini(&mut self, url: &str) {
+        self.set_env("GEMINI_API_KEY", "dummy");
+        self.set_env("GOOGLE_GEMINI_BASE_URL", url);
+        // With none chosen, it first asks another model which to use.
+        self.set_env("GEMINI_MODEL", "gemini-2.5-flash");
+        let settings = json!({
+            "privacy": { "usageStatisticsEnabled": false },
+            "general": { "enableAutoUpdate": false },
+            "security": { "auth": { "selectedType": "gemini-api-key" } },
+        });
+        self.write(self.home().join(".gemini/settings.json"), settings.to_string());
+    }
+
+    fn configure_copilot(&mut self, url: &str) {
+        self.set_env("COPILOT_OFFLINE", "true");
+        self.set_env("COPILOT_PROVIDER_BASE_URL", format!("{url}/v1"));
+        self.set_env("COPILOT_PROVIDER_API_KEY", "dummy");
+        self.set_env("COPILOT_MODEL", "m");
+    }
+
+    fn configure_qwen(&mut self, url: &str) {
+        self.set_env("OPENAI_BASE_URL", format!("{url}/v1"));
+        self.set_env("OPENAI_API_KEY", "dummy");
+        self.set_env("OPENAI_MODEL", "m");
+        let settings = json!({
+            "privacy": { "usageStatisticsEnabled": false },
+            "general": { "enableAutoUpdate": false },
+            // These make requests of their own, which the script would take for the soldier's.
+            "memory": { "enableManagedAutoMemory": false, "enableManagedAutoDream": false },
+            "ui": { "enableFollowupSuggestions": false },
+        });
+        self.write(self.home().join(".qwen/settings.json"), settings.to_string());
+    }
+
     fn configure_codex(&mut self, url: &str) {
         self.set_env("MOCK_KEY", "dummy");
         let config = format!(
             r#"model = "m"
 model_provider = "mock"
 check_for_update_on_startup = false
+disable_paste_burst = true
 analytics.enabled = false
 model_providers.mock = {{ name = "mock", base_url = "{url}/v1", wire_api = "responses", env_key = "MOCK_KEY" }}
 projects."{}".trust_level = "trusted"

@@ -32,12 +32,12 @@ pub struct Args {
 }
 
 impl Args {
+    pub(in crate::cli) fn request(&self) -> Request {
+        Request { task: self.task.clone(), with_struck: self.all, all_projects: self.all_projects }
+    }
+
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        let request = Request {
-            task: self.task.clone(),
-            with_struck: self.all,
-            all_projects: self.all_projects,
-        };
+        let request = self.request();
         if self.watch {
             let mut screen = ui.screen();
             let show = |report: &Report| {

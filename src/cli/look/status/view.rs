@@ -88,6 +88,9 @@ fn details(task: &ShownTask) -> Text {
             .numbered_options()
             .fold(decision.question.clone(), |text, option| text + "\n" + &option)
     });
+    let warnings: Vec<_> = task.internal.soldier.warnings.iter().map(String::as_str).collect();
+    let unheard = task.amendments.iter().enumerate().filter(|(at, _)| !task.has_heard(*at));
+    let unheard: Vec<_> = unheard.map(|(_, it)| excerpt::start(&it.text, 100)).collect();
     let rows = [
         ("id", Some(task.id.to_string())),
         ("kind", Some(format!("{}, dispatched {} ago", task.kind, age(task.created_at)))),
@@ -107,7 +110,9 @@ fn details(task: &ShownTask) -> Text {
                 .map(|report| report.display().to_string()),
         ),
         ("pull request", task.pr_url.clone()),
-        ("usage", task.usage.as_ref().map(usage)),
+        ("usage", task.usage.as_ref().map(Usage::to_string)),
+        ("warning", Some(warnings.join("\n")).filter(|text| !text.is_empty())),
+        ("unheard", Some(unheard.join("\n")).filter(|text| !text.is_empty())),
         ("prompt", Some(excerpt::start(&task.prompt, 600))),
         (
             "said",
@@ -133,9 +138,4 @@ fn checks(checks: &ShownChecks) -> String {
         .filter(|_| checks.state != CheckState::Stale)
         .flat_map(|it| it.lines());
     lines.fold(checks.describe(), |text, line| text + "\n| " + line)
-}
-
-fn usage(usage: &Usage) -> String {
-    let cost = usage.cost_usd.map(|cost| format!(", ${cost:.2}")).unwrap_or_default();
-    format!("{} tokens in, {} out{cost}", usage.tokens_in(), usage.output_tokens)
 }

@@ -99,6 +99,7 @@ fn answers(task: &Task, decision: &Decision) -> Markup {
         "action": "decide",
         "question": excerpt::start(&decision.question, 500),
         "asked_at": decision.asked_at,
+        "request": decision.id(),
     });
     let answer = |label: &str, answer: &str| {
         let mut about = about.clone();
@@ -107,7 +108,7 @@ fn answers(task: &Task, decision: &Decision) -> Markup {
     };
     html! {
         @if decision.kind == DecisionKind::Permission {
-            (answer("Allow", "allow")) (answer("Deny", "deny"))
+            (answer("Allow", "allow")) (answer("Always", "always")) (answer("Deny", "deny"))
         } @else if decision.options.is_empty() {
             (answer_form(task.name.as_str(), &about))
         } @else {

@@ -9,10 +9,10 @@ use anyhow::{Error, Result};
 use maud::{Markup, html};
 
 use super::{document, page_path, write_if_changed};
-use crate::landing::radar::{self, Radar};
 use crate::project::Project;
 use crate::task::pending_decisions::{self, PendingDecision};
 use crate::task::storage::lookup;
+use crate::task::work::radar::{self, Radar};
 use crate::task::{Records, ShownTask, Status, Viewer};
 
 /// What the board shows, read once for each drawing.

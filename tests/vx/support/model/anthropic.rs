@@ -2,11 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::{Speaker, Step, text_of, unique};
+use super::{Api, Reply, Speaker, items, named_tools, text_of, unique};
 
-pub fn messages(request: &Value) -> Vec<(Speaker, String)> {
+pub const API: Api = Api { messages, tools: named_tools, events };
+
+fn messages(request: &Value) -> Vec<(Speaker, String)> {
     let mut messages = Vec::new();
-    for message in request["messages"].as_array().into_iter().flatten() {
+    for message in items(&request["messages"]) {
         let content = &message["content"];
         if message["role"] == "assistant" {
             messages.push((Speaker::Model, text_of(content)));
@@ -23,32 +25,18 @@ pub fn messages(request: &Value) -> Vec<(Speaker, String)> {
     messages
 }
 
-pub fn events(request: &Value, step: Step) -> Vec<Value> {
-    let call = |name: &str, input: Value| {
-        let block = json!({ "type": "tool_use", "id": unique("toolu"), "name": name, "input": {} });
-        (
-            block,
-            json!({ "type": "input_json_delta", "partial_json": input.to_string() }),
-            "tool_use",
-        )
-    };
-    let (block, delta, stop_reason) = match step {
-        Step::Say(text) => (
+fn events(request: &Value, reply: Reply) -> Vec<Value> {
+    let (block, delta, stop_reason) = match reply {
+        Reply::Text(text) => (
             json!({ "type": "text", "text": "" }),
             json!({ "type": "text_delta", "text": text }),
             "end_turn",
         ),
-        Step::Shell(command) => {
-            let mut names = request["tools"]
-                .as_array()
-                .unwrap()
-                .iter()
-                .filter_map(|tool| tool["name"].as_str());
-            let name = names.find(|name| name.eq_ignore_ascii_case("bash")).expect("a shell tool");
-            call(name, json!({ "command": command, "description": "Run a command" }))
-        }
-        Step::Tool(name, input) => call(name, input),
-        Step::Fail(..) | Step::Hang => unreachable!("neither is a stream"),
+        Reply::Call(name, input) => (
+            json!({ "type": "tool_use", "id": unique("toolu"), "name": name, "input": {} }),
+            json!({ "type": "input_json_delta", "partial_json": input.to_string() }),
+            "tool_use",
+        ),
     };
     let message = json!({
         "id": unique("msg"), "type": "message", "role": "assistant", "model": request["model"],

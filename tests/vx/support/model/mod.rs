@@ -1,10 +1,13 @@
 //! The scripted model: a loopback server that the real agent CLIs take for their provider.
 
 mod anthropic;
-mod openai;
+mod chat;
+mod gemini;
+mod responses;
 
 use std::sync::{Arc, Mutex};
 use std::thread;
+use std::time::Instant;
 
 use serde_json::{Value, json};
 use tiny_http::{Header, Request, Response, Server};
@@ -32,6 +35,20 @@ pub fn shell(command: impl Into<String>) -> Step {
     Step::Shell(command.into())
 }
 
+/// Writes "findings" to `path`, with the harness's own tool for that.
+pub fn write(harness: &str, path: &str) -> Step {
+    let text = "findings\n";
+    match harness {
+        "claude" => Step::Tool("Write", json!({ "file_path": path, "content": text })),
+        "opencode" => Step::Tool("write", json!({ "filePath": path, "content": text })),
+        "gemini" | "qwen" => {
+            Step::Tool("write_file", json!({ "file_path": path, "content": text }))
+        }
+        "copilot" => Step::Tool("create", json!({ "path": path, "file_text": text })),
+        _ => shell(format!("echo findings > '{path}'")),
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Speaker {
     /// The user, the system or a hook.
@@ -46,6 +63,7 @@ pub struct Conversation {
     pub messages: Vec<(Speaker, String)>,
     /// The whole request.
     pub request: Value,
+    pub came_at: Instant,
 }
 
 impl Conversation {
@@ -61,15 +79,7 @@ impl Conversation {
         let report = heard
             .split_once("in Markdown, to ")
             .and_then(|(_, rest)| Some(rest.split_once(" (")?.0));
-        match harness {
-            "claude" => {
-                Step::Tool("Write", json!({ "file_path": report, "content": "findings\n" }))
-            }
-            "opencode" => {
-                Step::Tool("write", json!({ "filePath": report, "content": "findings\n" }))
-            }
-            _ => shell(r#"echo findings > "$VX_REPORT""#),
-        }
+        write(harness, report.expect("the brief names a report"))
     }
 
     /// How many times the model has spoken since it was last told `cue`, and where that was.
@@ -135,36 +145,72 @@ impl Drop for Model {
     }
 }
 
+/// One provider's way to put a conversation and a reply.
+struct Api {
+    messages: fn(&Value) -> Vec<(Speaker, String)>,
+    tools: fn(&Value) -> Vec<&str>,
+    events: fn(&Value, Reply) -> Vec<Value>,
+}
+
+enum Reply {
+    Text(String),
+    Call(String, Value),
+}
+
 fn serve(mut http: Request, decide: &dyn Fn(&Conversation) -> Step) {
     let request: Value = serde_json::from_reader(http.as_reader()).unwrap_or_default();
-    let (messages, events): (_, fn(&Value, Step) -> Vec<Value>) = match http.url().split('?').next()
-    {
-        Some("/v1/messages") => (anthropic::messages(&request), anthropic::events),
-        Some("/v1/responses") => (openai::messages(&request), openai::events),
+    let api = match http.url().split('?').next().unwrap() {
+        "/v1/messages" => anthropic::API,
+        "/v1/responses" => responses::API,
+        "/v1/chat/completions" => chat::API,
+        path if path.ends_with(":streamGenerateContent") => gemini::API,
         _ => return drop(http.respond(Response::empty(404))),
     };
-    let conversation = Conversation { messages, request };
+    let messages = (api.messages)(&request);
+    let conversation = Conversation { messages, request, came_at: Instant::now() };
+    let tools = (api.tools)(&conversation.request);
     // A request with no tools is for a title or the like, and no part of the conversation.
-    let has_tools = conversation.request["tools"].as_array().is_some_and(|tools| !tools.is_empty());
-    let step = if has_tools { decide(&conversation) } else { say("Title") };
-    if matches!(step, Step::Hang) {
-        return thread::sleep(super::PATIENCE * 2);
-    }
-    let (status, kind, body) = if let Step::Fail(status, message) = step {
-        let error =
-            json!({ "type": "error", "error": { "type": "api_error", "message": message } });
-        (status, "application/json", error.to_string())
-    } else {
-        let frame =
-            |event: Value| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap());
-        (
-            200,
-            "text/event-stream",
-            events(&conversation.request, step).into_iter().map(frame).collect(),
-        )
+    let reply = match if tools.is_empty() { say("Title") } else { decide(&conversation) } {
+        Step::Say(text) => Reply::Text(text),
+        Step::Shell(command) => shell_call(&tools, &command),
+        Step::Tool(name, input) => Reply::Call(name.into(), input),
+        Step::Hang => return thread::sleep(super::PATIENCE * 2),
+        Step::Fail(code, message) => {
+            let error = json!({ "type": "api_error", "code": code, "message": message });
+            let body = json!({ "type": "error", "error": error }).to_string();
+            return respond(http, code, "application/json", body);
+        }
     };
+    let frame = |event: Value| match (event.as_str(), event["type"].as_str()) {
+        (Some(text), _) => format!("data: {text}\n\n"),
+        (_, Some(kind)) => format!("event: {kind}\ndata: {event}\n\n"),
+        _ => format!("data: {event}\n\n"),
+    };
+    let events = (api.events)(&conversation.request, reply);
+    respond(http, 200, "text/event-stream", events.into_iter().map(frame).collect());
+}
+
+fn respond(http: Request, status: u16, kind: &str, body: String) {
     let kind = Header::from_bytes("content-type", kind).unwrap();
     let _ = http.respond(Response::from_string(body).with_status_code(status).with_header(kind));
+}
+
+fn shell_call(tools: &[&str], command: &str) -> Reply {
+    let shells = ["Bash", "bash", "exec_command", "run_shell_command"];
+    let name = shells.into_iter().find(|name| tools.contains(name)).expect("a shell tool");
+    let input = match name {
+        "exec_command" => json!({ "cmd": command, "login": false, "yield_time_ms": 30_000 }),
+        _ => json!({ "command": command, "description": "Run a command" }),
+    };
+    Reply::Call(name.into(), input)
+}
+
+fn named_tools(request: &Value) -> Vec<&str> {
+    items(&request["tools"]).filter_map(|tool| tool["name"].as_str()).collect()
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
 }
 
 /// The text of a message's content, which is a string or a list of blocks.

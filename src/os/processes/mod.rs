@@ -1,20 +1,22 @@
-//! Other processes: whether they live, and ending a family of them.
+//! Other processes: which live, and what they are.
 
-use std::collections::HashSet;
+mod family;
+
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use jiff::Timestamp;
 pub use nix::sys::signal::Signal;
 use sysinfo::{
     Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind,
 };
 
-use super::variable;
+pub use self::family::{DeadSession, Descendants, any_marked, end_marked};
+use super::environment::Environment;
 use crate::excerpt;
 
 /// How long a process has to leave by itself.
@@ -65,6 +67,26 @@ pub fn is_ancestor(pid: u32) -> bool {
         let own = system.process(Pid::from_u32(std::process::id()));
         own.is_some_and(|own| lineage(&system, own).any(|it| it.pid().as_u32() == pid))
     })
+}
+
+/// The nearest ancestor of this process whose name `is_wanted`.
+pub fn ancestor_named(is_wanted: impl Fn(&[u8]) -> bool) -> Option<u32> {
+    let system = scan(ProcessesToUpdate::All, UpdateKind::Never).ok()?;
+    let own = system.process(Pid::from_u32(std::process::id()))?;
+    let found = lineage(&system, own).find(|it| is_wanted(it.name().as_bytes()));
+    found.map(|it| it.pid().as_u32())
+}
+
+/// The variables that the process `pid` was started with, where those can be seen.
+pub fn environment_of(pid: u32) -> Option<Environment> {
+    let (pid, mut environment) = (Pid::from_u32(pid), Environment::default());
+    let system = scan(ProcessesToUpdate::Some(&[pid]), UpdateKind::Always).ok()?;
+    for entry in system.process(pid)?.environ().iter().map(|entry| entry.as_bytes()) {
+        if let Some(at) = entry.iter().position(|&byte| byte == b'=') {
+            environment.set(OsStr::from_bytes(&entry[..at]), OsStr::from_bytes(&entry[at + 1..]));
+        }
+    }
+    Some(environment)
 }
 
 /// A landing asks several times, and this takes a fifth of the time of a [`scan`].
@@ -140,79 +162,10 @@ pub fn signal(pid: u32, signal: Signal) {
     }
 }
 
-/// Ends every process whose environment has `name` set to `value`, and all their descendants, but
-/// not the caller, and no [service](super::daemon::service). They are killed once `grace` is over.
-pub fn end_marked(name: &str, value: &str, grace: Duration) -> Result<()> {
-    let start = Instant::now();
-    // Remembered between looks, since a child loses its place in the tree when its parent ends.
-    let mut known = HashSet::new();
-    loop {
-        let system = scan(ProcessesToUpdate::All, UpdateKind::Always)?;
-        let family = family(&system, (name, value), &known);
-        let Some(survivor) = family.first() else { return Ok(()) };
-        if start.elapsed() > GRACE * 4 {
-            bail!("process {} ({}) does not end", survivor.pid(), survivor.name().display());
-        }
-        for process in family {
-            let is_new = known.insert((process.pid(), process.start_time()));
-            if start.elapsed() > grace {
-                signal(process.pid().as_u32(), Signal::SIGKILL);
-            } else if is_new {
-                signal(process.pid().as_u32(), Signal::SIGTERM);
-            }
-        }
-        thread::sleep((start.elapsed() / 4).min(Duration::from_millis(100)));
-    }
-}
-
-/// Whether [`end_marked`] would find any process to end.
-pub fn any_marked(name: &str, value: &str) -> Result<bool> {
-    let system = scan(ProcessesToUpdate::All, UpdateKind::Always)?;
-    Ok(!family(&system, (name, value), &HashSet::new()).is_empty())
-}
-
-/// The oldest come first, so that a parent is told before it can react to its child's end.
-fn family<'a>(
-    system: &'a System,
-    (name, value): (&str, &str),
-    known: &HashSet<(Pid, u64)>,
-) -> Vec<&'a Process> {
-    let is_marked = |process| value_in(process, name) == Some(value.as_bytes());
-    // A soldier may have started the tmux server that other tasks' panes have since opened in.
-    let is_anothers = |process| value_in(process, name).is_some() && !is_marked(process);
-    let hosts_others = |server: &Process| {
-        server.name().as_encoded_bytes().starts_with(b"tmux")
-            && system
-                .processes()
-                .values()
-                .any(|pane| pane.parent() == Some(server.pid()) && is_anothers(pane))
-    };
-    let depth_in_family = |process: &'a Process| {
-        let line: Vec<_> = lineage(system, process).collect();
-        let is_outside = |member: &Process| {
-            value_in(member, variable::SERVICE).is_some() || hosts_others(member)
-        };
-        let is_member = line.iter().take_while(|member| !is_outside(member)).any(|member| {
-            is_marked(member) || known.contains(&(member.pid(), member.start_time()))
-        });
-        is_member.then_some((line.len(), process))
-    };
-    let others =
-        system.processes().values().filter(|process| process.pid().as_u32() != std::process::id());
-    let mut family: Vec<_> =
-        others.filter(|process| lives(process)).filter_map(depth_in_family).collect();
-    family.sort_by_key(|(depth, _)| *depth);
-    family.into_iter().map(|(_, process)| process).collect()
-}
-
 /// `process`, its parent, and so on.
 fn lineage<'a>(system: &'a System, process: &'a Process) -> impl Iterator<Item = &'a Process> {
     // The bound is for a table that changed while it was read, and so has a loop.
     std::iter::successors(Some(process), |child| system.process(child.parent()?)).take(256)
-}
-
-fn value_in<'a>(process: &'a Process, name: &str) -> Option<&'a [u8]> {
-    value_among(process.environ(), name)
 }
 
 fn value_among<'a>(environment: &'a [OsString], name: &str) -> Option<&'a [u8]> {

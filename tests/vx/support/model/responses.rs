@@ -2,9 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::{Speaker, Step, text_of, unique};
+use super::{Api, Reply, Speaker, items, named_tools, text_of, unique};
 
-pub fn messages(request: &Value) -> Vec<(Speaker, String)> {
+pub const API: Api = Api { messages, tools: named_tools, events };
+
+fn messages(request: &Value) -> Vec<(Speaker, String)> {
     let message = |item: &Value| match (item["type"].as_str(), item["role"].as_str()) {
         (Some("function_call_output"), _) => (Speaker::Tool, text_of(&item["output"])),
         (Some("function_call"), _) | (_, Some("assistant")) => {
@@ -12,21 +14,24 @@ pub fn messages(request: &Value) -> Vec<(Speaker, String)> {
         }
         _ => (Speaker::Other, text_of(&item["content"])),
     };
-    request["input"].as_array().into_iter().flatten().map(message).collect()
+    items(&request["input"]).map(message).collect()
 }
 
-pub fn events(_request: &Value, step: Step) -> Vec<Value> {
-    let call = |name: &str, input: Value| json!({ "type": "function_call", "call_id": unique("call"), "name": name, "arguments": input.to_string() });
-    let item = match step {
-        Step::Say(text) => json!({
+fn events(_request: &Value, reply: Reply) -> Vec<Value> {
+    let item = match reply {
+        Reply::Text(text) => json!({
             "type": "message", "id": unique("msg"), "role": "assistant",
             "content": [{ "type": "output_text", "text": text }],
         }),
-        Step::Shell(command) => {
-            call("exec_command", json!({ "cmd": command, "login": false, "yield_time_ms": 30_000 }))
+        Reply::Call(name, input) => {
+            // The tools of an MCP server are in a namespace.
+            let (namespace, name) =
+                name.rsplit_once("__").map_or((None, &*name), |(space, name)| (Some(space), name));
+            json!({
+                "type": "function_call", "call_id": unique("call"),
+                "namespace": namespace, "name": name, "arguments": input.to_string(),
+            })
         }
-        Step::Tool(name, input) => call(name, input),
-        Step::Fail(..) | Step::Hang => unreachable!("neither is a stream"),
     };
     let id = unique("resp");
     let usage = json!({ "input_tokens": 100, "output_tokens": 10, "total_tokens": 110 });

@@ -10,10 +10,11 @@ use std::thread;
 use anyhow::{Context, Error, Result};
 use serde::Serialize;
 
+use super::commit_range::CommitRange;
+use super::diff::Diff;
 use crate::git::{CommitId, Repo, Side, TrialMerge};
 use crate::project::Project;
-use crate::store::TaskId;
-use crate::task::work::diff::Diff;
+use crate::store::{Listing, TaskId};
 use crate::task::{Kind, Records, Status, Task};
 use crate::words::names;
 
@@ -40,10 +41,7 @@ pub struct SharedFiles {
 /// Compares the project's unlanded missions, uncommitted work included.
 pub fn compare_missions(project: &Project) -> Result<Radar> {
     let repo = &project.repo;
-    let mut listing = Records::of(project).unstruck()?;
-    listing.found.retain(|task| {
-        task.kind == Kind::Mission && task.status() != Status::Landed && task.camp_path.is_some()
-    });
+    let listing = unlanded_missions(project)?;
     let mut radar = Radar { unreadable: listing.damaged, ..Radar::default() };
     let mut changes = Vec::new();
     for (task, diff) in listing.found.iter().zip(diffs(project, &listing.found)?) {
@@ -55,9 +53,33 @@ pub fn compare_missions(project: &Project) -> Result<Radar> {
         }
     }
     radar.against_bases(repo, &mut changes)?;
-    radar.against_each_other(repo, &changes)?;
+    radar.against_each_other(repo, &changes, |_| true)?;
     radar.missions = changes.iter().map(|change| change.task.clone()).collect();
     Ok(radar)
+}
+
+/// What one mission's `diff` meets. Of the others only the commits count, since that takes no look at a camp.
+pub fn compare_with(project: &Project, mission: &Task, diff: Diff) -> Result<Radar> {
+    let (repo, mut radar) = (&project.repo, Radar::default());
+    let Some(own) = TaskChange::new(repo, mission, diff)? else { return Ok(radar) };
+    let missions = unlanded_missions(project)?.found;
+    let others = missions.iter().filter(|task| task.id != mission.id);
+    let others = others.filter_map(|task| TaskChange::committed(repo, task).ok()?);
+    let mut changes: Vec<_> = others.filter(|other| other.own.meets(&own.own)).collect();
+    changes.push(own);
+    radar.against_bases(repo, &mut changes)?;
+    radar.against_each_other(repo, &changes, |task| task.id == mission.id)?;
+    radar.conflicts.retain(|conflict| conflict.tasks.contains(&mission.id));
+    radar.missions = changes.iter().map(|change| change.task.clone()).collect();
+    Ok(radar)
+}
+
+fn unlanded_missions(project: &Project) -> Result<Listing<Task>> {
+    let mut listing = Records::of(project).unstruck()?;
+    listing.found.retain(|task| {
+        task.kind == Kind::Mission && task.status() != Status::Landed && task.camp_path.is_some()
+    });
+    Ok(listing)
 }
 
 /// Looking over the camps is nearly all of the radar's time, so each core takes a share.
@@ -87,6 +109,12 @@ struct TaskChange<'a> {
 }
 
 impl<'a> TaskChange<'a> {
+    fn committed(repo: &Repo, task: &'a Task) -> Result<Option<Self>> {
+        let tip = repo.tip(&task.camp_branch)?.filter(|tip| Some(*tip) != task.attempt.base_commit);
+        let Some(tip) = tip else { return Ok(None) };
+        Self::new(repo, task, Diff::new(repo, CommitRange::of(repo, task, tip)?, None)?)
+    }
+
     fn new(repo: &Repo, task: &'a Task, diff: Diff) -> Result<Option<Self>> {
         let base_tip = repo.tip(&task.camp_base)?;
         let base_tip = base_tip.with_context(|| format!("its base {} is gone", task.camp_base))?;
@@ -124,14 +152,21 @@ impl Radar {
         Ok(())
     }
 
-    fn against_each_other(&mut self, repo: &Repo, changes: &[TaskChange]) -> Result<()> {
+    fn against_each_other(
+        &mut self,
+        repo: &Repo,
+        changes: &[TaskChange],
+        is_wanted: impl Fn(&Task) -> bool,
+    ) -> Result<()> {
         let all = changes
             .iter()
             .enumerate()
             .flat_map(|(at, one)| changes[at + 1..].iter().map(move |other| [one, other]));
         let near: Vec<_> = all
             .filter(|[one, other]| {
-                one.task.camp_base == other.task.camp_base && one.own.meets(&other.own)
+                (is_wanted(one.task) || is_wanted(other.task))
+                    && one.task.camp_base == other.task.camp_base
+                    && one.own.meets(&other.own)
             })
             .collect();
         let pairs: Vec<_> = near.iter().map(|pair| pair.map(|change| change.own.side)).collect();

@@ -1,0 +1,35 @@
+//! What a harness's process has used.
+
+use std::ops::AddAssign;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct UsageTotals {
+    /// Without what was read from the cache or written to it.
+    pub input: u64,
+    pub output: u64,
+    pub cache_read: u64,
+    pub cache_write: u64,
+    pub cost_usd: Option<f64>,
+}
+
+impl UsageTotals {
+    /// The tokens of both, kind by kind. The cost stays.
+    pub(super) fn combine(self, other: Self, how: fn(u64, u64) -> u64) -> Self {
+        Self {
+            input: how(self.input, other.input),
+            output: how(self.output, other.output),
+            cache_read: how(self.cache_read, other.cache_read),
+            cache_write: how(self.cache_write, other.cache_write),
+            cost_usd: self.cost_usd,
+        }
+    }
+}
+
+impl AddAssign for UsageTotals {
+    fn add_assign(&mut self, more: Self) {
+        *self = self.combine(more, u64::saturating_add);
+        if let Some(cost) = more.cost_usd {
+            *self.cost_usd.get_or_insert_default() += cost;
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! What a woken commander should do.
+
+use crate::progress::Phase;
+use crate::project::{Backend, yolo};
+use crate::store::Checkout;
+use crate::task::{Kind, ShownTask, Status, WakeCause};
+
+pub fn next(task: &ShownTask, cause: WakeCause) -> String {
+    let command = |verb| format!("`{}`", task.command(verb));
+    let log = format!("`{} --brief --tail 20`", task.command("log"));
+    match (task.status(), task.kind) {
+        _ if cause == WakeCause::Silent
+            && task.attempt.backend != Backend::Headless
+            && task.phase == Some(Phase::Working) =>
+        {
+            format!("read {}, or ask the general to look with {}", log, command("attach"))
+        }
+        _ if cause == WakeCause::Silent => {
+            format!("look with {}; {} ends it", log, command("stop"))
+        }
+        _ if task.fails_checks() => format!(
+            "read {}, then tell the soldier what to do with `{} TEXT`",
+            log,
+            task.command("prompt")
+        ),
+        (Status::Done, _) if task.open_pull_request().is_some() => format!(
+            "read {}; with the general's yes, {} updates its pull request",
+            command("diff"),
+            command("ship")
+        ),
+        (Status::Done, Kind::Mission)
+            if yolo::is_on(&Checkout::at(&task.checkout)).unwrap_or(false) =>
+        {
+            format!(
+                "read {} if you need more; yolo is on, so you may then run {} without asking",
+                command("diff"),
+                command("land")
+            )
+        }
+        (Status::Done, Kind::Mission) => {
+            format!(
+                "read {} if you need more; with the general's yes, {}",
+                command("diff"),
+                command("land")
+            )
+        }
+        (Status::Done, Kind::Scout) => {
+            format!("read {}, then {}", command("report"), command("strike"))
+        }
+        (Status::Unconfirmed, _) => {
+            format!("read {}, then `{} TEXT`", log, task.command("prompt"))
+        }
+        (Status::Failed, _) if !task.has_started() && !task.after.is_empty() => {
+            format!("{}, and dispatch it anew if it is still wanted", command("strike"))
+        }
+        (Status::Failed, _) => {
+            format!("read {} and fix the cause, then {}", log, command("resume"))
+        }
+        _ => format!("`{}`", task.next_command().unwrap_or_else(|| task.command("status"))),
+    }
+}
