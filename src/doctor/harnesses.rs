@@ -28,6 +28,9 @@ pub fn check(context: &Context, project: &Project) -> Result<Vec<Finding>> {
 
     let findings = |name| match harness::locate(name, context) {
         Ok(path) => installed(name, &path, checkout.path(), context),
+        Err(error) if harness::built_in(name).is_none() && agents.get(name).is_none() => Ok(vec![
+            Level::Broken.for_error(&error.context("a profile in models.json cannot be used")),
+        ]),
         Err(error) if wanted.contains(&name) || agents.get(name).is_some() => {
             Ok(vec![Level::Warning.for_error(&error)])
         }

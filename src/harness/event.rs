@@ -31,7 +31,7 @@ pub enum Event {
     Warning(String),
     /// It waits for a permission.
     Asks(Request),
-    /// A request for this action needs no answer any more: the general gave one in the pane.
+    /// A request for this action needs no answer any more: the general gave one, or it was given up.
     RequestWithdrawn(String),
     /// All that this process has used so far.
     Used(UsageTotals),
@@ -144,6 +144,11 @@ pub(super) fn items(value: &Value) -> &[Value] {
 pub(super) fn words(content: &Value) -> String {
     let blocks = items(content).iter().filter_map(|block| block["text"].as_str());
     content.as_str().into_iter().chain(blocks).collect::<Vec<_>>().join("\n")
+}
+
+/// A command that runs elsewhere than at the top of the camp is another action.
+pub(super) fn command_action(tool: &str, folder: Option<&str>, command: &str) -> String {
+    folder.map_or_else(|| format!("{tool}: {command}"), |it| format!("{tool}, in {it}: {command}"))
 }
 
 /// A tool call, by the argument that tells a person most.

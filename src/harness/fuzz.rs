@@ -93,6 +93,7 @@ fn session(harness: HarnessName, in_pane: bool) -> Box<dyn Session> {
         message: "t",
         run: &RunDir::at(folder),
         conversation: None,
+        earlier_cost: None,
         model: None,
         effort: None,
         permissions: Permissions::Guarded,

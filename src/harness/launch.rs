@@ -23,6 +23,8 @@ pub struct Turn<'a> {
     pub run: &'a RunDir,
     /// The conversation to go on with.
     pub conversation: Option<&'a str>,
+    /// What that has cost so far, in dollars.
+    pub earlier_cost: Option<f64>,
     pub model: Option<&'a str>,
     pub effort: Option<&'a str>,
     pub permissions: Permissions,

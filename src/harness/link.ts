@@ -38,6 +38,8 @@ function connect<Order>([program, ...args]: string[]): Link<Order> {
     send: (event) => void child.stdin.write(`${JSON.stringify(event)}\n`),
     onOrder: () => {},
   };
-  createInterface({ input: child.stdout }).on("line", (line) => connected.onOrder(JSON.parse(line)));
+  createInterface({ input: child.stdout }).on("line", (line) =>
+    connected.onOrder(JSON.parse(line)),
+  );
   return connected;
 }

@@ -2,7 +2,10 @@
 
 use std::ops::AddAssign;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct UsageTotals {
     /// Without what was read from the cache or written to it.
     pub input: u64,
@@ -13,6 +16,13 @@ pub struct UsageTotals {
 }
 
 impl UsageTotals {
+    /// A part of this sum, which was `before`, is `now`.
+    pub fn replace(&mut self, before: Self, now: Self) {
+        let cost_usd = now.cost_usd.map(|cost| cost - before.cost_usd.unwrap_or_default());
+        *self = Self { cost_usd: self.cost_usd, ..self.combine(before, u64::saturating_sub) };
+        *self += Self { cost_usd, ..now };
+    }
+
     /// The tokens of both, kind by kind. The cost stays.
     pub(super) fn combine(self, other: Self, how: fn(u64, u64) -> u64) -> Self {
         Self {

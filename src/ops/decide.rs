@@ -72,7 +72,7 @@ fn note_permission(task: &mut Task, permission: &Permission, is_by_id: bool) -> 
         !is_ambiguous,
         asks_another(
             task,
-            "an earlier request was answered in its pane, and you may mean that one"
+            "an earlier request was answered in its pane or withdrawn, and you may mean that one"
         )
     );
     ensure!(

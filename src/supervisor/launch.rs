@@ -57,6 +57,11 @@ impl Supervisor<'_> {
             message: &message,
             run: &self.run,
             conversation: task.attempt.conversation.as_deref(),
+            earlier_cost: task
+                .attempt
+                .counted
+                .cost_usd
+                .filter(|_| task.attempt.conversation.is_some()),
             model: task.attempt.model.as_deref(),
             effort: task.attempt.effort.as_deref(),
             permissions: task.internal.permissions,

@@ -8,7 +8,7 @@ use crate::excerpt;
 use crate::harness::{Answer, Request, Urgency};
 use crate::task::turn::brief;
 use crate::task::turn::permission::{self, Permission};
-use crate::task::{Decision, DecisionKind, Task, Transition};
+use crate::task::{Decision, DecisionKind, Order, Task, Transition};
 
 impl Supervisor<'_> {
     /// Blocks the task on the oldest request that needs somebody.
@@ -47,7 +47,10 @@ impl Supervisor<'_> {
                 let reason = format!("Your commander refused this. {reason}").trim().to_owned();
                 if !soldier.passes_on_refusals() {
                     let message = brief::refusal(&request.action, &reason);
-                    soldier.tell(Vec::new(), &message, Urgency::Now);
+                    // In the record, it outlasts a restart of the harness.
+                    let order = Order::Answer { text: message.clone() };
+                    self.change(|task| task.attempt.orders.put_first(order.clone()))?;
+                    soldier.tell(vec![order], &message, Urgency::Now);
                 }
                 Answer::Deny(reason)
             }
@@ -56,7 +59,7 @@ impl Supervisor<'_> {
         self.block_on_request(soldier)
     }
 
-    /// Forgets the requests that were dealt with in the pane.
+    /// Forgets the requests that were dealt with in the pane, or that the soldier has given up.
     pub(super) fn drop_requests(
         &self,
         soldier: &mut Soldier,

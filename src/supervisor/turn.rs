@@ -52,7 +52,7 @@ impl Supervisor<'_> {
             self.note_heard(soldier)?;
         }
         let end = self.await_end(soldier, place)?;
-        soldier.requests.clear();
+        self.drop_requests(soldier, |_| true)?;
         if let TurnEnd::Over { patience, .. } = end {
             // Whatever it has not heard is still in the record, and is sent anew.
             soldier.unheard = Unheard::default();
@@ -147,10 +147,12 @@ impl Supervisor<'_> {
         hook: Option<UnixStream>,
         soldier: &mut Soldier,
     ) -> Result<Option<TurnEnd>> {
-        if matches!(
-            event,
-            Event::Answered | Event::Said(_) | Event::Did(_) | Event::Asks(_) | Event::TurnEnded
-        ) {
+        let is_answer = match event {
+            Event::Answered | Event::Said(_) | Event::Did(_) | Event::Asks(_) => true,
+            Event::TurnEnded => soldier.error.is_none(),
+            _ => false,
+        };
+        if is_answer {
             self.note_heard(soldier)?;
         }
         match event {

@@ -14,6 +14,7 @@ use super::record::json::RecordJson;
 use super::work::proof;
 use super::{CheckResult, Records, State, Status, Task};
 use crate::camp;
+use crate::excerpt;
 use crate::git::{CommitId, Git, Repo};
 use crate::progress::Phase;
 
@@ -175,17 +176,23 @@ impl ShownChecks {
 
     /// "failed on 1a2b3c4: the check `npm test` exited with status 1".
     pub fn describe(&self) -> String {
+        self.describe_within(usize::MAX)
+    }
+
+    /// The same, with the cause cut at `most_bytes`.
+    pub fn describe_within(&self, most_bytes: usize) -> String {
         let (state, commit) = (self.state, self.commit.short());
-        let verdict = match (state, &self.headline) {
-            (CheckState::Stale, _) => {
-                format!("stale: the work or the steps have changed since {commit}")
-            }
-            (CheckState::Passed, Some(why)) => {
-                format!("passed on {commit}, but flaky: at first {why}")
-            }
-            (_, Some(why)) => format!("{state} on {commit}: {why}"),
-            (_, None) => format!("{state} on {commit}"),
-        };
+        let verdict =
+            match (state, self.headline.as_deref().map(|why| excerpt::start(why, most_bytes))) {
+                (CheckState::Stale, _) => {
+                    format!("stale: the work or the steps have changed since {commit}")
+                }
+                (CheckState::Passed, Some(why)) => {
+                    format!("passed on {commit}, but flaky: at first {why}")
+                }
+                (_, Some(why)) => format!("{state} on {commit}: {why}"),
+                (_, None) => format!("{state} on {commit}"),
+            };
         self.put_back.iter().fold(verdict, |verdict, saved| {
             format!("{verdict}; what changed in the camp meanwhile was put back, and is kept as commit {}", saved.short())
         })

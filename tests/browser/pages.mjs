@@ -40,11 +40,14 @@ export async function muster(general) {
     ["BLAKE3", "Land and strike"],
   );
 
-  const { question, asked_at } = vxJson("status", "keys").tasks[0].decision;
+  const { id, question, asked_at } = vxJson("status", "keys").tasks[0].decision;
   assert.deepEqual(
     (await tab.send()).map(({ from, target }) => [from, target]),
     [
-      ["general", { task: idOf("keys"), action: "decide", question, asked_at, answer: "BLAKE3" }],
+      [
+        "general",
+        { task: idOf("keys"), action: "decide", request: id, question, asked_at, answer: "BLAKE3" },
+      ],
       ["general", { task: idOf("jitter"), action: "land" }],
     ],
   );

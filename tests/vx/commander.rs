@@ -146,3 +146,20 @@ fn a_one_shot_run_is_not_held_up_by_the_hook() {
         "Here you are."
     );
 }
+
+#[test]
+#[ignore = "needs Claude Code and tmux"]
+fn the_commands_that_only_read_need_no_approval() {
+    let look = vec![shell("vx status"), shell("vx log job --brief"), shell("vx land job")];
+    let model = Model::scripted(vec![("Look around", look)]);
+    let sandbox = initialised(&model);
+    sandbox.mission("job", &commit("a"));
+    sandbox.vx(["sentinel", "drain"]).ok();
+
+    let terminal = sandbox.terminal("claude --permission-mode manual");
+    terminal.shows("Claude Code v");
+    terminal.enter("Look around");
+
+    assert!(terminal.shows("Do you want to proceed?").contains("vx land job"));
+    assert!(model.heard("starts a turn").is_some());
+}

@@ -146,3 +146,109 @@ fn an_agent_with_no_interface_runs_headless_and_says_so() {
     assert_eq!(said.json()["backend"], "headless");
     assert!(said.stderr.contains("headless"), "{said}");
 }
+
+/// An agent that keeps its prompts in `~/prompts`, and runs `turn` for each with its id in `$id`.
+fn prompted(turn: &str) -> String {
+    format!(
+        r#"
+        say() {{ printf '{{"method":"session/update","params":{{"update":%s}}}}\n' "$1"; }}
+        ask() {{ printf '{{"id":"%s","method":"session/request_permission","params":{{"toolCall":{{"toolCallId":"%s","kind":"execute","rawInput":%s}},"options":[{{"kind":"allow_once","optionId":"y"}}]}}}}\n' "$1" "$1" "$2"; }}
+        end() {{ echo '{{"id":'$id',"result":{{"stopReason":"end_turn"}}}}'; }}
+        gate() {{ until test -e "$HOME/$1"; do sleep 0.05; done; }}
+        read -r line; echo '{{"id":1,"result":{{"protocolVersion":1,"agentCapabilities":{{"loadSession":true}}}}}}'
+        read -r line; echo '{{"id":2,"result":{{"sessionId":"s"}}}}'
+        id=2
+        while read -r line; do
+            case $line in *session/prompt*) ;; *) continue ;; esac
+            id=$((id + 1)); printf '%s\n' "$line" >> $HOME/prompts; turns=$(wc -l < $HOME/prompts)
+            {turn}
+        done"#
+    )
+}
+
+#[test]
+fn a_prompt_that_was_refused_is_sent_again() {
+    let sandbox = Sandbox::new();
+    let refusal = r#"echo '{"id":3,"error":{"code":-32000,"message":"Log in"}}'"#;
+    let task =
+        dispatch(&sandbox, &prompted(&format!("if test $turns = 1; then {refusal}; else end; fi")));
+    task.settles_as("failed");
+
+    task.vx("resume").ok();
+
+    task.settles_as("unconfirmed");
+    assert_eq!(sandbox.read("../home/prompts").matches("Do it").count(), 2);
+}
+
+#[test]
+fn a_request_that_the_agent_gives_up_blocks_nothing() {
+    let giving_up = [
+        r#"echo '{"method":"$/cancel_request","params":{"requestId":"r"}}'; gate finish; end"#,
+        r#"say '{"sessionUpdate":"tool_call_update","toolCallId":"r","status":"failed"}'; gate finish; end"#,
+        "end",
+    ];
+    for way in giving_up {
+        let sandbox = Sandbox::new();
+        let first = format!(r#"gate ask; ask r '{{"command":"make"}}'; gate give-up; {way}"#);
+        let task = dispatch(
+            &sandbox,
+            &prompted(&format!("if test $turns = 1; then {first}; else gate finish; end; fi")),
+        );
+        sandbox.await_success("test -e $HOME/prompts");
+        task.vx("prompt").args(["One more thing"]).ok();
+        sandbox.release("home/ask");
+        task.settles_as("blocked");
+
+        sandbox.release("home/give-up");
+
+        eventually("it runs", || task.field("status") == "running");
+        sandbox.release("home/finish");
+        task.settles_as("unconfirmed");
+        assert!(sandbox.read("../home/prompts").contains("One more thing"));
+    }
+}
+
+#[test]
+fn the_reason_for_a_refusal_outlasts_a_kill() {
+    let sandbox = Sandbox::new();
+    let first = r#"ask r '{"command":"make"}'; sleep 600"#;
+    let task =
+        dispatch(&sandbox, &prompted(&format!("if test $turns = 1; then {first}; else end; fi")));
+    task.settles_as("blocked");
+    task.vx("decide").args(["deny: use ninja"]).ok();
+    sandbox.await_success("grep -rq 'has not been done' $VX_HOME/projects/*/tasks");
+    sandbox.kill_all();
+
+    task.vx("resume").ok();
+
+    task.settles_as("unconfirmed");
+    assert!(sandbox.read("../home/prompts").contains("use ninja"));
+}
+
+#[test]
+fn always_does_not_cover_the_same_command_in_another_folder() {
+    let sandbox = Sandbox::new();
+    let asking =
+        |folder| format!(r#"ask r '{{"command":"rm -r build","cwd":"{folder}"}}'; read -r line"#);
+    let task =
+        dispatch(&sandbox, &prompted(&[asking("."), asking(""), asking("/elsewhere")].join("; ")));
+    assert_eq!(task.settles_as("blocked")["decision"]["question"], "execute: rm -r build");
+
+    task.vx("decide").args(["always"]).ok();
+
+    assert_eq!(
+        task.settles_as("blocked")["decision"]["question"],
+        "execute, in /elsewhere: rm -r build"
+    );
+}
+
+#[test]
+fn a_conversations_running_cost_is_counted_once() {
+    let sandbox = Sandbox::new();
+    let turn = r#"say '{"sessionUpdate":"usage_update","cost":{"amount":'$turns',"currency":"USD"}}'; end"#;
+    let task = dispatch(&sandbox, &prompted(turn));
+    for total in [1.0, 2.0, 3.0] {
+        assert_eq!(task.settles_as("unconfirmed")["usage"]["cost_usd"], total);
+        task.vx("prompt").args(["Go on"]).ok();
+    }
+}

@@ -253,3 +253,81 @@ fn json_escapes_what_a_terminal_would_obey() {
     assert_eq!(task.settles_as("unconfirmed")["output"], "a\u{9b}2J\u{202e}b");
     assert!(task.vx("status").args(["--json"]).ok().contains(r#""a\u009b2J\u202eb""#));
 }
+
+#[test]
+fn an_urgent_script_ends_the_running_one() {
+    for flag in ["--steer", "--now"] {
+        let sandbox = Sandbox::new();
+        let task = sandbox.dispatch("busy", "echo up; sleep 600");
+        task.logs("\nup");
+        task.vx("prompt").args(["echo later >> heard"]).ok();
+
+        let sent = task.vx("prompt").args([flag, "echo urgent >> heard", "--json"]).exits(0);
+
+        assert_eq!(sent.json()["delivery"], "interrupted");
+        assert_eq!(sent.stderr.contains("cannot be steered"), flag == "--steer", "{sent}");
+        task.settles_as("unconfirmed");
+        assert_eq!(sandbox.read(task.camp().join("heard")), "urgent\nlater\n");
+        assert_eq!(sandbox.processes_with("sleep 600"), []);
+    }
+}
+
+#[test]
+fn a_question_is_answered_by_its_id_only_while_it_is_the_open_one() {
+    let sandbox = Sandbox::new();
+    let task = sandbox.dispatch("asks", "echo needs-decision: Again?");
+    let first = task.settles_as("blocked")["decision"]["id"].take();
+    let answer = || task.vx("decide").args(["--request", first.as_str().unwrap(), "yes"]);
+
+    answer().ok();
+
+    assert_ne!(task.settles_as("blocked")["decision"]["id"], first);
+    assert!(answer().refused().contains("no longer"));
+}
+
+#[test]
+fn the_log_can_be_had_in_brief_and_by_its_end() {
+    let sandbox = Sandbox::new();
+    let task = sandbox.mission("job", &format!("seq 1000 3000; {}", commit("a")));
+    let log = |flags: &[&str]| task.vx("log").args(flags).ok();
+
+    assert!(log(&[]).ends_with(&log(&["--tail", "3"])));
+    assert!(log(&["--tail", "3"]).starts_with("2999\n3000\n"));
+    assert_eq!(log(&["--tail", "0"]), "");
+    assert_eq!(log(&["--tail", "9999"]), log(&[]));
+    let brief = log(&["--brief"]);
+    assert!(brief.contains("seq 1000 3000") && brief.contains("done") && !brief.contains("2999"));
+}
+
+#[test]
+fn a_scouts_report_is_printed_even_once_it_is_struck() {
+    let sandbox = Sandbox::new();
+    let script = sandbox.held("go", r#"echo '# Findings' > "$VX_REPORT""#);
+    let scout = sandbox.task(sandbox.dispatching("look", &script).args(["--kind", "scout"]));
+    assert!(scout.vx("report").refused().contains("no report"));
+    sandbox.release("go");
+    scout.settles_as("done");
+    scout.vx("strike").ok();
+
+    assert_eq!(scout.vx("report").ok(), "# Findings");
+    assert_eq!(scout.vx("report").json()["report"], "# Findings\n");
+    assert!(sandbox.mission("job", &commit("a")).vx("report").refused().contains("vx diff job"));
+}
+
+/// So it is on macOS with all of Apple's own programs.
+#[test]
+fn an_orphan_whose_environment_cannot_be_seen_is_ended_before_the_next_soldier() {
+    let sandbox = Sandbox::new();
+    let script =
+        "test -e $HOME/again || exec env -i HOME=$HOME sh -c 'echo up; exec tail -f /dev/null'";
+    let task = sandbox.dispatch("job", script);
+    task.logs("\nup");
+    nix::sys::signal::kill(task.supervisor(), nix::sys::signal::SIGKILL).unwrap();
+    task.settles_as("interrupted");
+    sandbox.write(sandbox.home().join("again"), "");
+
+    task.vx("resume").ok();
+
+    task.settles_as("unconfirmed");
+    assert_eq!(sandbox.processes_with("tail -f"), []);
+}

@@ -25,7 +25,8 @@ fn the_skill_is_under_two_thousand_tokens_and_its_guides_are_installed() {
 #[test]
 fn a_missions_wake_has_enough_to_decide_on() {
     let sandbox = Sandbox::new();
-    sandbox.write(sandbox.vx_home().join("settings.json"), r#"{"checks": ["true"]}"#);
+    sandbox
+        .write(sandbox.vx_home().join("settings.json"), r#"{"checks": ["true"], "verify": true}"#);
     let edit = |text| format!("echo {text} > README && git commit -qam 'Say {text}'");
     sandbox.mission("rival", &edit("goodbye"));
     sandbox.vx(["sentinel", "drain"]).ok();
@@ -64,7 +65,8 @@ fn a_wake_stays_under_four_hundred_tokens_whatever_the_soldier_did() {
                 &format!("echo needs-decision: $({text}); {text} | sed 's/^/- /' | head -30"),
             )
             .settles_as("blocked");
-        let settings = json!({ "checks": [format!("{text}; false")] });
+        let settings =
+            json!({ "checks": [format!("{text}; false")], "verify": true, "verify_rounds": 0 });
         sandbox.write(sandbox.vx_home().join("settings.json"), settings.to_string());
         sandbox.mission("fails", &format!("{many_files}; {text}"));
 

@@ -65,7 +65,9 @@ impl Call {
                 offset.map_or(Ok(0), usize::deserialize).context("`offset` is no count")?;
             let matches = schema::parse(tool, &self.arguments)?;
             let mut done = (tool.run)(&matches, &context.reporting_to(&listener))?;
-            cut::to_size(&mut done.json, tool.name, tool.paged, offset);
+            // Any other command would be carried out a second time.
+            let whole_from = if tool.paged.is_some() { tool.name } else { "status" };
+            cut::to_size(&mut done.json, whole_from, tool.paged, offset);
             let texts = vec![done.json.to_string()];
             Ok(Outcome { texts, is_success: done.is_success, wakes: done.wakes })
         };

@@ -9,7 +9,7 @@ const NOTE_BYTES: usize = 400;
 
 /// Leaves the field `paged` from `offset` on, as far as it fits, and shortens whatever else is too long.
 /// What is missing then, the field `cut` says.
-pub fn to_size(result: &mut Value, tool: &str, paged: Option<&str>, offset: usize) {
+pub fn to_size(result: &mut Value, whole_from: &str, paged: Option<&str>, offset: usize) {
     let paged = paged.and_then(|field| Some((field, result.get_mut(field)?.take())));
     let has_pages = paged.as_ref().is_some_and(|(_, whole)| !whole.is_null());
     let room = MOST_BYTES - NOTE_BYTES;
@@ -27,7 +27,7 @@ pub fn to_size(result: &mut Value, tool: &str, paged: Option<&str>, offset: usiz
     if is_shortened {
         notes.push(format!(
             "what ends in … is shortened: `status` with one `task` has more of it, and \
-             `vx {tool} --json` in a shell all"
+             `vx {whole_from} --json` in a shell all"
         ));
     }
     if !notes.is_empty() {

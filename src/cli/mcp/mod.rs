@@ -18,7 +18,7 @@ use crate::ui::Ui;
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Serve the commands as MCP tools on stdio, so that any agent can command
+    /// Serve the commands as MCP tools, so that any agent can command
     ///
     /// An MCP client starts this in the project. `vx init --commander codex` and `gemini` register it.
     #[command(after_help = examples(&["claude mcp add vexillum -- vx mcp"]))]

@@ -146,7 +146,7 @@ fn done_despite<'a>(
 
 fn wait(args: &look::wait::Args, context: &Context) -> Result<Done> {
     let mut request = args.request();
-    request.timeout.get_or_insert(LONGEST_WAIT);
+    request.timeout = Some(request.timeout.map_or(LONGEST_WAIT, |it| it.min(LONGEST_WAIT)));
     let (response, wakes) = ops::wait::wait_for_wakes(context, &request)?;
     let mut json = ui::document(&response)?;
     json["wakes"] = json!(wakes.notices);

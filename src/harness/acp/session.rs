@@ -61,8 +61,8 @@ impl AcpSession {
             is_cancelling: false,
             reply: String::new(),
             failure: None,
-            tool_calls: ToolCalls::default(),
-            meter: Meter::new(dialect),
+            tool_calls: ToolCalls::in_camp(turn.camp),
+            meter: Meter::new(dialect, turn.earlier_cost),
         }
     }
 
@@ -200,7 +200,7 @@ impl AcpSession {
     fn asked(&mut self, method: &str, id: &Value, params: &Value) -> Vec<Event> {
         match method {
             "session/request_permission" => {
-                let call = self.tool_calls.asked_for(&params["toolCall"]);
+                let call = self.tool_calls.asked_for(&params["toolCall"], id);
                 let request =
                     Request { action: call.action(), ticket: json!([id, params["options"]]) };
                 let mut events = call.announce();
@@ -240,6 +240,12 @@ impl Session for AcpSession {
             Some(Incoming::Notification { method: "session/update", params }) => {
                 self.update(&params["update"])
             }
+            Some(Incoming::Notification { method: "$/cancel_request", params }) => {
+                let id = &params["requestId"];
+                let withdrawn = self.tool_calls.close_request(id).map(Event::RequestWithdrawn);
+                let reply = json!({ "outcome": { "outcome": "cancelled" } });
+                withdrawn.map_or_else(Vec::new, |event| vec![self.rpc.reply(id, reply), event])
+            }
             _ => Vec::new(),
         }
     }
@@ -253,6 +259,7 @@ impl Session for AcpSession {
 
     /// Never an option for always, which some agents would write into the user's own settings.
     fn answer(&mut self, Request { ticket, .. }: &Request, answer: &Answer) -> Vec<Event> {
+        self.tool_calls.close_request(&ticket[0]);
         let kind = if *answer == Answer::Allow { "allow_once" } else { "reject_once" };
         let option = items(&ticket[1]).iter().find(|option| option["kind"] == kind);
         let outcome = match option.filter(|_| !self.is_cancelling) {

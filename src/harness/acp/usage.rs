@@ -16,8 +16,8 @@ pub struct Meter {
 }
 
 impl Meter {
-    pub fn new(dialect: Dialect) -> Self {
-        Self { dialect, settled: UsageTotals::default(), unsplit: 0, earlier_cost: None }
+    pub fn new(dialect: Dialect, earlier_cost: Option<f64>) -> Self {
+        Self { dialect, settled: UsageTotals::default(), unsplit: 0, earlier_cost }
     }
 
     /// An update that came before the first prompt.
@@ -34,8 +34,10 @@ impl Meter {
                 self.unsplit = self.unsplit.saturating_add(count(&update["used"]));
             }
             _ => {
-                let (cost, earlier) = (cost(update)?, self.earlier_cost.unwrap_or_default());
-                self.settled.cost_usd = Some(if cost < earlier { cost } else { cost - earlier });
+                let cost = cost(update)?;
+                // A total that has fallen was begun again.
+                self.earlier_cost.take_if(|earlier| cost < *earlier);
+                self.settled.cost_usd = Some(cost - self.earlier_cost.unwrap_or_default());
             }
         }
         Some(self.used())

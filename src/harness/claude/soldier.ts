@@ -44,7 +44,9 @@ async function report($: Engine, vexillum: string, details: object = {}): Promis
   const command = await $.env.get("VX_HOOK");
   if (!command) return;
   const cost = (await $.session.usage()).cost?.usd;
-  await $.process.run(JSON.parse(command), { stdin: JSON.stringify({ vexillum, cost, ...details }) });
+  await $.process.run(JSON.parse(command), {
+    stdin: JSON.stringify({ vexillum, cost, ...details }),
+  });
 }
 
 async function interrupt($: Engine): Promise<void> {

@@ -1,5 +1,6 @@
 //! The events of `claude --print --output-format=stream-json`.
 
+use std::collections::HashMap;
 use std::mem;
 
 use serde_json::{Value, json};
@@ -15,6 +16,8 @@ pub struct Stream {
     mode: &'static str,
     has_spoken: bool,
     has_background_jobs: bool,
+    /// The action of each open request, by its id.
+    requests: HashMap<String, String>,
     meter: Meter,
     /// The request that is being answered, as its start counted it.
     request: UsageTotals,
@@ -62,7 +65,12 @@ impl Session for Stream {
             ("control_request", _) if event["request"]["subtype"] == "can_use_tool" => {
                 let action =
                     action(text(&event["request"]["tool_name"]), &event["request"]["input"]);
+                self.requests.insert(text(&event["request_id"]).into(), action.clone());
                 vec![Event::Asks(Request { action, ticket: event.clone() })]
+            }
+            ("control_cancel_request", _) => {
+                let action = self.requests.remove(text(&event["request_id"]));
+                action.map(Event::RequestWithdrawn).into_iter().collect()
             }
             ("control_response", _) => {
                 let session = &event["response"]["response"]["session"];
@@ -81,6 +89,7 @@ impl Session for Stream {
     }
 
     fn answer(&mut self, Request { ticket, .. }: &Request, answer: &Answer) -> Vec<Event> {
+        self.requests.remove(text(&ticket["request_id"]));
         let response = json!({
             "subtype": "success",
             "request_id": ticket["request_id"],
@@ -109,6 +118,7 @@ impl Stream {
             mode,
             has_spoken: false,
             has_background_jobs: false,
+            requests: HashMap::new(),
             meter: Meter::default(),
             request: UsageTotals::default(),
         }

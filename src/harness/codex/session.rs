@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::bridge;
 use super::usage::Meter;
-use crate::harness::event::{conversation, describe_error, items, text, words};
+use crate::harness::event::{command_action, conversation, describe_error, items, text, words};
 use crate::harness::rpc::{self, Incoming, Rpc};
 use crate::harness::{Answer, Channel, Event, Request, Restart, Session, Turn, Urgency};
 use crate::project::Permissions;
@@ -33,6 +33,7 @@ pub struct CodexSession {
     rpc: Rpc,
     /// What the thread is started or resumed with.
     settings: Value,
+    camp: String,
     writable: Vec<Value>,
     in_pane: bool,
     is_shown: bool,
@@ -73,6 +74,7 @@ impl CodexSession {
                 "cwd": turn.camp.to_string_lossy(), "model": turn.model,
                 "sandbox": sandbox, "approvalPolicy": approval, "config": config,
             }),
+            camp: turn.camp.to_string_lossy().into(),
             writable: folders.map(|folder| folder.to_string_lossy().into()).collect(),
             in_pane: turn.in_pane,
             is_shown: false,
@@ -233,8 +235,12 @@ impl CodexSession {
         let or_reason = |action: Option<&str>| action.unwrap_or(text(&params["reason"])).to_owned();
         let (action, yes, no) = match method {
             "item/commandExecution/requestApproval" => {
-                let action =
-                    format!("shell, unsandboxed: {}", or_reason(params["command"].as_str()));
+                let folder = params["cwd"].as_str().filter(|it| *it != self.camp);
+                let action = command_action(
+                    "shell, unsandboxed",
+                    folder,
+                    &or_reason(params["command"].as_str()),
+                );
                 (action, json!({ "decision": "accept" }), json!({ "decision": "cancel" }))
             }
             "item/fileChange/requestApproval" => {

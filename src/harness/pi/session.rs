@@ -13,17 +13,24 @@ pub struct PiSession {
     opening: String,
     in_pane: bool,
     has_begun: bool,
+    /// The action of an open request that Pi gives up by itself, without a word.
+    timed_request: Option<String>,
     used: UsageTotals,
 }
 
 impl PiSession {
     pub fn new(turn: &Turn) -> Self {
         let (opening, in_pane) = (turn.message.to_owned(), turn.in_pane);
-        Self { opening, in_pane, has_begun: false, used: UsageTotals::default() }
+        Self {
+            opening,
+            in_pane,
+            has_begun: false,
+            timed_request: None,
+            used: UsageTotals::default(),
+        }
     }
 
-    fn spoken(&mut self, message: &Value) -> Vec<Event> {
-        let usage = &message["usage"];
+    fn count(&mut self, usage: &Value) -> Event {
         self.used += UsageTotals {
             input: count(&usage["input"]),
             output: count(&usage["output"]),
@@ -31,7 +38,11 @@ impl PiSession {
             cache_write: count(&usage["cacheWrite"]),
             cost_usd: usage["cost"]["total"].as_f64(),
         };
-        let mut events = vec![Event::Used(self.used)];
+        Event::Used(self.used)
+    }
+
+    fn spoken(&mut self, message: &Value) -> Vec<Event> {
+        let mut events = vec![self.count(&message["usage"])];
         match text(&message["stopReason"]) {
             "aborted" => {}
             "error" => events.push(Event::error(None, text(&message["errorMessage"]))),
@@ -73,10 +84,24 @@ impl Session for PiSession {
             }
             ("message_end", "user" | "custom") => vec![Event::Took(words(&message["content"]))],
             ("message_end", "assistant") => self.spoken(message),
-            ("message_end", "toolResult") => vec![Event::Saw(words(&message["content"]))],
+            ("message_end", "toolResult") => {
+                let withdrawn = self.timed_request.take().map(Event::RequestWithdrawn);
+                let result =
+                    [self.count(&message["usage"]), Event::Saw(words(&message["content"]))];
+                withdrawn.into_iter().chain(result).collect()
+            }
+            ("compaction_end", _) => vec![self.count(&event["result"]["usage"])],
             ("agent_settled", _) if event["aborted"] == true => vec![Event::Aborted],
             ("agent_settled", _) => vec![Event::TurnEnded],
-            ("extension_ui_request", _) => dialog(event).into_iter().collect(),
+            ("extension_ui_request", _) => {
+                let dialog = dialog(event);
+                if let Some(Event::Asks(request)) = &dialog
+                    && event["timeout"].is_number()
+                {
+                    self.timed_request = Some(request.action.clone());
+                }
+                dialog.into_iter().collect()
+            }
             ("extension_error", _) => vec![Event::Note(text(&event["error"]).into())],
             _ => Vec::new(),
         }
@@ -87,6 +112,7 @@ impl Session for PiSession {
     }
 
     fn answer(&mut self, request: &Request, answer: &Answer) -> Vec<Event> {
+        self.timed_request.take_if(|action| *action == request.action);
         vec![dialog_reply(&request.ticket, "confirmed", *answer == Answer::Allow)]
     }
 

@@ -43,6 +43,9 @@ export default function (pi: ExtensionAPI) {
     proceed(context);
   });
   pi.on("message_end", passOn);
+  pi.on("session_compact", ({ compactionEntry: { usage } }, context) =>
+    passOn({ type: "compaction_end", result: { usage } }, context),
+  );
   pi.on("turn_end", () => {
     if (held.length === 0 || isInterrupting) return;
     const message = { customType: "vexillum", content: takeHeld(), display: true };

@@ -49,9 +49,9 @@ fn hook() -> [(&'static str, Value); 6] {
     ]
 }
 
-/// The wake hook in `.claude/settings.json`, and leave to run the commands that only read.
+/// The wake hook in `.claude/settings.json`, and the rules that allow the commands which only read.
 pub fn claude(part: &mut PartPlan) -> Result<()> {
-    part.add_reason("the hook that wakes Claude Code, and leave for it to look at tasks");
+    part.add_reason("wakes Claude Code, and lets it look at tasks");
     part.edit(|part, source| {
         let mut json = Json::new(source, &mut part.receipt.added);
         for list in EVENTS.map(|event| format!("/hooks/{event}")) {
@@ -63,6 +63,12 @@ pub fn claude(part: &mut PartPlan) -> Result<()> {
             }
         }
         let rules = READING.map(|command| format!("Bash(vx {command} *)"));
+        // With the receipt lost, the whole set can still be only ours.
+        let allowed = json.get("/permissions/allow")?.unwrap_or_default();
+        if rules.iter().all(|rule| allowed.as_array().is_some_and(|all| all.contains(&json!(rule))))
+        {
+            json.added.extend(rules.clone());
+        }
         json.keep_items("/permissions/allow", &rules, part.is_wanted)?;
         if !part.is_wanted {
             json.added.clear();

@@ -67,7 +67,7 @@ impl<'edit> Json<'edit> {
             match found {
                 None if are_wanted => {
                     self.make_list(list)?;
-                    self.push(list, &json!(item))?;
+                    self.insert(list, None, &json!(item), items.len() > 1)?;
                     self.added.insert(item.clone());
                 }
                 Some(at) if !are_wanted && self.added.contains(item) => {
@@ -114,7 +114,7 @@ impl<'edit> Json<'edit> {
             Some(_) => self.source.splice(self.locate(pointer)?.span, &value.to_string()),
             None => {
                 let (object, key) = pointer.rsplit_once('/').context("the root is no member")?;
-                self.insert(object, Some(key), value)?;
+                self.insert(object, Some(key), value, true)?;
             }
         }
         Ok(())
@@ -122,10 +122,17 @@ impl<'edit> Json<'edit> {
 
     /// Adds to the end of a list.
     pub fn push(&mut self, list: &str, value: &Value) -> Result<()> {
-        self.insert(list, None, value)
+        self.insert(list, None, value, true)
     }
 
-    fn insert(&mut self, parent: &str, key: Option<&str>, value: &Value) -> Result<()> {
+    /// An empty `parent` stays on its line unless it `spreads`, as formatters keep a list of one string.
+    fn insert(
+        &mut self,
+        parent: &str,
+        key: Option<&str>,
+        value: &Value,
+        spreads: bool,
+    ) -> Result<()> {
         let (root, parent) = (self.locate("")?, self.locate(parent)?);
         // The file's step of indentation, unless it is all on one line.
         let step = root.members.first().map_or(Some("  "), |first| self.own_line(first.start));
@@ -136,8 +143,7 @@ impl<'edit> Json<'edit> {
                 None if step.is_some() => (last.end, format!(", {}", member(None))),
                 None => (last.end, format!(",{}", member(None))),
             },
-            // Formatters keep a list of one string on its line.
-            (None, Some(step)) if key.is_some() || !value.is_string() => {
+            (None, Some(step)) if spreads => {
                 let outer = self.indent_at(parent.span.start);
                 let inner = format!("{outer}{step}");
                 (parent.span.start + 1, format!("\n{inner}{}\n{outer}", member(Some(&inner))))

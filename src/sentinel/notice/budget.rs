@@ -21,7 +21,9 @@ impl Budget {
         let fits =
             |line: &&String| share.checked_sub(cost(line)).map(|left| share = left).is_some();
         let mut kept: Vec<_> = lines.iter().take_while(fits).cloned().collect();
-        if let more @ 1.. = lines.len() - kept.len() {
+        if let more @ 1.. = lines.len() - kept.len()
+            && !kept.is_empty()
+        {
             kept.push(format!("and {}", counted(more, &format!("more {noun}"))));
         }
         self.spend(kept)
@@ -53,10 +55,15 @@ impl Budget {
     }
 }
 
-/// A short word is one token, and a long one several. Digits, signs and other scripts cost more.
+/// Signs and other scripts cost more than letters.
 fn cost(line: &str) -> usize {
-    let words = line.split(|c: char| !c.is_ascii_alphabetic());
-    let letters: usize = words.map(|word| word.len().div_ceil(6)).sum();
-    let others = line.chars().filter(|c| !c.is_ascii_alphabetic() && *c != ' ');
-    PER_LINE + letters + others.map(|c| c.len_utf8().div_ceil(2)).sum::<usize>()
+    let words: usize = line.split(|c: char| !c.is_ascii_alphanumeric()).map(word_cost).sum();
+    let others = line.chars().filter(|c| !c.is_ascii_alphanumeric() && *c != ' ');
+    PER_LINE + words + others.map(|c| c.len_utf8().div_ceil(2)).sum::<usize>()
+}
+
+/// A short word is one token, and a long one several. A hash or a number is nearly one a character.
+fn word_cost(word: &str) -> usize {
+    let is_plain = word.bytes().skip(1).all(|byte| byte.is_ascii_lowercase());
+    if is_plain { word.len().div_ceil(6) } else { (word.len() * 4).div_ceil(5) }
 }

@@ -131,9 +131,7 @@ fn facts(task: &ShownTask, work: &Work) -> Vec<String> {
     let facts = [
         task.origin.is_some().then(|| format!("project: {}", task.checkout.display())),
         report.map(|report| format!("report: {}", report.display())),
-        checks.map(|checks| {
-            format!("checks: {}", excerpt::start(&one_line(&checks.describe()), 250))
-        }),
+        checks.map(|checks| format!("checks: {}", one_line(&checks.describe_within(200)))),
         (!conflicts.is_empty()).then(|| format!("radar: it conflicts with {conflicts}")),
         task.usage.as_ref().map(|usage| format!("usage: {usage}")),
         has_loose_work.then(|| "its camp has uncommitted files".to_owned()),

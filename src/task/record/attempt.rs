@@ -8,6 +8,7 @@ use super::exchange::Decision;
 use super::orders::Orders;
 use super::state::{State, Wait};
 use crate::git::CommitId;
+use crate::harness::UsageTotals;
 use crate::project::{Backend, HarnessName};
 use crate::store::Unknown;
 
@@ -23,6 +24,8 @@ pub struct Attempt {
     pub effort: Option<String>,
     /// The harness's own name for the conversation.
     pub conversation: Option<String>,
+    /// The conversation's usage, as far as it is in the task's already.
+    pub counted: UsageTotals,
     pub orders: Orders,
     /// The end of the soldier's last message.
     pub output: Option<String>,
@@ -51,6 +54,7 @@ impl Attempt {
             model: None,
             effort: None,
             conversation: None,
+            counted: UsageTotals::default(),
             orders: Orders::default(),
             output: None,
             report: None,

@@ -18,6 +18,7 @@ use super::task::{Internal, Kind, Task};
 use super::usage::Usage;
 use crate::context::Commander;
 use crate::git::{BranchName, CommitId};
+use crate::harness::UsageTotals;
 use crate::project::{Backend, HarnessName};
 use crate::store::{Document, TaskId, Unknown};
 
@@ -101,6 +102,7 @@ struct InnerPart {
     #[serde(deserialize_with = "state_if_known")]
     state: Option<State>,
     conversation: Option<String>,
+    counted: UsageTotals,
     orders: Orders,
 }
 
@@ -204,7 +206,7 @@ fn in_new_words(mut amendment: Amendment) -> Amendment {
 }
 
 fn split(attempt: Attempt) -> (OuterPart, InnerPart) {
-    let Attempt { state, conversation, orders, .. } = attempt;
+    let Attempt { state, conversation, counted, orders, .. } = attempt;
     let outer = OuterPart {
         status: state.status(),
         reason: state.reason(),
@@ -217,10 +219,13 @@ fn split(attempt: Attempt) -> (OuterPart, InnerPart) {
         report: attempt.report,
         decision: attempt.decision,
     };
-    (outer, InnerPart { state: Some(state), conversation, orders })
+    (outer, InnerPart { state: Some(state), conversation, counted, orders })
 }
 
-fn join(outer: OuterPart, InnerPart { state, conversation, orders }: InnerPart) -> Attempt {
+fn join(
+    outer: OuterPart,
+    InnerPart { state, conversation, counted, orders }: InnerPart,
+) -> Attempt {
     let state = state.filter(|state| state.status() == outer.status);
     Attempt {
         state: state.unwrap_or_else(|| state_from_words(&outer)),
@@ -230,6 +235,7 @@ fn join(outer: OuterPart, InnerPart { state, conversation, orders }: InnerPart) 
         model: outer.model,
         effort: outer.effort,
         conversation,
+        counted,
         orders,
         output: outer.output,
         report: outer.report,

@@ -206,6 +206,7 @@ impl Task {
     /// Has the next turn begin a new conversation, with the brief and its amendments.
     pub fn forget_conversation(&mut self) {
         self.attempt.conversation = None;
+        self.attempt.counted = UsageTotals::default();
         let orders = std::mem::take(&mut self.attempt.orders);
         self.attempt.orders.open_fix_request = (0..self.amendments.len())
             .rfind(|&at| self.amendments[at].source.is_fix_request() && orders.is_open(at));
@@ -341,5 +342,6 @@ impl Task {
     /// Counts `now` in place of `before`, which are both all that one process has used.
     pub fn recount_usage(&mut self, before: UsageTotals, now: UsageTotals) {
         self.usage.get_or_insert_default().replace(before, now);
+        self.attempt.counted.replace(before, now);
     }
 }

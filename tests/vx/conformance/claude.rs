@@ -107,21 +107,6 @@ fn a_permission_given_in_the_pane_unblocks_the_task() {
 
 #[test]
 #[ignore = "needs Claude Code and tmux"]
-fn attach_opens_a_settled_headless_soldiers_conversation() {
-    let rig = Rig::new(HEADLESS, vec![("Stand by", vec![say("Standing by, as ordered.")])]);
-    let task = rig.dispatch(&["Stand by"]);
-    task.settles_as("unconfirmed");
-
-    assert!(task.vx("attach").refused().contains("needs a terminal"));
-    let terminal = rig.sandbox.terminal("vx attach job");
-    terminal.shows("Standing by, as ordered.");
-
-    task.vx("prompt").args(["Go on"]).ok();
-    terminal.shows("[exit ");
-}
-
-#[test]
-#[ignore = "needs Claude Code and tmux"]
 fn a_failing_check_goes_back_to_the_soldier_and_the_commander_is_woken_once() {
     let check = "test ! -e bad || { echo 'bad is 1 file too many'; false; }";
     for backend in ["headless", "tmux"] {

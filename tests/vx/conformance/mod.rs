@@ -96,6 +96,7 @@ macro_rules! suite {
 suite!(
     claude_headless,
     ("claude", "headless"),
+    panes::attach_opens_a_settled_soldiers_conversation,
     permissions::one_is_allowed_one_refused_and_one_allowed_always,
     scenarios::a_lost_conversation_begins_again_from_the_brief
 );
@@ -138,6 +139,7 @@ suite!(
 suite!(
     codex_headless,
     ("codex", "headless"),
+    panes::attach_opens_a_settled_soldiers_conversation,
     permissions::one_is_allowed_one_refused_and_one_allowed_always,
     scenarios::a_lost_conversation_begins_again_from_the_brief
 );
@@ -152,18 +154,21 @@ suite!(
 suite!(
     gemini,
     ("gemini", "headless"),
+    panes::attach_opens_a_settled_soldiers_conversation,
     permissions::one_is_allowed_one_refused_and_one_allowed_always,
     scenarios::a_lost_conversation_begins_again_from_the_brief
 );
 suite!(
     copilot,
     ("copilot", "headless"),
+    panes::attach_opens_a_settled_soldiers_conversation,
     permissions::one_is_allowed_one_refused_and_one_allowed_always,
     scenarios::a_lost_conversation_begins_again_from_the_brief
 );
 suite!(
     qwen,
     ("qwen", "headless"),
+    panes::attach_opens_a_settled_soldiers_conversation,
     permissions::one_is_allowed_one_refused_and_one_allowed_always,
     scenarios::a_lost_conversation_begins_again_from_the_brief
 );

@@ -63,3 +63,18 @@ pub fn escape_is_noticed_at_once(setting: Setting) {
     task.vx("prompt").args(["Fill it in"]).ok();
     task.settles_as("done");
 }
+
+pub fn attach_opens_a_settled_soldiers_conversation(setting: Setting) {
+    let rig = Rig::new(setting, vec![("Stand by", vec![say("Standing by, as ordered.")])]);
+    let task = rig.dispatch(&["Stand by"]);
+    task.settles_as("unconfirmed");
+
+    assert!(task.vx("attach").refused().contains("needs a terminal"));
+    let terminal = rig.sandbox.terminal("vx attach job");
+    terminal.shows("Standing by, as ordered.");
+
+    task.vx("prompt").args(["Go on"]).ok();
+    eventually("it is closed", || {
+        rig.sandbox.processes().iter().all(|(_, line)| line != "vx attach job")
+    });
+}

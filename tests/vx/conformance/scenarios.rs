@@ -101,10 +101,9 @@ pub fn a_model_error_fails_the_task_with_its_reason_and_keeps_the_work(setting: 
 pub fn a_guarded_soldier_edits_and_commits_unasked(setting: Setting) {
     let rig = Rig::deciding(setting, move |conversation| {
         let heard = conversation.heard();
-        let camp = heard
-            .split_whitespace()
-            .find(|word| word.contains("/.vexillum/") && word.contains("/camps/"));
-        let file = format!("{}/note", camp.unwrap().trim_end_matches(['.', ',']));
+        let camp =
+            heard.split_once("the git worktree ").and_then(|(_, rest)| rest.split_once(". "));
+        let file = format!("{}/note", camp.unwrap().0);
         let steps =
             vec![write(setting.0, &file), shell("git add note && git commit -m 'Add a note'")];
         conversation.follow(&[("Take a note", steps)])

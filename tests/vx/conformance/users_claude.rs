@@ -43,7 +43,7 @@ fn a_stop_hook_that_has_the_turn_go_on_ends_nothing() {
         assert_eq!(task.settles_as("blocked")["decision"]["question"], "Tabs?");
         task.logs("git add b");
         let wakes = rig.sandbox.vx(["sentinel", "drain"]).ok();
-        assert!(wakes.contains("Add b") && !wakes.contains("vx land"), "{wakes}");
+        assert!(wakes.contains("> Tabs?") && !wakes.contains("vx land"), "{wakes}");
     }
 }
 
@@ -194,7 +194,7 @@ fn an_answer_meant_for_a_request_that_the_general_has_dealt_with_is_refused() {
     });
 
     task.vx("decide").args(["--request", first.as_str().unwrap(), "allow"]).refused();
-    assert!(task.vx("decide").args(["allow"]).refused().contains("--request"));
+    assert!(task.vx("decide").args(["allow"]).refused().contains("answered in its pane"));
     assert!(!task.camp().join("../../second").exists());
 }
 
@@ -218,4 +218,24 @@ fn a_request_of_two_megabytes_counts() {
             file.metadata().is_ok_and(|it| it.len() == text.len() as u64)
         });
     }
+}
+
+#[test]
+#[ignore = "needs Claude Code, bubblewrap and socat"]
+fn a_sandboxed_commander_is_told_the_cause_and_the_fix_works() {
+    let order = shell("vx dispatch --harness shell --name job true");
+    let rig = Rig::new(HEADLESS, vec![("Send one", vec![order])]);
+    let command = |excluded: &[&str]| {
+        let sandbox = json!({ "enabled": true, "enableWeakerNestedSandbox": true, "excludedCommands": excluded });
+        rig.set_users_settings(&json!({ "sandbox": sandbox }));
+        rig.sandbox.sh("claude -p 'Send one' --allowedTools 'Bash(vx *)'").ok();
+        rig.heard_with("Send one")
+    };
+
+    let refused = command(&[]);
+    assert!(
+        refused.contains("inside the sandbox of Claude Code") && refused.contains(r#""vx *""#),
+        "{refused}"
+    );
+    assert!(command(&["vx *"]).contains("Dispatched mission job"));
 }

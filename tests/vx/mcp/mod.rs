@@ -37,7 +37,23 @@ fn the_tools_say_what_they_can_do_and_take_the_commands_flags() {
             .collect();
         format!("{}: {}\n", tool["name"].as_str().unwrap(), names.join(" "))
     };
-    expect_test::expect![[]].assert_eq(&tools.iter().map(shape).collect::<String>());
+    insta::assert_snapshot!(tools.iter().map(shape).collect::<String>(), @r"
+    dispatch: prompt kind name profile harness model effort backend permissions base after project verify no_verify fresh
+    status: task all all_projects offset
+    wait: tasks any timeout
+    prompt: task text steer now
+    decide: task answer request dismiss
+    resume: task all
+    stop: task
+    diff: task stat offset
+    log: task tail brief offset
+    report: task offset
+    radar: offset
+    land: tasks all batch expect dry_run squash strike fix no_checks recheck commit onto merge_pr
+    ship: task title body draft fix max_rounds no_review recheck
+    strike: tasks landed discard force dry_run
+    restore: task snapshot
+    ");
 }
 
 #[test]
@@ -106,6 +122,8 @@ fn a_long_result_is_cut_and_the_rest_can_be_had() {
     }
 
     assert_eq!(patch, task.vx("diff").json()["patch"]);
+    let note = client.dispatch("long", &format!("true {}", "x".repeat(30_000)))["cut"].take();
+    assert!(note.as_str().unwrap().contains("`vx status --json`"), "{note}");
 }
 
 #[test]

@@ -14,7 +14,7 @@ fn complaints(doctor: Call, status: i32) -> String {
 
 fn healthy() -> Sandbox {
     let sandbox = Sandbox::scaffolded(&[]);
-    sandbox.write_script("../bin/claude", "");
+    sandbox.write_script("../bin/claude", "echo 2.1.358");
     sandbox
 }
 
@@ -39,11 +39,16 @@ fn a_healthy_project_has_no_complaint_and_is_only_looked_at() {
 #[test]
 fn each_fault_is_found_with_its_weight_and_its_hint() {
     for (fault, status, complaint) in [
-        ("echo {} > .claude/settings.json", 1, "wakes Claude Code) → run `vx upgrade`"),
+        ("echo {} > .claude/settings.json", 1, "look at tasks) → run `vx upgrade`"),
         ("echo { > .claude/settings.json", 1, "not valid JSON"),
         ("echo { > .vexillum/config.json", 1, "config.json is damaged"),
         ("echo '!forum/' >> .vexillum/.gitignore", 1, "git does not ignore .vexillum/forum/"),
         ("echo '{\"backend\": \"herdr\"}' > .vexillum/settings.json", 1, "herdr"),
+        (
+            "echo '{\"default\": {\"harness\": \"cursor\"}}' > .vexillum/models.json",
+            1,
+            "no harness called cursor",
+        ),
         ("git checkout -q --orphan fresh", 1, "has no commit"),
         (
             "printf '#!/bin/sh\necho git version 2.9.1' > ../bin/git; chmod +x ../bin/git",
@@ -113,4 +118,20 @@ fn fix_gives_work_that_lost_its_task_a_new_one() {
 
     assert_eq!(complaints(sandbox.vx(["doctor"]), 0), "");
     assert_eq!(sandbox.read(task.camp().join("a")), "a\n");
+}
+
+#[test]
+fn each_harness_shows_its_version_and_an_old_one_is_a_warning() {
+    let sandbox = Sandbox::scaffolded(&[]);
+    sandbox.write_script(sandbox.root().join("bin/claude"), "echo '2.1.100 (Claude Code)'");
+    sandbox.write_script(sandbox.root().join("bin/codex"), "echo 'codex-cli 9.0.0'");
+
+    let findings = sandbox.vx(["doctor", "--json"]).run().json()["findings"].take();
+
+    let level_of = |version| {
+        let mut all = findings.as_array().unwrap().iter();
+        all.find(|it| it["message"].as_str().unwrap().contains(version))
+            .map(|it| it["level"].clone())
+    };
+    assert_eq!([level_of("2.1.100").unwrap(), level_of("9.0.0").unwrap()], ["warning", "ok"]);
 }

@@ -20,7 +20,7 @@ fn it_says_what_it_wrote_and_its_commands_commit_just_that() {
     [stdout]
       changed AGENTS.md              the vexillum block
       created CLAUDE.md              has Claude Code read AGENTS.md
-      created .claude/settings.json  the hook that wakes Claude Code
+      created .claude/settings.json  wakes Claude Code, and lets it look at tasks
       created .git/hooks/pre-commit  runs `vx check` before each commit
       created .vexillum/models.json  the project's model profiles
       created .vexillum/.gitignore   keeps forum pages and backups out of git

@@ -7,6 +7,7 @@ mod doctor;
 mod files;
 mod formatters;
 mod init;
+mod mcp_server;
 mod pi;
 mod preview;
 mod property;

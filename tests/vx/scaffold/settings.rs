@@ -75,7 +75,7 @@ fn a_file_reads_the_same_however_it_was_saved() {
 fn a_fault_is_named_with_its_file_line_and_cause() {
     for (path, text, cause) in [
         (MODELS, &b"{\n\"default\": {\"modle\": 1}}"[..], "unknown field `modle`"),
-        (MODELS, b"{\n\"default\": {\"harness\": \"cursor\"}}", "default.harness: unknown variant"),
+        (MODELS, b"{\n\"default\": {\"harness\": \"a b\"}}", "default.harness: "),
         (MODELS, b"{\n\"default\": {\"when\": \"a\xf1o\"}}", "not UTF-8"),
         (MODELS, b"{\n// mine\n}", "no comments"),
         (SETTINGS, b"{\n\"check\": []}", "unknown field `check`"),

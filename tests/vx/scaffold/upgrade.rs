@@ -54,6 +54,7 @@ fn what_another_build_wrote_is_refreshed_though_it_was_formatted() {
     let whole = sandbox.tree();
     let mut config: Value = serde_json::from_str(&sandbox.read(CONFIG)).unwrap();
     let files = &mut config["files"];
+    sandbox.sh("rm -r .claude/skills/vexillum/guides").ok();
     files[".claude/skills/vexillum"] = files[".claude/skills/muster"].clone();
     sandbox.write(SKILL, sandbox.read(".claude/skills/muster/SKILL.md").replace("\n- ", "\n* "));
     files["CLAUDE.md"]["digest"] = hex::encode(&Sha256::digest("0<p>Old text.</p>")[..4]).into();

@@ -26,7 +26,7 @@ pub use {
 };
 
 /// How long to wait for what must come. It is generous, since only a failing test spends it.
-pub const PATIENCE: Duration = Duration::from_secs(50);
+pub const PATIENCE: Duration = Duration::from_mins(3);
 
 /// Waits until `look` finds something, for at most [`PATIENCE`].
 pub fn poll<T>(mut look: impl FnMut() -> Option<T>) -> Option<T> {

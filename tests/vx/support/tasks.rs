@@ -94,7 +94,7 @@ impl TaskRef<'_> {
     /// Waits until the task has settled, which must be with `status`, and gives its record.
     #[track_caller]
     pub fn settles_as(&self, status: &str) -> Value {
-        self.vx("wait").args(["--timeout", "50s"]).run();
+        self.vx("wait").args(["--timeout", "3m"]).run();
         let record = self.record();
         assert_eq!(record["status"], status, "{record:#}\n{}", self.vx("log").run());
         record

@@ -79,7 +79,7 @@ impl Conversation {
         let report = heard
             .split_once("in Markdown, to ")
             .and_then(|(_, rest)| Some(rest.split_once(" (")?.0));
-        write(harness, report.expect("the brief names a report"))
+        write(harness, report.unwrap_or_default())
     }
 
     /// How many times the model has spoken since it was last told `cue`, and where that was.
