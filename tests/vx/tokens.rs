@@ -33,12 +33,15 @@ fn a_missions_wake_has_enough_to_decide_on() {
 
     sandbox.mission("job", &format!("{} && {} && echo 'It greets now.'", edit("hi"), commit("a")));
 
+    sandbox.mission("mover", "git mv README NOTES && git commit -qm Move");
+
     let wake = sandbox.vx(["sentinel", "drain"]).ok();
     for part in [
         "checks: passed",
         "conflicts with rival",
         "README +1 -1, conflicts",
         "a +1 -0",
+        "README => NOTES",
         "> It greets now.",
     ] {
         assert!(wake.contains(part), "{part:?} is not in {wake}");

@@ -61,7 +61,12 @@ fn describe(file: &FileStat, conflicts: bool) -> String {
     let counts =
         file.added.zip(file.removed).map(|(added, removed)| format!("+{added} -{removed}"));
     let (path, mark) = (excerpt::end(&file.path, 80), if conflicts { ", conflicts" } else { "" });
-    format!("file: {path} {}{mark}", counts.as_deref().unwrap_or("binary"))
+    let from = file.renamed_from.as_ref().map(|from| format!("{} => ", excerpt::end(from, 80)));
+    format!(
+        "file: {}{path} {}{mark}",
+        from.unwrap_or_default(),
+        counts.as_deref().unwrap_or("binary")
+    )
 }
 
 fn other_sides(radar: &Radar, task: &Task) -> Vec<String> {
