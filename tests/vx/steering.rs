@@ -318,8 +318,7 @@ fn a_scouts_report_is_printed_even_once_it_is_struck() {
 #[test]
 fn an_orphan_whose_environment_cannot_be_seen_is_ended_before_the_next_soldier() {
     let sandbox = Sandbox::new();
-    let script =
-        "test -e $HOME/again || exec env -i HOME=$HOME sh -c 'echo up; exec tail -f /dev/null'";
+    let script = "test -e $HOME/again || exec env -i HOME=$HOME sh -c 'trap \"touch $HOME/asked; exit\" TERM; echo up; tail -f /dev/null & wait'";
     let task = sandbox.dispatch("job", script);
     task.logs("\nup");
     nix::sys::signal::kill(task.supervisor(), nix::sys::signal::SIGKILL).unwrap();
@@ -330,4 +329,5 @@ fn an_orphan_whose_environment_cannot_be_seen_is_ended_before_the_next_soldier()
 
     task.settles_as("unconfirmed");
     assert_eq!(sandbox.processes_with("tail -f"), []);
+    assert!(sandbox.home().join("asked").exists(), "it had no chance to tidy up");
 }

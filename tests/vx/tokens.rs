@@ -31,7 +31,14 @@ fn a_missions_wake_has_enough_to_decide_on() {
     sandbox.mission("rival", &edit("goodbye"));
     sandbox.vx(["sentinel", "drain"]).ok();
 
-    sandbox.mission("job", &format!("{} && {} && echo 'It greets now.'", edit("hi"), commit("a")));
+    sandbox.mission(
+        "job",
+        &format!(
+            "{} && {} && echo 'It greets now.'",
+            edit("hi"),
+            commit("a") + r" && printf '\0' > b && git add b && git commit -qm Blob"
+        ),
+    );
 
     sandbox.mission("mover", "git mv README NOTES && git commit -qm Move");
 
@@ -41,6 +48,7 @@ fn a_missions_wake_has_enough_to_decide_on() {
         "conflicts with rival",
         "README +1 -1, conflicts",
         "a +1 -0",
+        "b binary",
         "README => NOTES",
         "> It greets now.",
     ] {

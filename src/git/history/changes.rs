@@ -153,6 +153,35 @@ impl Repo {
         Ok(std::iter::from_fn(&mut next).collect())
     }
 
+    /// As [`stat`](Self::stat). For a few files that cannot be renames, it spares the start of git.
+    pub fn quick_stat(&self, from: TreeId, to: TreeId) -> Result<Vec<FileStat>> {
+        let changed = self.changed_paths(from, to)?;
+        let is_simple =
+            changed.all().count() <= 32 && (changed.added.is_empty() || changed.deleted.is_empty());
+        let trees = [self.raw.find_tree(from.0)?, self.raw.find_tree(to.0)?];
+        let stat = |path: &PathBuf| {
+            let [old, new] = trees.each_ref().map(|tree| match tree.get_path(path) {
+                Ok(entry) => {
+                    self.raw.find_blob(entry.id()).ok().map(|blob| blob.content().to_vec())
+                }
+                Err(_) => Some(Vec::new()),
+            });
+            let (old, new) = old.zip(new)?;
+            let patch = git2::Patch::from_buffers(&old, None, &new, None, None).ok()?;
+            let (_, added, removed) = patch.line_stats().ok()?;
+            let count =
+                |lines: usize| lines.try_into().ok().filter(|_| !patch.delta().flags().is_binary());
+            Some(FileStat {
+                path: path.display().to_string(),
+                renamed_from: None,
+                added: count(added),
+                removed: count(removed),
+            })
+        };
+        let stats = is_simple.then(|| changed.all().map(stat).collect()).flatten();
+        stats.map_or_else(|| self.stat(from, to), Ok)
+    }
+
     fn diff(&self, from: TreeId, to: TreeId) -> Command {
         let mut command =
             self.git().command(["-c", "core.quotePath=false", "diff-tree", "-r", "-M"]);

@@ -73,6 +73,7 @@ pub fn end_marked(mark: (&str, &str), session: Option<DeadSession>, grace: Durat
     let start = Instant::now();
     // Remembered between looks, since a child loses its place in the tree when its parent ends.
     let mut known = session.map(DeadSession::members).transpose()?.unwrap_or_default();
+    let mut asked = HashSet::new();
     loop {
         let system = scan(ProcessesToUpdate::All, UpdateKind::Always)?;
         let family = family(&system, mark, &known);
@@ -81,10 +82,10 @@ pub fn end_marked(mark: (&str, &str), session: Option<DeadSession>, grace: Durat
             bail!("process {} ({}) does not end", survivor.pid(), survivor.name().display());
         }
         for process in family {
-            let is_new = known.insert((process.pid(), process.start_time()));
+            known.insert((process.pid(), process.start_time()));
             if start.elapsed() > grace {
                 signal(process.pid().as_u32(), Signal::SIGKILL);
-            } else if is_new {
+            } else if asked.insert((process.pid(), process.start_time())) {
                 signal(process.pid().as_u32(), Signal::SIGTERM);
             }
         }

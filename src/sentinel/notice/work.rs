@@ -47,7 +47,7 @@ impl Work {
         let radar = radar::compare_with(project, task, diff).unwrap_or_default();
         let conflicts =
             |file: &FileStat| radar.conflicts.iter().any(|it| it.files.contains(&file.path));
-        let mut files = diff.files(repo)?;
+        let mut files = diff.quick_files(repo)?;
         files.sort_by_cached_key(|it| {
             Reverse((conflicts(it), it.added.zip(it.removed).map(|(a, b)| a + b)))
         });

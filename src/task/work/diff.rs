@@ -54,6 +54,11 @@ impl Diff {
         repo.stat(self.from, self.to)
     }
 
+    /// As [`files`](Self::files), but sooner and in no order.
+    pub fn quick_files(&self, repo: &Repo) -> Result<Vec<FileStat>> {
+        repo.quick_stat(self.from, self.to)
+    }
+
     pub fn side(&self) -> Side {
         Side { start: self.range.start, files: self.to }
     }

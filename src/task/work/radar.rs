@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use super::commit_range::CommitRange;
 use super::diff::Diff;
-use crate::git::{CommitId, Repo, Side, TrialMerge};
+use crate::git::{BranchName, CommitId, Repo, Side, TrialMerge};
 use crate::project::Project;
 use crate::store::{Listing, TaskId};
 use crate::task::{Kind, Records, Status, Task};
@@ -41,7 +41,7 @@ pub struct SharedFiles {
 /// Compares the project's unlanded missions, uncommitted work included.
 pub fn compare_missions(project: &Project) -> Result<Radar> {
     let repo = &project.repo;
-    let listing = unlanded_missions(project)?;
+    let listing = unlanded_missions(project, |_| true)?;
     let mut radar = Radar { unreadable: listing.damaged, ..Radar::default() };
     let mut changes = Vec::new();
     for (task, diff) in listing.found.iter().zip(diffs(project, &listing.found)?) {
@@ -62,9 +62,11 @@ pub fn compare_missions(project: &Project) -> Result<Radar> {
 pub fn compare_with(project: &Project, mission: &Task, diff: Diff) -> Result<Radar> {
     let (repo, mut radar) = (&project.repo, Radar::default());
     let Some(own) = TaskChange::new(repo, mission, diff)? else { return Ok(radar) };
-    let missions = unlanded_missions(project)?.found;
-    let others = missions.iter().filter(|task| task.id != mission.id);
-    let others = others.filter_map(|task| TaskChange::committed(repo, task).ok()?);
+    // Reading a ref is quicker than reading a record, and a soldier that has just begun has no commit.
+    let has_commits =
+        |id| repo.tip(&BranchName::of_task(id)).is_ok_and(|tip| tip != Some(own.base_tip));
+    let missions = unlanded_missions(project, |id| id != mission.id && has_commits(id))?.found;
+    let others = missions.iter().filter_map(|task| TaskChange::committed(repo, task).ok()?);
     let mut changes: Vec<_> = others.filter(|other| other.own.meets(&own.own)).collect();
     changes.push(own);
     radar.against_bases(repo, &mut changes)?;
@@ -74,8 +76,11 @@ pub fn compare_with(project: &Project, mission: &Task, diff: Diff) -> Result<Rad
     Ok(radar)
 }
 
-fn unlanded_missions(project: &Project) -> Result<Listing<Task>> {
-    let mut listing = Records::of(project).unstruck()?;
+fn unlanded_missions(
+    project: &Project,
+    is_wanted: impl Fn(TaskId) -> bool,
+) -> Result<Listing<Task>> {
+    let mut listing = Records::of(project).unstruck_where(is_wanted)?;
     listing.found.retain(|task| {
         task.kind == Kind::Mission && task.status() != Status::Landed && task.camp_path.is_some()
     });
