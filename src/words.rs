@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use jiff::SignedDuration;
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
 
 /// How many things are named before the rest are only counted.
 const NAMED: usize = 10;
@@ -25,12 +26,23 @@ pub fn names<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<String> {
     paths.into_iter().map(|path| path.display().to_string()).collect()
 }
 
-/// Parses `90s`, `5m`, `1h30m`, or a bare number of seconds.
+/// Parses `90s`, `5m`, `1h30m`, `7d`, or a bare number of seconds.
 pub fn parse_duration(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.parse().ok().map(|seconds: u32| Duration::from_secs(seconds.into()));
-    seconds
+    let (count, unit) = text.strip_suffix('d').map_or((text, 1), |days| (days, 24 * 60 * 60));
+    let whole = count.parse().ok().map(|count: u32| Duration::from_secs(u64::from(count) * unit));
+    whole
         .or_else(|| text.parse::<SignedDuration>().ok()?.try_into().ok())
         .ok_or("expected a duration such as 90s, 5m or 1h30m")
+}
+
+/// "$1.20". An amount below a cent does not show as nothing.
+pub fn dollars(usd: f64) -> String {
+    if usd > 0.0 && usd < 0.01 { format!("${usd:.4}") } else { format!("${usd:.2}") }
+}
+
+/// "2026-03-01 09:30", by the local clock.
+pub fn local_time(time: Timestamp) -> String {
+    time.to_zoned_datetime(TimeZone::system()).strftime("%F %R").to_string()
 }
 
 /// "1h 30m".

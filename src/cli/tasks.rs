@@ -3,8 +3,11 @@
 use anyhow::Result;
 
 use super::Exit;
+use crate::ops::status::ListedTask;
+use crate::os::shell;
 use crate::task::{ShownTask, Status, Task};
 use crate::ui::{Text, Tone, Ui};
+use crate::words;
 
 /// Prints the task as JSON, or else `what` has happened to it.
 pub fn report(ui: &Ui, json: bool, task: &ShownTask, what: impl Into<Text>) -> Result<Exit> {
@@ -44,4 +47,24 @@ pub fn status_line(task: &ShownTask) -> Text {
 fn checks(task: &ShownTask) -> Text {
     let tone = if task.fails_checks() { Tone::Bad } else { Tone::Plain };
     task.checks_in_brief().map(|brief| Text::from("; ") + tone.paint(brief)).unwrap_or_default()
+}
+
+/// A task's name and its next command, as they must be where projects are mixed.
+pub fn name_and_next(
+    ListedTask { task, project, .. }: &ListedTask,
+    all_projects: bool,
+) -> (Text, Option<String>) {
+    let (mut name, mut next) = (name(task), task.next_command());
+    if all_projects || task.origin.is_some() {
+        name = Tone::Faint.paint(format!("{}/", project.repo())) + name;
+    }
+    if all_projects {
+        let there = format!("vx -C {} ", shell::quote(&task.checkout));
+        next = next.map(|command| command.replacen("vx ", &there, 1));
+    }
+    (name, next)
+}
+
+pub fn resuming(task: &Task) -> Option<String> {
+    task.resumes_at().map(|time| format!("goes on at {}", words::local_time(time)))
 }

@@ -6,6 +6,7 @@
 
 mod harnesses;
 mod machine;
+mod notifiers;
 mod setup;
 mod state;
 
@@ -29,6 +30,7 @@ const CHECKS: &[(&str, Check)] = &[
     ("camps", Check::Project(setup::camps)),
     ("harness", Check::Project(harnesses::check)),
     ("backend", Check::Project(machine::backends)),
+    ("notify", Check::Machine(notifiers::check)),
     ("disk", Check::Project(machine::disks)),
     ("sentinel", Check::Project(state::sentinel)),
     ("state", Check::Project(state::audit)),

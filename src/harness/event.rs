@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use jiff::Timestamp;
 use serde_json::Value;
 
 use super::UsageTotals;
@@ -35,6 +36,8 @@ pub enum Event {
     RequestWithdrawn(String),
     /// All that this process has used so far.
     Used(UsageTotals),
+    /// A usage limit has been hit, and ends then.
+    LimitResets(Timestamp),
     /// The turn has gone wrong, unless the soldier is heard from again.
     Error(String),
     /// The turn cannot go on, and the soldier may have heard nothing.
@@ -84,6 +87,8 @@ impl Event {
     }
 }
 
+pub(super) const USAGE_LIMIT: &str = "usage limit";
+
 /// An error, with a usage limit and a missing login named as such.
 pub(super) fn describe_error(http_status: Option<u64>, message: &str) -> String {
     let lower = message.to_lowercase();
@@ -95,13 +100,19 @@ pub(super) fn describe_error(http_status: Option<u64>, message: &str) -> String 
         ["rate limit", "rate_limit", "usage limit", "your limit", "credit balance", "quota"];
     let login = ["/login", "not logged in", "api key", "authentication", "unauthorized"];
     let kind = match http_status.or(named_status) {
-        Some(429) => "usage limit",
+        Some(429) => USAGE_LIMIT,
         Some(401) => "not logged in",
-        _ if mentions(&limit) => "usage limit",
+        _ if mentions(&limit) => USAGE_LIMIT,
         _ if mentions(&login) => "not logged in",
         _ => "model error",
     };
-    format!("{kind}: {}", message.trim())
+    // The status tells an outage from a mistake, and not every message has it.
+    let status = http_status.filter(|status| *status >= 500 && named_status.is_none());
+    format!(
+        "{kind}: {}{}",
+        message.trim(),
+        status.map(|it| format!(" (status {it})")).unwrap_or_default()
+    )
 }
 
 /// One event, as JavaScript writes it. A text that was cut short there may end in half a character,
@@ -130,6 +141,10 @@ pub(super) fn text(value: &Value) -> &str {
 pub(super) fn conversation(id: &Value) -> Vec<Event> {
     let is_name = |id: &&str| id.starts_with(char::is_alphanumeric) && !id.contains(['/', '\0']);
     id.as_str().filter(is_name).map(|id| Event::Conversation(id.into())).into_iter().collect()
+}
+
+pub(super) fn limit_resets(seconds: &Value) -> Option<Event> {
+    Timestamp::from_second(seconds.as_i64()?).ok().map(Event::LimitResets)
 }
 
 pub(super) fn count(value: &Value) -> u64 {

@@ -16,6 +16,7 @@ mod pi;
 pub mod review;
 mod rpc;
 mod session;
+mod setback;
 mod shell;
 mod usage;
 
@@ -28,7 +29,8 @@ use semver::Version;
 pub use event::{Channel, Event, Request, Restart, parse as parse_event};
 pub use launch::{Input, Launch, Turn};
 pub use session::{Answer, Reach, Session, Urgency};
-pub use usage::UsageTotals;
+pub use setback::Setback;
+pub use usage::{Metering, UsageTotals};
 
 use crate::context::Context;
 use crate::os::environment::{Changes, Environment};
@@ -60,6 +62,10 @@ pub trait Harness {
     /// Whether it left with this `complaint` on stderr because it no longer has the conversation.
     fn has_lost(&self, _conversation: &str, _complaint: &str, _environment: &Environment) -> bool {
         false
+    }
+
+    fn metering(&self) -> Metering {
+        Metering::Cost
     }
 
     /// Whether it has anything to show in a pane while `vx` talks with it.

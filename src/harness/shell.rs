@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use anyhow::Result;
 
-use super::{Harness, Launch, Package, Turn};
+use super::{Harness, Launch, Metering, Package, Turn};
 
 pub struct Shell;
 
@@ -24,6 +24,10 @@ impl Harness for Shell {
 
     fn reopen(&self, _conversation: &str) -> Option<Vec<OsString>> {
         None
+    }
+
+    fn metering(&self) -> Metering {
+        Metering::Free
     }
 
     fn session_variables(&self) -> &'static [&'static str] {

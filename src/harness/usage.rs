@@ -43,3 +43,15 @@ impl AddAssign for UsageTotals {
         }
     }
 }
+
+/// What a harness tells of its usage.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Metering {
+    /// Tokens and their cost, request by request.
+    Cost,
+    Tokens,
+    TokensAfterTurn,
+    /// It uses no model.
+    Free,
+    Unknown,
+}

@@ -10,6 +10,7 @@ use crate::exec::Mark;
 use crate::refusal::{Refusal, refusal};
 use crate::store::input;
 use crate::task::lifecycle::steer::start_turn;
+use crate::task::spending::budget;
 use crate::task::turn::permission::Permission;
 use crate::task::turn::verdict;
 use crate::task::work::proof::Proof;
@@ -51,8 +52,10 @@ fn answer(context: &Context, target: &Target, meant: Option<&str>, answer: &str)
     start_turn(&target.records(), &target.task, context, |task| {
         let decision = open_decision(task, meant)?;
         let answer = chosen(decision, answer)?;
-        if decision.kind == DecisionKind::Permission {
-            note_permission(task, &answer.parse()?, meant.is_some())?;
+        match decision.kind {
+            DecisionKind::Permission => note_permission(task, &answer.parse()?, meant.is_some())?,
+            DecisionKind::Budget => grant_more(context, task, &answer)?,
+            DecisionKind::Question => {}
         }
         let decision = open_decision(task, meant)?;
         decision.answer = Some(answer.clone());
@@ -81,6 +84,17 @@ fn note_permission(task: &mut Task, permission: &Permission, is_by_id: bool) -> 
             .hint("say `allow`")
     );
     Ok(())
+}
+
+fn grant_more(context: &Context, task: &mut Task, answer: &str) -> Result<()> {
+    ensure!(
+        answer.trim().eq_ignore_ascii_case("more"),
+        refusal!("{answer:?} does not answer a task that has reached a budget")
+            .hint("say `more` to grant as much again")
+            .hint("or pass `--dismiss` to keep what it has so far")
+    );
+    task.attempt.orders.resume();
+    budget::grant_more(&context.home, task)
 }
 
 fn asks_another(task: &Task, why: &str) -> Refusal {

@@ -13,12 +13,13 @@ use crate::context::Context;
 use crate::git::BranchName;
 use crate::os::variable;
 use crate::project::models::{Models, ProfileOverrides};
-use crate::project::{Backend, Permissions, Project, Settings};
+use crate::project::{Backend, Budget, Permissions, Project, Settings};
 use crate::refusal::refusal;
 use crate::store::{Document, TaskId, atomic, build, disk, input};
 use crate::task::activity::ActivityFile;
 use crate::task::lifecycle::admission::{self, Admission, Merges};
 use crate::task::lifecycle::lease::{base_tip, lease_camp};
+use crate::task::spending::budget;
 use crate::task::storage::pointer::TaskPointer;
 use crate::task::supervision::SupervisorLock;
 use crate::task::{
@@ -48,6 +49,8 @@ pub struct Request {
     pub verify: Option<bool>,
     /// Give it a camp with nothing left of earlier tasks or set-ups.
     pub fresh: bool,
+    /// Limits that outrank those of the settings.
+    pub budget: Budget,
 }
 
 /// Records the task, leases its camp and starts its supervisor. A failure leaves nothing behind.
@@ -97,6 +100,7 @@ fn draft(
     assign(&mut task, choice, context)?;
     task.attempt.backend = usable_backend(&task, backend, context)?;
     task.kind = request.kind;
+    task.internal.budget.own = request.budget;
     task.commander = context.commander();
     task.internal.permissions = request.permissions.unwrap_or(settings.permissions);
     (task.internal.checks.verify, task.internal.wants_fresh_camp) = (request.verify, request.fresh);
@@ -231,5 +235,6 @@ fn warnings(context: &Context, project: &Project, task: &Task, settings: &Settin
 
     let caveat = harness::built_in(task.attempt.harness).and_then(|harness| harness.caveat());
     let caveat = caveat.filter(|_| task.internal.permissions == Permissions::Guarded);
-    [left_behind, environment, unchecked, caveat.map(str::to_owned)].into_iter().flatten().collect()
+    let warnings = [left_behind, environment, unchecked, caveat.map(str::to_owned)];
+    warnings.into_iter().flatten().chain(budget::warnings(task, settings)).collect()
 }

@@ -8,6 +8,7 @@ use crate::context::Context;
 use crate::store::input;
 use crate::task::pending_decisions;
 pub use crate::task::pending_decisions::PendingDecision;
+use crate::task::storage::news::{self, News};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -24,7 +25,9 @@ pub fn add(
     let tasks = Tasks::to_change(context, "pending add")?;
     input::require_message("the decision", &text)?;
     tasks.project.register()?;
-    pending_decisions::add(&tasks.project.store, text, options, recommend)
+    let decision = pending_decisions::add(&tasks.project.store, text, options, recommend)?;
+    news::announce(&context.home, &tasks.project.key, &News::Decision(decision.id.clone()));
+    Ok(decision)
 }
 
 /// Oldest first.

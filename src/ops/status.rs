@@ -19,7 +19,7 @@ use crate::store::ProjectKey;
 use crate::task::pending_decisions::{self, PendingDecision};
 use crate::task::storage::lookup;
 use crate::task::supervision::liveness;
-use crate::task::{Records, ShownTask, Status, Task, Viewer};
+use crate::task::{Records, ShownTask, Status, Task, Usage, Viewer};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -36,6 +36,8 @@ pub struct Report {
     project_root: Option<PathBuf>,
     pub tasks: Vec<ListedTask>,
     pub pending: Vec<PendingDecision>,
+    /// Of these tasks together.
+    pub usage: Usage,
     #[serde(skip)]
     pub damaged: Vec<Error>,
 }
@@ -98,6 +100,7 @@ fn report(context: &Context, request: &Request, here: Option<&Project>) -> Resul
         Some((query, here)) => report.add_one(here, query),
         None => report.add_all(context, here, request.with_struck),
     };
+    report.usage = report.tasks.iter().filter_map(|it| it.task.usage.as_ref()).sum();
     keep_sentinel(context);
     filled.map(|()| report)
 }

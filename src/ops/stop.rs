@@ -51,6 +51,10 @@ pub fn stop(context: &Context, task: &str) -> Result<Response> {
     context.progress.step(&format!("Stopping {}", target.task.name));
     records.update(id, |task| {
         let status = task.status();
+        if task.resumes_at().is_some() {
+            task.internal.soldier.resumes_at = None;
+            return Mark::task(task.id).end_processes();
+        }
         ensure!(is_at_work(status), "{} is {status}, so there is nothing to stop", task.name);
         Mark::task(task.id).end_processes()?;
         mark_stopped(&records, task, Transition::Stop)

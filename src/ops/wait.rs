@@ -70,7 +70,7 @@ pub fn wait_for_wakes(context: &Context, request: &Request) -> Result<(Response,
         // Read first, so that the wake of a task that has settled is in the queue by now.
         let tasks = here.unstruck()?.0;
         let batch = claim()?;
-        let active = tasks.iter().filter(|(_, task)| task.status().is_active());
+        let active = tasks.iter().filter(|(_, task)| task.goes_on());
         let active: Vec<_> = active.map(|(_, task)| task.id).collect();
         let is_news = |id| {
             (were_active.contains(&id) && !active.contains(&id))

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use serde_json::Value;
 
 use super::guards::{Tasks, refuse_soldier};
 use crate::context::Context;
@@ -14,12 +15,17 @@ pub use crate::sentinel::Batch;
 pub fn await_next(
     context: &Context,
     timeout: Option<Duration>,
+    hook_input: &Value,
     deliver: impl FnOnce(&Batch) -> Result<()>,
 ) -> Result<bool> {
     // Claude Code runs a hook wherever the model last went, which may be a submodule.
     let folder = context.environment.path("CLAUDE_PROJECT_DIR");
     let folder = folder.as_deref().map_or_else(|| context.folder(), Ok)?;
-    let Some(batch) = sentinel::await_wakes(context, folder, timeout)? else { return Ok(false) };
+    let resumes = || context.project().and_then(|it| it.settings()).is_ok_and(|it| it.auto_resume);
+    let limit_reset = sentinel::limit_reset(hook_input).filter(|_| resumes());
+    let Some(batch) = sentinel::await_wakes(context, folder, timeout, limit_reset)? else {
+        return Ok(false);
+    };
     deliver(&batch)?;
     // One that cannot be confirmed comes again, which is better than not at all.
     let _ = batch.confirm();

@@ -1,6 +1,6 @@
 //! The terminal multiplexers in which a soldier can have a window.
 //!
-//! A backend only opens a window on a command and goes to it. Nothing is typed into a pane or read
+//! A backend only opens a window on a command, names it and goes to it. Nothing is typed into a pane or read
 //! off its screen, and it closes when its command ends.
 
 mod herdr;
@@ -56,6 +56,14 @@ impl Pane {
             Backend::Tmux => tmux::Pane::open(window, environment).map(Self::Tmux),
             Backend::Herdr => herdr::Pane::open(window, environment).map(Self::Herdr),
             Backend::Auto | Backend::Headless => bail!("the {backend} backend has no panes"),
+        }
+    }
+
+    /// Names its window, and may ring its bell. herdr shows an agent's state by itself.
+    pub fn label(&self, name: &str, rings: bool, environment: &Environment) -> Result<()> {
+        match self {
+            Self::Tmux(pane) => pane.label(name, rings, environment),
+            Self::Herdr(_) => Ok(()),
         }
     }
 

@@ -1,12 +1,15 @@
 //! tmux: a window beside the commander's, or outside tmux in a session called `vexillum`.
 
 use std::ffi::{OsStr, OsString};
-use std::io::{self, IsTerminal};
+use std::fs::File;
+use std::io::{self, IsTerminal, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
+use nix::libc;
 use serde::{Deserialize, Serialize};
 
 use super::Window;
@@ -87,6 +90,26 @@ impl Pane {
         let mut command = tmux(environment);
         command.arg("-S").arg(&self.socket);
         command
+    }
+
+    pub fn label(&self, name: &str, rings: bool, environment: &Environment) -> Result<()> {
+        let format = format!("#{{pane_tty}} {ADDRESS}");
+        let found =
+            run(self.tmux(environment).args(["display-message", "-p", "-t", &self.id, &format]))?;
+        let own = found
+            .split_once(' ')
+            .filter(|(_, address)| Self::parse(address).as_ref() == Some(self));
+        let (terminal, _) = own.context("its pane has closed")?;
+        run(self.tmux(environment).args(["rename-window", "-t", &self.id, "--", name]))?;
+        if rings {
+            let mut options = File::options();
+            options
+                .write(true)
+                .custom_flags(libc::O_NOCTTY | libc::O_NONBLOCK)
+                .open(terminal)?
+                .write_all(b"\x07")?;
+        }
+        Ok(())
     }
 
     pub fn focus(&self, environment: &Environment) -> Result<()> {

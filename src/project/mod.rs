@@ -1,12 +1,14 @@
 //! A project: one repository, with its place in the vexillum home and its settings.
 
 mod agents;
+mod budget;
 mod choices;
 mod env_setting;
 mod harness_name;
 mod identity;
 mod inputs;
 pub mod models;
+mod notify_setting;
 pub mod settings;
 mod step;
 pub mod yolo;
@@ -16,10 +18,12 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 pub use agents::{AgentCommand, Agents};
+pub use budget::{Budget, Spent};
 pub use choices::{Backend, Permissions};
 pub use harness_name::HarnessName;
 pub use identity::{Gone, Location};
 pub use inputs::Input;
+pub use notify_setting::{NotifyEvent, NotifySetting};
 pub use settings::Settings;
 pub use step::Step;
 

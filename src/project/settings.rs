@@ -6,9 +6,10 @@ use std::thread;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::budget::DailyBudget;
 use super::env_setting::EnvSetting;
 use super::step::{Written, WrittenCheck, WrittenSetup, WrittenTeardown};
-use super::{Agents, Backend, Permissions, Step};
+use super::{Agents, Backend, Budget, NotifyEvent, Permissions, Step};
 use crate::refusal::refusal;
 use crate::store::{Checkout, Home, input, short_hash};
 
@@ -29,6 +30,10 @@ pub struct Settings {
     pub keep_camps: usize,
     pub backend: Backend,
     pub permissions: Permissions,
+    /// For each task.
+    pub budget: Budget,
+    pub daily_budget: Budget,
+    pub auto_resume: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -45,7 +50,12 @@ struct SettingsFile {
     keep_camps: Option<usize>,
     backend: Option<Backend>,
     permissions: Option<Permissions>,
+    budget: Option<Budget>,
+    auto_resume: Option<bool>,
     agents: Option<Agents>,
+    daily_budget: Option<DailyBudget>,
+    notify: Option<Vec<String>>,
+    notify_on: Option<Vec<NotifyEvent>>,
 }
 
 impl Settings {
@@ -59,11 +69,18 @@ impl Settings {
                 .hint(format!("set it in your own {}", home.settings().display()))
                 .hint("or pass `--permissions bypass` to `vx dispatch`")
         );
-        ensure!(
-            project.agents.is_none(),
-            refusal!("{} may not set `agents`", checkout.settings().display())
-                .hint(format!("set them in your own {}", home.settings().display()))
-        );
+        for (key, is_set) in [
+            ("agents", project.agents.is_some()),
+            ("daily_budget", project.daily_budget.is_some()),
+            ("notify", project.notify.is_some()),
+            ("notify_on", project.notify_on.is_some()),
+        ] {
+            ensure!(
+                !is_set,
+                refusal!("{} may not set `{key}`", checkout.settings().display())
+                    .hint(format!("set it in your own {}", home.settings().display()))
+            );
+        }
         Ok(Self {
             setup: steps(project.setup.or(user.setup)),
             checks: steps(project.checks.or(user.checks)),
@@ -76,6 +93,9 @@ impl Settings {
             keep_camps: project.keep_camps.or(user.keep_camps).unwrap_or(4),
             backend: project.backend.or(user.backend).unwrap_or_default(),
             permissions: project.permissions.or(user.permissions).unwrap_or_default(),
+            budget: project.budget.unwrap_or_default().lower(user.budget.unwrap_or_default()),
+            daily_budget: user.daily_budget.unwrap_or_default().into(),
+            auto_resume: project.auto_resume.or(user.auto_resume).unwrap_or(true),
         })
     }
 

@@ -4,9 +4,11 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
+use jiff::Timestamp;
 
 use super::awaiter_records::Registration;
 use super::commander_state::{self, CommanderState};
+use super::cut_off;
 use super::queue::{self, Batch};
 use crate::context::Commander;
 use crate::context::Context;
@@ -28,11 +30,13 @@ const POLL_INTERVAL: Duration = Duration::from_mins(1);
 const POLL_WHILE_CLAIMED: Duration = Duration::from_secs(1);
 
 /// Blocks until the project of `folder` has wakes for this commander, and claims them. It gives none
-/// where nobody is to be woken, and once it is no longer wanted.
+/// where nobody is to be woken, and once it is no longer wanted. One that has hit a usage limit gets
+/// none before `limit_reset`.
 pub fn await_wakes(
     context: &Context,
     folder: &Path,
     timeout: Option<Duration>,
+    mut limit_reset: Option<Timestamp>,
 ) -> Result<Option<Batch>> {
     let (home, commander) = (&context.home, context.commander());
     let Some(project) = Project::try_discover(home, folder)? else { return Ok(None) };
@@ -62,6 +66,10 @@ pub fn await_wakes(
             return Ok(None);
         }
 
+        if limit_reset.take_if(|reset| *reset <= Timestamp::now()).is_some() {
+            cut_off::remind(&project, commander)?;
+        }
+
         let claimed_elsewhere =
             disk::retry_while_unwritable(is_wanted, || queue::return_lost_claims(store))?;
         let (ours, theirs): (Vec<_>, Vec<_>) = queue::waiting(store)?
@@ -72,7 +80,10 @@ pub fn await_wakes(
         } else {
             POLL_INTERVAL
         };
-        if let Some(delay) = state.as_ref().and_then(CommanderState::delay) {
+        let until_reset =
+            limit_reset.map(|reset| reset.duration_since(Timestamp::now()).unsigned_abs());
+        if let Some(delay) = until_reset.or_else(|| state.as_ref().and_then(CommanderState::delay))
+        {
             timeout = timeout.min(delay);
         } else {
             let batch = disk::retry_while_unwritable(is_wanted, || {

@@ -6,7 +6,9 @@
 mod awaiter;
 mod awaiter_records;
 mod commander_state;
+mod cut_off;
 mod notice;
+pub mod notify;
 mod process;
 mod queue;
 mod silence;
@@ -21,6 +23,7 @@ use serde::Serialize;
 pub use awaiter::{await_wakes, drain, watch_wakes};
 pub use awaiter_records::has_awaiter;
 pub use commander_state::listening_project;
+pub use cut_off::limit_reset;
 pub use process::run;
 pub use queue::Batch;
 pub use wait::{Until, wait};

@@ -77,6 +77,7 @@ impl Supervisor<'_> {
         if is_done && self.verify(&task, soldier, place)? == Verified::GoesOn {
             return Ok(None);
         }
+        let plan = self.plan_resuming(&task, ending, soldier);
         // Noted once, however often a full disk has the change made anew.
         let mut log = Some(self.log.clone());
         let record = |task: &mut Task| {
@@ -90,6 +91,7 @@ impl Supervisor<'_> {
                 }
             }
             task.apply(verdict.transition())?;
+            plan.record(task);
             if let Verdict::Stops(_) = verdict {
                 task.internal.checks.rounds = 0;
             }
@@ -137,6 +139,13 @@ impl Supervisor<'_> {
                     return self.note_turn_in_pane(soldier).map(|()| Next::General);
                 }
                 self.keep_books(event, soldier)?;
+            }
+            if let Some(time) = task.resumes_at() {
+                let Ok(left) = Duration::try_from(time.duration_since(Timestamp::now())) else {
+                    self.resume(&task)?;
+                    continue;
+                };
+                timeout = timeout.min(left);
             }
             if has_order {
                 return Ok(Next::Order);

@@ -4,7 +4,9 @@
 //! ends. It keeps nothing that matters in memory but the environment: if it dies, the record says
 //! all that a new one needs.
 
+mod auto_resume;
 mod between_turns;
+mod budget;
 mod control_socket;
 mod event_stream;
 mod launch;
@@ -16,6 +18,7 @@ mod unheard;
 mod verify;
 mod workplace;
 
+use std::cell::RefCell;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -30,6 +33,7 @@ use crate::exec::Mark;
 use crate::harness::Reach;
 use crate::os::environment::Environment;
 use crate::os::orphans;
+use crate::pane::Pane;
 use crate::store::Log;
 use crate::store::{Lock, ProjectKey, RunDir, TaskId, atomic};
 use crate::task::Order;
@@ -57,6 +61,8 @@ struct Supervisor<'a> {
     later_environments: Vec<(Order, Environment)>,
     /// Given up in the same step as the task's last status is decided.
     lock: Option<Lock>,
+    /// The pane whose window was last named, and the status in that name.
+    labelled: RefCell<Option<(Pane, Status)>>,
 }
 
 /// Supervises the task until it needs that no longer. The lock comes as stdin.
@@ -76,6 +82,7 @@ pub fn supervise(caller: &Context, project: &ProjectKey, id: TaskId) -> Result<(
             turn_environment: environment::for_turn(&caller.environment),
             later_environments: Vec::new(),
             lock: Some(lock),
+            labelled: RefCell::default(),
         };
         supervisor.serve().or_else(|error| supervisor.fail(&error))
     })
@@ -139,7 +146,20 @@ impl Supervisor<'_> {
 
     /// What a soldier has said is known here alone, so this waits for room to record it.
     fn update(&self, change: impl FnMut(&mut Task) -> Result<()>) -> Result<Task> {
-        self.records.update_retrying(self.id, change, |_| Ok(()))
+        self.records
+            .update_retrying(self.id, change, |_| Ok(()))
+            .inspect(|task| self.label_window(task))
+    }
+
+    /// Shows the status in the name of the soldier's window. One that has closed needs none.
+    fn label_window(&self, task: &Task) {
+        let Some(pane) = &task.internal.pane else { return };
+        let (status, label) = (task.status(), Some((pane.clone(), task.status())));
+        if self.labelled.replace(label.clone()) != label {
+            let rings = !task.goes_on() && !matches!(status, Status::Landed | Status::Shipped);
+            let _ =
+                pane.label(&format!("{} {status}", task.agent()), rings, &self.context.environment);
+        }
     }
 
     fn change(&self, mut change: impl FnMut(&mut Task)) -> Result<Task> {
@@ -160,13 +180,14 @@ impl Supervisor<'_> {
         change: impl FnMut(&mut Task) -> Result<()>,
         stays: impl FnOnce(&Task) -> bool,
     ) -> Result<Task> {
-        self.records.update_retrying(self.id, change, |task| {
+        let task = self.records.update_retrying(self.id, change, |task| {
             if !stays(task) {
                 atomic::remove(&self.run.socket())?;
                 self.lock = None;
             }
             Ok(())
-        })
+        });
+        task.inspect(|task| self.label_window(task))
     }
 
     /// What comes next. A notification's environment is kept on the way.

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::sync::mpsc::Sender;
 
 use anyhow::Result;
+use jiff::Timestamp;
 use serde_json::Value;
 
 use super::event_stream::{EventStream, Piece};
@@ -39,6 +40,7 @@ pub struct Soldier {
     /// A message with a question, with which it would have ended this turn but for a hook.
     pub earlier_question: Option<String>,
     pub error: Option<String>,
+    pub limit_resets_at: Option<Timestamp>,
     /// What it waits to be allowed, each with the hook that waits for the answer.
     pub requests: VecDeque<(Request, Option<UnixStream>)>,
     /// What it has used, as far as that is in the record.
@@ -74,6 +76,7 @@ impl Soldier {
             message: String::new(),
             earlier_question: None,
             error: None,
+            limit_resets_at: None,
             requests: VecDeque::new(),
             counted: UsageTotals::default(),
             journal: None,
@@ -105,7 +108,7 @@ impl Soldier {
 
     /// Whether the supervisor must stay: for the task, or for a pane in which the general may type.
     pub fn needs_supervisor(&self, task: &Task) -> bool {
-        task.status().is_active() || self.process.pid.is_some()
+        task.goes_on() || self.process.pid.is_some()
     }
 
     /// The end of its last message, as the record keeps it.

@@ -5,13 +5,15 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::Supervisor;
+use super::budget::BudgetWatch;
 use super::control_socket::Incoming;
 use super::soldier::Soldier;
 use super::unheard::Unheard;
 use super::workplace::Workplace;
-use super::{POLL_INTERVAL, Supervisor};
 use crate::exec::ChildEvent;
 use crate::harness::{self, Event, Restart, UsageTotals};
+use crate::task::spending::ledger;
 use crate::task::turn::question::Question;
 use crate::task::turn::verdict::Ending;
 use crate::task::{Order, Silence, Task, Transition};
@@ -51,21 +53,30 @@ impl Supervisor<'_> {
         if soldier.is_script() {
             self.note_heard(soldier)?;
         }
-        let end = self.await_end(soldier, place)?;
+        soldier.limit_resets_at = None;
+        let mut budget = BudgetWatch::new();
+        let end = self.await_end(soldier, place, &mut budget)?;
+        self.record_working_time(&mut budget)?;
         self.drop_requests(soldier, |_| true)?;
-        if let TurnEnd::Over { patience, .. } = end {
+        if let TurnEnd::Over { patience, ending } = &end {
             // Whatever it has not heard is still in the record, and is sent anew.
             soldier.unheard = Unheard::default();
-            if !place.runner.has_terminal() && patience.is_zero() {
+            let is_halted = matches!(ending, Ending::OverBudget(_));
+            if is_halted || (!place.runner.has_terminal() && patience.is_zero()) {
                 self.cut_off(soldier, place)?;
             } else if !place.runner.has_terminal() {
-                self.end_harness(soldier, place, patience)?;
+                self.end_harness(soldier, place, *patience)?;
             }
         }
         Ok(end)
     }
 
-    fn await_end(&mut self, soldier: &mut Soldier, place: &mut Workplace) -> Result<TurnEnd> {
+    fn await_end(
+        &mut self,
+        soldier: &mut Soldier,
+        place: &mut Workplace,
+        budget: &mut BudgetWatch,
+    ) -> Result<TurnEnd> {
         let in_pane = place.runner.has_terminal();
         let (mut awaits_first_word, mut may_have_orders) =
             (in_pane && !soldier.has_heard_any, true);
@@ -73,7 +84,11 @@ impl Supervisor<'_> {
         loop {
             while let Some((event, hook)) = soldier.events.pop_front() {
                 awaits_first_word &= matches!(event, Event::Used(_) | Event::Conversation(_));
+                let goes_on = matches!(event, Event::Did(_) | Event::Saw(_));
                 if let Some(end) = self.handle(event, hook, soldier)? {
+                    return Ok(end);
+                }
+                if let Some(end) = self.end_by_budget(budget, soldier, goes_on)? {
                     return Ok(end);
                 }
             }
@@ -85,6 +100,9 @@ impl Supervisor<'_> {
             }
             if in_pane && place.runner.open_pane().is_none() {
                 return Ok(TurnEnd::at_once(Ending::Vanished("its pane was closed".into())));
+            }
+            if let Some(end) = self.end_by_budget(budget, soldier, false)? {
+                return Ok(end);
             }
             if std::mem::take(&mut may_have_orders) {
                 let task = self.task()?;
@@ -114,11 +132,21 @@ impl Supervisor<'_> {
                 }
                 None => {}
             }
-            match self.listen(POLL_INTERVAL) {
+            match self.listen(budget.interval()) {
                 None | Some(Incoming::Notify(_)) => may_have_orders = true,
                 Some(incoming) => self.take_in(incoming, soldier, place),
             }
         }
+    }
+
+    fn end_by_budget(
+        &self,
+        budget: &mut BudgetWatch,
+        soldier: &Soldier,
+        goes_on: bool,
+    ) -> Result<Option<TurnEnd>> {
+        self.watch_budget(budget, soldier)?;
+        Ok(budget.halts(goes_on).map(|why| TurnEnd::at_once(Ending::OverBudget(why))))
     }
 
     pub(super) fn take_in(&self, incoming: Incoming, soldier: &mut Soldier, place: &mut Workplace) {
@@ -204,6 +232,7 @@ impl Supervisor<'_> {
             {
                 soldier.journal = Some((path.clone(), self.socket.follow_journal(path)))
             }
+            Event::LimitResets(time) => soldier.limit_resets_at = Some(time),
             Event::Note(note) => self.log.note(&note),
             Event::Warning(warning) => self.warn(&warning)?,
             Event::Used(total) => self.count_usage(soldier, total)?,
@@ -215,7 +244,12 @@ impl Supervisor<'_> {
     pub(super) fn count_usage(&self, soldier: &mut Soldier, total: UsageTotals) -> Result<()> {
         let counted = std::mem::replace(&mut soldier.counted, total);
         if counted != total {
-            self.change(|task| task.recount_usage(counted, total))?;
+            let task = self.change(|task| task.recount_usage(counted, total))?;
+            if let Err(error) = ledger::recount(&self.records, &task, counted, total) {
+                self.warn(&format!(
+                    "its usage is missing from `vx usage` and the daily budget: {error}"
+                ))?;
+            }
         }
         Ok(())
     }

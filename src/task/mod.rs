@@ -7,6 +7,7 @@ pub mod lifecycle;
 pub mod pending_decisions;
 mod record;
 mod shown;
+pub mod spending;
 pub mod storage;
 pub mod strike;
 pub mod supervision;

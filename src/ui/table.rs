@@ -1,4 +1,4 @@
-//! Columns that fit the terminal.
+//! Columns that fit the terminal. One that is empty, heading and all, takes no room.
 
 use super::{Text, Tone, terminal_width};
 
@@ -36,7 +36,8 @@ impl<const N: usize> Table<N> {
     }
 
     fn excess(widths: [usize; N], available: Option<usize>) -> usize {
-        let wanted = widths.iter().sum::<usize>() + GAP * (N - 1);
+        let used = widths.iter().filter(|width| **width > 0);
+        let wanted = used.map(|width| width + GAP).sum::<usize>().saturating_sub(GAP);
         available.map_or(0, |available| wanted.saturating_sub(available))
     }
 
@@ -56,7 +57,7 @@ impl<const N: usize> Table<N> {
             }
             // Padding is written only before a later cell, so that no line ends in spaces.
             let mut padding = 0;
-            for (cell, width) in row.iter().zip(widths) {
+            for (cell, width) in row.iter().zip(widths).filter(|(_, width)| *width > 0) {
                 let cell = cell.clip(width);
                 let used = cell.width();
                 if used > 0 {

@@ -19,6 +19,7 @@ mod limits;
 mod man;
 mod mcp;
 mod odd_names;
+mod overnight;
 mod own_agents;
 mod panes;
 mod released;

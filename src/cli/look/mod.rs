@@ -2,6 +2,7 @@
 
 mod attach;
 pub(super) mod diff;
+mod digest;
 mod exec;
 pub(super) mod log;
 mod path;
@@ -9,6 +10,7 @@ mod pending;
 pub(super) mod radar;
 pub(super) mod report;
 pub(super) mod status;
+mod usage;
 pub(super) mod wait;
 
 use anyhow::Result;
@@ -20,6 +22,8 @@ use crate::ui::Ui;
 #[derive(Subcommand)]
 pub enum Command {
     Status(status::Args),
+    Digest(digest::Args),
+    Usage(usage::Args),
     Wait(wait::Args),
     Log(log::Args),
     Diff(diff::Args),
@@ -35,6 +39,8 @@ impl Command {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
         match self {
             Self::Status(args) => args.run(ui),
+            Self::Digest(args) => args.run(ui),
+            Self::Usage(args) => args.run(ui),
             Self::Wait(args) => args.run(ui),
             Self::Log(args) => args.run(ui),
             Self::Diff(args) => args.run(ui),

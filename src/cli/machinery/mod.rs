@@ -6,6 +6,7 @@ mod fast_forward;
 mod hook;
 mod host;
 mod link;
+mod notify;
 mod refresh_camps;
 mod sentinel;
 mod supervise;
@@ -24,6 +25,7 @@ pub enum Command {
     Host(host::Args),
     Hook(hook::Args),
     Link(link::Args),
+    Notify(notify::Args),
     CodexBridge(codex_bridge::Args),
     FastForward(fast_forward::Args),
     RefreshCamps(refresh_camps::Args),
@@ -37,6 +39,7 @@ impl Command {
             Self::Supervise(args) => args.run(ui),
             Self::Host(args) => args.run(ui),
             Self::RefreshCamps(args) => args.run(ui),
+            Self::Notify(args) => args.run(ui),
             Self::Hook(args) => args.run(ui),
             Self::Link(args) => args.run(ui),
             Self::CodexBridge(args) => args.run(ui),

@@ -1,8 +1,11 @@
+use std::io::{self, IsTerminal};
+use std::sync::mpsc;
+use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 use clap::Subcommand;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::cli::Exit;
 use crate::cli::arguments::Format;
@@ -60,7 +63,7 @@ impl Args {
             Some(Action::Await { timeout }) => {
                 let print =
                     |batch: &Batch| ui.alert(batch.text()).context("cannot print the wakes");
-                if wakes::await_next(context, timeout, print)? {
+                if wakes::await_next(context, timeout, &hook_input(context), print)? {
                     return Ok(Exit::Wake);
                 }
             }
@@ -76,6 +79,16 @@ impl Args {
         }
         Ok(Exit::Done)
     }
+}
+
+/// What Claude Code has told its hook. Anybody else's stdin may never end.
+fn hook_input(context: &Context) -> Value {
+    let (sender, input) = mpsc::channel();
+    if context.environment.get("CLAUDE_PROJECT_DIR").is_none() || io::stdin().is_terminal() {
+        return Value::Null;
+    }
+    thread::spawn(move || sender.send(serde_json::from_reader(io::stdin()).unwrap_or_default()));
+    input.recv_timeout(Duration::from_secs(1)).unwrap_or_default()
 }
 
 fn show(ui: &Ui, batch: &Batch, json: bool) -> Result<()> {

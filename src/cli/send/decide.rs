@@ -7,7 +7,7 @@ use crate::cli::{Exit, arguments, call, tasks};
 use crate::ops::decide::{Reply, Request, decide};
 use crate::ui::{Text, Ui};
 
-/// Answer a soldier's question, or its request for a permission
+/// Answer a question, or a request for a permission or more budget
 #[derive(clap::Args)]
 #[command(after_help = examples(&[
     "vx decide fix-login 2",
@@ -19,7 +19,7 @@ pub struct Args {
     /// The task's name, its id, or the start of its id
     task: String,
 
-    /// The answer in words, or an option's number; for a permission, `allow`, `deny`, or `always`, which also allows the same request for the rest of the task
+    /// The answer in words, or an option's number; for a permission, `allow`, `deny`, or `always`, which also allows the same request for the rest of the task; for a budget, `more`
     #[arg(required_unless_present_any = ["answer_file", "dismiss"])]
     answer: Option<String>,
 

@@ -8,7 +8,7 @@ use crate::cli::help::examples;
 use crate::cli::{Exit, call, tasks};
 use crate::git::BranchName;
 use crate::ops::dispatch::{Request, dispatch};
-use crate::project::{Backend, Permissions};
+use crate::project::{Backend, Budget, Permissions};
 use crate::task::{Kind, Status, Task, TaskName};
 use crate::ui::{Text, Ui};
 
@@ -46,6 +46,10 @@ pub struct Args {
     /// `bypass` turns the harness's own checks off [default: the `permissions` setting]
     #[arg(long, value_parser = one_of::<Permissions>())]
     permissions: Option<Permissions>,
+
+    /// Halt it at these limits, such as `usd=5,tokens=2000000,time=1h` [default: the `budget` setting]
+    #[arg(long, value_name = "LIMITS")]
+    budget: Option<Budget>,
 
     /// The local branch to start from and land on [default: the one checked out]
     #[arg(long, value_name = "BRANCH")]
@@ -95,6 +99,7 @@ impl Args {
             project: self.project.clone(),
             verify: arguments::switch(self.verify, self.no_verify),
             fresh: self.fresh,
+            budget: self.budget.unwrap_or_default(),
         })
     }
 

@@ -14,7 +14,7 @@ use semver::Version;
 pub(super) use self::dialect::Dialect;
 pub(super) use self::session::AcpSession;
 use super::launch::GIT_COMMANDS;
-use super::{Harness, Input, Launch, Package, Turn};
+use super::{Harness, Input, Launch, Metering, Package, Turn};
 use crate::project::AgentCommand;
 
 /// Qwen Code's tools that lead out of the camp, outlast the turn, or ask in a way that has no answer.
@@ -89,6 +89,14 @@ impl Harness for Agent {
 
     fn reopen(&self, conversation: &str) -> Option<Vec<OsString>> {
         (!matches!(self, Self::Own(_))).then(|| vec![format!("--resume={conversation}").into()])
+    }
+
+    fn metering(&self) -> Metering {
+        match self {
+            Self::Gemini | Self::Qwen => Metering::Tokens,
+            Self::Copilot => Metering::TokensAfterTurn,
+            Self::Own(_) => Metering::Unknown,
+        }
     }
 
     fn session_variables(&self) -> &'static [&'static str] {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::usage::{self, Meter};
-use crate::harness::event::{action, conversation, items, text, words};
+use crate::harness::event::{action, conversation, items, limit_resets, text, words};
 use crate::harness::{Answer, Channel, Event, Request, Session, Turn, Urgency, UsageTotals};
 
 pub struct Stream {
@@ -47,6 +47,9 @@ impl Session for Stream {
             ("system", "background_tasks_changed") => {
                 self.has_background_jobs = !items(&event["tasks"]).is_empty();
                 Vec::new()
+            }
+            ("rate_limit_event", _) if event["rate_limit_info"]["status"] == "rejected" => {
+                limit_resets(&event["rate_limit_info"]["resetsAt"]).into_iter().collect()
             }
             ("system", "api_retry") => {
                 vec![Event::Note(format!("the model answered {}; retrying", event["error_status"]))]

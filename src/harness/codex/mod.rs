@@ -12,7 +12,7 @@ use semver::Version;
 use serde_json::json;
 
 use self::session::CodexSession;
-use super::{Harness, Input, Launch, Package, Turn};
+use super::{Harness, Input, Launch, Metering, Package, Turn};
 
 const NEVER_ASK: &str = r#"--config=approval_policy="never""#;
 
@@ -45,6 +45,10 @@ impl Harness for Codex {
     fn reviewer(&self, effort: Option<&str>, _shared_dir: &Path) -> Option<Vec<OsString>> {
         let flags = ["exec", "--sandbox=read-only", NEVER_ASK, "--ignore-rules", "--ephemeral"];
         Some(flags.into_iter().map(OsString::from).chain(effort.map(effort_flag)).collect())
+    }
+
+    fn metering(&self) -> Metering {
+        Metering::Tokens
     }
 
     fn session_variables(&self) -> &'static [&'static str] {

@@ -7,7 +7,9 @@ use serde_json::{Value, json};
 
 use super::bridge;
 use super::usage::Meter;
-use crate::harness::event::{command_action, conversation, describe_error, items, text, words};
+use crate::harness::event::{
+    command_action, conversation, describe_error, items, limit_resets, text, words,
+};
 use crate::harness::rpc::{self, Incoming, Rpc};
 use crate::harness::{Answer, Channel, Event, Request, Restart, Session, Turn, Urgency};
 use crate::project::Permissions;
@@ -156,6 +158,13 @@ impl CodexSession {
             "rawResponse/completed" => vec![self.meter.read_request(params)],
             "thread/tokenUsage/updated" => {
                 self.meter.read_total(params, is_own && self.turn.is_none()).into_iter().collect()
+            }
+            "account/rateLimits/updated" => {
+                let windows = ["primary", "secondary"].map(|key| &params["rateLimits"][key]);
+                let spent =
+                    windows.into_iter().filter(|it| it["usedPercent"].as_f64() >= Some(100.0));
+                let last = spent.map(|window| &window["resetsAt"]).max_by_key(|time| time.as_i64());
+                last.and_then(limit_resets).into_iter().collect()
             }
             "serverRequest/resolved" => {
                 let action = self.actions.remove(&params["requestId"].to_string());

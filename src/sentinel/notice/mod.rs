@@ -71,8 +71,8 @@ fn tell(records: &Records, task: &ShownTask, cause: WakeCause) -> String {
     // The step that fell silent may have ended since.
     let step = task.activity.as_ref().filter(|_| task.phase != Some(Phase::Working));
     let cause = if task.needs_supervisor() || step.is_some() { cause } else { WakeCause::Stopped };
-    let work =
-        if task.open_decision().is_none() { Work::of(records, task) } else { Work::default() };
+    let asking = task.open_decision().filter(|_| !task.is_over_budget());
+    let work = if asking.is_none() { Work::of(records, task) } else { Work::default() };
 
     let mut lines = vec![headline(task, cause)];
     lines.extend(step.filter(|_| cause == WakeCause::Silent).map(|step| format!("step: {step}")));
@@ -86,7 +86,7 @@ fn tell(records: &Records, task: &ShownTask, cause: WakeCause) -> String {
         Budget::beside(&fixed.chain(output.and(Some(OUTPUT_HEADING))).collect::<Vec<_>>());
     let output = output.map(|output| budget.part(55, &without_stack_frames(output), excerpt::end));
     lines.extend(quoted(OUTPUT_HEADING, &output.unwrap_or_default()));
-    if let Some(decision) = task.open_decision() {
+    if let Some(decision) = asking {
         let (asked, is_whole) = asked(decision, &mut budget);
         lines.extend(quoted(WORDS_HEADING, &asked));
         lines.extend(
@@ -110,6 +110,9 @@ fn headline(task: &ShownTask, cause: WakeCause) -> String {
         State::Running(Activity::Silent(silence)) => format!("is silent: {silence}"),
         State::Blocked { kind: DecisionKind::Permission, .. } => {
             "is blocked: it waits for a permission".to_owned()
+        }
+        State::Blocked { kind: DecisionKind::Budget, question } => {
+            format!("is blocked: {question}")
         }
         State::Blocked { .. } => "is blocked: it asks a question".to_owned(),
         // The detail is not ours, so it goes with the soldier's words.

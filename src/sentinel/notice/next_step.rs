@@ -4,11 +4,18 @@ use crate::progress::Phase;
 use crate::project::{Backend, yolo};
 use crate::store::Checkout;
 use crate::task::{Kind, ShownTask, Status, WakeCause};
+use crate::words;
 
 pub fn next(task: &ShownTask, cause: WakeCause) -> String {
     let command = |verb| format!("`{}`", task.command(verb));
     let log = format!("`{} --brief --tail 20`", task.command("log"));
+    if let Some(time) = task.resumes_at() {
+        return format!("nothing: it goes on by itself at {}", words::local_time(time));
+    }
     match (task.status(), task.kind) {
+        _ if task.is_over_budget() => {
+            format!("tell the general; with their yes, `{} more`", task.command("decide"))
+        }
         _ if cause == WakeCause::Silent
             && task.attempt.backend != Backend::Headless
             && task.phase == Some(Phase::Working) =>

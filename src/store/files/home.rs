@@ -5,6 +5,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{self, PathBuf};
 
 use anyhow::{Context, Result};
+use jiff::civil::Date;
 
 use super::ProjectStore;
 use crate::os::environment::Environment;
@@ -44,6 +45,16 @@ impl Home {
         self.0.join("projects")
     }
 
+    /// The days on which anything was used, oldest first.
+    pub fn usage_days(&self) -> Result<Vec<Date>> {
+        let folders = atomic::entries(&self.0.join("usage"))?;
+        Ok(folders.iter().filter_map(|path| path.file_name()?.to_str()?.parse().ok()).collect())
+    }
+
+    pub fn usage_of(&self, day: Date) -> PathBuf {
+        self.0.join("usage").join(day.to_string())
+    }
+
     pub fn project(&self, key: &ProjectKey) -> ProjectStore {
         ProjectStore::at(self.projects_folder().join(key.to_string()))
     }
@@ -80,6 +91,20 @@ table! { Home, ROWS:
     check_place(number: usize) = "checks/{number}.lock", Safe("more checks may run at once");
     /// The missions that one `vx land` has yet to come to.
     queues() = "queues/", SafeWhen("no mission is landing");
+    /// What one task has used on one day, hour by hour.
+    usage(day: Date, id: TaskId) = "usage/{day}/{id}.json", Safe("`vx usage` and the daily budget no longer count it");
+    /// How much of that day's spending no longer counts, since you granted more.
+    usage_grant(day: Date) = "usage/{day}/granted", Safe("the daily budget counts from midnight again");
+    /// Held for a moment by each soldier that returns after a limit, so that they come one by one.
+    resume_lock() = "resume.lock", Safe("nothing");
+    /// The notifiers that failed when they last ran, and when each project was last called idle.
+    notify_state() = "notify/state.json", Safe("`vx doctor` no longer names them");
+    /// Held while that changes.
+    notify_lock() = "notify/state.lock", Safe("nothing");
+    /// The input of notifiers that run.
+    notify_input(pid: u32) = "notify/{pid}.input", Safe("nothing");
+    /// What went wrong in telling you.
+    notify_log() = "notify.log", Safe("nothing");
     /// The lock that the one sentinel holds.
     sentinel_lock() = "sentinel.lock", SafeWhen("the sentinel is stopped");
     /// The sentinel's process id.

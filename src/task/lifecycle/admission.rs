@@ -5,6 +5,7 @@ use anyhow::{Result, bail};
 use crate::project::{Project, Settings};
 use crate::refusal::refusal;
 use crate::store::{Home, TaskId};
+use crate::task::spending::budget;
 use crate::task::storage::lookup;
 use crate::task::work::merged::Merged;
 pub use crate::task::work::merged::Merges;
@@ -40,6 +41,10 @@ impl Admission {
             Self::Waiting(format!("waits for {}", awaited.join(" and ")))
         } else if running >= settings.max_soldiers {
             Self::Waiting(format!("waits for a place (max_soldiers is {})", settings.max_soldiers))
+        } else if let Some(why) = budget::daily_reached(home, task, settings)? {
+            Self::NeedsUser(format!(
+                "cannot start until tomorrow or a higher `daily_budget`, as {why}"
+            ))
         } else {
             Self::Ready
         })

@@ -24,6 +24,8 @@ pub struct Decision {
 pub enum DecisionKind {
     Question,
     Permission,
+    /// Whether it may spend more. This is for the general to say.
+    Budget,
 }
 
 /// Something that the soldier was told after its prompt.

@@ -43,6 +43,7 @@ impl Serialize for RecordJson<'_> {
         json.serialize_entry("warnings", &task.internal.soldier.warnings)?;
         json.serialize_entry("redispatches", &task.redispatches)?;
         json.serialize_entry("usage", &task.usage)?;
+        json.serialize_entry("resumes_at", &task.resumes_at())?;
         json.serialize_entry("last_pushed_sha", &task.last_pushed_sha)?;
         json.serialize_entry("pr_url", &task.pr_url)?;
         json.end()

@@ -4,6 +4,7 @@
 //! that programs are shown as [`json`].
 
 pub(super) mod attempt;
+mod budget_notes;
 pub(super) mod check_notes;
 pub(super) mod exchange;
 pub(super) mod json;

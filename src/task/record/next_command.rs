@@ -16,8 +16,12 @@ impl Task {
                 Some(decision) if decision.kind == DecisionKind::Permission => {
                     format!("{} --request {} allow|deny", self.command("decide"), decision.id())
                 }
+                Some(decision) if decision.kind == DecisionKind::Budget => {
+                    format!("{} more", self.command("decide"))
+                }
                 _ => format!("{} ANSWER", self.command("decide")),
             },
+            _ if self.resumes_at().is_some() => return None,
             (Status::Failed | Status::Interrupted, _) => self.command("resume"),
             (Status::Unconfirmed, _) => self.command("log"),
             (Status::Done, _) if self.open_pull_request().is_some() => self.command("ship"),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::store::{Unknown, hash};
@@ -18,6 +19,10 @@ pub struct SoldierNotes {
     pub warnings: BTreeSet<String>,
     /// Whether a request has been answered in the pane since the last `vx decide`.
     pub request_needs_id: bool,
+    /// See [`Task::resumes_at`](crate::task::Task::resumes_at).
+    pub resumes_at: Option<Timestamp>,
+    /// How often in a row it has been tried again after an outage.
+    pub retries: usize,
     /// The hash of each request that needs no approval any more.
     always_allowed: BTreeSet<String>,
     /// That of the open one, whose words the record may have only the start of.

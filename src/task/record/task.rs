@@ -8,13 +8,14 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
 use super::attempt::{Attempt, ShelvedAttempt};
+use super::budget_notes::BudgetNotes;
 use super::check_notes::CheckNotes;
-use super::exchange::{Amendment, AmendmentSource, Decision, Timing};
+use super::exchange::{Amendment, AmendmentSource, Decision, DecisionKind, Timing};
 use super::landing_notes::LandingNotes;
 use super::name::TaskName;
 use super::orders::Order;
 use super::soldier_notes::SoldierNotes;
-use super::state::{Interruption, State};
+use super::state::{Interruption, State, Wait};
 use super::status::Status;
 use super::transition::{Transition, WakeCause, WakeEffect};
 use super::usage::Usage;
@@ -87,6 +88,9 @@ pub struct Internal {
     pub landing: LandingNotes,
     pub checks: CheckNotes,
     pub soldier: SoldierNotes,
+    pub budget: BudgetNotes,
+    /// When it became `landed`.
+    pub landed_at: Option<Timestamp>,
     #[serde(flatten)]
     unknown: Unknown,
 }
@@ -170,6 +174,12 @@ impl Task {
         if matches!(state, State::Struck { .. } | State::Interrupted(Interruption::PutAway)) {
             self.internal.checks.set_up_on = None;
         }
+        if state.status() == Status::Landed {
+            self.internal.landed_at.get_or_insert_with(Timestamp::now);
+        } else if state.status() != Status::Struck {
+            self.internal.landed_at = None;
+        }
+        self.internal.soldier.resumes_at = None;
         self.attempt.state = state;
         self.attempt.decision = asked.or(self.attempt.decision.take());
         (self.internal.unposted_wake, self.internal.wake_held_back) = match wake {
@@ -217,9 +227,31 @@ impl Task {
         self.attempt.decision.as_ref().filter(|_| self.status() == Status::Blocked)
     }
 
+    pub fn needs_user_to_start(&self) -> bool {
+        matches!(self.state(), State::Pending(Wait::User(_)))
+    }
+
+    pub fn was_stopped(&self) -> bool {
+        *self.state() == State::Interrupted(Interruption::Stopped)
+    }
+
+    pub fn is_over_budget(&self) -> bool {
+        matches!(self.state(), State::Blocked { kind: DecisionKind::Budget, .. })
+    }
+
     /// Whether the task's status is true only while a supervisor lives.
     pub fn needs_supervisor(&self) -> bool {
         self.state().needs_supervisor()
+    }
+
+    /// When it goes on by itself, having failed on a limit or an outage.
+    pub fn resumes_at(&self) -> Option<Timestamp> {
+        self.internal.soldier.resumes_at.filter(|_| self.status() == Status::Failed)
+    }
+
+    /// Whether it is under way, or will be again with nobody's help.
+    pub fn goes_on(&self) -> bool {
+        self.status().is_active() || self.resumes_at().is_some()
     }
 
     /// Its state, or for a struck task the one that it had before.

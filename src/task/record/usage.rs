@@ -1,11 +1,14 @@
 //! What a task's soldiers have used.
 
 use std::fmt;
+use std::iter::Sum;
 
 use serde::{Deserialize, Serialize};
 
 use crate::harness::UsageTotals;
+use crate::project::Spent;
 use crate::store::Unknown;
+use crate::words;
 
 /// The sum over all turns and attempts, as far as the harness tells.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -27,14 +30,20 @@ impl Usage {
             .saturating_add(self.cache_write_tokens)
     }
 
-    pub(super) fn replace(&mut self, before: UsageTotals, now: UsageTotals) {
+    pub fn spent(&self) -> Spent {
+        let tokens = self.tokens_in().saturating_add(self.output_tokens);
+        Spent { usd: self.cost_usd.unwrap_or_default(), tokens, ..Spent::default() }
+    }
+
+    /// A part of this sum, which was `before`, is `now`.
+    pub fn replace(&mut self, before: UsageTotals, now: UsageTotals) {
         for (sum, before, now) in [
             (&mut self.input_tokens, before.input, now.input),
             (&mut self.output_tokens, before.output, now.output),
             (&mut self.cache_read_tokens, before.cache_read, now.cache_read),
             (&mut self.cache_write_tokens, before.cache_write, now.cache_write),
         ] {
-            *sum = sum.saturating_sub(before).saturating_add(now);
+            *sum = sum.saturating_add(now).saturating_sub(before);
         }
         if let Some(cost) = now.cost_usd {
             let sum = self.cost_usd.get_or_insert_default();
@@ -43,10 +52,27 @@ impl Usage {
     }
 }
 
+impl<'a> Sum<&'a Self> for Usage {
+    fn sum<I: Iterator<Item = &'a Self>>(parts: I) -> Self {
+        let mut sum = Self::default();
+        for part in parts {
+            let totals = UsageTotals {
+                input: part.input_tokens,
+                output: part.output_tokens,
+                cache_read: part.cache_read_tokens,
+                cache_write: part.cache_write_tokens,
+                cost_usd: part.cost_usd,
+            };
+            sum.replace(UsageTotals::default(), totals);
+        }
+        sum
+    }
+}
+
 /// "1200 tokens in, 80 out, $0.02".
 impl fmt::Display for Usage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} tokens in, {} out", self.tokens_in(), self.output_tokens)?;
-        self.cost_usd.iter().try_for_each(|cost| write!(f, ", ${cost:.2}"))
+        self.cost_usd.iter().try_for_each(|cost| write!(f, ", {}", words::dollars(*cost)))
     }
 }

@@ -1,6 +1,7 @@
 //! Where tasks are kept: their records, logs and wakes, and finding one.
 
 pub mod lookup;
+pub mod news;
 pub mod pointer;
 pub(super) mod records;
 mod unstruck;

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 
+use super::news::{self, News};
 use super::pointer::TaskPointer;
 use super::wake;
 use crate::progress::Progress;
@@ -11,7 +12,7 @@ use crate::refusal::refusal;
 use crate::store::Log;
 use crate::store::{Document, Home, Listing, Lock, ProjectKey, ProjectStore, TaskId, atomic, disk};
 use crate::task::record::stored::StoredTask;
-use crate::task::{Status, Task};
+use crate::task::{Status, Task, WakeCause};
 
 /// One project's tasks. It needs no repository, so a task can be settled even if that is gone.
 #[derive(Clone, Debug)]
@@ -53,6 +54,13 @@ impl Records {
     /// Whether the task's wake is still in the queue.
     pub fn has_waiting_wake(&self, task: &Task) -> bool {
         wake::is_waiting(&self.home, &self.key, task)
+    }
+
+    /// Puts the wake of a task that has not changed back in the queue.
+    pub fn wake_again(&self, task: &Task, cause: WakeCause) -> Result<()> {
+        let _lock = Lock::acquire(&self.store.run(task.id).record_lock())?;
+        let is_unchanged = self.get(task.id)?.internal.epoch == task.internal.epoch;
+        if is_unchanged { wake::post(&self.home, &self.key, task, cause) } else { Ok(()) }
     }
 
     pub fn log(&self, id: TaskId) -> Log {
@@ -152,6 +160,7 @@ impl Records {
         let id = task.id;
         if let Some(cause) = task.internal.unposted_wake.take() {
             wake::post(&self.home, &self.key, &task, cause)?;
+            news::announce(&self.home, &self.key, &News::of_task(&task));
             self.save(&task)?;
         } else if task.internal.epoch != before.internal.epoch {
             wake::withdraw(&self.home, &self.key, &task)?;

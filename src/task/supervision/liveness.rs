@@ -10,7 +10,7 @@ use anyhow::Result;
 use crate::exec::Mark;
 use crate::os::processes::{self, DeadSession};
 use crate::store::{Lock, TaskId, atomic};
-use crate::task::{Records, Task, Transition};
+use crate::task::{Records, Task, Transition, WakeCause};
 
 /// The lock to watch for a death: that of a command which holds the wake back, or else the supervisor's.
 pub fn lock_to_watch(records: &Records, task: &Task) -> PathBuf {
@@ -19,7 +19,7 @@ pub fn lock_to_watch(records: &Records, task: &Task) -> PathBuf {
 }
 
 fn is_orphaned(records: &Records, task: &Task) -> bool {
-    (task.needs_supervisor() || task.internal.wake_held_back)
+    (task.needs_supervisor() || task.resumes_at().is_some() || task.internal.wake_held_back)
         && !Lock::is_held(&lock_to_watch(records, task))
 }
 
@@ -59,6 +59,9 @@ pub(in crate::task) fn detect_lost_supervisor(records: &Records, task: &mut Task
     }
     if task.internal.wake_held_back {
         task.apply(Transition::LoseCommand)?;
+    } else if task.internal.soldier.resumes_at.take().is_some() && !task.needs_supervisor() {
+        // Its wake has said that nobody need do anything.
+        task.internal.unposted_wake = Some(WakeCause::Stopped);
     } else {
         let restarted = processes::booted_at().is_some_and(|boot| boot > task.updated_at);
         let cause = if restarted { "the machine restarted" } else { "its supervisor was killed" };

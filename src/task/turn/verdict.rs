@@ -16,6 +16,8 @@ pub enum Ending {
     Aborted,
     /// Its process or its pane went away.
     Vanished(String),
+    /// It was halted, with the budget that it has reached.
+    OverBudget(String),
 }
 
 pub struct Evidence<'a> {
@@ -35,6 +37,7 @@ pub enum Verdict {
     Stops(Outcome),
     Asks(Question),
     Pauses(Pause),
+    Halts(String),
 }
 
 impl Verdict {
@@ -47,6 +50,7 @@ impl Verdict {
             }
             Ending::Vanished(cause) => return interrupted(cause),
             Ending::Aborted => return interrupted("its turn was broken off in its pane"),
+            Ending::OverBudget(why) => return Self::Halts(why.clone()),
             Ending::Finished => {}
         }
         if let Some(question) = Question::find(evidence.message) {
@@ -65,6 +69,11 @@ impl Verdict {
                 DecisionKind::Question,
                 text.clone(),
                 options.clone(),
+            )),
+            Self::Halts(why) => Transition::Ask(Decision::new(
+                DecisionKind::Budget,
+                why.clone(),
+                vec!["more".into()],
             )),
             Self::Pauses(Pause { why, until }) => {
                 let until = Timestamp::from_second(until.as_second()).unwrap_or(*until);

@@ -5,11 +5,10 @@ use jiff::Timestamp;
 use super::Args;
 use crate::cli::look::pending;
 use crate::cli::tasks;
-use crate::excerpt;
 use crate::ops::status::{ListedTask, Report};
-use crate::os::shell;
 use crate::task::{CheckState, ShownChecks, ShownTask, Usage};
 use crate::ui::{Table, Text, Tone};
+use crate::{excerpt, words};
 
 impl Args {
     pub(super) fn view(&self, report: &Report) -> Text {
@@ -19,6 +18,9 @@ impl Args {
             [] => r#"No tasks. Send a soldier with `vx dispatch "what to do"`."#.into(),
             tasks => self.table(tasks),
         };
+        if self.task.is_none() && report.usage != Usage::default() {
+            text += Text::from("\n\n") + Tone::Faint.paint(format!("In all: {}", report.usage));
+        }
         if !report.pending.is_empty() {
             text += Text::from("\n\n") + Tone::Attention.paint("Decisions that the general owes:");
         }
@@ -27,25 +29,22 @@ impl Args {
 
     /// Where the terminal is too narrow, the next commands go below the table, so that none is cut.
     fn table(&self, tasks: &[ListedTask]) -> Text {
-        let mut wide = Table::new(["ID", "NAME", "KIND", "STATUS", "AGE", "WHY", "NEXT"]);
-        let mut narrow = Table::new(["NAME", "STATUS", "AGE", "WHY"]).flexible(&[3, 0]);
+        let cost_heading = if tasks.iter().any(|it| it.task.usage.is_some()) { "COST" } else { "" };
+        let mut wide =
+            Table::new(["ID", "NAME", "KIND", "STATUS", "AGE", cost_heading, "WHY", "NEXT"]);
+        let mut narrow =
+            Table::new(["NAME", "STATUS", "AGE", cost_heading, "WHY"]).flexible(&[4, 0]);
         let mut commands = Vec::new();
-        for listed @ ListedTask { task, project, .. } in tasks {
-            let (mut name, mut next) = (tasks::name(task), task.next_command());
-            if self.all_projects || task.origin.is_some() {
-                name = Tone::Faint.paint(format!("{}/", project.repo())) + name;
-            }
-            if self.all_projects {
-                let there = format!("vx -C {} ", shell::quote(&task.checkout));
-                next = next.map(|command| command.replacen("vx ", &there, 1));
-            }
+        for listed @ ListedTask { task, .. } in tasks {
+            let (name, next) = tasks::name_and_next(listed, self.all_projects);
             let next = next.map(|command| Tone::Note.paint(command));
             let (status, age) = (tasks::status(task.status()), Text::from(age(task.created_at)));
+            let cost = Text::from(task.usage.as_ref().map(cost).unwrap_or_default());
             let why = Text::from(excerpt::start(&why(listed), 80));
-            narrow.row([name.clone(), status.clone(), age.clone(), why.clone()]);
+            narrow.row([name.clone(), status.clone(), age.clone(), cost.clone(), why.clone()]);
             commands.extend(next.clone());
             let (id, kind) = (Tone::Faint.paint(task.id.short()), task.kind.to_string().into());
-            wide.row([id, name, kind, status, age, why, next.unwrap_or_default()]);
+            wide.row([id, name, kind, status, age, cost, why, next.unwrap_or_default()]);
         }
         if wide.fits() {
             return wide.into();
@@ -63,9 +62,14 @@ fn why(ListedTask { task, last_activity, .. }: &ListedTask) -> String {
     let parts = match task.doing() {
         Some(doing) if !task.needs_supervisor() => [Some(doing), None],
         doing if reason.is_none() => [doing, ago],
-        _ => [task.checks_in_brief(), reason],
+        _ => [task.checks_in_brief().or_else(|| tasks::resuming(task)), reason],
     };
     parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
+}
+
+/// In money, or else in tokens.
+fn cost(usage: &Usage) -> String {
+    usage.cost_usd.map_or_else(|| format!("{} tokens", usage.spent().tokens), words::dollars)
 }
 
 fn age(since: Timestamp) -> String {
@@ -94,7 +98,7 @@ fn details(task: &ShownTask) -> Text {
     let rows = [
         ("id", Some(task.id.to_string())),
         ("kind", Some(format!("{}, dispatched {} ago", task.kind, age(task.created_at)))),
-        ("now", task.doing()),
+        ("now", task.doing().or_else(|| tasks::resuming(task))),
         ("soldier", Some(task.describe_agent())),
         ("base", Some(format!("{}{start}", task.camp_base))),
         ("branch", task.camp_path.is_some().then(|| task.camp_branch.to_string())),

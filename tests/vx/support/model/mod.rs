@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Instant;
 
+use jiff::Timestamp;
 use serde_json::{Value, json};
 use tiny_http::{Header, Request, Response, Server};
 
@@ -23,6 +24,8 @@ pub enum Step {
     Tool(&'static str, Value),
     /// Answers with this HTTP status and error message.
     Fail(u16, &'static str),
+    /// Answers as a subscription does whose usage limit resets then.
+    Limit(Timestamp),
     /// Never answers.
     Hang,
 }
@@ -174,6 +177,7 @@ fn serve(mut http: Request, decide: &dyn Fn(&Conversation) -> Step) {
         Step::Say(text) => Reply::Text(text),
         Step::Shell(command) => shell_call(&tools, &command),
         Step::Tool(name, input) => Reply::Call(name.into(), input),
+        Step::Limit(reset) => return respond_with_limit(http, reset.as_second()),
         Step::Hang => return thread::sleep(super::PATIENCE * 2),
         Step::Fail(code, message) => {
             let error = json!({ "type": "api_error", "code": code, "message": message });
@@ -193,6 +197,22 @@ fn serve(mut http: Request, decide: &dyn Fn(&Conversation) -> Step) {
 fn respond(http: Request, status: u16, kind: &str, body: String) {
     let kind = Header::from_bytes("content-type", kind).unwrap();
     let _ = http.respond(Response::from_string(body).with_status_code(status).with_header(kind));
+}
+
+fn respond_with_limit(http: Request, reset: i64) {
+    let error = json!({ "type": "usage_limit_reached", "message": "No more", "resets_at": reset });
+    let mut response =
+        Response::from_string(json!({ "error": error }).to_string()).with_status_code(429);
+    for (name, value) in [
+        ("anthropic-ratelimit-unified-status", "rejected"),
+        ("anthropic-ratelimit-unified-representative-claim", "five_hour"),
+        ("anthropic-ratelimit-unified-reset", &reset.to_string()),
+        ("x-codex-primary-used-percent", "100"),
+        ("x-codex-primary-reset-at", &reset.to_string()),
+    ] {
+        response.add_header(Header::from_bytes(name, value).unwrap());
+    }
+    let _ = http.respond(response);
 }
 
 fn shell_call(tools: &[&str], command: &str) -> Reply {

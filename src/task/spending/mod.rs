@@ -1,0 +1,4 @@
+//! What tasks use, and how much they may.
+
+pub mod budget;
+pub mod ledger;

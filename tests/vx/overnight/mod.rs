@@ -1,0 +1,17 @@
+//! Being left alone: budgets, limits that pass, and telling the general.
+
+mod budgets;
+mod digest;
+mod limits;
+mod notify;
+
+use crate::support::Sandbox;
+use crate::support::model::Model;
+
+/// A sandbox whose `harness` talks to `model`, and may run any command.
+fn with_agent(harness: &str, model: &Model) -> Sandbox {
+    let mut sandbox = Sandbox::new();
+    sandbox.install_agent(harness, model);
+    sandbox.allow_claude_all_commands();
+    sandbox
+}
