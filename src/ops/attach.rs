@@ -32,6 +32,11 @@ pub fn attach(context: &Context, task: &str) -> Result<Attachment> {
         return Ok(Attachment::Pane);
     }
     ensure!(!task.needs_supervisor(), refusal!("{name} is {status}, and has no pane").hint(watch));
+    ensure!(
+        task.resumes_at().is_none(),
+        refusal!("{name} will go on by itself, and would end your conversation")
+            .hint(format!("`{}` keeps it from that", task.command("stop")))
+    );
 
     let camp = task.camp()?;
     let harness = harness::get(task.attempt.harness, &context.home)?;

@@ -110,7 +110,7 @@ fn dismiss(
     target @ Target { project, task }: &Target,
     meant: Option<&str>,
 ) -> Result<Task> {
-    let records = target.records();
+    let (records, mut has_follow_ups) = (target.records(), false);
     let task = records.update(task.id, |task| {
         let decision = open_decision(task, meant)?;
         decision.dismissed = true;
@@ -119,15 +119,12 @@ fn dismiss(
         }
         let proof = Proof::of(&project.repo, task)?;
         let outcome = verdict::by_proof(task.kind, proof.as_ref(), None);
-        let has_follow_ups = task.attempt.orders.next().is_some();
+        // With its budget spent, they stay in the queue.
+        has_follow_ups = task.attempt.orders.next().is_some() && !task.is_over_budget();
         task.apply(Transition::Dismiss { outcome, has_follow_ups })
     })?;
     // Follow-ups that were queued behind the question are still owed to the soldier.
-    if task.attempt.orders.next().is_some() {
-        start_turn(&records, &task, context, |_| Ok(()))
-    } else {
-        Ok(task)
-    }
+    if has_follow_ups { start_turn(&records, &task, context, |_| Ok(())) } else { Ok(task) }
 }
 
 fn open_decision<'a>(task: &'a mut Task, meant: Option<&str>) -> Result<&'a mut Decision> {

@@ -52,8 +52,8 @@ fn resume_one(context: &Context, tasks: &Tasks, query: &str) -> Result<ShownTask
                 task.status()
             );
             bail!(match task.status() {
-                Status::Blocked =>
-                    refusal.hint(format!("answer it with `{} ANSWER`", task.command("decide"))),
+                Status::Blocked => refusal
+                    .hint(format!("answer it with `{}`", task.next_command().unwrap_or_default())),
                 _ => refusal.hint(format!("tell it more with `{} TEXT`", task.command("prompt"))),
             });
         }

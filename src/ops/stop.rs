@@ -9,7 +9,7 @@ use crate::context::Context;
 use crate::exec::Mark;
 use crate::landing;
 use crate::task::lifecycle::stop::mark_stopped;
-use crate::task::{ShownTask, Status, Transition, activity};
+use crate::task::{ShownTask, Status, Task, Transition, activity};
 
 #[derive(Serialize)]
 pub struct Response {
@@ -44,18 +44,14 @@ pub fn stop(context: &Context, task: &str) -> Result<Response> {
     }
 
     let _lock = records.lock(&target.task, context.progress)?;
-    let is_at_work = |status: Status| status.is_active() || status == Status::Blocked;
-    if was_queued && !is_at_work(records.get(id)?.status()) {
+    let is_at_work = |task: &Task| task.goes_on() || task.status() == Status::Blocked;
+    if was_queued && !is_at_work(&records.get(id)?) {
         return respond(Stopped::Queued);
     }
     context.progress.step(&format!("Stopping {}", target.task.name));
     records.update(id, |task| {
         let status = task.status();
-        if task.resumes_at().is_some() {
-            task.internal.soldier.resumes_at = None;
-            return Mark::task(task.id).end_processes();
-        }
-        ensure!(is_at_work(status), "{} is {status}, so there is nothing to stop", task.name);
+        ensure!(is_at_work(task), "{} is {status}, so there is nothing to stop", task.name);
         Mark::task(task.id).end_processes()?;
         mark_stopped(&records, task, Transition::Stop)
     })?;

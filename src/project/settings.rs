@@ -95,7 +95,7 @@ impl Settings {
             permissions: project.permissions.or(user.permissions).unwrap_or_default(),
             budget: project.budget.unwrap_or_default().lower(user.budget.unwrap_or_default()),
             daily_budget: user.daily_budget.unwrap_or_default().into(),
-            auto_resume: project.auto_resume.or(user.auto_resume).unwrap_or(true),
+            auto_resume: ![project.auto_resume, user.auto_resume].contains(&Some(false)),
         })
     }
 

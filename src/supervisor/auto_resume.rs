@@ -8,7 +8,6 @@ use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 
 use super::Supervisor;
 use super::soldier::Soldier;
-use crate::exec::Mark;
 use crate::harness::Setback;
 use crate::store::Lock;
 use crate::task::turn::verdict::Ending;
@@ -58,8 +57,13 @@ impl Supervisor<'_> {
             }
             Setback::Outage => setback,
         });
-        let is_wanted = task.settings(&self.records.home).is_ok_and(|it| it.auto_resume);
-        Plan::after(setback.filter(|_| is_wanted), task.internal.soldier.retries, now.timestamp())
+        // An outage after the model has been back is another.
+        let retries = if soldier.has_acted { 0 } else { task.internal.soldier.retries };
+        Plan::after(setback.filter(|_| self.may_resume(task)), retries, now.timestamp())
+    }
+
+    fn may_resume(&self, task: &Task) -> bool {
+        task.settings(&self.records.home).is_ok_and(|settings| settings.auto_resume)
     }
 
     /// Sets the task going, unless somebody has acted on it or is doing so.
@@ -71,7 +75,10 @@ impl Supervisor<'_> {
             if task.resumes_at().is_none() {
                 return Ok(());
             }
-            Mark::attached(task.id).end_processes()?;
+            if !self.may_resume(task) {
+                task.give_up_resuming();
+                return Ok(());
+            }
             self.log.note("goes on by itself");
             task.attempt.orders.resume();
             task.apply(Transition::Continue { has_started: true })

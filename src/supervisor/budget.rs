@@ -60,6 +60,10 @@ impl Supervisor<'_> {
         let Some(settings) = &watch.settings else { return Ok(()) };
         let own = budget::of(&task, settings);
         watch.has_limit = !own.or(settings.daily_budget).is_unlimited();
+        let lacks_cost = soldier.counted.output > 0 && soldier.counted.cost_usd.is_none();
+        if lacks_cost && let Some(warning) = budget::warning_of_missing_cost(&task, settings) {
+            self.warn(warning)?;
+        }
         if own.time.is_some() && soldier.requests.is_empty() {
             watch.worked += elapsed;
         }

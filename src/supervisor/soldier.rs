@@ -41,6 +41,8 @@ pub struct Soldier {
     pub earlier_question: Option<String>,
     pub error: Option<String>,
     pub limit_resets_at: Option<Timestamp>,
+    /// Whether it has called a tool in this turn.
+    pub has_acted: bool,
     /// What it waits to be allowed, each with the hook that waits for the answer.
     pub requests: VecDeque<(Request, Option<UnixStream>)>,
     /// What it has used, as far as that is in the record.
@@ -77,6 +79,7 @@ impl Soldier {
             earlier_question: None,
             error: None,
             limit_resets_at: None,
+            has_acted: false,
             requests: VecDeque::new(),
             counted: UsageTotals::default(),
             journal: None,

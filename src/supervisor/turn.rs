@@ -53,7 +53,7 @@ impl Supervisor<'_> {
         if soldier.is_script() {
             self.note_heard(soldier)?;
         }
-        soldier.limit_resets_at = None;
+        (soldier.limit_resets_at, soldier.has_acted) = (None, false);
         let mut budget = BudgetWatch::new();
         let end = self.await_end(soldier, place, &mut budget)?;
         self.record_working_time(&mut budget)?;
@@ -197,6 +197,7 @@ impl Supervisor<'_> {
                 self.activity.note(&action);
                 self.log.called(&action);
                 soldier.unheard.note_busy();
+                soldier.has_acted = true;
                 (soldier.message, soldier.error) = (String::new(), None);
             }
             Event::Saw(result) => self.log.saw(&result),
@@ -254,7 +255,10 @@ impl Supervisor<'_> {
         Ok(())
     }
 
-    fn warn(&self, warning: &str) -> Result<()> {
+    pub(super) fn warn(&self, warning: &str) -> Result<()> {
+        if self.task()?.internal.soldier.warnings.contains(warning) {
+            return Ok(());
+        }
         self.log.note(&format!("warning: {warning}"));
         self.change(|task| task.internal.soldier.warnings.extend([warning.into()])).map(drop)
     }

@@ -43,7 +43,10 @@ impl Args {
             ("Landed", lines(&digest.landed)),
             ("Struck", lines(&digest.struck)),
             ("Waiting for you", lines(&digest.waiting)),
-            ("Decisions that you owe", digest.pending.iter().map(pending::describe).collect()),
+            (
+                "Decisions that you owe",
+                digest.pending.iter().map(|it| Text::from("  ") + pending::describe(it)).collect(),
+            ),
             ("Failed", lines(&digest.failed)),
             ("Under way", lines(&digest.under_way)),
         ];

@@ -169,10 +169,11 @@ fn asked(decision: &Decision, budget: &mut Budget) -> (Vec<String>, bool) {
 fn words(task: &ShownTask, cause: WakeCause, work: &Work, budget: &mut Budget) -> Vec<String> {
     let detail =
         if let State::Failed(failure) = task.state() { failure.detail.as_deref() } else { None };
+    let message = task.attempt.output.as_deref().filter(|_| cause == WakeCause::Stopped);
+    let message = message.filter(|message| detail != Some(message));
     let detail = budget.part(70, detail.unwrap_or_default(), excerpt::start);
     let files = budget.first(35, &work.files, "file");
     let commits = budget.first(25, &work.commits, "commit");
-    let message = task.attempt.output.as_deref().filter(|_| cause == WakeCause::Stopped);
     [commits, files, budget.part(100, message.unwrap_or_default(), excerpt::end), detail].concat()
 }
 

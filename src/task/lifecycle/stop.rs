@@ -11,7 +11,7 @@ use crate::task::{Interruption, Records, Task, Transition};
 pub fn interrupt(records: &Records, id: TaskId) -> Result<Task> {
     records.update(id, |task| {
         Mark::task(id).end_processes()?;
-        if task.needs_supervisor() {
+        if task.needs_supervisor() || task.resumes_at().is_some() {
             mark_stopped(records, task, Transition::Suspend)?;
         }
         Ok(())

@@ -130,9 +130,7 @@ impl State {
             Self::Blocked { kind: DecisionKind::Permission, question } => {
                 format!("asks to be allowed: {question}")
             }
-            Self::Blocked { kind: DecisionKind::Budget, question } => {
-                format!("is halted: {question}")
-            }
+            Self::Blocked { kind: DecisionKind::Budget, question } => question.clone(),
             Self::HeldBack(HeldBack { why, .. }) => format!("held back, as {why}"),
             Self::Failed(failure) => failure.to_string(),
             Self::Interrupted(interruption) => interruption.to_string(),

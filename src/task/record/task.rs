@@ -249,6 +249,12 @@ impl Task {
         self.internal.soldier.resumes_at.filter(|_| self.status() == Status::Failed)
     }
 
+    /// Its last wake has said that nobody need do anything, so another is owed.
+    pub fn give_up_resuming(&mut self) {
+        self.internal.soldier.resumes_at = None;
+        self.internal.unposted_wake = Some(WakeCause::Stopped);
+    }
+
     /// Whether it is under way, or will be again with nobody's help.
     pub fn goes_on(&self) -> bool {
         self.status().is_active() || self.resumes_at().is_some()

@@ -116,10 +116,12 @@ impl Transition {
             Self::Work => !matches!(status, Status::Pending | Status::Struck),
             Self::Pause { .. } | Self::Ask(_) | Self::EndTurn(_) => state.is_mid_turn(),
             Self::FallSilent(_) => status == Status::Running,
-            Self::Fail(_) | Self::LoseSupervisor { .. } | Self::Suspend => state.needs_supervisor(),
+            Self::Fail(_) | Self::LoseSupervisor { .. } => state.needs_supervisor(),
+            // A failed task may have been about to go on by itself.
+            Self::Suspend => state.needs_supervisor() || status == Status::Failed,
             Self::Continue { .. } => !status.is_active() && status != Status::Struck,
             Self::Dismiss { .. } => status == Status::Blocked,
-            Self::Stop => status.is_active() || status == Status::Blocked,
+            Self::Stop => status.is_active() || matches!(status, Status::Blocked | Status::Failed),
             Self::LoseCommand => {
                 matches!(status, Status::Interrupted | Status::Unconfirmed | Status::Done)
             }
@@ -338,8 +340,8 @@ mod tests {
             continue: permit asks failed stopped put-away unconf done held-back shipped landed -> pending, Withdraw
             dismiss: permit asks -> done, Withdraw
             dismiss: permit asks -> done, HoldBack
-            stop: pending working paused silent permit asks -> interrupted, Withdraw
-            suspend: pending working paused silent permit -> interrupted, HoldBack
+            stop: pending working paused silent permit asks failed -> interrupted, Withdraw
+            suspend: pending working paused silent permit failed -> interrupted, HoldBack
             lose-command: stopped put-away -> interrupted, Post(Stopped)
             lose-command: unconf -> unconfirmed, Post(Stopped)
             lose-command: done held-back -> done, Post(Stopped)

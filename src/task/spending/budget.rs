@@ -72,7 +72,7 @@ fn spent_on(home: &Home, day: Date) -> Result<Spent> {
 /// Each limit that cannot hold, since the task's harness does not tell enough.
 pub fn warnings(task: &Task, settings: &Settings) -> Vec<String> {
     let (name, budget) = (task.attempt.harness, of(task, settings).or(settings.daily_budget));
-    let metering = harness::built_in(name).map_or(Metering::Unknown, |harness| harness.metering());
+    let metering = metering(task);
     let usd = match metering {
         Metering::Tokens | Metering::TokensAfterTurn => {
             Some(format!("{name} tells no cost, so a budget in `usd` cannot hold for it"))
@@ -87,4 +87,17 @@ pub fn warnings(task: &Task, settings: &Settings) -> Vec<String> {
         )
     });
     budget.usd.and(usd).into_iter().chain(budget.tokens.and(tokens)).collect()
+}
+
+/// For a soldier that has used tokens and told no cost, as an old Claude Code does.
+pub fn warning_of_missing_cost(task: &Task, settings: &Settings) -> Option<&'static str> {
+    let is_news = of(task, settings).or(settings.daily_budget).usd.is_some()
+        && metering(task) == Metering::Cost;
+    is_news.then_some(
+        "this version of its harness tells no cost as it works, so a budget in `usd` cannot hold",
+    )
+}
+
+fn metering(task: &Task) -> Metering {
+    harness::built_in(task.attempt.harness).map_or(Metering::Unknown, |harness| harness.metering())
 }

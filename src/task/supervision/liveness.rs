@@ -10,7 +10,7 @@ use anyhow::Result;
 use crate::exec::Mark;
 use crate::os::processes::{self, DeadSession};
 use crate::store::{Lock, TaskId, atomic};
-use crate::task::{Records, Task, Transition, WakeCause};
+use crate::task::{Records, Task, Transition};
 
 /// The lock to watch for a death: that of a command which holds the wake back, or else the supervisor's.
 pub fn lock_to_watch(records: &Records, task: &Task) -> PathBuf {
@@ -59,9 +59,8 @@ pub(in crate::task) fn detect_lost_supervisor(records: &Records, task: &mut Task
     }
     if task.internal.wake_held_back {
         task.apply(Transition::LoseCommand)?;
-    } else if task.internal.soldier.resumes_at.take().is_some() && !task.needs_supervisor() {
-        // Its wake has said that nobody need do anything.
-        task.internal.unposted_wake = Some(WakeCause::Stopped);
+    } else if task.resumes_at().is_some() {
+        task.give_up_resuming();
     } else {
         let restarted = processes::booted_at().is_some_and(|boot| boot > task.updated_at);
         let cause = if restarted { "the machine restarted" } else { "its supervisor was killed" };

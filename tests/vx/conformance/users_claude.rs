@@ -76,6 +76,7 @@ fn the_oldest_version_is_steered_and_counted() {
         ];
         let rig = Rig::new(setting, script);
         rig.use_oldest_claude();
+        rig.sandbox.configure(&json!({ "budget": { "usd": 5 } }));
         let task = rig.dispatch_trusted("Dig on");
         await_command(&rig, &task);
         rig.await_saved("until test -e go");
@@ -87,6 +88,7 @@ fn the_oldest_version_is_steered_and_counted() {
             [&record["output"], &record["usage"]["output_tokens"]],
             [&json!("Turned."), &json!(30)]
         );
+        assert!(record["warnings"][0].as_str().unwrap().contains("tells no cost"));
         assert!(rig.sandbox.processes_with("until test -e go").is_empty());
     }
 }

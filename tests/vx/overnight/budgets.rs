@@ -62,7 +62,7 @@ fn money_is_a_budget_and_a_last_answer_that_reaches_it_still_ends_the_turn() {
         |prompt| sandbox.task(sandbox.vx(["dispatch", "--budget", "usd=0.0001", prompt]));
 
     let reason = dispatch("Work on").settles_as("blocked")["reason"].take();
-    assert_eq!(reason, "is halted: it has reached its budget of $0.0001");
+    assert_eq!(reason, "it has reached its budget of $0.0001");
     dispatch("Say so").settles_as("unconfirmed");
 }
 
@@ -112,6 +112,7 @@ fn time_is_a_budget_that_counts_across_turns_and_a_halt_keeps_the_work() {
     assert_eq!(sandbox.processes_with("sleep 600"), []);
     assert!(task.vx("prompt").args(["true"]).refused().contains("vx decide job more"));
     task.vx("decide").args(["more"]).ok();
+    task.vx("prompt").args(["true"]).ok();
     task.settles_as("blocked");
 
     assert_eq!(task.vx("decide").args(["--dismiss"]).json()["status"], "done");

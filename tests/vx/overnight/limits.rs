@@ -90,8 +90,10 @@ fn whoever_acts_on_it_or_kills_its_supervisor_ends_the_plan() {
         assert!(task.settles_as("failed")["resumes_at"].is_string());
     }
     sandbox.vx(["sentinel", "drain"]).ok();
+    sandbox.configure(&json!({ "teardown": ["sleep 1"], "notify": ["cat >> $HOME/told"], "notify_on": ["failed"] }));
 
-    stopped.vx("stop").ok();
+    assert!(stopped.vx("attach").refused().contains("go on by itself"));
+    assert_eq!(stopped.vx("stop").json()["status"], "interrupted");
     struck.vx("strike").ok();
     kill(killed.supervisor(), Signal::SIGKILL).unwrap();
 
@@ -100,7 +102,11 @@ fn whoever_acts_on_it_or_kills_its_supervisor_ends_the_plan() {
     assert!([stopped, struck, killed].iter().all(|task| task.record()["resumes_at"].is_null()));
     assert_eq!(sandbox.processes_with(" supervise "), []);
 
+    sandbox.await_success("test -s $HOME/told");
+    assert_eq!(sandbox.read("../home/told").lines().count(), 1);
+
     sandbox.configure(&json!({ "auto_resume": false }));
+    sandbox.write(".vexillum/settings.json", r#"{"auto_resume": true}"#);
     assert!(dispatch(&sandbox, "claude").settles_as("failed")["resumes_at"].is_null());
 }
 

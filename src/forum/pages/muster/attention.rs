@@ -13,7 +13,9 @@ use crate::task::{CheckState, Decision, DecisionKind, Kind, ShownTask, Status, T
 impl Muster {
     /// The tasks that wait for somebody, with questions first and work to land next.
     pub(super) fn needing_attention(&self) -> Vec<&ShownTask> {
-        let waits = |task: &&ShownTask| task.status() <= Status::Done && task.phase.is_none();
+        let waits = |task: &&ShownTask| {
+            task.status() <= Status::Done && task.phase.is_none() && !task.goes_on()
+        };
         let mut tasks: Vec<_> = self.all().filter(waits).collect();
         tasks.sort_by_key(|task| (task.status() != Status::Blocked, task.status() != Status::Done));
         tasks

@@ -44,10 +44,7 @@ impl Muster {
         section(
             "under-way",
             "Under way",
-            self.tasks
-                .iter()
-                .filter(|(_, it)| it.status().is_active() || it.phase.is_some())
-                .map(row),
+            self.tasks.iter().filter(|(_, it)| it.goes_on() || it.phase.is_some()).map(row),
         )
     }
 
