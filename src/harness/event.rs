@@ -88,14 +88,19 @@ impl Event {
 }
 
 pub(super) const USAGE_LIMIT: &str = "usage limit";
+pub(super) const MODEL_ERROR: &str = "model error";
+
+/// The first word of `message` that could be the HTTP status of an error.
+pub(super) fn error_status_in(message: &str) -> Option<u64> {
+    let mut words = message.split(|c: char| !c.is_alphanumeric());
+    words.find_map(|word| word.parse().ok().filter(|code| (400..600).contains(code)))
+}
 
 /// An error, with a usage limit and a missing login named as such.
 pub(super) fn describe_error(http_status: Option<u64>, message: &str) -> String {
     let lower = message.to_lowercase();
     let mentions = |signs: &[&str]| signs.iter().any(|sign| lower.contains(sign));
-    let mut words = lower.split(|c: char| !c.is_alphanumeric());
-    let named_status =
-        words.find_map(|word| word.parse().ok().filter(|code| (400..600).contains(code)));
+    let named_status = error_status_in(&lower);
     let limit =
         ["rate limit", "rate_limit", "usage limit", "your limit", "credit balance", "quota"];
     let login = ["/login", "not logged in", "api key", "authentication", "unauthorized"];
@@ -104,7 +109,7 @@ pub(super) fn describe_error(http_status: Option<u64>, message: &str) -> String 
         Some(401) => "not logged in",
         _ if mentions(&limit) => USAGE_LIMIT,
         _ if mentions(&login) => "not logged in",
-        _ => "model error",
+        _ => MODEL_ERROR,
     };
     // The status tells an outage from a mistake, and not every message has it.
     let status = http_status.filter(|status| *status >= 500 && named_status.is_none());

@@ -4,7 +4,7 @@ use jiff::civil::{Date, Time};
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 
-use super::event::USAGE_LIMIT;
+use super::event::{MODEL_ERROR, USAGE_LIMIT, error_status_in};
 
 const MINUTE: SignedDuration = SignedDuration::from_mins(1);
 
@@ -22,13 +22,14 @@ impl Setback {
         let (kind, message) = error.split_once(": ")?;
         match kind {
             USAGE_LIMIT => Some(Self::UsageLimit(Self::reset_in(message, now))),
-            "model error" if is_outage(&message.to_lowercase()) => Some(Self::Outage),
+            MODEL_ERROR if is_outage(&message.to_lowercase()) => Some(Self::Outage),
             _ => None,
         }
     }
 
     /// The time that a provider's `message` names for the end of a limit.
     pub fn reset_in(message: &str, now: &ZonedDateTime) -> Option<Timestamp> {
+        // "ry" and "etry" match "Try", "try", "Retry" and "retry".
         let after = |cues: &[&str]| cues.iter().find_map(|cue| Some(message.split_once(cue)?.1));
         let by_clock = || clock_time(after(&["resets ", "ry again at "])?, now);
         let by_duration = || {
@@ -51,9 +52,7 @@ fn is_outage(message: &str) -> bool {
         "unable to connect",
         "high demand",
     ];
-    let mut words = message.split(|c: char| !c.is_alphanumeric());
-    let status = words.find_map(|word| word.parse().ok().filter(|code| (400..600).contains(code)));
-    status.is_some_and(|status: u16| status >= 500)
+    error_status_in(message).is_some_and(|status| status >= 500)
         || signs.iter().any(|sign| message.contains(sign))
 }
 

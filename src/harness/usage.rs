@@ -18,9 +18,11 @@ pub struct UsageTotals {
 impl UsageTotals {
     /// A part of this sum, which was `before`, is `now`.
     pub fn replace(&mut self, before: Self, now: Self) {
-        let cost_usd = now.cost_usd.map(|cost| cost - before.cost_usd.unwrap_or_default());
-        *self = Self { cost_usd: self.cost_usd, ..self.combine(before, u64::saturating_sub) };
-        *self += Self { cost_usd, ..now };
+        *self = self.combine(now, u64::saturating_add).combine(before, u64::saturating_sub);
+        if let Some(cost) = now.cost_usd {
+            let sum = self.cost_usd.get_or_insert_default();
+            *sum = *sum - before.cost_usd.unwrap_or_default() + cost;
+        }
     }
 
     /// The tokens of both, kind by kind. The cost stays.

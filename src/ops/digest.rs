@@ -50,7 +50,7 @@ pub fn digest(context: &Context, &Request { since, all_projects }: &Request) -> 
             Status::Landed | Status::Struck if is_old => continue,
             _ if task.state_before_strike().status() == Status::Landed => &mut digest.landed,
             Status::Struck => &mut digest.struck,
-            Status::Pending if task.needs_user_to_start() => &mut digest.waiting,
+            _ if task.needs_user_to_start() => &mut digest.waiting,
             _ if task.goes_on() => &mut digest.under_way,
             Status::Failed | Status::Interrupted => &mut digest.failed,
             _ => &mut digest.waiting,

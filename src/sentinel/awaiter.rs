@@ -116,8 +116,8 @@ pub fn watch_wakes(Project { home, store, .. }: &Project, watch: &mut Watch) {
     }
 }
 
-/// Claims what waits, up to about `budget` bytes, without blocking. For no commander, it takes every commander's wakes.
-pub fn drain(project: &Project, commander: Option<Commander>, budget: usize) -> Result<Batch> {
+/// Claims what waits, up to about `most_bytes`, without blocking. For no commander, it takes every commander's wakes.
+pub fn drain(project: &Project, commander: Option<Commander>, most_bytes: usize) -> Result<Batch> {
     lookup::list_tasks(&Records::of(project), false)?;
     queue::return_lost_claims(&project.store)?;
     let mut wakes = queue::waiting(&project.store)?;
@@ -125,7 +125,7 @@ pub fn drain(project: &Project, commander: Option<Commander>, budget: usize) -> 
         commander.is_none()
             || commander_state::serves(&project.home, &project.key, commander, wake.commander)
     });
-    Batch::claim(&project.home, &project.store, &wakes, budget)
+    Batch::claim(&project.home, &project.store, &wakes, most_bytes)
 }
 
 /// Sees that a sentinel runs if one is needed, and has `watch` woken when it dies. Says whether

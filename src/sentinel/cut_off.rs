@@ -9,7 +9,7 @@ use crate::context::Commander;
 use crate::harness::Setback;
 use crate::project::Project;
 use crate::task::storage::lookup;
-use crate::task::{Records, Status, WakeCause};
+use crate::task::{Records, WakeCause};
 
 /// When the limit resets, if that is what Claude Code has told its hook of.
 pub fn limit_reset(hook_input: &Value) -> Option<Timestamp> {
@@ -23,9 +23,7 @@ pub fn limit_reset(hook_input: &Value) -> Option<Timestamp> {
 pub(super) fn remind(project: &Project, commander: Option<Commander>) -> Result<()> {
     for (records, task) in lookup::list_tasks(&Records::of(project), false)?.found {
         let is_its = task.commander.zip(commander).is_some_and(|(owner, it)| it.is(owner));
-        let needs_it =
-            !task.goes_on() && !matches!(task.status(), Status::Landed | Status::Shipped);
-        if is_its && needs_it && !task.was_stopped() {
+        if is_its && task.needs_somebody() && !task.was_stopped() {
             records.wake_again(&task, WakeCause::Stopped)?;
         }
     }

@@ -57,7 +57,7 @@ impl Supervisor<'_> {
             }
             Setback::Outage => setback,
         });
-        // An outage after the model has been back is another.
+        // A tool call shows that the model was back, so this outage is a new one.
         let retries = if soldier.has_acted { 0 } else { task.internal.soldier.retries };
         Plan::after(setback.filter(|_| self.may_resume(task)), retries, now.timestamp())
     }
@@ -68,7 +68,7 @@ impl Supervisor<'_> {
 
     /// Sets the task going, unless somebody has acted on it or is doing so.
     pub(super) fn resume(&self, task: &Task) -> Result<()> {
-        let _turn = Lock::acquire(&self.records.home.resume_lock())?;
+        let _one_at_a_time = Lock::acquire(&self.records.home.resume_lock())?;
         thread::sleep(SPACING);
         let Some(_lock) = self.records.try_lock(task)? else { return Ok(()) };
         let resume = |task: &mut Task| {

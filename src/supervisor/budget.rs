@@ -39,9 +39,9 @@ impl BudgetWatch {
         if self.has_limit { LOOK_INTERVAL } else { POLL_INTERVAL }
     }
 
-    /// Why the soldier must be halted now. A tool's call or result shows that its turn `goes_on`.
-    pub fn halts(&mut self, goes_on: bool) -> Option<String> {
-        let due = self.reached.take_if(|(_, grace)| goes_on || grace.left().is_none());
+    /// Why the soldier must be halted now. A tool's call or result shows that the turn is not ending.
+    pub fn halts(&mut self, is_tool_event: bool) -> Option<String> {
+        let due = self.reached.take_if(|(_, grace)| is_tool_event || grace.left().is_none());
         due.map(|(why, _)| why)
     }
 }

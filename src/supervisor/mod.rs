@@ -156,7 +156,7 @@ impl Supervisor<'_> {
         let Some(pane) = &task.internal.pane else { return };
         let (status, label) = (task.status(), Some((pane.clone(), task.status())));
         if self.labelled.replace(label.clone()) != label {
-            let rings = !task.goes_on() && !matches!(status, Status::Landed | Status::Shipped);
+            let rings = task.needs_somebody();
             let _ =
                 pane.label(&format!("{} {status}", task.agent()), rings, &self.context.environment);
         }

@@ -84,11 +84,11 @@ impl Supervisor<'_> {
         loop {
             while let Some((event, hook)) = soldier.events.pop_front() {
                 awaits_first_word &= matches!(event, Event::Used(_) | Event::Conversation(_));
-                let goes_on = matches!(event, Event::Did(_) | Event::Saw(_));
+                let is_tool_event = matches!(event, Event::Did(_) | Event::Saw(_));
                 if let Some(end) = self.handle(event, hook, soldier)? {
                     return Ok(end);
                 }
-                if let Some(end) = self.end_by_budget(budget, soldier, goes_on)? {
+                if let Some(end) = self.end_by_budget(budget, soldier, is_tool_event)? {
                     return Ok(end);
                 }
             }
@@ -143,10 +143,10 @@ impl Supervisor<'_> {
         &self,
         budget: &mut BudgetWatch,
         soldier: &Soldier,
-        goes_on: bool,
+        is_tool_event: bool,
     ) -> Result<Option<TurnEnd>> {
         self.watch_budget(budget, soldier)?;
-        Ok(budget.halts(goes_on).map(|why| TurnEnd::at_once(Ending::OverBudget(why))))
+        Ok(budget.halts(is_tool_event).map(|why| TurnEnd::at_once(Ending::OverBudget(why))))
     }
 
     pub(super) fn take_in(&self, incoming: Incoming, soldier: &mut Soldier, place: &mut Workplace) {

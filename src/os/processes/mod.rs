@@ -63,18 +63,18 @@ impl Instance {
 
 /// Whether this process descends from `pid`.
 pub fn is_ancestor(pid: u32) -> bool {
-    scan(ProcessesToUpdate::All, UpdateKind::Never).is_ok_and(|system| {
-        let own = system.process(Pid::from_u32(std::process::id()));
-        own.is_some_and(|own| lineage(&system, own).any(|it| it.pid().as_u32() == pid))
-    })
+    ancestor(|it| it.pid().as_u32() == pid).is_some()
 }
 
 /// The nearest ancestor of this process whose name `is_wanted`.
 pub fn ancestor_named(is_wanted: impl Fn(&[u8]) -> bool) -> Option<u32> {
+    ancestor(|it| is_wanted(it.name().as_bytes()))
+}
+
+fn ancestor(is_wanted: impl Fn(&Process) -> bool) -> Option<u32> {
     let system = scan(ProcessesToUpdate::All, UpdateKind::Never).ok()?;
     let own = system.process(Pid::from_u32(std::process::id()))?;
-    let found = lineage(&system, own).find(|it| is_wanted(it.name().as_bytes()));
-    found.map(|it| it.pid().as_u32())
+    lineage(&system, own).find(|it| is_wanted(it)).map(|it| it.pid().as_u32())
 }
 
 /// The variables that the process `pid` was started with, where those can be seen.

@@ -1,7 +1,7 @@
 //! A wake, put into words for the commander.
 
-mod budget;
 mod next_step;
+mod tokens_left;
 mod work;
 
 use std::path::Path;
@@ -9,7 +9,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use self::budget::Budget;
+use self::tokens_left::TokensLeft;
 use self::work::Work;
 use crate::excerpt;
 use crate::git::Repo;
@@ -82,18 +82,18 @@ fn tell(records: &Records, task: &ShownTask, cause: WakeCause) -> String {
     let output = task.checks.as_ref().and_then(|it| it.output.as_deref());
     let output = output.filter(|_| task.fails_checks());
     let fixed = lines.iter().map(String::as_str).chain([WORDS_HEADING, &next]);
-    let mut budget =
-        Budget::beside(&fixed.chain(output.and(Some(OUTPUT_HEADING))).collect::<Vec<_>>());
-    let output = output.map(|output| budget.part(55, &without_stack_frames(output), excerpt::end));
+    let mut tokens =
+        TokensLeft::beside(&fixed.chain(output.and(Some(OUTPUT_HEADING))).collect::<Vec<_>>());
+    let output = output.map(|output| tokens.part(55, &without_stack_frames(output), excerpt::end));
     lines.extend(quoted(OUTPUT_HEADING, &output.unwrap_or_default()));
     if let Some(decision) = asking {
-        let (asked, is_whole) = asked(decision, &mut budget);
+        let (asked, is_whole) = asked(decision, &mut tokens);
         lines.extend(quoted(WORDS_HEADING, &asked));
         lines.extend(
             (!is_whole).then(|| format!("that is cut: read `{}` first", task.command("status"))),
         );
     } else {
-        lines.extend(quoted(WORDS_HEADING, &words(task, cause, &work, &mut budget)));
+        lines.extend(quoted(WORDS_HEADING, &words(task, cause, &work, &mut tokens)));
     }
     lines.push(next);
     lines.join("\n  ")
@@ -157,24 +157,24 @@ fn without_stack_frames(output: &str) -> String {
 }
 
 /// The question with its options, and whether that is all of them.
-fn asked(decision: &Decision, budget: &mut Budget) -> (Vec<String>, bool) {
+fn asked(decision: &Decision, tokens: &mut TokensLeft) -> (Vec<String>, bool) {
     let options: Vec<_> = decision.numbered_options().collect();
-    let shown = budget.first(55, &options, "option");
-    let question = budget.part(90, &decision.question, excerpt::start);
+    let shown = tokens.first(55, &options, "option");
+    let question = tokens.part(90, &decision.question, excerpt::start);
     let is_whole = shown == options && !question.last().is_some_and(|line| line.ends_with('…'));
     ([question, shown].concat(), is_whole)
 }
 
 /// Its last message has whatever the rest leaves.
-fn words(task: &ShownTask, cause: WakeCause, work: &Work, budget: &mut Budget) -> Vec<String> {
+fn words(task: &ShownTask, cause: WakeCause, work: &Work, tokens: &mut TokensLeft) -> Vec<String> {
     let detail =
         if let State::Failed(failure) = task.state() { failure.detail.as_deref() } else { None };
     let message = task.attempt.output.as_deref().filter(|_| cause == WakeCause::Stopped);
     let message = message.filter(|message| detail != Some(message));
-    let detail = budget.part(70, detail.unwrap_or_default(), excerpt::start);
-    let files = budget.first(35, &work.files, "file");
-    let commits = budget.first(25, &work.commits, "commit");
-    [commits, files, budget.part(100, message.unwrap_or_default(), excerpt::end), detail].concat()
+    let detail = tokens.part(70, detail.unwrap_or_default(), excerpt::start);
+    let files = tokens.first(35, &work.files, "file");
+    let commits = tokens.first(25, &work.commits, "commit");
+    [commits, files, tokens.part(100, message.unwrap_or_default(), excerpt::end), detail].concat()
 }
 
 /// A reason can hold a soldier's text, which must not start a line of its own.

@@ -260,6 +260,11 @@ impl Task {
         self.status().is_active() || self.resumes_at().is_some()
     }
 
+    /// Whether it stands still, short of being shipped or landed.
+    pub fn needs_somebody(&self) -> bool {
+        !self.goes_on() && !matches!(self.status(), Status::Landed | Status::Shipped)
+    }
+
     /// Its state, or for a struck task the one that it had before.
     pub fn state_before_strike(&self) -> &State {
         let before = self.shelved.last().filter(|_| self.status() == Status::Struck);

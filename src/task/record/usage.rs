@@ -37,17 +37,24 @@ impl Usage {
 
     /// A part of this sum, which was `before`, is `now`.
     pub fn replace(&mut self, before: UsageTotals, now: UsageTotals) {
-        for (sum, before, now) in [
-            (&mut self.input_tokens, before.input, now.input),
-            (&mut self.output_tokens, before.output, now.output),
-            (&mut self.cache_read_tokens, before.cache_read, now.cache_read),
-            (&mut self.cache_write_tokens, before.cache_write, now.cache_write),
-        ] {
-            *sum = sum.saturating_add(now).saturating_sub(before);
-        }
-        if let Some(cost) = now.cost_usd {
-            let sum = self.cost_usd.get_or_insert_default();
-            *sum = *sum - before.cost_usd.unwrap_or_default() + cost;
+        let mut totals = self.totals();
+        totals.replace(before, now);
+        UsageTotals {
+            input: self.input_tokens,
+            output: self.output_tokens,
+            cache_read: self.cache_read_tokens,
+            cache_write: self.cache_write_tokens,
+            cost_usd: self.cost_usd,
+        } = totals;
+    }
+
+    fn totals(&self) -> UsageTotals {
+        UsageTotals {
+            input: self.input_tokens,
+            output: self.output_tokens,
+            cache_read: self.cache_read_tokens,
+            cache_write: self.cache_write_tokens,
+            cost_usd: self.cost_usd,
         }
     }
 }
@@ -56,14 +63,7 @@ impl<'a> Sum<&'a Self> for Usage {
     fn sum<I: Iterator<Item = &'a Self>>(parts: I) -> Self {
         let mut sum = Self::default();
         for part in parts {
-            let totals = UsageTotals {
-                input: part.input_tokens,
-                output: part.output_tokens,
-                cache_read: part.cache_read_tokens,
-                cache_write: part.cache_write_tokens,
-                cost_usd: part.cost_usd,
-            };
-            sum.replace(UsageTotals::default(), totals);
+            sum.replace(UsageTotals::default(), part.totals());
         }
         sum
     }

@@ -46,7 +46,7 @@ pub fn daily_reached(home: &Home, task: &Task, settings: &Settings) -> Result<Op
     Ok(limit.map(|limit| format!("your tasks have reached the daily budget of {limit}")))
 }
 
-/// Lets each budget that is reached count anew from now.
+/// Lets the task's budget count anew from now if that is reached, or else the day's.
 pub fn grant_more(home: &Home, task: &mut Task) -> Result<()> {
     let settings = task.settings(home)?;
     if own_reached(task, &settings).is_some() {

@@ -7,9 +7,9 @@ const MOST_TOKENS: usize = 390;
 /// For the marks around a quoted line.
 const PER_LINE: usize = 3;
 
-pub struct Budget(usize);
+pub struct TokensLeft(usize);
 
-impl Budget {
+impl TokensLeft {
     /// What is left beside `fixed`.
     pub fn beside(fixed: &[&str]) -> Self {
         Self(MOST_TOKENS.saturating_sub(fixed.iter().map(|text| cost(text)).sum()))
