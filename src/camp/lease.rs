@@ -64,6 +64,7 @@ impl<'project> Pool<'project> {
             match locked.locate()? {
                 (Some(worktree), Link::Sound) if locked.slot.state == State::Ready => {
                     worktree.remove_dead_locks(lease.branch)?;
+                    lease.is_sandboxed.then(|| locked.make_sandbox()).transpose()?;
                     return locked.camp();
                 }
                 (_, Link::Foreign) => bail!(
@@ -102,7 +103,8 @@ impl<'project> Pool<'project> {
                 let (root, branch) = (self.project.root.as_path(), lease.branch.reference());
                 let create = move || Repo::open(root)?.create_ref(&branch, tip);
                 let creating = existing.is_none().then(|| scope.spawn(create));
-                let worktree = locked.check_out(&source, warm, start, progress);
+                let worktree =
+                    locked.check_out((&source, warm, start), lease.is_sandboxed, progress);
                 creating
                     .map_or(Ok(()), |it| it.join().expect("running git does not panic"))
                     .and(worktree)
@@ -165,7 +167,14 @@ impl<'project> Pool<'project> {
         spare.sort_by_cached_key(|slot| {
             let history = self.step_history(slot.number);
             let to_run = steps.iter().filter(|step| !history.has(step)).count();
-            (!source.fits(slot), to_run, slot.is_refreshing, slot.commit != Some(lease.commit))
+            let is_other_kind = self.sandbox(slot.number).is_some() != lease.is_sandboxed;
+            (
+                !source.fits(slot),
+                is_other_kind,
+                to_run,
+                slot.is_refreshing,
+                slot.commit != Some(lease.commit),
+            )
         });
         for slot in spare {
             progress.step("Looking over an idle camp");
@@ -201,13 +210,21 @@ impl LockedSlot<'_> {
     /// Gives the camp the files of `commit`, by changing those of `warm` if it has them.
     pub(super) fn check_out(
         &self,
-        source: &Source,
-        warm: Option<CommitId>,
-        commit: CommitId,
+        (source, warm, commit): (&Source, Option<CommitId>, CommitId),
+        is_sandboxed: bool,
         progress: &dyn Progress,
     ) -> Result<Worktree> {
+        let warm = warm.filter(|_| is_sandboxed || self.pool.sandbox(self.slot.number).is_none());
+        let ready_sandbox = || {
+            if is_sandboxed {
+                self.make_sandbox().and_then(|()| self.clear_sandbox())
+            } else {
+                Ok(())
+            }
+        };
         if let (Some(from), (Some(worktree), Link::Sound)) = (warm, self.locate()?) {
             progress.step("Bringing a warm camp up to date");
+            ready_sandbox()?;
             worktree.configure_like(&source.repo)?;
             // A stale lock or a damaged index is no reason to refuse a task.
             match worktree.advance(from, commit) {
@@ -217,6 +234,7 @@ impl LockedSlot<'_> {
         }
         progress.step("Making a camp");
         self.delete_folder(progress)?;
+        ready_sandbox()?;
         let worktree = self.pool.project.repo.register_worktree(&self.path(), commit)?;
         worktree.configure_like(&source.repo)?;
         worktree.populate(&source.repo, commit, progress)?;

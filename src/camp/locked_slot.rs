@@ -186,6 +186,7 @@ impl LockedSlot<'_> {
             atomic::remove_all(&path)?;
         }
         atomic::remove_all(&project.store.cargo_output(self.slot.number))?;
+        atomic::remove_all(project.store.sandbox(self.slot.number).path())?;
         atomic::remove(&project.store.step_history(self.slot.number))?;
         worktree.map(|worktree| worktree.unregister(&project.repo)).transpose()?;
         self.forget_included()?;

@@ -19,11 +19,13 @@ mod release;
 mod repair;
 mod runner;
 mod salvage;
+mod sandbox;
 mod snapshot;
 mod spare;
 mod step_history;
 mod warm_and_trim;
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -60,6 +62,7 @@ pub struct Lease<'a> {
     pub settings: Option<&'a Settings>,
     /// Whether the camp is to have nothing that an earlier set-up or task made.
     pub is_fresh: bool,
+    pub is_sandboxed: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -68,6 +71,13 @@ pub struct Camp {
     pub path: PathBuf,
     /// The first of its ten ports.
     pub port: u16,
+    pub is_sandboxed: bool,
+}
+
+impl Camp {
+    pub fn ports(&self) -> Range<u16> {
+        self.port..self.port + ports::PER_CAMP
+    }
 }
 
 impl<'project> Pool<'project> {
@@ -92,9 +102,9 @@ impl<'project> Pool<'project> {
         slot.map(|slot| self.camp(slot.number)).transpose()
     }
 
-    fn camp(self, slot: u32) -> Result<Camp> {
-        let path = self.path(slot);
-        Ok(Camp { slot, port: ports::claim(&self.project.home, &path)?, path })
+    pub fn camp(self, slot: u32) -> Result<Camp> {
+        let (path, is_sandboxed) = (self.path(slot), self.sandbox(slot).is_some());
+        Ok(Camp { slot, port: ports::claim(&self.project.home, &path)?, path, is_sandboxed })
     }
 
     pub fn path(self, slot: u32) -> PathBuf {

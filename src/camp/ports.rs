@@ -17,7 +17,7 @@ use crate::store::{Home, Lock, atomic};
 
 /// Above the ports that dev servers default to, and below those that the kernel hands out.
 const RANGE: Range<u16> = 20_000..32_000;
-const PER_CAMP: u16 = 10;
+pub const PER_CAMP: u16 = 10;
 
 /// The first port of each camp that has any, by the camp's path.
 pub fn all(home: &Home) -> HashMap<PathBuf, u16> {

@@ -127,6 +127,7 @@ impl LockedSlot<'_> {
         progress: &dyn Progress,
     ) -> Result<bool> {
         let (Some(worktree), Link::Sound) = self.locate()? else { return Ok(false) };
+        self.clear_sandbox()?;
         // The soldier may have changed the sparse patterns, or the user the filters.
         if Some(Repo::open(worktree.path())?.checkout_recipe()?) != self.slot.recipe {
             return Ok(false);

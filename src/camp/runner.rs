@@ -1,5 +1,7 @@
 //! Running the project's steps in a camp, and the environment of all that runs there.
 
+use std::ffi::OsString;
+
 use anyhow::{Context, Result, ensure};
 use derive_more::{Display, Error};
 
@@ -9,10 +11,11 @@ use crate::excerpt;
 use crate::exec::{Finished, Invocation, Job};
 use crate::git::{Git, Repo};
 use crate::os::environment::Environment;
-use crate::os::variable;
+use crate::os::{daemon, variable};
 use crate::progress::{Cancelled, Progress};
-use crate::project::{Settings, Step};
+use crate::project::{HarnessName, Settings, Step};
 use crate::refusal::refusal;
+use crate::sandbox;
 use crate::store::Log;
 
 const SHOWN_LINES: usize = 30;
@@ -56,6 +59,27 @@ impl CampRunner<'_> {
         environment.set(variable::PORT, self.camp.port.to_string()).extend(&self.own);
         self.settings.env.apply(&mut environment);
         Ok(environment)
+    }
+
+    /// `invocation` as it has to be run in this camp. If it is an agent, it gets what `harness` needs.
+    pub fn confined(
+        &self,
+        invocation: Invocation,
+        harness: Option<HarnessName>,
+    ) -> Result<Invocation> {
+        if !self.camp.is_sandboxed {
+            return Ok(invocation);
+        }
+        let Invocation { program, args, environment, .. } = &invocation;
+        let harness = harness.map(|name| format!("--harness={name}").into());
+        let start = [OsString::from("confine")].into_iter().chain(harness);
+        let command = [self.camp.path.clone().into(), "--".into(), program.clone()];
+        Ok(Invocation {
+            program: daemon::own_binary()?.into(),
+            args: start.chain(command).chain(args.iter().cloned()).collect(),
+            environment: sandbox::wrap(&self.caller, environment),
+            ..invocation
+        })
     }
 
     /// Whether `step` has succeeded here on the inputs that the camp has now.
@@ -136,10 +160,11 @@ impl CampRunner<'_> {
 
     fn run_job(&self, step: &Step, progress: &dyn Progress) -> Result<Finished> {
         let shell = Invocation::shell(&step.run, &self.camp.path, &self.environment()?);
+        let job = |shell| self.confined(shell, None).map(Job::new);
         let job = match &self.output {
-            Output::Log(log) => Job::new(shell).logged_to(log.clone()),
-            Output::Background => Job::new(shell.at_low_priority()),
-            Output::Nowhere => Job::new(shell),
+            Output::Log(log) => job(shell)?.logged_to(log.clone()),
+            Output::Background => job(shell.at_low_priority())?,
+            Output::Nowhere => job(shell)?,
         };
         job.with_timeout(step.timeout).run(progress)
     }

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 
 use super::locked_slot::LockedSlot;
 use super::{Pool, Snapshot, ledger};
-use crate::git::{Link, is_real_folder};
+use crate::git::{Link, PrivateGit, is_real_folder};
 use crate::progress::Progress;
 use crate::store::{ProjectKey, ProjectStore, TaskId, atomic};
 
@@ -43,6 +43,10 @@ impl LockedSlot<'_> {
         let (worktree, link) = self.locate()?;
         if link == Link::Foreign {
             atomic::relocate(&self.path(), &folder.join(self.pool.project.key.repo()))?;
+        }
+        if let Some(private) = self.pool.private_git(self.slot.number)?.filter(PrivateGit::is_ahead)
+        {
+            private.move_to(&folder.join("sandbox.git"))?;
         }
         if let Some((worktree, snapshot)) = worktree.zip(snapshot) {
             for path in snapshot.manifest.nested.iter().map(Path::new) {

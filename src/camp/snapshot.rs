@@ -34,6 +34,8 @@ pub struct Contents {
     pub modules: Vec<PathBuf>,
     /// The camp's folder, where that is no longer the worktree that `vx` made.
     pub foreign: Option<PathBuf>,
+    /// Whether its sandbox's git directory has changed since anything could be brought out of that.
+    pub is_stuck_in_sandbox: bool,
     pub(super) head: Option<CommitId>,
     pub(super) worktree: Option<Worktree>,
     pub(super) status: WorktreeStatus,
@@ -87,6 +89,7 @@ impl Pool<'_> {
             nested: Vec::new(),
             modules: Vec::new(),
             foreign: None,
+            is_stuck_in_sandbox: false,
             head: None,
             worktree: None,
             status: WorktreeStatus::default(),
@@ -96,6 +99,8 @@ impl Pool<'_> {
         };
         let (worktree, link) = self.locate(slot.number)?;
         contents.foreign = (link == Link::Foreign).then(|| self.path(slot.number));
+        contents.is_stuck_in_sandbox =
+            self.private_git(slot.number)?.is_some_and(|it| it.is_ahead());
         if let Some(worktree) = worktree {
             contents.status = worktree.status()?;
             contents.head = worktree.head(repo)?;

@@ -15,7 +15,7 @@ use crate::git::CommitId;
 use crate::os::environment::Environment;
 use crate::os::variable;
 use crate::progress::{CANCELLATION_POLL, Progress};
-use crate::project::Settings;
+use crate::project::{Permissions, Settings};
 
 impl LockedSlot<'_> {
     /// Gives a camp that is `preparing` the files of `commit`, has `run` set it up, and hands it to the
@@ -27,7 +27,9 @@ impl LockedSlot<'_> {
         context: &Context,
         run: impl FnOnce(&CampRunner) -> Result<T>,
     ) -> Result<T> {
-        let worktree = self.check_out(source, warm, commit, context.progress)?;
+        let is_sandboxed = settings.permissions == Permissions::Sandboxed
+            || self.pool.sandbox(self.slot.number).is_some();
+        let worktree = self.check_out((source, warm, commit), is_sandboxed, context.progress)?;
         self.furnish(&worktree, source, commit, context)?;
 
         let (pool, camp, mark) = (self.pool, self.camp()?, Mark::warming(&self.path()));

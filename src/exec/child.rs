@@ -5,13 +5,14 @@ use std::fs::File;
 use std::io::{self, ErrorKind, PipeReader, Read};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::ExitStatusExt;
-use std::process::{Child, ExitStatus};
+use std::process::{self, Child, ExitStatus};
 use std::thread;
 
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::Signal;
 use serde::{Deserialize, Serialize};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGTERM};
 
 const PIECE: usize = 32 << 10;
 
@@ -30,6 +31,22 @@ pub enum ChildEvent {
 pub enum End {
     Exited(i32),
     Killed(i32),
+}
+
+impl End {
+    /// Ends this process in the same way.
+    pub fn end_this_process(self) -> ! {
+        process::exit(match self {
+            Self::Exited(code) => code,
+            Self::Killed(signal) => {
+                // A signal that would only stop it, or leave a core, is passed on as a shell would.
+                if [SIGHUP, SIGINT, SIGKILL, SIGTERM].contains(&signal) {
+                    let _ = signal_hook::low_level::emulate_default_handler(signal);
+                }
+                signal.saturating_add(128)
+            }
+        })
+    }
 }
 
 impl fmt::Display for End {

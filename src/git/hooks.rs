@@ -57,9 +57,13 @@ impl Repo {
         Ok(hooks.filter(|hook| !runs(&other.join(hook))).collect())
     }
 
+    pub(super) fn has_post_merge_hook(&self) -> Result<bool> {
+        self.has_hook(&self.hooks_folder()?, "post-merge")
+    }
+
     /// Runs the `post-merge` hook here, as `git merge` does. Ctrl-C ends it along with `vx`.
     pub fn run_post_merge(&self, variables: &Changes, progress: &dyn Progress) -> Result<()> {
-        if !self.has_hook(&self.hooks_folder()?, "post-merge")? {
+        if !self.has_post_merge_hook()? {
             return Ok(());
         }
         let mut git = self.git().command(None::<&str>);
@@ -70,7 +74,8 @@ impl Repo {
 }
 
 impl Worktree {
-    /// Runs the `post-checkout` hook of `source` here, as `git worktree add` does.
+    /// Runs the `post-checkout` hook of `source` here, as `git worktree add` does, unless this is a
+    /// sandboxed camp.
     pub fn run_post_checkout(
         &self,
         source: &Repo,
@@ -78,7 +83,7 @@ impl Worktree {
         variables: impl FnOnce() -> Changes,
     ) -> Result<()> {
         let hooks = source.hooks_folder()?;
-        if !source.has_hook(&hooks, "post-checkout")? {
+        if self.is_sandboxed() || !source.has_hook(&hooks, "post-checkout")? {
             return Ok(());
         }
         let mut setting = OsString::from("core.hooksPath=");

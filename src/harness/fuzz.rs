@@ -92,6 +92,7 @@ fn session(harness: HarnessName, in_pane: bool) -> Box<dyn Session> {
         agent: "soldier",
         message: "t",
         run: &RunDir::at(folder),
+        socket: folder,
         conversation: None,
         earlier_cost: None,
         model: None,

@@ -21,6 +21,8 @@ pub struct Turn<'a> {
     pub message: &'a str,
     /// Holds the `message`, and is where a harness may keep files of its own.
     pub run: &'a RunDir,
+    /// Where it reaches its supervisor.
+    pub socket: &'a Path,
     /// The conversation to go on with.
     pub conversation: Option<&'a str>,
     /// What that has cost so far, in dollars.
@@ -45,7 +47,7 @@ pub struct Turn<'a> {
 impl Turn<'_> {
     /// The command `vx <name> <the supervisor's socket>`.
     pub(super) fn command(&self, name: &str) -> [OsString; 3] {
-        [self.vx.into(), name.into(), self.run.socket().into()]
+        [self.vx.into(), name.into(), self.socket.into()]
     }
 }
 

@@ -15,6 +15,7 @@ mod opencode;
 mod pi;
 pub mod review;
 mod rpc;
+pub mod sandbox_needs;
 mod session;
 mod setback;
 mod shell;

@@ -201,7 +201,8 @@ impl<'a> Round<'a> {
             mission.camp.refuse_moved(*range)?;
         }
         progress::refuse_cancelled(progress)?;
-        let step = FastForward { branch: base.clone(), from, to: last.range.tip };
+        let skips_hooks = good.iter().any(|member| member.mission.camp.task.is_sandboxed());
+        let step = FastForward { branch: base.clone(), from, to: last.range.tip, skips_hooks };
         let moved = forwarder.run(&project.repo, &step, progress);
         let moved = moved.with_context(|| format!("{base} cannot follow"))?;
         Ok(moved.map(|moved| Arrival { bisection, moved: Some(moved) }))

@@ -10,7 +10,7 @@ use anyhow::{Context as _, Result, bail, ensure};
 use super::base::{Landed, mark_landed};
 use super::locked_camp::{LockedCamp, LockedTask, Uncommitted};
 use super::{FixableFailure, Options, pull_request, refusals};
-use crate::git::{BranchName, CommitId, FastForward, Side};
+use crate::git::{BranchName, CommitId, Side};
 use crate::progress::{Phase, Progress};
 use crate::refusal::{Refusal, refusal};
 use crate::task::Status;
@@ -77,10 +77,11 @@ impl<'a> Mission<'a> {
             return Ok(Prepared::AlreadyIn(range));
         }
         self.camp.refuse_unshared_submodules(range)?;
+        self.camp.refuse_wider_sandbox(range)?;
         self.refuse_overwriting(range, base_tip)?;
         let is_in =
             || repo.commits_not_in(range.tip, Some(range.start), &[onto]).map(|it| it.is_empty());
-        self.is_rebased = range.start != onto;
+        self.is_rebased = range.start != onto || self.camp.lacks_signatures(range)?;
         // Before the rebase, which after a kill or a conflict goes on without us.
         if !squash && self.is_rebased && repo.has_edited_merge(&range.commits(repo)?)? && !is_in()?
         {
@@ -108,8 +109,8 @@ impl<'a> Mission<'a> {
             return Ok(Prepared::AlreadyIn(range));
         }
         // git would ask this of each mission, and the base moves only to the last.
-        let step = FastForward { branch: self.base.clone(), from: onto, to: tip };
-        step.verify_signature(repo).with_context(|| format!("{} cannot follow", self.base))?;
+        repo.verify_for_merge(&self.base, tip)
+            .with_context(|| format!("{} cannot follow", self.base))?;
         Ok(Prepared::Ready(range))
     }
 
@@ -142,7 +143,7 @@ impl<'a> Mission<'a> {
         let (camp, base) = (&mut self.camp, &self.base);
         let (repo, commits) = (camp.repo(), range.commits(camp.repo())?);
         let tip = if self.options.squash { camp.squash(range)?.tip } else { range.tip };
-        if range.start == onto {
+        if !self.is_rebased {
             return Ok(tip);
         }
         let rebased = camp.rebase(CommitRange { tip, ..range }, onto).and_then(|conflicts| {

@@ -72,7 +72,12 @@ pub fn merge(target: &Target, options: &Options, context: &Context) -> Result<La
             return Ok((old, 0));
         }
         ensure!(repo.reaches(new, old)?, "it has commits that {} lacks", remote.name);
-        let step = FastForward { branch: base.clone(), from: old, to: new };
+        let step = FastForward {
+            branch: base.clone(),
+            from: old,
+            to: new,
+            skips_hooks: task.is_sandboxed(),
+        };
         FastForwarder::start(&project.root)?
             .run(repo, &step, progress)?
             .context("it has just moved")?

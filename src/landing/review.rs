@@ -57,8 +57,9 @@ impl Reviewer {
         let (program, args) = harness::review::command(&self.0, &shared_dir, camp.context)?;
         let settings = camp.task.settings(&camp.project.home)?;
         let caller = &harness::with_login(self.0.harness, camp.context);
-        let environment = camp.runner(&settings, &environment::for_turn(caller)).environment()?;
-        Ok(Invocation::new(program, args, &camp.lease.path, &environment))
+        let runner = camp.runner(&settings, &environment::for_turn(caller));
+        let invocation = Invocation::new(program, args, &camp.lease.path, &runner.environment()?);
+        runner.confined(invocation, Some(self.0.harness))
     }
 
     /// Reviews `range`, which is checked out. A blocking finding is a [`FixableFailure`].

@@ -63,8 +63,8 @@ pub fn ship(
     mut fixing: impl FnMut(&FixableFailure),
 ) -> Result<Shipped> {
     let enter = || -> Result<_> {
-        let camp = LockedTask::take(target, context)?.enter(Phase::Landing)?;
-        let range = shippable(&camp)?;
+        let mut camp = LockedTask::take(target, context)?.enter(Phase::Landing)?;
+        let range = camp.sign(shippable(&camp)?)?;
         Ok((camp, range))
     };
     let (mut camp, mut range) = enter()?;

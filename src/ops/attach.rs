@@ -3,7 +3,7 @@
 use anyhow::{Context as _, Result, bail, ensure};
 
 use super::guards::Tasks;
-use crate::camp::Pool;
+use crate::camp::{CampRunner, Pool};
 use crate::context::Context;
 use crate::exec::{Invocation, Mark};
 use crate::harness;
@@ -48,18 +48,22 @@ pub fn attach(context: &Context, task: &str) -> Result<Attachment> {
         );
     };
     let program = harness::locate(task.attempt.harness, context)?;
-    let mut environment = environment::without_session(&context.environment);
-    if let Some(camp) = Pool::of(project).ready_camp_of(task.id)? {
-        let settings = task.settings(&context.home)?;
-        environment =
-            environment::runner((project, task, &camp), &settings, &environment).environment()?;
-    }
+    let caller = environment::without_session(&context.environment);
+    let (settings, ready) =
+        (task.settings(&context.home)?, Pool::of(project).ready_camp_of(task.id)?);
+    ensure!(
+        ready.is_some() || !task.is_sandboxed(),
+        refusal!("the camp of {name} is not in order").hint("run `vx doctor`")
+    );
+    let runner = ready.map(|camp| environment::runner((project, task, &camp), &settings, &caller));
+    let mut environment = runner.as_ref().map_or(Ok(caller), CampRunner::environment)?;
     // With these marks it is ended before a next turn, so that the camp never has two agents.
     for mark in [Mark::attached(task.id), Mark::task(task.id)] {
         mark.put_on(&mut environment);
     }
-    Ok(Attachment::Conversation(
-        task.clone().into(),
-        Invocation::new(program, args, camp, &environment),
-    ))
+    let mut invocation = Invocation::new(program, args, camp, &environment);
+    if let Some(runner) = runner {
+        invocation = runner.confined(invocation, Some(task.attempt.harness))?;
+    }
+    Ok(Attachment::Conversation(task.clone().into(), invocation))
 }

@@ -25,7 +25,7 @@ use crate::task::supervision::SupervisorLock;
 use crate::task::{
     Kind, Records, ShownTask, State, Status, Task, TaskName, Transition, Wait, commander_panes,
 };
-use crate::{harness, sentinel};
+use crate::{harness, sandbox, sentinel};
 
 /// More small files than a dispatch writes besides those of its camp.
 const LEAST_FILES: usize = 48;
@@ -103,6 +103,9 @@ fn draft(
     task.internal.budget.own = request.budget;
     task.commander = context.commander();
     task.internal.permissions = request.permissions.unwrap_or(settings.permissions);
+    if task.is_sandboxed() {
+        sandbox::probe::require(&context.environment)?;
+    }
     (task.internal.checks.verify, task.internal.wants_fresh_camp) = (request.verify, request.fresh);
     Ok(task)
 }

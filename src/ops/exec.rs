@@ -45,10 +45,10 @@ pub fn exec(context: &Context, request: &Request) -> Result<Invocation> {
     })?;
     let (settings, caller) =
         (task.settings(&context.home)?, environment::without_session(&context.environment));
-    let environment =
-        environment::runner((project, task, &camp), &settings, &caller).environment()?;
+    let runner = environment::runner((project, task, &camp), &settings, &caller);
+    let environment = runner.environment()?;
     let shell = environment.get("SHELL").unwrap_or("sh".as_ref());
     let (program, args) =
         request.command.split_first().map_or((shell, &[][..]), |(it, args)| (it, args));
-    Ok(Invocation::new(program, args, &camp.path, &environment))
+    runner.confined(Invocation::new(program, args, &camp.path, &environment), None)
 }

@@ -8,6 +8,7 @@
 
 pub mod attach;
 pub mod camps;
+pub mod confine;
 pub mod decide;
 pub mod diff;
 pub mod digest;

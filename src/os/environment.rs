@@ -78,6 +78,12 @@ impl Environment {
     }
 }
 
+/// This process's `PATH`, less the entries that mean another folder wherever a program runs.
+pub fn own_absolute_path() -> OsString {
+    let path = env::var_os("PATH").unwrap_or_default();
+    env::join_paths(env::split_paths(&path).filter(|entry| entry.is_absolute())).unwrap_or_default()
+}
+
 /// Variables to set for a child, and with no value those to remove.
 #[derive(Clone, Debug, Default)]
 pub struct Changes(pub Vec<(OsString, Option<OsString>)>);

@@ -30,5 +30,7 @@ pub const ATTACHED: &str = "VX_ATTACHED";
 pub const WARMING: &str = "VX_WARMING";
 /// Holds a random id in one run of a harness, a set-up command, a check or a reviewer.
 pub const RUN: &str = "VX_RUN";
+/// In front of the name of each variable that is meant for the inside of a sandbox.
+pub const INSIDE: &str = "VX_INSIDE_";
 /// Set in a process that serves all tasks, and so is ended with none.
 pub const SERVICE: &str = "VX_SERVICE";

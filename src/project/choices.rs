@@ -17,7 +17,7 @@ pub enum Backend {
     Herdr,
 }
 
-/// Whether a soldier's harness keeps its own guard rails.
+/// What keeps a soldier in bounds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[derive(Display, EnumString, VariantNames)]
 #[serde(rename_all = "lowercase")]
@@ -26,4 +26,13 @@ pub enum Permissions {
     #[default]
     Guarded,
     Bypass,
+    /// The harness asks nothing, and the operating system confines it.
+    Sandboxed,
+}
+
+impl Permissions {
+    /// Whether the harness keeps its own guard rails.
+    pub fn asks(self) -> bool {
+        self == Self::Guarded
+    }
 }

@@ -31,6 +31,10 @@ impl EnvSetting {
         self
     }
 
+    pub fn names(&self) -> Vec<String> {
+        self.0.keys().map(Name::to_string).collect()
+    }
+
     /// `environment` has the `VX_` variables already.
     pub fn apply(&self, environment: &mut Environment) {
         for (Name(name), value) in &self.0 {

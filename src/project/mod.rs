@@ -9,6 +9,7 @@ mod identity;
 mod inputs;
 pub mod models;
 mod notify_setting;
+mod sandbox_setting;
 pub mod settings;
 mod step;
 pub mod yolo;
@@ -24,6 +25,7 @@ pub use harness_name::HarnessName;
 pub use identity::{Gone, Location};
 pub use inputs::Input;
 pub use notify_setting::{NotifyEvent, NotifySetting};
+pub use sandbox_setting::{HostPattern, SandboxSetting};
 pub use settings::Settings;
 pub use step::Step;
 

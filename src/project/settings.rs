@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::budget::DailyBudget;
 use super::env_setting::EnvSetting;
 use super::step::{Written, WrittenCheck, WrittenSetup, WrittenTeardown};
-use super::{Agents, Backend, Budget, NotifyEvent, Permissions, Step};
+use super::{Agents, Backend, Budget, NotifyEvent, Permissions, SandboxSetting, Step};
 use crate::refusal::refusal;
 use crate::store::{Checkout, Home, input, short_hash};
 
@@ -30,6 +30,7 @@ pub struct Settings {
     pub keep_camps: usize,
     pub backend: Backend,
     pub permissions: Permissions,
+    pub sandbox: SandboxSetting,
     /// For each task.
     pub budget: Budget,
     pub daily_budget: Budget,
@@ -50,6 +51,7 @@ struct SettingsFile {
     keep_camps: Option<usize>,
     backend: Option<Backend>,
     permissions: Option<Permissions>,
+    sandbox: Option<SandboxSetting>,
     budget: Option<Budget>,
     auto_resume: Option<bool>,
     agents: Option<Agents>,
@@ -92,7 +94,11 @@ impl Settings {
             max_soldiers: project.max_soldiers.or(user.max_soldiers).map_or(8, usize::from),
             keep_camps: project.keep_camps.or(user.keep_camps).unwrap_or(4),
             backend: project.backend.or(user.backend).unwrap_or_default(),
-            permissions: project.permissions.or(user.permissions).unwrap_or_default(),
+            permissions: match user.permissions {
+                Some(Permissions::Sandboxed) => Permissions::Sandboxed,
+                users => project.permissions.or(users).unwrap_or_default(),
+            },
+            sandbox: user.sandbox.unwrap_or_default().and(project.sandbox.unwrap_or_default()),
             budget: project.budget.unwrap_or_default().lower(user.budget.unwrap_or_default()),
             daily_budget: user.daily_budget.unwrap_or_default().into(),
             auto_resume: ![project.auto_resume, user.auto_resume].contains(&Some(false)),

@@ -12,12 +12,14 @@ mod ids;
 pub mod input;
 mod lock;
 pub mod log;
+mod untrusted;
 
 pub use document::{Document, Listing, Unknown};
-pub use files::{Checkout, GitDir, Home, ProjectStore, RunDir};
+pub use files::{Checkout, GitDir, Home, ProjectStore, RunDir, SandboxDir, SandboxedCamp};
 pub use ids::{ProjectKey, TaskId};
 pub use lock::{Lock, SharedLock};
 pub use log::Log;
+pub use untrusted::UntrustedFolder;
 
 use sha2::{Digest, Sha256};
 

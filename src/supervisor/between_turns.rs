@@ -12,11 +12,11 @@ use super::{POLL_INTERVAL, Supervisor};
 use crate::exec::Mark;
 use crate::harness::Event;
 use crate::progress::Phase;
-use crate::store::atomic;
 use crate::task::Order;
 use crate::task::turn::pause::Pause;
 use crate::task::turn::verdict::{Ending, Evidence, Verdict};
 use crate::task::work::proof::Proof;
+use crate::task::work::sandboxed;
 use crate::task::{Outcome, Status, Task, Transition};
 
 /// What ends a rest between two turns.
@@ -62,6 +62,7 @@ impl Supervisor<'_> {
         place: &mut Workplace,
     ) -> Result<Option<Pause>> {
         let task = self.task()?;
+        sandboxed::catch_up(&place.project, &task)?;
         let proof = Proof::of(&place.project.repo, &task)?;
         let pause = Pause::read(&self.pause_file(&task));
         let (message, earlier_proof) = (&soldier.message, place.earlier_proof.as_ref());
@@ -136,7 +137,7 @@ impl Supervisor<'_> {
             }
             while let Some((event, _)) = soldier.events.pop_front() {
                 if event == Event::Began {
-                    return self.note_turn_in_pane(soldier).map(|()| Next::General);
+                    return self.note_turn_in_pane(soldier, place).map(|()| Next::General);
                 }
                 self.keep_books(event, soldier)?;
             }
@@ -156,7 +157,7 @@ impl Supervisor<'_> {
         }
     }
 
-    fn note_turn_in_pane(&self, soldier: &Soldier) -> Result<()> {
+    fn note_turn_in_pane(&self, soldier: &Soldier, place: &Workplace) -> Result<()> {
         self.log.note("a turn began in the pane");
         self.activity.enter(Phase::Working);
         let task = self.update(|task| {
@@ -164,6 +165,7 @@ impl Supervisor<'_> {
             (task.attempt.output, task.internal.checks.are_due) = (None, false);
             task.apply(Transition::Work)
         })?;
-        atomic::remove(&self.pause_file(&task))
+        sandboxed::remove_pause(&self.records.store, &task)?;
+        self.update_sandbox(&task, place)
     }
 }

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::os::unix::net::UnixStream;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender};
 use std::thread;
@@ -18,6 +18,7 @@ use crate::harness::parse_event;
 use crate::os::environment::Environment;
 use crate::os::socket;
 use crate::store::atomic;
+use crate::store::input::Limit;
 use crate::task::Order;
 use crate::task::supervision::Message;
 
@@ -50,17 +51,37 @@ impl ControlSocket {
     /// Gives the pane hosts as they connect. The caller holds the supervisor's lock, so a socket that
     /// is there is a dead one's.
     pub fn listen_at(&self, path: &Path) -> Result<Receiver<UnixStream>> {
+        let (hosts, connected) = mpsc::channel();
+        self.accept_at(path, move |stream, sender| relay(stream, sender, &hosts))
+            .map(|()| connected)
+    }
+
+    /// For a harness in a sandbox, which must not pass for a command or a pane's host.
+    pub fn listen_to_harness_at(&self, path: &Path) -> Result<()> {
+        atomic::make_parent(path)?;
+        self.accept_at(path, |stream, sender| {
+            let mut reader = BufReader::new(stream);
+            let message = socket::receive_from((&mut reader).take(Limit::EVENT.bytes())).next()?;
+            relay_harness(message, reader, sender)
+        })
+    }
+
+    fn accept_at(
+        &self,
+        path: &Path,
+        serve: impl Fn(&UnixStream, &SyncSender<Incoming>) -> Option<()> + Clone + Send + 'static,
+    ) -> Result<()> {
         atomic::remove(path)?;
         let listener =
             socket::listen(path).with_context(|| format!("cannot listen at {}", path.display()))?;
-        let (sender, (hosts, connected)) = (self.sender.clone(), mpsc::channel());
+        let sender = self.sender.clone();
         thread::spawn(move || {
             for stream in listener.incoming().flatten() {
-                let (sender, hosts) = (sender.clone(), hosts.clone());
-                thread::spawn(move || relay(&stream, &sender, &hosts));
+                let (sender, serve) = (sender.clone(), serve.clone());
+                thread::spawn(move || serve(&stream, &sender));
             }
         });
-        Ok(connected)
+        Ok(())
     }
 
     /// What comes next, unless nothing does within `timeout`.
@@ -74,17 +95,17 @@ impl ControlSocket {
         move |event| drop(sender.send(Incoming::Child(event)))
     }
 
-    /// Takes in what a harness adds to the file from now on, as if it were its stdout, until the
-    /// returned sender is dropped.
-    pub fn follow_journal(&self, path: PathBuf) -> Sender<()> {
+    /// Takes in what a harness adds to a file from now on, as if it were its stdout, until the returned
+    /// sender is dropped. The file need not exist yet.
+    pub fn follow_journal(&self, open: impl Fn() -> Option<File> + Send + 'static) -> Sender<()> {
         let (wanted, dropped) = mpsc::channel();
         let report = self.reporter();
-        let mut file = File::open(&path).ok();
+        let mut file = open();
         file.take_if(|file| file.seek(SeekFrom::End(0)).is_err());
         thread::spawn(move || {
             let mut piece = vec![0; 32 << 10];
             while dropped.recv_timeout(JOURNAL_POLL) == Err(RecvTimeoutError::Timeout) {
-                file = file.or_else(|| File::open(&path).ok());
+                file = file.or_else(&open);
                 while let Some(Ok(length @ 1..)) = file.as_mut().map(|file| file.read(&mut piece)) {
                     report(ChildEvent::Stdout(piece[..length].to_vec()));
                 }
@@ -104,10 +125,7 @@ fn relay(
         let Some(message) = socket::receive_from(&mut reader).next() else { break };
         let incoming = match message {
             Message::Notify(order) => Incoming::Notify(order),
-            Message::Hook(event) => {
-                return sender.send(Incoming::Hook(event, stream.try_clone().ok()?)).ok();
-            }
-            Message::Link => return relay_link(reader, sender),
+            Message::Hook(_) | Message::Link => return relay_harness(message, reader, sender),
             Message::Host(Report::Ready) => {
                 is_host = true;
                 hosts.send(stream.try_clone().ok()?).ok()?;
@@ -119,6 +137,20 @@ fn relay(
         sender.send(incoming).ok()?;
     }
     is_host.then(|| sender.send(Incoming::PaneClosed).ok())?
+}
+
+fn relay_harness(
+    message: Message,
+    reader: BufReader<&UnixStream>,
+    sender: &SyncSender<Incoming>,
+) -> Option<()> {
+    match message {
+        Message::Hook(event) => {
+            sender.send(Incoming::Hook(event, reader.get_ref().try_clone().ok()?)).ok()
+        }
+        Message::Link => relay_link(reader, sender),
+        Message::Notify(_) | Message::Host(_) => None,
+    }
 }
 
 fn relay_link(reader: BufReader<&UnixStream>, sender: &SyncSender<Incoming>) -> Option<()> {

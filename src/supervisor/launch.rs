@@ -15,6 +15,7 @@ use crate::harness::{self, Event, Harness, Input, Launch, Reach, Turn};
 use crate::os::{daemon, variable};
 use crate::store::atomic;
 use crate::task::turn::environment;
+use crate::task::work::sandboxed;
 use crate::task::{Order, Task};
 
 impl Supervisor<'_> {
@@ -48,7 +49,11 @@ impl Supervisor<'_> {
         orders: &[Order],
         place @ Workplace { project, camp, runner, .. }: &Workplace,
     ) -> Result<Launch> {
-        let shared_dirs = [self.records.store.reports(), self.records.store.pauses()];
+        let store = &self.records.store;
+        let (shared_dirs, socket) = match sandboxed::sandbox_of(store, task) {
+            Some(sandbox) => (vec![sandbox.outbox()], self.run.harness_socket()),
+            None => (vec![store.reports(), store.pauses()], self.run.socket()),
+        };
         shared_dirs.iter().try_for_each(|shared_dir| atomic::make_folder(shared_dir))?;
         let message = self.message(task, orders, place)?;
         atomic::write(&self.run.message(), message.as_bytes())?;
@@ -56,6 +61,7 @@ impl Supervisor<'_> {
             agent: &task.agent(),
             message: &message,
             run: &self.run,
+            socket: &socket,
             conversation: task.attempt.conversation.as_deref(),
             earlier_cost: task
                 .attempt
@@ -90,9 +96,8 @@ impl Supervisor<'_> {
         Workplace { project, camp, runner, .. }: &Workplace,
     ) -> Result<Invocation> {
         let settings = task.settings(&self.records.home)?;
-        let mut environment =
-            environment::runner((project, task, camp), &settings, &self.turn_environment)
-                .environment()?;
+        let in_camp = environment::runner((project, task, camp), &settings, &self.turn_environment);
+        let mut environment = in_camp.environment()?;
         for (name, value) in &launch.env {
             environment.set(name, value);
         }
@@ -103,11 +108,12 @@ impl Supervisor<'_> {
         let program = self.turn_environment.which(harness.program(), &camp.path);
         let program = program.map_or_else(|| OsString::from(harness.program()), Into::into);
         let words = [&launch.wrapper[..], &[program], &launch.args].concat();
-        Ok(Invocation {
+        let invocation = Invocation {
             input: (launch.input == Input::Message).then(|| self.run.message()),
             draws: runner.has_terminal() && launch.session.is_some(),
             ..Invocation::new(&words[0], &words[1..], &camp.path, &environment)
-        })
+        };
+        in_camp.confined(invocation, Some(task.attempt.harness))
     }
 
     /// Sees the harness's process out. It has `timeout` to leave by itself.

@@ -41,6 +41,7 @@ use crate::task::activity::ActivityFile;
 use crate::task::lifecycle::admission;
 use crate::task::turn::environment;
 use crate::task::turn::verdict::Ending;
+use crate::task::work::sandboxed;
 use crate::task::{Failure, Records, State, Status, Task, Transition};
 
 /// How often an idle supervisor reads its record, in case a command died before it could notify.
@@ -214,6 +215,10 @@ impl Supervisor<'_> {
             }
         }
         Ok(self.lock.is_some())
+    }
+
+    fn sandbox_home(&self, task: &Task) -> Option<PathBuf> {
+        sandboxed::sandbox_of(&self.records.store, task).map(|sandbox| sandbox.home())
     }
 
     fn pause_file(&self, task: &Task) -> PathBuf {

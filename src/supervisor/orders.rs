@@ -1,18 +1,19 @@
 //! Putting orders into words, and giving them to a soldier whose process runs already.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 
 use super::soldier::Soldier;
 use super::workplace::Workplace;
 use super::{Supervisor, note_working};
+use crate::camp::Pool;
 use crate::harness::{Reach, Urgency};
 use crate::progress::Phase;
 use crate::project::HarnessName;
-use crate::store::atomic;
 use crate::task::storage::lookup;
 use crate::task::turn::brief::{self, Surroundings};
+use crate::task::work::sandboxed::{self, SoldiersFiles};
 use crate::task::{Order, Task, Timing};
 
 impl Supervisor<'_> {
@@ -39,7 +40,7 @@ impl Supervisor<'_> {
         {
             self.turn_environment = environment;
         }
-        atomic::remove(&self.pause_file(&task))?;
+        sandboxed::remove_pause(&self.records.store, &task)?;
         self.log.note(&format!("{} starts a turn", task.agent()));
         Ok((task, orders))
     }
@@ -51,11 +52,12 @@ impl Supervisor<'_> {
         orders: &[Order],
         place: &Workplace,
     ) -> Result<String> {
-        let (settings, pause) = (&task.settings(&self.records.home)?, &self.pause_file(task));
-        let reports = self.awaited_reports(task)?;
+        let settings = &task.settings(&self.records.home)?;
+        let files = &SoldiersFiles::of(&self.records.store, task);
+        let reports = lookup::awaited_reports(&self.records.home, task)?;
         let reports: Vec<&Path> = reports.iter().map(AsRef::as_ref).collect();
         let surroundings =
-            Surroundings { camp: &place.camp.path, pause, reports: &reports, settings };
+            Surroundings { camp: &place.camp.path, files, reports: &reports, settings };
         let words = orders.iter().map(|order| {
             let words = brief::message(task, order, &surroundings);
             self.log.told(if *order == Order::Brief { &task.prompt } else { &words });
@@ -64,20 +66,20 @@ impl Supervisor<'_> {
         Ok(words.collect::<Vec<_>>().join("\n\n"))
     }
 
-    fn awaited_reports(&self, task: &Task) -> Result<Vec<PathBuf>> {
-        let report = |id| {
-            Ok(lookup::anywhere(&self.records.home, id)?.and_then(|(_, task)| task.attempt.report))
-        };
-        task.after.iter().filter_map(|&id| report(id).transpose()).collect()
-    }
-
     /// Begins the next turn in a pane that is still open.
     pub(super) fn tell_next(&mut self, soldier: &mut Soldier, place: &Workplace) -> Result<()> {
         let (task, orders) = self.begin_turn(Vec::new())?;
+        self.update_sandbox(&task, place)?;
         let message = self.message(&task, &orders, place)?;
         soldier.tell(orders, &message, Urgency::NextRequest);
         soldier.unheard.expect_taking();
         Ok(())
+    }
+
+    /// Shows a sandbox that outlives its turns what has happened outside since the last one.
+    pub(super) fn update_sandbox(&self, task: &Task, place: &Workplace) -> Result<()> {
+        sandboxed::try_to_catch_up(&self.records, task);
+        Pool::of(&place.project).private_git(place.camp.slot)?.map_or(Ok(()), |git| git.give_refs())
     }
 
     /// Gives a working soldier the orders that do not wait for its turn to end. Gives back one that

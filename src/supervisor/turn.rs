@@ -1,5 +1,6 @@
 //! Following one turn, from the soldier's first word to its last.
 
+use std::fs::File;
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
@@ -13,6 +14,8 @@ use super::unheard::Unheard;
 use super::workplace::Workplace;
 use crate::exec::ChildEvent;
 use crate::harness::{self, Event, Restart, UsageTotals};
+use crate::os::environment::Environment;
+use crate::store::UntrustedFolder;
 use crate::task::spending::ledger;
 use crate::task::turn::question::Question;
 use crate::task::turn::verdict::Ending;
@@ -231,7 +234,15 @@ impl Supervisor<'_> {
             Event::Journal(path)
                 if soldier.journal.as_ref().is_none_or(|(its, _)| *its != path) =>
             {
-                soldier.journal = Some((path.clone(), self.socket.follow_journal(path)))
+                let home = self.sandbox_home(&self.task()?);
+                let journal = path.clone();
+                let open = move || match &home {
+                    Some(home) => {
+                        UntrustedFolder::open(home).ok()?.file(path.strip_prefix(home).ok()?)
+                    }
+                    None => File::open(&path).ok(),
+                };
+                soldier.journal = Some((journal, self.socket.follow_journal(open)))
             }
             Event::LimitResets(time) => soldier.limit_resets_at = Some(time),
             Event::Note(note) => self.log.note(&note),
@@ -297,10 +308,15 @@ impl Supervisor<'_> {
         if soldier.has_heard_any {
             return Ok(None);
         }
-        let attempt = self.task()?.attempt;
+        let task = self.task()?;
+        let environment = self.sandbox_home(&task).map_or_else(
+            || self.turn_environment.clone(),
+            |home| Environment::default().set("HOME", home).clone(),
+        );
+        let attempt = task.attempt;
         let harness = harness::get(attempt.harness, &self.records.home)?;
         let is_lost = attempt.conversation.is_some_and(|conversation| {
-            harness.has_lost(&conversation, &soldier.stderr.text(), &self.turn_environment)
+            harness.has_lost(&conversation, &soldier.stderr.text(), &environment)
         });
         Ok(is_lost.then(|| soldier.stderr.last_line().unwrap_or_default()))
     }

@@ -16,6 +16,7 @@ use crate::task::activity::TaskProgress;
 use crate::task::lifecycle::lease::lease_camp;
 use crate::task::turn::environment;
 use crate::task::work::proof::Proof;
+use crate::task::work::sandboxed;
 
 pub struct Workplace {
     pub project: Project,
@@ -30,6 +31,11 @@ impl Supervisor<'_> {
         let project = Project::open(&self.records.home, &self.records.key)?;
         let (task, camp) = lease_camp(&project, &self.task()?, &self.context)?;
         let runner = self.runner(&task, pane_hosts)?;
+        if task.is_sandboxed() {
+            self.socket.listen_to_harness_at(&self.run.harness_socket())?;
+            sandboxed::give_report(&project.store, &task)?;
+            sandboxed::try_to_catch_up(&self.records, &task);
+        }
         // That conversation would go on working in a camp that may be another task's by now.
         if task.attempt.conversation.is_some() && task.attempt.orders.camp != task.camp_path {
             self.log.note("the task has another camp now, so the soldier is briefed anew");

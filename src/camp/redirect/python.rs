@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::Redirect;
 use crate::exec::{Invocation, Job};
 use crate::progress::Unheard;
-use crate::store::atomic;
+use crate::store::{SandboxedCamp, atomic};
 
 /// The variable that names the active virtual environment.
 pub const ACTIVE: &str = "VIRTUAL_ENV";
@@ -46,7 +46,10 @@ pub fn copied_install(folder: &Path, worktree: &Path) -> Option<PathBuf> {
 /// As [`installs_in_environment`], for the `python3` that runs in `folder`. It is asked,
 /// since it may be a shim, and also has the user's own packages.
 pub fn installs_of_interpreter(redirect: &Redirect, folder: &Path) -> Vec<PathBuf> {
-    if !is_project(folder) && !entries(folder).any(|inner| is_project(&inner)) {
+    // In a sandboxed camp it may be the soldier's, and so must not be run.
+    if SandboxedCamp::around(&redirect.camp).is_some_and(|camp| folder.starts_with(camp.path))
+        || (!is_project(folder) && !entries(folder).any(|inner| is_project(&inner)))
+    {
         return Vec::new();
     }
     let args = ["-c", "import sys; print(*sys.path, sep='\\n')"];

@@ -8,6 +8,7 @@ mod host;
 mod link;
 mod notify;
 mod refresh_camps;
+mod sandbox;
 mod sentinel;
 mod supervise;
 
@@ -29,6 +30,8 @@ pub enum Command {
     CodexBridge(codex_bridge::Args),
     FastForward(fast_forward::Args),
     RefreshCamps(refresh_camps::Args),
+    #[command(flatten)]
+    Sandbox(sandbox::Command),
 }
 
 impl Command {
@@ -39,6 +42,7 @@ impl Command {
             Self::Supervise(args) => args.run(ui),
             Self::Host(args) => args.run(ui),
             Self::RefreshCamps(args) => args.run(ui),
+            Self::Sandbox(command) => command.run(ui),
             Self::Notify(args) => args.run(ui),
             Self::Hook(args) => args.run(ui),
             Self::Link(args) => args.run(ui),

@@ -43,7 +43,7 @@ pub struct Args {
     #[arg(long, value_parser = one_of::<Backend>())]
     backend: Option<Backend>,
 
-    /// `bypass` turns the harness's own checks off [default: the `permissions` setting]
+    /// `sandboxed` asks nothing and is confined to its camp; `bypass` asks nothing and is not [default: the `permissions` setting]
     #[arg(long, value_parser = one_of::<Permissions>())]
     permissions: Option<Permissions>,
 

@@ -39,6 +39,9 @@ pub struct FastForward {
     pub branch: BranchName,
     pub from: CommitId,
     pub to: CommitId,
+    /// For a sandboxed soldier's commits, which may bring a hook, or what a hook runs.
+    #[serde(default)]
+    pub skips_hooks: bool,
 }
 
 /// The process that fast-forwards. It is started ahead of need, and leaves when this is dropped.
@@ -118,7 +121,7 @@ impl FastForwarder {
         step: &FastForward,
         progress: &dyn Progress,
     ) -> Result<Option<Moved>> {
-        step.verify_signature(repo)?;
+        repo.verify_for_merge(&step.branch, step.to)?;
         let mut line = serde_json::to_string(step)? + "\n";
         let is_sent = self.orders.write_all(line.as_bytes()).is_ok();
         line.clear();
@@ -132,7 +135,11 @@ impl FastForwarder {
         let has_arrived = repo.branch_reaches(&step.branch, step.to)?;
         match report {
             Some(Report::Moved { follower, warning }) if has_arrived => {
-                if let Some(warning) = warning {
+                let follower = follower.filter(|_| !step.skips_hooks);
+                let skipped = (step.skips_hooks && repo.has_post_merge_hook()?).then(|| {
+                    "your post-merge hook has not run, since the work was sandboxed".into()
+                });
+                if let Some(warning) = warning.or(skipped) {
                     progress.warn(&warning);
                 }
                 Ok(Some(Moved { follower: follower.map(PathBuf::from) }))
@@ -164,12 +171,11 @@ impl Moved {
     }
 }
 
-impl FastForward {
-    /// Refuses a commit that a merge would refuse for its signature.
-    pub fn verify_signature(&self, repo: &Repo) -> Result<()> {
-        let config = repo.config()?;
-        let options =
-            config.get(&format!("branch.{}.mergeoptions", self.branch)).unwrap_or_default();
+impl Repo {
+    /// Refuses a commit that a merge into `branch` would refuse for its signature.
+    pub fn verify_for_merge(&self, branch: &BranchName, commit: CommitId) -> Result<()> {
+        let config = self.config()?;
+        let options = config.get(&format!("branch.{branch}.mergeoptions")).unwrap_or_default();
         if !config.is_on("merge.verifysignatures") && !options.contains("--verify-signatures") {
             return Ok(());
         }
@@ -177,7 +183,7 @@ impl FastForward {
         let trust =
             format!("gpg.minTrustLevel={}", config.get("gpg.mintrustlevel").unwrap_or("marginal"));
         let verified =
-            repo.git().command(["-c", &trust, "verify-commit", &self.to.to_string()]).run();
+            self.git().command(["-c", &trust, "verify-commit", &commit.to_string()]).run();
         verified
             .context("your config has merges verify signatures, and this commit has no good one")
     }

@@ -96,6 +96,7 @@ impl Steps<'_> {
 
     fn attempt(&self) -> Result<ControlFlow<Report, Obstacle>> {
         let follower = self.repo.await_follower_of(&self.step.branch, self.root)?;
+        let follower = follower.map(|repo| repo.skipping_hooks_if(self.step.skips_hooks));
         let git_dir = follower.as_ref().map(Repo::own_dir);
         // Now, so that git starts up while the rest is looked at.
         let transaction = Transaction::start(follower.as_ref().unwrap_or(self.repo))?;

@@ -53,7 +53,7 @@ impl Transaction {
     /// Locks the branch, which must be at `from`. In the worktree that `is_following`, git locks
     /// HEAD too, and sets the `ORIG_HEAD` that a merge would.
     pub fn prepare(mut self, step: &FastForward, is_following: bool) -> Result<Self> {
-        let FastForward { branch, from, to } = step;
+        let FastForward { branch, from, to, .. } = step;
         let origin =
             if is_following { format!("update ORIG_HEAD {from}\n") } else { String::new() };
         let updates = format!("start\nupdate {} {to} {from}\n{origin}", branch.reference());

@@ -68,7 +68,7 @@ impl Repo {
         Ok(commits.iter().rev().find(|commit| taken.contains(&commit.0)).copied())
     }
 
-    pub(super) fn is_signed(&self, commit: CommitId) -> bool {
+    pub fn is_signed(&self, commit: CommitId) -> bool {
         self.raw.extract_signature(&commit.0, None).is_ok()
     }
 

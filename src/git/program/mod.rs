@@ -1,5 +1,6 @@
 //! Running the git program.
 
+pub(super) mod precautions;
 pub(super) mod uninterruptible;
 
 use std::ffi::OsStr;
@@ -7,13 +8,16 @@ use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Output, Stdio};
+use std::sync::OnceLock;
 use std::time::Instant;
 
 use anyhow::{Context, Error, Result};
 use derive_more::Display;
 
+use self::precautions::Precautions;
 use crate::os::{shell, streams};
 use crate::refusal::{DiskFault, Refusal, ToolMessage, refusal};
+use crate::store::SandboxedCamp;
 
 /// What git sets for its hooks. In a child of ours they would point at the wrong repository.
 pub const REPOSITORY_VARIABLES: &[&str] = &[
@@ -43,11 +47,16 @@ pub fn unbound_command(program: impl AsRef<OsStr>) -> Command {
 #[derive(Clone, Debug)]
 pub struct Git {
     folder: PathBuf,
+    precautions: OnceLock<Precautions>,
 }
 
 impl Git {
     pub fn at(folder: impl Into<PathBuf>) -> Self {
-        Self { folder: folder.into() }
+        Self { folder: folder.into(), precautions: OnceLock::new() }
+    }
+
+    pub(super) fn skipping_hooks(self) -> Self {
+        Self { precautions: Precautions::no_hooks().into(), ..self }
     }
 
     pub(super) fn folder(&self) -> &Path {
@@ -56,7 +65,32 @@ impl Git {
 
     /// A git command that never asks, and never takes a lock just to look.
     pub(super) fn command(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Command {
-        let mut command = unbound_command("git");
+        let precautions = || Precautions::at(&self.folder, || self.config_entries());
+        self.complete(self.precautions.get_or_init(precautions).git(), args)
+    }
+
+    fn config_entries(&self) -> Option<Vec<(String, String)>> {
+        let listed = self.list_config().text().ok()?;
+        let entries = listed.split('\0').filter_map(|entry| entry.split_once('\n'));
+        Some(entries.map(|(key, value)| (key.to_owned(), value.to_owned())).collect())
+    }
+
+    /// The command that lists the config with `-z`, as it is before any precautions.
+    pub(super) fn list_config(&self) -> Command {
+        let is_top = SandboxedCamp::around(&self.folder).is_some_and(|it| it.path == self.folder);
+        let args = ["config", "--list", "-z"];
+        let mut list =
+            if is_top { self.complete(Precautions::None.git(), args) } else { self.command(args) };
+        // Only `git config` heeds that variable, and would show another file.
+        list.env_remove("GIT_CONFIG");
+        list
+    }
+
+    fn complete(
+        &self,
+        mut command: Command,
+        args: impl IntoIterator<Item: AsRef<OsStr>>,
+    ) -> Command {
         command.env("GIT_TERMINAL_PROMPT", "0").env("GIT_OPTIONAL_LOCKS", "0");
         command.arg("-C").arg(&self.folder).args(args).stdin(Stdio::null());
         command
@@ -133,7 +167,9 @@ pub(super) fn cannot_run() -> Refusal {
 struct Killed(#[error(not(source))] String);
 
 pub(super) fn failure(command: &Command, status: ExitStatus, stderr: &[u8]) -> Error {
-    let name = shell::operands(command.get_args()).next().unwrap_or_default().display();
+    let is_wrapped = command.get_program() != "git";
+    let args = command.get_args().skip_while(|arg| is_wrapped && *arg != "git");
+    let name = shell::operands(args).nth(is_wrapped.into()).unwrap_or_default().display();
     if status.code().is_none() {
         return Killed(name.to_string()).into();
     }

@@ -12,9 +12,7 @@ pub(in crate::git) struct Config(Vec<(String, Option<String>)>);
 
 impl Config {
     pub fn read(git: &Git) -> Result<Self> {
-        // Only `git config` heeds that variable, and would show another file.
-        let listed = git.command(["config", "--list", "-z"]).env_remove("GIT_CONFIG").bytes()?;
-        Ok(Self::parse(&listed))
+        Ok(Self::parse(&git.list_config().bytes()?))
     }
 
     fn parse(listed: &[u8]) -> Self {

@@ -29,6 +29,7 @@ pub struct Repo {
     own_dir: PathBuf,
     common_dir: PathBuf,
     config: OnceCell<Config>,
+    skips_hooks: bool,
 }
 
 impl Repo {
@@ -70,7 +71,14 @@ impl Repo {
         };
         let working_tree = raw.workdir().map(canonical).transpose()?;
         let (own_dir, common_dir) = (canonical(raw.path())?, canonical(raw.commondir())?);
-        Ok(Some(Self { raw, working_tree, own_dir, common_dir, config: OnceCell::new() }))
+        Ok(Some(Self {
+            raw,
+            working_tree,
+            own_dir,
+            common_dir,
+            config: OnceCell::new(),
+            skips_hooks: false,
+        }))
     }
 
     /// The top of this worktree. A bare repository has none.
@@ -110,7 +118,12 @@ impl Repo {
 
     /// The git program, run in this worktree.
     pub fn git(&self) -> Git {
-        Git::at(self.working_tree().unwrap_or(&self.common_dir))
+        let git = Git::at(self.working_tree().unwrap_or(&self.common_dir));
+        if self.skips_hooks { git.skipping_hooks() } else { git }
+    }
+
+    pub(super) fn skipping_hooks_if(self, skips_hooks: bool) -> Self {
+        Self { skips_hooks, ..self }
     }
 
     /// The branch that is checked out here, which may have no commit yet.

@@ -21,13 +21,29 @@ const OPERATIONS: [(&str, &str); 7] = [
     ("BISECT_START", "bisect"),
 ];
 
+/// Names what is half done in the camp's sandbox, and on a second line its autostash. git's own state
+/// for that stays inside, since it can name commands to run and branches to move.
+pub(in crate::git) const OPERATION_IN_SANDBOX: &str = "vexillum-operation";
+
 /// The files in a worktree's git directory that name a commit besides HEAD.
 pub(in crate::git) const OTHER_HEADS: [&str; 4] =
     ["ORIG_HEAD", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REBASE_HEAD"];
 
 /// The git command that is half done in the worktree with this git directory.
 pub(in crate::git) fn operation_in(git_dir: &Path) -> Option<&'static str> {
-    OPERATIONS.iter().find(|(file, _)| git_dir.join(file).exists()).map(|(_, name)| *name)
+    let own = OPERATIONS.iter().find(|(file, _)| git_dir.join(file).exists());
+    let noted = || {
+        let noted = read_line(&git_dir.join(OPERATION_IN_SANDBOX))?;
+        OPERATIONS.iter().find(|(_, name)| noted.lines().next() == Some(name))
+    };
+    own.or_else(noted).map(|(_, name)| *name)
+}
+
+/// The uncommitted work that a half-done rebase or merge has stashed there.
+pub(in crate::git) fn autostash_in(git_dir: &Path) -> Option<CommitId> {
+    ["rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH", OPERATION_IN_SANDBOX]
+        .iter()
+        .find_map(|file| commits_in(&git_dir.join(file)).pop())
 }
 
 /// The ids at the start of each line of a file, such as a reflog.
@@ -68,8 +84,7 @@ impl Worktree {
 
     /// The uncommitted work that a half-done rebase or merge has stashed.
     pub fn autostash(&self) -> Option<CommitId> {
-        let files = ["rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH"];
-        files.iter().find_map(|file| self.commits_in(file).pop())
+        autostash_in(self.git_dir())
     }
 
     /// The commits that only this worktree may know of: where HEAD has been, and what a half-done

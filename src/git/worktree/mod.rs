@@ -23,8 +23,8 @@ use anyhow::{Context, Result};
 use super::concurrency::locks::Locks;
 use super::program::{Run, path_of};
 use super::{BranchName, CommitId, Git, Repo, WorktreeStatus};
-use crate::store::GitDir;
 use crate::store::atomic::{self, if_present};
+use crate::store::{GitDir, SandboxedCamp};
 
 /// The start of the name of each registration of ours.
 const PREFIX: &str = "vexillum-";
@@ -201,6 +201,10 @@ impl Worktree {
         &self.path
     }
 
+    pub fn is_sandboxed(&self) -> bool {
+        SandboxedCamp::around(&self.path).is_some()
+    }
+
     pub fn git_dir(&self) -> &Path {
         &self.git_dir
     }
@@ -317,7 +321,7 @@ fn named_git_dir(folder: &Path) -> Option<PathBuf> {
     Some(folder.join(path_of(link.strip_prefix(b"gitdir: ")?.trim_ascii_end())))
 }
 
-fn line(label: &[u8], path: &Path) -> Vec<u8> {
+pub(super) fn line(label: &[u8], path: &Path) -> Vec<u8> {
     [label, path.as_os_str().as_bytes(), b"\n"].concat()
 }
 

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use jiff::Timestamp;
 
+use super::head::OPERATION_IN_SANDBOX;
 use super::read_line;
 use crate::git::concurrency::objects;
 use crate::git::status::NO_MONITOR;
@@ -26,7 +27,7 @@ impl Worktree {
     ) -> Result<CommitId> {
         let (git, saved) = (self.git()?, self.save_changes(status, (branch, commit))?);
         atomic::write(&self.git_dir().join(UNDER_WAY), commit.to_string().as_bytes())?;
-        for folder in ["rebase-merge", "rebase-apply", "sequencer"] {
+        for folder in ["rebase-merge", "rebase-apply", "sequencer", OPERATION_IN_SANDBOX] {
             atomic::remove_all(&self.git_dir().join(folder))?;
         }
         Git::unflag(status, || git.command(NO_MONITOR))?;

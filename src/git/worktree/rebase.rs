@@ -102,6 +102,7 @@ impl Worktree {
         let mut command = git.command(NO_MONITOR);
         command.args(PLAIN_REBASE.iter().flat_map(|setting| ["-c", setting]));
         command.args(["rebase", "--quiet", "--merge", "--empty=drop", NO_RERERE]);
+        command.args((rebase.onto == rebase.upstream).then_some("--force-rebase"));
         command.args(rebase.sign.then_some("--gpg-sign")).arg("--onto");
         command.args([rebase.onto, rebase.upstream].map(|commit| commit.to_string()));
         let Err(error) = sign_in(uninterruptible, &mut command) else {
@@ -109,7 +110,8 @@ impl Worktree {
             return atomic::remove(&self.git_dir().join("CHERRY_PICK_HEAD")).map(|()| Vec::new());
         };
 
-        let unmerged = ["diff-files", "-z", "--name-only", "--diff-filter=U"];
+        let unmerged =
+            ["diff-files", "-z", "--name-only", "--diff-filter=U", "--ignore-submodules=dirty"];
         let conflicts = git.command(NO_MONITOR).args(unmerged).paths()?;
         if conflicts.is_empty() {
             // What this cannot undo is left for `has_remains_of_rebase`, and the first error has the cause.

@@ -140,7 +140,8 @@ fn has_work(submodule: &Git) -> Result<bool> {
 
 fn has_own_commits(git_dir: &Path) -> Result<bool> {
     // Its own working tree may be gone, and git would insist on it.
-    let mut command = Git::at("/").command(["--work-tree=.", "--git-dir"]);
+    let above = git_dir.parent().unwrap_or(git_dir);
+    let mut command = Git::at(above).command(["--work-tree=.", "--git-dir"]);
     command.arg(git_dir).args(["rev-list", "-n1", "--ignore-missing", "HEAD", "--branches"]);
     Ok(!command.args(["--reflog", "--not", "--remotes", GIVEN]).bytes()?.is_empty())
 }

@@ -13,7 +13,6 @@ use super::usage::Meter;
 use crate::harness::event::{conversation, items, text};
 use crate::harness::rpc::{self, Incoming, Rpc};
 use crate::harness::{Answer, Channel, Event, Reach, Request, Restart, Session, Turn, Urgency};
-use crate::project::Permissions;
 
 const VERSION: u64 = 1;
 const AUTH_REQUIRED: i64 = -32000;
@@ -56,7 +55,7 @@ impl AcpSession {
             id: turn.conversation.map(str::to_owned),
             model: turn.model.filter(|_| dialect.needs_model()).map(str::to_owned),
             effort: turn.effort.filter(|_| dialect.needs_effort()).map(str::to_owned),
-            allows_all: turn.permissions == Permissions::Bypass,
+            allows_all: !turn.permissions.asks(),
             held: vec![turn.message.to_owned()],
             is_cancelling: false,
             reply: String::new(),

@@ -50,8 +50,7 @@ impl Harness for Claude {
         let mut launch = if turn.in_pane {
             settings["hooks"] = pane::hooks(&turn.command("hook"));
             // The general chose this already, and nobody may be there to confirm it.
-            settings["skipDangerousModePermissionPrompt"] =
-                (turn.permissions == Permissions::Bypass).into();
+            settings["skipDangerousModePermissionPrompt"] = (!turn.permissions.asks()).into();
             let mut launch = Launch::new(Input::Message, pane::InPane::new(mode(turn)));
             launch.pass_command("VX_LINK", &turn.command("link"))?;
             launch
@@ -62,6 +61,12 @@ impl Harness for Claude {
             launch.args(["--replay-user-messages", "--include-partial-messages"]);
             launch
         };
+        if turn.permissions == Permissions::Sandboxed {
+            // With these it runs unasked as root too, and trusts a camp that it cannot trace to the checkout.
+            launch
+                .env
+                .extend(["IS_SANDBOX", "CLAUDE_CODE_SANDBOXED"].map(|name| (name, "1".into())));
+        }
         let settings_file = turn.run.harness_file("claude-settings.json");
         launch.files.push((settings_file.clone(), settings.to_string()));
         add_plugin(&mut launch, turn)?;
@@ -136,7 +141,7 @@ fn add_plugin(launch: &mut Launch, turn: &Turn) -> Result<()> {
 
 fn mode(turn: &Turn) -> &'static str {
     match turn.permissions {
-        Permissions::Bypass => "bypassPermissions",
+        Permissions::Bypass | Permissions::Sandboxed => "bypassPermissions",
         // Auto mode's check runs on Anthropic's server. Where a gateway does not pass it on, every
         // command is refused and nobody is asked.
         Permissions::Guarded if turn.environment.get("ANTHROPIC_BASE_URL").is_some() => {

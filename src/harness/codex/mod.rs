@@ -13,6 +13,7 @@ use serde_json::json;
 
 use self::session::CodexSession;
 use super::{Harness, Input, Launch, Metering, Package, Turn};
+use crate::project::Permissions;
 
 const NEVER_ASK: &str = r#"--config=approval_policy="never""#;
 
@@ -31,7 +32,10 @@ impl Harness for Codex {
         let session = CodexSession::new(turn);
         Ok(if turn.in_pane {
             let mut wrapper = Vec::from(turn.command("codex-bridge"));
-            wrapper.push(turn.run.codex_socket().into());
+            wrapper.push(match turn.permissions {
+                Permissions::Sandboxed => turn.shared_dirs[0].join("codex.socket").into(),
+                Permissions::Guarded | Permissions::Bypass => turn.run.codex_socket().into(),
+            });
             Launch { wrapper, ..Launch::new(Input::Default, session) }
         } else {
             Launch { args: vec!["app-server".into()], ..Launch::new(Input::Stream, session) }

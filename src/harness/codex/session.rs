@@ -62,7 +62,7 @@ impl CodexSession {
     pub fn new(turn: &Turn) -> Self {
         let (sandbox, approval) = match turn.permissions {
             Permissions::Guarded => ("workspace-write", "on-request"),
-            Permissions::Bypass => ("danger-full-access", "never"),
+            Permissions::Bypass | Permissions::Sandboxed => ("danger-full-access", "never"),
         };
         let config: serde_json::Map<_, _> = turn
             .effort

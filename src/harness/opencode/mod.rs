@@ -13,7 +13,6 @@ use self::session::{Headless, InPane};
 use super::event::items;
 use super::{Harness, Input, Launch, Package, Turn};
 use crate::os::environment::Environment;
-use crate::project::Permissions;
 
 /// Config for one run, over the user's and the project's.
 const CONFIG_VARIABLE: &str = "OPENCODE_CONFIG_CONTENT";
@@ -80,7 +79,7 @@ fn in_pane(turn: &Turn) -> Launch {
         None => drop(launch.args(["--prompt=vexillum-brief"])),
     }
     launch.option("--session", turn.conversation).option("--model", turn.model);
-    launch.args((turn.permissions == Permissions::Bypass).then_some("--auto"));
+    launch.args((!turn.permissions.asks()).then_some("--auto"));
     launch
 }
 

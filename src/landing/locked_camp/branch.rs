@@ -42,13 +42,15 @@ impl LockedCamp<'_> {
 
     pub(super) fn refuse_half_done(&self) -> Result<()> {
         let Some(operation) = self.worktree.operation() else { return Ok(()) };
+        let place = if self.lease.is_sandboxed {
+            format!("`{}`", self.task.command("exec"))
+        } else {
+            shell::quote(&self.lease.path)
+        };
         bail!(
             refusal!("a `git {operation}` is half done in its camp")
                 .hint(format!("have it finished with `{} TEXT`", self.task.command("prompt")))
-                .hint(format!(
-                    "or finish or abort it yourself, in {}",
-                    shell::quote(&self.lease.path)
-                ))
+                .hint(format!("or finish or abort it yourself, in {place}"))
         )
     }
 

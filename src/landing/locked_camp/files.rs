@@ -9,6 +9,7 @@ use crate::git::{CommitId, WorktreeStatus};
 use crate::os::shell;
 use crate::refusal::refusal;
 use crate::task::work::commit_range::CommitRange;
+use crate::task::work::sandboxed;
 use crate::words::{listed, names};
 
 /// What to do about uncommitted files in the camp.
@@ -30,7 +31,11 @@ impl LockedCamp<'_> {
             && !files.iter().any(|path| self.is_repository(path))
         {
             let message = format!("Commit the remaining work of {}", self.task.name);
-            self.worktree.commit_all(&status, &message, &self.uninterruptible)?;
+            if self.lease.is_sandboxed {
+                self.commit_in_sandbox(&message)?;
+            } else {
+                self.worktree.commit_all(&status, &message, &self.uninterruptible)?;
+            }
             (files, status) = self.uncommitted()?;
         }
         if files.is_empty() {
@@ -86,6 +91,7 @@ impl LockedCamp<'_> {
     /// keeps that, if there was anything.
     pub fn put_back(&self, commit: CommitId, culprit: &str) -> Result<Option<CommitId>> {
         self.refuse_changed()?;
+        sandboxed::catch_up(self.project, &self.task)?;
         let (branch, status) = (self.checked_out.as_ref(), self.worktree.status()?);
         let mut changed = names(&status.files());
         if self.worktree.operation().is_some()

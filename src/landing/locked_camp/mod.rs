@@ -3,6 +3,7 @@
 mod branch;
 mod files;
 mod recover;
+mod sandbox;
 mod stack;
 
 use anyhow::{Context as _, Error, Result, ensure};
@@ -15,7 +16,7 @@ use crate::camp::{Camp, CampRunner, Pool, Redirect, StepHistory};
 use crate::context::Context;
 use crate::exec::Mark;
 use crate::git::{BranchName, Repo, Uninterruptible, Worktree};
-use crate::os::environment::Environment;
+use crate::os::environment::{Changes, Environment};
 use crate::progress::{Cancelled, Phase, Progress};
 use crate::project::{Project, Settings};
 use crate::refusal::refusal;
@@ -23,6 +24,7 @@ use crate::store::{Lock, Log};
 use crate::task::activity::{ActivityFile, TaskProgress};
 use crate::task::supervision::liveness;
 use crate::task::turn::environment;
+use crate::task::work::sandboxed;
 use crate::task::{HeldBack, Records, Status, Target, Task, Transition};
 
 /// A task under its lock, as it stands now.
@@ -112,7 +114,10 @@ impl<'a> LockedCamp<'a> {
         let worktree = worktrees.find(|worktree| worktree.path() == lease.path);
         let worktree = worktree.context("its camp is not a worktree that vx made")?;
         let redirect = Pool::of(project).redirect(lease.slot, &context.environment)?;
-        let variables = Mark::checks(task.id).add_to(redirect.changes());
+        sandboxed::catch_up(project, &task)?;
+        // They are for hooks, and would have git look for its own programs among the soldier's.
+        let variables = if lease.is_sandboxed { Changes::default() } else { redirect.changes() };
+        let variables = Mark::checks(task.id).add_to(variables);
         let uninterruptible = Uninterruptible::holding(lock.as_mut(), variables)?;
         let checked_out = Some(task.camp_branch.clone());
         Ok(Self {

@@ -1,6 +1,6 @@
 //! Finding and ending processes that belong together.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -13,23 +13,25 @@ use crate::os::variable;
 
 /// Those of one process, at one moment.
 pub struct Descendants {
-    of: Pid,
-    members: HashSet<(Pid, u64)>,
+    /// Each by its id and its start, with its parent.
+    parents: HashMap<(Pid, u64), Option<Pid>>,
 }
 
 impl Descendants {
     pub fn of(pid: u32) -> Result<Self> {
         let (of, system) = (Pid::from_u32(pid), scan(ProcessesToUpdate::All, UpdateKind::Never)?);
         let members = system.processes().values().filter(|it| descends(&system, it, of));
-        Ok(Self { of, members: members.map(|it| (it.pid(), it.start_time())).collect() })
+        Ok(Self { parents: members.map(|it| ((it.pid(), it.start_time()), it.parent())).collect() })
     }
 
-    /// Kills those whose line to that process has broken since, with what they have started.
+    /// Kills those whose parent has ended since, with what they have started.
     pub fn kill_orphans(&self) -> Result<()> {
         let system = scan(ProcessesToUpdate::All, UpdateKind::Never)?;
-        let was_member = |it: &Process| self.members.contains(&(it.pid(), it.start_time()));
+        let is_orphan = |it: &Process| {
+            self.parents.get(&(it.pid(), it.start_time())).is_some_and(|then| *then != it.parent())
+        };
         for process in system.processes().values() {
-            if lineage(&system, process).any(was_member) && !descends(&system, process, self.of) {
+            if lineage(&system, process).any(is_orphan) {
                 signal(process.pid().as_u32(), Signal::SIGKILL);
             }
         }

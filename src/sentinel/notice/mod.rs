@@ -131,12 +131,16 @@ fn facts(task: &ShownTask, work: &Work) -> Vec<String> {
     let has_loose_work =
         task.status() == Status::Unconfirmed && camp().is_some_and(|camp| camp.quick_dirty_check());
     let queued = task.attempt.orders.follow_ups();
+    let refused = excerpt::start(&task.internal.soldier.refused_hosts.join(", "), 120);
     let facts = [
         task.origin.is_some().then(|| format!("project: {}", task.checkout.display())),
         report.map(|report| format!("report: {}", report.display())),
         checks.map(|checks| format!("checks: {}", one_line(&checks.describe_within(200)))),
         (!conflicts.is_empty()).then(|| format!("radar: it conflicts with {conflicts}")),
         task.usage.as_ref().map(|usage| format!("usage: {usage}")),
+        (!refused.is_empty()).then(|| {
+            format!("its sandbox refused {refused}; `sandbox.hosts` in settings.json allows a host")
+        }),
         has_loose_work.then(|| "its camp has uncommitted files".to_owned()),
         (queued > 0).then(|| format!("queued for its next turn: {}", counted(queued, "follow-up"))),
     ];

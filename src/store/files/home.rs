@@ -59,6 +59,12 @@ impl Home {
         ProjectStore::at(self.projects_folder().join(key.to_string()))
     }
 
+    /// The home that `store` lies in, and its key there.
+    pub fn of_project(store: &ProjectStore) -> Option<(Self, ProjectKey)> {
+        let key = store.path().file_name()?.to_str()?.parse().ok()?;
+        Some((Self::at(store.path().parent()?.parent()?), key))
+    }
+
     /// Every project that has state here.
     pub fn projects(&self) -> Result<Vec<ProjectKey>> {
         let folders = atomic::entries(&self.projects_folder())?;

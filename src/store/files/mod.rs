@@ -67,6 +67,7 @@ mod inventory;
 pub mod landing;
 pub mod project;
 pub mod run;
+pub mod sandbox;
 
 pub use checkout::Checkout;
 pub use forum::ReviewDir;
@@ -75,6 +76,7 @@ pub use home::Home;
 pub use inventory::Entry;
 pub use project::ProjectStore;
 pub use run::RunDir;
+pub use sandbox::{SandboxDir, SandboxedCamp};
 
 /// Every table, with the folder that it lies in and the way from there to its own root.
 const TABLES: &[(Place, &str, &[Row])] = &[
@@ -87,6 +89,7 @@ const TABLES: &[(Place, &str, &[Row])] = &[
     (Place::Project, "", forum::PROJECT_ROWS),
     (Place::Project, "runs/{id}/", run::ROWS),
     (Place::Project, "", camps::ROWS),
+    (Place::Project, "camps/{slot}.sandbox/", sandbox::ROWS),
     (Place::Project, "", landing::ROWS),
 ];
 

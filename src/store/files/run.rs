@@ -18,6 +18,8 @@ table! { RunDir, ROWS:
     stop_request() = "stop", Safe("the command goes on");
     /// Where commands, hooks and the pane reach the supervisor.
     socket() = "socket", SafeWhen("the task is struck");
+    /// Where a sandboxed harness reaches the supervisor, which takes only its events there.
+    harness_socket() = "harness/socket", SafeWhen("the task is struck");
     /// Where the supervisor and the interface reach a Codex that works in a pane.
     codex_socket() = "codex.socket", SafeWhen("the task is struck");
     /// What the soldier was last told: at first, its brief.

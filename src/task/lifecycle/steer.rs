@@ -82,6 +82,7 @@ pub fn start_turn(
             return Ok(());
         }
         admission::refuse_impossible(&records.home, task)?;
+        task.internal.soldier.refused_hosts.clear();
         // A turn that the general broke off has left its pane open, perhaps with a draft in it.
         let has_pane = was == Status::Interrupted && liveness::is_supervised(records, task.id);
         if was.is_resumable() && !has_pane {

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use crate::exec::Mark;
 use crate::store::TaskId;
+use crate::task::work::sandboxed;
 use crate::task::{Interruption, Records, Task, Transition};
 
 /// Ends the task's supervisor, processes and pane, on the way to something else. If it was under way it
@@ -19,6 +20,7 @@ pub fn interrupt(records: &Records, id: TaskId) -> Result<Task> {
 }
 
 pub fn mark_stopped(records: &Records, task: &mut Task, transition: Transition) -> Result<()> {
+    sandboxed::try_to_catch_up(records, task);
     records.log(task.id).note(&Interruption::Stopped.to_string());
     task.apply(transition)
 }

@@ -17,6 +17,9 @@ pub struct SoldierNotes {
     pub lacks_auto_mode: bool,
     /// How it differs from what was asked for.
     pub warnings: BTreeSet<String>,
+    /// The hosts that its sandbox has refused in this turn, as `sandbox.hosts` would name them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub refused_hosts: Vec<String>,
     /// Whether a request has been answered in the pane since the last `vx decide`.
     pub request_needs_id: bool,
     /// See [`Task::resumes_at`](crate::task::Task::resumes_at).

@@ -342,7 +342,12 @@ impl Task {
     pub fn lease(&self, commit: CommitId) -> Lease<'_> {
         let (branch, checkout, is_fresh) =
             (&self.camp_branch, &*self.checkout, self.internal.wants_fresh_camp);
-        Lease { task: self.id, branch, commit, checkout, settings: None, is_fresh }
+        let is_sandboxed = self.is_sandboxed();
+        Lease { task: self.id, branch, commit, checkout, settings: None, is_fresh, is_sandboxed }
+    }
+
+    pub fn is_sandboxed(&self) -> bool {
+        self.internal.permissions == Permissions::Sandboxed
     }
 
     /// The settings of the checkout that it was dispatched in.

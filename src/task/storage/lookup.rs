@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use anyhow::{Result, bail};
@@ -67,6 +68,12 @@ impl<'a> Targets<'a> {
 pub fn anywhere(home: &Home, id: TaskId) -> Result<Option<(Records, Task)>> {
     let Some(records) = project_of(home, id)? else { return Ok(None) };
     Ok(records.load(id)?.map(|task| (records, task)))
+}
+
+/// The reports of the scouts that `task` has waited for.
+pub fn awaited_reports(home: &Home, task: &Task) -> Result<Vec<PathBuf>> {
+    let report = |id| Ok(anywhere(home, id)?.and_then(|(_, task)| task.attempt.report));
+    task.after.iter().filter_map(|&id| report(id).transpose()).collect()
 }
 
 pub fn project_of(home: &Home, id: TaskId) -> Result<Option<Records>> {

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 pub use missing_repository::strike_without_repository;
 
 use super::lifecycle::stop;
-use super::work::{merged, repair};
+use super::work::{merged, repair, sandboxed};
 use super::{Kind, Records, State, Status, Target, Task, TaskName, Transition};
 use crate::camp::{CampOutcome, Contents, Pool};
 use crate::context::Context;
@@ -112,7 +112,7 @@ fn try_strike(
     refuse_lost_camp(pool, &task)?;
     let look = |task: &Task| -> Result<_> {
         context.progress.step(&format!("Looking over the work of {}", task.name));
-        let contents = pool.contents(task.id, &task.camp_branch)?;
+        let contents = contents(project, task)?;
         let unlanded = UnlandedWork::of(project, task, &contents)?;
         if !options.discard {
             unlanded.refuse(task)?;
@@ -153,7 +153,7 @@ pub fn shelve(project: &Project, id: TaskId, context: &Context) -> Result<Shelve
     with_repair(project, id, context, || {
         let task = stop::interrupt(&records, id)?;
         refuse_lost_camp(pool, &task)?;
-        let contents = pool.contents(id, &task.camp_branch)?;
+        let contents = contents(project, &task)?;
         put_away(project, &task, &contents, Transition::PutAway, context)
     })
 }
@@ -168,9 +168,14 @@ pub fn finish(project: &Project, task: &Task, context: &Context) -> Result<Shelv
         return Ok(Shelved::default());
     }
     let task = stop::interrupt(&Records::of(project), task.id)?;
-    let contents = pool.contents(task.id, &task.camp_branch)?;
+    let contents = contents(project, &task)?;
     let State::Struck { note } = task.state().clone() else { return Ok(Shelved::default()) };
     put_away(project, &task, &contents, Transition::Strike { note }, context)
+}
+
+fn contents(project: &Project, task: &Task) -> Result<Contents> {
+    sandboxed::try_to_catch_up(&Records::of(project), task);
+    Pool::of(project).contents(task.id, &task.camp_branch)
 }
 
 fn put_away(

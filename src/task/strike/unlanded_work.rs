@@ -48,6 +48,7 @@ impl UnlandedWork {
             list("file", "not committed", &names(&contents.files())),
             list("folder", "with work that the repository cannot hold", &names(&nested)),
             contents.autostash.map(|_| "work that a half-done rebase or merge has stashed".into()),
+            contents.is_stuck_in_sandbox.then(|| "commits that cannot leave its sandbox".into()),
             foreign.map(|folder| format!("{folder}, which is no longer a worktree")),
         ];
         let each = each.into_iter().flatten().collect();

@@ -10,6 +10,7 @@ use anyhow::Result;
 use crate::exec::Mark;
 use crate::os::processes::{self, DeadSession};
 use crate::store::{Lock, TaskId, atomic};
+use crate::task::work::sandboxed;
 use crate::task::{Records, Task, Transition};
 
 /// The lock to watch for a death: that of a command which holds the wake back, or else the supervisor's.
@@ -71,6 +72,7 @@ pub(in crate::task) fn detect_lost_supervisor(records: &Records, task: &mut Task
             Ok(()) => cause.to_owned(),
             Err(error) => format!("{cause}, and {error:#}"),
         };
+        sandboxed::try_to_catch_up(records, task);
         task.apply(Transition::LoseSupervisor { cause })?;
     }
     records.log(task.id).note(&task.state().to_string());

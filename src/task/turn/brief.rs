@@ -5,12 +5,17 @@ use std::path::Path;
 use crate::excerpt;
 use crate::project::{HarnessName, Settings};
 use crate::task::record::orders::Order;
+use crate::task::work::sandboxed::SoldiersFiles;
 use crate::task::{Amendment, AmendmentSource, Kind, Task, Timing};
+
+const SANDBOX: &str = "# Your sandbox\n\nYou run in a sandbox, so nothing needs approval. You can write your \
+    camp, `$HOME` and `$TMPDIR`, and reach package registries. Do not work around a refusal: if you need \
+    another host, file or key, ask for it.";
 
 /// What a brief names beyond the task itself.
 pub struct Surroundings<'a> {
     pub camp: &'a Path,
-    pub pause: &'a Path,
+    pub files: &'a SoldiersFiles,
     /// The reports of the scouts that the task waited for.
     pub reports: &'a [&'a Path],
     pub settings: &'a Settings,
@@ -79,7 +84,7 @@ fn joined(task: &Task) -> impl Iterator<Item = &Amendment> {
 
 fn brief(task: &Task, surroundings: &Surroundings) -> String {
     let (agent, camp, pause) =
-        (task.agent(), surroundings.camp.display(), surroundings.pause.display());
+        (task.agent(), surroundings.camp.display(), surroundings.files.pause.display());
     let mut parts = vec![
         format!(
             "You are {agent}, a soldier of vexillum: an agent that works alone on one task, for a \
@@ -92,11 +97,12 @@ fn brief(task: &Task, surroundings: &Surroundings) -> String {
         format!("A scout has gone ahead of you. Read its report first: {}", report.display())
     }));
     parts.extend(checks(task, surroundings.settings));
+    parts.extend(task.is_sandboxed().then(|| SANDBOX.to_owned()));
     let duty = match (task.kind, &task.attempt.report) {
-        (Kind::Scout, Some(report)) => format!(
+        (Kind::Scout, Some(_)) => format!(
             "You are a scout: change nothing in the camp. Write your findings, in Markdown, to {} \
              (`$VX_REPORT`). The task counts as done only once that report exists.",
-            report.display()
+            surroundings.files.report.display()
         ),
         _ => format!(
             "Commit your work on the branch that is checked out, {}. The task counts as done only \

@@ -10,6 +10,7 @@ use crate::os::variable;
 use crate::project::{HarnessName, Project, Settings};
 use crate::store::Log;
 use crate::task::Task;
+use crate::task::work::sandboxed::SoldiersFiles;
 use crate::{harness, pane};
 
 /// Less the variables that tie `caller` to its own agent's session, and to its folder.
@@ -31,11 +32,12 @@ pub fn runner<'a>(
     let (store, mut own) = (&project.store, Environment::default());
     Mark::task(task.id).put_on(&mut own);
     own.set(variable::PROJECT, &task.checkout);
-    own.set(variable::PAUSE, store.pause(&task.agent()));
-    own.set(variable::REPORT, task.report_file(store));
+    let SoldiersFiles { report, pause } = SoldiersFiles::of(store, task);
+    own.set(variable::PAUSE, pause).set(variable::REPORT, report);
     let output = Output::Log(Log::of(&store.run(task.id)));
-    let (pool, camp, caller) = (Pool::of(project), camp.clone(), caller.clone());
-    CampRunner { pool, camp, settings, caller, own, output }
+    // If its sandbox has been deleted, nothing runs.
+    let camp = Camp { is_sandboxed: camp.is_sandboxed || task.is_sandboxed(), ..camp.clone() };
+    CampRunner { pool: Pool::of(project), camp, settings, caller: caller.clone(), own, output }
 }
 
 fn is_session_variable(name: &str) -> bool {

@@ -6,3 +6,4 @@ pub mod merged;
 pub mod proof;
 pub mod radar;
 pub mod repair;
+pub mod sandboxed;

@@ -1,0 +1,147 @@
+//! Taking a parcel into the repository, and bringing the worktree to where it says.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::path::Path;
+
+use anyhow::{Context, Error, Result, ensure};
+use jiff::Timestamp;
+use sha2::{Digest, Sha256};
+use walkdir::WalkDir;
+
+use super::parcel::{Parcel, Request};
+use super::state::{OPERATION_STATE, Outside, PrivateGit, REFLOG_NOTE};
+use crate::git::program::precautions::in_sandbox;
+use crate::git::program::{Run, is_passing};
+use crate::git::worktree::head::OPERATION_IN_SANDBOX;
+use crate::git::{BranchName, CommitId};
+use crate::os::{daemon, streams};
+use crate::refusal::ToolMessage;
+use crate::store::atomic;
+use crate::store::input::Limit;
+
+impl PrivateGit<'_> {
+    /// Brings its objects into the repository, where the camp's reflog keeps them.
+    pub(super) fn fetch(&self, branch: &BranchName, outside: &Outside) -> Result<Parcel> {
+        let known = || outside.head.into_iter().chain(outside.tip).collect();
+        let ask = |with_remembered| {
+            self.receive(&Request { branch: branch.clone(), known: known(), with_remembered })
+        };
+        // A commit that git refuses can so be amended away.
+        let is_refused = |error: &Error| error.is::<ToolMessage>() && !is_passing(error);
+        let parcel = ask(true).or_else(|it| if is_refused(&it) { ask(false) } else { Err(it) })?;
+        self.remember(outside.head.into_iter().chain(outside.tip).chain(parcel.commits()))?;
+        self.take_large_files()?;
+        Ok(parcel)
+    }
+
+    fn receive(&self, request: &Request) -> Result<Parcel> {
+        let mut file = tempfile::tempfile_in(self.sandbox.path()).context("cannot write a pack")?;
+        let mut export = in_sandbox(self.worktree.path(), daemon::own_binary()?);
+        export.arg("export-git").arg(self.sandbox.git()).stdout(file.try_clone()?);
+        let ended = export.stdin(streams::input(&serde_json::to_vec(request)?)?).attempt()?;
+        let said = String::from_utf8_lossy(&ended.stderr);
+        ensure!(ended.status.success(), "{}", said.trim().trim_start_matches("error: "));
+
+        let mut line = Vec::new();
+        file.rewind()?;
+        BufReader::new((&file).take(Limit::MESSAGE.bytes())).read_until(b'\n', &mut line)?;
+        let parcel: Parcel = serde_json::from_slice(&line).context("its answer is garbled")?;
+        file.seek(SeekFrom::Start(line.len() as u64))?;
+        let limit = format!("--max-input-size={}", Limit::PACK.bytes());
+        self.repo.git().command(["unpack-objects", "-q", "--strict", &limit]).stdin(file).run()?;
+
+        let commits: Vec<_> = parcel.commits().collect();
+        let has_index = parcel.index.is_none_or(|tree| self.repo.raw.find_tree(tree.0).is_ok());
+        ensure!(
+            has_index && self.repo.is_whole(&commits, request.known.first().copied())?,
+            "some of their objects are missing"
+        );
+        Ok(parcel)
+    }
+
+    fn remember(&self, commits: impl Iterator<Item = CommitId>) -> Result<()> {
+        let mut known: HashSet<_> = self.worktree.head_history().into_iter().collect();
+        let now = Timestamp::now().as_second();
+        let line = |commit| format!("{commit} {commit} vx <vx@localhost> {now} +0000{REFLOG_NOTE}");
+        let lines: String = commits.filter(|&commit| known.insert(commit)).map(line).collect();
+        let reflog = self.worktree.git_dir().join("logs/HEAD");
+        atomic::make_parent(&reflog)?;
+        let file = File::options().create(true).append(true).open(&reflog);
+        let written = file.and_then(|mut file| file.write_all(lines.as_bytes()));
+        written.with_context(|| format!("cannot write {}", reflog.display()))
+    }
+
+    /// Moves the branch, HEAD and the index to where `parcel` has them. The files are there already.
+    pub(super) fn follow(
+        &self,
+        parcel: &Parcel,
+        branch: &BranchName,
+        before: &Outside,
+    ) -> Result<Outside> {
+        // A branch that was deleted inside stays outside.
+        let tip = parcel.tip.or(before.tip);
+        let head = parcel.head.or(tip).or(before.head).context("it has no commit")?;
+        let on = Some(branch.clone()).filter(|_| parcel.is_on_branch || parcel.head.is_none());
+        let after = Outside { head: Some(head), on, tip, last_move: before.last_move.clone() };
+        let is_same = after == *before && parcel.operation.as_deref() == self.worktree.operation();
+        if is_same && parcel.index.is_none() {
+            return Ok(after);
+        }
+
+        let own = self.worktree.git_dir();
+        self.worktree.remove_dead_locks(branch)?;
+        OPERATION_STATE.iter().try_for_each(|name| atomic::remove_all(&own.join(name)))?;
+        match (before.tip, tip) {
+            (Some(from), Some(to)) if from != to => self.repo.move_branch(branch, from, to)?,
+            (None, Some(to)) => self.repo.create_ref(&branch.reference(), to)?,
+            _ => {}
+        }
+        after
+            .on
+            .as_ref()
+            .map_or_else(|| self.worktree.detach(head), |on| self.worktree.attach(on))?;
+        self.worktree.set_index(parcel.index.map_or_else(|| self.repo.tree_of(head), Ok)?)?;
+        match &parcel.operation {
+            Some(name) => {
+                let autostash = parcel.autostash.map(|it| it.to_string()).unwrap_or_default();
+                let name = name.lines().next().unwrap_or_default();
+                let note = format!("{name}\n{autostash}\n");
+                atomic::write(&own.join(OPERATION_IN_SANDBOX), note.as_bytes())?;
+            }
+            None => atomic::remove(&own.join(OPERATION_IN_SANDBOX))?,
+        }
+        Ok(after)
+    }
+
+    /// Copies what Git LFS has stored inside. A file counts only if its name is its digest.
+    fn take_large_files(&self) -> Result<()> {
+        let (folder, root) = (self.folder()?, self.sandbox.git());
+        let stored = WalkDir::new(root.join("lfs")).follow_root_links(false).max_depth(4);
+        for entry in stored.into_iter().flatten().filter(|entry| entry.depth() == 4) {
+            let digest = entry.file_name().to_str().filter(|it| it.len() == 64 && it.is_ascii());
+            let Some(digest) = digest else { continue };
+            let name = Path::new("lfs/objects").join(&digest[..2]).join(&digest[2..4]).join(digest);
+            let ours = self.repo.common_dir().join(&name);
+            if let Some(file) = folder.file(&name).filter(|_| !ours.exists()) {
+                let mut copy = tempfile::NamedTempFile::new_in(self.sandbox.path())?;
+                io::copy(&mut file.take(Limit::PACK.bytes()), &mut copy)?;
+                if digest_of(copy.path())? == digest {
+                    atomic::relocate(copy.path(), &ours)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn digest_of(path: &Path) -> io::Result<String> {
+    let (mut file, mut digest) = (BufReader::new(File::open(path)?), Sha256::new());
+    while let piece @ [_, ..] = file.fill_buf()? {
+        digest.update(piece);
+        let length = piece.len();
+        file.consume(length);
+    }
+    Ok(hex::encode(digest.finalize()))
+}

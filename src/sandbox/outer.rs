@@ -1,0 +1,149 @@
+//! The process outside a sandbox, which starts it and is its way to the network.
+
+use std::ffi::OsString;
+use std::io::{self, IsTerminal, Read, Write};
+use std::ops::Range;
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+use std::{process, thread};
+
+use anyhow::{Context, Error, Result};
+use nix::sys::signal::SigSet;
+use signal_hook::consts::{SIGINT, SIGQUIT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use super::addresses::Destination;
+use super::inner::COMMANDS_SIGNALS;
+use super::policy::Policy;
+use super::proxy::{self, Proxy};
+use super::variables::wrap;
+use super::{line, ports, relay, system};
+use crate::exec::{End, Invocation};
+use crate::os::environment::Environment;
+use crate::os::{daemon, socket};
+use crate::store::{SandboxDir, atomic};
+
+/// How soon a commit or a renewed login is noticed.
+const TICK: Duration = Duration::from_millis(250);
+
+/// What `vx` runs there for itself may meet a named pipe in a file's place, and wait for ever.
+const OFFLINE_SECONDS: u32 = 300;
+
+pub struct Run<'a> {
+    pub command: &'a [OsString],
+    pub variables: &'a Environment,
+    /// The camp's.
+    pub ports: Range<u16>,
+    pub on_refusal: Box<dyn Fn(Destination) + Send + Sync>,
+}
+
+/// Whether any command runs in the sandbox. The sockets of killed ones are removed on the way.
+pub fn is_in_use(dir: &SandboxDir) -> Result<bool> {
+    let (live, dead): (Vec<_>, Vec<_>) =
+        atomic::entries(&dir.sockets())?.into_iter().partition(|it| socket::connect(it).is_ok());
+    dead.iter().try_for_each(|socket| atomic::remove(socket))?;
+    Ok(!live.is_empty())
+}
+
+/// Runs `command` with no network in place of this process, and so returns only if that fails.
+pub fn replace_process(policy: &Policy, command: &[OsString]) -> Error {
+    let variables = policy.variables(policy.caller);
+    match system::invocation(policy, command, &[], false) {
+        Ok((invocation, _held)) => {
+            nix::unistd::alarm::set(OFFLINE_SECONDS);
+            Invocation { environment: variables, ..invocation }.replace_process()
+        }
+        Err(error) => error,
+    }
+}
+
+/// Runs the command to its end, and calls `tick` now and then meanwhile. It takes over this process's
+/// signals, and must be called on the main thread: the sandbox ends with the one that has started it.
+pub fn run(policy: &Policy, run: Run, mut tick: impl FnMut()) -> Result<End> {
+    let Run { command, variables, ports, on_refusal } = run;
+    let (hosts, proxy_port) = (policy.hosts(), system::proxy_port()?);
+    let loopback = hosts.on_loopback();
+    // On macOS the sandbox shares the machine's ports.
+    let forwarded = if cfg!(target_os = "linux") { loopback.clone() } else { Vec::new() };
+
+    let socket = Socket(policy.dir.socket(process::id()));
+    atomic::make_parent(&socket.0).and_then(|()| atomic::remove(&socket.0))?;
+    let listener = socket::listen(&socket.0).context("cannot open the sandbox's socket")?;
+    let mut control = line::call(&socket.0, line::CONTROL)?;
+    let mut inner = vec![daemon::own_binary()?.into(), "inside".into()];
+    let numbers = [proxy_port].into_iter().chain(forwarded.iter().map(|it| it.port));
+    inner.push(line::inheritable(&listener)?.to_string().into());
+    inner.extend(numbers.map(|port| port.to_string().into()).chain(["--".into()]));
+    inner.extend_from_slice(command);
+
+    let has_terminal = io::stdin().is_terminal() || io::stdout().is_terminal();
+    let local = loopback.iter().map(|it| it.port).chain(ports.clone()).chain([proxy_port]);
+    let (mut invocation, held) =
+        system::invocation(policy, &inner, &local.collect::<Vec<_>>(), has_terminal)?;
+    let mut inside = policy.variables(variables);
+    inside.extend(&system::git_variables(policy));
+    invocation.environment = wrap(&Environment::default(), point_to_proxy(&mut inside, proxy_port));
+
+    // A terminal's own signals reach the command by themselves.
+    let mut signals =
+        Signals::new(&[SIGTERM, SIGINT, SIGQUIT][..if has_terminal { 3 } else { 1 }])?;
+    let ((sender, ended), blocked) = (mpsc::channel(), SigSet::from_iter(COMMANDS_SIGNALS));
+    blocked.thread_block()?;
+    invocation.start_on_terminal(move |end| sender.send(end).unwrap_or_default())?;
+    blocked.thread_unblock()?;
+    drop((listener, held));
+
+    let proxy = Proxy { hosts, caller: policy.caller.clone(), on_refusal };
+    // If that fails the sandbox has not started, and says why itself.
+    if serve(&control, proxy, forwarded).is_ok() && cfg!(target_os = "linux") {
+        ports::open(ports, policy.dir);
+    }
+    let mut orders = control.try_clone()?;
+    thread::spawn(move || {
+        signals.forever().filter(|&it| it == SIGTERM).try_for_each(|_| orders.write_all(&[0]))
+    });
+    let sandboxs_end = loop {
+        match ended.recv_timeout(TICK) {
+            Err(RecvTimeoutError::Timeout) => tick(),
+            end => break end?,
+        }
+    };
+    control.set_nonblocking(true)?;
+    Ok(socket::receive_from((&mut control).take(100)).next().unwrap_or(sandboxs_end))
+}
+
+fn serve(control: &UnixStream, proxy: Proxy, forwarded: Vec<Destination>) -> io::Result<()> {
+    relay::serve_each(line::receive_listener(control)?, move |client| proxy.serve(client));
+    for to in forwarded {
+        relay::serve_each(line::receive_listener(control)?, move |client| {
+            if let Ok(server) = proxy::connect(&to, true) {
+                relay::join(&client, &server);
+            }
+        });
+    }
+    Ok(())
+}
+
+fn point_to_proxy(variables: &mut Environment, port: u16) -> &Environment {
+    let address = format!("http://127.0.0.1:{port}");
+    let values = [
+        ("http_proxy", &*address),
+        ("https_proxy", &address),
+        ("no_proxy", "localhost,127.0.0.1,::1"),
+    ];
+    for (name, value) in values {
+        variables.set(name, value).set(name.to_uppercase(), value);
+    }
+    variables.set("YARN_HTTPS_PROXY", &address)
+}
+
+/// It goes with the run.
+struct Socket(PathBuf);
+
+impl Drop for Socket {
+    fn drop(&mut self) {
+        let _ = atomic::remove(&self.0);
+    }
+}
