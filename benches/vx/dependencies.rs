@@ -1,7 +1,6 @@
 //! From `vx dispatch` to a soldier that can work, on real projects with the set-up that `vx init`
 //! proposes. It needs npm, Cargo and their registries.
 
-use std::env;
 use std::time::Duration;
 
 use crate::camps::{first_instruction, prepare};
@@ -13,7 +12,7 @@ const EXPRESS: &str =
     "npm pack --silent express@5.1.0 | xargs -I{} sh -c 'tar -xf {} --strip-components=1; rm {}'
     npm install --silent --no-audit --no-fund; echo node_modules > .gitignore";
 
-const HEXYL: &str = r#"cargo info -q hexyl@0.16.0 > /dev/null
+pub const HEXYL: &str = r#"cargo info -q hexyl@0.16.0 > /dev/null
     cp -R "$CARGO_HOME"/registry/src/*/hexyl-0.16.0/. .; echo target > .gitignore; cargo build -q"#;
 
 pub fn npm() {
@@ -40,34 +39,13 @@ pub fn cargo() {
 /// The project that `script` fetches, with one idle camp.
 fn project(script: &str) -> Ground {
     let mut ground = Ground::empty();
-    lend_tools(&mut ground.sandbox);
+    ground.sandbox.lend_package_managers();
     ground.install_worktrunk();
     prepare(&ground.sandbox);
     let set_up = "git add -A; git commit -qm Project; vx init --yes --detect --no-git-hook
         git add -A; git commit -qm 'Set up vexillum'; vx camp warm 1";
     ground.sandbox.sh(&format!("git init -q; {script}; {set_up}")).ok();
     ground
-}
-
-/// This machine's npm and Cargo, with their caches and their way to a registry.
-fn lend_tools(sandbox: &mut Sandbox) {
-    let home = dirs::home_dir().unwrap();
-    for (name, default) in [
-        ("CARGO_HOME", ".cargo"),
-        ("RUSTUP_HOME", ".rustup"),
-        ("npm_config_userconfig", ".npmrc"),
-        ("npm_config_cache", ".npm"),
-    ] {
-        sandbox.set_env(name, env::var_os(name).unwrap_or(home.join(default).into()));
-    }
-    let is_for_network =
-        |name: &str| ["CERT", "PROXY"].iter().any(|it| name.to_uppercase().contains(it));
-    env::vars()
-        .filter(|(name, _)| is_for_network(name))
-        .for_each(|(name, value)| sandbox.set_env(&name, value));
-    for program in ["node", "npm", "cargo", "rustc"] {
-        sandbox.install(program, &which::which(program).unwrap());
-    }
 }
 
 /// The medians of `ours`, of a fresh worktree, and of worktrunk's with the checkout's ignored files.

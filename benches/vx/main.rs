@@ -12,6 +12,7 @@ mod landing;
 mod linux;
 mod measure;
 mod release;
+mod sandbox;
 mod scale;
 mod steering;
 mod supervision;
@@ -29,6 +30,10 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("batch", landing::batch),
     ("radar", landing::radar),
     ("release", release::run),
+    ("sandbox", sandbox::small),
+    ("sandbox-linux", sandbox::large),
+    ("sandbox-build", sandbox::build),
+    ("proxy", sandbox::proxy),
     ("steer", steering::run),
     ("wake", supervision::wake),
     ("background", supervision::background),

@@ -9,7 +9,8 @@ use crate::context::Context;
 use crate::forum::pack::{self, State};
 use crate::git::Git;
 use crate::pane;
-use crate::project::{Backend, Project};
+use crate::project::{Backend, Permissions, Project};
+use crate::sandbox::probe;
 use crate::scaffold::FIND_VX;
 use crate::store::disk;
 
@@ -73,6 +74,19 @@ pub fn backends(context: &Context, project: &Project) -> Result<Vec<Finding>> {
             (Err(_), false) => Level::Note.says(format!("{backend} is not available")),
         };
     Ok([Backend::Headless, Backend::Tmux, Backend::Herdr].map(finding).into())
+}
+
+/// Where no setting asks for one, its lack is no fault.
+pub fn sandbox(context: &Context, project: &Project) -> Result<Vec<Finding>> {
+    let is_chosen = project.settings().is_ok_and(|it| it.permissions == Permissions::Sandboxed);
+    Ok(vec![match (probe::require(&context.environment), is_chosen) {
+        (Ok(()), true) => Level::Ok.says("soldiers run in one, and it holds"),
+        (Ok(()), false) => {
+            Level::Ok.says("it holds, and `vx init --sandbox` has soldiers run in it")
+        }
+        (Err(error), true) => Level::Broken.for_error(&error),
+        (Err(error), false) => Level::Note.for_error(&error),
+    }])
 }
 
 /// Reports only a disk that is full.

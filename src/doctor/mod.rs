@@ -30,6 +30,7 @@ const CHECKS: &[(&str, Check)] = &[
     ("camps", Check::Project(setup::camps)),
     ("harness", Check::Project(harnesses::check)),
     ("backend", Check::Project(machine::backends)),
+    ("sandbox", Check::Project(machine::sandbox)),
     ("notify", Check::Machine(notifiers::check)),
     ("disk", Check::Project(machine::disks)),
     ("sentinel", Check::Project(state::sentinel)),

@@ -6,8 +6,9 @@ use anyhow::{Result, ensure};
 use super::guards::refuse_soldier;
 use crate::camp::{Pool, Removed};
 use crate::context::Context;
-use crate::project::Project;
+use crate::project::{Permissions, Project};
 use crate::refusal::refusal;
+use crate::sandbox::probe;
 use crate::scaffold::{self, Choices, Patch, Purpose};
 use crate::store::{Listing, build};
 use crate::task::Records;
@@ -19,6 +20,15 @@ pub struct Plan {
     pub patch: Patch,
     purpose: Purpose,
     dry_run: bool,
+}
+
+/// Whether this is a project's first set-up, no setting speaks of a sandbox yet, and one would hold.
+pub fn can_offer_sandbox(context: &Context) -> Result<bool> {
+    let project = context.project()?;
+    let checkout = project.checkout();
+    Ok(![checkout.config(), checkout.settings()].iter().any(|file| file.exists())
+        && project.settings().is_ok_and(|it| it.permissions != Permissions::Sandboxed)
+        && probe::require(&context.environment).is_ok())
 }
 
 /// Changes nothing. Unless it is a `dry_run`, it refuses now what could not be applied.
@@ -36,6 +46,9 @@ pub fn plan(context: &Context, purpose: Purpose, choices: &Choices, dry_run: boo
             refusal!("this is a camp, and `vx {command}` is for your own checkout")
                 .hint(format!("run it in {}", project.root.display()))
         );
+    }
+    if choices.sandbox {
+        probe::require(&context.environment)?;
     }
     if matches!(purpose, Purpose::Uninstall) {
         refuse_unstruck(&project)?;

@@ -84,6 +84,11 @@ pub fn own_absolute_path() -> OsString {
     env::join_paths(env::split_paths(&path).filter(|entry| entry.is_absolute())).unwrap_or_default()
 }
 
+/// Whether this process runs in a sandbox, as the `vx check` of a soldier's commit does.
+pub fn is_confined() -> bool {
+    env::var_os(super::variable::SANDBOXED).is_some()
+}
+
 /// Variables to set for a child, and with no value those to remove.
 #[derive(Clone, Debug, Default)]
 pub struct Changes(pub Vec<(OsString, Option<OsString>)>);

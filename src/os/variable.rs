@@ -12,6 +12,7 @@ pub const REPORT: &str = "VX_REPORT";
 pub const PAUSE: &str = "VX_PAUSE";
 pub const PORT: &str = "VX_PORT";
 pub const ANSWER: &str = "VX_ANSWER";
+pub const SANDBOXED: &str = "VX_SANDBOXED";
 
 /// `<harness>:<pid>`, by which Pi's extension and OpenCode's plugin announce their commander.
 pub const COMMANDER: &str = "VX_COMMANDER";

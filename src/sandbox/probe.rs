@@ -54,20 +54,25 @@ pub fn require(caller: &Environment) -> Result<()> {
     let last = said.output.last_line().unwrap_or_else(|| format!("it {}", said.ending()));
     match last.strip_prefix(REPORT).filter(|_| said.is_success()) {
         Some("") => Ok(()),
-        Some(faults) => bail!(
-            refusal!("the sandbox does not hold on this machine:{faults}")
-                .hint(format!("make sure that {} is the system's own, and up to date", program.display()))
-        ),
-        None if cfg!(target_os = "linux") => bail!(
-            refusal!("the sandbox cannot start: {last}")
-                .hint("bubblewrap needs user namespaces: `sudo sysctl user.max_user_namespaces=16384`")
-                .hint(
-                    "on Ubuntu 24.04 and later, allow them for it: `sudo apt install apparmor-profiles && sudo \
-                     apparmor_parser -r /usr/share/apparmor/extra-profiles/bwrap-userns-restrict`"
-                )
-                .hint("in a container, the container must allow them")
-        ),
+        Some(faults) => bail!(refusal!("the sandbox does not hold on this machine:{faults}").hint(
+            format!("make sure that {} is the system's own, and up to date", program.display())
+        )),
+        None if cfg!(target_os = "linux") => {
+            bail!(refusal!("the sandbox cannot start: {last}").hint(how_to_allow_namespaces()))
+        }
         None => bail!("the sandbox cannot start: {last}"),
+    }
+}
+
+fn how_to_allow_namespaces() -> &'static str {
+    let limit = fs::read_to_string("/proc/sys/kernel/apparmor_restrict_unprivileged_userns");
+    if limit.is_ok_and(|it| it.trim() == "1") {
+        "AppArmor denies bubblewrap its user namespaces; allow them with `sudo apt install \
+         apparmor-profiles && sudo install -m644 /usr/share/apparmor/extra-profiles/bwrap-userns-restrict \
+         /etc/apparmor.d/ && sudo systemctl reload apparmor`"
+    } else {
+        "bubblewrap needs user namespaces; allow them with `sudo sysctl user.max_user_namespaces=16384`, \
+         or in the settings of your container"
     }
 }
 

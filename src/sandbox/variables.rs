@@ -106,7 +106,7 @@ impl Policy<'_> {
         }
         let temporary =
             if cfg!(target_os = "linux") { "/tmp".into() } else { self.dir.temporary() };
-        kept.set("HOME", self.dir.home()).set("TMPDIR", temporary);
+        kept.set("HOME", self.dir.home()).set("TMPDIR", temporary).set(variable::SANDBOXED, "1");
         // The user's has been copied, less its secrets.
         kept.set("GIT_CONFIG_NOSYSTEM", "1");
         kept

@@ -53,6 +53,8 @@ pub struct Choices {
     pub git_hook: Option<bool>,
     /// Propose `setup` and `checks`, if the project has no settings yet.
     pub detect: bool,
+    /// Set `permissions` to `sandboxed` in them.
+    pub sandbox: bool,
 }
 
 /// What would have to change in this worktree.

@@ -24,6 +24,8 @@ mod own_agents;
 mod panes;
 mod released;
 mod repositories;
+#[cfg(target_os = "linux")]
+mod sandboxed;
 mod scaffold;
 mod steering;
 mod stored_state;

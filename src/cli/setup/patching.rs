@@ -12,6 +12,8 @@ use crate::refusal::refusal;
 use crate::scaffold::{Choices, CommanderName, Language, Patch, Purpose, Step};
 use crate::ui::Ui;
 
+pub const CANCELLED: &str = "cancelled, and nothing was written";
+
 #[derive(clap::Args)]
 pub struct ChoiceArgs {
     /// The agents that will command [default: as recorded, else claude]
@@ -46,7 +48,7 @@ impl From<ChoiceArgs> for Choices {
             language: args.lang,
             skills: switch(args.skills, args.no_skills),
             git_hook: switch(args.git_hook, args.no_git_hook),
-            detect: false,
+            ..Self::default()
         }
     }
 }
@@ -81,7 +83,7 @@ impl PatchArgs {
                 .hint("pass `--dry-run` to see the changes, and `--yes` to apply them")
         })?;
         if !preview::review(ui, &prompt, patch)? {
-            bail!("cancelled, and nothing was written");
+            bail!(CANCELLED);
         }
         Ok(())
     }

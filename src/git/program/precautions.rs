@@ -4,13 +4,14 @@
 //! inside the camp is the soldier's altogether.
 
 use std::ffi::OsString;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::unbound_command;
-use crate::os::environment::own_absolute_path;
+use crate::os::environment::{is_confined, own_absolute_path};
 use crate::os::{daemon, shell};
-use crate::store::SandboxedCamp;
+use crate::store::{SandboxDir, SandboxedCamp, atomic};
 
 const NOTHING_RUNS: [&str; 5] = [
     "core.hooksPath=/dev/null",
@@ -38,15 +39,17 @@ pub enum Precautions {
 impl Precautions {
     /// `config` lists that of `folder`, and is asked only in a sandboxed camp.
     pub fn at(folder: &Path, config: impl FnOnce() -> Option<Vec<(String, String)>>) -> Self {
-        let Some(camp) = SandboxedCamp::around(folder) else { return Self::None };
+        let Some(camp) = SandboxedCamp::around(folder).filter(|_| !is_confined()) else {
+            return Self::None;
+        };
         let Some(config) = (camp.path == folder).then(config).flatten() else {
             return Self::Sandbox(camp.path);
         };
         let mut settings = Vec::from(NOTHING_RUNS.map(str::to_owned));
         settings.extend(config.iter().filter_map(|(key, value)| disarmed(key, value, &camp.path)));
-        // Should git go into a repository of the soldier's by itself, it dies of this include.
+        let stopper = stopper(&camp.sandbox());
         let own = ["", ".*"].map(|end| format!("**/projects/*/camps/{}{end}/", camp.slot));
-        settings.extend(own.map(|folder| format!("includeIf.gitdir:{folder}.path=/")));
+        settings.extend(own.map(|folder| format!("includeIf.gitdir:{folder}.path={stopper}")));
         Self::Config(settings)
     }
 
@@ -67,6 +70,17 @@ impl Precautions {
             Self::Sandbox(camp) => in_sandbox(camp, "git"),
         }
     }
+}
+
+/// The path of a config that no git can start with. It is included in each repository of the soldier's,
+/// should git start another one there by itself. Just to read the HEAD of one, git does not look at this key.
+fn stopper(sandbox: &SandboxDir) -> String {
+    const CONFIG: &[u8] = b"[core]\n\tignoreCase = vx runs no git in this repository\n";
+    let path = sandbox.git_stopper();
+    let is_there =
+        fs::read(&path).is_ok_and(|it| it == CONFIG) || atomic::write(&path, CONFIG).is_ok();
+    // A file that is missing would be passed over, and a folder is an error.
+    path.to_str().filter(|_| is_there).unwrap_or("/").to_owned()
 }
 
 /// The start of a command that runs `program` in the sandbox of `camp`, with no network.

@@ -79,9 +79,9 @@ pub fn plan_all(
     if !matches!(planner.purpose, Purpose::Upgrade { .. }) {
         planner.plan_part(tree.models(), Owner::Vexillum, is_installing, owned::models);
     }
-    if choices.detect || !is_installing {
+    if choices.detect || choices.sandbox || !is_installing {
         planner.plan_part(tree.settings(), Owner::User, is_installing, |part| {
-            owned::settings(part, repo)
+            owned::settings(part, repo, choices)
         });
     }
     if !is_installing {

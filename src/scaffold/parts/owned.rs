@@ -5,14 +5,16 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use anyhow::Result;
+use serde_json::json;
 
 use crate::git::Repo;
-use crate::scaffold::NoticeKind;
+use crate::project::Permissions;
 use crate::scaffold::digest::{self, Syntax};
 use crate::scaffold::planner::PartPlan;
-use crate::scaffold::proposal::Proposal;
-use crate::scaffold::text::with_line_feeds;
+use crate::scaffold::proposal::{self, Proposal};
+use crate::scaffold::text::{Json, with_line_feeds};
 use crate::scaffold::tree::{Content, FileSet};
+use crate::scaffold::{Choices, NoticeKind};
 use crate::store::short_hash;
 
 /// It names no model, since that would override the user's own `models.json`.
@@ -63,19 +65,26 @@ pub fn models(part: &mut PartPlan) -> Result<()> {
 }
 
 /// `settings.json`, which is proposed where there is none, and is the user's from then on.
-pub fn settings(part: &mut PartPlan, repo: &Repo) -> Result<()> {
+pub fn settings(part: &mut PartPlan, repo: &Repo, choices: &Choices) -> Result<()> {
     let found = part.tree.file_set(&part.path)?;
-    if part.is_wanted {
-        if found.is_empty()
-            && let Some(proposal) = Proposal::for_project(repo, part.tree.path())?
-        {
-            let what = format!("set-up and checks for {}", proposal.tools.join(", "));
+    if !part.is_wanted {
+        if part.receipt.hash.is_some() {
+            uninstall(part, "the proposed settings", &found)?;
+        } else if !found.is_empty() {
+            part.notice(NoticeKind::Kept, "kept: you wrote it", None);
+        }
+    } else if found.is_empty() {
+        let proposal = Proposal::new(repo, part.tree.path(), choices)?;
+        if let Some(what) = proposal.purpose() {
             create(part, &what, &(serde_json::to_string_pretty(&proposal)? + "\n"))?;
         }
-    } else if part.receipt.hash.is_some() {
-        uninstall(part, "the proposed set-up and checks", &found)?;
-    } else if !found.is_empty() {
-        part.notice(NoticeKind::Kept, "kept: you wrote it", None);
+    } else if choices.sandbox {
+        part.add_reason(proposal::SANDBOX);
+        part.edit(|part, source| {
+            let mut json = Json::new(source, &mut part.receipt.added);
+            json.make_parents("/permissions")?;
+            json.set("/permissions", &json!(Permissions::Sandboxed))
+        })?;
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! The `setup` and `checks` that `vx init` proposes, by the files at the top of a project.
+//! The settings that `vx init` proposes: `setup` and `checks`, by the files at the top of a project.
 
 mod node;
 mod python;
@@ -9,8 +9,12 @@ use std::path::Path;
 use anyhow::Result;
 use serde::Serialize;
 
+use super::Choices;
 use crate::git::Repo;
+use crate::project::Permissions;
 use crate::store::input;
+
+pub const SANDBOX: &str = "a sandbox for soldiers";
 
 const SETUP_TIMEOUT: &str = "15m";
 const CHECK_TIMEOUT: &str = "15m";
@@ -21,7 +25,9 @@ const BUILD_TIMEOUT: &str = "45m";
 pub struct Proposal {
     /// The tools that it is for.
     #[serde(skip)]
-    pub tools: Vec<&'static str>,
+    tools: Vec<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    permissions: Option<Permissions>,
     setup: Vec<ProposedStep>,
     checks: Vec<ProposedStep>,
 }
@@ -41,15 +47,25 @@ struct TopFiles<'a> {
 }
 
 impl Proposal {
-    /// None, if the project uses no tool that `vx` knows.
-    pub fn for_project(repo: &Repo, folder: &Path) -> Result<Option<Self>> {
-        let Some(head) = repo.head()? else { return Ok(None) };
-        let names = repo.names_in(repo.tree_of(head)?)?.into_iter().collect();
-        let (files, mut proposal) = (TopFiles { folder, names }, Self::default());
-        for propose in [node::propose, python::propose, cargo, go] {
-            propose(&files, &mut proposal);
+    pub fn new(repo: &Repo, folder: &Path, choices: &Choices) -> Result<Self> {
+        let permissions = choices.sandbox.then_some(Permissions::Sandboxed);
+        let mut proposal = Self { permissions, ..Self::default() };
+        if let Some(head) = repo.head()?.filter(|_| choices.detect) {
+            let names = repo.names_in(repo.tree_of(head)?)?.into_iter().collect();
+            let files = TopFiles { folder, names };
+            for propose in [node::propose, python::propose, cargo, go] {
+                propose(&files, &mut proposal);
+            }
         }
-        Ok(Some(proposal).filter(|it| !it.tools.is_empty()))
+        Ok(proposal)
+    }
+
+    /// None, if there is nothing to propose.
+    pub fn purpose(&self) -> Option<String> {
+        let steps = Some(&self.tools).filter(|tools| !tools.is_empty());
+        let steps = steps.map(|tools| format!("set-up and checks for {}", tools.join(", ")));
+        let parts = steps.into_iter().chain(self.permissions.map(|_| SANDBOX.to_owned()));
+        parts.reduce(|steps, sandbox| format!("{steps}; {sandbox}"))
     }
 
     fn set_up(

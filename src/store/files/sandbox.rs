@@ -55,6 +55,8 @@ table! { SandboxDir, ROWS:
     git_link() = "git-link", SafeWhen("nothing runs in the camp");
     /// The repository's config, less its secrets.
     git_config() = "config/git", SafeWhen("nothing runs in the camp");
+    /// What stops a git outside that strays into a repository in the camp.
+    git_stopper() = "config/stopper", SafeWhen("nothing runs in the camp");
     /// Where the two git directories stood when they last agreed.
     agreement() = "agreement.json", Unsafe("the newest commits may be lost; use `vx strike`");
     /// Held while they are brought together.

@@ -64,7 +64,7 @@ impl Work {
 
 impl Sandbox {
     /// Runs a script in the repository, and commits all that it changed.
-    fn commits(&self, script: &str) {
+    pub fn commits(&self, script: &str) {
         self.sh(&format!("{script}\ngit add -A && git commit -qm Change")).ok();
     }
 

@@ -20,11 +20,6 @@ fn counting(name: &str, then: &str) -> String {
 }
 
 impl Sandbox {
-    /// Writes the user's own settings, so that the checkout stays clean.
-    pub fn configure(&self, settings: &Value) {
-        self.write(self.vx_home().join("settings.json"), settings.to_string());
-    }
-
     fn tally(&self, name: &str) -> usize {
         let file = self.home().join(format!("{name}.tally"));
         std::fs::read_to_string(file).map_or(0, |text| text.lines().count())
@@ -45,6 +40,6 @@ impl Sandbox {
 }
 
 /// The names in a list of a JSON report.
-fn names(list: &Value) -> Vec<&str> {
+pub fn names(list: &Value) -> Vec<&str> {
     list.as_array().unwrap().iter().map(|entry| entry["name"].as_str().unwrap()).collect()
 }

@@ -7,6 +7,8 @@ mod scenarios;
 mod steering;
 mod users_claude;
 
+use serde_json::json;
+
 use crate::support::herdr::Herdr;
 use crate::support::model::{Conversation, Model, Step};
 use crate::support::{Sandbox, TaskRef};
@@ -16,6 +18,7 @@ struct Rig {
     model: Model,
     harness: &'static str,
     backend: &'static str,
+    is_sandboxed: bool,
     _herdr: Option<Herdr>,
 }
 
@@ -33,8 +36,16 @@ impl Rig {
         let model = Model::start(decide);
         let mut sandbox = Sandbox::new();
         sandbox.install_agent(harness, &model);
+        let sandboxed = backend.strip_prefix("sandboxed ");
+        let (backend, is_sandboxed) = (sandboxed.unwrap_or(backend), sandboxed.is_some());
+        if is_sandboxed {
+            // The scenarios' gates and signs are there.
+            let settings =
+                json!({ "permissions": "sandboxed", "sandbox": { "write": [sandbox.root()] } });
+            sandbox.configure(&settings);
+        }
         let herdr = (backend == "herdr").then(|| Herdr::start(&mut sandbox));
-        Self { sandbox, model, harness, backend, _herdr: herdr }
+        Self { sandbox, model, harness, backend, is_sandboxed, _herdr: herdr }
     }
 
     fn dispatch(&self, args: &[&str]) -> TaskRef<'_> {
@@ -45,6 +56,9 @@ impl Rig {
 
     /// Dispatches a soldier whose commands need no approval.
     fn dispatch_trusted(&self, prompt: &str) -> TaskRef<'_> {
+        if self.is_sandboxed {
+            return self.dispatch(&[prompt]);
+        }
         if self.harness != "claude" {
             return self.dispatch(&["--permissions", "bypass", prompt]);
         }
@@ -55,8 +69,11 @@ impl Rig {
 
     /// Waits until a conversation on disk holds `text`, which is a moment after the fact.
     fn await_saved(&self, text: &str) {
-        let folders = "$HOME/.claude $HOME/.pi $HOME/.codex $HOME/.local $HOME/.gemini $HOME/.copilot $HOME/.qwen";
-        self.sandbox.await_success(&format!("grep -rqa --exclude='log*' '{text}' {folders}"));
+        let home =
+            if self.is_sandboxed { "$VX_HOME/projects/*/camps/*.sandbox/home" } else { "$HOME" };
+        let folders = ".claude .pi .codex .local .gemini .copilot .qwen";
+        self.sandbox
+            .await_success(&format!("cd {home}; grep -rqa --exclude='log*' '{text}' {folders}"));
     }
 
     /// All that the model was told in the latest conversation that holds `text`.
@@ -172,3 +189,45 @@ suite!(
     permissions::one_is_allowed_one_refused_and_one_allowed_always,
     scenarios::a_lost_conversation_begins_again_from_the_brief
 );
+
+// Each harness gets its model, its conversation and its way to be steered into a sandbox.
+macro_rules! sandboxed {
+    ($name:ident, $harness:literal, $backend:literal $(, $module:ident::$extra:ident)*) => {
+        mod $name {
+            const SETTING: (&str, &str) = ($harness, concat!("sandboxed ", $backend));
+            suite!(@tests steering, SETTING, an_urgent_message_ends_the_running_command);
+            suite!(@tests scenarios, SETTING,
+                a_question_is_answered_the_mission_ends_done_and_a_follow_up_joins_the_conversation
+            );
+            $(suite!(@tests $module, SETTING, $extra);)*
+        }
+    };
+}
+
+sandboxed!(
+    sandboxed_claude_headless,
+    "claude",
+    "headless",
+    panes::attach_opens_a_settled_soldiers_conversation,
+    scenarios::a_killed_soldier_is_interrupted_and_resumes_with_its_history,
+    scenarios::a_scout_writes_its_report_unasked,
+    steering::a_kill_between_sending_and_hearing_loses_no_message
+);
+sandboxed!(
+    sandboxed_claude_tmux,
+    "claude",
+    "tmux",
+    panes::the_general_can_type,
+    panes::escape_is_noticed_at_once,
+    steering::a_steered_message_joins_the_turn_once
+);
+sandboxed!(sandboxed_claude_herdr, "claude", "herdr");
+sandboxed!(sandboxed_pi_headless, "pi", "headless");
+sandboxed!(sandboxed_pi_tmux, "pi", "tmux");
+sandboxed!(sandboxed_opencode_headless, "opencode", "headless");
+sandboxed!(sandboxed_opencode_tmux, "opencode", "tmux");
+sandboxed!(sandboxed_codex_headless, "codex", "headless");
+sandboxed!(sandboxed_codex_tmux, "codex", "tmux");
+sandboxed!(sandboxed_gemini, "gemini", "headless");
+sandboxed!(sandboxed_copilot, "copilot", "headless");
+sandboxed!(sandboxed_qwen, "qwen", "headless");

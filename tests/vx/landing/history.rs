@@ -240,11 +240,7 @@ fn merge_drivers_apply_and_no_other_branch_moves() {
 #[ignore = "needs ssh-keygen"]
 fn signed_commits_stay_signed() {
     let sandbox = Sandbox::new();
-    let set_up = r#"ssh-keygen -qt ed25519 -N '' -f ~/key
-        echo "test@example.invalid $(cat ~/key.pub)" > ~/signers
-        git config gpg.format ssh; git config user.signingKey ~/key
-        git config gpg.ssh.allowedSignersFile ~/signers"#;
-    sandbox.sh(set_up).ok();
+    sandbox.sign_with_ssh();
     let signed = |name: &str| format!("{} -S; {} -S", commit(name), commit(&format!("{name}-2")));
     let [plain, squashed] = ["plain", "squashed"].map(|name| sandbox.mission(name, &signed(name)));
     let unsigned = sandbox.mission("unsigned", &format!("{}; touch loose", commit("unsigned")));

@@ -29,12 +29,20 @@ impl Sandbox {
         self.configure(&json!({ "checks": checks }));
     }
 
+    pub fn sign_with_ssh(&self) {
+        let set_up = r#"ssh-keygen -qt ed25519 -N '' -f ~/key
+            echo "test@example.invalid $(cat ~/key.pub)" > ~/signers
+            git config gpg.format ssh; git config user.signingKey ~/key
+            git config gpg.ssh.allowedSignersFile ~/signers"#;
+        self.sh(set_up).ok();
+    }
+
     pub fn id_of(&self, revision: &str) -> String {
         self.git(["rev-parse", revision]).ok()
     }
 
     /// The subjects on `branch`, oldest first, but for that of the first commit.
-    fn subjects_on(&self, branch: &str) -> Vec<String> {
+    pub fn subjects_on(&self, branch: &str) -> Vec<String> {
         let log = self.git(["log", "--reverse", "--format=%s", branch]).ok();
         log.lines().skip(1).map(str::to_owned).collect()
     }

@@ -97,6 +97,30 @@ fn fix_hands_the_findings_to_the_soldier_and_a_fresh_reviewer_looks_again() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs gh, Claude Code and bubblewrap"]
+fn the_reviewer_of_a_sandboxed_mission_is_sandboxed_too() {
+    let model = Model::start(|_| answer(&[]));
+    let (sandbox, github) = judged_by("claude", &model);
+    sandbox.sh("mv ../bin/claude ../bin/real-claude").ok();
+    let sign = sandbox.home().join("outside");
+    sandbox.write_script(
+        sandbox.root().join("bin/claude"),
+        &format!(r#"[ "$1" = --version ] || touch {}; exec real-claude "$@""#, sign.display()),
+    );
+
+    for (permissions, pulls) in [("sandboxed", 1), ("guarded", 2)] {
+        let dispatch = sandbox.dispatching(permissions, &commit(permissions));
+        let task = sandbox.task(dispatch.args(["--permissions", permissions]));
+        task.settles_as("done");
+        task.vx("ship").ok();
+
+        assert_eq!((github.pulls().len(), model.conversations().len()), (pulls, pulls));
+        assert_eq!(sign.exists(), permissions == "guarded");
+    }
+}
+
+#[test]
 #[ignore = "needs gh and Claude Code"]
 fn fix_stops_after_its_rounds() {
     let model = Model::start(|_| answer(&[finding("blocking")]));

@@ -1,12 +1,9 @@
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::with_agent;
+use crate::checks::names;
 use crate::support::model::{Model, say};
 use crate::support::{Sandbox, commit};
-
-fn names(tasks: &Value) -> Vec<&str> {
-    tasks.as_array().unwrap().iter().map(|task| task["name"].as_str().unwrap()).collect()
-}
 
 #[test]
 fn the_digest_sorts_the_night_and_forgets_only_what_is_over() {

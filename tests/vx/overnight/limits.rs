@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use nix::sys::signal::{Signal, kill};
 use serde_json::json;
 
-use super::with_agent;
+use super::{subscribed, with_agent};
 use crate::support::model::{Model, Step, say, shell};
 use crate::support::{Sandbox, TaskRef, commit, eventually};
 
@@ -24,14 +24,6 @@ fn limited(length: Duration) -> (Model, Arc<OnceLock<Timestamp>>) {
         }
     });
     (model, reset)
-}
-
-/// Only a subscription has a limit that resets.
-fn subscribed(harness: &str, model: &Model) -> Sandbox {
-    let mut sandbox = with_agent(harness, model);
-    sandbox.unset_env("ANTHROPIC_AUTH_TOKEN");
-    sandbox.set_env("CLAUDE_CODE_OAUTH_TOKEN", "dummy");
-    sandbox
 }
 
 fn dispatch<'a>(sandbox: &'a Sandbox, harness: &str) -> TaskRef<'a> {

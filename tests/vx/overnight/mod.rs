@@ -3,6 +3,8 @@
 mod budgets;
 mod digest;
 mod limits;
+#[cfg(target_os = "linux")]
+mod night;
 mod notify;
 
 use crate::support::Sandbox;
@@ -13,5 +15,13 @@ fn with_agent(harness: &str, model: &Model) -> Sandbox {
     let mut sandbox = Sandbox::new();
     sandbox.install_agent(harness, model);
     sandbox.allow_claude_all_commands();
+    sandbox
+}
+
+/// Only a subscription has a limit that resets.
+fn subscribed(harness: &str, model: &Model) -> Sandbox {
+    let mut sandbox = with_agent(harness, model);
+    sandbox.unset_env("ANTHROPIC_AUTH_TOKEN");
+    sandbox.set_env("CLAUDE_CODE_OAUTH_TOKEN", "dummy");
     sandbox
 }

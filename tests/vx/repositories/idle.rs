@@ -39,7 +39,7 @@ fn more_tasks_than_descriptors_are_watched_told_of_landed_and_struck() {
     let limited = format!("ulimit -n 64; exec {} \"$@\"", env!("CARGO_BIN_EXE_vx"));
     sandbox.write_script(sandbox.root().join("bin/vx"), &limited);
     sandbox.git(["gc", "-q"]).ok();
-    sandbox.settings(&json!({ "max_soldiers": 60 }));
+    sandbox.configure(&json!({ "max_soldiers": 60 }));
     let send = |number| {
         let name = format!("t{number}");
         let wait = wait_for_file("$HOME/go", Duration::from_secs(1));

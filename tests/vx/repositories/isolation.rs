@@ -39,7 +39,7 @@ fn with_the_users_environment_active_a_broken_mission_is_refused_and_a_good_one_
     for (folder, is_included) in [(".venv", false), (".venv", true), ("../elsewhere", false)] {
         let sandbox = shop(folder);
         let setup = if is_included { ":".into() } else { make_environment(".venv") };
-        sandbox.settings(&json!({ "checks": [CHECK], "setup": [setup] }));
+        sandbox.configure(&json!({ "checks": [CHECK], "setup": [setup] }));
         sandbox.write(".worktreeinclude", if is_included { ".venv/\n" } else { "" });
         let users = || sandbox.sh(&format!("cat {folder}/lib/*/site-packages/shop.pth")).ok();
         let before = users();
@@ -146,7 +146,7 @@ fn every_variable_that_leads_into_the_checkout_leads_into_the_camp() {
         .set_env("LIST", format!("/usr/lib:{app}/src:{root}/alias/lib:{app}/.tools:{app} copy/x"));
     sandbox.set_env("FLAGS", format!("--require={app}/x.js sqlite:///{app}/db"));
     let show = "echo \"$LIST $FLAGS $VX_PROJECT\" >> $HOME/seen";
-    sandbox.settings(&json!({ "setup": [show], "checks": [show] }));
+    sandbox.configure(&json!({ "setup": [show], "checks": [show] }));
     sandbox.write_script(".git/hooks/pre-rebase", &format!("VX_PROJECT={app}; {show}"));
 
     let task = sandbox.mission("work", &format!("{show}; {}", commit("work")));
@@ -237,7 +237,8 @@ fn an_included_link_can_be_read_in_the_camp_and_no_edit_goes_through_it() {
 fn a_link_into_the_checkout_that_set_up_has_made_is_warned_of() {
     let sandbox = Sandbox::new();
     sandbox.sh("mkdir node_modules; echo node_modules > .git/info/exclude").ok();
-    sandbox.settings(&json!({ "setup": ["ln -s $VX_PROJECT/node_modules ."], "checks": ["true"] }));
+    sandbox
+        .configure(&json!({ "setup": ["ln -s $VX_PROJECT/node_modules ."], "checks": ["true"] }));
 
     let landing = sandbox.mission("work", &commit("work")).vx("land").exits(0);
 

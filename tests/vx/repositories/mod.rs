@@ -11,7 +11,7 @@ mod odd;
 use std::fs;
 use std::path::PathBuf;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::support::{Sandbox, TaskRef, tools};
 
@@ -33,16 +33,12 @@ impl Sandbox {
         self.before_git(&format!("case \" $* \" in {}) {once};; esac", patterns.join("|")));
     }
 
-    fn settings(&self, settings: &Value) {
-        self.write(self.vx_home().join("settings.json"), settings.to_string());
-    }
-
     fn check_with(&self, check: &str) {
-        self.settings(&json!({ "checks": [check] }));
+        self.configure(&json!({ "checks": [check] }));
     }
 
     /// What `vx doctor` finds about `topic` that is not in order.
-    fn findings(&self, topic: &str) -> Vec<String> {
+    pub fn findings(&self, topic: &str) -> Vec<String> {
         let report = self.vx(["doctor", "--json"]).run().json();
         let findings = report["findings"].as_array().unwrap().iter();
         let faults = findings.filter(|it| it["topic"] == topic && it["level"] != "ok");
@@ -60,7 +56,7 @@ impl Sandbox {
     }
 
     #[track_caller]
-    fn assert_whole(&self) {
+    pub fn assert_whole(&self) {
         assert_eq!(self.sh("git fsck --no-dangling; find .git -name '*.lock'; git gc -q").ok(), "");
     }
 }

@@ -9,7 +9,7 @@ fn project() -> Sandbox {
 }
 
 fn at_the_menu(sandbox: &Sandbox) -> Terminal<'_> {
-    let terminal = sandbox.terminal("vx init");
+    let terminal = sandbox.terminal("vx init --no-sandbox");
     terminal.shows("Cancel");
     terminal
 }

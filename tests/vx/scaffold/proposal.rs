@@ -121,7 +121,7 @@ fn uninstall_takes_a_proposal_back_unless_it_was_edited() {
 fn on_a_terminal_it_is_one_more_file_in_the_preview_and_its_steps_work() {
     let sandbox = project(&[PACKAGE]);
     sandbox.install_node();
-    let terminal = sandbox.terminal("vx init");
+    let terminal = sandbox.terminal("vx init --no-sandbox");
     terminal.shows("set-up and checks for npm");
     terminal.shows("Cancel");
     terminal.press("Enter");

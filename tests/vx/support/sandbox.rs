@@ -3,15 +3,18 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fs;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::{PermissionsExt, lchown, symlink};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, Once};
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
+use serde_json::Value;
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 use tempfile::TempDir;
+use walkdir::WalkDir;
 
 use super::{Call, poll, tools};
 
@@ -19,11 +22,15 @@ const GIT_CONFIG: &str = "\
 [user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n[gc]\nauto = 0\n\
 [maintenance]\nauto = false\n";
 
+const NOBODY: u32 = 65534;
+
 pub struct Sandbox {
     root: PathBuf,
     /// The repository in which commands run unless told otherwise.
     pub repo: PathBuf,
     env: BTreeMap<OsString, OsString>,
+    /// The user and the group that commands run as, if not the tests' own.
+    user: Option<u32>,
     _folder: TempDir,
 }
 
@@ -46,8 +53,13 @@ impl Sandbox {
         }
         fs::write(root.join("home/.gitconfig"), GIT_CONFIG).unwrap();
         let path = std::env::join_paths([&root.join("bin"), tools::system_programs()]).unwrap();
-        let mut sandbox =
-            Self { repo: root.join("app"), env: BTreeMap::new(), root, _folder: folder };
+        let mut sandbox = Self {
+            repo: root.join("app"),
+            env: BTreeMap::new(),
+            user: None,
+            root,
+            _folder: folder,
+        };
         sandbox.set_env("PATH", path);
         sandbox.set_env("HOME", sandbox.home());
         sandbox.set_env("VX_HOME", sandbox.vx_home());
@@ -58,6 +70,26 @@ impl Sandbox {
         sandbox.set_env("SHELL", "/bin/bash");
         sandbox.install("vx", Path::new(env!("CARGO_BIN_EXE_vx")));
         sandbox
+    }
+
+    /// Where the tests run as root, gives the sandbox to `nobody`, who runs its commands from now on.
+    pub fn drop_root(&mut self) {
+        if !nix::unistd::geteuid().is_root() {
+            return;
+        }
+        // The project's tree may lie in root's home.
+        let vx = self.root.join("bin/vx");
+        fs::remove_file(&vx).unwrap();
+        let built = env!("CARGO_BIN_EXE_vx");
+        self.call("cp").args([built.as_ref(), &*vx]).ok();
+        self.set_env("PATH", format!("{}/bin:/usr/bin:/bin", self.root.display()));
+        self.user = Some(NOBODY);
+        self.hand_files_over();
+    }
+
+    fn hand_files_over(&self) {
+        let files = self.user.iter().flat_map(|_| WalkDir::new(&self.root)).flatten();
+        files.for_each(|file| drop(lchown(file.path(), self.user, self.user)));
     }
 
     /// Makes a repository with one commit.
@@ -111,6 +143,12 @@ impl Sandbox {
         let path = self.repo.join(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, contents).unwrap();
+        self.hand_files_over();
+    }
+
+    /// Writes the user's own settings, so that the checkout stays clean.
+    pub fn configure(&self, settings: &Value) {
+        self.write(self.vx_home().join("settings.json"), settings.to_string());
     }
 
     /// Writes an executable file, for `sh` unless it begins with a `#!` line of its own.
@@ -137,6 +175,9 @@ impl Sandbox {
     pub fn call(&self, program: impl AsRef<OsStr>) -> Call {
         let mut command = Command::new(program);
         command.env_clear().envs(&self.env).current_dir(&self.repo);
+        if let Some(user) = self.user {
+            command.uid(user).gid(user);
+        }
         Call { command, root: self.root.display().to_string(), stdin: None }
     }
 
@@ -172,8 +213,12 @@ impl Sandbox {
     }
 
     fn processes_where(&self, wanted: impl Fn(&sysinfo::Process) -> bool) -> Vec<(Pid, String)> {
-        let mut mark = OsString::from("HOME=");
-        mark.push(self.home());
+        // A confined process has another home, which lies in vx's.
+        let homes = [self.root.clone(), self.root.join(&self.env[OsStr::new("VX_HOME")])];
+        let is_mark = |variable: &OsString| {
+            let home = variable.to_str().and_then(|it| it.strip_prefix("HOME="));
+            home.is_some_and(|home| homes.iter().any(|ours| Path::new(home).starts_with(ours)))
+        };
         let details = ProcessRefreshKind::nothing().without_tasks();
         let details = details.with_environ(UpdateKind::Always).with_cmd(UpdateKind::Always);
         let mut system = System::new().unwrap();
@@ -181,7 +226,7 @@ impl Sandbox {
         let ours = system
             .processes()
             .values()
-            .filter(|process| process.environ().contains(&mark) && wanted(process));
+            .filter(|process| process.environ().iter().any(is_mark) && wanted(process));
         ours.map(|process| {
             let line = process.cmd().join(" ".as_ref()).to_string_lossy().into_owned();
             (Pid::from_raw(process.pid().as_u32().cast_signed()), line)

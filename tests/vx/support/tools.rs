@@ -1,9 +1,9 @@
 //! The real programs under test, which `scripts/test` installs, each set up for the scripted model.
 
-use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
+use std::{env, fs};
 
 use serde_json::json;
 
@@ -49,6 +49,29 @@ impl Sandbox {
     pub fn install_from_npm(&self, name: &str) {
         self.install_node();
         self.install(name, &in_project("tests/tools/node_modules/.bin").join(name));
+    }
+
+    /// This machine's npm and Cargo, with their caches, and the way to a registry for those and pip.
+    pub fn lend_package_managers(&mut self) {
+        let home = dirs::home_dir().unwrap();
+        for (name, default) in [
+            ("CARGO_HOME", ".cargo"),
+            ("RUSTUP_HOME", ".rustup"),
+            ("npm_config_userconfig", ".npmrc"),
+            ("npm_config_cache", ".npm"),
+            ("PIP_CONFIG_FILE", ".config/pip/pip.conf"),
+        ] {
+            self.set_env(name, env::var_os(name).unwrap_or(home.join(default).into()));
+        }
+        let is_for_network = |name: &str| {
+            ["CERT", "PROXY", "INDEX_URL"].iter().any(|it| name.to_uppercase().contains(it))
+        };
+        for (name, value) in env::vars().filter(|(name, _)| is_for_network(name)) {
+            self.set_env(&name, value);
+        }
+        for program in ["node", "npm", "cargo", "rustc", "rustdoc"] {
+            self.install(program, &which::which(program).unwrap());
+        }
     }
 
     /// Installs the agent CLI of that name, and points it at `model`.
