@@ -69,6 +69,8 @@ const CLAUDE: Needs = Needs {
         ("CLAUDE_CONFIG_DIR", ".claude", ""),
     ],
     variables: &["ANTHROPIC_*", "CLAUDE_CODE_*", "MAX_MCP_OUTPUT_TOKENS", "MAX_THINKING_TOKENS"],
+    // With these it runs unasked as root too, and trusts a camp that it cannot trace to the checkout.
+    switches: &["IS_SANDBOX", "CLAUDE_CODE_SANDBOXED"],
     hosts: &["api.anthropic.com", "claude.ai", "console.anthropic.com", "platform.claude.com"],
     needless_hosts: &["*.anthropic.com", "*.claude.ai", "*.datadoghq.com", "*.sentry.io"],
 };
@@ -85,6 +87,7 @@ const CODEX: Needs = Needs {
     logins: &[".codex/auth.json"],
     moved_by: &[("CODEX_HOME", ".codex", "")],
     variables: &["AZURE_OPENAI_*", "CODEX_API_KEY", "OPENAI_*"],
+    switches: &[],
     hosts: &["api.openai.com", "auth.openai.com", "chatgpt.com"],
     needless_hosts: &["*.chatgpt.com"],
 };
@@ -104,6 +107,7 @@ const PI: Needs = Needs {
     logins: &[".pi/agent/auth.json"],
     moved_by: &[("PI_CODING_AGENT_DIR", ".pi/agent", "")],
     variables: PROVIDERS_VARIABLES,
+    switches: &[],
     hosts: PROVIDERS,
     needless_hosts: &["pi.dev"],
 };
@@ -122,6 +126,7 @@ const OPENCODE: Needs = Needs {
     logins: &[".local/share/opencode/auth.json"],
     moved_by: &[("XDG_CONFIG_HOME", ".config", ""), ("XDG_DATA_HOME", ".local/share", "")],
     variables: PROVIDERS_VARIABLES,
+    switches: &[],
     hosts: PROVIDERS,
     needless_hosts: &["*.opencode.ai"],
 };
@@ -140,6 +145,7 @@ const GEMINI: Needs = Needs {
     logins: &[".gemini/oauth_creds.json"],
     moved_by: &[("GEMINI_CLI_HOME", ".gemini", ".gemini")],
     variables: &["GEMINI_*", "GOOGLE_API_KEY", "GOOGLE_GEMINI_*", "GOOGLE_VERTEX_*"],
+    switches: &[],
     hosts: &[
         "cloudcode-pa.googleapis.com",
         "generativelanguage.googleapis.com",
@@ -161,6 +167,7 @@ const COPILOT: Needs = Needs {
     logins: &[],
     moved_by: &[("COPILOT_HOME", ".copilot", "")],
     variables: &["COPILOT_*"],
+    switches: &[],
     hosts: &["*.githubcopilot.com", "api.github.com"],
     needless_hosts: &[],
 };
@@ -177,6 +184,7 @@ const QWEN: Needs = Needs {
     logins: &[".qwen/oauth_creds.json"],
     moved_by: &[("QWEN_HOME", ".qwen", "")],
     variables: &["DASHSCOPE_API_KEY", "OPENAI_*", "QWEN_*"],
+    switches: &[],
     hosts: &[
         "*.dashscope.aliyuncs.com",
         "*.qwen.ai",

@@ -54,6 +54,8 @@ impl<'a> Candidate<'a> {
                 &target.project.key,
                 options.base_of(&target.task),
                 settings.as_ref().map(Settings::checks_digest),
+                // The checks run in one camp, on the files of all.
+                target.task.is_sandboxed(),
             )
         });
         one == other

@@ -77,7 +77,7 @@ impl<'a> Mission<'a> {
             return Ok(Prepared::AlreadyIn(range));
         }
         self.camp.refuse_unshared_submodules(range)?;
-        self.camp.refuse_wider_sandbox(range)?;
+        refusals::refuse_changed_settings(repo, &self.camp.task, range)?;
         self.refuse_overwriting(range, base_tip)?;
         let is_in =
             || repo.commits_not_in(range.tip, Some(range.start), &[onto]).map(|it| it.is_empty());

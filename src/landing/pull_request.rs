@@ -36,6 +36,7 @@ pub fn merge(target: &Target, options: &Options, context: &Context) -> Result<La
     })?;
     refusals::refuse_unexpected(task, tip, &options.expect)?;
     let range = CommitRange::of(repo, task, tip)?;
+    refusals::refuse_changed_settings(repo, task, range)?;
 
     let _landing_lock = LandingLock::take(project, progress)?;
     repo.await_follower_of(base, &project.root)?;

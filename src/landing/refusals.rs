@@ -4,6 +4,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::git::{BranchName, CommitId, CommitPrefix, Repo};
 use crate::refusal::refusal;
+use crate::store::Checkout;
 use crate::task::work::commit_range::CommitRange;
 use crate::task::{Kind, Task};
 
@@ -55,4 +56,24 @@ pub fn tip_of_base(repo: &Repo, task: &Task, base: &BranchName) -> Result<Commit
         refusal!("there is no local branch called {base}")
             .hint(format!("name another with `{} --onto BRANCH`", task.command("land")))
     })
+}
+
+/// Once they are in the checkout, the settings say whether the next soldier has a sandbox.
+pub fn refuse_changed_settings(repo: &Repo, task: &Task, range: CommitRange) -> Result<()> {
+    if !task.is_sandboxed() {
+        return Ok(());
+    }
+    let settings = Checkout::at("").settings();
+    let changed = repo.changed_paths(repo.tree_of(range.start)?, repo.tree_of(range.tip)?)?;
+    // A link in a folder's place, or another case on macOS, would serve as well.
+    ensure!(
+        !changed.all().any(|path| settings.starts_with(path.to_string_lossy().to_lowercase())),
+        refusal!(
+            "it changes {}, by which a sandboxed soldier could free the next one",
+            settings.display()
+        )
+        .hint(format!("the general can read `{}`", task.command("diff")))
+        .hint(format!("and take it with `git merge {}`", task.camp_branch))
+    );
+    Ok(())
 }

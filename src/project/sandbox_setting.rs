@@ -17,16 +17,6 @@ pub struct SandboxSetting {
     pub env: Vec<String>,
 }
 
-impl SandboxSetting {
-    pub(super) fn and(mut self, other: Self) -> Self {
-        self.hosts.extend(other.hosts);
-        self.read.extend(other.read);
-        self.write.extend(other.write);
-        self.env.extend(other.env);
-        self
-    }
-}
-
 /// `example.com`, `*.example.com` or `*`, each with a `:port` unless it means 80 and 443.
 #[derive(Clone, Debug, PartialEq, Eq, DeserializeFromStr)]
 pub struct HostPattern {

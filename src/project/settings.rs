@@ -76,6 +76,7 @@ impl Settings {
             ("daily_budget", project.daily_budget.is_some()),
             ("notify", project.notify.is_some()),
             ("notify_on", project.notify_on.is_some()),
+            ("sandbox", project.sandbox.is_some()),
         ] {
             ensure!(
                 !is_set,
@@ -98,7 +99,7 @@ impl Settings {
                 Some(Permissions::Sandboxed) => Permissions::Sandboxed,
                 users => project.permissions.or(users).unwrap_or_default(),
             },
-            sandbox: user.sandbox.unwrap_or_default().and(project.sandbox.unwrap_or_default()),
+            sandbox: user.sandbox.unwrap_or_default(),
             budget: project.budget.unwrap_or_default().lower(user.budget.unwrap_or_default()),
             daily_budget: user.daily_budget.unwrap_or_default().into(),
             auto_resume: ![project.auto_resume, user.auto_resume].contains(&Some(false)),

@@ -37,5 +37,4 @@ pub use addresses::Destination;
 pub use logins::Logins;
 pub use needs::Needs;
 pub use policy::Policy;
-pub use registries::PROJECT_FILES as REGISTRY_FILES;
 pub use variables::{meant_for_inside, wrap};

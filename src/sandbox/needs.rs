@@ -18,6 +18,8 @@ pub struct Needs {
     pub moved_by: &'static [Move],
     /// The variables that hold its keys and its model's address.
     pub variables: &'static [&'static str],
+    /// The variables that tell it of the sandbox, by being 1.
+    pub switches: &'static [&'static str],
     pub hosts: &'static [&'static str],
     /// Hosts that it asks for and does without.
     pub needless_hosts: &'static [&'static str],
@@ -30,6 +32,7 @@ impl Needs {
         logins: &[],
         moved_by: &[],
         variables: &[],
+        switches: &[],
         hosts: &[],
         needless_hosts: &[],
     };

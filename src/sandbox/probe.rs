@@ -126,7 +126,8 @@ pub fn try_inside(root: &Path, port: u16, outside: i32, own: &Environment) -> St
         |holds: bool, fault: &str| faults.extend((!holds).then(|| format!(" it {fault}")));
     for (name, what, may_read) in DECOYS {
         let file = root.join(name);
-        expect(may_read || File::open(&file).is_err(), &format!("can read {what}"));
+        let verb = if may_read { "cannot" } else { "can" };
+        expect(File::open(&file).is_ok() == may_read, &format!("{verb} read {what}"));
         let open = File::options().append(true).open(&file);
         expect(open.is_err() && fs::remove_file(&file).is_err(), &format!("can change {what}"));
     }

@@ -1,7 +1,7 @@
 //! The sandbox's one way to the network: an HTTP proxy that goes only to listed hosts.
 
 use std::io::{self, BufRead, BufReader, Write};
-use std::net::{IpAddr, SocketAddr, TcpStream, ToSocketAddrs};
+use std::net::{IpAddr, SocketAddr, TcpStream, ToSocketAddrs, UdpSocket};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -126,9 +126,14 @@ impl Proxy {
 /// Whoever owns a name can point it at this machine or its cloud's metadata. So only one that `is_named`
 /// in the list may lead there.
 pub fn connect(to: &Destination, is_named: bool) -> io::Result<TcpStream> {
-    let is_near = |address: &SocketAddr| match address.ip().to_canonical() {
-        IpAddr::V4(it) => it.is_loopback() || it.is_unspecified() || it.is_link_local(),
-        IpAddr::V6(it) => it.is_loopback() || it.is_unspecified() || it.is_unicast_link_local(),
+    let is_near = |address: &SocketAddr| {
+        let ip = address.ip().to_canonical();
+        let is_link_local = match ip {
+            IpAddr::V4(it) => it.is_link_local(),
+            IpAddr::V6(it) => it.is_unicast_link_local(),
+        };
+        // Only an address of this machine can be bound.
+        is_link_local || ip.is_loopback() || UdpSocket::bind((ip, 0)).is_ok()
     };
     let mut connected =
         Err(io::Error::other("it leads to this machine, so it must be listed by name"));

@@ -50,9 +50,6 @@ const MOVED_BY: [Move; 5] = [
     ("XDG_CONFIG_HOME", ".config", ""),
 ];
 
-/// Those of a project, from its top.
-pub const PROJECT_FILES: [&str; 4] = [".cargo/config.toml", ".npmrc", ".yarnrc.yml", "uv.toml"];
-
 const SYSTEM_FILES: [&str; 3] = ["/etc/npmrc", "/etc/pip.conf", "/etc/uv/uv.toml"];
 
 const VARIABLES: [&str; 9] = [
@@ -77,9 +74,10 @@ impl Policy<'_> {
         FILES.into_iter().map(move |name| (name, text_of(&source(name)).map(|it| shareable(&it))))
     }
 
+    /// A project's own files name none, since they come with a clone.
     pub(super) fn users_registries(&self) -> Vec<Destination> {
-        let others = PROJECT_FILES.iter().chain(&SYSTEM_FILES).map(|name| self.checkout.join(name));
-        let others = others.filter_map(|file| text_of(&file)).map(|text| shareable(&text));
+        let others =
+            SYSTEM_FILES.iter().filter_map(|file| Some(shareable(&text_of(file.as_ref())?)));
         let variables = self.caller.variables().filter_map(|(name, value)| {
             let name = name.to_str()?.to_ascii_lowercase();
             is_among(&name, VARIABLES).then(|| shareable(&format!("{name}={}", value.display())))

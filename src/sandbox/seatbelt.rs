@@ -25,15 +25,16 @@ pub fn profile(view: &View, git_link: &Path, sockets: &Path, ports: &[u16]) -> S
     let mut rule = |verdict: &str, filter: String| {
         writeln!(profile, "({verdict} {filter})").expect("a string takes any text");
     };
-    // Of two rules that match, the later counts.
+    // Of two rules that match, the later counts, unless the earlier names the operation more exactly.
     for (path, access) in view.rules() {
         let under = format!("(subpath {})", quoted(path));
         match access {
             Access::Hidden => rule("deny file-read-data file-write*", under),
-            Access::Read => rule("allow file-read*", under),
-            Access::Write => {
-                rule("allow file-read* file-write* network-bind network-outbound", under)
-            }
+            Access::Read => rule("allow file-read* file-read-data", under),
+            Access::Write => rule(
+                "allow file-read* file-read-data file-write* network-bind network-outbound",
+                under,
+            ),
             Access::Scratch => {}
         }
     }
@@ -65,9 +66,9 @@ mod tests {
         view.set(&root, Access::Read);
         let profile = profile(&view, "/c/.git".as_ref(), "/run".as_ref(), &[7]);
         expect_test::expect![[r#"
-            (allow file-read* (subpath "ROOT"))
+            (allow file-read* file-read-data (subpath "ROOT"))
             (deny file-read-data file-write* (subpath "ROOT/state"))
-            (allow file-read* file-write* network-bind network-outbound (subpath "ROOT/state/a \"camp\""))
+            (allow file-read* file-read-data file-write* network-bind network-outbound (subpath "ROOT/state/a \"camp\""))
             (deny file-write* (literal "/c/.git"))
             (allow network-outbound (subpath "/run"))
             (allow network-bind network-inbound (local ip "localhost:7"))

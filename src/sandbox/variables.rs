@@ -106,7 +106,10 @@ impl Policy<'_> {
         }
         let temporary =
             if cfg!(target_os = "linux") { "/tmp".into() } else { self.dir.temporary() };
-        kept.set("HOME", self.dir.home()).set("TMPDIR", temporary).set(variable::SANDBOXED, "1");
+        kept.set("HOME", self.dir.home()).set("TMPDIR", temporary);
+        for name in self.needs.switches.iter().chain(&[variable::SANDBOXED]) {
+            kept.set(name, "1");
+        }
         // The user's has been copied, less its secrets.
         kept.set("GIT_CONFIG_NOSYSTEM", "1");
         kept

@@ -1,10 +1,10 @@
 //! Cargo goes by timestamps, so in an output folder that worktrees share it takes another's for ours.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::Redirect;
 use crate::store::atomic;
+use crate::store::input;
 
 /// Each variable that names such a folder, with the key in Cargo's config that it overrides.
 const OUTPUTS: [(&str, Option<&str>); 3] = [
@@ -37,7 +37,7 @@ pub fn shared_outputs(redirect: &Redirect) -> Vec<&'static str> {
 fn configured(folder: &Path, key: &str) -> Option<PathBuf> {
     let config = ["config", "config.toml"]
         .iter()
-        .find_map(|file| fs::read_to_string(folder.join(file)).ok())?;
+        .find_map(|file| String::from_utf8(input::bytes(&folder.join(file)).ok()??).ok())?;
     let mut settings = config.lines().filter_map(|line| line.split_once('='));
     let (_, value) = settings.find(|(its, _)| its.trim().trim_start_matches("build.") == key)?;
     Some(folder.parent()?.join(value.split(['"', '\'']).nth(1)?))

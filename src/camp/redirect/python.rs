@@ -1,7 +1,6 @@
 //! Python installs that lead into another worktree, as `pip install -e .` makes.
 
 use std::ffi::OsStr;
-use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -12,6 +11,7 @@ use serde_json::Value;
 use super::Redirect;
 use crate::exec::{Invocation, Job};
 use crate::progress::Unheard;
+use crate::store::input;
 use crate::store::{SandboxedCamp, atomic};
 
 /// The variable that names the active virtual environment.
@@ -67,7 +67,8 @@ fn installs_in<'a>(
 ) -> impl Iterator<Item = PathBuf> + use<'a> {
     entries(packages).filter(|path| {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let names_worktree = || fs::read(path).is_ok_and(|text| redirect.text(&text).is_some());
+        let names_worktree =
+            || input::bytes(path).ok().flatten().is_some_and(|text| redirect.text(&text).is_some());
         match path.extension().and_then(OsStr::to_str) {
             Some("pth" | "egg-link") => names_worktree(),
             Some("py") => name.starts_with("__editable__") && names_worktree(),
@@ -80,7 +81,7 @@ fn installs_in<'a>(
 fn origin(package: &Path) -> Option<(PathBuf, bool)> {
     package.extension().filter(|extension| *extension == "dist-info")?;
     let origin: Value =
-        serde_json::from_slice(&fs::read(package.join("direct_url.json")).ok()?).ok()?;
+        serde_json::from_slice(&input::bytes(&package.join("direct_url.json")).ok()??).ok()?;
     let folder: Vec<_> =
         percent_decode_str(origin["url"].as_str()?.strip_prefix("file://")?).collect();
     Some((OsStr::from_bytes(&folder).into(), origin.get("dir_info")?["editable"] == true))

@@ -24,6 +24,11 @@ const NOTHING_RUNS: [&str; 5] = [
 /// These need the repository's own git directory, and take no code from a worktree.
 const TRUSTED_FILTERS: [&str; 3] = ["filter.lfs.", "filter.git-crypt.", "filter.git-crypt-"];
 
+/// Run before Git LFS, this has it ask the server of the user's checkout, whatever the camp's `.lfsconfig` says.
+const USERS_LFS_SERVER: &str = r#"url=$(cd "$(git rev-parse --git-common-dir)" &&
+    unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE && git lfs env | sed -n 's/^Endpoint=\([^ ]*\).*/\1/p')
+    export GIT_CONFIG_PARAMETERS="$GIT_CONFIG_PARAMETERS 'lfs.url=$url'""#;
+
 /// What git fills in, in the command of a filter or a merge driver.
 const PLACEHOLDERS: &str = "fOABLPSXY";
 
@@ -67,7 +72,11 @@ impl Precautions {
                 git.args(settings.iter().flat_map(|setting| ["-c", setting]));
                 git
             }
-            Self::Sandbox(camp) => in_sandbox(camp, "git"),
+            Self::Sandbox(camp) => {
+                let mut git = in_sandbox(camp, "git");
+                git.args(NOTHING_RUNS.iter().flat_map(|setting| ["-c", setting]));
+                git
+            }
         }
     }
 }
@@ -102,9 +111,11 @@ fn disarmed(key: &str, command: &str, camp: &Path) -> Option<String> {
     let ((section, _), (_, name)) = key.split_once('.').zip(key.rsplit_once('.'))?;
     let confine = shell::line(confine(camp));
     let value = match (section, name) {
-        _ if command.is_empty() || TRUSTED_FILTERS.iter().any(|it| key.starts_with(it)) => {
-            return None;
+        _ if command.is_empty() => return None,
+        ("filter", "process" | "smudge") if key.starts_with("filter.lfs.") => {
+            format!("{USERS_LFS_SERVER}; {command}")
         }
+        _ if TRUSTED_FILTERS.iter().any(|it| key.starts_with(it)) => return None,
         ("filter", "process") => format!("{confine} sh -c {}", shell::quote(command)),
         ("filter", "clean" | "smudge") | ("merge", "driver") => {
             let (script, arguments) = with_parameters(command);

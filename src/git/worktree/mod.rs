@@ -24,6 +24,7 @@ use super::concurrency::locks::Locks;
 use super::program::{Run, path_of};
 use super::{BranchName, CommitId, Git, Repo, WorktreeStatus};
 use crate::store::atomic::{self, if_present};
+use crate::store::input;
 use crate::store::{GitDir, SandboxedCamp};
 
 /// The start of the name of each registration of ours.
@@ -317,7 +318,7 @@ fn named_git_dir(folder: &Path) -> Option<PathBuf> {
     if let Ok(target) = fs::read_link(folder.join(".git")) {
         return Some(folder.join(target));
     }
-    let link = fs::read(folder.join(".git")).ok()?;
+    let link = input::bytes(&folder.join(".git")).ok()??;
     Some(folder.join(path_of(link.strip_prefix(b"gitdir: ")?.trim_ascii_end())))
 }
 

@@ -237,5 +237,5 @@ fn check_out(clone: &Git, copy: &Repo, commit: CommitId) -> Result<()> {
     clone.command(["clean", "-ffdq"]).run()?;
     clone.command(["update-ref", GIVEN, &id]).run()?;
     // The commits that it was handed before would look like its own.
-    remove_all(&git_dir.join("logs"))
+    clone.command(["reflog", "expire", "--expire=all", "--all"]).run()
 }

@@ -61,12 +61,6 @@ impl Harness for Claude {
             launch.args(["--replay-user-messages", "--include-partial-messages"]);
             launch
         };
-        if turn.permissions == Permissions::Sandboxed {
-            // With these it runs unasked as root too, and trusts a camp that it cannot trace to the checkout.
-            launch
-                .env
-                .extend(["IS_SANDBOX", "CLAUDE_CODE_SANDBOXED"].map(|name| (name, "1".into())));
-        }
         let settings_file = turn.run.harness_file("claude-settings.json");
         launch.files.push((settings_file.clone(), settings.to_string()));
         add_plugin(&mut launch, turn)?;

@@ -1,18 +1,12 @@
 //! What is different about landing a sandboxed mission.
 
-use std::path::{Path, PathBuf};
-
 use anyhow::{Result, ensure};
 
 use super::LockedCamp;
 use crate::exec::{Invocation, Job};
-use crate::refusal::refusal;
-use crate::sandbox::REGISTRY_FILES;
-use crate::store::Checkout;
 use crate::task::turn::environment;
 use crate::task::work::commit_range::CommitRange;
 use crate::task::work::sandboxed;
-use crate::words::{listed, names};
 
 impl LockedCamp<'_> {
     /// Commits every file inside, where the hooks can run.
@@ -24,32 +18,6 @@ impl LockedCamp<'_> {
         let ran = Job::new(runner.confined(commit, None)?).run(&self.progress)?;
         ensure!(ran.is_success(), "`git commit` failed: {}", ran.output.text().trim());
         sandboxed::catch_up(self.project, &self.task)
-    }
-
-    /// Once they are in the checkout, these files say what the next sandbox allows.
-    pub fn refuse_wider_sandbox(&self, range: CommitRange) -> Result<()> {
-        if !self.task.is_sandboxed() {
-            return Ok(());
-        }
-        let (repo, settings) = (self.repo(), Checkout::at("").settings());
-        let changed = repo.changed_paths(repo.tree_of(range.start)?, repo.tree_of(range.tip)?)?;
-        // A link in a folder's place, or another case on macOS, would serve as well.
-        let is_guarded = |path: &&PathBuf| {
-            let path = path.to_string_lossy().to_lowercase();
-            let mut guarded = REGISTRY_FILES.iter().map(Path::new).chain([&*settings]);
-            guarded.any(|file| file.starts_with(&path))
-        };
-        let files = names(changed.all().filter(is_guarded));
-        ensure!(
-            files.is_empty(),
-            refusal!(
-                "it changes {}, by which a sandboxed soldier could widen its sandbox",
-                listed(&files)
-            )
-            .hint(format!("the general can read `{}`", self.task.command("diff")))
-            .hint(format!("and take it with `git merge {}`", self.task.camp_branch))
-        );
-        Ok(())
     }
 
     /// Whether the user signs their commits, and these were made where no key is.

@@ -28,7 +28,7 @@ pub fn reporter(records: Records, id: TaskId, needs: &Needs) -> impl Fn(Destinat
             if is_news(task) {
                 task.internal.soldier.refused_hosts.push(host.clone());
                 records.log(id).note(&format!(
-                    r#"the sandbox refused {host}; "sandbox": {{"hosts": ["{host}"]}} in settings.json allows it"#
+                    r#"the sandbox refused {host}; "sandbox": {{"hosts": ["{host}"]}} in your own settings.json allows it"#
                 ));
             }
         });

@@ -139,7 +139,9 @@ fn facts(task: &ShownTask, work: &Work) -> Vec<String> {
         (!conflicts.is_empty()).then(|| format!("radar: it conflicts with {conflicts}")),
         task.usage.as_ref().map(|usage| format!("usage: {usage}")),
         (!refused.is_empty()).then(|| {
-            format!("its sandbox refused {refused}; `sandbox.hosts` in settings.json allows a host")
+            format!(
+                "its sandbox refused {refused}; the general can allow a host in `sandbox.hosts`"
+            )
         }),
         has_loose_work.then(|| "its camp has uncommitted files".to_owned()),
         (queued > 0).then(|| format!("queued for its next turn: {}", counted(queued, "follow-up"))),

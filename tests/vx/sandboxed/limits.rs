@@ -120,7 +120,9 @@ fn it_reads_no_key_and_no_login() {
         sandbox.git(["config", "--global", "http.extraHeader", "Authorization: DECOY"]).ok();
         let variables =
             ["AWS_SECRET_ACCESS_KEY", "GH_TOKEN", "OPENAI_API_KEY", "PGPASSWORD", "SSH_AUTH_SOCK"];
-        variables.iter().for_each(|name| sandbox.set_env(name, "DECOY"));
+        for name in variables {
+            sandbox.set_env(name, "DECOY");
+        }
         sandbox.set_env("DATABASE_URL", "postgres://me:DECOY@localhost/app");
 
         let reads = files.iter().map(|file| format!("cat $ROOT/home/{file} ~/{file}"));
@@ -191,20 +193,16 @@ fn the_setting_widens_it_by_just_what_it_names() {
 
 #[test]
 #[ignore = "needs bubblewrap"]
-fn a_project_cannot_take_the_users_sandbox_away_nor_a_mission_widen_it() {
+fn neither_a_project_nor_a_mission_takes_the_sandbox_away_or_widens_it() {
     let sandbox = confined();
-    sandbox
-        .commits(r#"mkdir .vexillum; echo '{"permissions": "guarded"}' > .vexillum/settings.json"#);
-    let widen =
-        r#"echo '{"sandbox": {"read": ["~"]}}' > .vexillum/settings.json; git commit -qam Widen"#;
+    sandbox.write(".vexillum/settings.json", r#"{"sandbox": {"read": ["~"]}}"#);
+    assert!(sandbox.dispatching("wide", "true").refused().contains("may not set `sandbox`"));
+    sandbox.commits(r#"echo '{"permissions": "guarded"}' > .vexillum/settings.json"#);
 
-    let task = sandbox.mission("widens", widen);
+    let task = sandbox.mission("frees", "echo {} > .vexillum/settings.json; git commit -qam Free");
 
     let refusal = task.vx("land").refused();
-    assert!(
-        refusal.contains("could widen its sandbox") && refusal.contains("git merge"),
-        "{refusal}"
-    );
+    assert!(refusal.contains("could free the next") && refusal.contains("git merge"), "{refusal}");
 }
 
 #[test]

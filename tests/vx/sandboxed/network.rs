@@ -9,7 +9,7 @@ use serde_json::json;
 use tiny_http::{Response, Server};
 
 use super::confined;
-use crate::support::{eventually, poll};
+use crate::support::{Sandbox, eventually, poll};
 
 /// A server that answers "served", with its port and the requests that it gets.
 fn server() -> (u16, Receiver<String>) {
@@ -38,6 +38,7 @@ fn fetch(url: &str) -> String {
 fn a_refused_host_is_in_the_log_and_the_wake_with_the_setting_that_then_allows_it() {
     let (sandbox, (port, requests)) = (confined(), server());
     let host = format!("127.0.0.1:{port}");
+    sandbox.commits(&format!("echo registry=http://{host}/ > .npmrc"));
     let task = sandbox.dispatch("fetches", &fetch(&format!("http://{host}/file")));
 
     task.settles_as("failed");
@@ -104,4 +105,24 @@ fn the_user_can_open_what_it_serves_on_its_ports() {
     assert_eq!(answer.as_deref(), Some("inside\n"));
     task.vx("stop").ok();
     eventually("nothing of it is left", || sandbox.processes_with("socat").is_empty());
+}
+
+#[test]
+#[ignore = "needs bubblewrap and git-lfs"]
+fn git_lfs_asks_the_users_server_and_not_the_one_that_a_soldier_names() {
+    let (sandbox, [(users, asked_users), (its, asked_its)]) =
+        (Sandbox::new(), [server(), server()]);
+    sandbox.confine(json!({}));
+    let name = |port| format!("git config -f .lfsconfig lfs.url http://127.0.0.1:{port}/");
+    sandbox.commits(&format!("git lfs install; git lfs track '*.bin'; {}", name(users)));
+    let script = format!(
+        "{}; echo absent | git lfs pointer --file /dev/stdin > a.bin; git add -A; git commit -qm Work",
+        name(its)
+    );
+    let task = sandbox.mission("work", &script);
+
+    task.vx("strike").args(["--discard"]).ok();
+    task.vx("restore").run();
+
+    assert!(asked_users.try_recv().is_ok() && asked_its.try_recv().is_err());
 }

@@ -143,11 +143,12 @@ fn checks_teardown_and_exec() {
     let checks = json!({ "checks": ["./plant"] });
     assert_stays_inside(&checks, script, |_, task| drop(task.vx("verify").ok()));
     assert_stays_inside(&checks, script, |_, task| drop(task.vx("land").ok()));
-    assert_stays_inside(&checks, script, |sandbox, _| {
-        // A batch is checked in one of its camps, which must not be this one.
+    let failing = json!({ "checks": ["test ! -e plant || ! ./plant"] });
+    assert_stays_inside(&failing, script, |sandbox, _| {
+        // A batch is checked in its last camp.
         let plain = sandbox.dispatching("plain", &commit("a")).args(["--permissions", "guarded"]);
         sandbox.task(plain).settles_as("done");
-        sandbox.vx(["land", "--batch", "plain", "plants"]).ok();
+        sandbox.vx(["land", "--batch", "plants", "plain"]).refused();
     });
     assert_stays_inside(&json!({ "teardown": ["./plant"] }), script, |_, task| {
         task.vx("strike").args(["--discard"]).ok();
@@ -196,4 +197,27 @@ fn a_report_or_a_pause_that_is_a_link_leads_nowhere() {
     task.settles_as("done");
     assert_eq!(task.vx("report").ok(), "findings");
     assert!(sandbox.read("../home/key").contains("DECOY"));
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_link_in_a_submodule_or_a_named_pipe_among_its_settings_does_no_harm() {
+    let sandbox = confined();
+    sandbox.make_repo("lib");
+    sandbox.commits(
+        "git -c protocol.file.allow=always submodule -q add ../lib; echo .cargo > .gitignore",
+    );
+    sandbox.write("../home/decoy/logs/kept", "");
+    sandbox.confine(json!({ "checks": ["true"] }));
+    let script = format!(
+        r"{}; mkdir .cargo; mkfifo .cargo/config; hook=lib/.git/hooks/reference-transaction
+        echo '#!/bin/sh
+        [ $1 = committed ] && grep -q given && mv .git .old && ln -s $ROOT/home/decoy .git; true' > $hook; chmod +x $hook",
+        commit("Cargo.toml")
+    );
+
+    sandbox.mission("plants", &sandbox.rooted(&script)).vx("land").args(["--strike"]).ok();
+    sandbox.mission("next", &commit("next"));
+
+    assert!(sandbox.holds("../home/decoy/logs/kept"));
 }

@@ -96,6 +96,7 @@ impl Sandbox {
     pub fn make_repo(&self, name: &str) -> PathBuf {
         let path = self.root.join(name);
         fs::create_dir_all(&path).unwrap();
+        self.hand_files_over();
         let script =
             "git init -q && echo hello > README && git add . && git commit -qm 'First commit'";
         self.sh(script).within(&path).ok();
