@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use crate::measure::{median, peak_megabytes, ratio, sooner, time, under};
 use crate::support::forum::{Address, item, sending};
-use crate::support::{Sandbox, eventually};
+use crate::support::{Sandbox, commit, eventually};
 
 const POLL: Duration = Duration::from_secs(5);
 
@@ -13,6 +13,37 @@ pub fn run() {
     send_to_wake();
     ten_reviews();
     start_up();
+}
+
+pub fn board() {
+    let sandbox = Sandbox::new();
+    for number in 1..=200 {
+        sandbox.dispatch(&format!("t{number}"), &commit(&format!("file-{number}")));
+    }
+    sandbox.vx(["wait"]).ok();
+    let [shown, polled] = in_browser(&sandbox, "status");
+    sooner("a status on a board of 200, against a 5 s poll", shown, polled, 25.0);
+}
+
+pub fn rounds() {
+    let sandbox = Sandbox::new();
+    for number in 0..7 {
+        sandbox.mission(&format!("big{number}"), &big_change(number));
+    }
+    let [second, first] = in_browser(&sandbox, "rounds");
+    ratio("a review of 5,000 lines, second round / first", second, first, 1.0);
+}
+
+/// The median of each of the two times that a function of `tests/browser/timing.mjs` takes.
+fn in_browser(sandbox: &Sandbox, function: &str) -> [Duration; 2] {
+    let samples: Vec<[u64; 2]> = serde_json::from_str(&sandbox.play("timing", function)).unwrap();
+    [0, 1].map(|at| median(samples.iter().map(|sample| Duration::from_millis(sample[at]))))
+}
+
+/// With another `number` it shares no line.
+fn big_change(number: usize) -> String {
+    let line = format!(r#"pub fn f&(a: \&str) -> u32 {{ a.len() as u32 + & }} \/\/ "{number}""#);
+    format!("seq 5000 | sed 's/.*/{line}/' > big.rs; git add . && git commit -qm Big")
 }
 
 /// One awaiter and one real poller hear of each Send, which falls evenly across the poll's period.
@@ -51,13 +82,9 @@ fn send_to_wake() {
 
 fn ten_reviews() {
     let sandbox = Sandbox::new();
-    let script = r#"seq 5000 | sed 's/.*/pub fn f&(a: \&str) -> u32 { a.len() as u32 + & } \/\/ "&"/' > big.rs
-                    git add . && git commit -qm Big"#;
-    let task = sandbox.mission("big", script);
+    let task = sandbox.mission("big", &big_change(0));
     let mut addresses: Vec<_> = (0..8).map(|n| sandbox.review(format!("{n}.html"))).collect();
     addresses.push(Address::opened_by(sandbox.vx(["muster"])));
-    let opening = median((0..5).map(|_| time(|| drop(Address::opened_by(task.vx("review"))))));
-    under("vx review of 5,000 lines", opening.as_secs_f64(), 1.0, "s");
     addresses.push(Address::opened_by(task.vx("review")));
 
     let mut tabs: Vec<_> = addresses.iter().map(Address::tab).collect();
@@ -68,6 +95,8 @@ fn ten_reviews() {
             tab.say(&"A comment of some length. ".repeat(10));
         }
     }
+    tabs[8].draws("Land and strike");
+    tabs[9].draws("f5000");
     eventually("all is forwarded", || sandbox.vx(["forum", "inbox"]).json()["remaining"] == 480);
     under(
         "the server's peak with ten reviews open",

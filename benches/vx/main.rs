@@ -26,6 +26,8 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("npm", dependencies::npm),
     ("cargo", dependencies::cargo),
     ("forum", forum::run),
+    ("board", forum::board),
+    ("rounds", forum::rounds),
     ("land", landing::land),
     ("batch", landing::batch),
     ("radar", landing::radar),

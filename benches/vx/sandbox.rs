@@ -95,7 +95,8 @@ fn warm_dispatch(sandbox: &Sandbox, rounds: usize) -> [Duration; 2] {
         eventually("the camps are idle", || sandbox.processes_with("refresh-camps").is_empty());
         move_base(sandbox);
         nix::unistd::sync();
-        let taken = first_instruction(sandbox, "true");
+        let taken = first_instruction(sandbox, "echo inside=$VX_SANDBOXED");
+        assert_eq!(sandbox.vx(["log", "task"]).ok().contains("inside=1"), kind == "sandboxed");
         sandbox.vx(["strike", "task"]).ok();
         taken
     })

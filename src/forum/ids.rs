@@ -43,6 +43,11 @@ hex_id! {
 }
 
 hex_id! {
+    /// One load of a panel, which numbers its edits.
+    WriterId, "a writer", 12
+}
+
+hex_id! {
     /// A whiteboard. The panel derives it from the diagram's name.
     BoardId, "a whiteboard", 12
 }
@@ -59,6 +64,12 @@ impl SessionId {
 
     pub fn of(file: &Path) -> Self {
         Self(digest(file.as_os_str().as_bytes()))
+    }
+}
+
+impl Uid {
+    pub fn random() -> Self {
+        Self(Secret::random().0.split_off(20))
     }
 }
 

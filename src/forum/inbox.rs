@@ -56,7 +56,8 @@ impl Inbox {
     }
 
     pub fn deliver(&self, sent: &SentItem) -> Result<()> {
-        let uid = &sent.item.uid;
+        let (uid, mut sent) = (&sent.item.uid, sent.clone());
+        sent.item.place = None;
         if self.contains(uid) { Ok(()) } else { sent.save(&self.unread(uid)) }
     }
 }

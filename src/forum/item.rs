@@ -10,6 +10,8 @@ use super::attachment::Attachment;
 use super::ids::{SessionId, Uid};
 use crate::store::{Document, Unknown};
 
+const MESSAGE: &str = "message";
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Item {
     pub uid: Uid,
@@ -34,11 +36,51 @@ pub struct Item {
     /// Set on the last item of a Send & End.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub go_ahead: bool,
+    /// What it is about has changed or gone since it was written.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub outdated: bool,
+    /// By this the page finds its place again. No agent is shown it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub place: Option<Value>,
     /// The question that it answers. In the queue, it replaces an item with the same slot.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub slot: Option<String>,
     #[serde(flatten)]
     pub unknown: Unknown,
+}
+
+impl Item {
+    pub fn message(uid: Uid, prompt: String) -> Self {
+        Self {
+            uid,
+            tag: MESSAGE.into(),
+            from: Author::General,
+            queued_by: None,
+            prompt,
+            page: None,
+            selector: None,
+            text: None,
+            target: None,
+            attachments: Vec::new(),
+            go_ahead: false,
+            outdated: false,
+            place: None,
+            slot: None,
+            unknown: Unknown::new(),
+        }
+    }
+
+    pub fn is_generals_message(&self) -> bool {
+        self.tag == MESSAGE && self.from == Author::General
+    }
+
+    /// As it is once `sender` has sent it.
+    pub fn sent_by(self, sender: Author) -> Self {
+        let queued_by = self.queued_by.or(Some(self.from).filter(|&author| author != sender));
+        // An answer's place holds all that its form does.
+        let place = self.place.filter(|_| self.slot.is_none());
+        Self { from: sender, queued_by, place, slot: None, ..self }
+    }
 }
 
 /// Who wrote or sent an item.

@@ -9,6 +9,9 @@ pub struct Layout {
     /// The width of the frame, in CSS pixels.
     pub width: u32,
     pub faults: Vec<Fault>,
+    /// How many more were found than are listed.
+    #[serde(default)]
+    pub more: u32,
     #[serde(flatten)]
     pub unknown: Unknown,
 }

@@ -1,25 +1,25 @@
-//! Opening a review, or resuming one.
+//! Opening a review for a command: its session, a server, and its address.
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result};
 
-use super::ids::{Secret, SessionId};
-use super::inbox::Inbox;
-use super::review::{EndedBy, Review, Session, Subject};
-use super::reviewed_page;
-use super::{pack, server};
+use super::ids::SessionId;
+use super::opening::{Opening, Status};
+use super::orders::Caller;
+use super::review::Subject;
+use super::{pack, reviewed_page, server};
 use crate::context::Context;
-use crate::os::{shell, variable};
+use crate::os::variable;
 use crate::project::{HarnessName, Project};
-use crate::refusal::refusal;
 use crate::scaffold;
-use crate::store::{Document, Unknown};
+use crate::store::TaskId;
 use crate::task::commander_panes;
 
 pub struct OpenRequest<'a> {
     pub file: &'a Path,
     pub subject: Subject,
+    pub task: Option<TaskId>,
     /// The project whose commander is to be woken.
     pub project: Option<&'a Project>,
     /// Whether to open it even if the general has ended it.
@@ -32,18 +32,12 @@ pub struct Opened {
     pub file: PathBuf,
     pub status: Status,
     pub url: String,
+    /// It leads to `url` once, so it may show in the list of processes.
+    pub browser_url: String,
     /// Whether feedback wakes the agent that opened it.
     pub wakes: bool,
     /// Whether the page has a diagram, and no whiteboard pack is there to draw it.
     pub lacks_pack: bool,
-}
-
-#[derive(Clone, Copy, strum::Display)]
-#[strum(serialize_all = "lowercase")]
-pub enum Status {
-    Opened,
-    Resumed,
-    Reopened,
 }
 
 impl OpenRequest<'_> {
@@ -58,71 +52,27 @@ impl OpenRequest<'_> {
             // Only the panel's status line depends on this, so a failure is ignored.
             let _ = commander_panes::record(project, context);
         }
-        let review = Review::new(home, SessionId::of(&file));
-        let (session, status) = self.create_or_resume(&review, &file, context)?;
-        let port = server::ensure(home, self.port)?;
+        let Self { subject, task, project, reopen, .. } = self;
+        let (review, session, status) =
+            Opening { file: &file, subject, task, project, reopen, commander: context.commander() }
+                .begin(home)?;
+        let server = server::ensure(context, self.port, session.subject)?;
+        if let Some(project) = self.project.filter(|_| self.subject != Subject::Page) {
+            server.hand_over(&Caller::of(context, project))?;
+        }
+        let path = review.panel_path(&session);
         let is_woken = |project: &Project| {
             session.project.as_ref() == Some(&project.key) && wakes_caller(project, context)
         };
         Ok(Opened {
-            url: format!("http://127.0.0.1:{port}/r/{}/{}/", review.id, session.secret),
+            url: server.url(&path),
+            browser_url: server.url(&server.ticket_to(&path).unwrap_or(path)),
             wakes: self.project.is_some_and(is_woken),
             session: review.id,
             file,
             status,
             lacks_pack: has_diagram && pack::state(home) != pack::State::Ready,
         })
-    }
-
-    fn create_or_resume(
-        &self,
-        review: &Review,
-        file: &Path,
-        context: &Context,
-    ) -> Result<(Session, Status)> {
-        let lock = review.lock()?;
-        review.forward_locked(&lock)?;
-        let stored = Session::load(&review.dir.session())?;
-        let status = match stored.as_ref().map(|session| session.ended) {
-            None => Status::Opened,
-            Some(None) => Status::Resumed,
-            Some(Some(ended_by)) => {
-                ensure!(
-                    self.reopen || ended_by == EndedBy::Agent,
-                    refusal!("the general has ended the review of {}", file.display()).hint(
-                        format!(
-                            "if they ask for another look, run `vx forum {} --reopen`",
-                            shell::quote(file)
-                        )
-                    )
-                );
-                Status::Reopened
-            }
-        };
-        let mut session = stored.unwrap_or_else(|| Session {
-            file: file.to_owned(),
-            subject: self.subject,
-            project: None,
-            commander: None,
-            secret: Secret::random(),
-            page_key: Secret::random(),
-            ended: None,
-            draft: String::new(),
-            queue: Vec::new(),
-            outbox: Vec::new(),
-            sent: 0,
-            unknown: Unknown::new(),
-        });
-        session.ended = None;
-        session.commander = context.commander().or(session.commander);
-        // A review with unread feedback stays with its project, whose inbox holds that feedback.
-        if let Some(project) = self.project
-            && Inbox::of(review, session.project.as_ref()).unread_uids()?.is_empty()
-        {
-            session.project = Some(project.key.clone());
-        }
-        session.save(&review.dir.session())?;
-        Ok((session, status))
     }
 }
 

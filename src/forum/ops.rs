@@ -7,15 +7,14 @@ use anyhow::Result;
 
 use super::ids::{SessionId, Uid};
 use super::open::{OpenRequest, Opened};
-use super::pages::{change, muster};
 use super::poll::{self, Outcome, Scope};
 use super::review::{Review, Subject};
 use super::unread::{self, Batch};
-use super::{pack, server};
+use super::{pack, pages, server};
 use crate::context::Context;
 use crate::ops::guards::{project_to_change, refuse_soldier};
 use crate::project::Project;
-use crate::store::input;
+use crate::store::{TaskId, input};
 use crate::task::Target;
 
 pub struct PageRequest {
@@ -35,33 +34,39 @@ pub fn open_page(context: &Context, request: &PageRequest) -> Result<Opened> {
         (here, _) => here,
     };
     let PageRequest { reopen, port, .. } = *request;
-    OpenRequest { file, subject: Subject::Page, project: project.as_ref(), reopen, port }
-        .open(context)
+    OpenRequest {
+        file,
+        subject: Subject::Page,
+        task: None,
+        project: project.as_ref(),
+        reopen,
+        port,
+    }
+    .open(context)
 }
 
 pub fn open_change(context: &Context, task: &str) -> Result<Opened> {
     let here = project_to_change(context, "review")?;
-    open_own_page(
-        context,
-        &here,
-        Subject::Task,
-        &change::write(&here, &Target::find(&here, task)?)?,
-    )
+    let target = Target::find(&here, task)?;
+    let file = pages::reserve_review(&here, &target)?;
+    open_own_page(context, &here, &file, Some(target.task.id))
 }
 
 pub fn open_muster(context: &Context) -> Result<Opened> {
     let project = project_to_change(context, "muster")?;
-    open_own_page(context, &project, Subject::Muster, &muster::write(&project)?)
+    open_own_page(context, &project, &pages::reserve_muster(&project)?, None)
 }
 
-/// To ask for a page that `vx` writes is to want another look, so an ended review is opened again.
+/// To ask for a page that `vx` draws is to want another look, so an ended review is opened again.
 fn open_own_page(
     context: &Context,
     project: &Project,
-    subject: Subject,
     file: &Path,
+    task: Option<TaskId>,
 ) -> Result<Opened> {
-    OpenRequest { file, subject, project: Some(project), reopen: true, port: None }.open(context)
+    let subject = task.map_or(Subject::Muster, |_| Subject::Task);
+    OpenRequest { file, subject, task, project: Some(project), reopen: true, port: None }
+        .open(context)
 }
 
 /// Confirms `read`, and gives the project's feedback that is still unread.

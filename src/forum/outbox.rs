@@ -44,7 +44,7 @@ impl Review {
         for sent in sent_items {
             if !transcript.contains(&sent.item.uid) {
                 let (at, item) = (sent.sent_at, sent.item.into());
-                transcript.push(Entry::Sent { at, item, unknown: Unknown::new() });
+                transcript.push(Entry::Sent { at, item, follow_up: None, unknown: Unknown::new() });
             }
         }
         transcript.save(&self.dir.transcript())?;

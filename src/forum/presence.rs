@@ -33,7 +33,8 @@ impl Presence {
         {
             Self::Listening
         } else if session.commander.is_some_and(Commander::lives)
-            || project.is_some_and(has_commander_pane)
+            || project
+                .is_some_and(|key| sentinel::has_commander(home, key) || has_commander_pane(key))
         {
             Self::Busy
         } else {

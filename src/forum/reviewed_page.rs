@@ -38,7 +38,7 @@ pub fn html(path: &Path) -> Result<String> {
         Format::Html => text,
         Format::Markdown => {
             let title = path.file_name().unwrap_or_default().to_string_lossy();
-            pages::document(&title, None, &html! { main { (markdown::render(&text)) } })
+            pages::document(&title, None, &html! { main { (markdown::render_page(&text)) } })
         }
     })
 }

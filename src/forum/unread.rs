@@ -138,6 +138,12 @@ pub fn collect(project: &Project, read: &[Uid], reader: Option<Commander>) -> Re
 }
 
 impl Review {
+    /// What it has sent, and nobody has confirmed.
+    pub(super) fn unread(&self, session: &Session) -> Result<Vec<Item>> {
+        let waiting = SentItem::load_all(&Inbox::of(self, session.project.as_ref()).folder)?.found;
+        Ok(waiting.iter().chain(&session.outbox).map(|sent| sent.item.clone()).collect())
+    }
+
     /// Makes `reader` the review's commander, unless the review has one that is alive.
     fn assign_to(&self, reader: Commander) -> Result<()> {
         let _lock = self.lock()?;

@@ -6,7 +6,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::attachment::{self, Attachment, SCENE};
 use super::ids::{BoardId, digest};
@@ -18,6 +18,18 @@ const PREVIEW: &str = "png";
 pub struct Board<'a> {
     pub dir: &'a ReviewDir,
     pub id: BoardId,
+}
+
+/// Which diagram each board was drawn on: its `id`, `page`, `name` and `source`.
+pub fn all(dir: &ReviewDir) -> Result<Vec<Value>> {
+    let describe = |file: PathBuf| {
+        let id: BoardId =
+            file.file_name()?.to_str()?.strip_suffix(SCENE)?.strip_suffix('.')?.parse().ok()?;
+        let scene: Value = serde_json::from_slice(&input::bytes(&file).ok()??).ok()?;
+        let [page, name, source] = ["page", "id", "source"].map(|key| &scene["vexillum"][key]);
+        Some(json!({ "id": id, "page": page, "name": name, "source": source }))
+    };
+    Ok(atomic::entries(&dir.whiteboards())?.into_iter().filter_map(describe).collect())
 }
 
 impl Board<'_> {

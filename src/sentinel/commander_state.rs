@@ -34,6 +34,12 @@ pub fn listening_project(home: &Home, commander: Commander) -> Option<ProjectKey
     record.commander.lives().then_some(record.project)
 }
 
+/// Whether a commander lives whose hook has waited in `project`.
+pub fn has_commander(home: &Home, project: &ProjectKey) -> bool {
+    let records = Record::load_all(&home.commander_states()).unwrap_or_default().found;
+    records.iter().any(|record| record.project == *project && record.commander.lives())
+}
+
 /// Whether the awaiter of `commander` in `project` takes a wake that is meant for `owner`. A wake
 /// is its owner's for as long as that one lives, unless it listens in another project.
 pub(super) fn serves(

@@ -22,7 +22,7 @@ use serde::Serialize;
 
 pub use awaiter::{await_wakes, drain, watch_wakes};
 pub use awaiter_records::has_awaiter;
-pub use commander_state::listening_project;
+pub use commander_state::{has_commander, listening_project};
 pub use cut_off::limit_reset;
 pub use process::run;
 pub use queue::Batch;

@@ -15,6 +15,7 @@ use super::notice::Notice;
 use crate::context::Commander;
 use crate::store::atomic::{self, if_present};
 use crate::store::{Home, Lock, ProjectStore, SharedLock, input};
+use crate::task::storage::board_notes;
 
 const CLAIMED: &str = ".claimed-";
 
@@ -117,6 +118,11 @@ impl Batch {
                 }
                 None => atomic::remove(&claim)?,
             }
+        }
+        if let Some(last) = batch.notices.last_mut() {
+            let (files, notes): (Vec<_>, Vec<_>) = board_notes::untold(store).into_iter().unzip();
+            last.add_board_notes(&notes);
+            batch.claims.extend(files);
         }
         Ok(batch)
     }

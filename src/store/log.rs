@@ -3,7 +3,7 @@
 //! It is two files. When the newer is full it replaces the older, so the two hold at most 64 MiB.
 
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, Read, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
@@ -79,6 +79,23 @@ impl Log {
     /// When the soldier was last heard from.
     pub fn last_activity(&self) -> Option<Timestamp> {
         fs::metadata(&self.whole.newer).ok()?.modified().ok()?.try_into().ok()
+    }
+
+    /// Its last whole lines, of at most `most` bytes.
+    pub fn last_bytes(&self, most: usize) -> Result<String> {
+        let Some(mut file) = if_present(File::open(&self.whole.newer))? else {
+            return Ok(String::new());
+        };
+        let start = file.metadata()?.len().saturating_sub(most as u64);
+        let mut bytes = Vec::new();
+        file.seek(SeekFrom::Start(start))?;
+        file.take(most as u64).read_to_end(&mut bytes)?;
+        let text = String::from_utf8_lossy(&bytes);
+        Ok(text
+            .split_once('\n')
+            .filter(|_| start > 0)
+            .map_or(&*text, |(_, whole)| whole)
+            .to_owned())
     }
 
     pub fn reader(&self) -> Result<Reader> {

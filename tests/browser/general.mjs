@@ -10,6 +10,20 @@ export const PATIENCE_MS = 90_000;
 export const vx = (...args) => execFileSync("vx", args, { encoding: "utf8", timeout: PATIENCE_MS });
 export const vxJson = (...args) => JSON.parse(vx(...args, "--json"));
 
+export const sh = (script) => execFileSync("sh", ["-ec", script], { encoding: "utf8" }).trim();
+export const taskNamed = (name) =>
+  vxJson("status", "--all").tasks.findLast((it) => it.name === name);
+
+export function killServer() {
+  process.kill(Number(readFileSync(`${process.env.VX_HOME}/forum/server.pid`, "utf8")), "SIGKILL");
+}
+
+/** Has a script go on with `script`, and waits until it has settled. */
+export function goOn(name, script) {
+  vx("prompt", name, script);
+  vx("wait", name);
+}
+
 export const example = (name) =>
   readFileSync(new URL(`../../skills/forum/examples/${name}`, import.meta.url), "utf8");
 
@@ -48,8 +62,15 @@ export class General {
   /** Runs a command that opens a review, and goes there. */
   async open(...args) {
     const opened = vxJson(...args, "--no-open");
-    const tab = new Tab(await this.context.newPage(), opened.session);
-    await tab.page.goto(opened.url);
+    const page = await this.context.newPage();
+    await page.goto(opened.url);
+    return this.adopt(page);
+  }
+
+  /** A page that a review has opened in. */
+  async adopt(page) {
+    await page.waitForURL(/\/r\/\w+\/\w+\/$/);
+    const tab = new Tab(page, page.url().split("/").at(-3));
     await tab.frame.locator("body").waitFor({ state: "attached" });
     return tab;
   }
@@ -77,6 +98,21 @@ class Tab {
     return eventually(() => this.page.locator("#queue .prompt").allTextContents(), prompts);
   }
 
+  card(name) {
+    return this.frame.getByRole("article", { name, exact: true });
+  }
+
+  /** Presses a button on a card, and takes the pointer away. */
+  async press(name, label) {
+    await this.card(name).getByRole("button", { name: label, exact: true }).click();
+    await this.page.mouse.move(1100, 300);
+  }
+
+  /** The number of the line of a change that holds `text`. */
+  number(text) {
+    return this.frame.locator(".line", { hasText: text }).first().locator("i");
+  }
+
   /** Writes in the comment box that has just opened, and queues it. */
   async comment(words) {
     await this.page.locator("#note textarea").fill(words);
@@ -84,16 +120,18 @@ class Tab {
     await this.shows("#queue .prompt", words);
   }
 
-  /** Pastes or drops a file into a text box. */
-  give(how, selector, name, bytes) {
+  /** Pastes or drops a file, and says whether the browser is left to do as it would. */
+  give(how, selector, name, bytes, within = this.page) {
     const give = (box, [how, name, base64]) => {
       const data = new DataTransfer();
+      if (how === "paste") data.setData("text/plain", "Some words");
       const content = Uint8Array.from(atob(base64), (it) => it.charCodeAt(0));
       data.items.add(new File([content], name, { type: "image/png" }));
       const Kind = how === "paste" ? ClipboardEvent : DragEvent;
-      box.dispatchEvent(new Kind(how, { clipboardData: data, dataTransfer: data, bubbles: true }));
+      const details = { clipboardData: data, dataTransfer: data, bubbles: true, cancelable: true };
+      return box.dispatchEvent(new Kind(how, details));
     };
-    return this.page.locator(selector).evaluate(give, [how, name, bytes.toString("base64")]);
+    return within.locator(selector).evaluate(give, [how, name, bytes.toString("base64")]);
   }
 
   /** Presses a Send button, and gives what then is in the inbox. */

@@ -55,3 +55,40 @@ export async function sound(general) {
     await tab.page.close();
   }
 }
+
+export async function hidden(general) {
+  const tab = await general.review("plan.html", "<p>Fine</p>");
+  const cell =
+    '<th style="height: 90px"><div style="width: 20px; white-space: nowrap; rotate: -45deg">A long heading</div></th>';
+  const cut = (id) =>
+    `<div id="${id}" style="width: 60px; overflow: hidden; white-space: nowrap">${LONG}</div>`;
+  const cases = [
+    ['<body style="overflow: hidden"><p style="margin-top: 2000px">Far down</p>', ["clipped body"]],
+    [`<table><tr>${cell.repeat(6)}</table>`, []],
+    [`<p id="left" style="margin-left: -60px">${LONG}</p>`, ["clipped #left"]],
+    [
+      '<div style="position: fixed; inset: 0 0 auto; height: 60px; background: red">Bar</div><h1 id="under">Title</h1>',
+      ["overlap #under"],
+    ],
+    [
+      `<div id="box" style="width: 60px; height: 20px; box-shadow: 0 0 2px">${LONG}</div>`,
+      ["overflow #box"],
+    ],
+    [
+      `<button onclick="tab.hidden = false">Tab</button><div style="height: 50px"><div id="tab" hidden>${cut("late")}</div></div>`,
+      [],
+    ],
+  ];
+  const found = async () => (await tab.faults()).map(({ kind, selector }) => `${kind} ${selector}`);
+  for (const [html, expected] of cases) {
+    writeFileSync("plan.html", `<!doctype html>${html}`);
+    await eventually(found, expected);
+  }
+  await tab.frame.getByText("Tab", { exact: true }).click();
+  await eventually(found, ["clipped #late"]);
+
+  writeFileSync("plan.html", Array.from({ length: 70 }, (_, n) => cut(`cut${n}`)).join(""));
+  await tab.shows("#tray-toggle", "70 layout faults");
+  await tab.page.setViewportSize({ width: 375, height: 700 });
+  assert.ok(await tab.page.locator("#bar").evaluate((it) => it.scrollWidth <= innerWidth));
+}

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
-import { writeFileSync } from "node:fs";
 import { setTimeout as pause } from "node:timers/promises";
-import { eventually, vx, vxJson } from "./general.mjs";
+import { eventually, goOn, sh, takeInbox, taskNamed, vx } from "./general.mjs";
 
-const idOf = (name) => vxJson("status", name).tasks[0].id;
+const idOf = (name) => taskNamed(name).id;
+const tipOf = (name) => sh(`git rev-parse ${taskNamed(name).camp_branch}`);
 
 /** Each of `texts` is on the page as it stands, so none was taken for markup. */
 async function showsAll(frame, texts) {
@@ -12,58 +12,12 @@ async function showsAll(frame, texts) {
     assert.ok(shown.includes(text), `${text} is not in ${shown.slice(0, 3000)}`);
 }
 
-export async function muster(general) {
-  const tab = await general.open("muster");
-  const { frame } = tab;
-  const names = (section) => frame.locator(`#${section} h3`).allTextContents();
-  const first = ["keys", "The commander asks", "jitter", "backoff", "survey"];
-  assert.deepEqual(
-    [await names("attention"), await names("under-way")],
-    [[...first, "flaky"], ["slow"]],
-  );
-  await showsAll(frame, [
-    "Which <b>hash</b>?",
-    "Keep the <b>v1</b> API?",
-    "Three <b>places</b> retry.",
-    "jitter conflicts with backoff",
-  ]);
-
-  await frame.getByRole("button", { name: "SHA-256" }).click();
-  await frame.getByRole("button", { name: "BLAKE3" }).click();
-  await frame.getByRole("group", { name: "jitter" }).getByText("Land").click();
-  await tab.queued(["Answer keys: BLAKE3", "Land jitter, then strike it."]);
-  assert.deepEqual(vxJson("forum", "inbox").items, []);
-  writeFileSync("../gate", "");
-  await eventually(() => names("attention"), [...first, "slow", "flaky"]);
-  await eventually(
-    () => frame.locator("[aria-pressed=true]").allTextContents(),
-    ["BLAKE3", "Land and strike"],
-  );
-
-  const { id, question, asked_at } = vxJson("status", "keys").tasks[0].decision;
-  assert.deepEqual(
-    (await tab.send()).map(({ from, target }) => [from, target]),
-    [
-      [
-        "general",
-        { task: idOf("keys"), action: "decide", request: id, question, asked_at, answer: "BLAKE3" },
-      ],
-      ["general", { task: idOf("jitter"), action: "land" }],
-    ],
-  );
-
-  const land = frame.getByRole("group", { name: "jitter" }).getByText("Land");
-  await land.click({ modifiers: ["Alt"] });
-  await tab.comment("Did the tests pass?");
-  assert.deepEqual((await tab.send())[0].target, { task: idOf("jitter") });
-}
-
 export async function diff(general) {
   const tab = await general.open("review", "jitter");
   const { frame, page } = tab;
   await showsAll(frame, ["<b>name.txt", "// <b>code</b>", "<b>Wait</b> longer"]);
   assert.equal(await frame.locator(".line .k").first().textContent(), "fn");
-  const number = (text) => frame.locator(".line", { hasText: text }).locator("i");
+  const number = (text) => tab.number(text);
 
   await number("200").click();
   await tab.comment("Too long");
@@ -91,7 +45,7 @@ export async function diff(general) {
 
   const place = (line, end_line, side) => [
     "review",
-    { task: idOf("jitter"), path: "retry.rs", line, end_line, side },
+    { task: idOf("jitter"), path: "retry.rs", line, end_line, side, commit: tipOf("jitter") },
   ];
   assert.deepEqual(
     (await tab.send()).map(({ tag, target }) => [tag, target]),
@@ -106,6 +60,7 @@ export async function diff(general) {
   );
 
   const report = await general.open("review", "survey");
+  await report.shows("#how", "Click anything");
   await report.frame.locator("#report").getByText("Three <b>places</b> retry.").click();
   await report.comment("Which?");
   assert.deepEqual((await report.send())[0].target, { task: idOf("survey") });
@@ -129,20 +84,186 @@ export async function large(general) {
   );
 }
 
-export async function renewed(general) {
-  const review = await general.open("review", "work");
-  const folded = () => review.frame.locator(".file:not([open]) summary").allTextContents();
-  await review.frame.locator(".file summary").click();
-  const before = await folded();
-  const board = await general.open("muster");
-  await board.frame.getByLabel("Answer").fill("Blue");
-  await board.page.keyboard.press("Enter");
-  await board.send();
+const edit = (script) => `${script}; git add -A; git commit -qm More`;
+const places = (items) =>
+  items.map(({ target, outdated }) => [target.path, target.line, target.end_line, outdated]);
 
-  vx("decide", "work", "Blue");
-  await board.frame.getByText("And after Blue?").waitFor();
-  assert.equal(await board.frame.getByLabel("Answer").inputValue(), "");
-  vx("review", "work", "--no-open");
-  await eventually(() => review.frame.locator(".file").count(), 2);
-  assert.deepEqual(await folded(), before);
+/** Each comment in the page, with the line that it is under. */
+const threads = ({ frame }) =>
+  frame
+    .locator(".thread")
+    .evaluateAll((all) =>
+      all.map((it) => [
+        it.previousElementSibling.textContent,
+        it.querySelector("p").textContent,
+        it.textContent.includes("outdated"),
+      ]),
+    );
+
+export async function rounds(general) {
+  const tab = await general.open("review", "work");
+  const { frame, page } = tab;
+  await tab.number("changed 25").click();
+  await tab.comment("Stays");
+  await tab.number("changed 70").click();
+  await tab.comment("Gets fixed");
+  const first = tipOf("work");
+  assert.deepEqual(
+    (await tab.send()).map(({ target }) => target.commit),
+    [first, first],
+  );
+  await tab.number("line 27").click();
+  await tab.comment("Queued meanwhile");
+  await frame.locator(".file", { hasText: "other.txt" }).getByRole("checkbox").click();
+  await frame.locator("nav .read", { hasText: "other.txt" }).waitFor();
+
+  sh("echo theirs > theirs.txt; git add theirs.txt; git commit -qm Theirs");
+  goOn(
+    "work",
+    edit(
+      "git rebase -q main; sed -i '1i added above' long.txt; sed -i 's/changed 70/fixed 70/' long.txt",
+    ),
+  );
+  await frame.getByText("It has changed since this was shown").waitFor();
+  assert.equal(await frame.locator(".line", { hasText: "added above" }).count(), 0);
+  await page.click("#send-end");
+  await tab.shows("#toast", "Not sent: it has changed");
+  await frame.getByText("Approve and land").click();
+  await frame.locator(".outcome", { hasText: "Refused" }).waitFor();
+  assert.deepEqual([takeInbox(), taskNamed("work").status], [[], "done"]);
+
+  await frame.getByText("Show the newest").click();
+  await eventually(
+    () => threads(tab),
+    [
+      ["changed 25", "Stays", false],
+      ["line 27", "Queued meanwhile", false],
+      ["fixed 70", "Gets fixed", true],
+    ],
+  );
+  await tab.shows("#queue .topic", "long.txt:28");
+  assert.deepEqual(await frame.locator(".line.fresh").allTextContents(), [
+    "added above",
+    "fixed 70",
+  ]);
+  assert.deepEqual(await frame.locator(".file:not([open]) .path").allTextContents(), [
+    "other.txt",
+    "package-lock.json",
+  ]);
+  await page.locator(".sent .topic", { hasText: "outdated" }).click();
+  await eventually(
+    () =>
+      frame
+        .locator(".thread")
+        .last()
+        .evaluate((it) => it.getBoundingClientRect().bottom < innerHeight),
+    true,
+  );
+
+  await frame.getByText("Since you last sent").click();
+  await eventually(
+    () => frame.locator(".line:is(.added, .removed)").allTextContents(),
+    ["added above", "changed 70", "fixed 70"],
+  );
+  const second = tipOf("work");
+  const items = await tab.send("#send-end");
+  assert.deepEqual(places(items.slice(0, 1)), [["long.txt", 28, 28, undefined]]);
+  assert.deepEqual(
+    items.map(({ target, go_ahead }) => [target.commit, go_ahead]),
+    [
+      [second, undefined],
+      [second, true],
+    ],
+  );
+
+  await frame.getByText("Approve and land").click();
+  await frame.locator(".outcome", { hasText: "Landed work on main" }).waitFor();
+  assert.equal(sh("git rev-parse main"), second);
+}
+
+export async function reading(general) {
+  const tab = await general.open("review", "work");
+  const { frame, page } = tab;
+  const file = (name) =>
+    frame.locator(".file", { has: frame.locator("summary", { hasText: name }) });
+  assert.deepEqual(await file("long.txt").locator("mark").allTextContents(), [
+    "line",
+    "changed",
+    "line",
+    "changed",
+  ]);
+  assert.match(await file("dos.txt").textContent(), /line ends differ/);
+  assert.deepEqual(await file("dos.txt").locator(".crlf").allTextContents(), ["one", "two"]);
+  assert.match(await file("run.sh").textContent(), /not executable → executable/);
+
+  assert.equal(await file("package-lock.json").locator(".line").count(), 0);
+  await file("package-lock.json").locator(".path").click();
+  await file("package-lock.json").getByText("locked").waitFor();
+
+  await tab.number("changed 25").hover();
+  await page.mouse.down();
+  await tab.number("line 68").hover();
+  await page.mouse.up();
+  await tab.comment("Across a gap");
+  await tab.number("line 72").hover();
+  await page.mouse.down();
+  await file("other.txt").locator("summary").hover();
+  await page.mouse.up();
+  await tab.comment("Past the end");
+  await file("logo.bin").getByText("Binary file").click();
+  await tab.comment("A binary");
+  await tab.number("old name 3").click();
+  await tab.comment("Before its rename");
+  const items = await tab.send();
+  assert.deepEqual(places(items), [
+    ["long.txt", 25, 68, undefined],
+    ["long.txt", 72, 73, undefined],
+    ["logo.bin", undefined, undefined, undefined],
+    ["renamed.txt", 3, 3, undefined],
+  ]);
+  assert.match(items[0].text, /^changed 25\n.*line 28\n⋯\nline 67\nline 68$/s);
+  assert.deepEqual([items[3].target.old_path, items[3].target.side], ["before.txt", "old"]);
+
+  await file("long.txt").getByText("38 lines unchanged").click();
+  await tab.number("line 50").waitFor();
+  await frame.getByText("Side by side").click();
+  const pair = frame.locator(".pair", { hasText: "changed 70" }).locator("code");
+  await eventually(() => pair.allTextContents(), ["line 70", "changed 70"]);
+  await tab.number("line 69").click();
+  await tab.comment("On the left");
+  assert.equal((await tab.send())[0].target.side, "old");
+
+  const topOf = () =>
+    tab.number("line 50").evaluate((it) => Math.round(it.getBoundingClientRect().top / 5));
+  await tab.number("line 50").evaluate((it) => {
+    it.scrollIntoView({ block: "center" });
+    return new Promise((done) => setTimeout(done, 300));
+  });
+  const before = await topOf();
+  await page.reload();
+  await eventually(topOf, before);
+}
+
+export async function soldier(general) {
+  const tab = await general.open("review", "work");
+  await tab.number("first try").click();
+  await tab.comment("Try harder");
+  await tab.page.fill("#draft", "And be quick");
+  await tab.page.dblclick("#send-soldier");
+
+  await tab.shows(".reply.soldier strong", "harder");
+  await eventually(
+    () => tab.page.locator(".sent footer", { hasText: "To the soldier" }).count(),
+    2,
+  );
+  await tab.frame.getByText("Show the newest").click();
+  await eventually(() => threads(tab), [["second try", "Try harder", true]]);
+  assert.deepEqual([takeInbox(), taskNamed("work").amendments.length], [[], 1]);
+
+  vx("forum", "stop");
+  await tab.page.fill("#draft", "One more thing");
+  await tab.shows("#status", "Reconnecting");
+  await tab.page.click("#send-soldier");
+  await tab.shows("#toast", "Nothing was done");
+  await tab.queued(["One more thing"]);
 }

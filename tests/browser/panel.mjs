@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { readFileSync, rmSync, writeFileSync } from "node:fs";
-import { eventually, example, takeInbox, vx } from "./general.mjs";
+import { rmSync, writeFileSync } from "node:fs";
+import { eventually, example, killServer, takeInbox, vx } from "./general.mjs";
 
 const PLAN = `<!doctype html><h1>Plan</h1><p id="one">Build a big cache.</p>
   <ul><li>First</li><li>Second</li></ul><button onclick="this.textContent = 'Pressed'">Own</button>`;
@@ -158,17 +158,16 @@ export async function crash(general) {
         draft.value = `item ${n}`;
         draft.dispatchEvent(new Event("input"));
         document.querySelector("#send").click();
-        await new Promise((done) => setTimeout(done, 5));
+        while (draft.value) await new Promise((done) => setTimeout(done, 5));
       }
     }, from);
   const shownAsSent = () => page.locator(".sent:not(.pending) .prompt").allTextContents();
   const received = [];
 
   for (let from = 0; from < 200; from += 50) {
-    const server = Number(readFileSync(`${process.env.VX_HOME}/forum/server.pid`, "utf8"));
     const sending = sendMore(from);
     await page.locator(".sent:not(.pending)").nth(from).waitFor();
-    process.kill(server, "SIGKILL");
+    killServer();
     await sending;
     await tab.shows("#status", "Reconnecting");
     received.push(...takeInbox().map(({ prompt }) => prompt));

@@ -1,24 +1,29 @@
-// `node play.mjs FILE SCENARIO` plays one scenario in Chromium, in a sandbox that a Rust test has made.
+// `node play.mjs FILE SCENARIO BROWSER` plays one scenario, in a sandbox that a Rust test has made.
 
 import assert from "node:assert/strict";
 import { execSync } from "node:child_process";
 import { createRequire } from "node:module";
 import { General, PATIENCE_MS } from "./general.mjs";
 
-const { chromium } = createRequire(new URL("../tools/", import.meta.url))("playwright-core");
-const [file, scenario] = process.argv.slice(2);
+const { chromium, firefox } = createRequire(new URL("../tools/", import.meta.url))(
+  "playwright-core",
+);
+const [file, scenario, program] = process.argv.slice(2);
 
-const browser = await chromium.launch({
-  executablePath: execSync("command -v chromium", { encoding: "utf8" }).trim(),
-  args: [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-  ],
-});
+const executablePath = execSync(`command -v ${program}`, { encoding: "utf8" }).trim();
+const args = [
+  "--disable-gpu",
+  "--disable-quic",
+  "--no-first-run",
+  "--disable-background-networking",
+  "--disable-component-update",
+  "--disable-sync",
+];
+// That channel drives the system's own Firefox, and needs no patched one. Playwright 1.65 asks more of
+// it than Firefox ESR 153 can do.
+const browser = await (program === "chromium"
+  ? chromium.launch({ executablePath, args })
+  : firefox.launch({ executablePath, channel: "moz-firefox" }));
 try {
   const context = await browser.newContext({ viewport: { width: 1280, height: 800 } });
   context.setDefaultTimeout(PATIENCE_MS);

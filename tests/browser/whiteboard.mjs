@@ -53,6 +53,154 @@ function checkSummary(path) {
   ]);
 }
 
+/** The words for `edit` of the scene at `path`, in which it finds shapes by their labels. */
+function wordsFor(path, edit) {
+  const { elements } = JSON.parse(readFileSync(path, "utf8"));
+  const changed = structuredClone(elements);
+  const label = (text) => changed.find(({ originalText }) => originalText === text);
+  edit((text) => changed.find(({ id }) => id === label(text).containerId), label, changed);
+  return describeRedrawing(elements, changed);
+}
+
+const sceneOf = (item) => item.attachments[0].path;
+const fenced = (...sources) => sources.map((it) => `\`\`\`mermaid\n${it}\n\`\`\`\n`).join("\n");
+
+export async function words(general) {
+  const talk = "sequenceDiagram\n  A->>B: first\n  B->>C: second\n  C->>A: third";
+  const tab = await general.review(
+    "plan.md",
+    fenced("flowchart LR\n  c[Client] --> a[API] -->|calls| w[Worker]", talk),
+  );
+  await openBoard(tab);
+  await tab.page.mouse.click(500, 700);
+  await tab.page.keyboard.press("a");
+  const flow = sceneOf(await sendBoard(tab));
+  const { elements } = JSON.parse(readFileSync(flow, "utf8"));
+  const [left, right] = [
+    Math.min(...elements.map((it) => it.x)),
+    Math.max(...elements.map((it) => it.x + it.width)),
+  ];
+  const client = elements.find((it) => it.originalText === "Client");
+  const worker = elements.find((it) => it.originalText === "Worker");
+  const onScreen = ({ x, width }) => 640 + x + width / 2 - (left + right) / 2;
+  await openBoard(tab);
+  await tab.page.mouse.click(500, 700);
+  await tab.page.keyboard.press("a");
+  await tab.page.mouse.move(onScreen(client), 442);
+  await tab.page.mouse.down();
+  await tab.page.mouse.move(onScreen(worker), 442, { steps: 8 });
+  await tab.page.mouse.up();
+  assert.equal((await sendBoard(tab)).prompt, '- Added arrow from box "Client" to box "Worker"');
+
+  const calls = 'arrow "calls" from box "API" to box "Worker"';
+  const cases = [
+    [
+      (shape) => Object.assign(shape("calls"), { startArrowhead: "arrow", endArrowhead: null }),
+      `Reversed ${calls}: it now runs from box "Worker" to box "API"`,
+    ],
+    [
+      (shape) => Object.assign(shape("calls"), { startArrowhead: "arrow" }),
+      `Gave ${calls} two heads`,
+    ],
+    [(shape) => Object.assign(shape("API"), { width: 400 }), 'Resized box "API"'],
+    [(shape) => Object.assign(shape("API"), { angle: 1 }), 'Rotated box "API"'],
+    [
+      (shape, label) => [
+        Object.assign(shape("Client"), { y: 300 }),
+        Object.assign(label("Client"), { originalText: "App" }),
+      ],
+      'Relabelled box "Client" as "App"',
+      'Moved box "Client" down',
+    ],
+  ];
+  for (const [edit, ...expected] of cases) assert.deepEqual(wordsFor(flow, edit), expected);
+
+  await openBoard(tab, 1);
+  const sequence = sceneOf(await sendBoard(tab));
+  const free = { startBinding: null, endBinding: null };
+  assert.deepEqual(
+    wordsFor(sequence, (shape) =>
+      Object.assign(shape("third"), free, { y: shape("first").y - 15 }),
+    ),
+    ['Reordered the messages, which now go: "third", "first", "second"'],
+  );
+  assert.deepEqual(
+    wordsFor(sequence, (shape) =>
+      Object.assign(shape("first"), free, {
+        points: [
+          [0, 0],
+          [shape("third").x - shape("first").x, 0],
+        ],
+      }),
+    ),
+    ['Reconnected arrow "first" from box "A" to box "B": it now runs from box "A" to box "C"'],
+  );
+}
+
+export async function owners(general) {
+  const [first, second, added] = [
+    "a[Apple] --> b[Banana]",
+    "x[Xenon] --> y[Yttrium]",
+    "n[New] --> o[Other]",
+  ].map((it) => `flowchart LR\n  ${it}`);
+  writeFileSync("more.md", fenced(second));
+  const tab = await general.review("plan.md", `[More](more.md)\n\n${fenced(first)}`);
+  const { page, frame } = tab;
+  const note = page.getByLabel("Note on the drawing");
+  await openBoard(tab);
+  await drawBox(tab, "Mine");
+  await note.fill("For the fruit");
+  await note.press("Escape");
+
+  await frame.getByText("More").click();
+  await frame.getByText("Xenon").waitFor();
+  await openBoard(tab);
+  assert.equal(await note.inputValue(), "");
+  const linked = await sendBoard(tab);
+  assert.deepEqual([linked.page, labels(sceneOf(linked))], ["more.md", ["Xenon", "Yttrium"]]);
+
+  writeFileSync("plan.md", fenced(added, first));
+  await page.getByText("First page").click();
+  await frame.getByText("Banana").waitFor();
+  await openBoard(tab, 1);
+  assert.equal(await note.inputValue(), "For the fruit");
+  writeFileSync("plan.md", fenced(added, `${first} --> c[Cherry]`));
+  await tab.shows("#board-changed", "The agent has changed this diagram");
+  await page.locator("#board").getByText("Add to queue").dblclick();
+  await page.locator("#board").waitFor({ state: "hidden" });
+  const items = await tab.send();
+  assert.equal(items.length, 1);
+  assert.match(items[0].prompt, /^For the fruit\n- Added box "Mine".*earlier version/s);
+
+  writeFileSync("plan.md", fenced(added, `${first} --> ((`));
+  await frame.getByText("Open your drawing").click();
+  assert.ok(labels(sceneOf(await sendBoard(tab))).includes("Mine"));
+}
+
+export async function legible(general) {
+  const row = Array.from({ length: 10 }, (_, n) => `n${n}[A box called ${n}]`).join(" --> ");
+  const html = `<pre class="mermaid" id="odd">flowchart LR
+    a["Result&lt;Task, Error&gt;"] --> b["Two<br/>lines"]
+    b -->|again| b</pre><pre class="mermaid" id="row">flowchart LR\n${row}</pre>`;
+  const tab = await general.review("plan.html", html);
+  const { page, frame } = tab;
+  await frame.locator("#odd svg").getByText("Result<Task, Error>").waitFor();
+  assert.ok((await frame.locator("#row svg").getByText("called 3").boundingBox()).height > 12);
+
+  await openBoard(tab);
+  await page.locator("#canvas .help-icon").click();
+  await page.getByText("Keyboard shortcuts").click();
+  await page.keyboard.press("Escape");
+  await drawBox(tab, "Gone");
+  await page.getByText("Start over").click();
+  await tab.shows("#toast", "Your drawing is kept");
+  assert.deepEqual(labels(sceneOf(await sendBoard(tab))), [
+    "Result<Task, Error>",
+    "Two\nlines",
+    "again",
+  ]);
+}
+
 export async function bare(general) {
   const tab = await general.review("flow.html", FLOW);
   assert.match(
@@ -151,10 +299,7 @@ export async function kinds(general) {
     "classDiagram\n  Animal <|-- Duck",
     'pie\n  "Yes": 3\n  "No": 1',
   ];
-  const tab = await general.review(
-    "kinds.md",
-    sources.map((it) => `\`\`\`mermaid\n${it}\n\`\`\`\n`).join("\n"),
-  );
+  const tab = await general.review("kinds.md", fenced(...sources));
   const broken = tab.frame.locator("figure").first();
   assert.equal(await broken.locator("pre").first().textContent(), sources[0]);
   assert.match(await broken.textContent(), /cannot be drawn.*Parse error on line/s);

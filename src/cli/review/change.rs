@@ -8,8 +8,8 @@ use crate::ui::Ui;
 
 /// Show a task's change in the browser, for comments line by line
 ///
-/// For a scout, it shows the report. Run it again after the soldier has done more, and the open tab
-/// follows.
+/// For a scout, it shows the report. The page says when there are new commits. From there, comments go
+/// to the commander or straight to the soldier, and approving lands the commit that is shown.
 #[derive(clap::Args)]
 #[command(after_help = examples(&["vx review fix-login"]))]
 pub struct Args {

@@ -8,8 +8,8 @@ use crate::ui::Ui;
 
 /// Show the board of all tasks in the browser
 ///
-/// It stays current while it is open. Its buttons queue instructions for the commander, and Send
-/// delivers them.
+/// It stays current while it is open. Its buttons answer, steer, land and dispatch at once, with the
+/// environment of this command.
 #[derive(clap::Args)]
 #[command(after_help = examples(&["vx muster", "vx muster --no-open"]))]
 pub struct Args {

@@ -33,7 +33,7 @@ impl Opening {
             ("url", opened.url.clone()),
             ("next_step", next_step),
         ];
-        if !self.no_open && open::that_detached(&opened.url).is_err() {
+        if !self.no_open && open::that_detached(&opened.browser_url).is_err() {
             ui.warn("cannot start a browser, so open the url yourself");
         }
         if self.json {

@@ -12,6 +12,9 @@ import "@excalidraw/excalidraw/index.css";
 import { createElement } from "react";
 import { createRoot } from "react-dom/client";
 
+/** What Excalidraw's own controls cover of the canvas. */
+const TOOLBARS = { top: 100, bottom: 60 };
+
 export async function preview({ elements, files }) {
   const appState = { exportBackground: true, viewBackgroundColor: "#ffffff" };
   return exportToBlob({ elements, files, appState, exportPadding: 24, maxWidthOrHeight: 2000 });
@@ -43,7 +46,12 @@ export function mount(container, { elements, files }, onDraw) {
       const [before, now] = [version, hashElementsVersion(all)];
       if (isLoading) return;
       version = now;
-      if (before === null) editor.scrollToContent(all, { fitToContent: true });
+      if (before === null)
+        editor.scrollToContent(all, {
+          fitToContent: true,
+          viewportZoomFactor: 0.9,
+          canvasOffsets: TOOLBARS,
+        });
       else if (before !== now) onDraw({ elements: getNonDeletedElements(all), files });
     },
   };

@@ -1,79 +1,80 @@
-//! The pages that `vx` writes itself. They are reviewed like any agent's page.
+//! The pages that `vx` draws itself: the muster, and a task's change or report.
+//!
+//! The frame loads an empty [`shell`]. The server draws the page for each tab in [`Parts`], and sends
+//! those that have changed, which the frame patches into place. A page's file only gives its review a name.
 
-pub mod change;
-mod highlight;
-pub mod muster;
-mod patch;
+mod change;
+mod controls;
+mod document;
+mod muster;
+mod scene;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
-use jiff::Timestamp;
-use maud::{DOCTYPE, Markup, html};
-use serde_json::json;
+use maud::html;
+use serde_json::Value;
 
+pub use document::document;
+pub use scene::{Look, Parts, Scene};
+
+use super::review::Subject;
+use crate::os::watch::Watch;
 use crate::project::Project;
 use crate::store::atomic;
-use crate::task::{Status, Task};
+use crate::task::Target;
 
-/// A whole page. With a `kind`, it gets the style and the script of that name.
-pub(super) fn document(title: &str, kind: Option<&str>, body: &Markup) -> String {
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (title) }
-                link rel="stylesheet" href=".vx/page.css";
-                @if let Some(kind) = kind {
-                    link rel="stylesheet" href={ ".vx/pages/" (kind) ".css" };
-                    script type="module" src={ ".vx/pages/" (kind) ".js" } {}
-                }
-            }
-            body { (body) }
-        }
-    };
-    page.into_string()
+const FILE: &str = "<!doctype html><p>vx draws this page itself. Run <code>vx muster</code> or <code>vx review</code>.\n";
+
+/// What one tab's page remembers from one drawing to the next.
+pub enum OwnPage {
+    Muster(Box<muster::Board>),
+    Task(Box<change::Page>),
 }
 
-/// Where the project's page of that name goes.
-fn page_path(project: &Project, name: &str) -> Result<PathBuf> {
+impl OwnPage {
+    pub fn new(subject: Subject) -> Self {
+        if subject == Subject::Muster {
+            Self::Muster(Box::default())
+        } else {
+            Self::Task(Box::default())
+        }
+    }
+
+    /// Its parts, and what the panel needs to know of it. `watch` gets what it is drawn from.
+    pub fn draw(&mut self, scene: &Scene, watch: &mut Watch) -> Result<(Parts, Value)> {
+        match self {
+            Self::Muster(board) => board.draw(scene, watch),
+            Self::Task(page) => page.draw(scene, watch),
+        }
+    }
+}
+
+pub fn shell(subject: Subject) -> String {
+    let kind = if subject == Subject::Muster { "muster" } else { "change" };
+    document(
+        kind,
+        Some(kind),
+        &html! { main #page data-part { p.faint { "Loading. If this stays, reload the tab." } } },
+    )
+}
+
+pub fn reserve_muster(project: &Project) -> Result<PathBuf> {
+    reserve(project, "muster")
+}
+
+/// In the project `here`. It refuses a task that has nothing to show.
+pub fn reserve_review(here: &Project, target @ Target { task, .. }: &Target) -> Result<PathBuf> {
+    change::require_work(target)?;
+    reserve(here, &format!("review-{}-{}", task.name.slug(), task.id.short()))
+}
+
+fn reserve(project: &Project, name: &str) -> Result<PathBuf> {
     let checkout = project.checkout();
     // Without `vx init`, nothing else keeps the pages out of git.
     if !checkout.ignore_rules().exists() {
-        write_if_changed(&checkout.forum_pages().join(".gitignore"), "*\n")?;
+        atomic::write(&checkout.forum_pages().join(".gitignore"), b"*\n")?;
     }
-    Ok(checkout.forum_pages().join(format!("{name}.html")))
-}
-
-/// Writes a file only if it differs, since every write reloads the tabs that show it.
-fn write_if_changed(file: &Path, text: &str) -> Result<()> {
-    let is_current = std::fs::read(file).is_ok_and(|old| old == text.as_bytes());
-    if is_current { Ok(()) } else { atomic::write(file, text.as_bytes()) }
-}
-
-/// The `data-forum-target` of all that is about `task`.
-fn target(task: &Task) -> String {
-    json!({ "task": task.id }).to_string()
-}
-
-fn tone(status: Status) -> &'static str {
-    match status {
-        Status::Failed | Status::Interrupted => "bad",
-        Status::Blocked | Status::Unconfirmed => "warn",
-        Status::Done | Status::Shipped | Status::Landed => "good",
-        Status::Running => "note",
-        Status::Pending | Status::Struck => "",
-    }
-}
-
-fn badge(status: Status) -> Markup {
-    html! { span.badge.(tone(status)) { (status) } }
-}
-
-/// A time that the page's script shows as an age, so that the page itself need not change.
-fn age(at: Timestamp) -> Markup {
-    let minute = at.strftime("%FT%H:%MZ").to_string();
-    html! { time datetime=(minute) { (minute) } }
+    let file = checkout.forum_pages().join(format!("{name}.html"));
+    atomic::write(&file, FILE.as_bytes()).map(|()| file)
 }

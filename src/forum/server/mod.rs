@@ -3,7 +3,10 @@
 //! The command that wants a server takes its lock and binds its port, and hands both to the new
 //! process. So a port that is taken is that command's error, and no two servers ever race.
 
+mod agent_routes;
 mod auth;
+mod page_routes;
+mod responses;
 mod routes;
 mod run;
 mod state;
@@ -15,12 +18,15 @@ use std::os::fd::OwnedFd;
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 pub use run::run;
 
 use super::ids::Secret;
+use super::orders::Caller;
+use super::review::Subject;
+use crate::context::Context;
 use crate::os::daemon;
 use crate::os::processes::{self, Signal};
 use crate::os::variable;
@@ -33,7 +39,7 @@ const RETRY_INTERVAL: Duration = Duration::from_millis(10);
 
 /// `server.json`.
 #[derive(Serialize, Deserialize)]
-struct ServerInfo {
+pub(super) struct ServerInfo {
     port: u16,
     token: Secret,
     build: Build,
@@ -44,33 +50,60 @@ struct ServerInfo {
 impl Document for ServerInfo {}
 
 impl ServerInfo {
+    pub fn url(&self, path: &str) -> String {
+        format!("http://127.0.0.1:{}{path}", self.port)
+    }
+
+    fn post(&self, request: &str, body: &[u8]) -> Result<String, ureq::Error> {
+        let config = ureq::Agent::config_builder().proxy(None).timeout_global(Some(TIMEOUT));
+        let mut answer = ureq::Agent::from(config.build())
+            .post(self.url(&format!("/agent/{request}")))
+            .header("authorization", format!("Bearer {}", self.token))
+            .send(body)?;
+        answer.body_mut().read_to_string()
+    }
+
     /// Whether the server accepts `request`, or `None` while it starts or shuts down.
     fn ask(&self, request: &str) -> Option<bool> {
-        let config = ureq::Agent::config_builder().proxy(None).timeout_global(Some(TIMEOUT));
-        let answer = ureq::Agent::from(config.build())
-            .post(format!("http://127.0.0.1:{}/agent/{request}", self.port))
-            .header("authorization", format!("Bearer {}", self.token))
-            .send_empty();
-        match answer {
+        match self.post(request, b"") {
             Ok(_) => Some(true),
             Err(ureq::Error::StatusCode(409)) => Some(false),
             Err(_) => None,
         }
     }
+
+    /// Has the server carry out the orders from the pages of the caller's project.
+    pub fn hand_over(&self, caller: &Caller) -> Result<()> {
+        self.post("caller", &serde_json::to_vec(caller)?).map(drop).with_context(|| {
+            refusal!("the forum's server is of another version")
+                .hint("run `vx forum stop`, and try again")
+        })
+    }
+
+    /// A path that leads to `path` once. A server of version 0.1.0 gives none.
+    pub fn ticket_to(&self, path: &str) -> Option<String> {
+        self.post("tickets", path.as_bytes()).ok()
+    }
 }
 
-/// Starts a server unless one runs, on `port` if one is given, and returns its port.
-pub(super) fn ensure(home: &Home, port: Option<u16>) -> Result<u16> {
+/// Starts a server unless one runs, on `port` if one is given.
+pub(super) fn ensure(context: &Context, port: Option<u16>, subject: Subject) -> Result<ServerInfo> {
+    let home = &context.home;
     let (start, own) = (Instant::now(), Build::own()?);
     let mut launches = 0;
     while start.elapsed() < TIMEOUT && launches < 3 {
         if let Some(lock) = Lock::try_acquire(&home.forum_server_lock())? {
             launches += 1;
-            launch(home, lock, port, own.clone())?;
+            launch(context, lock, port, own.clone())?;
         }
         if let Ok(Some(info)) = ServerInfo::load(&home.forum_server()) {
             let is_elsewhere = port.is_some_and(|port| port != info.port);
             let is_older = own.supersedes(&info.build, home);
+            // The server draws these pages itself, so an older one goes even if tabs are open.
+            if is_older && subject != Subject::Page {
+                stop(home)?;
+                continue;
+            }
             let stays = !(is_elsewhere || is_older) || info.ask("leave") == Some(false);
             ensure!(
                 !(stays && is_elsewhere),
@@ -78,7 +111,7 @@ pub(super) fn ensure(home: &Home, port: Option<u16>) -> Result<u16> {
                     .hint("leave out --port, or run `vx forum stop` first")
             );
             if stays && info.ask("stay") == Some(true) {
-                return Ok(info.port);
+                return Ok(info);
             }
         }
         thread::sleep(RETRY_INTERVAL);
@@ -90,7 +123,8 @@ pub(super) fn ensure(home: &Home, port: Option<u16>) -> Result<u16> {
     )
 }
 
-fn launch(home: &Home, lock: Lock, port: Option<u16>, build: Build) -> Result<()> {
+fn launch(context: &Context, lock: Lock, port: Option<u16>, build: Build) -> Result<()> {
+    let home = &context.home;
     // Clear the pid of a killed server, which may be another process's by now.
     fs::write(home.forum_server_lock(), "")?;
     let bind = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
@@ -100,8 +134,15 @@ fn launch(home: &Home, lock: Lock, port: Option<u16>, build: Build) -> Result<()
         })?
     } else {
         let last = fs::read_to_string(home.forum_last_port()).unwrap_or_default();
-        let preferred = bind(last.trim().parse().unwrap_or(0));
-        preferred.or_else(|_| bind(0)).context("cannot listen on 127.0.0.1")?
+        let last = last.trim().parse().unwrap_or(0);
+        let elsewhere = |_| {
+            context.progress.warn(&format!(
+                "port {last} is taken, so the forum has a new address; a tab on the old one offers to \
+                 copy its unsent words"
+            ));
+            bind(0)
+        };
+        bind(last).or_else(elsewhere).context("cannot listen on 127.0.0.1")?
     };
     let port = socket.local_addr()?.port();
     atomic::write(&home.forum_last_port(), format!("{port}\n").as_bytes())?;

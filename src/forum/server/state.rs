@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::fs::OpenOptions;
 use std::io::Write;
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result};
@@ -13,14 +13,18 @@ use tokio::sync::Notify;
 
 use super::ServerInfo;
 use crate::context::Context;
-use crate::forum::ids::SessionId;
+use crate::forum::ids::{Secret, SessionId};
+use crate::forum::orders::Desk;
 use crate::forum::review::Review;
 use crate::os::environment::Environment;
+use crate::os::watch::Nudge;
 use crate::store::{Document, Home, Lock};
 
 /// How long the server stays with no tab open.
 const IDLE_TIMEOUT: Duration = Duration::from_mins(30);
 const IDLE_CHECK_INTERVAL: Duration = Duration::from_secs(5);
+/// Long enough for a browser to start.
+const TICKET_LIFE: Duration = Duration::from_mins(2);
 
 /// What all requests share.
 pub struct Server {
@@ -28,7 +32,10 @@ pub struct Server {
     /// That of the command which started it.
     pub environment: Environment,
     pub(super) info: ServerInfo,
-    clients: Mutex<Clients>,
+    pub desk: Arc<Desk>,
+    clients: Arc<Mutex<Clients>>,
+    /// Each leads to a panel's path, once.
+    tickets: Mutex<Vec<(Secret, String, Instant)>>,
     /// The files that each review's page has asked for.
     assets: Mutex<HashMap<SessionId, BTreeSet<PathBuf>>>,
     pub shutdown: Notify,
@@ -36,24 +43,47 @@ pub struct Server {
 
 /// Who uses the server.
 pub struct Clients {
-    pub tabs: usize,
+    /// What wakes each open tab, by a number of its own.
+    pub tabs: HashMap<u64, Nudge>,
     pub last_seen: Instant,
 }
 
 impl Server {
     pub fn load(Context { home, environment, .. }: &Context) -> Result<Self> {
+        let clients =
+            Arc::new(Mutex::new(Clients { tabs: HashMap::new(), last_seen: Instant::now() }));
+        let watching = clients.clone();
         Ok(Self {
             info: ServerInfo::load(&home.forum_server())?.context("the server has no address")?,
             home: home.clone(),
             environment: environment.clone(),
-            clients: Mutex::new(Clients { tabs: 0, last_seen: Instant::now() }),
+            desk: Desk::new(move || locked(&watching).tabs.values().for_each(Nudge::send)),
+            clients,
+            tickets: Mutex::default(),
             assets: Mutex::default(),
             shutdown: Notify::new(),
         })
     }
 
     pub fn clients(&self) -> MutexGuard<'_, Clients> {
-        self.clients.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.clients)
+    }
+
+    pub fn is_in_use(&self) -> bool {
+        self.desk.is_busy() || !self.clients().tabs.is_empty()
+    }
+
+    pub fn issue_ticket(&self, path: String) -> Secret {
+        let (ticket, mut tickets) = (Secret::random(), locked(&self.tickets));
+        tickets.retain(|(.., issued)| issued.elapsed() < TICKET_LIFE);
+        tickets.push((ticket.clone(), path, Instant::now()));
+        ticket
+    }
+
+    pub fn redeem_ticket(&self, offered: &str) -> Option<String> {
+        let (_, path, issued) =
+            locked(&self.tickets).extract_if(.., |(it, ..)| it.matches(offered)).next()?;
+        (issued.elapsed() < TICKET_LIFE).then_some(path)
     }
 
     pub fn with_assets<T>(
@@ -61,8 +91,7 @@ impl Server {
         review: &Review,
         work: impl FnOnce(&mut BTreeSet<PathBuf>) -> T,
     ) -> T {
-        let mut assets = self.assets.lock().unwrap_or_else(PoisonError::into_inner);
-        work(assets.entry(review.id.clone()).or_default())
+        work(locked(&self.assets).entry(review.id.clone()).or_default())
     }
 
     pub fn holds_lock(&self) -> bool {
@@ -70,7 +99,8 @@ impl Server {
     }
 
     pub async fn until_idle(&self) {
-        while self.holds_lock() && !self.clients().is_idle() {
+        let is_wanted = || self.is_in_use() || self.clients().last_seen.elapsed() < IDLE_TIMEOUT;
+        while self.holds_lock() && is_wanted() {
             tokio::time::sleep(IDLE_CHECK_INTERVAL).await;
         }
     }
@@ -90,8 +120,6 @@ impl Server {
     }
 }
 
-impl Clients {
-    fn is_idle(&self) -> bool {
-        self.tabs == 0 && self.last_seen.elapsed() > IDLE_TIMEOUT
-    }
+fn locked<T>(value: &Mutex<T>) -> MutexGuard<'_, T> {
+    value.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -7,12 +7,17 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use anyhow::anyhow;
 use axum::extract::ws::{Message, WebSocket};
+use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::mpsc::{Sender, channel};
 
 use super::state::Server;
 use super::view::View;
+use crate::forum::ids::Uid;
+use crate::forum::orders::Order;
+use crate::forum::pages::Look;
 use crate::forum::review::Review;
 use crate::os::watch::Watch;
 
@@ -20,14 +25,15 @@ use crate::os::watch::Watch;
 const POLL_INTERVAL: Duration = Duration::from_secs(2);
 
 /// Limits how often the state is read while a watched folder is busy. An edit is not delayed.
-const MIN_UPDATE_INTERVAL: Duration = Duration::from_millis(40);
+const MIN_UPDATE_INTERVAL: Duration = Duration::from_millis(20);
 
 pub async fn handle_socket(server: Arc<Server>, review: Review, mut socket: WebSocket) {
     let (edits, edits_to_apply) = mpsc::channel();
     let (updates, mut updates_to_send) = channel(1);
     let watch = Watch::new();
     let nudge = watch.nudger();
-    server.clients().tabs += 1;
+    let number = fastrand::u64(..);
+    server.clients().tabs.insert(number, nudge.clone());
     let tab = Tab { server: server.clone(), review, edits: edits_to_apply, updates };
     thread::spawn(move || tab.serve(watch));
     loop {
@@ -49,14 +55,28 @@ pub async fn handle_socket(server: Arc<Server>, review: Review, mut socket: WebS
     drop(edits);
     nudge.send();
     let mut clients = server.clients();
-    clients.tabs -= 1;
+    clients.tabs.remove(&number);
     clients.last_seen = Instant::now();
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Request {
+    Edits(Vec<Value>),
+    Look {
+        look: Look,
+    },
+    /// Unlike an edit, it is never sent again.
+    Order {
+        uid: Uid,
+        order: Order,
+    },
 }
 
 struct Tab {
     server: Arc<Server>,
     review: Review,
-    /// Each is a JSON list of edits.
+    /// Each is a [`Request`].
     edits: mpsc::Receiver<String>,
     updates: Sender<String>,
 }
@@ -67,10 +87,12 @@ impl Tab {
         let mut next = None;
         loop {
             let mut update =
-                next.map_or_else(|| json!({}), |batch: String| self.apply_edits(&batch));
-            let changes = view.changes(&mut watch);
-            if !changes.is_empty() {
-                update["state"] = changes.into();
+                next.map_or_else(|| json!({}), |it: String| self.answer(&it, &mut view));
+            let (state, parts) = view.changes(&mut watch);
+            for (key, changes) in [("state", state), ("parts", parts)] {
+                if !changes.is_empty() {
+                    update[key] = changes.into();
+                }
             }
             if update != json!({}) && self.updates.blocking_send(update.to_string()).is_err() {
                 return;
@@ -86,10 +108,22 @@ impl Tab {
         }
     }
 
+    fn answer(&self, request: &str, view: &mut View) -> Value {
+        let outcome = match serde_json::from_str(request) {
+            Ok(Request::Edits(batch)) => return self.apply_edits(batch),
+            Ok(Request::Look { look }) => {
+                view.look = Some(look);
+                Ok(())
+            }
+            Ok(Request::Order { uid, order }) => self.server.desk.take(&self.review, uid, order),
+            Err(_) => Err(anyhow!("that is no request of a panel; reload this tab")),
+        };
+        outcome.map_or_else(|error| json!({ "refused": format!("{error:#}") }), |()| json!({}))
+    }
+
     /// Applies a batch of edits. Unless it is `saved`, the panel keeps it and tries again.
-    fn apply_edits(&self, batch: &str) -> Value {
+    fn apply_edits(&self, batch: Vec<Value>) -> Value {
         let read = |edit| serde_json::from_value(edit).map_err(anyhow::Error::from);
-        let batch: Vec<Value> = serde_json::from_str(batch).unwrap_or_default();
         let (mut edits, mut refused) = (Vec::new(), Vec::new());
         for edit in batch.into_iter().map(read) {
             match edit {

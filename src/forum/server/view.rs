@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::SystemTime;
 
 use anyhow::Result;
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
@@ -11,17 +11,13 @@ use serde_json::{Map, Value, json};
 
 use super::state::Server;
 use crate::forum::inbox::Inbox;
-use crate::forum::pages::muster;
+use crate::forum::pages::{Look, OwnPage, Parts, Scene};
 use crate::forum::presence::Presence;
 use crate::forum::review::{Review, Session, Subject};
-use crate::forum::transcript::Entry;
-use crate::forum::{markdown, pack};
+use crate::forum::transcript::{Entry, Transcript};
+use crate::forum::{markdown, pack, reviewed_page};
 use crate::os::watch::Watch;
-use crate::project::Project;
 use crate::store::{ProjectKey, atomic};
-
-/// How often the muster is drawn when no record has changed, for what soldiers do in their camps.
-const MUSTER_INTERVAL: Duration = Duration::from_secs(10);
 
 /// A file's time and size, if it exists.
 type Stamp = Option<(SystemTime, u64)>;
@@ -36,13 +32,18 @@ pub struct View<'a> {
     review: &'a Review,
     /// The state that the tab already has.
     sent_state: Map<String, Value>,
-    /// The version of the transcript that was last sent.
-    transcript: Option<Stamp>,
+    transcript: Transcript,
+    transcript_stamp: Option<Stamp>,
     assets: HashMap<PathBuf, Stamp>,
-    /// Goes up whenever the frame must reload.
+    /// Goes up whenever the page or one of its files has changed.
     revision: u64,
+    /// Goes up with it if that was no page, so that the frame must load anew.
+    assets_revision: u64,
     checked_at: SystemTime,
-    muster_written: Option<(Instant, [Stamp; 2])>,
+    pub look: Option<Look>,
+    page: Option<OwnPage>,
+    parts: Parts,
+    sent_parts: Parts,
 }
 
 impl<'a> View<'a> {
@@ -52,22 +53,28 @@ impl<'a> View<'a> {
             server,
             review,
             sent_state,
-            transcript: None,
+            transcript: Transcript::default(),
+            transcript_stamp: None,
             assets,
             revision: 0,
+            assets_revision: 0,
             checked_at,
-            muster_written: None,
+            look: None,
+            page: None,
+            parts: Parts::default(),
+            sent_parts: Parts::default(),
         }
     }
 
-    /// The fields of the state that the tab does not have yet.
-    pub fn changes(&mut self, watch: &mut Watch) -> Map<String, Value> {
+    /// The fields of the state and the parts of the page that the tab does not have yet.
+    pub fn changes(&mut self, watch: &mut Watch) -> (Map<String, Value>, Map<String, Value>) {
         let state =
             self.read_state(watch).unwrap_or_else(|error| json!({ "fault": format!("{error:#}") }));
         let Value::Object(mut state) = state else { unreachable!("both are objects") };
         state.retain(|field, value| self.sent_state.get(field) != Some(value));
         self.sent_state.extend(state.clone());
-        state
+        let before = std::mem::replace(&mut self.sent_parts, self.parts.clone());
+        (state, self.parts.changes_since(&before))
     }
 
     fn read_state(&mut self, watch: &mut Watch) -> Result<Value> {
@@ -84,12 +91,13 @@ impl<'a> View<'a> {
             atomic::make_folder(folder)?;
             watch.add(folder);
         }
-        if let Some(project) =
-            session.project.as_ref().filter(|_| session.subject == Subject::Muster)
-        {
-            fault = fault.or(self.refresh_muster(project, &session.file, watch).err());
-        }
-        self.watch_assets(&session, watch);
+        let entries = self.read_transcript()?;
+        let own = if session.subject == Subject::Page {
+            self.watch_assets(&session, watch);
+            None
+        } else {
+            self.draw(&session, watch).map_err(|error| fault = Some(error)).ok()
+        };
 
         let name = session.file.file_name().unwrap_or_default().as_encoded_bytes();
         let page = percent_encode(name, NON_ALPHANUMERIC);
@@ -100,40 +108,56 @@ impl<'a> View<'a> {
             "project": session.project.as_ref().map(ProjectKey::repo),
             "page": format!("/a/{}/{}/{page}", review.id, session.page_key),
             "revision": self.revision,
+            "assets_revision": self.assets_revision,
             "pack": pack::state(&review.home) == pack::State::Ready,
             "presence": Presence::of(review, &session, &self.server.environment),
             "ended": session.ended,
             "draft": session.draft,
+            "draft_images": session.draft_images,
+            "last_draft": session.last_draft,
+            "applied": session.applied,
             "queue": session.queue,
             "outbox": session.outbox,
             "unread": inbox.unread_uids()?,
             "waking": inbox.wake().map(|wake| wake.exists()),
         });
-        let transcript = Some(stamp(&review.dir.transcript()));
-        if transcript != self.transcript {
-            state["entries"] = review.transcript()?.entries.iter().map(entry_json).collect();
-            self.transcript = transcript;
+        for (field, value) in [("entries", entries), ("own", own)] {
+            if let Some(value) = value {
+                state[field] = value;
+            }
         }
         Ok(state)
     }
 
-    /// Draws the muster again if it may have changed.
-    fn refresh_muster(&mut self, key: &ProjectKey, file: &Path, watch: &mut Watch) -> Result<()> {
-        let store = self.review.home.project(key);
-        let folders = [store.tasks(), store.pending_decisions()];
-        for folder in &folders {
-            atomic::make_folder(folder)?;
-            watch.add(folder);
+    /// Its entries, if it has changed.
+    fn read_transcript(&mut self) -> Result<Option<Value>> {
+        let now = Some(stamp(&self.review.dir.transcript()));
+        if now == self.transcript_stamp {
+            return Ok(None);
         }
-        let stamps = folders.map(|folder| stamp(&folder));
-        if self
-            .muster_written
-            .is_none_or(|(at, then)| then != stamps || at.elapsed() > MUSTER_INTERVAL)
-        {
-            muster::write_to(&Project::open(&self.review.home, key)?, file)?;
-            self.muster_written = Some((Instant::now(), stamps));
-        }
-        Ok(())
+        (self.transcript, self.transcript_stamp) = (self.review.transcript()?, now);
+        Ok(Some(self.transcript.entries.iter().map(entry_json).collect()))
+    }
+
+    /// Draws one of `vx`'s own pages, once its tab has said how it looks at it.
+    fn draw(&mut self, session: &Session, watch: &mut Watch) -> Result<Value> {
+        let Some((look, project)) = self.look.as_ref().zip(session.project.as_ref()) else {
+            return Ok(Value::Null);
+        };
+        let desk = &self.server.desk;
+        let scene = Scene {
+            review: self.review,
+            session,
+            transcript: &self.transcript,
+            look,
+            outcomes: desk.outcomes(project),
+            can_act: desk.can_act(project),
+        };
+        let page = self.page.get_or_insert_with(|| OwnPage::new(session.subject));
+        let mut facts;
+        (self.parts, facts) = page.draw(&scene, watch)?;
+        facts["outcomes"] = json!(scene.outcomes);
+        Ok(facts)
     }
 
     /// Raises the revision if the page has changed, or a file that it has asked for.
@@ -143,22 +167,26 @@ impl<'a> View<'a> {
         let folders: BTreeSet<_> = files.iter().filter_map(|file| file.parent()).collect();
         folders.into_iter().filter(|folder| folder.is_dir()).for_each(|folder| watch.add(folder));
         let since = std::mem::replace(&mut self.checked_at, SystemTime::now());
-        let mut changed = false;
         for file in files {
             let now = stamp(&file);
             // One that is new to us may have changed since it was served.
             let is_fresh = now.is_some_and(|(time, _)| time > since && time < self.checked_at);
-            changed |= self.assets.insert(file, now).map_or(is_fresh, |before| before != now);
+            let is_page = reviewed_page::is_page(&file);
+            if self.assets.insert(file, now).map_or(is_fresh, |before| before != now) {
+                self.revision += 1;
+                self.assets_revision += u64::from(!is_page);
+            }
         }
-        self.revision += u64::from(changed);
     }
 }
 
 fn entry_json(entry: &Entry) -> Value {
     match entry {
-        Entry::Sent { at, item, .. } => json!({ "at": at, "item": item }),
-        Entry::Reply { at, markdown, .. } => {
-            json!({ "at": at, "html": markdown::render(markdown).0 })
+        Entry::Sent { at, item, follow_up, .. } => {
+            json!({ "at": at, "item": item, "soldier": follow_up.is_some() })
+        }
+        Entry::Reply { at, markdown, by_soldier, .. } => {
+            json!({ "at": at, "html": markdown::render(markdown).0, "soldier": by_soldier })
         }
     }
 }

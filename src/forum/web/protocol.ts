@@ -17,7 +17,78 @@ export interface Topic {
   text?: string;
   target?: unknown;
   slot?: string;
+  /** A `Place`, or for lines of a change the tree that they are in. */
+  place?: unknown;
 }
+
+/** An element by its content and its neighbours, which a new version of the page is searched for. */
+export interface Place {
+  tag: string;
+  id?: string;
+  label?: string;
+  text: string;
+  before: string;
+  after: string;
+  selector: string;
+  /** The words in it that were selected. */
+  quote?: string;
+  /** Whether another element had the same text. */
+  hasTwin?: boolean;
+  /** What a form holds, and the button that was pressed. */
+  values?: [name: string, value: string][];
+  submitter?: [name: string, value: string];
+}
+
+/** Where a comment on a change is now. With no `line` it is on the whole file. */
+export interface Lines {
+  path: string;
+  side: "old" | "new";
+  line: number | null;
+  end_line: number | null;
+  outdated: boolean;
+}
+
+/** A mission's change at one moment. */
+export interface Version {
+  start: string;
+  tip: string;
+  files: string;
+}
+
+/** How a tab looks at one of vx's own pages. */
+export interface Look {
+  logs?: string[];
+  version?: Version;
+  since?: boolean;
+  split?: boolean;
+  unfolded?: [path: string, first: number, last: number][];
+  opened?: string[];
+}
+
+export interface Outcome {
+  uid: string;
+  stage: "running" | "done" | "relayed" | "refused";
+  text: string;
+}
+
+/** What the server says of one of vx's own pages. */
+export interface OwnPage {
+  gives_orders?: boolean;
+  outcomes: Record<string, Outcome>;
+  /** How many cards of the muster need the general. */
+  waiting?: number;
+  task?: string;
+  name?: string;
+  takes_comments?: boolean;
+  awaits_soldier?: boolean;
+  shown?: Version;
+  /** What the task has gained since. */
+  news?: string | null;
+  places?: Record<string, Lines>;
+}
+
+/** HTML by the id of its element. One that is gone is null. */
+export type Parts = Record<string, string | null>;
 
 export interface Item extends Topic {
   uid: string;
@@ -26,6 +97,7 @@ export interface Item extends Topic {
   prompt: string;
   attachments?: Attachment[];
   go_ahead?: boolean;
+  outdated?: boolean;
 }
 
 /** An item that was sent, or a reply. */
@@ -33,6 +105,8 @@ export interface Entry {
   at: string;
   item?: Item;
   html?: string;
+  /** Whether it went to the soldier, or came from there. */
+  soldier?: boolean;
 }
 
 export interface Fault {
@@ -44,6 +118,7 @@ export interface Fault {
 export interface Layout {
   width: number;
   faults: Fault[];
+  more?: number;
 }
 
 export interface State {
@@ -53,10 +128,15 @@ export interface State {
   project: string | null;
   page: string;
   revision: number;
+  assets_revision: number;
   pack: boolean;
   presence: "listening" | "busy" | "absent";
   ended: "general" | "agent" | null;
   draft: string;
+  draft_images: Attachment[];
+  last_draft: string | null;
+  applied: EditNumber[];
+  own?: OwnPage | null;
   queue: Item[];
   outbox: Item[];
   entries: Entry[];
@@ -65,12 +145,18 @@ export interface State {
   waking: boolean | null;
 }
 
-export type Edit =
-  | { op: "draft"; text: string }
-  | { op: "put"; item: Item }
+export type EditNumber = [writer: string, count: number];
+
+export type Edit = { number?: EditNumber } & (
+  | { op: "draft"; text: string; base: string }
+  | { op: "attach" | "detach"; image: Attachment }
+  | { op: "put"; item: Item; replaces?: string; from_draft?: boolean }
+  | { op: "move"; uid: string; selector?: string; outdated: boolean }
   | { op: "remove"; uid: string }
-  | { op: "send"; uids: string[]; by: Author; end: boolean }
-  | { op: "layout"; layout: Layout };
+  | { op: "send"; uids: string[]; by: Author; end: boolean; shown?: Version }
+  | { op: "layout"; layout: Layout }
+  | { op: "read"; path: string; version: string | null }
+);
 
 export interface Box {
   left: number;
@@ -82,39 +168,80 @@ export interface Box {
 export interface Memory {
   path: string;
   scroll: [number, number];
+  /** What was in view, and how far from the top of the window. */
+  anchor?: [place: Place, top: number];
   focus?: string;
-  fields: Record<string, string | boolean>;
+  caret?: [start: number, end: number];
+  fields: Record<string, string | boolean | string[]>;
 }
 
 export interface Diagram {
-  name: string;
+  id: string;
   source: string;
-  /** Excalidraw's skeletons of its elements, and the images among them. */
+  isBroken: boolean;
+}
+
+/** Excalidraw's skeletons of a diagram's elements, and the images among them. */
+export interface Shapes {
   elements: unknown[];
   files?: Record<string, unknown>;
 }
 
-export type FromFrame =
+export type FromFrame = { count?: number } & (
   | { type: "hello"; path: string }
-  | { type: "shown" }
+  | { type: "shown" | "refreshing" | "stale" | "flushed" | "drag" | "dragging-files" | "send" }
   | { type: "memory"; memory: Memory }
-  | { type: "drag" }
   | { type: "pick"; topic: Topic; box: Box }
   | { type: "queue"; prompt: string; topic: Topic }
-  | { type: "send" }
+  | { type: "withdraw"; slot: string }
+  | { type: "moved"; uid: string; selector?: string; outdated: boolean }
+  | { type: "files"; files: File[] }
   | { type: "layout"; layout: Layout }
   | { type: "link"; url: string }
   | { type: "key"; key: string }
-  | { type: "whiteboard"; diagram: Diagram };
+  | { type: "diagrams"; diagrams: Diagram[] }
+  | { type: "whiteboard"; at: number }
+  | { type: "converted"; shapes?: Shapes; error?: string }
+  // Only vx's own pages are heard on these.
+  | { type: "order"; uid: string; order: unknown }
+  | { type: "look"; look: Look }
+  | { type: "review"; task: string }
+  | { type: "read"; path: string; version: string | null }
+);
 
-/** All that the frame learns of the panel: places to mark, and none of the general's words. */
+/** An item as the frame knows it: its place, and its words only if the page wrote them. */
+export interface Mark extends Topic {
+  uid: string;
+  outdated?: boolean;
+  choice?: string;
+}
+
+export interface Thread extends Lines {
+  uid: string;
+  prompt: string;
+  text?: string;
+  isQueued: boolean;
+}
+
 export interface Marks {
   annotating: boolean;
-  picked: Topic | null;
-  queued: (Topic & { choice?: string })[];
+  ended?: boolean;
+  picked: Mark | null;
+  queued: Mark[];
+  /** For vx's own pages alone, as they hold the general's words. */
+  threads?: Thread[];
 }
 
 export type ToFrame =
-  | { type: "start"; memory: Memory | null; pack: boolean }
-  | { type: "marks"; marks: Marks }
-  | { type: "reveal"; selector: string };
+  | { type: "start"; memory: Memory | null; pack: boolean; subject: State["subject"] }
+  | { type: "adopt"; memory: Memory | null }
+  /** `heard` is the count of the frame's last message that they take in. */
+  | { type: "marks"; marks: Marks; heard: number }
+  | { type: "refresh" }
+  | { type: "flush" }
+  | { type: "key"; key: string }
+  | { type: "reveal"; selector?: string; place?: unknown; uid?: string }
+  | { type: "convert"; source: string }
+  /** The broken diagrams that have a drawing. */
+  | { type: "drawn"; ats: number[] }
+  | { type: "parts"; parts: Parts; look: Look; outcomes: Outcome[] };

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
-
+use git2::AttrValue;
 use serde::Serialize;
 
 use crate::git::program::{Run, path_of};
@@ -125,6 +125,21 @@ impl Repo {
 
     pub fn has_path(&self, tree: TreeId, path: &Path) -> bool {
         self.raw.find_tree(tree.0).is_ok_and(|tree| tree.get_path(path).is_ok())
+    }
+
+    /// The contents of the file at `path`, if `tree` has one there.
+    pub fn file_in(&self, tree: TreeId, path: &str) -> Option<Vec<u8>> {
+        let entry = self.raw.find_tree(tree.0).ok()?.get_path(path.as_ref()).ok()?;
+        Some(self.raw.find_blob(entry.id()).ok()?.content().to_vec())
+    }
+
+    /// Whether the checkout's attributes call the file `linguist-generated`.
+    pub fn is_marked_generated(&self, path: &str) -> bool {
+        let value =
+            self.raw.get_attr(path.as_ref(), "linguist-generated", git2::AttrCheckFlags::default());
+        value.is_ok_and(|it| {
+            matches!(AttrValue::from_string(it), AttrValue::True | AttrValue::String("true"))
+        })
     }
 
     /// The unified diff, as `git diff` prints it with no config.

@@ -42,6 +42,8 @@ table! { ProjectStore, ROWS:
     /// A forum wake that is being delivered.
     claimed_forum_wake(session: &str, claim: &str) = "wakes/forum/{session}.json.claimed-{claim}",
         Safe("one notice may be lost");
+    /// What the general has done on the board, until a wake tells the commander.
+    board_note(name: &str) in board_notes = "board-notes/{name}.json", Safe("the commander is not told");
     /// A decision that the general owes.
     pending_decision(id: &str) in pending_decisions = "pending/{id}.json", Safe("it is forgotten");
     /// A scout's report, written by the scout.

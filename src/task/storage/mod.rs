@@ -1,5 +1,6 @@
 //! Where tasks are kept: their records, logs and wakes, and finding one.
 
+pub mod board_notes;
 pub mod lookup;
 pub mod news;
 pub mod pointer;

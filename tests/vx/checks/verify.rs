@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::{counting, edit};
+use crate::support::forum::Address;
 use crate::support::{Sandbox, commit, eventually};
 
 const NO_BAD_FILE: &str = "echo looking; test ! -e bad";
@@ -47,8 +48,7 @@ fn after_its_rounds_a_mission_is_done_with_failed_checks_and_land_is_not_next() 
     assert_eq!(sandbox.tally("turn"), 3);
     let checks = task.record()["checks"].take();
     assert_eq!((&checks["state"], &checks["output"]), (&json!("failed"), &json!("looking")));
-    let muster = sandbox.vx(["muster", "--no-open"]).json()["file"].take();
-    let board = sandbox.read(muster.as_str().unwrap());
+    let board = Address::opened_by(sandbox.vx(["muster"])).tab().draws("Run the checks");
     assert!(board.contains("checks failed") && !board.contains("Land and strike"));
     for told in [sandbox.take_wakes(), sandbox.vx(["status"]).ok(), task.vx("status").ok()] {
         assert!(told.contains("failed") && told.contains("vx prompt work TEXT"), "{told}");

@@ -1,27 +1,17 @@
-//! The forum in real Chromium. A test here sets the scene, and `tests/browser/` plays the general.
+//! The forum in real browsers. A test here sets the scene, and `tests/browser/` plays the general.
+
+use serde_json::json;
 
 use super::pack;
 use crate::support::model::{Model, say, shell};
-use crate::support::{Sandbox, commit, eventually, tools};
-
-/// Runs the function `scenario` of `tests/browser/<file>.mjs`.
-#[track_caller]
-fn play(sandbox: &Sandbox, file: &str, scenario: &str) {
-    sandbox.install_node();
-    sandbox.install("chromium", &which::which("chromium").expect("chromium is on the PATH"));
-    sandbox
-        .call("node")
-        .args([tools::in_project("tests/browser/play.mjs")])
-        .args([file, scenario])
-        .ok();
-}
+use crate::support::{Sandbox, commit, eventually};
 
 macro_rules! scenarios {
     ($($test:ident: $scene:expr, $file:literal, $scenario:literal;)+) => {$(
         #[test]
         #[ignore = "needs Chromium"]
         fn $test() {
-            play(&$scene, $file, $scenario);
+            $scene.play($file, $scenario);
         }
     )+};
 }
@@ -37,12 +27,35 @@ scenarios! {
     closing_a_tab_with_an_open_comment_asks_first: Sandbox::new(), "panel", "halfWritten";
     feedback_from_a_linked_page_names_that_page: Sandbox::new(), "panel", "linked";
     an_answer_outlasts_a_new_question_in_its_place_and_a_look_at_it: Sandbox::new(), "panel", "moved";
-    a_renewed_page_moves_no_fold_and_no_answer_to_another_place: asking_twice(), "pages", "renewed";
+    a_changed_answer_is_the_one_that_goes_with_the_go_ahead: Sandbox::new(), "meant", "changedMind";
+    a_form_that_was_only_filled_in_is_sent_in_its_own_words: Sandbox::new(), "meant", "fields";
+    buttons_with_no_id_are_known_by_their_words: Sandbox::new(), "meant", "buttons";
+    a_comment_follows_its_paragraph: Sandbox::new(), "meant", "moved";
+    a_comment_follows_its_paragraph_on_a_page_with_a_script: Sandbox::new(), "meant", "movedByReload";
+    no_key_is_lost_while_the_page_changes: Sandbox::new(), "meant", "typing";
+    no_key_is_lost_while_a_page_with_a_script_changes: Sandbox::new(), "meant", "typingByReload";
+    keys_select_words_and_reach_all_text: Sandbox::new(), "meant", "keys";
+    a_draft_is_one_thing_across_tabs: Sandbox::new(), "meant", "twoTabs";
+    an_image_is_taken_wherever_it_is_given: Sandbox::new(), "meant", "images";
+    words_can_be_copied_from_a_tab_whose_port_is_taken: Sandbox::new(), "meant", "portTaken";
+    markdown_shows_its_images_and_a_reply_opens_at_its_start: Sandbox::new(), "meant", "reading";
+    in_a_random_run_the_inbox_equals_the_screen: Sandbox::new(), "random", "run";
+    with_no_commander_a_day_is_run_from_the_board: troop(), "board", "day";
+    nothing_moves_under_the_pointer_or_the_caret: troop(), "board", "steady";
+    an_answer_to_an_earlier_question_is_held_back: asking_twice(), "board", "askedAnew";
+    with_no_environment_an_order_goes_to_the_commander_once: troop(), "board", "relayed";
+    the_board_flags_what_is_amiss: amiss(), "board", "flags";
+    no_page_and_no_soldier_gives_an_order: troop(), "board", "forged";
+    a_review_goes_in_rounds_and_lands_what_was_shown: varied_change(), "pages", "rounds";
+    a_change_can_be_read_in_every_way: varied_change(), "pages", "reading";
+    the_tray_finds_what_is_hidden_and_counts_it_all: Sandbox::new(), "layout", "hidden";
+    each_kind_of_edit_on_a_whiteboard_has_its_words: with_pack(Sandbox::new()), "whiteboard", "words";
+    a_drawing_and_its_note_stay_with_their_diagram: with_pack(Sandbox::new()), "whiteboard", "owners";
+    labels_loops_and_dialogs_are_whole: with_pack(Sandbox::new()), "whiteboard", "legible";
     a_pages_script_cannot_reach_the_panel: Sandbox::new(), "guards", "script";
     a_page_gets_nothing_sent_or_opened_unseen: Sandbox::new(), "guards", "unseen";
     two_answers_to_one_question_are_not_both_sent: Sandbox::new(), "panel", "clash";
     bad_uploads_are_refused_and_markup_shows_as_text: Sandbox::new(), "guards", "input";
-    a_muster_button_reaches_the_inbox_with_its_task: troop(), "pages", "muster";
     a_comment_on_a_diff_line_reaches_the_inbox_with_its_task: troop(), "pages", "diff";
     a_change_of_5000_lines_opens_and_odd_files_are_shown_as_such: odd_change(), "pages", "large";
     the_tray_finds_faults_and_wakes_nobody_until_it_is_sent: Sandbox::new(), "layout", "faults";
@@ -61,7 +74,10 @@ fn with_pack(sandbox: Sandbox) -> Sandbox {
 
 /// Tasks in many states, with markup in all that a soldier can write.
 fn troop() -> Sandbox {
-    let sandbox = Sandbox::new();
+    let mut sandbox = Sandbox::new();
+    sandbox.configure(&json!({ "checks": ["true"] }));
+    let models = json!({ "profiles": { "script": { "harness": "shell" } } });
+    sandbox.write(sandbox.vx_home().join("models.json"), models.to_string());
     sandbox.write("retry.rs", "fn delay() -> u32 {\n    100\n}\n\nfn old() {}\n");
     sandbox.sh("git add . && git commit -qm 'Add retries'").ok();
     let rewrite = |body: &str| {
@@ -85,6 +101,7 @@ fn troop() -> Sandbox {
     sandbox
         .vx(["pending", "add", "Keep the <b>v1</b> API?", "--option", "keep", "--option", "drop"])
         .ok();
+    sandbox.set_env("FROM_MUSTER", "yes");
     sandbox
 }
 
@@ -98,6 +115,116 @@ fn asking_twice() -> Sandbox {
     );
     sandbox.dispatch("work", &script).settles_as("blocked");
     sandbox
+}
+
+fn amiss() -> Sandbox {
+    let sandbox = Sandbox::new();
+    let lib = sandbox.make_repo("lib");
+    for name in ["left", "right"] {
+        let dispatch =
+            sandbox.dispatching(name, &format!("echo {name} > README; git commit -qam Mine"));
+        sandbox.task(dispatch.args(["--project"]).args([&lib])).settles_as("done");
+    }
+    sandbox.mission("loose", &format!("{}; touch forgotten", commit("a")));
+    sandbox.dispatch("paused", r"printf 'paused: CI\nuntil: 1h' > $VX_PAUSE").logs("paused");
+    let first = sandbox.task(
+        sandbox
+            .dispatching("first", &sandbox.held("go", "echo x > $VX_REPORT"))
+            .args(["--kind", "scout"]),
+    );
+    sandbox.task(sandbox.dispatching("held", "true").args(["--after", &first.id]));
+    sandbox.write(sandbox.vx_home().join("settings.json"), r#"{"chekcs": []}"#);
+    sandbox.release("go");
+    sandbox
+}
+
+fn varied_change() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.commits(
+        r"seq -f 'line %g' 73 > long.txt; seq -f 'old name %g' 9 > before.txt; printf 'one\ntwo\n' > dos.txt
+        echo true > run.sh",
+    );
+    sandbox.mission(
+        "work",
+        r"sed -i 's/line \(25\|70\)$/changed \1/' long.txt; git mv before.txt renamed.txt; sed -i 3d renamed.txt
+        sed -i 's/$/\r/' dos.txt; chmod +x run.sh; echo locked > package-lock.json; printf '\0\1' > logo.bin
+        echo other > other.txt; git add .; git commit -qm Work",
+    );
+    sandbox
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs Firefox"]
+fn the_main_paths_work_in_firefox() {
+    troop().play_in("firefox-esr", "board", "day");
+    varied_change().play_in("firefox-esr", "pages", "rounds");
+    for scenario in ["changedMind", "moved", "typing"] {
+        Sandbox::new().play_in("firefox-esr", "meant", scenario);
+    }
+}
+
+#[test]
+#[ignore = "needs Chromium and Claude Code"]
+fn comments_go_straight_to_the_soldier_and_its_answer_shows() {
+    let write = |text| shell(format!("echo {text} try > work; git add work; git commit -qm Work"));
+    let model = Model::scripted(vec![
+        ("Have a go", vec![write("first")]),
+        ("Try harder", vec![write("second"), say("1. I tried **harder**.")]),
+    ]);
+    let mut sandbox = Sandbox::new();
+    sandbox.install_agent("claude", &model);
+    sandbox.allow_claude_all_commands();
+    sandbox.task(sandbox.vx(["dispatch", "--name", "work", "Have a go"])).settles_as("done");
+
+    sandbox.play("pages", "soldier");
+
+    let heard = model.heard("Try harder").unwrap().heard();
+    assert!(
+        heard.contains("## 1. On work, line 1\n> first try\n\nTry harder\n\n## 2.\n\nAnd be quick"),
+        "{heard}"
+    );
+}
+
+#[test]
+#[ignore = "needs Chromium, Claude Code and tmux"]
+fn a_permission_is_allowed_from_its_card_while_the_commander_is_busy_and_nothing_is_done_twice() {
+    let build = format!(
+        "python3 -c 0 && touch allowed && rm allowed && echo >> ~/runs && {}",
+        commit("wall")
+    );
+    let model = Model::scripted(vec![
+        ("Build the wall", vec![shell(build)]),
+        (
+            "Send one",
+            vec![shell(
+                "vx dispatch --backend headless --name build --prompt-file order; vx muster --no-open",
+            )],
+        ),
+        ("waits for a permission", vec![say("That is for the general.")]),
+        ("has sent feedback", vec![shell("sh busy.sh"), say("Back again.")]),
+    ]);
+    let mut sandbox = Sandbox::new();
+    sandbox.install_agent("claude", &model);
+    sandbox.write("order", "Build the wall");
+    let busy = "vx forum inbox --ack $(vx forum inbox | sed -n 's/^uid: //p')";
+    sandbox.write("busy.sh", format!("{busy}; {}", sandbox.held("go-on", "true")));
+    sandbox.commits("vx init --yes");
+    let terminal =
+        sandbox.terminal("claude 'Send one' --permission-mode manual --allowedTools Bash");
+    terminal.shows("That is for the general.");
+
+    sandbox.play("board", "permission");
+
+    terminal.shows("Back again.");
+    sandbox.dispatch("later", "true");
+    eventually("the commander is told", || {
+        model.heard("> Landed build on main, and struck it.").is_some()
+    });
+    assert_eq!(
+        (sandbox.read("../home/runs"), sandbox.read("wall")),
+        ("\n".into(), "wall\n".into())
+    );
 }
 
 fn odd_change() -> Sandbox {
@@ -136,7 +263,7 @@ fn an_annotation_with_an_image_wakes_claude_code_which_replies_and_confirms() {
         sandbox.terminal("claude 'Show me the plan' --permission-mode manual --allowedTools Bash");
     terminal.shows("The plan is open.");
 
-    play(&sandbox, "panel", "commander");
+    sandbox.play("panel", "commander");
 
     terminal.shows("Feedback handled.");
     let heard = model.heard("Too big.").expect("the commander has read the inbox").heard();

@@ -5,7 +5,7 @@ use std::{fs, thread};
 use serde_json::{Value, json};
 
 use crate::support::forum::{Address, item, sending};
-use crate::support::{Outcome, Sandbox, finish};
+use crate::support::{Outcome, Sandbox, commit, finish};
 
 fn prompts(items: &[Value]) -> Vec<&str> {
     items.iter().map(|item| item["prompt"].as_str().unwrap()).collect()
@@ -250,4 +250,44 @@ fn reply_and_end_report_in_json() {
         let ended = sandbox.vx(["forum", "end", "plan.html"]).json();
         assert_eq!(ended, json!({ "schema_version": 1, "session": session, "already": already }));
     }
+}
+
+#[test]
+fn edits_that_come_twice_count_once_and_a_send_of_a_changed_queue_is_refused() {
+    let sandbox = Sandbox::new();
+    let mut tab = sandbox.review("plan.html").tab();
+    let (old, new) = (item("Drop it."), item("Keep it."));
+    let numbered = |number: u64, mut edit: Value| {
+        edit["number"] = json!(["0123456789ab", number]);
+        edit
+    };
+    let send =
+        |item: &Value| json!({ "op": "send", "uids": [item["uid"]], "by": "general", "end": true });
+    let put = numbered(1, json!({ "op": "put", "item": old }));
+
+    tab.edit(&json!([
+        put,
+        numbered(2, json!({ "op": "put", "item": new, "replaces": old["uid"] }))
+    ]));
+    let refusals = tab.edit(&json!([put, send(&old)]));
+
+    assert!(refusals[0].as_str().unwrap().contains("changed in another tab"), "{refusals}");
+    assert_eq!(tab.state["queue"].as_array().unwrap().len(), 1);
+    assert!(tab.state["ended"].is_null() && sandbox.inbox().is_empty());
+}
+
+#[test]
+fn a_go_ahead_for_a_commit_that_is_no_longer_the_last_is_refused() {
+    let sandbox = Sandbox::new();
+    let task = sandbox.mission("work", &commit("a"));
+    let mut tab = Address::opened_by(task.vx("review")).tab();
+    tab.draws("Approve");
+    task.vx("prompt").args([commit("b")]).ok();
+    task.settles_as("done");
+
+    let end = json!([{ "op": "send", "uids": [], "by": "general", "end": true, "shown": tab.state["own"]["shown"] }]);
+    let refusals = tab.edit(&end);
+
+    assert!(refusals[0].as_str().unwrap().contains("1 new commit"), "{refusals}");
+    assert!(sandbox.inbox().is_empty());
 }

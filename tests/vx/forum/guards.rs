@@ -5,7 +5,8 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use serde_json::{Value, json};
 
 use crate::support::Sandbox;
-use crate::support::forum::{item, sending};
+use crate::support::forum::{Address, item, sending};
+use crate::support::{commit, eventually};
 
 const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR";
 
@@ -217,4 +218,59 @@ fn a_page_that_fills_the_queue_leaves_room_for_the_general() {
     assert_eq!(refused, json!(["the queue is full, so send or remove some of it first"]));
     assert_eq!(tab.state["queue"].as_array().unwrap().len(), 4);
     tab.say(&"y".repeat(1 << 20));
+}
+
+#[test]
+fn only_a_tab_of_the_board_or_of_that_task_gives_an_order() {
+    let sandbox = Sandbox::new();
+    let [one, other] = ["one", "other"].map(|name| sandbox.mission(name, &commit(name)));
+    let board = Address::opened_by(sandbox.vx(["muster"]));
+    let order = json!({ "uid": "0123456789ab", "order": { "task": other.id, "action": "prompt", "text": "true", "timing": "now" } });
+
+    for address in [sandbox.review("plan.html"), Address::opened_by(one.vx("review"))] {
+        let mut tab = address.tab();
+        tab.post(&order);
+        tab.sees("refused", "this page cannot order that");
+        assert_eq!(
+            address.request(&format!("GET {}reviews/{}", address.path, other.id), &[], b"").0,
+            422
+        );
+    }
+    for origin in ["Origin: null", "Origin: http://127.0.0.1:1"] {
+        assert_eq!(board.request(&format!("GET {}socket", board.path), &[origin], b"").0, 403);
+    }
+    assert_eq!(board.request("POST /agent/caller", &[], b"{}").0, 403);
+    assert_eq!(other.record()["amendments"], json!([]));
+
+    board.tab().post(&order);
+    eventually("the board's is carried out", || other.record()["amendments"] != json!([]));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_browser_is_started_on_an_address_that_opens_once() {
+    let sandbox = Sandbox::new();
+    sandbox.write_script(
+        "../bin/xdg-open",
+        r#"echo "$1" >> ~/draft; cp ~/draft ~/copy; mv ~/copy ~/opened"#,
+    );
+    let address = sandbox.review("plan.html");
+
+    sandbox.vx(["forum", "plan.html"]).ok();
+
+    sandbox.await_success("test -e ~/opened");
+    let url = sandbox.read("../home/opened");
+    let open = || {
+        address.request(
+            &format!("GET {}", url.trim().split_once(&address.host).unwrap().1),
+            &[],
+            b"",
+        )
+    };
+    assert!(
+        url.lines().count() == 1
+            && !url.contains(&address.path)
+            && open().1.contains(&address.path)
+    );
+    assert_eq!(open().0, 403);
 }

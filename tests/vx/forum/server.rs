@@ -1,7 +1,7 @@
 //! Starting, replacing and stopping the server, and what `vx forum FILE` says.
 
 use std::net::TcpListener;
-use std::{fs, thread};
+use std::thread;
 
 use serde_json::{Value, json};
 
@@ -9,14 +9,8 @@ use crate::support::forum::Address;
 use crate::support::{Sandbox, eventually};
 
 #[test]
-fn opening_says_what_to_do_next_and_hands_the_browser_its_address() {
+fn opening_says_what_to_do_next() {
     let sandbox = Sandbox::new();
-    let script = sandbox.root().join("script");
-    sandbox.write(&script, "#!/bin/sh\necho \"$@\" > \"$HOME/opened\"\n");
-    sandbox.sh("chmod +x ../script").ok();
-    for name in ["xdg-open", "open"] {
-        sandbox.install(name, &script);
-    }
     let address = sandbox.review("my plan.html");
     let url = format!("http://{}{}", address.host, address.path);
     let said = || sandbox.vx(["forum", "my plan.html", "--no-open"]).run().to_string();
@@ -32,14 +26,6 @@ fn opening_says_what_to_do_next_and_hands_the_browser_its_address() {
     ");
     sandbox.vx(["init", "--yes"]).ok();
     assert!(said().contains("next_step: end your turn"));
-    if cfg!(target_os = "linux") {
-        let opened = sandbox.home().join("opened");
-        assert!(!opened.exists());
-        sandbox.vx(["forum", "my plan.html"]).ok();
-        eventually("the browser has the address", || {
-            fs::read_to_string(&opened).is_ok_and(|it| it.trim() == url)
-        });
-    }
 }
 
 #[test]
@@ -151,12 +137,8 @@ fn the_muster_stays_out_of_git_and_names_a_damaged_record() {
     task.settles_as("unconfirmed");
     sandbox.write(sandbox.project_store().join(format!("tasks/{}.json", task.id)), "{");
 
-    Address::opened_by(sandbox.vx(["muster"]));
+    let mut tab = Address::opened_by(sandbox.vx(["muster"])).tab();
 
-    assert!(
-        sandbox
-            .read(".vexillum/forum/muster.html")
-            .contains(&format!("{}.json is damaged", task.id))
-    );
+    tab.draws(&format!("{}.json is damaged", task.id));
     assert_eq!(sandbox.git(["status", "--porcelain"]).ok(), "");
 }

@@ -9,7 +9,7 @@ use nix::unistd::Pid;
 use serde_json::{Value, json};
 use tungstenite::{Message, WebSocket};
 
-use super::{Call, PATIENCE, Sandbox};
+use super::{Call, PATIENCE, Sandbox, tools};
 
 /// A review's address.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,6 +24,8 @@ pub struct Address {
 pub struct Tab {
     socket: WebSocket<TcpStream>,
     pub state: Value,
+    /// Of one of `vx`'s own pages.
+    pub parts: Value,
 }
 
 impl Sandbox {
@@ -31,6 +33,22 @@ impl Sandbox {
     pub fn review(&self, file: impl AsRef<Path>) -> Address {
         self.write(&file, "<!doctype html><h1>Plan</h1>");
         Address::opened_by(self.vx(["forum"]).args([file.as_ref()]))
+    }
+
+    /// Runs the function `scenario` of `tests/browser/<file>.mjs` in Chromium, and gives what it prints.
+    #[track_caller]
+    pub fn play(&self, file: &str, scenario: &str) -> String {
+        self.play_in("chromium", file, scenario)
+    }
+
+    #[track_caller]
+    pub fn play_in(&self, browser: &str, file: &str, scenario: &str) -> String {
+        self.install_node();
+        self.install(browser, &which::which(browser).expect("the browser is on the PATH"));
+        self.call("node")
+            .args([tools::in_project("tests/browser/play.mjs")])
+            .args([file, scenario, browser])
+            .ok()
     }
 
     pub fn forum_server(&self) -> Pid {
@@ -84,8 +102,11 @@ impl Address {
 
     pub fn tab(&self) -> Tab {
         let url = format!("ws://{}{}socket", self.host, self.path);
-        let mut tab =
-            Tab { socket: tungstenite::client(url, self.connect()).unwrap().0, state: json!({}) };
+        let mut tab = Tab {
+            socket: tungstenite::client(url, self.connect()).unwrap().0,
+            state: json!({}),
+            parts: json!({}),
+        };
         tab.hear();
         tab
     }
@@ -108,8 +129,13 @@ impl Tab {
     fn hear(&mut self) -> Value {
         let mut news: Value =
             serde_json::from_slice(&self.socket.read().unwrap().into_data()).unwrap();
-        for (field, value) in news["state"].as_object().into_iter().flatten() {
-            self.state[field] = value.clone();
+        for (known, key) in [(&mut self.state, "state"), (&mut self.parts, "parts")] {
+            for (field, value) in news[key].as_object().into_iter().flatten() {
+                known[field] = value.clone();
+            }
+        }
+        if !news["refused"].is_null() {
+            self.state["refused"] = news["refused"].take();
         }
         news["receipt"].take()
     }
@@ -137,6 +163,19 @@ impl Tab {
         let item = item(prompt);
         assert_eq!(self.edit(&sending(std::slice::from_ref(&item), "general", false)), json!([]));
         item["uid"].as_str().unwrap().to_owned()
+    }
+
+    /// Looks at one of `vx`'s own pages until it holds `text`, and gives all of its HTML.
+    pub fn draws(&mut self, text: &str) -> String {
+        self.post(&json!({ "look": {} }));
+        loop {
+            let parts = self.parts.as_object().unwrap().values();
+            let html: String = parts.filter_map(Value::as_str).collect();
+            if html.contains(text) {
+                return html;
+            }
+            self.hear();
+        }
     }
 
     /// Waits until a field of the state has this value.

@@ -149,7 +149,10 @@ impl Sandbox {
 
     /// Writes the user's own settings, so that the checkout stays clean.
     pub fn configure(&self, settings: &Value) {
-        self.write(self.vx_home().join("settings.json"), settings.to_string());
+        self.write(
+            Path::new(&self.env[OsStr::new("VX_HOME")]).join("settings.json"),
+            settings.to_string(),
+        );
     }
 
     /// Writes an executable file, for `sh` unless it begins with a `#!` line of its own.

@@ -109,6 +109,7 @@ fn items(batch: &Batch) -> Result<Text> {
         "selector",
         "text",
         "target",
+        "outdated",
         "attachments",
         "go_ahead",
         "redelivered",

@@ -1,105 +1,202 @@
 //! The muster: the board of a project's tasks, drawn from their records.
 
-mod attention;
+mod buttons;
+mod card;
 mod overview;
+mod survey;
 
-use std::path::{Path, PathBuf};
+use std::cmp::Reverse;
 
-use anyhow::{Error, Result};
+use anyhow::Result;
 use maud::{Markup, html};
+use serde_json::{Value, json};
 
-use super::{document, page_path, write_if_changed};
+use self::card::Card;
+use self::survey::Survey;
+use super::controls::{self, Button, with_code};
+use super::document::{age, shown_status};
+use super::scene::{Parts, Scene};
+use crate::excerpt;
+use crate::forum::orders::Action;
+use crate::os::watch::Watch;
 use crate::project::Project;
+use crate::project::models::Models;
+use crate::store::atomic;
 use crate::task::pending_decisions::{self, PendingDecision};
 use crate::task::storage::lookup;
-use crate::task::work::radar::{self, Radar};
-use crate::task::{Records, ShownTask, Status, Viewer};
+use crate::task::{Kind, Records, ShownTask, Status, Task, Viewer};
 
-/// What the board shows, read once for each drawing.
-struct Muster {
-    /// Oldest first, struck ones included.
-    tasks: Vec<(Records, ShownTask)>,
-    pending_decisions: Vec<PendingDecision>,
-    radar: Radar,
-    errors: Vec<Error>,
+/// Of tasks that are struck, only so many of the latest are shown.
+const MAX_STRUCK: usize = 20;
+
+#[derive(Default)]
+pub struct Board {
+    survey: Survey,
 }
 
-/// Writes the project's muster, and gives its path.
-pub fn write(project: &Project) -> Result<PathBuf> {
-    let file = page_path(project, "muster")?;
-    write_to(project, &file)?;
-    Ok(file)
+/// Where a task's card goes, in the order of the page.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Group {
+    Asking,
+    Done,
+    Stuck,
+    UnderWay,
+    Finished,
 }
 
-pub fn write_to(project: &Project, file: &Path) -> Result<()> {
-    let muster = Muster::of(project)?;
-    let body = html! {
-        main {
-            h1 { "Muster" }
-            (muster.status_counts())
-            @for error in &muster.errors { p.callout.bad { (format!("{error:#}")) } }
-            @if muster.tasks.is_empty() && muster.pending_decisions.is_empty() {
-                p.card.faint { "No tasks yet. Ask your commander to send a soldier, and it shows here." }
-            } @else {
-                (muster.attention()) (muster.under_way()) (muster.timeline())
-                (muster.conflicts()) (muster.reports()) (muster.usage())
-            }
+impl Group {
+    fn of(task: &ShownTask) -> Self {
+        match task.status() {
+            Status::Blocked => Self::Asking,
+            _ if task.needs_user_to_start() => Self::Stuck,
+            _ if task.goes_on() || task.phase.is_some() => Self::UnderWay,
+            Status::Done => Self::Done,
+            Status::Shipped | Status::Landed | Status::Struck => Self::Finished,
+            _ => Self::Stuck,
         }
-    };
-    write_if_changed(file, &document("Muster", Some("muster"), &body))
+    }
 }
 
-impl Muster {
-    fn of(project: &Project) -> Result<Self> {
-        let (tasks, pending_decisions) = (
-            lookup::list_tasks(&Records::of(project), true)?,
-            pending_decisions::list(&project.store)?,
-        );
-        let mut errors: Vec<_> =
-            tasks.damaged.into_iter().chain(pending_decisions.damaged).collect();
-        let radar = radar::compare_missions(project).unwrap_or_else(|error| {
-            errors.push(error.context("cannot look for conflicts"));
-            Radar::default()
-        });
+impl Board {
+    pub fn draw(&mut self, scene: &Scene, watch: &mut Watch) -> Result<(Parts, Value)> {
+        let project = scene.session.project(&scene.review.home)?;
+        for folder in [project.store.tasks(), project.store.pending_decisions()] {
+            atomic::make_folder(&folder)?;
+            watch.add(&folder);
+        }
+        let listing = lookup::list_tasks(&Records::of(&project), true)?;
+        let decisions = pending_decisions::list(&project.store)?;
+        let everything: Vec<_> = listing.found.iter().map(|(_, task)| task).collect();
         let mut viewer = Viewer::default();
-        let show = |(records, task): (Records, _)| (records.clone(), viewer.show(&records, task));
-        let tasks = tasks.found.into_iter().map(show).collect();
-        Ok(Self { tasks, pending_decisions: pending_decisions.found, radar, errors })
-    }
+        let show = |(records, task): &(Records, Task)| {
+            (records.clone(), viewer.show(records, task.clone()))
+        };
+        let tasks: Vec<_> = recent(&listing.found).map(show).collect();
+        self.survey.update(&tasks, watch);
 
-    fn all(&self) -> impl DoubleEndedIterator<Item = &ShownTask> {
-        self.tasks.iter().map(|(_, task)| task)
-    }
+        let mut parts = Parts::default();
+        let mut cards = Vec::new();
+        for (records, task) in &tasks {
+            let card = Card { scene, records, task, survey: &self.survey, tasks: &tasks };
+            let content = card.draw(&mut parts, watch);
+            cards.push((
+                Group::of(task),
+                task.updated_at,
+                parts.add(&format!("task-{}", task.id), content),
+            ));
+        }
+        cards.sort_by_key(|&(group, at, _)| {
+            (group, (group == Group::Finished).then_some(Reverse(at)))
+        });
+        let of = |groups: &'static [Group]| {
+            cards.iter().filter(|it| groups.contains(&it.0)).map(|it| it.2.clone())
+        };
+        let asked = decisions
+            .found
+            .iter()
+            .map(|it| parts.add(&format!("decision-{}", it.id), decision(scene, it)));
+        let waiting: Vec<_> =
+            of(&[Group::Asking]).chain(asked).chain(of(&[Group::Done, Group::Stuck])).collect();
 
-    fn status_counts(&self) -> Markup {
-        let count =
-            |statuses: &[Status]| self.all().filter(|it| statuses.contains(&it.status())).count();
-        let counts = [
-            (
-                "warn",
-                self.needing_attention().len() + self.pending_decisions.len(),
-                "waiting for you",
-            ),
-            ("note", count(&[Status::Running]), "running"),
-            ("", count(&[Status::Pending]), "pending"),
-            ("good", count(&[Status::Landed, Status::Shipped]), "landed or shipped"),
-        ];
-        html! {
-            p.tally {
-                @for (tone, count, what) in counts {
-                    @if count > 0 { span.(tone) { b { (count) } " " (what) } }
-                }
+        let settings = project.settings().err();
+        let errors = listing.damaged.iter().chain(&decisions.damaged).chain(&settings);
+        let errors = errors.map(|error| format!("{error:#}")).chain(self.survey.errors());
+        let page = html! {
+            h1 { "Muster" }
+            (tally(&everything, waiting.len()))
+            @if !scene.can_act {
+                p.callout.warn { (with_code("The server was restarted, so buttons ask the commander. After `vx muster` they act at once again.")) }
+            }
+            @for error in errors { p.callout.bad { (with_code(&error)) } }
+            (parts.add("dispatch", dispatch(scene, &project)))
+            @if tasks.is_empty() && waiting.is_empty() { p.card.faint { "No tasks yet. Send a soldier here, or ask your commander to." } }
+            (section("attention", "Needs you", waiting.iter().cloned()))
+            (section("under-way", "Under way", of(&[Group::UnderWay])))
+            (section("finished", "Finished", of(&[Group::Finished])))
+            (parts.add("timeline", overview::timeline(&tasks)))
+            (parts.add("usage", overview::usage(&tasks, &everything)))
+        };
+        parts.add("page", page);
+        Ok((parts, json!({ "waiting": waiting.len(), "gives_orders": true })))
+    }
+}
+
+/// Oldest first.
+fn recent(tasks: &[(Records, Task)]) -> impl Iterator<Item = &(Records, Task)> {
+    let struck_at = |task: &Task| (task.status() == Status::Struck).then_some(task.updated_at);
+    let mut times: Vec<_> = tasks.iter().filter_map(|(_, task)| struck_at(task)).collect();
+    times.sort();
+    let last_hidden = times.into_iter().rev().nth(MAX_STRUCK);
+    tasks.iter().filter(move |(_, task)| struck_at(task).is_none_or(|at| Some(at) > last_hidden))
+}
+
+fn tally(tasks: &[&Task], waiting: usize) -> Markup {
+    let count = |status| {
+        tasks.iter().filter(|it| shown_status(it) == status && !it.needs_user_to_start()).count()
+    };
+    let counts = [
+        ("warn", waiting, "waiting for you"),
+        ("note", count(Status::Running), "running"),
+        ("", count(Status::Pending), "pending"),
+        ("good", count(Status::Shipped), "shipped"),
+        ("good", count(Status::Landed), "landed"),
+    ];
+    html! {
+        p #tally {
+            @for (tone, count, what) in counts {
+                @if count > 0 { span.(tone) { b { (count) } " " (what) } }
             }
         }
     }
 }
 
-/// A part of the board, which is left out if it has no rows.
-fn section(id: &str, title: &str, rows: impl Iterator<Item = Markup>) -> Markup {
-    let mut rows = rows.peekable();
+/// It is there with no cards too, so that the one under the pointer can stay in it.
+fn section(id: &str, title: &str, cards: impl Iterator<Item = Markup>) -> Markup {
+    html! { section.cards id=(id) { h2 { (title) } div.rows id={ (id) "-cards" } { @for card in cards { (card) } } } }
+}
+
+fn dispatch(scene: &Scene, project: &Project) -> Markup {
+    let models = Models::load(&project.home, &project.checkout());
+    let [text, name, profile] = [const { String::new() }; 3];
+    let action = Action::Dispatch { text, kind: Kind::Mission, name, profile };
     html! {
-        @if rows.peek().is_some() {
-            section id=(id) { h2 { (title) } div.rows { @for row in rows { (row) } } }
+        details #send-a-soldier {
+            summary { "Send a soldier" }
+            div.speak {
+                textarea #words-dispatch rows="3" aria-label="Prompt" placeholder="What is it to do?" {}
+                select #dispatch-kind name="kind" aria-label="Kind" {
+                    option value="mission" { "Mission" } option value="scout" { "Scout" }
+                }
+                select #dispatch-profile name="profile" aria-label="Profile" {
+                    option value="" { "Default profile" }
+                    @for name in models.iter().flat_map(Models::names) { option value=(name) { (name) } }
+                }
+                input #dispatch-name name="name" aria-label="Name" placeholder="Name (optional)";
+                (Button::new("Dispatch", None, action).needing_words("text").primary())
+            }
+            (controls::outcome(scene.outcomes.get("dispatch")))
+        }
+    }
+}
+
+fn decision(scene: &Scene, decision: &PendingDecision) -> Markup {
+    let PendingDecision { id, text, options, recommend, created_at, .. } = decision;
+    let settle = |label, answer: &str| {
+        Button::new(label, None, Action::Settle { decision: id.clone(), answer: answer.into() })
+    };
+    html! {
+        article.warn data-forum-target=(json!({ "decision": id })) aria-label="The commander asks" {
+            header { h3 { "The commander asks" } span.badge.warn { "decision" } (age(*created_at)) }
+            p.words.question { (excerpt::start(text, 2000)) }
+            div.choices {
+                @for option in options { (settle(option, option)) }
+                @if let Some(option) = recommend { span.faint { "Recommended: " (option) } }
+            }
+            div.speak {
+                textarea id={ "words-" (id) } rows="1" aria-label="Your answer" placeholder="Your own answer" {}
+                (settle("Answer", "").needing_words("answer"))
+            }
+            (controls::outcome(scene.outcomes.get(&format!("decision-{id}"))))
         }
     }
 }

@@ -1,26 +1,21 @@
 // Choosing what to comment on: an element or a selection, by pointer or by keyboard.
 
 import { isShortcut, marks, on, pick, post, withMarks } from "./bridge.js";
-import { lookUp, oneLine, selectorOf, targetOf, visibleText } from "./selectors.js";
+import { elementOf } from "./follow.js";
+import { moveSelection, nextStop, selectFirstWord } from "./keyboard.js";
+import { placeOf } from "./place.js";
+import { markOnly, oneLine, selectorOf, targetOf, visibleText } from "./selectors.js";
 
 /** A click on one of these is the page's own, unless Alt is held. */
 const CONTROLS = `a[href], button, input, label, select, summary, textarea, audio, video, [onclick],
   [contenteditable], [role=button], [role=tab], [data-forum-ignore]`;
-const KEYBOARD_STOPS =
-  "h1, h2, h3, h4, h5, h6, p, li, dt, dd, tr, pre, img, figure, legend, blockquote";
 
 /** @type {Element | null} */
 let current = null;
 
-/** @param {string} attribute @param {(Element | null)[]} elements */
-function markOnly(attribute, elements) {
-  for (const old of document.querySelectorAll(`[${attribute}]`)) old.removeAttribute(attribute);
-  for (const element of elements) element?.setAttribute(attribute, "");
-}
-
 /** @param {Element | null} element */
 function setCurrent(element) {
-  if (element === current) return;
+  if (element === current && current?.hasAttribute("data-forum-current") !== false) return;
   current = element;
   markOnly("data-forum-current", [element]);
 }
@@ -43,12 +38,16 @@ function candidate({ target, altKey }) {
   return target.closest("svg .node") ?? target.closest("svg") ?? blockOf(target);
 }
 
+/** There a place is its task, and its words change all the time. */
+const isOnBoard = () => !!document.querySelector("#page > #tally");
+
 /** @param {Element} element */
 function pickElement(element) {
   const about = {
     selector: selectorOf(element),
     text: visibleText(element),
     target: targetOf(element),
+    place: isOnBoard() ? undefined : placeOf(element),
   };
   pick({ tag: element.localName, ...about }, element.getBoundingClientRect());
 }
@@ -63,20 +62,30 @@ function pickSelection() {
   const element = node instanceof Element ? node : node.parentElement;
   if (!element || element.closest("[data-forum-ignore], [contenteditable]")) return false;
   CSS.highlights.set("forum", new Highlight(range.cloneRange()));
-  const topic = { tag: "text", selector: selectorOf(element), text, target: targetOf(element) };
+  const place = isOnBoard() ? undefined : placeOf(element, text);
+  const topic = {
+    tag: "text",
+    selector: selectorOf(element),
+    text,
+    target: targetOf(element),
+    place,
+  };
   pick(topic, range.getBoundingClientRect());
   return true;
 }
 
-/** @param {1 | -1} way */
-function step(way) {
-  const stops = [...document.querySelectorAll(KEYBOARD_STOPS)].filter(
-    (stop) => stop.checkVisibility() && !stop.parentElement?.closest("figure, li:not(:has(li))"),
-  );
-  const at = current ? stops.indexOf(current) : -1;
-  const inView = stops.find((stop) => stop.getBoundingClientRect().top >= 0);
-  setCurrent((at < 0 ? inView : stops[at + way]) ?? current);
-  current?.scrollIntoView({ block: "nearest" });
+/** @param {KeyboardEvent} event */
+function onKey(event) {
+  if (!isShortcut(event) || moveSelection(event)) return;
+  const { key } = event;
+  if (["j", "k", "Escape"].includes(key)) getSelection()?.removeAllRanges();
+  if (key === "j" || key === "k" || (key === "s" && !current)) {
+    setCurrent(nextStop(current, key === "k" ? -1 : 1));
+    current?.scrollIntoView({ block: "nearest" });
+  }
+  if (key === "Escape") setCurrent(null);
+  if (key === "s" && current) selectFirstWord(current);
+  if (key === "c" && !pickSelection() && current) pickElement(current);
 }
 
 export function startAnnotating() {
@@ -103,25 +112,10 @@ export function startAnnotating() {
     const element = candidate(event);
     if (!isControl && !pickSelection() && element) pickElement(element);
   });
-  addEventListener("keydown", (event) => {
-    if (!isShortcut(event)) return;
-    if (event.key === "j" || event.key === "k") step(event.key === "j" ? 1 : -1);
-    if (event.key === "Escape") setCurrent(null);
-    if (event.key === "c" && !pickSelection() && current) pickElement(current);
-  });
-  withMarks(() => {
-    const { picked, queued, annotating } = marks;
-    if (!annotating) setCurrent(null);
-    if (picked?.tag !== "text") CSS.highlights.delete("forum");
-    markOnly("data-forum-picked", picked?.tag === "text" ? [] : [lookUp(picked?.selector)]);
-    const comments = queued.filter(({ slot }) => !slot);
-    markOnly(
-      "data-forum-noted",
-      comments.map(({ selector }) => lookUp(selector)),
-    );
-  });
-  on("reveal", ({ selector }) => {
-    setCurrent(lookUp(selector));
+  addEventListener("keydown", onKey);
+  withMarks(() => setCurrent(marks.annotating && current?.isConnected ? current : null));
+  on("reveal", (item) => {
+    setCurrent(elementOf(item));
     current?.scrollIntoView({ block: "center" });
   });
 }

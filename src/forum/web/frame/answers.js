@@ -1,103 +1,149 @@
-// Forms and buttons that answer with no script of their own. An answer goes into the queue, where
-// a later one to the same question takes its place.
+// Forms and buttons that answer with no script of their own. An answer is in the queue from the first
+// key, and follows its form from then on. So the two never differ, in this tab or another.
 
-import { marks, post, withMarks } from "./bridge.js";
-import { oneLine, selectorOf, targetOf } from "./selectors.js";
+/** @import { Mark, Place } from "../protocol.ts" */
+import { marks, marksLag, on, post, withMarks, withPage } from "./bridge.js";
+import { answersOf, fillIn, valuesOf } from "./fields.js";
+import { locate, placeOf } from "./place.js";
+import { selectorOf, targetOf } from "./selectors.js";
 
-/** @param {Element} control */
-function labelOf(control) {
-  const label = /** @type {HTMLInputElement} */ (control).labels?.[0]?.cloneNode(true);
-  if (!(label instanceof Element)) return oneLine(control.ariaLabel, 200);
-  for (const field of label.querySelectorAll("select, textarea")) field.remove();
-  return oneLine(label.textContent, 200);
+const BUTTONS = "[data-forum-prompt]";
+
+/** The forms that the page's own script handles. @type {WeakSet<Element>} */
+const pagesOwn = new WeakSet();
+/** @type {WeakMap<Element, Place["submitter"]>} */
+const submitters = new WeakMap();
+/** The item that each form was last filled in from. @type {WeakMap<Element, string>} */
+const filledFrom = new WeakMap();
+let isFillingIn = false;
+
+/** A row of buttons that has changed much is still known by the one that was pressed. @param {Mark} item */
+export function questionOf({ place, choice }) {
+  const same = [...document.querySelectorAll(BUTTONS)].filter(
+    (it) => it.getAttribute("data-forum-prompt") === choice,
+  );
+  const row = same.length === 1 ? same[0].parentElement : null;
+  const { label, hasTwin } = Object(place);
+  return locate(place) ?? (!hasTwin && row?.ariaLabel === (label ?? null) ? row : null);
 }
 
-/**
- * A field's question and its answer, in the words that the general saw.
- * @param {HTMLFormElement} form
- * @param {string} name
- * @param {string[]} values
- */
-function describeField(form, name, values) {
-  const controls = /** @type {HTMLInputElement[]} */ ([
-    ...form.querySelectorAll(`[name="${CSS.escape(name)}"]`),
-  ]);
-  const [first] = controls;
-  const isChoice = first?.matches("[type=radio], [type=checkbox]");
-  const legend = oneLine(first?.closest("fieldset")?.querySelector("legend")?.textContent, 200);
-  const question = (isChoice ? legend : first && labelOf(first)) || name;
-  const ticked = controls.filter(({ checked }) => checked).map((it) => labelOf(it) || it.value);
-  return `${question.replace(/:$/, "")}${question.endsWith("?") ? "" : ":"} ${(isChoice ? ticked : values).join(", ")}`;
+/** The queued answers, each with the form or the row of buttons that asks. */
+const queuedAnswers = () =>
+  marks.queued.filter(({ slot }) => slot).map((item) => ({ item, question: questionOf(item) }));
+
+/** A key for the question, under which a later answer replaces an earlier. @param {Element} question */
+function slotOf(question) {
+  const queued = queuedAnswers().find((it) => it.question === question);
+  const { id, label, text, before, selector, hasTwin } = placeOf(question);
+  const name = id
+    ? `#${CSS.escape(id)}`
+    : JSON.stringify([label ?? text, hasTwin && [before, selector]]);
+  return queued?.item.slot ?? `${location.pathname} ${name}`;
 }
 
-/** @param {HTMLFormElement} form @param {HTMLElement | null} submitter */
-function answer(form, submitter) {
-  const data = new FormData(form, submitter);
-  const fields = [...new Set(data.keys())]
-    .map((name) => ({ name, values: data.getAll(name).filter((it) => typeof it === "string") }))
-    .filter(({ values }) => values.some((value) => value.trim()));
-  const lines = fields.map(({ name, values }) => describeField(form, name, values));
-  const answers = fields.map(({ name, values }) => {
-    // Long text is in the prompt already, and a target is small.
-    const short = values.map((value) => oneLine(value, 300));
-    return [name, short.length > 1 ? short : short[0]];
-  });
-  const selector = selectorOf(form);
-  const target = { ...Object(targetOf(form)), answers: Object.fromEntries(answers) };
+/** @param {HTMLFormElement} form */
+function answer(form) {
+  const submitter = submitters.get(form);
+  const { prompt, answers } = answersOf(form, submitter);
   const topic = {
     tag: "feedback",
-    selector,
+    selector: selectorOf(form),
     text: form.ariaLabel ?? undefined,
-    target,
+    target: { ...Object(targetOf(form)), answers },
     slot: slotOf(form),
+    place: { ...placeOf(form), values: valuesOf(form), submitter },
   };
-  post({ type: "queue", prompt: lines.join("\n") || "Nothing was chosen.", topic });
+  post({ type: "queue", prompt, topic });
 }
 
-/** Buttons under one parent answer one question. @param {Element} button */
-const rowOf = (button) => button.parentElement ?? button;
+/** @param {HTMLFormElement} form */
+const isAnswer = (form) =>
+  !pagesOwn.has(form) &&
+  !form.matches("[method=dialog], [role=search]") &&
+  !form.closest("[data-forum-ignore]");
 
-/**
- * A key that identifies a question. Its position is the last resort, since a new version of the
- * page may have another question there.
- * @param {Element} question
- */
-function slotOf(question) {
-  const byLabel = `[aria-label="${CSS.escape(question.ariaLabel ?? "")}"]`;
-  const hasOwnLabel = question.ariaLabel && document.querySelectorAll(byLabel).length === 1;
-  const name = hasOwnLabel && !question.hasAttribute("id") ? byLabel : selectorOf(question);
-  return `${location.pathname} ${name}`;
+/** @param {Event} event */
+function onInput({ target }) {
+  const form = target instanceof HTMLFormElement ? target : Reflect.get(Object(target), "form");
+  if (form instanceof HTMLFormElement && !isFillingIn && isAnswer(form)) answer(form);
+}
+
+/** @param {SubmitEvent} event */
+function onSubmit(event) {
+  const [form, button] = [event.target, /** @type {HTMLButtonElement | null} */ (event.submitter)];
+  if (!(form instanceof HTMLFormElement) || form.getAttribute("method") === "dialog") return;
+  if (event.defaultPrevented) {
+    pagesOwn.add(form);
+    post({ type: "withdraw", slot: slotOf(form) });
+    return;
+  }
+  event.preventDefault();
+  submitters.set(form, button?.name ? [button.name, button.value] : undefined);
+  answer(form);
+}
+
+/** @param {MouseEvent} event */
+function onClick({ target }) {
+  const button = target instanceof Element && target.closest(BUTTONS);
+  if (!button) return;
+  // Buttons under one parent answer one question.
+  const row = button.parentElement ?? button;
+  const about = { text: row.ariaLabel ?? undefined, target: targetOf(button), place: placeOf(row) };
+  const topic = { tag: "feedback", slot: slotOf(row), ...about };
+  post({ type: "queue", prompt: button.getAttribute("data-forum-prompt") ?? "", topic });
+}
+
+/** Shows an answer that was given in another tab. @param {HTMLFormElement} form @param {Mark} item */
+function adopt(form, { uid, place }) {
+  const { values, submitter } = /** @type {Place} */ (place);
+  if (!values || marksLag() || filledFrom.get(form) === uid) return;
+  filledFrom.set(form, uid);
+  submitters.set(form, submitter ?? undefined);
+  if (JSON.stringify(values) === JSON.stringify(valuesOf(form))) return;
+  isFillingIn = true;
+  fillIn(form, values);
+  isFillingIn = false;
+}
+
+function showAnswers() {
+  const answers = queuedAnswers();
+  const itemOf = (/** @type {Element | null} */ asking) =>
+    answers.find(({ question, item }) => question === asking && item.choice !== undefined)?.item;
+  for (const button of document.querySelectorAll(BUTTONS)) {
+    const choice = itemOf(button.parentElement)?.choice;
+    button.ariaPressed = String(choice === button.getAttribute("data-forum-prompt"));
+  }
+  for (const form of document.querySelectorAll("form")) {
+    const item = itemOf(form);
+    if (item) adopt(form, item);
+    if (item) form.setAttribute("data-forum-answered", marks.ended ? "ended" : "");
+    else form.removeAttribute("data-forum-answered");
+  }
+}
+
+/** A new version of the page, or its script, may have changed what a form says. */
+export function renewAnswers() {
+  for (const { item, question: form } of queuedAnswers()) {
+    const isLive = form instanceof HTMLFormElement && /** @type {Place} */ (item.place).values;
+    if (isLive && !marksLag() && answersOf(form, submitters.get(form)).prompt !== item.choice)
+      answer(form);
+  }
+}
+
+/** Whether the page still offers that answer. @param {Mark} item @param {Element} question */
+export function isOffered({ choice }, question) {
+  const prompts = [...question.querySelectorAll(BUTTONS)].map((it) =>
+    it.getAttribute("data-forum-prompt"),
+  );
+  return choice === undefined || question.matches("form") || prompts.includes(choice);
 }
 
 export function startAnswering() {
-  addEventListener("submit", (event) => {
-    const form = event.target;
-    if (event.defaultPrevented || !(form instanceof HTMLFormElement)) return;
-    if (form.getAttribute("method") === "dialog") return;
-    event.preventDefault();
-    answer(form, event.submitter);
-  });
-  addEventListener("click", ({ target }) => {
-    const button = target instanceof Element && target.closest("[data-forum-prompt]");
-    if (!button) return;
-    const prompt = button.getAttribute("data-forum-prompt") ?? "";
-    const text = button.parentElement?.ariaLabel ?? undefined;
-    const topic = { tag: "feedback", text, target: targetOf(button), slot: slotOf(rowOf(button)) };
-    post({ type: "queue", prompt, topic });
-  });
-  withMarks(() => {
-    for (const button of document.querySelectorAll("[data-forum-prompt]")) {
-      const [own, prompt] = [slotOf(rowOf(button)), button.getAttribute("data-forum-prompt")];
-      button.ariaPressed = String(
-        marks.queued.some(({ slot, choice }) => slot === own && choice === prompt),
-      );
-    }
-    for (const form of document.forms) {
-      const own = slotOf(form);
-      form.toggleAttribute(
-        "data-forum-answered",
-        marks.queued.some(({ slot }) => slot === own),
-      );
-    }
-  });
+  addEventListener("submit", onSubmit);
+  addEventListener("input", onInput);
+  addEventListener("reset", (event) => setTimeout(onInput, 0, { target: event.target }));
+  addEventListener("click", onClick);
+  withMarks(showAnswers);
+  withPage(renewAnswers);
+  on("flush", renewAnswers);
 }

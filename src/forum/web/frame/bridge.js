@@ -2,10 +2,18 @@
 
 /** @import { FromFrame, Marks, ToFrame, Topic } from "../protocol.ts" */
 
+let posted = 0;
+/** The count of the last answer that was posted, and of the last message that the marks take in. */
+let [answered, heard] = [0, 0];
+
 /** @param {FromFrame} message */
 export function post(message) {
-  parent.postMessage(message, "*");
+  parent.postMessage({ ...message, count: ++posted }, "*");
+  if (message.type === "queue") answered = posted;
 }
+
+/** Whether the marks are older than what the general has just answered. */
+export const marksLag = () => heard < answered;
 
 /**
  * @template {ToFrame["type"]} Type
@@ -22,16 +30,29 @@ export function on(type, handler) {
 export let marks = { annotating: false, picked: null, queued: [] };
 
 on("marks", (message) => {
-  marks = message.marks;
+  ({ marks, heard } = message);
 });
 
+const patches = new EventTarget();
+
+export const announcePatch = () => patches.dispatchEvent(new Event("patch"));
+
 /**
- * Calls `draw` now, and whenever the marks change.
+ * Calls `draw` now, and whenever the page has been patched.
+ * @param {() => void} draw
+ */
+export function withPage(draw) {
+  patches.addEventListener("patch", draw);
+  draw();
+}
+
+/**
+ * The same, and whenever the marks change.
  * @param {() => void} draw
  */
 export function withMarks(draw) {
   on("marks", draw);
-  draw();
+  withPage(draw);
 }
 
 /**

@@ -6,7 +6,7 @@
 /** @import { Fault } from "../protocol.ts" */
 /** @typedef {{left: number, right: number, top: number, bottom: number}} Rect */
 /** @typedef {Rect & {element: Element, node: Node}} Line */
-import { post } from "./bridge.js";
+import { post, withPage } from "./bridge.js";
 import { oneLine, selectorOf } from "./selectors.js";
 
 const TOLERANCE = 2;
@@ -37,7 +37,16 @@ function excess(line, box) {
 /** @param {CSSStyleDeclaration} style */
 const hasEdges = (style) =>
   !/^(inline|contents)$/.test(style.display) &&
-  (style.backgroundColor !== "rgba(0, 0, 0, 0)" || Number.parseFloat(style.borderRightWidth) > 0);
+  (style.backgroundColor !== "rgba(0, 0, 0, 0)" ||
+    [style.backgroundImage, style.boxShadow].some((it) => it !== "none") ||
+    [style.borderRightWidth, style.borderBottomWidth].some((it) => Number.parseFloat(it) > 0));
+
+/** The box around text that is turned says little of where the text is. @param {CSSStyleDeclaration} style */
+const isTurned = ({ rotate, transform }) =>
+  rotate !== "none" || Math.abs(new DOMMatrix(transform).b) > 0.01;
+
+/** @param {string} overflow */
+const hides = (overflow) => /hidden|clip/.test(overflow);
 
 class LayoutCheck {
   /** @type {Map<string, Fault>} */
@@ -45,6 +54,17 @@ class LayoutCheck {
   /** @type {Line[]} */
   lines = [];
   width = document.documentElement.clientWidth;
+  /** The one whose `overflow` counts for the window. */
+  root =
+    getComputedStyle(document.documentElement).overflow === "visible"
+      ? document.body
+      : document.documentElement;
+  rootStyle = getComputedStyle(this.root);
+  /** A bar that is fixed to the top of the window. */
+  header = document.elementsFromPoint(this.width / 2, TOLERANCE).find((element) => {
+    const style = getComputedStyle(element);
+    return style.position === "fixed" && hasEdges(style) && element.clientHeight < innerHeight / 2;
+  });
 
   /** @param {Fault["kind"]} kind @param {Element} element @param {string} detail */
   report(kind, element, detail) {
@@ -78,10 +98,11 @@ class LayoutCheck {
     let isScrollable = false;
     for (
       let box = /** @type {Element | null} */ (line.element);
-      box && box !== document.body;
+      box && box !== this.root;
       box = box.parentElement
     ) {
       const style = getComputedStyle(box);
+      if (isTurned(style)) return;
       const rect = box.getBoundingClientRect();
       const clips = style.overflowX !== "visible" || style.overflowY !== "visible";
       if (clips && (rect.width <= TOLERANCE || rect.height <= TOLERANCE)) return;
@@ -89,7 +110,7 @@ class LayoutCheck {
         const out = excess(line, rect);
         const isIntended = style.textOverflow === "ellipsis" || style.webkitLineClamp !== "none";
         const isCut = (/** @type {string} */ overflow, /** @type {number} */ by) =>
-          /hidden|clip/.test(overflow) && by > TOLERANCE;
+          hides(overflow) && by > TOLERANCE;
         if (
           !isIntended &&
           !isScrollable &&
@@ -105,6 +126,7 @@ class LayoutCheck {
         if (line.right <= line.left || line.bottom <= line.top) return;
       } else if (
         isInFlow &&
+        box !== document.body &&
         hasEdges(style) &&
         Math.max(...Object.values(excess(line, rect))) > TOLERANCE
       ) {
@@ -113,11 +135,28 @@ class LayoutCheck {
       if (/fixed|sticky/.test(style.position)) return;
       isInFlow = style.position !== "absolute" && (isInFlow || style.position !== "static");
     }
-    const isAlone = line.element.getBoundingClientRect().right + scrollX <= this.width + TOLERANCE;
-    if (isAlone && line.right + scrollX > this.width + TOLERANCE) {
-      this.report("overflow", line.element, `${quoted(line.node)} runs past the window`);
-    }
+    if (!isScrollable) this.checkAgainstWindow(line, isInFlow);
     this.lines.push(line);
+  }
+
+  /** @param {Line} line @param {boolean} isInFlow */
+  checkAgainstWindow({ left, right, top, bottom, element, node }, isInFlow) {
+    const isBeyond = (/** @type {number} */ edge) => edge + scrollX > this.width + TOLERANCE;
+    const middle = scrollY + (top + bottom) / 2;
+    const { overflowX, overflowY } = this.rootStyle;
+    // Text that is put wholly outside is there for screen readers.
+    if (left + scrollX < -TOLERANCE && (right + scrollX > 0 || (isInFlow && left > -this.width))) {
+      this.report("clipped", element, `${quoted(node)} lies off the left edge`);
+    } else if (
+      (hides(overflowX) && isBeyond(right)) ||
+      (hides(overflowY) && middle > innerHeight)
+    ) {
+      this.report("clipped", this.root, `${quoted(node)} is cut off, as the page does not scroll`);
+    } else if (isBeyond(right) && !isBeyond(element.getBoundingClientRect().right)) {
+      this.report("overflow", element, `${quoted(node)} runs past the window`);
+    } else if (this.header && middle > 0 && middle < this.header.getBoundingClientRect().bottom) {
+      this.report("overlap", element, `${quoted(node)} lies under the fixed header`);
+    }
   }
 
   readLines() {
@@ -164,13 +203,19 @@ function checkLayout() {
   post({ type: "layout", layout: { width: page.width, faults: [...page.faults.values()] } });
 }
 
-export function watchLayout() {
+/** @param {boolean} followsChanges */
+export function watchLayout(followsChanges) {
   let timer = 0;
   const soon = () => {
     clearTimeout(timer);
     timer = window.setTimeout(checkLayout, SETTLE_MS);
   };
-  new ResizeObserver(soon).observe(document.documentElement);
   addEventListener("resize", soon);
   document.fonts.ready.then(soon);
+  if (!followsChanges) return;
+  new ResizeObserver(soon).observe(document.documentElement);
+  withPage(soon);
+  // As when a tab of the page is chosen.
+  for (const type of ["click", "change", "toggle", "transitionend", "hashchange"])
+    addEventListener(type, soon, true);
 }

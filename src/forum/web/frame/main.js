@@ -3,9 +3,11 @@
 import { startAnnotating } from "./annotate.js";
 import { startAnswering } from "./answers.js";
 import { isShortcut, on, post } from "./bridge.js";
-import { drawDiagrams } from "./diagrams.js";
+import { drawDiagrams, prepareDiagrams } from "./diagrams.js";
+import { startFollowing } from "./follow.js";
 import { watchLayout } from "./layout.js";
-import { restoreState } from "./memory.js";
+import { restoreState, startRemembering } from "./memory.js";
+import { startRefreshing } from "./refresh.js";
 
 /** @param {EventTarget} target @param {string} event */
 const next = (target, event) =>
@@ -14,11 +16,16 @@ const next = (target, event) =>
 if (document.readyState === "loading") await next(document, "DOMContentLoaded");
 const href = new URL("frame.css", import.meta.url).href;
 const style = Object.assign(document.createElement("link"), { rel: "stylesheet", href });
+style.dataset.forumAdded = "";
 document.head.append(style);
 const styled = Promise.race([next(style, "load"), next(style, "error")]);
 
 startAnswering();
 startAnnotating();
+startFollowing();
+startRefreshing();
+// After the others, so that all they have to say is said.
+on("flush", () => post({ type: "flushed" }));
 
 // The frame may not leave the forum, so the panel opens a link to elsewhere in a tab of its own.
 addEventListener("click", (event) => {
@@ -36,19 +43,43 @@ addEventListener("keydown", (event) => {
   }
 });
 
-// A file dropped beside the panel must not replace the page.
-for (const type of ["dragover", "drop"]) {
+on("key", ({ key }) =>
+  document.body.dispatchEvent(
+    new KeyboardEvent("keydown", { key, shiftKey: /[A-Z]/.test(key), bubbles: true }),
+  ),
+);
+
+// An image is for the panel, and must not take the page's place.
+for (const type of ["dragenter", "dragover", "drop"]) {
   addEventListener(type, (event) => {
-    if (event instanceof DragEvent && event.dataTransfer?.types.includes("Files"))
-      event.preventDefault();
+    if (!(event instanceof DragEvent && event.dataTransfer?.types.includes("Files"))) return;
+    event.preventDefault();
+    post(
+      type === "drop"
+        ? { type: "files", files: [...event.dataTransfer.files] }
+        : { type: "dragging-files" },
+    );
   });
 }
+addEventListener("paste", ({ clipboardData }) => {
+  if (clipboardData?.files.length) post({ type: "files", files: [...clipboardData.files] });
+});
 
-on("start", async ({ memory, pack }) => {
+const ownPage = document.querySelector("#page[data-part]") && (await import("../pages/parts.js"));
+
+on("start", async ({ memory, pack, subject }) => {
+  const isOwn = subject === "muster" || subject === "task";
+  if (isOwn) await ownPage?.firstDrawn;
+  else prepareDiagrams(document);
   await Promise.all([drawDiagrams(pack), styled]);
   if (document.readyState !== "complete") await next(window, "load");
   restoreState(memory);
+  startRemembering();
   post({ type: "shown" });
-  watchLayout();
+  watchLayout(!isOwn);
+});
+on("adopt", ({ memory }) => {
+  restoreState(memory);
+  post({ type: "shown" });
 });
 post({ type: "hello", path: location.pathname });

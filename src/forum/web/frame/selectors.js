@@ -50,3 +50,29 @@ export function targetOf(element) {
     return target;
   }
 }
+
+/**
+ * A field is known by its form and its name, and a choice by its value too. So what was filled in
+ * never moves to another question.
+ * @param {Element} field
+ */
+export function fieldSelector(field) {
+  const name = field.getAttribute("name");
+  if (!name || field.id) return null;
+  const attribute = (/** @type {string} */ key, /** @type {string | null | undefined} */ value) =>
+    value ? `[${key}="${CSS.escape(value)}"]` : "";
+  const form = field.closest("form");
+  const scope =
+    attribute("id", form?.getAttribute("id")) ||
+    attribute("aria-label", form?.getAttribute("aria-label"));
+  const choice = field.matches("[type=radio], [type=checkbox]")
+    ? field.getAttribute("value")
+    : null;
+  return `${scope && `form${scope} `}${field.localName}${attribute("name", name)}${attribute("value", choice)}`;
+}
+
+/** @param {string} attribute @param {(Element | null | undefined)[]} elements */
+export function markOnly(attribute, elements) {
+  for (const old of document.querySelectorAll(`[${attribute}]`)) old.removeAttribute(attribute);
+  for (const element of elements) element?.setAttribute(attribute, "");
+}

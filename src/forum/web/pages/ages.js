@@ -1,5 +1,7 @@
 // Shows each <time> as an age, and keeps it up to date.
 
+import { withPage } from "../frame/bridge.js";
+
 /** @param {number} seconds */
 export function formatDuration(seconds) {
   const minutes = Math.floor(seconds / 60);
@@ -12,10 +14,12 @@ function showAges() {
     const then = new Date(time.dateTime);
     const seconds = (Date.now() - then.getTime()) / 1000;
     // The time is given to the minute.
-    time.textContent = seconds < 120 ? "just now" : `${formatDuration(seconds)} ago`;
+    const age = seconds < 120 ? "just now" : `${formatDuration(seconds)} ago`;
+    if (time.textContent === age) continue;
+    time.textContent = age;
     time.title = then.toLocaleString();
   }
 }
 
-showAges();
+withPage(showAges);
 setInterval(showAges, 20_000);

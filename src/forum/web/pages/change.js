@@ -1,81 +1,110 @@
-// Comments on the lines of a diff: a click on a number, a drag or Shift over several, a selection
-// of code, or the keyboard.
+// Comments on the lines of a change: a click on a number, a drag or Shift over several, a selection of
+// code, or the keyboard. And its files: unfolding them, and ticking them as read.
 
-import { isShortcut, marks, pick, withMarks } from "../frame/bridge.js";
+/** @import { Side } from "./lines.js" */
+import { isShortcut, marks, on, pick, post, withPage } from "../frame/bridge.js";
 import { targetOf } from "../frame/selectors.js";
 import "./ages.js";
+import { lineAt, linesAt, mark, numberOf } from "./lines.js";
+import "./orders.js";
+import { changeLook, look } from "./parts.js";
+import "./threads.js";
 
-/** @typedef {"old" | "new"} Side */
+const MAX_QUOTED_LINES = 40;
+/** What the bars at the top of the window cover. */
+const COVERED = 90;
 
-const lines = [...document.querySelectorAll(".line")];
 /** Where the chosen range began, and where it has got to. */
 let [anchor, head] = /** @type {(Element | null)[]} */ ([null, null]);
 let isDragging = false;
+/** A click follows each drag, on whatever holds both of its ends. */
+let hasDragged = false;
 
-/** @param {Element} line @param {Side} side */
-const numberOf = (line, side) => Number(line.firstElementChild?.getAttribute(`data-${side}`));
-
-/** @param {EventTarget | null} node */
-const lineAt = (node) =>
-  (node instanceof Text ? node.parentElement : node instanceof Element ? node : null)?.closest(
-    ".line",
-  ) ?? null;
+/** The lines under `root` that are in one column with `line`. @param {ParentNode} root @param {Element | null} line */
+function column(root, line) {
+  const other = line?.matches(".pair > :first-child") ? ":last-child" : ":first-child";
+  return [...root.querySelectorAll(`.line:not(.pair > ${other})`)];
+}
 
 function chosen() {
-  if (!anchor || !head) return [];
+  const file = anchor?.closest(".file");
+  if (!file || !anchor?.isConnected || !head?.isConnected) return [];
+  const lines = column(file, anchor);
   const [from, to] = [lines.indexOf(anchor), lines.indexOf(head)].sort((a, b) => a - b);
-  return lines.slice(from, to + 1);
+  return lines.slice(Math.max(from, 0), to + 1);
 }
 
-/** @param {string} name @param {Element[]} marked */
-function mark(name, marked) {
-  for (const line of document.querySelectorAll(`.line.${name}`)) line.classList.remove(name);
-  for (const line of marked) line.classList.add(name);
+/** The line of the anchor's column that is nearest to the height `y`. @param {number} y */
+function lineNear(y) {
+  const lines = column(anchor?.closest(".file") ?? document, anchor);
+  let [low, high] = [0, lines.length - 1];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (lines[middle].getBoundingClientRect().bottom < y) low = middle + 1;
+    else high = middle;
+  }
+  return lines[low] ?? null;
 }
 
-/** A range stays within its file. @param {Element | null} line @param {boolean} extend */
+/** A range stays within its file and its column. @param {Element | null} line @param {boolean} extend */
 function choose(line, extend) {
-  const isSameFile = line?.closest(".file") === anchor?.closest(".file");
-  if (!extend || !isSameFile) anchor = line;
-  head = line;
+  const isInFile =
+    extend && line && anchor?.isConnected && line.closest(".file") === anchor.closest(".file");
+  const box = line?.getBoundingClientRect();
+  head = isInFile && box && line.matches(".pair > *") ? lineNear(box.top + 1) : line;
+  if (!isInFile) anchor = line;
   mark("chosen", chosen());
 }
 
-/** @param {Selection} selection @param {Element | null} near For an end that is on no line. */
-function chooseSelected({ anchorNode, focusNode }, near) {
-  choose(lineAt(anchorNode) ?? near, false);
-  choose(lineAt(focusNode) ?? near, true);
+/**
+ * @param {Element} file
+ * @param {Side} side
+ * @param {{line?: number, end_line?: number}} lines
+ */
+function topicOf(file, side, lines) {
+  const { files, ...version } = JSON.parse(
+    document.querySelector("#change")?.getAttribute("data-sides") ?? "",
+  )[side];
+  return { tag: "review", target: { ...targetOf(file), ...lines, ...version }, place: { files } };
 }
 
 function comment() {
   const range = chosen();
-  if (!range.length) return;
+  const file = range[0]?.closest(".file");
+  if (!file) return;
   // A range is given in the new file's numbers, unless its only change is a removal.
   const isOn = (/** @type {Side} */ side) => range.every((line) => numberOf(line, side));
   const side = isOn("old") && !isOn("new") ? "old" : "new";
   const own = range.filter((line) => numberOf(line, side));
-  const [line, end_line] = [own[0], own[own.length - 1]].map((it) => numberOf(it, side));
-  const text = own
-    .slice(0, 40)
-    .map(({ textContent }) => textContent)
-    .join("\n");
-  const target = { ...targetOf(own[0]), line, end_line, side };
+  const numbers = own.map((it) => numberOf(it, side));
+  const quoted = own
+    .slice(0, MAX_QUOTED_LINES)
+    .flatMap(({ textContent }, at) =>
+      numbers[at] > numbers[at - 1] + 1 ? ["⋯", textContent] : textContent,
+    );
   const [first, last] = [range[0], range[range.length - 1]].map((it) => it.getBoundingClientRect());
   pick(
-    { tag: "review", text, target },
+    {
+      ...topicOf(file, side, { line: numbers[0], end_line: numbers.at(-1) }),
+      text: quoted.join("\n"),
+    },
     { left: first.left + 80, top: first.top, bottom: last.bottom },
   );
 }
 
-/** @param {unknown} target */
-function linesOf(target) {
-  const { path, line, end_line: end, side } = Object(target);
-  const file = [...document.querySelectorAll(".file")].find((it) => targetOf(it).path === path);
-  const all = file && line ? [...file.querySelectorAll(".line")] : [];
-  return all.filter((it) => numberOf(it, side) >= line && numberOf(it, side) <= end);
+/** Chooses the lines of the selection, and says whether it has any. @param {number} [y] Of an end that is on none. */
+function chooseSelected(y) {
+  const { anchorNode = null, focusNode = null } = getSelection() ?? {};
+  const [first, last] = [lineAt(anchorNode), lineAt(focusNode)];
+  if (!first && !last) return false;
+  choose(first ?? last, false);
+  const isInFile = last?.closest(".file") === anchor?.closest(".file");
+  choose(isInFile ? last : lineNear(y ?? last?.getBoundingClientRect().top ?? 0), true);
+  return true;
 }
 
 addEventListener("mousedown", (event) => {
+  hasDragged = false;
   if (event.button || !(event.target instanceof Element && event.target.matches(".line > i")))
     return;
   event.preventDefault();
@@ -84,42 +113,77 @@ addEventListener("mousedown", (event) => {
   isDragging = true;
   choose(lineAt(event.target), event.shiftKey);
 });
-addEventListener("mouseover", ({ target }) => {
-  const line = lineAt(target);
-  if (isDragging && line?.closest(".file") === anchor?.closest(".file")) choose(line, true);
+addEventListener("mousemove", ({ target, clientY }) => {
+  const isInFile = lineAt(target)?.closest(".file") === anchor?.closest(".file");
+  if (isDragging) choose(isInFile ? lineAt(target) : lineNear(clientY), true);
 });
-addEventListener("mouseup", ({ target }) => {
-  if (!isDragging) {
-    const selection = getSelection();
-    if (!marks.annotating || !selection || !lineAt(target)) return;
-    chooseSelected(selection, lineAt(target));
-  }
+addEventListener("mouseup", ({ target, clientY }) => {
+  const isOnCode = lineAt(target) || getSelection()?.isCollapsed === false;
+  const isOwn = target instanceof Element && target.closest("button, .thread");
+  hasDragged = isDragging || (marks.annotating && !!isOnCode && !isOwn && chooseSelected(clientY));
   isDragging = false;
-  comment();
+  if (hasDragged) comment();
 });
+
+addEventListener(
+  "click",
+  (event) => {
+    const target = /** @type {HTMLElement} */ (event.target);
+    const file = target.closest("details.file");
+    const path = file && targetOf(file).path;
+    const { unfold, read } = target.dataset;
+    if (hasDragged && event.detail) {
+      event.stopPropagation();
+    } else if (
+      file &&
+      (target.matches("[data-comment]") || (marks.annotating && target.matches(".omitted")))
+    ) {
+      pick(topicOf(file, "new", {}), target.getBoundingClientRect());
+    } else if (unfold) {
+      const [first, last] = unfold.split(",").map(Number);
+      changeLook({ unfolded: [...(look.unfolded ?? []), [path, first, last]] });
+    } else if (read) {
+      post({ type: "read", path, version: target.ariaChecked === "true" ? null : read });
+    } else {
+      return;
+    }
+    event.preventDefault();
+  },
+  true,
+);
+
+// A generated file's lines are drawn only for whoever opens it.
+addEventListener(
+  "toggle",
+  ({ target: file }) => {
+    if (file instanceof HTMLDetailsElement && file.open && file.querySelector("[data-lazy]")) {
+      changeLook({ opened: [...(look.opened ?? []), targetOf(file).path] });
+    }
+  },
+  true,
+);
+
+/** @param {1 | -1} way @param {boolean} extend */
+function step(way, extend) {
+  getSelection()?.removeAllRanges();
+  const shown = column(document, head).filter((line) => line.closest(".file[open]"));
+  const at = head ? shown.indexOf(head) : -1;
+  const isInView = (/** @type {Element} */ it) => it.getBoundingClientRect().bottom > COVERED;
+  const block = at < 0 && [...document.querySelectorAll(".file[open] .block")].find(isInView);
+  choose((block ? column(block, null).find(isInView) : shown[at + way]) ?? head, extend);
+  head?.scrollIntoView({ block: "nearest" });
+}
 
 // Here J and K step through lines, and with Shift they take in more.
 addEventListener(
   "keydown",
   (event) => {
     const key = event.key.toLowerCase();
-    if (!isShortcut(event) || !lines.length) return;
+    if (!isShortcut(event) || !document.querySelector(".line")) return;
     if (key === "j" || key === "k") {
-      getSelection()?.removeAllRanges();
-      const shown = lines.filter((line) => line.closest(".file[open]"));
-      const at = head ? shown.indexOf(head) : -1;
-      const inView = () => {
-        const blocks = [...document.querySelectorAll(".file[open] .block")];
-        const block = blocks.find((it) => it.getBoundingClientRect().bottom > 60);
-        return [...(block?.children ?? [])].find((it) => it.getBoundingClientRect().bottom > 60);
-      };
-      choose((at < 0 ? inView() : shown[at + (key === "j" ? 1 : -1)]) ?? head, event.shiftKey);
-      head?.scrollIntoView({ block: "nearest" });
+      step(key === "j" ? 1 : -1, event.shiftKey);
     } else if (key === "c") {
-      const selection = getSelection();
-      if (selection && !selection.isCollapsed) {
-        chooseSelected(selection, lineAt(selection.anchorNode) ?? lineAt(selection.focusNode));
-      }
+      if (getSelection()?.isCollapsed === false) chooseSelected();
       if (!head?.matches(".chosen")) return;
       comment();
     } else {
@@ -130,10 +194,17 @@ addEventListener(
   true,
 );
 
-withMarks(() => {
-  mark(
-    "noted",
-    marks.queued.flatMap(({ target }) => linesOf(target)),
-  );
-  if (!isDragging) mark("chosen", linesOf(marks.picked?.target));
+/** @type {string | undefined} */
+let picked;
+on("marks", () => {
+  if (isDragging || picked === marks.picked?.uid) return;
+  picked = marks.picked?.uid;
+  mark("chosen", linesAt(Object(marks.picked?.target)));
 });
+
+function measureBar() {
+  const height = document.querySelector("#bar")?.clientHeight ?? 0;
+  document.documentElement.style.setProperty("--bar", `${height}px`);
+}
+withPage(measureBar);
+addEventListener("resize", measureBar);

@@ -1,7 +1,7 @@
 // The box in which a comment is written. It belongs to the panel, so that a page can neither read
 // the general's words nor forge them.
 
-/** @import { Box, Item, Topic } from "../protocol.ts" */
+/** @import { Attachment, Box, Item } from "../protocol.ts" */
 import { connection, tabStorage } from "./connection.js";
 import { find } from "./dom.js";
 import { checkSize, drawTopic, newItem } from "./items.js";
@@ -10,7 +10,16 @@ import { TextBox } from "./textbox.js";
 const MARGIN = 8;
 
 const form = find("#note");
-const textBox = new TextBox(form, form);
+const images = tabStorage("note-images", /** @type {Attachment[]} */ ([]));
+export const commentBox = new TextBox(form, {
+  get: images.get,
+  change(image, isWanted) {
+    const others = images.get().filter(({ path }) => path !== image.path);
+    images.set(isWanted ? [...others, image] : others);
+    commentBox.showImages();
+    commentEvents.dispatchEvent(new Event("input"));
+  },
+});
 const stored = tabStorage(
   "note",
   /** @type {{item: Item, box: Box, words?: string} | null} */ (null),
@@ -22,14 +31,22 @@ let opener = null;
 /** Fires `change` when the box opens or closes, and `input` when it is written in. */
 export const commentEvents = new EventTarget();
 
-/** @returns {Topic | null} */
-export const commentTopic = () => open?.item ?? null;
+export const openItem = () => open?.item ?? null;
+
+/** A new version of the page has moved what it is about. @param {Partial<Item>} place */
+export function moveComment(place) {
+  if (!open) return;
+  open = { ...open, item: { ...open.item, ...place } };
+  stored.set({ ...open, words: commentBox.box.value });
+  find(".topic", form).replaceChildren(...drawTopic(open.item));
+  commentEvents.dispatchEvent(new Event("change"));
+}
 
 /** Whether the box holds anything that the queue lacks. An unchanged item does not count. */
 export function hasUnqueuedComment() {
-  if (!open || textBox.isEmpty) return false;
+  if (!open || commentBox.isEmpty) return false;
   const { prompt, attachments = [] } = open.item;
-  const now = [textBox.box.value.trim(), textBox.images];
+  const now = [commentBox.box.value.trim(), commentBox.images];
   return JSON.stringify(now) !== JSON.stringify([prompt.trim(), attachments]);
 }
 
@@ -41,9 +58,10 @@ function show(comment) {
   if (comment) {
     find(".topic", form).replaceChildren(...drawTopic(comment.item));
     find(".topic", form).hidden = comment.item.tag === "message";
-    textBox.box.value = comment.words ?? comment.item.prompt;
+    commentBox.box.value = comment.words ?? comment.item.prompt;
+    commentBox.showImages();
     place();
-    textBox.box.focus();
+    commentBox.box.focus();
   } else if (opener instanceof HTMLElement) {
     opener.focus();
   }
@@ -67,17 +85,23 @@ function place() {
 
 /** Queues what is written in the box, if anything, and says whether the box is now closed. */
 export async function queueComment() {
-  await textBox.uploadsDone();
+  await commentBox.uploadsDone();
   if (!open) return true;
-  if (!checkSize(textBox.box.value)) return false;
+  if (!checkSize(commentBox.box.value)) return false;
   if (hasUnqueuedComment()) {
-    // Another tab may have sent the item that was being edited. The new words still count.
-    const isQueued = connection.state?.queue.some(({ uid }) => uid === open?.item.uid);
-    const item = newItem(open.item, textBox.box.value.trim(), textBox.images);
-    connection.edit({ op: "put", item: isQueued ? { ...item, uid: open.item.uid } : item });
+    const { from, target, place, ...topic } = open.item;
+    // The data that came with a page's words does not go with other words.
+    const about =
+      from === "page" ? { place: place && { ...place, values: undefined } } : { target, place };
+    const item = newItem({ ...topic, ...about }, commentBox.box.value.trim(), commentBox.images);
+    connection.edit({ op: "put", item, replaces: topic.uid });
   }
   show(null);
   return true;
+}
+
+export function closeEmptyComment() {
+  if (open && commentBox.isEmpty) show(null);
 }
 
 /** @param {Item} item @param {Box} box */
@@ -85,18 +109,18 @@ export async function openComment(item, box) {
   const focused = document.activeElement;
   if (!(await queueComment())) return;
   opener = focused;
-  textBox.images = item.attachments ?? [];
+  images.set(item.attachments ?? []);
   show({ item, box });
 }
 
-textBox.box.addEventListener("input", () => {
-  if (open) stored.set({ ...open, words: textBox.box.value });
+commentBox.box.addEventListener("input", () => {
+  if (open) stored.set({ ...open, words: commentBox.box.value });
   commentEvents.dispatchEvent(new Event("input"));
 });
 form.addEventListener("keydown", (event) => {
   if (event.key === "Escape" && !event.isComposing) show(null);
   const isPlain = !(event.shiftKey || event.ctrlKey || event.metaKey || event.isComposing);
-  if (event.key === "Enter" && isPlain && event.target === textBox.box) {
+  if (event.key === "Enter" && isPlain && event.target === commentBox.box) {
     event.preventDefault();
     queueComment();
   }
@@ -106,10 +130,6 @@ form.addEventListener("submit", (event) => {
   queueComment();
 });
 form.addEventListener("reset", () => show(null));
-// A click back on the page closes a box in which nothing has been written.
-addEventListener("blur", () => {
-  if (open && textBox.isEmpty && document.activeElement?.matches("iframe")) show(null);
-});
 new ResizeObserver(place).observe(form);
 addEventListener("resize", place);
 show(open);

@@ -3,7 +3,9 @@
 // An edit waits in a backlog, which outlasts a reload, until the server says that it is saved. The
 // panel shows the server's state with the backlog laid over it, so it works on while offline.
 
-/** @import { Edit, Item, State } from "../protocol.ts" */
+/** @import { Edit, Look, Parts, State } from "../protocol.ts" */
+import { newUid } from "../text.js";
+import { joined, withBacklog } from "./backlog.js";
 import { toast } from "./dom.js";
 
 const RETRY_MS = 500;
@@ -47,11 +49,20 @@ class Connection extends EventTarget {
   #state = {};
   #stored = tabStorage("backlog", /** @type {Edit[]} */ ([]));
   #backlog = this.#stored.get();
-  /** How many edits at the start of the backlog await their receipt. */
-  #inFlight = 0;
+  /** The edits that await their receipt. @type {Edit[]} */
+  #inFlight = [];
+  /** The newest edit, until it is sent. @type {Edit | undefined} */
+  #unsent;
+  #writer = newUid();
+  #count = 0;
   #timer = 0;
   /** @type {WebSocket | null} */
   #socket = null;
+  #storedLook = tabStorage("look", /** @type {Look} */ ({}));
+  /** A reload shows the newest version. @type {Look} */
+  look = { ...this.#storedLook.get(), version: undefined };
+  /** Of one of vx's own pages. @type {Parts} */
+  parts = {};
   /** Counts the connections that were made. */
   connections = 0;
 
@@ -69,41 +80,79 @@ class Connection extends EventTarget {
     socket.onmessage = ({ data }) => {
       if (this.#socket !== socket) this.connections++;
       this.#socket = socket;
-      this.#receive(JSON.parse(data));
+      const update = JSON.parse(data);
+      this.#receive(update);
+      if (update.state?.subject) this.changeLook({});
     };
     socket.onclose = () => {
       this.#socket = null;
-      this.#inFlight = 0;
+      this.#inFlight = [];
       this.#changed();
       setTimeout(() => this.connect(), RETRY_MS);
     };
   }
 
-  /** @param {{state?: Partial<State>, receipt?: {saved: boolean, refused: string[]}}} update */
-  #receive({ state, receipt }) {
-    Object.assign(this.#state, state);
-    if (receipt) {
-      if (receipt.saved) this.#backlog.splice(0, this.#inFlight);
-      if (receipt.refused.length) toast(`Refused: ${receipt.refused[0]}.`);
-      this.#inFlight = 0;
-      this.#stored.set(this.#backlog);
-    }
+  /**
+   * @param {object} update
+   * @param {Partial<State>} [update.state]
+   * @param {Parts} [update.parts]
+   * @param {{saved: boolean, refused: string[]}} [update.receipt]
+   * @param {string} [update.refused] Why an order was not taken.
+   */
+  #receive({ state, parts = {}, receipt, refused = receipt?.refused[0] }) {
+    // A new server has not drawn the page yet, and what was shown still is.
+    Object.assign(this.#state, state, { own: state?.own ?? this.#state.own });
+    Object.assign(this.parts, parts);
+    this.look.version ??= this.#state.own?.shown;
+    const applied = new Map(this.#state.applied);
+    const isSaved = (/** @type {Edit} */ edit) =>
+      (receipt?.saved && this.#inFlight.includes(edit)) ||
+      (edit.number && edit.number[1] <= (applied.get(edit.number[0]) ?? 0));
+    this.#backlog = this.#backlog.filter((edit) => !isSaved(edit));
+    this.#stored.set(this.#backlog);
+    if (receipt) this.#inFlight = [];
+    if (refused) toast(`Refused: ${refused}.`);
     this.#flush(receipt?.saved === false ? 4 * RETRY_MS : 0);
     this.#changed();
+    this.dispatchEvent(new CustomEvent("parts", { detail: parts }));
   }
 
   /** @param {...Edit} edits */
   edit(...edits) {
     for (const edit of edits) {
-      const isReplaced = edit.op === "draft" || edit.op === "layout";
-      this.#backlog = this.#backlog.filter(
-        (old, at) => at < this.#inFlight || !isReplaced || old.op !== edit.op,
-      );
-      this.#backlog.push(edit);
+      const both = this.#unsent && joined(this.#unsent, edit);
+      if (both) this.#backlog.pop();
+      this.#unsent = { ...(both ?? edit), number: [this.#writer, ++this.#count] };
+      this.#backlog.push(this.#unsent);
     }
     this.#stored.set(this.#backlog);
     this.#flush(edits.every(({ op }) => op === "draft") ? TYPING_MS : 0);
     this.#changed();
+  }
+
+  /** Resolves once all is saved, or the server is gone. */
+  async saved() {
+    this.#flush(0);
+    while (this.online && this.hasUnsaved) {
+      await new Promise((done) => this.addEventListener("change", done, { once: true }));
+    }
+  }
+
+  /** @param {Look} change */
+  changeLook(change) {
+    this.look = { ...this.look, ...change };
+    this.#storedLook.set(this.look);
+    if (this.#state.subject !== "page") this.#socket?.send(asJson({ look: this.look }));
+  }
+
+  /**
+   * It waits in no backlog: by the time that the server is back, it may not be meant any more.
+   * @param {string} uid
+   * @param {unknown} order
+   */
+  order(uid, order) {
+    if (this.#socket) this.#socket.send(asJson({ uid, order }));
+    else toast("Nothing was done: the forum's server cannot be reached. vx muster starts it.");
   }
 
   /** @param {number} delay */
@@ -111,19 +160,16 @@ class Connection extends EventTarget {
     clearTimeout(this.#timer);
     if (delay) {
       this.#timer = window.setTimeout(() => this.#flush(0), delay);
-    } else if (this.#socket && !this.#inFlight && this.#backlog.length) {
+    } else if (this.#socket && !this.#inFlight.length && this.#backlog.length) {
       const batch = [];
       let size = 0;
-      for (const edit of this.#backlog) {
-        // Half of a surrogate pair is no text, and would spoil the whole batch.
-        const json = JSON.stringify(edit, (_, value) =>
-          typeof value === "string" ? value.replace(/\p{Surrogate}/gu, "\ufffd") : value,
-        );
+      for (const json of this.#backlog.map(asJson)) {
         size += json.length;
         if (batch.length && size > MAX_BATCH_BYTES) break;
         batch.push(json);
       }
-      this.#inFlight = batch.length;
+      this.#inFlight = this.#backlog.slice(0, batch.length);
+      this.#unsent = undefined;
       this.#socket.send(`[${batch.join(",")}]`);
     }
   }
@@ -137,37 +183,16 @@ class Connection extends EventTarget {
     return this.#state.fault ?? null;
   }
 
-  /**
-   * The review as it will be once the backlog is saved, if the server has been heard from.
-   * @returns {State | null}
-   */
+  /** The review with the backlog laid over it, if the server has been heard from. */
   get state() {
-    if (!this.#state.file) return null;
-    const state = { .../** @type {State} */ (this.#state) };
-    const gone = new Set(state.entries.map(({ item }) => item?.uid));
-    state.outbox = state.outbox.filter(({ uid }) => !gone.has(uid));
-    for (const { uid } of state.outbox) gone.add(uid);
-    for (const edit of this.#backlog) {
-      if (edit.op === "draft") state.draft = edit.text;
-      if (edit.op === "put" && !gone.has(edit.item.uid)) state.queue = put(state.queue, edit.item);
-      if (edit.op === "remove") state.queue = state.queue.filter(({ uid }) => uid !== edit.uid);
-      if (edit.op === "send" && !state.ended) {
-        const sent = state.queue.filter(({ uid }) => edit.uids.includes(uid));
-        const sentItems = sent.map((item) => ({ ...item, from: edit.by, queued_by: item.from }));
-        state.outbox = [...state.outbox, ...sentItems];
-        state.queue = state.queue.filter((item) => !sent.includes(item));
-      }
-    }
-    return state;
+    return this.#state.file ? withBacklog(/** @type {State} */ (this.#state), this.#backlog) : null;
   }
 }
 
-/** @param {Item[]} queue @param {Item} item */
-function put(queue, item) {
-  const isReplaced = (/** @type {Item} */ old) =>
-    old.uid === item.uid || (old.slot && old.slot === item.slot && old.from === item.from);
-  const at = queue.findIndex(isReplaced);
-  return at < 0 ? [...queue, item] : queue.filter((old) => !isReplaced(old)).toSpliced(at, 0, item);
-}
+/** Half of a surrogate pair is no text, and would spoil the whole message. @param {unknown} message */
+const asJson = (message) =>
+  JSON.stringify(message, (_, value) =>
+    typeof value === "string" ? value.replace(/\p{Surrogate}/gu, "\ufffd") : value,
+  );
 
 export const connection = new Connection();

@@ -1,25 +1,24 @@
-// What has been said, and what waits in the queue.
+// What has been said.
 
-/** @import { Item, State } from "../protocol.ts" */
-import { openComment } from "./comment.js";
+/** @import { Entry, State } from "../protocol.ts" */
 import { connection } from "./connection.js";
-import { fill, find, formatTime, h, toast } from "./dom.js";
-import { drawItem } from "./items.js";
+import { fill, find, formatTime, h } from "./dom.js";
+import { asShown, drawItem } from "./items.js";
 
+const GATHER = "Comments gather here until you send them.";
 const INSTRUCTIONS = {
-  page: "Click anything on the page, or select some text, to comment on it. Comments gather here until you send them.",
-  muster:
-    "A button on the board puts its instruction in the queue. Nothing happens until you send it.",
-  task: "Click a line's number to comment on it, or drag over several. Comments gather here until you send them.",
+  page: `Click anything on the page, or select some text, to comment on it. ${GATHER}`,
+  muster: "The board's buttons act at once. Here you talk to the commander.",
+  change: `Click a line's number to comment on it, or drag over several. ${GATHER}`,
 };
 
 const scroller = find("#conversation");
 const entries = find("#entries");
-const queue = find("#queue");
 
-/** @param {{at?: string, item?: Item, html?: string, receipt?: string}} entry */
-function drawEntry({ at, item, html, receipt }) {
-  const sender = item?.from === "page" ? "Sent by the page" : item ? "" : "Commander";
+/** @param {Partial<Entry> & {receipt?: string}} entry */
+function drawEntry({ at, item, html, soldier, receipt }) {
+  const replier = soldier ? "Soldier" : "Commander";
+  const sender = item?.from === "page" ? "Sent by the page" : !item && replier;
   const footer = h(
     "footer",
     {},
@@ -29,81 +28,31 @@ function drawEntry({ at, item, html, receipt }) {
   // The server has rendered it from Markdown, with all markup as text.
   const reply = h("div", { innerHTML: html });
   for (const anchor of reply.querySelectorAll("a")) anchor.target = "_blank";
-  return h("li", { className: "reply" }, reply, footer);
-}
-
-/** The uids of the queued items that have been in view. */
-const seen = new Set();
-const visibility = new IntersectionObserver((changes) => {
-  for (const { target, isIntersecting } of changes) {
-    if (!isIntersecting) continue;
-    seen.add(target.getAttribute("data-uid"));
-    visibility.unobserve(target);
-  }
-});
-
-/**
- * Whether another item answers the same question, as after an answer was edited and then changed.
- * @param {Item} item
- * @param {Item[]} items
- */
-const clashes = ({ uid, slot }, items) =>
-  !!slot && items.some((other) => other.slot === slot && other.uid !== uid);
-
-/**
- * Says whether the queue may be sent. If not, it shows the general the item that is in the way.
- * @param {Item[]} items
- */
-export function checkBeforeSend(items) {
-  const clash = items.find((item) => clashes(item, items));
-  const obstacle = clash ?? items.find(({ uid, from }) => from === "page" && !seen.has(uid));
-  if (!obstacle) return true;
-  if (!queue.checkVisibility()) find("#view").click();
-  find(`[data-uid="${obstacle.uid}"]`, queue).scrollIntoView();
-  toast(
-    clash
-      ? "Not sent: two items answer the same question. Remove one."
-      : "Not sent: the page has added to the queue. Read that, and send again.",
-  );
-  return false;
-}
-
-/** @param {{item: Item, isClash: boolean}} queued */
-function drawQueued({ item, isClash }) {
-  const edit = h("button", { className: "quiet" }, "Edit");
-  const remove = h("button", { className: "quiet", ariaLabel: "Remove" }, "✕");
-  const card = drawItem(item, h("div", { className: "tools" }, edit, remove));
-  if (isClash) card.append(h("span", { className: "badge bad" }, "One of two answers"));
-  const row = h("li", {}, card);
-  row.dataset.uid = item.uid;
-  visibility.observe(row);
-  edit.addEventListener("click", () => openComment(item, row.getBoundingClientRect()));
-  remove.addEventListener("click", () => connection.edit({ op: "remove", uid: item.uid }));
-  return row;
+  return h("li", { className: soldier ? "reply soldier" : "reply" }, reply, footer);
 }
 
 /** @param {State} state */
-export function showConversation(state) {
-  const wasAtEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 60;
-  const unread = new Set(state.unread);
+export function showConversation({ entries: said, outbox, unread, queue, subject, own }) {
   const waiting = connection.online ? "Sending…" : "Not sent yet";
+  const receiptOf = (/** @type {Entry} */ { item, soldier }) =>
+    item && (soldier ? "To the soldier" : unread.includes(item.uid) ? "Forwarded" : "Read");
   const all = [
-    ...state.entries.map((entry) => ({
+    ...said.map((entry) => ({
       ...entry,
-      receipt: entry.item && (unread.has(entry.item.uid) ? "Forwarded" : "Read"),
+      item: entry.item && asShown(entry.item),
+      receipt: receiptOf(entry),
     })),
-    ...state.outbox.map((item) => ({ item, receipt: waiting })),
+    ...outbox.map((item) => ({ item, receipt: waiting })),
   ];
+  const wasAtEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 60;
+  const hasGrown = all.length > entries.children.length;
   fill(entries, all, drawEntry);
-  find("#welcome").hidden = all.length > 0 || state.queue.length > 1;
-  find("#how").textContent = INSTRUCTIONS[state.subject];
+  find("#welcome").hidden = all.length > 0 || queue.length > 1;
+  const kind = subject !== "task" ? subject : own?.shown ? "change" : "page";
+  find("#how").textContent = INSTRUCTIONS[kind];
 
-  const list = find("ol", queue);
-  const hasGrown = state.queue.length > list.children.length;
-  queue.hidden = !state.queue.length;
-  find("h2", queue).textContent = `Queued, not sent · ${state.queue.length}`;
-  const queued = state.queue.map((item) => ({ item, isClash: clashes(item, state.queue) }));
-  fill(list, queued, drawQueued);
-  if (hasGrown) list.scrollTop = list.scrollHeight;
-  if (wasAtEnd || state.outbox.length) scroller.scrollTop = scroller.scrollHeight;
+  const last = /** @type {HTMLElement | null} */ (entries.lastElementChild);
+  if (!last || !hasGrown || !(wasAtEnd || outbox.length)) return;
+  // A long reply is read from its start.
+  scroller.scrollTop = last.matches(".reply") ? last.offsetTop - 14 : scroller.scrollHeight;
 }

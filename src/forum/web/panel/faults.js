@@ -31,12 +31,15 @@ export function showLayout(claimed) {
       selector: String(selector).slice(0, 500),
       detail: String(detail).slice(0, 300),
     }));
-  const layout = { width: claimed.width >>> 0, faults };
+  const more = Math.max(0, claimed.faults.length - MAX_FAULTS);
+  const layout = { width: claimed.width >>> 0, faults, more };
   if (JSON.stringify(layout) === JSON.stringify(shown)) return;
   shown = layout;
   connection.edit({ op: "layout", layout });
   toggle.hidden = !faults.length;
-  toggle.textContent = `⚠ ${counted(faults.length, "layout fault")}`;
+  const [count, ...noun] = counted(faults.length + more, "layout fault").split(" ");
+  toggle.replaceChildren(`⚠ ${count}`, h("span", {}, ` ${noun.join(" ")}`));
+  find("#tray-more").textContent = more ? `These are the first ${MAX_FAULTS}.` : "";
   if (!faults.length) tray.hidePopover();
   fill(find("ol", tray), faults, drawFault);
 }
@@ -46,6 +49,7 @@ find(".primary", tray).addEventListener("click", () => {
   const lines = shown.faults.map(
     ({ kind, selector, detail }) => `- ${kind} at ${selector}: ${detail}`,
   );
+  if (shown.more) lines.push(`- and ${shown.more} more`);
   const prompt = [`At a width of ${shown.width} px, the page has these faults:`, ...lines].join(
     "\n",
   );

@@ -1,8 +1,10 @@
 // Items of feedback: making one, and drawing one.
 
 /** @import { Attachment, Author, Item, Topic } from "../protocol.ts" */
+import { newUid } from "../text.js";
 import { connection } from "./connection.js";
-import { h, toast } from "./dom.js";
+import { find, h, toast } from "./dom.js";
+import { linkedPage, postToFrame } from "./iframe.js";
 
 const MAX_PROMPT_BYTES = 1 << 20;
 const MAX_QUEUE_BYTES = 4 << 20;
@@ -15,7 +17,7 @@ const MAX_QUEUE_BYTES = 4 << 20;
  * @returns {Item}
  */
 export function newItem(topic, prompt, attachments = [], from = "general") {
-  return { ...topic, uid: crypto.randomUUID().slice(-12), from, prompt, attachments };
+  return { ...topic, uid: newUid(), from, prompt, attachments };
 }
 
 /** @param {...string} texts */
@@ -62,15 +64,45 @@ const NAMES = {
 /** Whether its words are the page's, whoever sent them. @param {Item} item */
 const isWrittenByPage = ({ from, queued_by }) => (queued_by ?? from) === "page";
 
+/** A comment on a change as the page shows it now. @param {Item} item @returns {Item} */
+export function asShown(item) {
+  const lines = connection.state?.own?.places?.[item.uid];
+  if (!lines) return item;
+  return {
+    ...item,
+    outdated: lines.outdated,
+    target: { ...Object(item.target), ...(!lines.outdated && lines) },
+  };
+}
+
 /** @param {Item} item */
 export function drawTopic(item) {
-  const { tag, page, text, target } = item;
-  const { path, line, end_line: end } = Object(target);
+  const { tag, page, text, target, outdated } = item;
+  const { path, old_path, side, line, end_line: end } = Object(target);
   const isCode = tag === "review" && typeof path === "string";
   const lines = line ? `:${line}${end > line ? `–${end}` : ""}` : "";
-  const name = isCode ? `${path}${lines}` : Object.hasOwn(NAMES, tag) ? NAMES[tag] : `<${tag}>`;
+  const file =
+    side === "old" ? `${old_path ?? path}${lines}, before the change` : `${path}${lines}`;
+  const name = isCode ? file : Object.hasOwn(NAMES, tag) ? NAMES[tag] : `<${tag}>`;
   const origin = h("small", {}, isWrittenByPage(item) && " from the page", page && ` in ${page}`);
+  if (outdated) origin.append(" ", h("span", { className: "badge warn" }, "outdated"));
   return [h("b", {}, name), origin, h("q", { className: isCode ? "code" : "" }, text)];
+}
+
+/** It leads to its place on the page. @param {Item} item */
+function drawLinkedTopic(item) {
+  const { uid, selector, place, page } = item;
+  if (!selector && !place) return h("div", { className: "topic" }, ...drawTopic(item));
+  const onclick = () => {
+    if (page !== linkedPage()) return toast(`That is on ${page ?? "the first page"}.`);
+    if (!find("#stage").checkVisibility({ visibilityProperty: true })) find("#view").click();
+    postToFrame({ type: "reveal", uid, selector, place });
+  };
+  return h(
+    "button",
+    { type: "button", className: "topic", title: "Show this place", onclick },
+    ...drawTopic(item),
+  );
 }
 
 /** @param {Attachment} attachment */
@@ -82,14 +114,19 @@ export function drawImage({ path }) {
 /** @param {Item} item @param {Element} [tools] */
 export function drawItem(item, tools) {
   const images = (item.attachments ?? []).filter(({ type }) => type.startsWith("image/"));
+  const commit = String(Object(item.target).commit ?? "");
   return h(
     "div",
     { className: "item" },
     tools,
-    (item.tag !== "message" || isWrittenByPage(item)) &&
-      h("div", { className: "topic" }, ...drawTopic(item)),
+    (item.tag !== "message" || isWrittenByPage(item)) && drawLinkedTopic(item),
     h("p", { className: "prompt" }, item.prompt),
     h("div", { className: "images" }, ...images.map(drawImage)),
-    item.go_ahead && h("span", { className: "badge good" }, "Go-ahead: review ended"),
+    item.go_ahead &&
+      h(
+        "span",
+        { className: "badge good" },
+        `Go-ahead${commit ? ` for ${commit.slice(0, 7)}` : ""}: review ended`,
+      ),
   );
 }

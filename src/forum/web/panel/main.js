@@ -1,14 +1,19 @@
 // The panel: it draws the review, and handles the keyboard shortcuts.
 
-/** @import { Item, Topic } from "../protocol.ts" */
-import { commentEvents, commentTopic, hasUnqueuedComment } from "./comment.js";
-import { focusComposer, hasUnqueuedImages, send, showComposer } from "./composer.js";
+/** @import { Item, Mark, State, Thread } from "../protocol.ts" */
+import { commentEvents, hasUnqueuedComment, openItem } from "./comment.js";
+import { messageBox, send, showComposer } from "./composer.js";
 import { connection, tabStorage } from "./connection.js";
 import { showConversation } from "./conversation.js";
 import { find } from "./dom.js";
-import { listenToPage, showPage } from "./iframe.js";
-import { handlePageMessage } from "./requests.js";
+import { focusFrame, listenToPage, postToFrame, showPage } from "./iframe.js";
+import { showQueue } from "./queue.js";
+import { handleOwnPageMessage, handlePageMessage } from "./requests.js";
+import "./rescue.js";
 import { showStatus } from "./status.js";
+
+/** The page acts on these, wherever the focus is. */
+const PAGES_KEYS = ["j", "k", "J", "K", "c", "s"];
 
 const annotating = tabStorage("annotating", true);
 const { dataset } = document.body;
@@ -17,39 +22,62 @@ let seen = Number.POSITIVE_INFINITY;
 
 /**
  * What the frame may know of an item: its place, and the words only if they are the page's own.
- * @param {Topic & Partial<Item>} item
+ * @param {Item} item
+ * @returns {Mark}
  */
-function mark({ tag, page, selector, target, slot, from, prompt }) {
-  return { tag, page, selector, target, slot, choice: from === "page" ? prompt : undefined };
+function mark({ uid, tag, page, selector, target, slot, place, outdated, from, prompt }) {
+  return {
+    uid,
+    tag,
+    page,
+    selector,
+    target,
+    slot,
+    place,
+    outdated,
+    choice: from === "page" ? prompt : undefined,
+  };
+}
+
+/** @param {State} state @returns {Thread[]} */
+function threads({ entries, queue, own }) {
+  return [...entries.flatMap(({ item }) => item ?? []), ...queue].flatMap((item) => {
+    const [{ uid, prompt, text }, lines] = [item, own?.places?.[item.uid]];
+    return lines ? { ...lines, uid, prompt, text, isQueued: queue.includes(item) } : [];
+  });
 }
 
 function draw() {
   const { state } = connection;
   showStatus(state);
   if (!state) return;
-  const picked = commentTopic();
+  const picked = openItem();
   const isOn = annotating.get() && !state.ended;
   showPage(state, {
     annotating: isOn,
     picked: picked && mark(picked),
     queued: state.queue.map(mark),
+    ended: !!state.ended,
+    threads: threads(state),
   });
-  showConversation(state);
+  showQueue(state);
   showComposer(state);
+  showConversation(state);
 
   const page = state.file.split("/").pop() ?? "";
-  const task = page.replace(/^review-(.*)-\w+\.html$/, "Review of $1");
+  const task = `Review of ${state.own?.name ?? "a task"}`;
   const name = { page, task, muster: "Muster" }[state.subject];
   const isInView = !document.hidden && find("#panel").checkVisibility();
   seen = isInView ? state.entries.length : Math.min(seen, state.entries.length);
   const news = state.entries.slice(seen).some(({ html }) => html) ? "● " : "";
-  document.title = `${news}${name} · ${state.project ?? "forum"}`;
+  const waiting = state.own?.waiting ? `(${state.own.waiting}) ` : "";
+  document.title = `${waiting}${news}${name} · ${state.project ?? "forum"}`;
   Object.assign(find("#name"), { textContent: name, title: state.file });
   find("#project").textContent = state.project;
   find("#annotate").ariaChecked = String(isOn);
   const queued = state.queue.length ? ` · ${state.queue.length}` : "";
   find("#view").textContent =
-    dataset.view === "page" ? `${news}Conversation${queued}` : "Back to the page";
+    dataset.view === "page" ? `${news}Messages${queued}` : "Back to the page";
 }
 
 /** @param {"page" | "panel"} view What a narrow window shows. */
@@ -66,20 +94,29 @@ const KEYS = new Map()
   })
   .set("m", () => {
     switchView("panel");
-    focusComposer();
+    messageBox.box.focus();
   });
 
 addEventListener("keydown", (event) => {
   const target = /** @type {Element} */ (event.target);
-  if (target.closest("dialog")) return;
+  if (target.closest("dialog") || !find("#board").hidden) return;
   if (event.ctrlKey || event.metaKey) {
     if (event.key === "Enter") send();
   } else if (!event.altKey && !target.closest("textarea, input") && KEYS.has(event.key)) {
     event.preventDefault();
     KEYS.get(event.key)?.();
+  } else if (
+    !event.altKey &&
+    !target.closest("textarea, input") &&
+    PAGES_KEYS.includes(event.key)
+  ) {
+    event.preventDefault();
+    switchView("page");
+    focusFrame();
+    postToFrame({ type: "key", key: event.key });
   } else if (event.key === "Escape" && target.id === "draft") {
     switchView("page");
-    find("#stage iframe").focus();
+    focusFrame();
   }
 });
 find("#annotate").addEventListener("click", () => KEYS.get("a")?.());
@@ -88,11 +125,14 @@ find("#view").addEventListener("click", () =>
 );
 if (navigator.platform.startsWith("Mac")) find(".modifier").textContent = "⌘";
 addEventListener("beforeunload", (event) => {
-  if (connection.hasUnsaved || hasUnqueuedComment() || hasUnqueuedImages()) event.preventDefault();
+  if (connection.hasUnsaved || hasUnqueuedComment()) event.preventDefault();
 });
 document.addEventListener("visibilitychange", draw);
 commentEvents.addEventListener("change", draw);
 connection.addEventListener("change", draw);
 setInterval(() => showStatus(connection.state), 15_000);
-listenToPage((message) => handlePageMessage(message, (key) => KEYS.get(key)?.()));
+listenToPage((message, isOwnPage) => {
+  if (!(isOwnPage && handleOwnPageMessage(message)))
+    handlePageMessage(message, (key) => KEYS.get(key)?.());
+});
 connection.connect();

@@ -1,108 +1,77 @@
 // What changed on a whiteboard, in words that a model can act on without seeing the picture.
 
+/** @import { Shape } from "./drawing.js" */
 import { counted } from "./dom.js";
-
-/**
- * The part of an Excalidraw element that is compared.
- * @typedef {object} Shape
- * @property {string} id
- * @property {string} type
- * @property {number} x
- * @property {number} y
- * @property {number} width
- * @property {number} height
- * @property {string} strokeColor
- * @property {string} strokeStyle
- * @property {string} backgroundColor
- * @property {boolean} [isDeleted]
- * @property {string} [originalText]
- * @property {string | null} [containerId]
- * @property {{elementId: string} | null} [startBinding]
- * @property {{elementId: string} | null} [endBinding]
- */
+import { centreOf, Drawing, tipsOf } from "./drawing.js";
 
 /** A shift of fewer pixels is taken for an accident. */
 const MIN_MOVE = 8;
 
-/** @type {Record<string, string>} */
-const NOUNS = { rectangle: "box", freedraw: "freehand stroke" };
+/** "down and right", or nothing. @param {number[]} from @param {number[]} to */
+function wayFrom([x, y], [toX, toY]) {
+  const ways = [
+    Math.abs(toY - y) > MIN_MOVE && (toY > y ? "down" : "up"),
+    Math.abs(toX - x) > MIN_MOVE && (toX > x ? "right" : "left"),
+  ];
+  return ways.filter(Boolean).join(" and ");
+}
 
-class Drawing {
-  /** @param {Shape[]} elements */
-  constructor(elements) {
-    const live = elements.filter(({ isDeleted }) => !isDeleted);
-    this.labels = new Map(live.map((it) => [it.containerId ?? it.id, ""]));
-    for (const { id, containerId, originalText } of live) {
-      if (originalText)
-        this.labels.set(containerId ?? id, originalText.replace(/\s+/g, " ").trim());
-    }
-    this.shapes = new Map(live.filter((it) => !it.containerId).map((it) => [it.id, it]));
-  }
+/** @param {Shape} shape */
+const headsOf = ({ startArrowhead, endArrowhead }) =>
+  ["no head", "one head", "two heads"][[startArrowhead, endArrowhead].filter(Boolean).length];
 
-  /** @param {Shape} shape */
-  label({ id }) {
-    return this.labels.get(id) ?? "";
+/** @param {Drawing} before @param {Shape} old @param {Drawing} after @param {Shape} shape */
+function* describeEnds(before, old, after, shape) {
+  const [name, was, is] = [before.name(old), before.joins(old), after.joins(shape)];
+  const own = (/** @type {Shape} */ it) =>
+    JSON.stringify([
+      tipsOf(it),
+      it.startBinding?.elementId,
+      it.endBinding?.elementId,
+      !it.startArrowhead,
+    ]);
+  // One that nobody has touched has not changed, though a box has been moved over its end.
+  if (own(old) !== own(shape) && [0, 1].some((at) => was[at]?.id !== is[at]?.id)) {
+    const isReversed = [0, 1].every((at) => was[at]?.id === is[1 - at]?.id);
+    const ends = after.ends(shape);
+    yield `${isReversed ? "Reversed" : "Reconnected"} ${name}: it now ${ends ? `runs${ends}` : "joins nothing"}`;
   }
-
-  /** @param {Shape} shape */
-  noun(shape) {
-    const label = this.label(shape);
-    return `${NOUNS[shape.type] ?? shape.type}${label && ` "${label}"`}`;
-  }
-
-  /** @param {Shape} arrow */
-  ends({ startBinding, endBinding }) {
-    const [from, to] = [startBinding, endBinding].map((binding) => {
-      const shape = this.shapes.get(binding?.elementId ?? "");
-      return shape && this.noun(shape);
-    });
-    return `${from ? ` from ${from}` : ""}${to ? ` to ${to}` : ""}`;
-  }
-
-  /** @param {Shape} shape */
-  name(shape) {
-    return this.noun(shape) + this.ends(shape);
-  }
-
-  /** @param {Shape} shape */
-  position(shape) {
-    const distance = (/** @type {Shape} */ other) =>
-      Math.hypot(
-        other.x + other.width / 2 - shape.x - shape.width / 2,
-        other.y + other.height / 2 - shape.y - shape.height / 2,
-      );
-    const [nearest] = [...this.shapes.values()]
-      .filter((other) => other !== shape && other.type !== "arrow" && this.label(other))
-      .sort((a, b) => distance(a) - distance(b));
-    return nearest && !this.ends(shape) ? ` near ${this.noun(nearest)}` : "";
-  }
+  if (headsOf(old) !== headsOf(shape)) yield `Gave ${name} ${headsOf(shape)}`;
 }
 
 /** @param {Drawing} before @param {Shape} old @param {Drawing} after @param {Shape} shape */
 function* describeChanges(before, old, after, shape) {
-  const name = before.name(old);
-  if (before.label(old) !== after.label(shape))
-    yield `Relabelled ${name} as "${after.label(shape)}"`;
-  const joins = (/** @type {Shape} */ { startBinding, endBinding }) =>
-    [startBinding?.elementId, endBinding?.elementId].join();
-  if (joins(old) !== joins(shape)) {
-    yield `Reconnected ${name}: it now runs${after.ends(shape) || " between nothing"}`;
+  const [name, isRelabelled] = [before.name(old), before.label(old) !== after.label(shape)];
+  if (isRelabelled) yield `Relabelled ${name} as "${after.label(shape)}"`;
+  if (old.type !== shape.type) yield `Turned ${name} into ${after.noun(shape)}`;
+  yield* describeEnds(before, old, after, shape);
+  // An arrow follows what it joins.
+  if (!after.ends(shape) && !before.ends(old)) {
+    const hasGrown = Math.hypot(shape.width - old.width, shape.height - old.height) > MIN_MOVE;
+    // A box grows with its label, from its corner or its centre.
+    const way =
+      wayFrom([old.x, old.y], [shape.x, shape.y]) && wayFrom(centreOf(old), centreOf(shape));
+    if (hasGrown && !isRelabelled) yield `Resized ${name}`;
+    else if (way) yield `Moved ${name} ${way}`;
   }
-  // An arrow follows what it joins, and a box grows with its label.
-  if (!after.ends(shape) && before.label(old) === after.label(shape)) {
-    const [across, down] = [shape.x - old.x, shape.y - old.y];
-    const ways = [
-      Math.abs(down) > MIN_MOVE && (down > 0 ? "down" : "up"),
-      Math.abs(across) > MIN_MOVE && (across > 0 ? "right" : "left"),
-    ].filter(Boolean);
-    const growth = Math.hypot(shape.width - old.width, shape.height - old.height);
-    if (growth > MIN_MOVE) yield `Resized ${name}`;
-    else if (ways.length) yield `Moved ${name} ${ways.join(" and ")}`;
-  }
+  if (Math.abs((shape.angle ?? 0) - (old.angle ?? 0)) > 0.1) yield `Rotated ${name}`;
   const styles = /** @type {const} */ (["strokeColor", "backgroundColor", "strokeStyle"]);
   const restyled = styles.filter((style) => old[style] !== shape[style]);
   if (restyled.length) {
     yield `Restyled ${name}: ${restyled.map((style) => `${style} ${shape[style]}`).join(", ")}`;
+  }
+}
+
+/** @param {Drawing} before @param {Drawing} after */
+function* describeOrder(before, after) {
+  const [was, is] = [before.messages(), after.messages()];
+  const shared = (/** @type {Shape[]} */ own, /** @type {Shape[]} */ other) =>
+    own
+      .map(({ id }) => id)
+      .filter((id) => other.some((it) => it.id === id))
+      .join();
+  if (shared(was, is) !== shared(is, was)) {
+    yield `Reordered the messages, which now go: ${is.map((it) => `"${after.label(it)}"`).join(", ")}`;
   }
 }
 
@@ -120,6 +89,7 @@ export function describeRedrawing(original, redrawn) {
     if (!before.shapes.has(shape.id))
       lines.push(`Added ${after.name(shape)}${after.position(shape)}`);
   }
+  lines.push(...describeOrder(before, after));
   /** @type {Map<string, number>} */
   const times = new Map();
   for (const line of lines) times.set(line, (times.get(line) ?? 0) + 1);

@@ -1,19 +1,27 @@
 // What the page in the frame may ask of the panel. None of it is trusted.
 
-/** @import { FromFrame, Topic } from "../protocol.ts" */
-import { openComment } from "./comment.js";
+/** @import { FromFrame, Item, Topic } from "../protocol.ts" */
+import { closeEmptyComment, moveComment, openComment, openItem } from "./comment.js";
 import { connection } from "./connection.js";
+import { noteDiagrams } from "./diagrams.js";
 import { find, toast } from "./dom.js";
 import { showLayout } from "./faults.js";
 import { iframeRect, linkedPage } from "./iframe.js";
+import { attach, awaitDrop } from "./images.js";
 import { bytesOf, checkSize, newItem } from "./items.js";
+import { peekAt } from "./queue.js";
 
 /** So that a script in a loop cannot bury the general's own comments. */
 const MAX_FROM_PAGE = 500;
 const MAX_TARGET_BYTES = 8 << 10;
+const MAX_PLACE_BYTES = 256 << 10;
+/** Short enough for the server to leave it whole. */
+const MAX_SLOT = 330;
 
 /** Where the focus is while the general uses the page. A double click's first click opens a box. */
 const ON_PAGE = "iframe, #note textarea:placeholder-shown";
+
+const USER_ACTIONS = ["pick", "link", "key", "files", "whiteboard"];
 
 /** User activation expires during a slow drag, whose end may still open one comment box. */
 let isDragging = false;
@@ -23,11 +31,12 @@ let isDragging = false;
  * @param {Topic} topic
  * @returns {Topic}
  */
-function sanitized({ tag, selector, text, target, slot }) {
+function sanitized({ tag, selector, text, target, slot, place }) {
   const words = (/** @type {unknown} */ value) =>
     value ? String(value).slice(0, 2000) : undefined;
   // Left out if it is too large, as the server would refuse the general's words along with it.
   const json = JSON.stringify(target ?? null, null, 2);
+  const placeJson = JSON.stringify(place ?? null);
   return {
     tag: /^[a-z0-9-]{1,40}$/i.test(tag ?? "") ? String(tag) : "feedback",
     page: linkedPage(),
@@ -37,8 +46,41 @@ function sanitized({ tag, selector, text, target, slot }) {
       bytesOf(json) > MAX_TARGET_BYTES
         ? { omitted: "over 8 KiB" }
         : (JSON.parse(json) ?? undefined),
-    slot: words(slot),
+    slot: words(slot)?.slice(0, MAX_SLOT),
+    place: JSON.parse(bytesOf(placeJson) > MAX_PLACE_BYTES ? "null" : placeJson) ?? undefined,
   };
+}
+
+/** Whether the general is using the page. */
+const isInUse = () =>
+  !!document.activeElement?.matches(ON_PAGE) && navigator.userActivation.isActive;
+
+/** What only one of vx's own pages may ask. Says whether it was that. @param {FromFrame} message */
+export function handleOwnPageMessage(message) {
+  if (message.type === "order") {
+    if (connection.state?.own?.gives_orders) connection.order(message.uid, message.order);
+  } else if (message.type === "look") {
+    connection.changeLook(message.look);
+  } else if (message.type === "read") {
+    connection.edit({ op: "read", path: message.path, version: message.version });
+  } else if (message.type === "review") {
+    window.open(`reviews/${encodeURIComponent(message.task)}`, "_blank", "noopener");
+  } else {
+    return false;
+  }
+  return true;
+}
+
+/** @param {FromFrame & {type: "moved"}} message */
+function move({ uid, selector, outdated }) {
+  const place = {
+    selector: selector ? String(selector).slice(0, 900) : undefined,
+    outdated: !!outdated,
+  };
+  const differs = (/** @type {Item | null | undefined} */ item) =>
+    item?.uid === uid && (item.selector !== place.selector || !!item.outdated !== place.outdated);
+  if (differs(openItem())) moveComment(place);
+  if (connection.state?.queue.some(differs)) connection.edit({ op: "move", uid, ...place });
 }
 
 /**
@@ -50,7 +92,18 @@ export function handlePageMessage(message, press) {
   if (message.type === "queue") {
     const prompt = String(message.prompt);
     if (fromPage.length >= MAX_FROM_PAGE || !prompt.trim() || !checkSize(prompt)) return;
-    connection.edit({ op: "put", item: newItem(sanitized(message.topic), prompt, [], "page") });
+    const item = newItem(sanitized(message.topic), prompt, [], "page");
+    connection.edit({ op: "put", item });
+    if (isInUse() && !openItem()) peekAt(item);
+  } else if (message.type === "withdraw") {
+    const item = fromPage.find(({ slot }) => slot === String(message.slot).slice(0, MAX_SLOT));
+    if (item) connection.edit({ op: "remove", uid: item.uid });
+  } else if (message.type === "moved") {
+    move(message);
+  } else if (message.type === "diagrams") {
+    noteDiagrams(message.diagrams);
+  } else if (message.type === "dragging-files") {
+    awaitDrop();
   } else if (message.type === "send") {
     // The layout faults are in the page's words too, but it is the general who sends them.
     const uids = fromPage.filter(({ slot }) => slot !== "layout").map(({ uid }) => uid);
@@ -59,7 +112,8 @@ export function handlePageMessage(message, press) {
     showLayout(message.layout);
   } else if (message.type === "drag") {
     isDragging = navigator.userActivation.isActive;
-  } else if (document.activeElement?.matches(ON_PAGE)) {
+    closeEmptyComment();
+  } else if (USER_ACTIONS.includes(message.type) && document.activeElement?.matches(ON_PAGE)) {
     const endsDrag = isDragging && message.type === "pick";
     isDragging = false;
     if (endsDrag || navigator.userActivation.isActive) handleUserAction(message, press);
@@ -98,7 +152,9 @@ function handleUserAction(message, press) {
   } else if (message.type === "key") {
     // Only the general may send, so from the page the Send key only focuses the message box.
     press(message.key);
+  } else if (message.type === "files") {
+    attach([...message.files].filter((file) => file instanceof File));
   } else if (message.type === "whiteboard") {
-    import("./whiteboard.js").then(({ openBoard }) => openBoard(message.diagram)).catch(toast);
+    import("./whiteboard.js").then(({ openBoard }) => openBoard(Number(message.at))).catch(toast);
   }
 }

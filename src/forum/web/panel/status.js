@@ -5,6 +5,7 @@ import { connection } from "./connection.js";
 import { find, formatTime } from "./dom.js";
 
 const WAKING_MS = 60_000;
+const STARTED_BY = { page: "vx forum FILE", muster: "vx muster", task: "vx review TASK" };
 
 /**
  * @param {State | null} state
@@ -15,11 +16,30 @@ function describe(state) {
     return [
       "bad",
       "Reconnecting…",
-      "Keep this tab open: it holds your words. If the server has stopped, vx forum FILE starts it.",
+      `Keep this tab open: it holds your words. If the server has stopped, ${STARTED_BY[state?.subject ?? "page"]} starts it.`,
     ];
   }
   if (connection.fault || !state) return ["bad", "Something is wrong", connection.fault ?? ""];
-  const { entries, unread, presence, ended, waking } = state;
+  if (state.own?.awaits_soldier)
+    return ["note", "The soldier has your comments", "Its answer will show here."];
+  const [tone, headline, detail] = describeCommander(state);
+  if (!state.ended) return [tone, headline, detail];
+  const who = state.ended === "general" ? "You ended it." : "The agent ended it.";
+  const isUnread = state.unread.length > 0;
+  return [
+    isUnread ? tone : "",
+    "Review ended",
+    `${who} ${isUnread ? `${headline}.` : "The commander can open it again."}`,
+  ];
+}
+
+/**
+ * @param {State} state
+ * @returns {[tone: string, headline: string, detail: string]}
+ */
+function describeCommander(state) {
+  const { unread, presence, waking } = state;
+  const entries = state.entries.filter(({ soldier }) => !soldier);
   const last = entries.at(-1);
   const oldest = entries.find(({ item }) => item && unread.includes(item.uid));
   const since = oldest ? `Waiting since ${formatTime(oldest.at)}.` : "";
@@ -27,7 +47,7 @@ function describe(state) {
   const isAwake = presence !== "absent" || Date.now() - Date.parse(last?.at ?? "") < WAKING_MS;
   if (oldest && waking === false && isAwake)
     return ["note", "Forwarded: the commander was woken", since];
-  if (presence === "absent" && (oldest || !(ended || last?.html))) {
+  if (presence === "absent" && (oldest || !last?.html)) {
     const way = state.project ? "the next one" : "vx forum poll";
     const detail = `${since} Feedback waits for ${way}.`;
     return ["warn", "No commander known", detail];
@@ -35,10 +55,6 @@ function describe(state) {
   if (oldest) {
     const when = presence === "busy" ? " The commander is not listening just now." : "";
     return ["note", "Forwarded", since + when];
-  }
-  if (ended) {
-    const who = ended === "general" ? "You ended it." : "The agent ended it.";
-    return ["", "Review ended", `${who} The commander can open it again.`];
   }
   if (last?.item)
     return ["note", "Read by the commander", `No answer since ${formatTime(last.at)}.`];
@@ -55,6 +71,8 @@ function describe(state) {
 export function showStatus(state) {
   const element = find("#status");
   const [tone, headline, detail] = describe(state);
+  find("#rescue").hidden = connection.online || !state;
+  find("#ended").hidden = !state?.ended;
   if (element.textContent === headline + detail) return;
   element.className = tone;
   // A narrow window hides the panel, so the button that leads there carries the dot.

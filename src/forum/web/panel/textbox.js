@@ -1,69 +1,53 @@
 // A text box that takes images: pasted, dropped or chosen.
 
 /** @import { Attachment } from "../protocol.ts" */
-import { request, tabStorage } from "./connection.js";
+import { request } from "./connection.js";
 import { fill, find, h, toast } from "./dom.js";
 import { drawImage } from "./items.js";
 
 const MAX_IMAGES = 4;
 const MAX_IMAGE_BYTES = 10 << 20;
 
-export class TextBox extends EventTarget {
+/**
+ * Where a box keeps its images.
+ * @typedef {object} ImageStore
+ * @property {() => Attachment[]} get
+ * @property {(image: Attachment, isWanted: boolean) => void} change
+ */
+
+export class TextBox {
   #form;
-  #images;
+  #store;
   #uploads = Promise.resolve();
 
-  /** @param {HTMLElement} form @param {HTMLElement} dropZone */
-  constructor(form, dropZone) {
-    super();
+  /** @param {HTMLElement} form @param {ImageStore} store */
+  constructor(form, store) {
     this.#form = form;
-    this.#images = tabStorage(`${form.id}-images`, /** @type {Attachment[]} */ ([]));
+    this.#store = store;
     this.box = find("textarea", form, HTMLTextAreaElement);
-    this.box.addEventListener("paste", (event) => {
-      if (!event.clipboardData?.files.length) return;
-      event.preventDefault();
-      this.#attach(event.clipboardData.files);
-    });
-    dropZone.addEventListener("dragover", (event) => {
-      if (!event.dataTransfer?.types.includes("Files")) return;
-      event.preventDefault();
-      form.classList.add("dropping");
-    });
-    dropZone.addEventListener("dragleave", () => form.classList.remove("dropping"));
-    dropZone.addEventListener("drop", (event) => {
-      form.classList.remove("dropping");
-      if (!event.dataTransfer?.files.length) return;
-      event.preventDefault();
-      this.#attach(event.dataTransfer.files);
-    });
     find(".attach", form).addEventListener("click", () => {
       const chooser = document.createElement("input");
       Object.assign(chooser, { type: "file", accept: "image/*", multiple: true });
-      chooser.addEventListener("change", () => chooser.files && this.#attach(chooser.files));
+      chooser.addEventListener("change", () => this.attach([...(chooser.files ?? [])]));
       chooser.click();
     });
-    this.images = this.#images.get();
   }
 
   get images() {
-    return this.#images.get();
-  }
-
-  set images(images) {
-    this.#images.set(images);
-    const shown = images.filter(({ type }) => type.startsWith("image/"));
-    fill(find(".images", this.#form), shown, (image) => {
-      const onclick = () => {
-        this.images = this.images.filter(({ path }) => path !== image.path);
-      };
-      const remove = h("button", { type: "button", ariaLabel: "Remove the image", onclick }, "×");
-      return h("span", {}, drawImage(image), remove);
-    });
-    this.dispatchEvent(new Event("change"));
+    return this.#store.get();
   }
 
   get isEmpty() {
     return !this.box.value.trim() && !this.images.length;
+  }
+
+  showImages() {
+    const shown = this.images.filter(({ type }) => type.startsWith("image/"));
+    fill(find(".images", this.#form), shown, (image) => {
+      const onclick = () => this.#store.change(image, false);
+      const remove = h("button", { type: "button", ariaLabel: "Remove the image", onclick }, "×");
+      return h("span", {}, drawImage(image), remove);
+    });
   }
 
   /** Resolves once no image is on its way. */
@@ -71,8 +55,8 @@ export class TextBox extends EventTarget {
     return this.#uploads;
   }
 
-  /** @param {FileList} files */
-  #attach(files) {
+  /** @param {File[]} files */
+  attach(files) {
     for (const file of files) {
       this.#uploads = this.#uploads.then(() => this.#upload(file)).catch(toast);
     }
@@ -86,7 +70,7 @@ export class TextBox extends EventTarget {
     if (file.size > MAX_IMAGE_BYTES) {
       throw new Error(`${file.name} is over 10 MiB, the limit for an image.`);
     }
-    const image = await (await request("attachments", { method: "POST", body: file })).json();
-    this.images = [...this.images.filter(({ path }) => path !== image.path), image];
+    const response = await request("attachments", { method: "POST", body: file });
+    this.#store.change(await response.json(), true);
   }
 }

@@ -1,195 +1,165 @@
-// A diagram as a whiteboard. This module, and the pack behind it, load when one is first opened.
+// A diagram as a whiteboard. It is no modal dialog, behind which Excalidraw's own would open.
 
-/** @import { Attachment, Diagram } from "../protocol.ts" */
-/** @import { Shape } from "./redrawing.js" */
-import { connection, request } from "./connection.js";
-import { find, h, toast } from "./dom.js";
+/** @import { Diagram } from "../protocol.ts" */
+/** @import { Origin, Scene } from "./board.js" */
+import { boardOf, pack } from "./board.js";
+import { connection } from "./connection.js";
+import { boardsOfDiagrams, diagramEvents } from "./diagrams.js";
+import { find, toast } from "./dom.js";
+import { askFrame, focusFrame, linkedPage } from "./iframe.js";
 import { newItem } from "./items.js";
 import { describeRedrawing } from "./redrawing.js";
 
-/**
- * An Excalidraw file, with the diagram that it began as.
- * @typedef {object} Scene
- * @property {"excalidraw"} type
- * @property {number} version
- * @property {Shape[]} elements
- * @property {Record<string, unknown>} files
- * @property {{source: string, original: Shape[], isDrawnOn?: boolean, accepted?: string}} vexillum
- */
+const CONVERSION_MS = 60_000;
 
-const PAUSE_MS = 400;
-const RETRY_MS = 2000;
-
-const packUrl = new URL("../pack/", import.meta.url).href;
-Object.assign(window, { EXCALIDRAW_ASSET_PATH: packUrl });
-document.head.append(h("link", { rel: "stylesheet", href: `${packUrl}whiteboard.css` }));
-const pack = await import(`${packUrl}whiteboard.js`);
-
-const dialog = find("#board", document, HTMLDialogElement);
-const note = find("input", dialog, HTMLInputElement);
+const view = find("#board");
+const note = find("input", view, HTMLInputElement);
 const banner = find("#board-changed");
 
-/** One diagram's drawing, which is saved shortly after every stroke. */
-class Board {
-  /** @type {Scene | null} */
-  scene = null;
-  isSaved = true;
-  /** The scene as this tab last read or wrote it. */
-  #stored = "null";
-  #timer = 0;
-  #saving = Promise.resolve();
-
-  /** @param {string} id */
-  constructor(id) {
-    this.path = `whiteboards/${id}`;
-  }
-
-  async #read() {
-    return (await request(`${this.path}/scene`)).text();
-  }
-
-  async load() {
-    this.#stored = await this.#read();
-    this.scene = JSON.parse(this.#stored);
-  }
-
-  /** @param {Scene} scene */
-  change(scene) {
-    this.scene = scene;
-    this.isSaved = false;
-    find("#board-saved").textContent = "Saving…";
-    this.#saveAfter(PAUSE_MS);
-  }
-
-  /** @param {number} delay */
-  #saveAfter(delay) {
-    clearTimeout(this.#timer);
-    this.#timer = window.setTimeout(() => {
-      this.#save().catch((error) => {
-        find("#board-saved").textContent = `Not saved yet. ${error.message}`;
-        this.#saveAfter(RETRY_MS);
-      });
-    }, delay);
-  }
-
-  #save() {
-    const put = async () => {
-      const { scene } = this;
-      const [body, preview] = [JSON.stringify(scene), await pack.preview(scene)];
-      if ((await this.#read()) !== this.#stored) {
-        const [copy] = await this.#copyStored();
-        toast(`Another tab has drawn here too. Its drawing is kept in ${copy.path}`);
-      }
-      await request(`${this.path}/preview`, { method: "PUT", body: preview });
-      await request(`${this.path}/scene`, { method: "PUT", body });
-      this.#stored = body;
-      this.isSaved = scene === this.scene;
-      if (this.isSaved) find("#board-saved").textContent = "Saved";
-    };
-    this.#saving = this.#saving.then(put, put);
-    return this.#saving;
-  }
-
-  /** @returns {Promise<Attachment[]>} */
-  async #copyStored() {
-    return (await request(`${this.path}/copies`, { method: "POST" })).json();
-  }
-
-  /** A copy of the scene and its preview that never changes. */
-  async copy() {
-    await this.#save();
-    return this.#copyStored();
-  }
-}
-
-/** @type {Map<string, Board>} */
-const boards = new Map();
-
-/** @param {string} name */
-async function boardOf(name) {
-  const hash = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(name));
-  const bytes = [...new Uint8Array(hash, 0, 6)];
-  const id = bytes.map((byte) => byte.toString(16).padStart(2, "0")).join("");
-  const board = boards.get(id) ?? new Board(id);
-  boards.set(id, board);
-  if (board.isSaved) await board.load();
-  return board;
-}
+/** @type {Whiteboard | null} */
+let open = null;
+let isBusy = false;
 
 /** @param {Diagram} diagram @returns {Promise<Scene>} */
-async function freshScene({ source, elements: skeletons, files = {} }) {
-  const elements = await pack.elementsOf(skeletons);
-  const vexillum = { source: String(source), original: structuredClone(elements) };
-  return { type: "excalidraw", version: 2, elements, files, vexillum };
+async function freshScene({ id, source }) {
+  const { shapes, error } =
+    (await askFrame({ type: "convert", source }, "converted", CONVERSION_MS)) ?? {};
+  if (!shapes)
+    throw new Error(
+      `This diagram cannot become a whiteboard: ${error ?? "the page does not answer"}`,
+    );
+  const elements = await pack.elementsOf(shapes.elements);
+  const vexillum = {
+    source,
+    id: id || undefined,
+    page: linkedPage(),
+    original: structuredClone(elements),
+  };
+  return { type: "excalidraw", version: 2, elements, files: shapes.files ?? {}, vexillum };
 }
 
-/** @param {Diagram} diagram */
-export async function openBoard(diagram) {
-  const name = String(diagram.name).slice(0, 200);
-  const board = await boardOf(name);
-  let scene = board.scene?.vexillum.isDrawnOn ? board.scene : await freshScene(diagram);
-  let unmount = () => {};
+class Whiteboard {
+  unmount = () => {};
 
-  const edit = () => {
-    unmount();
-    const { source, accepted } = scene.vexillum;
-    banner.hidden = [source, accepted].includes(diagram.source);
-    unmount = pack.mount(find("#canvas"), scene, (/** @type {Partial<Scene>} */ drawing) => {
-      scene = { ...scene, ...drawing, vexillum: { ...scene.vexillum, isDrawnOn: true } };
-      board.change(scene);
+  /**
+   * @param {Awaited<ReturnType<typeof boardOf>>} board
+   * @param {Scene} scene
+   * @param {{id: string, name: string, diagram: Diagram | undefined}} about The diagram may have gone.
+   */
+  constructor(board, scene, about) {
+    this.board = board;
+    this.scene = scene;
+    this.about = about;
+  }
+
+  /** @param {Partial<Origin>} origin @param {Partial<Scene>} [drawing] */
+  change(origin, drawing) {
+    this.scene = { ...this.scene, ...drawing, vexillum: { ...this.scene.vexillum, ...origin } };
+    this.board.change(this.scene);
+  }
+
+  mount() {
+    this.unmount();
+    const onDraw = (/** @type {Partial<Scene>} */ drawing) =>
+      this.change({ isDrawnOn: true }, drawing);
+    this.unmount = pack.mount(find("#canvas"), this.scene, onDraw);
+    this.showBanner();
+  }
+
+  showBanner() {
+    const [{ source, accepted }, { diagram }] = [this.scene.vexillum, this.about];
+    banner.hidden = !!diagram && [source, accepted].includes(diagram.source);
+    const what = diagram ? "changed this diagram" : "taken this diagram off the page";
+    find("p", banner).textContent = `The agent has ${what}. This is your drawing.`;
+    for (const id of ["#board-renew", "#board-restart"])
+      find(id).hidden = !diagram || diagram.isBroken;
+  }
+
+  async follow() {
+    this.about.diagram = (await boardsOfDiagrams()).find(({ id }) => id === this.about.id)?.diagram;
+    this.showBanner();
+  }
+
+  async startOver() {
+    if (!this.about.diagram) return;
+    const fresh = await freshScene(this.about.diagram);
+    if (this.scene.vexillum.isDrawnOn) {
+      const [copy] = await this.board.copy();
+      toast(`Your drawing is kept in ${copy.path}`);
+    }
+    this.scene = fresh;
+    this.change({ note: note.value });
+    this.mount();
+  }
+
+  async queue() {
+    const [{ elements, vexillum }, { name, diagram }] = [this.scene, this.about];
+    const changes = describeRedrawing(vexillum.original, elements).map((change) => `- ${change}`);
+    const prompt = [
+      note.value.trim(),
+      ...(changes.length ? changes : ["No shape was added, removed, moved or relabelled."]),
+      vexillum.source !== diagram?.source && "It was drawn on an earlier version of the diagram.",
+    ];
+    const topic = { tag: "whiteboard", page: linkedPage(), text: name, target: { diagram: name } };
+    this.board.scene = this.scene;
+    const item = newItem(topic, prompt.filter(Boolean).join("\n"), await this.board.copy());
+    connection.edit({
+      op: "put",
+      item: { ...item, outdated: vexillum.source !== diagram?.source },
     });
-  };
-  find("#board-keep").onclick = () => {
-    scene = { ...scene, vexillum: { ...scene.vexillum, accepted: diagram.source } };
-    board.change(scene);
-    banner.hidden = true;
-  };
-  const renew = async () => {
-    const [copy] = await board.copy();
-    toast(`Your drawing is kept in ${copy.path}`);
-    scene = await freshScene(diagram);
-    board.change(scene);
-    edit();
-  };
-  find("#board-renew").onclick = () => renew().catch(toast);
-
-  const queue = async () => {
-    board.scene = scene;
-    const changes = describeRedrawing(scene.vexillum.original, scene.elements);
-    const lines = changes.length
-      ? changes.map((change) => `- ${change}`)
-      : ["No shape was added, removed, moved or relabelled."];
-    if (scene.vexillum.source !== diagram.source)
-      lines.push("It was drawn on an earlier version of the diagram.");
-    const prompt = [note.value.trim(), ...lines].filter(Boolean).join("\n");
-    const topic = { tag: "whiteboard", text: name, target: { diagram: name } };
-    connection.edit({ op: "put", item: newItem(topic, prompt, await board.copy()) });
-    note.value = "";
-    dialog.close();
-  };
-  const form = find("form", dialog);
-  form.onsubmit = (event) => {
-    event.preventDefault();
-    queue().catch(toast);
-  };
-  form.onreset = () => dialog.close();
-  dialog.onclose = () => unmount();
-
-  find("#board-title").textContent = `Whiteboard: ${name}`;
-  find("#board-saved").textContent = "";
-  dialog.showModal();
-  edit();
+    if (vexillum.note) this.change({ note: undefined });
+    show(null);
+  }
 }
 
-// In the whiteboard, Escape ends a label or drops a tool.
-dialog.addEventListener(
-  "keydown",
-  (event) => {
-    const isOnCanvas = find("#canvas").contains(/** @type {Node} */ (event.target));
-    if (event.key === "Escape" && isOnCanvas) event.preventDefault();
-  },
-  true,
-);
-addEventListener("beforeunload", (event) => {
-  if ([...boards.values()].some(({ isSaved }) => !isSaved)) event.preventDefault();
+/** @param {Whiteboard | null} whiteboard */
+function show(whiteboard) {
+  open?.unmount();
+  open = whiteboard;
+  view.hidden = !whiteboard;
+  for (const id of ["#bar", "#stage", "#panel", "#note"]) find(id).inert = !!whiteboard;
+  if (whiteboard) whiteboard.mount();
+  else focusFrame();
+}
+
+/** A press is passed over while the last one is dealt with. @param {() => Promise<void> | undefined} work */
+async function once(work) {
+  if (isBusy) return;
+  isBusy = true;
+  await work()?.catch(toast);
+  isBusy = false;
+}
+
+/** @param {number} at Its place among the page's diagrams. */
+export const openBoard = (at) =>
+  once(async () => {
+    const { id, diagram } = (await boardsOfDiagrams())[at];
+    const board = await boardOf(id);
+    const kept = board.scene;
+    const scene =
+      kept && (kept.vexillum.isDrawnOn || diagram.isBroken) ? kept : await freshScene(diagram);
+    const name = diagram.id || `diagram ${at + 1}`;
+    note.value = scene.vexillum.note = kept?.vexillum.note ?? "";
+    find("#board-title").textContent = `Whiteboard: ${name}`;
+    find("#board-saved").textContent = "";
+    show(new Whiteboard(board, scene, { id, name, diagram }));
+  });
+
+note.addEventListener("input", () => open?.change({ note: note.value }));
+find("#board-keep").addEventListener("click", () => {
+  open?.change({ accepted: open.about.diagram?.source });
+  banner.hidden = true;
 });
+for (const id of ["#board-renew", "#board-restart"]) {
+  find(id).addEventListener("click", () => once(() => open?.startOver()));
+}
+find("#board-close").addEventListener("click", () => show(null));
+find("form", view).addEventListener("submit", (event) => {
+  event.preventDefault();
+  once(() => open?.queue());
+});
+// On the canvas, Escape ends a label or drops a tool.
+find("form", view).addEventListener("keydown", ({ key, isComposing }) => {
+  if (key === "Escape" && !isComposing) show(null);
+});
+diagramEvents.addEventListener("change", () => open?.follow().catch(toast));

@@ -1,6 +1,8 @@
 //! Code in colours. The page's style sheet gives each class its colour, for light and for dark.
 
+use std::ops::Range;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use maud::{Markup, html};
 use syntect::easy::ScopeRangeIterator;
@@ -25,20 +27,21 @@ const CLASSES: &[(&str, &str)] = &[
     ("support", "t"),
 ];
 
-pub struct Languages {
+static LANGUAGES: LazyLock<Languages> = LazyLock::new(Languages::load);
+
+struct Languages {
     syntaxes: SyntaxSet,
     classes: Vec<(Scope, &'static str)>,
 }
 
 /// Colours the lines of one version of a file, in order.
-pub struct Highlighter<'a> {
-    languages: &'a Languages,
+pub struct Highlighter {
     parser: Option<ParseState>,
     scopes: ScopeStack,
 }
 
 impl Languages {
-    pub fn load() -> Self {
+    fn load() -> Self {
         let scope = |name| Scope::new(name).expect("the names are well formed");
         let classes = CLASSES.iter().map(|&(name, class)| (scope(name), class)).collect();
         Self { syntaxes: two_face::syntax::extra_newlines(), classes }
@@ -49,23 +52,42 @@ impl Languages {
         names.find_map(|name| self.syntaxes.find_syntax_by_extension(name.to_str()?))
     }
 
-    pub fn highlighter(&self, path: &str) -> Highlighter<'_> {
-        let parser = self.syntax(path.as_ref()).map(ParseState::new);
-        Highlighter { languages: self, parser, scopes: ScopeStack::new() }
-    }
-
     fn class(&self, scopes: &ScopeStack) -> &'static str {
         let class_of = |scope: &Scope| self.classes.iter().find(|(it, _)| it.is_prefix_of(*scope));
         scopes.as_slice().iter().rev().find_map(class_of).map_or("", |(_, class)| class)
     }
 }
 
-impl Highlighter<'_> {
-    pub fn line(&mut self, text: &str) -> Markup {
+impl Highlighter {
+    pub fn new(path: &str) -> Self {
+        Self {
+            parser: LANGUAGES.syntax(path.as_ref()).map(ParseState::new),
+            scopes: ScopeStack::new(),
+        }
+    }
+
+    /// With the bytes in `marked` set off.
+    pub fn line(&mut self, text: &str, marked: &[Range<usize>]) -> Markup {
         let pieces = self.pieces(text).unwrap_or_else(|| vec![("", text.to_owned())]);
+        let (mut start, mut cuts) = (0, Vec::new());
+        for (class, piece) in &pieces {
+            let end = start + piece.len();
+            let edges = marked
+                .iter()
+                .flat_map(|it| [it.start, it.end])
+                .filter(|&it| start < it && it < end);
+            for edge in edges.chain([end]).collect::<Vec<_>>() {
+                cuts.push((
+                    *class,
+                    &text[start..edge],
+                    marked.iter().any(|it| it.contains(&start)),
+                ));
+                start = edge;
+            }
+        }
         html! {
-            @for (class, text) in pieces {
-                @if class.is_empty() { (text) } @else { span.(class) { (text) } }
+            @for (class, text, is_marked) in cuts {
+                @if is_marked { mark.(class) { (text) } } @else if class.is_empty() { (text) } @else { span.(class) { (text) } }
             }
         }
     }
@@ -73,12 +95,12 @@ impl Highlighter<'_> {
     fn pieces(&mut self, text: &str) -> Option<Vec<(&'static str, String)>> {
         let parser = self.parser.as_mut().filter(|_| text.len() <= MAX_LINE)?;
         let line = format!("{text}\n");
-        let steps = parser.parse_line(&line, &self.languages.syntaxes).ok()?;
+        let steps = parser.parse_line(&line, &LANGUAGES.syntaxes).ok()?;
         let mut pieces: Vec<(_, String)> = Vec::new();
         for (range, step) in ScopeRangeIterator::new(&steps, &line) {
             self.scopes.apply(step).ok()?;
             let (class, piece) =
-                (self.languages.class(&self.scopes), line[range].trim_end_matches('\n'));
+                (LANGUAGES.class(&self.scopes), line[range].trim_end_matches('\n'));
             match pieces.last_mut() {
                 Some((last, text)) if *last == class || piece.is_empty() => text.push_str(piece),
                 _ => pieces.push((class, piece.to_owned())),

@@ -6,8 +6,11 @@ pub struct FilePatch<'a> {
     header: &'a str,
     pub is_new: bool,
     pub is_deleted: bool,
-    /// The mode, where it has changed.
+    /// The modes, where they differ.
+    pub old_mode: Option<&'a str>,
     pub new_mode: Option<&'a str>,
+    /// It names the file's two contents.
+    pub blobs: &'a str,
     pub hunks: Vec<Hunk<'a>>,
     pub bytes: usize,
 }
@@ -20,10 +23,11 @@ pub struct Hunk<'a> {
 }
 
 /// An added line has no old number, and a removed one no new number.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Line<'a> {
-    pub old: Option<u64>,
-    pub new: Option<u64>,
+    pub old: Option<usize>,
+    pub new: Option<usize>,
+    /// With its carriage return, if it has one.
     pub text: &'a str,
     pub lacks_newline: bool,
 }
@@ -32,7 +36,7 @@ pub struct Line<'a> {
 pub fn parse(patch: &str) -> Vec<FilePatch<'_>> {
     let mut files: Vec<FilePatch> = Vec::new();
     let (mut old, mut new, mut in_hunk) = (0, 0, false);
-    for line in patch.lines() {
+    for line in patch.split_terminator('\n') {
         if line.starts_with("diff --git ") {
             in_hunk = false;
             // A file that became a link is shown as a deletion and an addition.
@@ -51,13 +55,15 @@ pub fn parse(patch: &str) -> Vec<FilePatch<'_>> {
                 last.lacks_newline = true;
                 continue;
             }
-            let take = |number: &mut u64| std::mem::replace(number, *number + 1);
+            let take = |number: &mut usize| std::mem::replace(number, *number + 1);
             let (old, new) =
                 ((sign != "+").then(|| take(&mut old)), (sign != "-").then(|| take(&mut new)));
             lines.push(Line { old, new, text, lacks_newline: false });
         } else {
             file.is_new |= line.starts_with("new file");
             file.is_deleted |= line.starts_with("deleted file");
+            file.blobs = line.strip_prefix("index ").unwrap_or(file.blobs);
+            file.old_mode = line.strip_prefix("old mode ").or(file.old_mode);
             file.new_mode = line.strip_prefix("new mode ").or(file.new_mode);
         }
     }
@@ -65,7 +71,7 @@ pub fn parse(patch: &str) -> Vec<FilePatch<'_>> {
 }
 
 /// Reads `@@ -12,7 +12,8 @@ heading`.
-fn hunk_header(line: &str) -> Option<([u64; 2], &str)> {
+fn hunk_header(line: &str) -> Option<([usize; 2], &str)> {
     let (ranges, heading) = line.strip_prefix("@@ -")?.split_once(" @@")?;
     let (old, new) = ranges.split_once(" +")?;
     let start = |range: &str| range.split(',').next()?.parse().ok();

@@ -1,0 +1,147 @@
+//! From an order to its operation.
+
+use anyhow::{Context as _, Result, bail};
+
+use super::follow_up;
+use super::order::Action;
+use crate::context::Context;
+use crate::excerpt;
+use crate::forum::review::Review;
+use crate::forum::rounds::refuse_unseen_commits;
+use crate::git::CommitId;
+use crate::ops::decide::Reply;
+use crate::ops::prompt::Delivery;
+use crate::ops::{decide, dispatch, land, prompt, restore, resume, ship, stop, strike, verify};
+use crate::task::{CheckState, Target};
+use crate::words::counted;
+
+/// Says what was done, in words that serve the card and the commander.
+pub fn carry_out(
+    context: &Context,
+    review: &Review,
+    action: &Action,
+    target: Option<&Target>,
+) -> Result<String> {
+    if let Action::Dispatch { text, kind, name, profile } = action {
+        let request = dispatch::Request {
+            prompt: text.clone(),
+            kind: *kind,
+            name: Some(name.trim()).filter(|it| !it.is_empty()).map(str::parse).transpose()?,
+            profile: Some(profile.clone()).filter(|it| !it.is_empty()),
+            ..dispatch::Request::default()
+        };
+        return Ok(format!("Dispatched {kind} {}.", dispatch::dispatch(context, &request)?.name));
+    }
+    let target = target.context("that order names no task")?;
+    let (task, name) = (target.task.id.to_string(), &target.task.name);
+    let decide = |request: &str, reply| {
+        decide::decide(
+            context,
+            &decide::Request { task: task.clone(), reply, decision: Some(request.into()) },
+        )
+    };
+    Ok(match action {
+        Action::Decide { request, answer } => {
+            decide(request, Reply::Answer(answer.clone()))?;
+            format!("Answered {name}: {}", quoted(answer))
+        }
+        Action::Deny { request, text } => {
+            decide(request, Reply::Answer(denial(text)))?;
+            format!("Denied {name} its request.")
+        }
+        Action::Dismiss { request } => {
+            format!(
+                "Settled {name} by what it has: it is {}.",
+                decide(request, Reply::Dismiss)?.status()
+            )
+        }
+        Action::Prompt { text, timing } => {
+            let request = prompt::Request { task, text: text.clone(), timing: *timing };
+            let verb = match prompt::prompt(context, &request)?.delivery {
+                Delivery::Delivered => "Told",
+                Delivery::Queued => "Queued for the next turn of",
+                Delivery::Steered => "Steered",
+                Delivery::Interrupted => "Interrupted",
+            };
+            format!("{verb} {name}: {}", quoted(text))
+        }
+        Action::Comments { uids, shown } => {
+            format!(
+                "Sent {name} {}.",
+                counted(follow_up::send(context, review, target, uids, *shown)?, "comment")
+            )
+        }
+        Action::Stop => stop::stop(context, &task).map(|_| format!("Stopped {name}."))?,
+        Action::Resume => resume::resume(context, &resume::Request { task: Some(task) })
+            .map(|_| format!("Resumed {name}."))?,
+        Action::Verify { commit } => {
+            refuse_unseen_commits(target, Some(*commit))?;
+            let state =
+                verify::verify(context, &task)?.checks.map_or(CheckState::Stale, |it| it.state);
+            format!("Ran the checks of {name}: {state}.")
+        }
+        Action::Land { commit } => land_and_strike(context, target, *commit)?,
+        Action::Ship { commit } => ship(context, target, *commit)?,
+        Action::Strike => strike(context, task, false).map(|()| format!("Struck {name}."))?,
+        Action::Discard { commit } => {
+            refuse_unseen_commits(target, *commit)?;
+            strike(context, task, true).map(|()| format!("Discarded {name}."))?
+        }
+        Action::Restore => {
+            restore::restore(context, &restore::Request { task, snapshot: None })?;
+            format!("Restored {name}.")
+        }
+        Action::Dispatch { .. } | Action::Settle { .. } | Action::Explain => {
+            bail!("that is for the commander")
+        }
+    })
+}
+
+pub fn denial(reason: &str) -> String {
+    if reason.trim().is_empty() { "deny".into() } else { format!("deny: {reason}") }
+}
+
+fn quoted(text: &str) -> String {
+    format!("“{}”", excerpt::start(text, 100))
+}
+
+fn land_and_strike(context: &Context, target: &Target, commit: CommitId) -> Result<String> {
+    // `expect` holds under the task's lock, and this says more.
+    refuse_unseen_commits(target, Some(commit))?;
+    let options =
+        land::Options { expect: vec![commit.to_string().parse()?], ..land::Options::default() };
+    let tasks = Some(vec![target.task.id.to_string()]);
+    let request = land::Request { tasks, options, strike: true, ..land::Request::default() };
+    let mut outcome = None;
+    land::land(context, &request, |task, event| match event {
+        land::Event::Refused(_, error) => outcome = Some(Err(error)),
+        land::Event::Landed(landed, struck) => {
+            let error = struck.and_then(Result::err);
+            let end = error
+                .map_or("and struck it".into(), |error| format!("but it is not struck: {error:#}"));
+            outcome = Some(Ok(format!("Landed {} on {}, {end}.", task.name, landed.base)));
+        }
+        land::Event::Fixing(_) | land::Event::WouldLand(_) => {}
+    })?;
+    outcome.context("nothing has landed")?
+}
+
+fn ship(context: &Context, target: &Target, commit: CommitId) -> Result<String> {
+    refuse_unseen_commits(target, Some(commit))?;
+    let request = ship::Request { task: target.task.id.to_string(), ..ship::Request::default() };
+    let mut outcome = None;
+    ship::ship(context, &request, |task, event| match event {
+        ship::Event::Refused(_, error) => outcome = Some(Err(error)),
+        ship::Event::Shipped(shipped) => {
+            outcome = Some(Ok(format!("Shipped {}: {}", task.name, shipped.pr_url)))
+        }
+        ship::Event::Fixing(_) => {}
+    })?;
+    outcome.context("nothing was shipped")?
+}
+
+fn strike(context: &Context, task: String, discard: bool) -> Result<()> {
+    let options = strike::Options { discard, force: discard, dry_run: false };
+    let response = strike::strike(context, &strike::Request { tasks: Some(vec![task]), options })?;
+    response.refused.into_iter().try_for_each(|refused| Err(refused.error))
+}

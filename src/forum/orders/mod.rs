@@ -1,0 +1,13 @@
+//! What the general orders on one of `vx`'s own pages.
+//!
+//! An order runs the same operation as its command. For that the server needs the environment of the
+//! `vx muster` or `vx review` that has opened the page. With none, the order goes to the commander.
+
+mod carry_out;
+mod desk;
+mod follow_up;
+mod order;
+mod relay;
+
+pub use desk::{Caller, Desk, Outcome, Outcomes, Stage};
+pub use order::{Action, Order};
