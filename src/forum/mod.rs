@@ -37,3 +37,4 @@ mod whiteboard;
 
 pub use ids::Uid;
 pub use open::Opened;
+pub use orders::serve as serve_order;

@@ -1,6 +1,6 @@
 //! Send: from the queue to the outbox, just what the general's screen showed or nothing.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::json;
@@ -10,6 +10,7 @@ use super::item::{Author, Item, SentItem};
 use super::review::{EndedBy, Review, Session, Subject};
 use super::rounds::{self, Version};
 use super::transcript::Transcript;
+use crate::task::Target;
 
 #[derive(Deserialize)]
 pub struct Sending {
@@ -55,6 +56,13 @@ impl Review {
             if let Some(target) = &target {
                 let commit = shown.map(|it| it.tip);
                 rounds::refuse_unseen_commits(target, commit)?;
+                let versions = shown.zip(Version::newest(target).ok());
+                let Target { project, task } = target;
+                if let Some(news) =
+                    versions.and_then(|(shown, newest)| shown.news_in(newest, &project.repo, task))
+                {
+                    bail!("{} has changed since it was shown: {news}", task.name);
+                }
                 last.target = Some(json!({ "task": target.task.id, "commit": commit }));
             }
             items.push(last);

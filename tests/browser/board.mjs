@@ -189,6 +189,43 @@ export async function relayed(general) {
   await becomes(tab, "jitter", "landed");
 }
 
+export async function apart(general) {
+  const hook = "#!/bin/sh\necho $WHO > ~/who; while [ ! -e ~/go ]; do sleep 0.1; done\n";
+  writeFileSync(".git/hooks/pre-rebase", hook, { mode: 0o755 });
+  sh(`${commit("later")}; WHO=first vx muster --no-open`);
+  process.env.WHO = "second";
+  const tab = await general.open("muster");
+  const hookRuns = () => eventually(() => sh("cat ~/who; rm ~/who"), "second");
+  await tab.press("jitter", "Land and strike");
+  await hookRuns();
+  vx("stop", "jitter");
+
+  await tab.press("jitter", "Land and strike");
+  await hookRuns();
+  vx("forum", "stop");
+  sh("touch ~/go");
+  await eventually(() => sh("git log -1 --format=%s"), "<b>Wait</b> longer");
+  await eventually(() => taskNamed("jitter").status, "struck");
+}
+
+export async function stale(general) {
+  const tab = await general.open("muster");
+  const card = tab.card("backoff");
+  const orderOf = (label) => card.getByRole("button", { name: label }).getAttribute("data-order");
+  const give = (order, uid) =>
+    card.evaluate((_, it) => parent.postMessage({ type: "order", ...it }, "*"), {
+      uid,
+      order: JSON.parse(order),
+    });
+  const discard = await orderOf("Discard");
+  goOn("backoff", "touch unseen");
+  await give(discard, "0123456789aa");
+  await says(tab, "backoff", "has gone on since it was shown");
+
+  await give(JSON.stringify({ task: taskNamed("backoff").id, action: "restore" }), "0123456789ab");
+  await says(tab, "backoff", "is back already");
+}
+
 export async function flags(general) {
   const tab = await general.open("muster");
   await says(tab, "held", "cannot start");
@@ -202,7 +239,7 @@ export async function flags(general) {
 
 export async function forged(general) {
   const { id } = taskNamed("flaky");
-  const order = { task: id, action: "discard", commit: null };
+  const order = { task: id, action: "strike" };
   const script = `<p>Mine</p><script>setInterval(() => parent.postMessage({ type: "order", uid: "0123456789ab", order: ${JSON.stringify(order)} }, "*"), 20)</script>`;
   sh("mkdir -p .vexillum/forum");
   const early = await general.review(".vexillum/forum/muster.html", script);

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { writeFileSync } from "node:fs";
+import { statSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { eventually, example, killServer, takeInbox, vx } from "./general.mjs";
 
@@ -50,6 +50,63 @@ export async function fields(general) {
   ]);
 }
 
+export async function changedForm(general) {
+  const long = "Some more words. ".repeat(25);
+  const twin = (topic) =>
+    `<h2>${topic}</h2><form>${long}<label><input type="checkbox" name="ok">Agreed</label></form>`;
+  const radio = (name, value, best) =>
+    `<label><input type="radio" name="${name}" value="${value}" ${value === best ? "checked" : ""}>${value}</label>`;
+  const page = (store, verb) => `<p id="long">${long} We ${verb} it.</p>
+    <form id="store"><label>Store <select><option>Files<option>${store}</select></label></form>
+    <form id="why"><label>Why <textarea></textarea></label>${radio("when", "now")}</form>
+    <form id="table">${radio("table", "keep", verb)}${radio("table", "drop", verb)}</form>
+    ${twin("Billing")}${twin("Search")}`;
+  const tab = await general.review("plan.html", page("Redis", "keep"));
+  const { frame } = tab;
+  await frame.locator("#long").click();
+  await tab.comment("Agree");
+  await frame.getByLabel("Store").selectOption("Redis");
+  await frame.getByLabel("Why").fill("Safer");
+  await frame.getByLabel("now").check();
+  for (const at of [0, 1]) await frame.getByLabel("Agreed").nth(at).check();
+  await eventually(() => tab.page.locator("#queue .prompt").count(), 5);
+  writeFileSync("plan.html", page("MongoDB", "drop"));
+  await frame.getByText("We drop it").waitFor();
+
+  assert.ok(await frame.getByLabel("drop").isChecked(), "what was not touched follows the page");
+  assert.deepEqual(
+    (await tab.send()).map(({ prompt, outdated }) => [prompt, outdated]),
+    [
+      ["Agree", true],
+      ["Store: Redis", true],
+      ["Why: Safer\nwhen: now", undefined],
+      ["Agreed: yes", undefined],
+      ["Agreed: yes", undefined],
+    ],
+  );
+}
+
+export async function restlessPage(general) {
+  const html = `<input><main></main><button onclick="document.querySelector('main').innerHTML = '<h2>Shown</h2>'">More</button>
+    <script>setInterval(() => document.querySelector("input").focus(), 20)</script>`;
+  const other = await general.review("plan.html", html);
+  const tab = await general.open("forum", "plan.html");
+  await tab.frame.getByText("More").click();
+  await tab.frame.locator("main").evaluate(() => clearInterval(1));
+  await tab.frame.getByText("Shown").click();
+  await tab.comment("On this");
+  await other.shows("#queue", "utdated");
+  const stored = () => statSync(`${tab.folder}/session.json`).mtimeMs;
+  await tab.page.waitForTimeout(500);
+  const settled = stored();
+  await tab.page.waitForTimeout(1000);
+  assert.equal(stored(), settled, "the tabs have stopped correcting each other");
+
+  await other.page.click("#draft");
+  await other.page.keyboard.type("my own words", { delay: 30 });
+  assert.equal(await other.page.inputValue("#draft"), "my own words");
+}
+
 export async function buttons(general) {
   const button = (store) =>
     `<button data-forum-prompt="Use ${store}" data-forum-target='{"store": "${store}"}'>${store}</button>`;
@@ -78,7 +135,7 @@ export async function buttons(general) {
 }
 
 async function followsItsPlace(general, script) {
-  const tab = await general.review("plan.html", script + paragraphs(upTo(50)));
+  const tab = await general.review("plan.html", script + paragraphs(upTo(80)));
   const { frame } = tab;
   for (const n of [38, 40, 42]) {
     await frame.getByText(`paragraph ${n} `).click();
@@ -88,10 +145,14 @@ async function followsItsPlace(general, script) {
   await tab.page.fill("#note textarea", "Half written");
   const top = () =>
     frame.getByText("paragraph 38 ").evaluate((it) => Math.round(it.getBoundingClientRect().top));
-  const next = paragraphs([101, 102, ...upTo(50).filter((n) => n !== 42)]).replace(
+  const next = paragraphs([101, 102, ...upTo(80).filter((n) => n !== 42)]).replace(
     "40 of the plan",
     "40 of the new plan",
   );
+  // Where the eye is taken to rest.
+  await frame.getByText("paragraph 38 ").evaluate((it) => {
+    scrollBy(0, it.getBoundingClientRect().top + 5 - (innerHeight * 3) / 8);
+  });
   const before = await top();
   writeFileSync("plan.html", script + next);
   await frame.getByText("the new plan").waitFor();

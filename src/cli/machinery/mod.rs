@@ -3,6 +3,7 @@
 mod camp;
 mod codex_bridge;
 mod fast_forward;
+mod forum_order;
 mod hook;
 mod host;
 mod link;
@@ -29,6 +30,9 @@ pub enum Command {
     Notify(notify::Args),
     CodexBridge(codex_bridge::Args),
     FastForward(fast_forward::Args),
+    /// Internal: carry out the order that is on stdin, and print how it goes
+    #[command(hide = true)]
+    ForumOrder,
     RefreshCamps(refresh_camps::Args),
     #[command(flatten)]
     Sandbox(sandbox::Command),
@@ -48,6 +52,7 @@ impl Command {
             Self::Link(args) => args.run(ui),
             Self::CodexBridge(args) => args.run(ui),
             Self::FastForward(args) => args.run(ui),
+            Self::ForumOrder => forum_order::run(ui),
         }
     }
 }

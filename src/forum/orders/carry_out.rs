@@ -7,7 +7,6 @@ use super::order::Action;
 use crate::context::Context;
 use crate::excerpt;
 use crate::forum::review::Review;
-use crate::forum::rounds::refuse_unseen_commits;
 use crate::git::CommitId;
 use crate::ops::decide::Reply;
 use crate::ops::prompt::Delivery;
@@ -33,6 +32,7 @@ pub fn carry_out(
         return Ok(format!("Dispatched {kind} {}.", dispatch::dispatch(context, &request)?.name));
     }
     let target = target.context("that order names no task")?;
+    action.refuse_outdated(target)?;
     let (task, name) = (target.task.id.to_string(), &target.task.name);
     let decide = |request: &str, reply| {
         decide::decide(
@@ -74,17 +74,15 @@ pub fn carry_out(
         Action::Stop => stop::stop(context, &task).map(|_| format!("Stopped {name}."))?,
         Action::Resume => resume::resume(context, &resume::Request { task: Some(task) })
             .map(|_| format!("Resumed {name}."))?,
-        Action::Verify { commit } => {
-            refuse_unseen_commits(target, Some(*commit))?;
+        Action::Verify { .. } => {
             let state =
                 verify::verify(context, &task)?.checks.map_or(CheckState::Stale, |it| it.state);
             format!("Ran the checks of {name}: {state}.")
         }
         Action::Land { commit } => land_and_strike(context, target, *commit)?,
-        Action::Ship { commit } => ship(context, target, *commit)?,
+        Action::Ship { .. } => ship(context, target)?,
         Action::Strike => strike(context, task, false).map(|()| format!("Struck {name}."))?,
-        Action::Discard { commit } => {
-            refuse_unseen_commits(target, *commit)?;
+        Action::Discard { .. } => {
             strike(context, task, true).map(|()| format!("Discarded {name}."))?
         }
         Action::Restore => {
@@ -106,8 +104,6 @@ fn quoted(text: &str) -> String {
 }
 
 fn land_and_strike(context: &Context, target: &Target, commit: CommitId) -> Result<String> {
-    // `expect` holds under the task's lock, and this says more.
-    refuse_unseen_commits(target, Some(commit))?;
     let options =
         land::Options { expect: vec![commit.to_string().parse()?], ..land::Options::default() };
     let tasks = Some(vec![target.task.id.to_string()]);
@@ -126,8 +122,7 @@ fn land_and_strike(context: &Context, target: &Target, commit: CommitId) -> Resu
     outcome.context("nothing has landed")?
 }
 
-fn ship(context: &Context, target: &Target, commit: CommitId) -> Result<String> {
-    refuse_unseen_commits(target, Some(commit))?;
+fn ship(context: &Context, target: &Target) -> Result<String> {
     let request = ship::Request { task: target.task.id.to_string(), ..ship::Request::default() };
     let mut outcome = None;
     ship::ship(context, &request, |task, event| match event {

@@ -8,9 +8,8 @@ use std::thread;
 use anyhow::{Context as _, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::carry_out::carry_out;
 use super::order::{Action, Order};
-use super::relay;
+use super::{process, relay};
 use crate::context::Context;
 use crate::forum::ids::Uid;
 use crate::forum::review::{Review, Session, Subject};
@@ -20,8 +19,6 @@ use crate::progress::Progress;
 use crate::project::Project;
 use crate::refusal::Refusal;
 use crate::store::ProjectKey;
-use crate::task::Target;
-use crate::task::storage::board_notes;
 
 /// The command that has opened a page, in whose place its orders are carried out.
 #[derive(Clone, Serialize, Deserialize)]
@@ -161,18 +158,13 @@ struct Job {
 
 impl Job {
     fn run(self, review: &Review, session: &Session, order: &Order, caller: Option<Caller>) {
-        let find = || -> Result<_> {
-            let project = session.project(&review.home)?;
-            order.task.map(|id| Target::find(&project, &id.to_string())).transpose()
-        };
+        let find = || order.target(&session.project(&review.home)?);
         let is_for_commander = matches!(order.action, Action::Settle { .. } | Action::Explain);
         let result = find().and_then(|target| match caller.filter(|_| !is_for_commander) {
             Some(Caller { environment, folder, .. }) => {
-                let context = Context::new(environment, Some(folder), &self)?;
-                let done = carry_out(&context, review, &order.action, target.as_ref())?;
-                let store = review.home.project(&self.project);
-                board_notes::add(&store, done.clone()).unwrap_or_else(|error| self.warn_of(&error));
-                Ok((Stage::Done, done))
+                let request =
+                    process::Request { review: review.id.clone(), folder, order: order.clone() };
+                Ok((Stage::Done, request.run(&environment, &self)?))
             }
             None => Ok((
                 Stage::Relayed,

@@ -7,7 +7,9 @@ mod carry_out;
 mod desk;
 mod follow_up;
 mod order;
+mod process;
 mod relay;
 
 pub use desk::{Caller, Desk, Outcome, Outcomes, Stage};
 pub use order::{Action, Order};
+pub use process::serve;

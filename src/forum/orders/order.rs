@@ -1,12 +1,14 @@
 //! An order, as a button holds it.
 
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::forum::ids::Uid;
-use crate::forum::rounds::Version;
+use crate::forum::rounds::{Version, refuse_unseen_commits};
 use crate::git::CommitId;
+use crate::project::Project;
 use crate::store::TaskId;
-use crate::task::{Kind, Timing};
+use crate::task::{Kind, Status, Target, Timing};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Order {
@@ -16,7 +18,7 @@ pub struct Order {
     pub action: Action,
 }
 
-/// Each `commit` and `request` is the one that was shown.
+/// Each `commit`, `epoch` and `request` is the one that was shown.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "action", rename_all = "lowercase")]
 pub enum Action {
@@ -55,6 +57,7 @@ pub enum Action {
     Strike,
     Discard {
         commit: Option<CommitId>,
+        epoch: u32,
     },
     Restore,
     /// An empty `name` or `profile` is none.
@@ -73,7 +76,30 @@ pub enum Action {
     Explain,
 }
 
+impl Action {
+    /// Refuses if the task is no longer as the button showed it.
+    pub(super) fn refuse_outdated(&self, target: &Target) -> Result<()> {
+        let (task, name) = (&target.task, &target.task.name);
+        match self {
+            Self::Verify { commit } | Self::Land { commit } | Self::Ship { commit } => {
+                refuse_unseen_commits(target, Some(*commit))?;
+            }
+            Self::Discard { commit, epoch } => {
+                refuse_unseen_commits(target, *commit)?;
+                ensure!(task.internal.epoch == *epoch, "{name} has gone on since it was shown");
+            }
+            Self::Restore => ensure!(task.status() == Status::Struck, "{name} is back already"),
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
 impl Order {
+    pub(super) fn target(&self, project: &Project) -> Result<Option<Target>> {
+        self.task.map(|id| Target::find(project, &id.to_string())).transpose()
+    }
+
     /// The id of the part of the page that tells how it goes.
     pub fn card(&self) -> String {
         match (self.task, &self.action) {

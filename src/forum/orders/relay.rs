@@ -9,7 +9,6 @@ use crate::excerpt;
 use crate::forum::ids::Uid;
 use crate::forum::item::{Author, Item};
 use crate::forum::review::Review;
-use crate::forum::rounds::refuse_unseen_commits;
 use crate::task::Target;
 
 /// All of it is in the item's prompt.
@@ -32,18 +31,20 @@ pub fn to_commander(
             about[key] = excerpt::start(text, MAX_TARGET_TEXT).into();
         }
     }
-    match (&order.action, target) {
-        (Action::Land { commit } | Action::Ship { commit }, Some(target)) => {
-            refuse_unseen_commits(target, Some(*commit))?
-        }
-        (Action::Decide { request, .. }, Some(Target { task, .. })) => {
-            let Some(asked) = task.open_decision().filter(|it| it.id() == *request) else {
-                bail!("{} no longer asks that", task.name)
-            };
-            about["question"] = excerpt::start(&asked.question, 500).into();
-            about["asked_at"] = json!(asked.asked_at);
-        }
-        _ => {}
+    if let Some(fields) = about.as_object_mut() {
+        fields.retain(|key, _| key != "epoch");
+    }
+    target.map(|target| order.action.refuse_outdated(target)).transpose()?;
+    if let (
+        Action::Decide { request, .. } | Action::Dismiss { request },
+        Some(Target { task, .. }),
+    ) = (&order.action, target)
+    {
+        let Some(asked) = task.open_decision().filter(|it| it.id() == *request) else {
+            bail!("{} no longer asks that", task.name)
+        };
+        about["question"] = excerpt::start(&asked.question, 500).into();
+        about["asked_at"] = json!(asked.asked_at);
     }
 
     let name = target.map(|it| it.task.name.as_str()).unwrap_or_default();

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub use comment::{Lines, Side, bring_up_to_date, changed_lines};
-pub use version::{Version, refuse_unseen_commits, what_is_new};
+pub use version::{Version, refuse_unseen_commits};
 
 use crate::store::{TaskId, Unknown};
 

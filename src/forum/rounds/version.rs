@@ -25,6 +25,13 @@ impl Version {
         Ok(Self { start: diff.range.start, tip: diff.range.tip, files: diff.side().files })
     }
 
+    /// How `newest` differs from this one, in words.
+    pub fn news_in(self, newest: Self, repo: &Repo, task: &Task) -> Option<String> {
+        let has_other_files = self.tip == newest.tip && self.files != newest.files;
+        what_is_new(repo, task, [self.tip, newest.tip])
+            .or_else(|| has_other_files.then(|| "its uncommitted files are different".into()))
+    }
+
     pub fn diff(self, repo: &Repo) -> Result<Diff> {
         Diff::new(repo, CommitRange { start: self.start, tip: self.tip }, Some(self.files))
     }
@@ -54,7 +61,7 @@ pub fn refuse_unseen_commits(
 }
 
 /// None, if the two commits have the same work.
-pub fn what_is_new(repo: &Repo, task: &Task, [shown, tip]: [CommitId; 2]) -> Option<String> {
+fn what_is_new(repo: &Repo, task: &Task, [shown, tip]: [CommitId; 2]) -> Option<String> {
     if task.internal.landing.same_work_as(tip).contains(&shown) {
         return None;
     }

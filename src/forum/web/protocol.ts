@@ -30,6 +30,8 @@ export interface Place {
   before: string;
   after: string;
   selector: string;
+  /** Of all its text, since `text` is only the start. */
+  hash?: string;
   /** The words in it that were selected. */
   quote?: string;
   /** Whether another element had the same text. */
@@ -37,6 +39,8 @@ export interface Place {
   /** What a form holds, and the button that was pressed. */
   values?: [name: string, value: string][];
   submitter?: [name: string, value: string];
+  /** The labels of what is chosen in it. */
+  chosen?: string[];
 }
 
 /** Where a comment on a change is now. With no `line` it is on the whole file. */

@@ -34,6 +34,13 @@ export function rewrite(field, text) {
   field.setRangeText(text.slice(start, text.length - end), start, old.length - end, "preserve");
 }
 
+/** A short name for a text, which need only tell it from a few others. @param {string} text */
+export function hashOf(text) {
+  let hash = 0;
+  for (let at = 0; at < text.length; at++) hash = (Math.imul(hash, 31) + text.charCodeAt(at)) >>> 0;
+  return hash.toString(36);
+}
+
 /** @param {Uint8Array} bytes */
 const hex = (bytes) => [...bytes].map((it) => it.toString(16).padStart(2, "0")).join("");
 

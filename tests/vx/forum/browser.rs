@@ -29,6 +29,8 @@ scenarios! {
     an_answer_outlasts_a_new_question_in_its_place_and_a_look_at_it: Sandbox::new(), "panel", "moved";
     a_changed_answer_is_the_one_that_goes_with_the_go_ahead: Sandbox::new(), "meant", "changedMind";
     a_form_that_was_only_filled_in_is_sent_in_its_own_words: Sandbox::new(), "meant", "fields";
+    a_new_version_makes_no_choice_for_the_general: Sandbox::new(), "meant", "changedForm";
+    a_page_with_a_script_takes_no_keys_and_sets_no_tabs_at_odds: Sandbox::new(), "meant", "restlessPage";
     buttons_with_no_id_are_known_by_their_words: Sandbox::new(), "meant", "buttons";
     a_comment_follows_its_paragraph: Sandbox::new(), "meant", "moved";
     a_comment_follows_its_paragraph_on_a_page_with_a_script: Sandbox::new(), "meant", "movedByReload";
@@ -44,6 +46,8 @@ scenarios! {
     nothing_moves_under_the_pointer_or_the_caret: troop(), "board", "steady";
     an_answer_to_an_earlier_question_is_held_back: asking_twice(), "board", "askedAnew";
     with_no_environment_an_order_goes_to_the_commander_once: troop(), "board", "relayed";
+    an_order_has_the_callers_variables_can_be_stopped_and_outlives_the_server: troop(), "board", "apart";
+    a_discard_or_restore_of_what_has_moved_on_is_refused: troop(), "board", "stale";
     the_board_flags_what_is_amiss: amiss(), "board", "flags";
     no_page_and_no_soldier_gives_an_order: troop(), "board", "forged";
     a_review_goes_in_rounds_and_lands_what_was_shown: varied_change(), "pages", "rounds";

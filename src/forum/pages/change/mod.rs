@@ -23,7 +23,7 @@ use crate::excerpt;
 use crate::forum::ids::Uid;
 use crate::forum::markdown;
 use crate::forum::orders::Action;
-use crate::forum::rounds::{self, Lines, Version};
+use crate::forum::rounds::{Lines, Version};
 use crate::git::{Repo, TreeId};
 use crate::os::watch::Watch;
 use crate::project::HarnessName;
@@ -121,7 +121,7 @@ impl Page {
             comments: places.values().cloned().collect(),
         };
         let mut parts = self.files.parts(repo, task, wanted)?;
-        let news = rounds::what_is_new(repo, task, [shown.tip, newest.tip]);
+        let news = shown.news_in(newest, repo, task);
         // A comment on the old side of that comparison is one on the soldier's earlier work.
         let sides = json!({
             "old": { "files": trees[0], "commit": since.map_or(shown, |(last, _)| last).tip, "side": since.map_or("old", |_| "new") },
@@ -179,10 +179,8 @@ struct Bar<'a> {
 
 impl Bar<'_> {
     fn draw(&self) -> Markup {
-        let &Self { scene, task, shown, newest, .. } = self;
+        let &Self { scene, task, shown, newest, news, .. } = self;
         let look = scene.look;
-        let has_other_files = shown.tip == newest.tip && shown.files != newest.files;
-        let news = self.news.or(has_other_files.then_some("its uncommitted files are different"));
         let can_land = task.status() == Status::Done
             && task.phase.is_none()
             && task.open_pull_request().is_none();

@@ -111,7 +111,7 @@ mod tests {
             prop_assert_eq!(files[0].hunks.is_empty(), old == new);
             for line in files[0].hunks.iter().flat_map(|hunk| &hunk.lines) {
                 for (number, file) in [(line.old, &old), (line.new, &new)] {
-                    let found = number.map(|number| file.lines().nth(usize::try_from(number).unwrap() - 1));
+                    let found = number.map(|number| file.lines().nth(number - 1));
                     prop_assert!(found.is_none_or(|found| found == Some(line.text)), "{patch}");
                 }
             }
@@ -129,7 +129,7 @@ mod tests {
 
         let line = |old, new, text, lacks_newline| Line { old, new, text, lacks_newline };
         let expected = [
-            line(Some(7), Some(9), "same", false),
+            line(Some(7), Some(9), "same\r", false),
             line(Some(8), None, "-- a/b", false),
             line(None, Some(10), "diff --git a/b b/b", true),
         ];

@@ -141,8 +141,8 @@ impl<'a> Buttons<'a> {
             self.task.name,
             lost.unwrap_or_default()
         );
-        self.button("Discard", Action::Discard { commit: self.work.map(|it| it.tip) })
-            .asking(question)
+        let (commit, epoch) = (self.work.map(|it| it.tip), self.task.internal.epoch);
+        self.button("Discard", Action::Discard { commit, epoch }).asking(question)
     }
 
     /// The field for the general's own words, with the buttons that send them. Enter presses the first.

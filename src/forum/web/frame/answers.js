@@ -2,8 +2,9 @@
 // key, and follows its form from then on. So the two never differ, in this tab or another.
 
 /** @import { Mark, Place } from "../protocol.ts" */
+import { hashOf } from "../text.js";
 import { marks, marksLag, on, post, withMarks, withPage } from "./bridge.js";
-import { answersOf, fillIn, valuesOf } from "./fields.js";
+import { answersOf, choicesOf, fillIn, valuesOf } from "./fields.js";
 import { locate, placeOf } from "./place.js";
 import { selectorOf, targetOf } from "./selectors.js";
 
@@ -15,6 +16,8 @@ const pagesOwn = new WeakSet();
 const submitters = new WeakMap();
 /** The item that each form was last filled in from. @type {WeakMap<Element, string>} */
 const filledFrom = new WeakMap();
+/** @type {WeakMap<Element, string>} */
+const lastAnswers = new WeakMap();
 let isFillingIn = false;
 
 /** A row of buttons that has changed much is still known by the one that was pressed. @param {Mark} item */
@@ -38,7 +41,7 @@ function slotOf(question) {
   const name = id
     ? `#${CSS.escape(id)}`
     : JSON.stringify([label ?? text, hasTwin && [before, selector]]);
-  return queued?.item.slot ?? `${location.pathname} ${name}`;
+  return queued?.item.slot ?? `${hashOf(location.pathname)} ${hashOf(name)}`;
 }
 
 /** @param {HTMLFormElement} form */
@@ -51,8 +54,14 @@ function answer(form) {
     text: form.ariaLabel ?? undefined,
     target: { ...Object(targetOf(form)), answers },
     slot: slotOf(form),
-    place: { ...placeOf(form), values: valuesOf(form), submitter },
+    place: {
+      ...placeOf(form),
+      values: valuesOf(form),
+      chosen: choicesOf(form, ":checked"),
+      submitter,
+    },
   };
+  lastAnswers.set(form, prompt);
   post({ type: "queue", prompt, topic });
 }
 
@@ -121,26 +130,42 @@ function showAnswers() {
   }
 }
 
-/** A new version of the page, or its script, may have changed what a form says. */
+/**
+ * A new version of the page, or its script, may have changed what a form says. But a choice that it has
+ * taken away stays in the queue, as outdated, so that none is made for the general.
+ */
 export function renewAnswers() {
   for (const { item, question: form } of queuedAnswers()) {
     const isLive = form instanceof HTMLFormElement && /** @type {Place} */ (item.place).values;
-    if (isLive && !marksLag() && answersOf(form, submitters.get(form)).prompt !== item.choice)
-      answer(form);
+    if (!isLive || marksLag() || !isOffered(item, form)) continue;
+    if (answersOf(form, submitters.get(form)).prompt !== item.choice) answer(form);
   }
 }
 
+/** The page's own handler of a choice may have changed the other choices. @param {Event} event */
+function onChange(event) {
+  const form = Reflect.get(Object(event.target), "form");
+  const last = form instanceof HTMLFormElement && lastAnswers.get(form);
+  if (last && last !== answersOf(form, submitters.get(form)).prompt) onInput(event);
+}
+
 /** Whether the page still offers that answer. @param {Mark} item @param {Element} question */
-export function isOffered({ choice }, question) {
+export function isOffered({ choice, place }, question) {
+  if (question instanceof HTMLFormElement) {
+    const offered = choicesOf(question, "*");
+    const { chosen = [] } = /** @type {Place} */ (place);
+    return chosen.every((it) => offered.includes(it));
+  }
   const prompts = [...question.querySelectorAll(BUTTONS)].map((it) =>
     it.getAttribute("data-forum-prompt"),
   );
-  return choice === undefined || question.matches("form") || prompts.includes(choice);
+  return choice === undefined || prompts.includes(choice);
 }
 
 export function startAnswering() {
   addEventListener("submit", onSubmit);
   addEventListener("input", onInput);
+  addEventListener("change", onChange);
   addEventListener("reset", (event) => setTimeout(onInput, 0, { target: event.target }));
   addEventListener("click", onClick);
   withMarks(showAnswers);

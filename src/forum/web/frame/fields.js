@@ -6,8 +6,8 @@
 import { setState } from "./memory.js";
 import { oneLine } from "./selectors.js";
 
-const FIELDS = `select[name], textarea[name],
-  input[name]:not([type=file], [type=submit], [type=button], [type=reset], [type=image])`;
+const FIELDS = `select, textarea,
+  input:not([type=file], [type=submit], [type=button], [type=reset], [type=image])`;
 
 /** @param {Element} field */
 const isChoice = (field) => field.matches("[type=radio], [type=checkbox]");
@@ -18,16 +18,31 @@ function questionsOf(form) {
   const questions = new Map();
   for (const field of /** @type {NodeListOf<Field>} */ (document.querySelectorAll(FIELDS))) {
     if (field.form !== form || field.matches(":disabled")) continue;
-    questions.set(field.name, [...(questions.get(field.name) ?? []), field]);
+    const name = field.name || field.id || labelOf(field) || `Field ${questions.size + 1}`;
+    questions.set(name, [...(questions.get(name) ?? []), field]);
   }
   return questions;
 }
 
-/** @param {HTMLFormElement} form @returns {Values} */
+/** @param {Field} field */
+function heldBy(field) {
+  if (field instanceof HTMLSelectElement) return [...field.selectedOptions].map((it) => it.value);
+  return isChoice(field) && !field.matches(":checked") ? [] : [field.value];
+}
+
+/** Unlike `FormData`, it has the fields with no name too. @param {HTMLFormElement} form @returns {Values} */
 export const valuesOf = (form) =>
-  [...new FormData(form)].flatMap(([name, value]) =>
-    typeof value === "string" ? [[name, value]] : [],
+  [...questionsOf(form)].flatMap(([name, fields]) =>
+    fields.flatMap(heldBy).map((value) => /** @type {Values[0]} */ ([name, value])),
   );
+
+/** The labels of its options and boxes that match. @param {HTMLFormElement} form @param {string} selector */
+export const choicesOf = (form, selector) =>
+  [...questionsOf(form).values()].flat().flatMap((field) => {
+    if (field instanceof HTMLSelectElement)
+      return [...field.options].filter((it) => it.matches(selector)).map((it) => it.label);
+    return isChoice(field) && field.matches(selector) ? [labelOf(field) || field.value] : [];
+  });
 
 /** @param {Values} values @param {string} name */
 const named = (values, name) => values.filter(([its]) => its === name).map(([, value]) => value);

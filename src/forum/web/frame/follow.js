@@ -9,6 +9,9 @@ import { lookUp, markOnly, selectorOf } from "./selectors.js";
 /** An item from a script has only its selector. @param {Pick<Mark, "place" | "selector">} item */
 export const elementOf = ({ place, selector }) => (place ? locate(place) : lookUp(selector));
 
+/** What was last said of each item. Another tab may see it otherwise, and must not be contradicted for ever. */
+const said = /** @type {Map<string, string>} */ (new Map());
+
 /** @param {Mark} item */
 function follow(item) {
   const [place, element] = [
@@ -20,7 +23,9 @@ function follow(item) {
     !element || !(item.slot ? isOffered(item, element) : isUnchanged(place, element));
   const isButton = item.slot && !element?.matches("form");
   const selector = element && !isButton ? selectorOf(element) : undefined;
-  if (selector !== (item.selector ?? undefined) || outdated !== !!item.outdated) {
+  const isNew = said.get(item.uid) !== `${selector} ${outdated}`;
+  said.set(item.uid, `${selector} ${outdated}`);
+  if (isNew && (selector !== (item.selector ?? undefined) || outdated !== !!item.outdated)) {
     post({ type: "moved", uid: item.uid, selector, outdated });
   }
   return element;
@@ -40,5 +45,8 @@ function followAll() {
 
 export function startFollowing() {
   withMarks(followAll);
-  on("flush", followAll);
+  on("flush", () => {
+    said.clear();
+    followAll();
+  });
 }

@@ -67,6 +67,14 @@ addEventListener("paste", ({ clipboardData }) => {
 
 const ownPage = document.querySelector("#page[data-part]") && (await import("../pages/parts.js"));
 
+// A script that focuses its field must not take the keys that the general is typing in the panel.
+if (!ownPage) {
+  const { focus } = HTMLElement.prototype;
+  HTMLElement.prototype.focus = function (options) {
+    if (document.hasFocus()) focus.call(this, options);
+  };
+}
+
 on("start", async ({ memory, pack, subject }) => {
   const isOwn = subject === "muster" || subject === "task";
   if (isOwn) await ownPage?.firstDrawn;

@@ -99,8 +99,10 @@ function noteCaret() {
 /** @param {Event} event */
 function noteField({ target }) {
   if (!(target instanceof Element && target.matches(`details, ${FIELDS}`))) return;
+  const isRival = (/** @type {Element} */ other) =>
+    ["name", "form"].every((key) => Reflect.get(other, key) === Reflect.get(target, key));
   const changed = target.matches("[type=radio]")
-    ? document.querySelectorAll("[type=radio]")
+    ? [...document.querySelectorAll("[type=radio]")].filter(isRival)
     : [target];
   for (const element of changed) memory.fields[keyOf(element)] = stateOf(element);
   noteCaret();

@@ -23,7 +23,11 @@ function keyOf(node) {
 /** @param {Node} node */
 function kindOf(node) {
   const telling = node instanceof Element ? TELLING.map((name) => node.getAttribute(name)) : [];
-  return JSON.stringify([node.nodeName, ...telling]);
+  return JSON.stringify([
+    node.nodeName,
+    ...telling,
+    node instanceof HTMLOptionElement && node.label,
+  ]);
 }
 
 /** @param {Node} node */

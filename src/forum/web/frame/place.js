@@ -1,7 +1,7 @@
 // Knowing an element by its content, so that it is found again wherever a new version has put it.
 
 /** @import { Place } from "../protocol.ts" */
-import { likeness } from "../text.js";
+import { hashOf, likeness } from "../text.js";
 import { oneLine, selectorOf } from "./selectors.js";
 
 const LEAST_LIKENESS = 0.5;
@@ -9,6 +9,9 @@ const LEAST_LIKENESS = 0.5;
 /** @param {Element | null | undefined} element */
 const textOf = (element) =>
   oneLine(element?.textContent?.trimStart().slice(0, 2000) || element?.getAttribute("src"), 300);
+
+/** @param {Element} element */
+const hashOfText = (element) => hashOf((element.textContent ?? "").replace(/\s/g, ""));
 
 /**
  * The nearest text on one side.
@@ -50,7 +53,7 @@ export function placeOf(element, quote) {
   const place = roughPlaceOf(element);
   const isTwin = (/** @type {Element} */ other) =>
     other !== element && other.ariaLabel === element.ariaLabel && textOf(other) === place.text;
-  return { ...place, quote, hasTwin: allOf(place.tag).some(isTwin) };
+  return { ...place, quote, hash: hashOfText(element), hasTwin: allOf(place.tag).some(isTwin) };
 }
 
 /** @param {Place} place @param {Element} element */
@@ -98,4 +101,6 @@ export function locate(known) {
 
 /** Whether `element` still says what it did. @param {Place} place @param {Element} element */
 export const isUnchanged = (place, element) =>
-  place.quote ? holdsQuote(place, element) : textOf(element) === place.text;
+  place.quote
+    ? holdsQuote(place, element)
+    : textOf(element) === place.text && (!place.hash || place.hash === hashOfText(element));

@@ -154,6 +154,7 @@ function handleUserAction(message, press) {
     press(message.key);
   } else if (message.type === "files") {
     attach([...message.files].filter((file) => file instanceof File));
+    toast("An image has come from the page. It goes with what you send, unless you remove it.");
   } else if (message.type === "whiteboard") {
     import("./whiteboard.js").then(({ openBoard }) => openBoard(Number(message.at))).catch(toast);
   }
