@@ -50,8 +50,8 @@ impl Request {
         bail!(Refusal::new("the order's process was killed").hint("no work is lost: give it again"))
     }
 
-    fn run_here(self, progress: &dyn Progress) -> Result<String> {
-        let context = Context::new(Environment::of_process(), Some(self.folder), progress)?;
+    fn run_here(self, environment: Environment, progress: &dyn Progress) -> Result<String> {
+        let context = Context::new(environment, Some(self.folder), progress)?;
         let review = Review::new(&context.home, self.review);
         let project = review.session()?.project(&context.home)?;
         let target = self.order.target(&project)?;
@@ -63,10 +63,14 @@ impl Request {
 }
 
 /// The other side of [`Request::run`].
-pub fn serve(input: impl Read, print: impl Fn(&[u8]) + Sync) -> Result<()> {
+pub fn serve(
+    input: impl Read,
+    environment: Environment,
+    print: impl Fn(&[u8]) + Sync,
+) -> Result<()> {
     let request: Request = serde_json::from_reader(input)?;
     let reporter = Reporter(print);
-    reporter.report(&match request.run_here(&reporter) {
+    reporter.report(&match request.run_here(environment, &reporter) {
         Ok(done) => Report::Done(done),
         Err(error) => {
             Report::Refused { error: format!("{error:#}"), hints: Refusal::hints_of(&error) }
