@@ -13,6 +13,7 @@ mod finding;
 mod fix;
 mod fix_request;
 mod fixable_failure;
+mod forks;
 mod github;
 mod locked_camp;
 mod look_ahead;

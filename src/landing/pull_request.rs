@@ -1,20 +1,27 @@
 //! A shipped mission's pull request: merging it, and learning that somebody else has.
 
-use anyhow::{Context as _, Result, ensure};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context as _, Result, bail, ensure};
 
 use super::base::{Landed, LandingLock, mark_landed};
-use super::github::{GitHub, PullRequest};
+use super::forks::remote_of;
+use super::github::{GitHub, Mergeability, PullRequest};
 use super::locked_camp::LockedTask;
 use super::{Options, refusals};
 use crate::context::Context;
-use crate::git::{FastForward, FastForwarder, Remote, Repo};
+use crate::git::{CommitId, FastForward, FastForwarder};
 use crate::os::environment::Changes;
-use crate::progress::Progress;
+use crate::progress::{Progress, refuse_cancelled};
 use crate::project::Project;
 use crate::refusal::refusal;
 use crate::task::work::commit_range::CommitRange;
 use crate::task::work::proof;
 use crate::task::{Records, Status, Target, Task, Transition};
+
+/// GitHub usually takes a push in within seconds.
+const LONGEST_LAG: Duration = Duration::from_secs(30);
 
 /// Merges the task's pull request, unless that is done, and brings the local base up to it.
 pub fn merge(target: &Target, options: &Options, context: &Context) -> Result<Landed> {
@@ -42,6 +49,7 @@ pub fn merge(target: &Target, options: &Options, context: &Context) -> Result<La
     repo.await_follower_of(base, &project.root)?;
     progress.step(&format!("Merging {url}"));
     let (github, pull) = GitHub::with_pull(url)?;
+    let mut pull = await_current(project, &github, pull, tip, progress)?;
     ensure!(
         pull.base.branch == repo.upstream_name(base)?,
         refusal!("{url} now goes into {}, and not into {base}", pull.base.branch)
@@ -58,9 +66,18 @@ pub fn merge(target: &Target, options: &Options, context: &Context) -> Result<La
             refusal!("{url} has commits that were not shipped from here")
                 .hint("merge it on GitHub if they are welcome, and run this again")
         );
-        github
-            .merge(&pull, tip, options.squash)
-            .with_context(|| format!("GitHub did not merge {url}"))?;
+        if let Some(obstacle) = pull.mergeability().obstacle() {
+            bail!(
+                refusal!("{url} cannot be merged: {obstacle}")
+                    .hint(format!("`gh pr view {url}` says more"))
+            );
+        }
+        if pull.mergeability() == Mergeability::Unstable {
+            progress.warn(&format!("a check of {url} has not passed, but is not required"));
+        }
+        let merged = github.merge(&pull, options.squash);
+        pull.merge_commit_sha =
+            Some(merged.with_context(|| format!("GitHub did not merge {url}"))?);
     }
     note_merged(project, task, &github, &pull)?;
 
@@ -90,9 +107,43 @@ pub fn merge(target: &Target, options: &Options, context: &Context) -> Result<La
             "bring {base} up to date, as with `git pull --rebase`, and run this again"
         ))
     })?;
-    Records::of(project)
-        .update(task.id, |task| mark_landed(task, range, base, format!("{url} is merged")))?;
+    Records::of(project).update(task.id, |now| {
+        ensure!(
+            now.internal.epoch == task.internal.epoch,
+            refusal!(
+                "{url} is merged, but its soldier was set going meanwhile, and is {}",
+                now.status()
+            )
+            .hint(format!("`{}` sends what it adds", now.command("ship")))
+        );
+        mark_landed(now, range, base, format!("{url} is merged"))
+    })?;
     Ok(Landed { commit: Some(commit), commits, ..Landed::nothing(base.clone()) })
+}
+
+/// After a push GitHub goes on showing the old head for a while, and then needs time to judge the new.
+fn await_current(
+    project: &Project,
+    github: &GitHub,
+    mut pull: PullRequest,
+    pushed: CommitId,
+    progress: &dyn Progress,
+) -> Result<PullRequest> {
+    let (start, mut pause) = (Instant::now(), Duration::from_millis(250));
+    loop {
+        // A commit of somebody else's would not be here.
+        let is_old = pull.head.sha != pushed
+            && project.repo.has_commit(pull.head.sha)
+            && !project.repo.reaches(pull.head.sha, pushed)?;
+        let is_unjudged = pull.head.sha == pushed && pull.mergeability() == Mergeability::Unknown;
+        if !pull.is_open() || !(is_old || is_unjudged) || start.elapsed() > LONGEST_LAG {
+            return Ok(pull);
+        }
+        thread::sleep(pause);
+        refuse_cancelled(progress)?;
+        pause = (pause * 2).min(Duration::from_secs(2));
+        pull = github.pull(pull.number)?;
+    }
 }
 
 /// Keeps a mission from landing behind the back of its pull request. One that was closed without a
@@ -147,13 +198,4 @@ fn note_merged(project: &Project, task: &Task, github: &GitHub, pull: &PullReque
         Ok(())
     });
     noted.map(drop)
-}
-
-/// The remote that is `github`'s repository. In a fork, that is not the one that is pushed to.
-pub(super) fn remote_of(repo: &Repo, github: &GitHub, task: &Task) -> Result<Remote> {
-    let usual = repo.push_remote(&task.camp_base)?;
-    let mut remotes = usual.clone().into_iter().chain(repo.remotes()?);
-    let same = remotes.find(|remote| remote.slug().eq_ignore_ascii_case(&github.slug));
-    // A repository that was renamed still answers at its old address.
-    same.or(usual).with_context(|| format!("no remote leads to {}", github.slug))
 }

@@ -1,19 +1,20 @@
 //! Where a shipped mission goes: its branch to a remote, and its pull request to GitHub.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::{Map, json};
 
+use super::forks;
 use super::github::{GitHub, PullRequest};
 use super::locked_camp::LockedCamp;
-use super::pull_request;
 use super::pull_request_text::{self, Scrubber};
 use crate::git::{BranchName, CommitId, Remote};
 use crate::progress::Progress;
 use crate::refusal::refusal;
+use crate::task::LandingNotes;
 use crate::task::work::commit_range::CommitRange;
 use crate::task::work::diff::Diff;
-use crate::words::counted;
+use crate::words::{counted, listed, names};
 
 /// What the user has said of the pull request.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -28,6 +29,10 @@ pub struct PullRequestOptions {
 pub struct PushTarget {
     github: GitHub,
     remote: Remote,
+    /// Of the repository that `remote` leads to.
+    owner: String,
+    /// The remote of the repository that takes the pull request.
+    home: Remote,
     /// The base's name on GitHub.
     base: BranchName,
 }
@@ -41,13 +46,18 @@ impl PushTarget {
                 "add one with `git remote add origin URL`, or choose one as `remote.pushDefault`",
             )
         })?;
-        let (github, base) = (GitHub::of(&task.checkout)?, repo.upstream_name(&task.camp_base)?);
-        let home = pull_request::remote_of(repo, &github, task)?;
+        let github = forks::destination(repo, task, &camp.progress)?;
+        let (remote, owner) = forks::source(repo, &github, remote)?;
+        let (home, base) =
+            (forks::remote_of(repo, &github, task)?, repo.upstream_name(&task.camp_base)?);
         let published = repo.remote_tip(&home, &base.reference())?.with_context(|| {
             refusal!("{} has no branch {base} for the pull request to go into", home.name)
                 .hint(format!("push {} first", task.camp_base))
         })?;
-        if repo.has_commit(published) && !repo.reaches(published, range.start)? {
+        if task.internal.landing.merged.is_none()
+            && repo.has_commit(published)
+            && !repo.reaches(published, range.start)?
+        {
             let more = counted(repo.commits_beyond(range.start, &[published])?.len(), "commit");
             let base = &task.camp_base;
             camp.progress.warn(&format!(
@@ -55,9 +65,50 @@ impl PushTarget {
                 home.name
             ));
         }
-        let push_target = Self { github, remote, base };
+        let push_target = Self { github, remote, owner, home, base };
         push_target.lease(camp, range.tip)?;
         Ok(push_target)
+    }
+
+    /// After a squash or a rebase on GitHub, the base has the earlier work but not its commits. This moves
+    /// the new commits onto the base, so that the next pull request holds only those.
+    pub fn leave_merged_behind(
+        &self,
+        camp: &mut LockedCamp,
+        range: CommitRange,
+    ) -> Result<CommitRange> {
+        let (repo, base) = (camp.repo(), &self.base);
+        let Some(merged) = camp.task.internal.landing.merged else { return Ok(range) };
+        let onto = repo
+            .fetch(&self.home, &base.reference())?
+            .with_context(|| format!("{base} is gone"))?;
+        if repo.reaches(onto, range.start)? || !repo.reaches(merged, range.start)? {
+            return Ok(range);
+        }
+        ensure!(
+            !repo.has_edited_merge(&range.commits(repo)?)?,
+            refusal!("its earlier work is merged, and a merge commit keeps the rest from being moved onto {base}")
+                .hint(format!("have it rebased onto {} with `{} TEXT`", onto.short(), camp.task.command("prompt")))
+        );
+        camp.record_rebase(range, onto)?;
+        let conflicts = camp.rebase(range, onto)?;
+        if !conflicts.is_empty() {
+            camp.worktree.abort_rebase(&camp.uninterruptible)?;
+            bail!(
+                refusal!(
+                    "its earlier work is merged, and the rest conflicts with {base} in {}",
+                    listed(&names(&conflicts))
+                )
+                .hint(format!(
+                    "have its soldier run `git rebase --onto {} {}`, with `{} TEXT`",
+                    onto.short(),
+                    range.start.short(),
+                    camp.task.command("prompt")
+                ))
+            );
+        }
+        camp.worktree.follow_submodules(&camp.task.checkout, &camp.progress)?;
+        Ok(CommitRange { start: onto, tip: camp.head()? })
     }
 
     /// Where the branch is on the remote, if replacing that with `tip` loses nobody's commit.
@@ -67,7 +118,8 @@ impl PushTarget {
         let Some(there) = repo.remote_tip(&self.remote, &branch.reference())? else {
             return Ok(None);
         };
-        let is_ours = [task.last_pushed_sha, task.internal.landing.pushing].contains(&Some(there));
+        let LandingNotes { pushing, merged, .. } = task.internal.landing;
+        let is_ours = [task.last_pushed_sha, pushing, merged].contains(&Some(there));
         if is_ours || (repo.has_commit(there) && repo.reaches(tip, there)?) {
             return Ok(Some(there));
         }
@@ -115,8 +167,7 @@ impl PushTarget {
             (&user_home, "~"),
         ]);
         let commits = Diff::new(camp.repo(), range, None)?.commits(camp.repo())?;
-        let slug = self.remote.slug();
-        let head = format!("{}:{}", slug.split('/').next().unwrap_or(""), task.camp_branch);
+        let head = format!("{}:{}", self.owner, task.camp_branch);
         let open = self.github.open_pull(&head)?;
 
         // A title or a body that somebody has written stays, unless a flag replaces it.

@@ -8,7 +8,7 @@ use super::finding::Finding;
 use super::locked_camp::{LockedCamp, LockedTask, Uncommitted};
 use super::push_target::{PullRequestOptions, PushTarget};
 use super::review::Reviewer;
-use super::{FixableFailure, fix, fix_request, pull_request_text, refusals};
+use super::{FixableFailure, fix, fix_request, pull_request, pull_request_text, refusals};
 use crate::context::Context;
 use crate::git::CommitId;
 use crate::progress::{Phase, Progress};
@@ -67,6 +67,7 @@ pub fn ship(
         let range = camp.sign(shippable(&camp)?)?;
         Ok((camp, range))
     };
+    pull_request::refresh(&target.project, &target.task, context.progress);
     let (mut camp, mut range) = enter()?;
     let push_target = PushTarget::find(&camp, range)?;
     let reviewer = (!options.no_review).then(|| Reviewer::choose(&camp)).transpose()?;
@@ -76,7 +77,10 @@ pub fn ship(
     let mut rounds = 0;
     let findings = loop {
         camp.begin(|_| {})?;
-        let verdict = judge(&mut camp, range, checks, reviewer.as_ref());
+        let verdict = push_target.leave_merged_behind(&mut camp, range).and_then(|moved| {
+            range = moved;
+            judge(&mut camp, range, checks, reviewer.as_ref())
+        });
         let verdict = camp.leave_after(verdict);
         camp.note_failure(&verdict, "ship", options.flags_to_fix())?;
         match verdict.as_ref().map_err(anyhow::Error::downcast_ref::<FixableFailure>) {
@@ -138,6 +142,16 @@ fn shippable(camp: &LockedCamp) -> Result<CommitRange> {
     camp.require_clean(Uncommitted::Refuse)?;
     let range = camp.range()?;
     refusals::refuse_empty(&camp.task, range)?;
+    if let Some(merged) = camp.task.internal.landing.merged {
+        ensure!(
+            !camp.repo().reaches(merged, range.tip)?,
+            refusal!("its pull request is merged, and it has nothing new").hint(format!(
+                "`{}` brings {} up to that",
+                camp.task.command("land --merge-pr"),
+                camp.task.camp_base
+            ))
+        );
+    }
     camp.refuse_unshared_submodules(range)?;
     Ok(range)
 }

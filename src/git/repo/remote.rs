@@ -9,9 +9,22 @@ use crate::git::{BranchName, CommitId, Repo};
 pub struct Remote {
     pub name: String,
     url: String,
+    /// What git is to be given: its name, or its address if git has no name for it.
+    argument: String,
 }
 
 impl Remote {
+    fn named(name: &str, url: &str) -> Self {
+        Self { name: name.into(), url: url.into(), argument: name.into() }
+    }
+
+    /// The repository `slug` on the same host, reached in the same way.
+    pub fn beside(&self, slug: &str) -> Self {
+        let host = self.url.rfind(&self.slug()).map_or("", |at| &self.url[..at]);
+        let url = format!("{host}{slug}.git");
+        Self { name: slug.into(), argument: url.clone(), url }
+    }
+
     /// The end of its address, `owner/repository`, which is how a forge names it.
     pub fn slug(&self) -> String {
         let path = self.url.trim_end_matches('/').trim_end_matches(".git");
@@ -26,7 +39,7 @@ impl Repo {
         let (names, config) = (self.git().command(["remote"]).text()?, self.config()?);
         let remote = |name: &str| {
             let url = config.get(&format!("remote.{name}.url"))?;
-            Some(Remote { name: name.to_owned(), url: url.to_owned() })
+            Some(Remote::named(name, url))
         };
         Ok(names.lines().filter_map(remote).collect())
     }
@@ -42,6 +55,14 @@ impl Repo {
         let mut names = keys.iter().filter_map(|key| config.get(key)).chain(["origin"]);
         let chosen = names.find_map(|name| remotes.iter().find(|remote| remote.name == name));
         Ok(chosen.or(remotes.first().filter(|_| remotes.len() == 1)).cloned())
+    }
+
+    /// Whether `gh repo set-default` has chosen a repository.
+    pub fn has_default_for_gh(&self) -> Result<bool> {
+        let config = self.config()?;
+        let is_chosen =
+            |remote: &Remote| config.get(&format!("remote.{}.gh-resolved", remote.name)).is_some();
+        Ok(self.remotes()?.iter().any(is_chosen))
     }
 
     /// The name on a remote of the branch that `branch` follows, or else its own.
@@ -67,7 +88,7 @@ impl Repo {
 
     /// Asks `remote` where a ref is now.
     pub fn remote_tip(&self, remote: &Remote, reference: &str) -> Result<Option<CommitId>> {
-        let listed = self.git().command(["ls-remote", "--", &remote.name, reference]).text();
+        let listed = self.git().command(["ls-remote", "--", &remote.argument, reference]).text();
         let listed = listed.with_context(|| format!("cannot reach the remote {}", remote.name))?;
         let mut refs = listed.lines().filter_map(|line| line.split_once('\t'));
         refs.find(|(_, name)| *name == reference).map(|(id, _)| id.parse()).transpose()
@@ -78,7 +99,7 @@ impl Repo {
         let Some(tip) = self.remote_tip(remote, reference)? else { return Ok(None) };
         let mut fetch =
             self.git().command(["fetch", "--quiet", "--no-tags", "--no-write-fetch-head"]);
-        fetch.args(["--", &remote.name, reference]).run()?;
+        fetch.args(["--", &remote.argument, reference]).run()?;
         Ok(Some(tip))
     }
 
@@ -94,7 +115,7 @@ impl Repo {
             (branch.reference(), lease.map(|commit| commit.to_string()).unwrap_or_default());
         let mut push = self.git().command(["push", "--quiet", "--no-follow-tags"]);
         push.arg(format!("--force-with-lease={reference}:{lease}"));
-        push.args(["--", &remote.name, &format!("{commit}:{reference}")]).run()
+        push.args(["--", &remote.argument, &format!("{commit}:{reference}")]).run()
     }
 }
 
@@ -106,7 +127,12 @@ mod tests {
     fn every_form_of_address_gives_the_same_slug() {
         for url in ["git@host:acme/app.git", "https://host/acme/app/", "ssh://git@host:22/acme/app"]
         {
-            assert_eq!(Remote { name: String::new(), url: url.into() }.slug(), "acme/app");
+            let remote = Remote::named("origin", url);
+            assert_eq!(remote.slug(), "acme/app");
+            assert_eq!(
+                remote.beside("me/fork").url.split_once("me/fork.git"),
+                url.split_once("acme").map(|(host, _)| (host, ""))
+            );
         }
     }
 }

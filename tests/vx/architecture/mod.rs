@@ -107,7 +107,7 @@ fn only_a_front_end_reads_the_processs_own_variables_and_folder() {
 #[test]
 fn only_exec_starts_or_ends_a_process_in_a_camp() {
     let others =
-        ["git/", "os/", "store/", "pane/", "doctor/", "drill/", "forum/", "landing/github.rs"];
+        ["git/", "os/", "store/", "pane/", "doctor/", "drill/", "forum/", "landing/github/gh.rs"];
     only_in(&[&["exec/"], &others[..]].concat(), &["process::Command", "Stdio"]);
     only_in(&["exec/", "os/", "drill/"], &["end_marked", "any_marked"]);
 }

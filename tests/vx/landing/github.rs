@@ -28,6 +28,20 @@ pub struct State {
     root: PathBuf,
     pub pulls: Vec<Value>,
     pub settings: Value,
+    /// Slugs that lead to `acme/app`, as after a transfer.
+    pub old_slugs: Vec<&'static str>,
+    /// Whether the user may push to `acme/app`. They may always push to its fork `me/app`.
+    pub may_push: bool,
+    /// Only an administrator can read `protection`, and it does not bind them.
+    pub is_admin: bool,
+    pub protection: Option<Value>,
+    pub rules: Value,
+    /// The `mergeable_state` of a pull request, once that is known.
+    pub verdict: &'static str,
+    /// For how many more requests a pull request shows its old head.
+    pub lag: u32,
+    /// Runs once, while a merge is answered.
+    pub during_merge: Option<Box<dyn FnOnce() + Send>>,
     /// Why it refuses all changes, if it does.
     pub objection: Option<&'static str>,
 }
@@ -51,7 +65,20 @@ impl GitHub {
             .sh(&format!("git remote add origin git@{HOST}:acme/app.git; git push -qu origin main"))
             .ok();
 
-        let state = State { root, pulls: Vec::new(), settings: json!({}), objection: None };
+        let state = State {
+            root,
+            pulls: Vec::new(),
+            settings: json!({}),
+            old_slugs: Vec::new(),
+            may_push: true,
+            is_admin: true,
+            protection: None,
+            rules: json!([]),
+            verdict: "clean",
+            lag: 0,
+            during_merge: None,
+            objection: None,
+        };
         let github = Self { bare, state: Arc::new(Mutex::new(state)), server: server.clone() };
         let state = github.state.clone();
         thread::spawn(move || {
@@ -104,15 +131,34 @@ impl State {
         if route == "graphql" {
             let [owner, name] =
                 ["owner", "name"].map(|key| fields["variables"][key].as_str().unwrap());
+            let slug = self.renamed(&format!("{owner}/{name}"));
             return (
                 200,
-                json!({ "data": { "repository": { "url": format!("http://{HOST}/{owner}/{name}") } } }),
+                json!({ "data": { "repository": { "url": format!("http://{HOST}/{slug}") } } }),
             );
         }
         let (path, query) = route.split_once('?').unwrap_or((route, ""));
+        let path = self.renamed(path);
         let index = |number: &str| number.parse::<usize>().unwrap() - 1;
         match (method, &path.split('/').collect::<Vec<_>>()[..]) {
-            ("GET", ["repos", "acme", "app"]) => (200, self.settings.clone()),
+            ("GET", ["repos", "acme", "app"]) => {
+                let mut repository = self.settings.clone();
+                repository["full_name"] = "acme/app".into();
+                repository["permissions"] = json!({ "push": self.may_push });
+                (200, repository)
+            }
+            ("GET", ["repos", "me", "app"]) => (
+                200,
+                json!({ "full_name": "me/app", "parent": { "full_name": "acme/app" }, "permissions": { "push": true } }),
+            ),
+            ("GET", ["repos", "acme", "app", "rules", "branches", "main"]) => {
+                (200, self.rules.clone())
+            }
+            ("GET", ["repos", "acme", "app", "branches", "main", "protection"])
+                if self.is_admin && self.protection.is_some() =>
+            {
+                (200, json!(self.protection))
+            }
             ("GET", ["repos", "acme", "app", "pulls"]) => {
                 let head = query.strip_prefix("state=open&head=").unwrap();
                 let is_it = |pull: &Value| pull["state"] == "open" && pull["head"]["label"] == head;
@@ -120,6 +166,12 @@ impl State {
             }
             ("POST", ["repos", "acme", "app", "pulls"]) => {
                 let (number, head) = (self.pulls.len() + 1, fields["head"].as_str().unwrap());
+                if !["acme", "me"].contains(&head.split_once(':').unwrap().0) {
+                    return (
+                        422,
+                        json!({ "message": "Validation Failed", "errors": [{ "field": "head", "code": "invalid" }] }),
+                    );
+                }
                 self.pulls.push(json!({
                     "number": number, "html_url": format!("http://{HOST}/acme/app/pull/{number}"),
                     "state": "open", "merged_at": null,
@@ -139,24 +191,47 @@ impl State {
                 if self.current(index(number))["head"]["sha"] != fields["sha"] {
                     return (409, json!({ "message": "Head branch was modified." }));
                 }
+                let is_linear =
+                    json!(self.protection)["required_linear_history"]["enabled"] == true;
+                if !self.is_admin && is_linear && fields["merge_method"] == "merge" {
+                    return (
+                        405,
+                        json!({ "message": "Merge commits are not allowed on this repository." }),
+                    );
+                }
+                self.during_merge.take().into_iter().for_each(|meanwhile| meanwhile());
                 self.merge(index(number), fields["merge_method"].as_str().unwrap());
-                (200, json!({ "merged": true }))
+                (
+                    200,
+                    json!({ "merged": true, "sha": self.pulls[index(number)]["merge_commit_sha"] }),
+                )
             }
             _ => (404, json!({ "message": "Not Found" })),
         }
     }
 
-    /// A pull request, whose head follows its branch for as long as it is open.
+    fn renamed(&self, path: &str) -> String {
+        self.old_slugs.iter().fold(path.to_owned(), |path, old| path.replace(old, "acme/app"))
+    }
+
+    /// A pull request, whose head follows its branch for as long as it is open. The first answer for a
+    /// new head does not know yet whether that can be merged.
     fn current(&mut self, at: usize) -> Value {
         let (pull, bare) = (&mut self.pulls[at], self.root.join("acme/app.git"));
-        if pull["state"] == "open" {
+        if self.lag > 0 {
+            self.lag -= 1;
+        } else if pull["state"] == "open" {
             let (owner, branch) = pull["head"]["label"].as_str().unwrap().split_once(':').unwrap();
             let head = format!("refs/pull/{}/head", at + 1);
             git(
                 &bare,
                 &["fetch", "-q", &format!("../../{owner}/app.git"), &format!("+{branch}:{head}")],
             );
-            pull["head"]["sha"] = git(&bare, &["rev-parse", &head]).into();
+            let sha = git(&bare, &["rev-parse", &head]);
+            pull["mergeable_state"] =
+                if pull["head"]["sha"] == sha { self.verdict } else { "unknown" }.into();
+            pull["merge_commit_sha"] = "7".repeat(40).into();
+            pull["head"]["sha"] = sha.into();
             pull["base"]["sha"] =
                 git(&bare, &["rev-parse", pull["base"]["ref"].as_str().unwrap()]).into();
         }

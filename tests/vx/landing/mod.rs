@@ -4,6 +4,7 @@ mod camp;
 mod checkout;
 mod diff;
 mod github;
+mod github_rules;
 mod history;
 mod queue;
 mod radar;

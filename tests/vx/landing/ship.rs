@@ -5,17 +5,17 @@ use serde_json::json;
 use super::github::GitHub;
 use crate::support::{Call, Sandbox, TaskRef, commit, eventually};
 
-fn hosted() -> (Sandbox, GitHub) {
+pub fn hosted() -> (Sandbox, GitHub) {
     let mut sandbox = Sandbox::new();
     let github = GitHub::host(&mut sandbox);
     (sandbox, github)
 }
 
-fn ship(task: &TaskRef) -> Call {
+pub fn ship(task: &TaskRef) -> Call {
     task.vx("ship").args(["--no-review"])
 }
 
-fn follow_up(task: &TaskRef, script: &str) {
+pub fn follow_up(task: &TaskRef, script: &str) {
     task.vx("prompt").args([script]).ok();
     task.settles_as("done");
 }

@@ -2,15 +2,19 @@
 //!
 //! Texts go as JSON on its stdin, so none is ever an argument.
 
+mod gh;
+mod merge;
+
 use std::path::Path;
-use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::git::{BranchName, CommitId, unbound_command};
+pub use merge::Mergeability;
+
+use crate::git::{BranchName, CommitId};
 use crate::os::streams;
 use crate::refusal::refusal;
 
@@ -21,6 +25,31 @@ pub struct GitHub {
     pub slug: String,
 }
 
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Repository {
+    /// Its slug today. One that was renamed or transferred still answers to its old one.
+    pub full_name: Option<String>,
+    /// What it is a fork of.
+    parent: Option<Box<Self>>,
+    permissions: Option<Permissions>,
+}
+
+#[derive(Debug, Deserialize)]
+struct Permissions {
+    push: bool,
+}
+
+impl Repository {
+    pub fn parent(&self) -> Option<&str> {
+        self.parent.as_ref()?.full_name.as_deref()
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        self.permissions.as_ref().is_some_and(|permissions| !permissions.push)
+    }
+}
+
 #[derive(Debug, Deserialize)]
 pub struct PullRequest {
     pub number: u64,
@@ -28,6 +57,11 @@ pub struct PullRequest {
     pub url: String,
     state: String,
     merged_at: Option<String>,
+    #[serde(default)]
+    draft: bool,
+    /// A list leaves it out.
+    #[serde(default)]
+    mergeable_state: Mergeability,
     /// Until it is merged, this is only a trial merge.
     pub merge_commit_sha: Option<CommitId>,
     pub body: Option<String>,
@@ -47,6 +81,10 @@ impl PullRequest {
         self.state == "open"
     }
 
+    pub fn mergeability(&self) -> Mergeability {
+        if self.draft { Mergeability::Draft } else { self.mergeable_state }
+    }
+
     pub fn is_merged(&self) -> bool {
         self.merged_at.is_some()
     }
@@ -55,8 +93,9 @@ impl PullRequest {
 impl GitHub {
     /// The repository that `gh` opens pull requests in from `checkout`. This proves the login.
     pub fn of(checkout: &Path) -> Result<Self> {
-        let found =
-            run::<Value>(gh()?.args(["repo", "view", "--json", "url"]).current_dir(checkout));
+        let found = gh::run::<Value>(
+            gh::command()?.args(["repo", "view", "--json", "url"]).current_dir(checkout),
+        );
         let found = found.with_context(|| {
             refusal!("`gh` cannot find this project on GitHub").hint(
                 "`gh auth status` tells whether you are logged in, and `gh auth login` logs in",
@@ -70,15 +109,29 @@ impl GitHub {
         let number = url.rsplit('/').next().and_then(|number| number.parse::<u64>().ok());
         let number = number.with_context(|| format!("{url:?} names no pull request"))?;
         let github = Self::at(url)?;
-        let pull = github.call("GET", &format!("/pulls/{number}"), None)?;
+        let pull = github.pull(number)?;
         Ok((github, pull))
     }
 
-    fn at(url: &str) -> Result<Self> {
+    /// The repository of `url`, which is its own or that of one of its pages.
+    pub fn at(url: &str) -> Result<Self> {
         let [_, "", host, owner, name, ..] = url.split('/').collect::<Vec<_>>()[..] else {
             bail!("{url:?} names no repository");
         };
         Ok(Self { host: host.to_owned(), slug: format!("{owner}/{name}") })
+    }
+
+    /// Another repository on the same host.
+    pub fn beside(&self, slug: &str) -> Self {
+        Self { host: self.host.clone(), slug: slug.to_owned() }
+    }
+
+    pub fn repository(&self) -> Result<Repository> {
+        self.call("GET", "", None)
+    }
+
+    pub fn pull(&self, number: u64) -> Result<PullRequest> {
+        self.call("GET", &format!("/pulls/{number}"), None)
     }
 
     /// The open pull request from `head`, which is `owner:branch`.
@@ -96,16 +149,12 @@ impl GitHub {
         self.call("PATCH", &format!("/pulls/{}", pull.number), Some(fields))
     }
 
-    /// Merges `pull` if its head is still `head`: squashed if asked, and else in the first way that
-    /// the repository allows.
-    pub fn merge(&self, pull: &PullRequest, head: CommitId, squash: bool) -> Result<()> {
-        let settings: Value = self.call("GET", "", None)?;
-        let ways =
-            [("merge", "merge_commit"), ("squash", "squash_merge"), ("rebase", "rebase_merge")];
-        let allowed = ways.iter().find(|(_, key)| settings[format!("allow_{key}")] != false);
-        let way = allowed.filter(|_| !squash).map_or("squash", |(way, _)| way);
-        let fields = json!({ "sha": head, "merge_method": way });
-        self.call::<Value>("PUT", &format!("/pulls/{}/merge", pull.number), Some(&fields)).map(drop)
+    /// None, if that does not exist, or is not for this user or this plan.
+    fn try_get<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>> {
+        match self.call("GET", path, None) {
+            Err(error) if gh::has_status(&error, 403) || gh::has_status(&error, 404) => Ok(None),
+            found => found.map(Some),
+        }
     }
 
     fn call<T: DeserializeOwned>(
@@ -114,36 +163,12 @@ impl GitHub {
         path: &str,
         fields: Option<&Value>,
     ) -> Result<T> {
-        let mut command = gh()?;
+        let mut command = gh::command()?;
         command.args(["api", &format!("--hostname={}", self.host), "--method", method]);
         command.arg(format!("repos/{}{path}", self.slug));
         if let Some(fields) = fields {
             command.args(["--input", "-"]).stdin(streams::input(fields.to_string().as_bytes())?);
         }
-        run(&mut command)
+        gh::run(&mut command)
     }
-}
-
-fn gh() -> Result<Command> {
-    let program = which::which("gh").ok().with_context(|| {
-        refusal!("pull requests need GitHub's `gh`, which is not on your PATH")
-            .hint("install it from https://cli.github.com, and run `gh auth login`")
-    })?;
-    let mut command = unbound_command(program);
-    command.env_remove("GH_FORCE_TTY").env_remove("CLICOLOR_FORCE").stdin(Stdio::null());
-    Ok(command)
-}
-
-fn run<T: DeserializeOwned>(command: &mut Command) -> Result<T> {
-    let output = command.output().context("cannot run gh")?;
-    if output.status.success() {
-        return serde_json::from_slice(&output.stdout).context("cannot read the answer of `gh`");
-    }
-    // `gh` says "Validation Failed", and only the body says why.
-    let body: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
-    let details = body["errors"].as_array().into_iter().flatten();
-    let said = String::from_utf8_lossy(&output.stderr);
-    let mut lines = vec![said.trim()];
-    lines.extend(details.filter_map(|error| error["message"].as_str()));
-    bail!("{}", lines.join(": "))
 }
