@@ -223,13 +223,16 @@ fn the_panel_knows_a_commander_that_listens_from_one_that_is_busy_or_gone() {
     let identity = format!("pi:{}", commander.id());
     sandbox.write("plan.md", "# Plan");
     // Its wake is not for this other commander, whose listening so counts for nothing.
-    let other = format!("pi:{}", std::process::id());
+    let mut other_commander = sandbox.call("sleep").args(["600"]).spawn();
+    let other = format!("pi:{}", other_commander.id());
     let mut other = sandbox.vx(["sentinel", "await"]).env("VX_COMMANDER", other).spawn();
     sandbox.await_success("ls \"$VX_HOME\"/sentinel-awaiters/*.json");
     let mut tab =
         Address::opened_by(sandbox.vx(["forum", "plan.md"]).env("VX_COMMANDER", &identity)).tab();
     assert_eq!(tab.state["presence"], "busy");
-    other.kill().and_then(|()| other.wait()).unwrap();
+    for process in [&mut other, &mut other_commander] {
+        process.kill().and_then(|()| process.wait()).unwrap();
+    }
 
     let awaiter = sandbox.vx(["sentinel", "await"]).env("VX_COMMANDER", &identity).spawn();
     tab.sees("presence", "listening");
