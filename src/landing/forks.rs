@@ -10,8 +10,10 @@ use crate::task::Task;
 /// The repository for the task's pull request.
 pub fn destination(repo: &Repo, task: &Task, progress: &dyn Progress) -> Result<GitHub> {
     let own = GitHub::of(&task.checkout)?;
-    if let Some(url) = task.open_pull_request() {
-        return GitHub::at(url);
+    if let Some(Ok((github, pull))) = task.open_pull_request().map(GitHub::with_pull)
+        && pull.is_open()
+    {
+        return Ok(github);
     }
     if repo.has_default_for_gh()? {
         return Ok(own);

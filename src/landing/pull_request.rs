@@ -11,7 +11,7 @@ use super::github::{GitHub, Mergeability, PullRequest};
 use super::locked_camp::LockedTask;
 use super::{Options, refusals};
 use crate::context::Context;
-use crate::git::{CommitId, FastForward, FastForwarder};
+use crate::git::{CommitId, FastForward, FastForwarder, Repo};
 use crate::os::environment::Changes;
 use crate::progress::{Progress, refuse_cancelled};
 use crate::project::Project;
@@ -80,6 +80,11 @@ pub fn merge(target: &Target, options: &Options, context: &Context) -> Result<La
             Some(merged.with_context(|| format!("GitHub did not merge {url}"))?);
     }
     note_merged(project, task, &github, &pull)?;
+    ensure!(
+        covers(repo, task, pull.head.sha, tip)?,
+        refusal!("{url} was merged without its newest commits")
+            .hint(format!("`{}` opens a pull request for those", task.command("ship")))
+    );
 
     let remote = remote_of(repo, &github, task)?;
     let catch_up = || {
@@ -119,6 +124,13 @@ pub fn merge(target: &Target, options: &Options, context: &Context) -> Result<La
         mark_landed(now, range, base, format!("{url} is merged"))
     })?;
     Ok(Landed { commit: Some(commit), commits, ..Landed::nothing(base.clone()) })
+}
+
+/// Whether the `merged` head of its pull request stands for all its work up to `tip`, though somebody
+/// may have rebased that.
+pub(super) fn covers(repo: &Repo, task: &Task, merged: CommitId, tip: CommitId) -> Result<bool> {
+    let was_shipped = task.internal.landing.shipped.or(task.last_pushed_sha) == Some(tip);
+    Ok(repo.reaches(merged, tip)? || (was_shipped && !repo.reaches(tip, merged)?))
 }
 
 /// After a push GitHub goes on showing the old head for a while, and then needs time to judge the new.

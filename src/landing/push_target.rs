@@ -54,7 +54,8 @@ impl PushTarget {
             refusal!("{} has no branch {base} for the pull request to go into", home.name)
                 .hint(format!("push {} first", task.camp_base))
         })?;
-        if task.internal.landing.merged.is_none()
+        let merged = task.internal.landing.merged;
+        if !merged.map_or(Ok(false), |merged| repo.reaches(merged, range.start))?
             && repo.has_commit(published)
             && !repo.reaches(published, range.start)?
         {
@@ -82,7 +83,21 @@ impl PushTarget {
         let onto = repo
             .fetch(&self.home, &base.reference())?
             .with_context(|| format!("{base} is gone"))?;
-        if repo.reaches(onto, range.start)? || !repo.reaches(merged, range.start)? {
+        let is_apart = |shipped| -> Result<bool> {
+            Ok(!repo.reaches(merged, shipped)? && !repo.reaches(shipped, merged)?)
+        };
+        let old_end = match camp.task.internal.landing.shipped {
+            // Somebody has rebased it before the merge. git then finds the old commits empty.
+            Some(shipped)
+                if repo.has_commit(shipped)
+                    && is_apart(shipped)?
+                    && repo.reaches(range.tip, shipped)? =>
+            {
+                shipped
+            }
+            _ => range.start,
+        };
+        if repo.reaches(onto, old_end)? || !repo.reaches(merged, range.start)? {
             return Ok(range);
         }
         ensure!(
@@ -102,7 +117,7 @@ impl PushTarget {
                 .hint(format!(
                     "have its soldier run `git rebase --onto {} {}`, with `{} TEXT`",
                     onto.short(),
-                    range.start.short(),
+                    old_end.short(),
                     camp.task.command("prompt")
                 ))
             );

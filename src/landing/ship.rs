@@ -98,6 +98,7 @@ pub fn ship(
         (camp, range) = enter()?;
     };
 
+    refuse_merged_meanwhile(&mut camp)?;
     push_target.push(&mut camp, range.tip)?;
     let result = camp.task.internal.checks.result.as_ref().filter(|_| checks.is_some());
     let (checks, flaky) =
@@ -113,7 +114,7 @@ pub fn ship(
     camp.update(|task| {
         task.pr_url = Some(pull.url.clone());
         let landing = &mut task.internal.landing;
-        (landing.merged, landing.merge_commit) = (None, None);
+        (landing.shipped, landing.merged, landing.merge_commit) = (Some(range.tip), None, None);
         task.apply(Transition::Ship { url: pull.url.clone() })
     })?;
     Ok(Shipped { pr_url: pull.url, created, commit: range.tip, checks, flaky, findings, rounds })
@@ -134,6 +135,20 @@ fn judge(
     reviewer.map(|reviewer| reviewer.review(camp, range)).transpose()
 }
 
+/// The checks and the review may have taken long, and have judged what is in the base by now.
+fn refuse_merged_meanwhile(camp: &mut LockedCamp) -> Result<()> {
+    let Some(url) = camp.task.open_pull_request().map(str::to_owned) else { return Ok(()) };
+    pull_request::refresh(camp.project, &camp.task, &camp.progress);
+    camp.update(|task| {
+        ensure!(
+            task.open_pull_request().is_some(),
+            refusal!("{url} was merged meanwhile")
+                .hint(format!("`{}` opens another for what is new", task.command("ship")))
+        );
+        Ok(())
+    })
+}
+
 fn shippable(camp: &LockedCamp) -> Result<CommitRange> {
     ensure!(
         camp.task.status() != Status::Landed,
@@ -144,7 +159,7 @@ fn shippable(camp: &LockedCamp) -> Result<CommitRange> {
     refusals::refuse_empty(&camp.task, range)?;
     if let Some(merged) = camp.task.internal.landing.merged {
         ensure!(
-            !camp.repo().reaches(merged, range.tip)?,
+            !pull_request::covers(camp.repo(), &camp.task, merged, range.tip)?,
             refusal!("its pull request is merged, and it has nothing new").hint(format!(
                 "`{}` brings {} up to that",
                 camp.task.command("land --merge-pr"),

@@ -32,7 +32,7 @@ impl Mergeability {
         match self {
             Self::Clean | Self::Unstable => None,
             Self::Blocked => {
-                Some("a required check has not passed, or a required review is missing")
+                Some("a rule of its base blocks it, such as a required check or review")
             }
             Self::Behind => {
                 Some("its base has moved on, and takes only branches that are up to date")
@@ -98,7 +98,9 @@ impl GitHub {
             let fields = json!({ "sha": pull.head.sha, "merge_method": method });
             match self.call("PUT", &format!("/pulls/{}/merge", pull.number), Some(&fields)) {
                 // Only an administrator can read a branch's protection, and the others learn it so.
-                Err(error) if gh::has_status(&error, 405) => {
+                Err(error)
+                    if gh::has_status(&error, 405) && error.to_string().contains("not allowed") =>
+                {
                     first_error = first_error.or(Some(error))
                 }
                 merged => return merged.map(|Merged { sha }| sha),

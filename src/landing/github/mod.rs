@@ -108,13 +108,13 @@ impl GitHub {
     pub fn with_pull(url: &str) -> Result<(Self, PullRequest)> {
         let number = url.rsplit('/').next().and_then(|number| number.parse::<u64>().ok());
         let number = number.with_context(|| format!("{url:?} names no pull request"))?;
-        let github = Self::at(url)?;
-        let pull = github.pull(number)?;
-        Ok((github, pull))
+        let pull = Self::at(url)?.pull(number)?;
+        // After a transfer, `gh` is led to the new address only when it reads.
+        Ok((Self::at(&pull.url)?, pull))
     }
 
     /// The repository of `url`, which is its own or that of one of its pages.
-    pub fn at(url: &str) -> Result<Self> {
+    fn at(url: &str) -> Result<Self> {
         let [_, "", host, owner, name, ..] = url.split('/').collect::<Vec<_>>()[..] else {
             bail!("{url:?} names no repository");
         };

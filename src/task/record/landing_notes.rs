@@ -26,6 +26,9 @@ pub struct LandingNotes {
     pub landed: Option<CommitId>,
     /// What was being pushed, until `last_pushed_sha` says so.
     pub pushing: Option<CommitId>,
+    /// Its tip when its pull request was last opened or updated. A later push may have led to none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shipped: Option<CommitId>,
     /// The head of its pull request, once that is known to be merged.
     pub merged: Option<CommitId>,
     /// The commit by which that reached the base's upstream.

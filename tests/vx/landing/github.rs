@@ -40,6 +40,7 @@ pub struct State {
     pub verdict: &'static str,
     /// For how many more requests a pull request shows its old head.
     pub lag: u32,
+    pub has_base_just_moved: bool,
     /// Runs once, while a merge is answered.
     pub during_merge: Option<Box<dyn FnOnce() + Send>>,
     /// Why it refuses all changes, if it does.
@@ -76,6 +77,7 @@ impl GitHub {
             rules: json!([]),
             verdict: "clean",
             lag: 0,
+            has_base_just_moved: false,
             during_merge: None,
             objection: None,
         };
@@ -138,6 +140,9 @@ impl State {
             );
         }
         let (path, query) = route.split_once('?').unwrap_or((route, ""));
+        if method != "GET" && path != self.renamed(path) {
+            return (307, json!({ "message": "Moved Permanently" }));
+        }
         let path = self.renamed(path);
         let index = |number: &str| number.parse::<usize>().unwrap() - 1;
         match (method, &path.split('/').collect::<Vec<_>>()[..]) {
@@ -190,6 +195,12 @@ impl State {
             ("PUT", ["repos", "acme", "app", "pulls", number, "merge"]) => {
                 if self.current(index(number))["head"]["sha"] != fields["sha"] {
                     return (409, json!({ "message": "Head branch was modified." }));
+                }
+                if std::mem::take(&mut self.has_base_just_moved) {
+                    return (
+                        405,
+                        json!({ "message": "Base branch was modified. Review and try the merge again." }),
+                    );
                 }
                 let is_linear =
                     json!(self.protection)["required_linear_history"]["enabled"] == true;

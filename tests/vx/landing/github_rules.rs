@@ -1,12 +1,12 @@
 //! Pull requests under GitHub's own rules: protection, forks, transfers, and answers that lag.
 
-use std::fs;
 use std::path::PathBuf;
+use std::{fs, thread};
 
 use serde_json::{Value, json};
 
 use super::ship::{follow_up, hosted, ship};
-use crate::support::{Call, Sandbox, TaskRef, commit};
+use crate::support::{Call, Sandbox, TaskRef, commit, eventually};
 
 const FORK: &str = "git clone -q --bare . ../github/me/app.git";
 
@@ -41,6 +41,8 @@ fn an_administrator_merges_past_no_rule() {
     assert_eq!(github.pulls()[0]["state"], "open");
 
     github.state.lock().unwrap().rules = json!([{ "type": "deletion" }]);
+    github.state.lock().unwrap().has_base_just_moved = true;
+    assert!(merge(&task).refused().contains("Base branch was modified"));
     assert!(merge(&task).exits(0).stderr.contains("is not required"));
 }
 
@@ -118,6 +120,10 @@ fn after_a_squash_the_next_pull_request_holds_only_what_is_new() {
     github.merge(1, "squash");
     assert!(ship(&task).refused().contains("is merged, and it has nothing new"));
     follow_up(&task, &commit("three"));
+    github.state.lock().unwrap().objection = Some("Not now");
+    ship(&task).refused();
+    github.state.lock().unwrap().objection = None;
+    assert!(merge(&task).refused().contains("was merged without its newest commits"));
 
     assert_eq!(ship(&task).json()["shipped"]["created"], true);
 
@@ -125,6 +131,46 @@ fn after_a_squash_the_next_pull_request_holds_only_what_is_new() {
     assert_eq!(github.pulls()[1]["title"], "Add three");
     merge(&task).ok();
     assert_eq!(sandbox.sh("cat one two three").ok(), "one\ntwo\nthree");
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn work_that_somebody_has_rebased_and_merged_is_not_shipped_twice() {
+    let (sandbox, github) = hosted();
+    let task = sandbox.mission("work", &commit("one"));
+    ship(&task).ok();
+    let branch = task.field("camp_branch");
+    let again =
+        github.git(&["commit-tree", &format!("{branch}^{{tree}}"), "-p", "main", "-m", "Again"]);
+    github.git(&["branch", "-f", &branch, &again]);
+    github.merge(1, "squash");
+    assert!(ship(&task).refused().contains("it has nothing new"));
+    follow_up(&task, &commit("two"));
+
+    ship(&task).ok();
+
+    assert_eq!(github.git(&["log", "--format=%s", "main..refs/pull/2/head"]), "Add two");
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn a_pull_request_that_is_merged_during_the_checks_gets_no_twin() {
+    let (sandbox, github) = hosted();
+    let task = sandbox.mission("work", &commit("one"));
+    ship(&task).ok();
+    follow_up(&task, &commit("two"));
+    sandbox.require(&[&sandbox.held("gate", "true")]);
+
+    let refusal = thread::scope(|scope| {
+        let shipping = scope.spawn(|| ship(&task).refused());
+        eventually("the checks run", || task.record()["phase"] == "checking");
+        github.merge(1, "squash");
+        sandbox.release("gate");
+        shipping.join().unwrap()
+    });
+
+    assert!(refusal.contains("was merged meanwhile"), "{refusal}");
+    assert_eq!(github.pulls().len(), 1);
 }
 
 #[test]
@@ -170,6 +216,9 @@ fn a_repository_that_was_transferred_works_by_its_old_address() {
     let task = sandbox.mission("work", &commit("work"));
 
     ship(&task).ok();
+    let (path, mut record) = stored(&sandbox, &task);
+    record["pr_url"] = "http://github.localhost/former/app/pull/1".into();
+    fs::write(path, record.to_string()).unwrap();
     merge(&task).ok();
 
     assert_eq!(sandbox.read("work"), "work\n");
