@@ -5,6 +5,7 @@
 
 mod agent_sandbox;
 mod commander;
+pub mod outliving;
 
 use std::env;
 use std::path::{Path, PathBuf};

@@ -1,6 +1,6 @@
 //! Opening a review for a command: its session, a server, and its address.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
 
@@ -13,19 +13,7 @@ use crate::context::Context;
 use crate::os::variable;
 use crate::project::{HarnessName, Project};
 use crate::scaffold;
-use crate::store::TaskId;
 use crate::task::commander_panes;
-
-pub struct OpenRequest<'a> {
-    pub file: &'a Path,
-    pub subject: Subject,
-    pub task: Option<TaskId>,
-    /// The project whose commander is to be woken.
-    pub project: Option<&'a Project>,
-    /// Whether to open it even if the general has ended it.
-    pub reopen: bool,
-    pub port: Option<u16>,
-}
 
 pub struct Opened {
     pub session: SessionId,
@@ -40,8 +28,9 @@ pub struct Opened {
     pub lacks_pack: bool,
 }
 
-impl OpenRequest<'_> {
-    pub fn open(self, context: &Context) -> Result<Opened> {
+impl Opening<'_> {
+    /// The server listens on `port`, if one is given.
+    pub fn open(self, context: &Context, port: Option<u16>) -> Result<Opened> {
         let home = &context.home;
         let file = self.file.canonicalize();
         let file = file.with_context(|| format!("cannot open {}", self.file.display()))?;
@@ -52,11 +41,8 @@ impl OpenRequest<'_> {
             // Only the panel's status line depends on this, so a failure is ignored.
             let _ = commander_panes::record(project, context);
         }
-        let Self { subject, task, project, reopen, .. } = self;
-        let (review, session, status) =
-            Opening { file: &file, subject, task, project, reopen, commander: context.commander() }
-                .begin(home)?;
-        let server = server::ensure(context, self.port, session.subject)?;
+        let (review, session, status) = Opening { file: &file, ..self }.begin(home)?;
+        let server = server::ensure(context, port, session.subject)?;
         if let Some(project) = self.project.filter(|_| self.subject != Subject::Page) {
             server.hand_over(&Caller::of(context, project))?;
         }

@@ -16,11 +16,12 @@ use crate::store::{Document, Home, TaskId};
 use crate::task::Target;
 
 pub struct Opening<'a> {
-    /// With its links followed.
     pub file: &'a Path,
     pub subject: Subject,
     pub task: Option<TaskId>,
+    /// The project whose commander is to be woken.
     pub project: Option<&'a Project>,
+    /// Whether to open it even if the general has ended it.
     pub reopen: bool,
     pub commander: Option<Commander>,
 }
@@ -34,6 +35,7 @@ pub enum Status {
 }
 
 impl Opening<'_> {
+    /// The links in the path of `file` must have been followed.
     pub(super) fn begin(&self, home: &Home) -> Result<(Review, Session, Status)> {
         let (file, review) = (self.file, Review::new(home, SessionId::of(self.file)));
         let lock = review.lock()?;

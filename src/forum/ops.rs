@@ -6,7 +6,8 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::ids::{SessionId, Uid};
-use super::open::{OpenRequest, Opened};
+use super::open::Opened;
+use super::opening::Opening;
 use super::poll::{self, Outcome, Scope};
 use super::review::{Review, Subject};
 use super::unread::{self, Batch};
@@ -34,15 +35,9 @@ pub fn open_page(context: &Context, request: &PageRequest) -> Result<Opened> {
         (here, _) => here,
     };
     let PageRequest { reopen, port, .. } = *request;
-    OpenRequest {
-        file,
-        subject: Subject::Page,
-        task: None,
-        project: project.as_ref(),
-        reopen,
-        port,
-    }
-    .open(context)
+    let (project, commander) = (project.as_ref(), context.commander());
+    Opening { file, subject: Subject::Page, task: None, project, reopen, commander }
+        .open(context, port)
 }
 
 pub fn open_change(context: &Context, task: &str) -> Result<Opened> {
@@ -65,8 +60,8 @@ fn open_own_page(
     task: Option<TaskId>,
 ) -> Result<Opened> {
     let subject = task.map_or(Subject::Muster, |_| Subject::Task);
-    OpenRequest { file, subject, task, project: Some(project), reopen: true, port: None }
-        .open(context)
+    let (project, commander) = (Some(project), context.commander());
+    Opening { file, subject, task, project, reopen: true, commander }.open(context, None)
 }
 
 /// Confirms `read`, and gives the project's feedback that is still unread.

@@ -44,8 +44,9 @@ impl Review {
 
         let target =
             (session.subject == Subject::Task).then(|| session.target(&self.home).ok()).flatten();
-        if let Some(target) = &target {
-            rounds::bring_up_to_date(target, &mut items);
+        let newest = target.as_ref().and_then(|target| Version::newest(target).ok());
+        if let Some((target, newest)) = target.as_ref().zip(newest) {
+            rounds::bring_up_to_date(&target.project.repo, newest, &mut items);
         }
         if end {
             let is_message = |item: &mut Item| item.is_generals_message();
@@ -54,15 +55,8 @@ impl Review {
                 .unwrap_or_else(|| Item::message(Uid::random(), String::new()));
             let mut last = Item { go_ahead: true, ..last };
             if let Some(target) = &target {
+                refuse_unseen_work(target, shown, newest)?;
                 let commit = shown.map(|it| it.tip);
-                rounds::refuse_unseen_commits(target, commit)?;
-                let versions = shown.zip(Version::newest(target).ok());
-                let Target { project, task } = target;
-                if let Some(news) =
-                    versions.and_then(|(shown, newest)| shown.news_in(newest, &project.repo, task))
-                {
-                    bail!("{} has changed since it was shown: {news}", task.name);
-                }
                 last.target = Some(json!({ "task": target.task.id, "commit": commit }));
             }
             items.push(last);
@@ -87,6 +81,19 @@ impl Review {
             number: session.sent,
             redelivered: false,
         });
+    }
+}
+
+fn refuse_unseen_work(
+    target: &Target,
+    shown: Option<Version>,
+    newest: Option<Version>,
+) -> Result<()> {
+    rounds::refuse_unseen_commits(target, shown.map(|it| it.tip))?;
+    let Target { project, task } = target;
+    match shown.zip(newest).and_then(|(shown, newest)| shown.news_in(newest, &project.repo, task)) {
+        Some(news) => bail!("{} has changed since it was shown: {news}", task.name),
+        None => Ok(()),
     }
 }
 

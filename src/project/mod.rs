@@ -25,7 +25,7 @@ pub use harness_name::HarnessName;
 pub use identity::{Gone, Location};
 pub use inputs::Input;
 pub use notify_setting::{NotifyEvent, NotifySetting};
-pub use sandbox_setting::{HostPattern, SandboxSetting};
+pub use sandbox_setting::{HostPattern, SandboxSetting, expand_home};
 pub use settings::Settings;
 pub use step::Step;
 

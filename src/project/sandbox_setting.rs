@@ -61,8 +61,13 @@ pub struct SettingPath(PathBuf);
 
 impl SettingPath {
     pub fn expanded(&self, home: &Path) -> PathBuf {
-        self.0.strip_prefix("~").map_or_else(|_| self.0.clone(), |rest| home.join(rest))
+        expand_home(&self.0, home)
     }
+}
+
+/// `path`, with `home` in place of a leading `~`.
+pub fn expand_home(path: &Path, home: &Path) -> PathBuf {
+    path.strip_prefix("~").map_or_else(|_| path.to_owned(), |rest| home.join(rest))
 }
 
 impl FromStr for SettingPath {

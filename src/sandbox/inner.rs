@@ -39,7 +39,7 @@ pub fn run(
         for line in listener.incoming().flatten() {
             match line::wanted_port(&line) {
                 Ok(line::CONTROL) => drop(sender.send(line)),
-                Ok(port) => drop(thread::Builder::new().spawn(move || put_through(&line, port))),
+                Ok(port) => drop(thread::Builder::new().spawn(move || forward(&line, port))),
                 Err(_) => {}
             }
         }
@@ -74,7 +74,7 @@ pub fn run(
     Ok(socket::send(&control, &end)?)
 }
 
-fn put_through(mut line: &UnixStream, port: u16) {
+fn forward(mut line: &UnixStream, port: u16) {
     let loopback: [IpAddr; 2] = [Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()];
     if let Some(server) = loopback.into_iter().find_map(|it| TcpStream::connect((it, port)).ok())
         && line.write_all(&[0]).is_ok()

@@ -1,7 +1,7 @@
 //! What the outer and the inner process say to each other.
 //!
 //! The inner one inherits a listening socket whose path only the outside can see. Each caller names a
-//! port: one to be put through to, or [`CONTROL`].
+//! port: one to be forwarded to, or [`CONTROL`].
 
 use std::io::{self, IoSlice, IoSliceMut, Read, Write};
 use std::mem::MaybeUninit;

@@ -20,7 +20,7 @@ pub fn open(ports: Range<u16>, dir: &SandboxDir) {
     let mut take_free = move || {
         wanted.retain(|&port| {
             let (listener, dir) = (TcpListener::bind((Ipv4Addr::LOCALHOST, port)), dir.clone());
-            let serve = move |client| put_through(&client, port, &dir);
+            let serve = move |client| forward(&client, port, &dir);
             listener.map(|listener| relay::serve_each(listener, serve)).is_err()
         });
         wanted.is_empty()
@@ -32,7 +32,7 @@ pub fn open(ports: Range<u16>, dir: &SandboxDir) {
     });
 }
 
-fn put_through(client: &TcpStream, port: u16, dir: &SandboxDir) {
+fn forward(client: &TcpStream, port: u16, dir: &SandboxDir) {
     let answers = |path: PathBuf| {
         let mut line = line::call(&path, port).ok()?;
         line.read_exact(&mut [0]).ok().map(|()| line)

@@ -1,20 +1,19 @@
 //! Making one tool call, here or in a process that outlives the client.
 
-use std::io::{self, BufReader};
+use std::io;
 use std::sync::{Mutex, PoisonError};
 
-use anyhow::{Context as _, Error, Result, bail};
+use anyhow::{Context as _, Error, Result};
 use rmcp::model::JsonObject;
 use serde::{Deserialize, Serialize};
 
 use super::cut;
 use super::schema::{self, OFFSET};
 use super::tools::Tool;
-use crate::context::Context;
+use crate::context::{Context, outliving};
 use crate::excerpt;
 use crate::ops::wakes::Batch;
-use crate::os::{daemon, socket};
-use crate::progress::{self, Progress};
+use crate::progress::Progress;
 use crate::refusal::Refusal;
 use crate::ui::Ui;
 
@@ -33,13 +32,6 @@ pub struct Outcome {
     pub is_success: bool,
     #[serde(skip)]
     pub wakes: Batch,
-}
-
-/// A line from a process that outlives the client.
-#[derive(Serialize, Deserialize)]
-enum Report {
-    Step(String),
-    Outcome(Outcome),
 }
 
 /// Keeps the warnings for the result, and passes the rest on.
@@ -79,42 +71,21 @@ impl Call {
     }
 
     fn make_elsewhere(&self, context: &Context) -> Result<Outcome> {
-        let reports =
-            daemon::outliving("mcp-call", &serde_json::to_vec(self)?, &context.environment)?;
-        for report in socket::receive_from(BufReader::new(reports)) {
-            match report {
-                Report::Step(step) => context.progress.step(&step),
-                Report::Outcome(outcome) => return Ok(outcome),
-            }
-            progress::refuse_cancelled(context.progress)?;
-        }
-        bail!(
-            Refusal::new(format!("`{}` was killed", self.tool))
-                .hint("no work is lost: call it again")
+        outliving::run("mcp-call", self, &context.environment, context.progress)?.with_context(
+            || {
+                Refusal::new(format!("`{}` was killed", self.tool))
+                    .hint("no work is lost: call it again")
+            },
         )
     }
 }
 
 /// The other side of [`Call::make_elsewhere`].
 pub fn serve_outliving(ui: &Ui) -> Result<()> {
-    struct Printer<'a>(&'a Ui);
-    impl Printer<'_> {
-        fn print(&self, report: &Report) {
-            // With nobody to read it, the work still goes on.
-            let _ = self.0.data(serde_json::json!(report).to_string().as_bytes());
-        }
-    }
-    impl Progress for Printer<'_> {
-        fn step(&self, what: &str) {
-            self.print(&Report::Step(what.into()));
-        }
-        fn warn(&self, _warning: &str) {}
-    }
-
-    let (call, printer): (Call, _) = (serde_json::from_reader(io::stdin())?, Printer(ui));
-    let tool = Tool::named(&call.tool).context("there is no such tool")?;
-    printer.print(&Report::Outcome(call.make_here(tool, &Context::of_process(&printer)?)));
-    Ok(())
+    outliving::serve(io::stdin(), &|line| ui.data(line), |call: Call, progress| {
+        let tool = Tool::named(&call.tool).context("there is no such tool")?;
+        Ok(call.make_here(tool, &Context::of_process(progress)?))
+    })
 }
 
 impl Outcome {

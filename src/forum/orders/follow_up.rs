@@ -38,7 +38,9 @@ pub fn send(
         !task.is_sandboxed() || items.iter().all(|item| item.attachments.is_empty()),
         "a soldier in a sandbox cannot open your images; Send takes them to the commander"
     );
-    rounds::bring_up_to_date(target, &mut items);
+    if let Ok(newest) = Version::newest(target) {
+        rounds::bring_up_to_date(&target.project.repo, newest, &mut items);
+    }
     let comments = items.iter().zip(1..).map(|(item, number)| in_words(item, number));
     let text =
         [INTRODUCTION.to_owned()].into_iter().chain(comments).collect::<Vec<_>>().join("\n\n");

@@ -11,7 +11,6 @@ use similar::{DiffOp, DiffTag, TextDiff};
 use super::version::Version;
 use crate::forum::item::Item;
 use crate::git::{Repo, TreeId};
-use crate::task::Target;
 
 /// After this long, a comparison settles for a coarser result.
 const LONGEST_DIFF: Duration = Duration::from_millis(500);
@@ -107,9 +106,7 @@ pub fn changed_lines(before: &str, after: &str) -> BTreeSet<usize> {
 
 /// Gives each comment the lines and the commit that its reader will find. One whose lines have changed
 /// keeps those that it was made on.
-pub fn bring_up_to_date(target: &Target, items: &mut [Item]) {
-    let repo = &target.project.repo;
-    let Ok(newest) = Version::newest(target) else { return };
+pub fn bring_up_to_date(repo: &Repo, newest: Version, items: &mut [Item]) {
     let Ok(old) = repo.tree_of(newest.start) else { return };
     for item in items {
         let Some(lines) = Lines::of(item, repo, [old, newest.files]) else { continue };

@@ -12,7 +12,7 @@ use crate::harness::sandbox_needs;
 use crate::os::daemon;
 use crate::os::environment::Environment;
 use crate::progress::Progress;
-use crate::project::{HarnessName, Project, Settings};
+use crate::project::{HarnessName, Project, Settings, expand_home};
 use crate::refusal::refusal;
 use crate::sandbox::{Needs, Policy, outer};
 use crate::store::{Home, SandboxDir, SandboxedCamp, UntrustedFolder, atomic};
@@ -108,9 +108,7 @@ impl<'a> Site<'a> {
         atomic::write(&self.dir.git_config(), config.repository.as_bytes())?;
         let usual =
             [".config/git/ignore", ".config/git/attributes"].map(|it| self.users_home.join(it));
-        let expanded = |path: &PathBuf| {
-            path.strip_prefix("~").map_or_else(|_| path.clone(), |rest| self.users_home.join(rest))
-        };
+        let expanded = |path: &PathBuf| expand_home(path, &self.users_home);
         policy.named_by_git = config.paths.iter().map(expanded).chain(usual).collect();
         policy.named_by_git.retain(|path| path.is_absolute());
         self.forget_last_tenant()?;

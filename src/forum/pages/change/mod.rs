@@ -29,12 +29,13 @@ use crate::os::watch::Watch;
 use crate::project::HarnessName;
 use crate::refusal::refusal;
 use crate::store::input;
+use crate::task::work::diff::Diff;
 use crate::task::work::proof;
 use crate::task::{Kind, ShownTask, Status, Target, Task};
 use crate::words::counted;
 
 /// Files can change with no sign in a record or a branch.
-const SHELF_LIFE: Duration = Duration::from_secs(10);
+const MAX_AGE: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub struct Page {
@@ -84,7 +85,7 @@ impl Page {
     fn newest(&mut self, target @ Target { project, task }: &Target) -> Result<Version> {
         let (tip, epoch) = (proof::tip(&project.repo, task)?, task.internal.epoch);
         let holds = |&(version, at, its): &(Version, Instant, u32)| {
-            its == epoch && tip.is_none_or(|it| it == version.tip) && at.elapsed() < SHELF_LIFE
+            its == epoch && tip.is_none_or(|it| it == version.tip) && at.elapsed() < MAX_AGE
         };
         let known = self.newest.filter(holds);
         let newest = known
@@ -127,6 +128,7 @@ impl Page {
             "old": { "files": trees[0], "commit": since.map_or(shown, |(last, _)| last).tip, "side": since.map_or("old", |_| "new") },
             "new": { "files": shown.files, "commit": shown.tip, "side": "new" },
         });
+        let diff = shown.diff(repo)?;
         let bar = Bar {
             scene,
             task,
@@ -134,11 +136,11 @@ impl Page {
             newest,
             news: news.as_deref(),
             has_earlier: earlier.is_some(),
-            is_dirty: shown.diff(repo)?.is_dirty,
+            is_dirty: diff.is_dirty,
         };
         let page = html! {
             div.change #change data-forum-target=(self::target(task)) data-sides=(sides) {
-                header #about { (heading(task)) (commits(repo, task, shown)?) }
+                header #about { (heading(task)) (commits(repo, task, &diff)?) }
                 (bar.draw())
                 div #files data-part {}
             }
@@ -234,8 +236,8 @@ fn heading(task: &ShownTask) -> Markup {
     }
 }
 
-fn commits(repo: &Repo, task: &Task, version: Version) -> Result<Markup> {
-    let commits = version.diff(repo)?.commits(repo)?;
+fn commits(repo: &Repo, task: &Task, diff: &Diff) -> Result<Markup> {
+    let commits = diff.commits(repo)?;
     Ok(html! {
         @if !commits.is_empty() {
             details.card #commits open[commits.len() < 8] {

@@ -21,7 +21,7 @@ const TIME_PER_DRAWING: Duration = Duration::from_millis(5);
 /// The first may take longer, so that a small board opens complete.
 const TIME_AT_FIRST: Duration = Duration::from_millis(400);
 /// Files can change with no sign in a record.
-const SHELF_LIFE: Duration = Duration::from_secs(10);
+const MAX_AGE: Duration = Duration::from_secs(10);
 /// The radar rests this many times as long as it has run.
 const RADAR_REST: u32 = 10;
 
@@ -101,7 +101,7 @@ impl Survey {
         let start = Instant::now();
         for (records, task, stamp) in missions {
             let known = self.looked.get(&task.id);
-            if known.is_some_and(|it| it.at.elapsed() < SHELF_LIFE) || start.elapsed() > time {
+            if known.is_some_and(|it| it.at.elapsed() < MAX_AGE) || start.elapsed() > time {
                 if known.is_none() {
                     watch.nudger().send();
                 }
@@ -128,7 +128,7 @@ impl Survey {
     fn sweep_if_due(&mut self, tasks: &[(Records, ShownTask)], stamps: Vec<Stamp>, watch: &Watch) {
         let is_due = self.swept.as_ref().is_none_or(|(at, before)| {
             at.elapsed() > self.sweep.took * RADAR_REST
-                && (*before != stamps || at.elapsed() > SHELF_LIFE)
+                && (*before != stamps || at.elapsed() > MAX_AGE)
         });
         if !is_due || self.sweeping.is_some() {
             return;

@@ -37,11 +37,12 @@ const queuedAnswers = () =>
 /** A key for the question, under which a later answer replaces an earlier. @param {Element} question */
 function slotOf(question) {
   const queued = queuedAnswers().find((it) => it.question === question);
+  if (queued?.item.slot) return queued.item.slot;
   const { id, label, text, before, selector, hasTwin } = placeOf(question);
   const name = id
     ? `#${CSS.escape(id)}`
     : JSON.stringify([label ?? text, hasTwin && [before, selector]]);
-  return queued?.item.slot ?? `${hashOf(location.pathname)} ${hashOf(name)}`;
+  return `${hashOf(location.pathname)} ${hashOf(name)}`;
 }
 
 /** @param {HTMLFormElement} form */

@@ -23,7 +23,7 @@ const orderOf = (button) => JSON.parse(button?.getAttribute("data-order") ?? "{}
 const firstButton = (box) => box.parentElement?.querySelector("button");
 
 /** @param {Field} field @param {string} message */
-function object(field, message) {
+function showError(field, message) {
   field.setCustomValidity(message);
   field.reportValidity();
 }
@@ -61,13 +61,13 @@ async function give(button) {
     const isForThis = !writtenFor.has(box) || writtenFor.get(box) === order.request;
     writtenFor.set(box, order.request);
     if (box.value && !isForThis) {
-      return object(
+      return showError(
         box,
         "The task has moved on since you began to write. Read it, and press again.",
       );
     }
     if (!box.value.trim() && button.hasAttribute("data-needs-words"))
-      return object(box, "Write something first.");
+      return showError(box, "Write something first.");
     order[key] = box.value.trim();
     for (const { name, value } of named) order[name] = value;
   }
