@@ -272,8 +272,15 @@ export async function twoTabs(general) {
   );
   assert.deepEqual(await drafts(), [[""], [""]]);
 
-  await eventually(() => two.page.locator("#stage iframe").count(), 1);
-  await one.frame.getByLabel("Drop it now").check();
+  for (const { page } of [one, two])
+    await eventually(() => page.locator("#stage iframe").count(), 1);
+  // The browser sends the pointer to a frame that has just been swapped in only once it has drawn it.
+  const choice = one.frame.getByLabel("Drop it now");
+  await eventually(
+    () => choice.hover().then(() => choice.evaluate((it) => it.matches(":hover"))),
+    true,
+  );
+  await choice.check();
   await eventually(() => two.frame.getByLabel("Drop it now").isChecked(), true);
 }
 
