@@ -153,7 +153,7 @@ export async function relayed(general) {
   await tab.shows("#status", "Reconnecting");
   vx("forum", "plan.html", "--no-open");
   await tab.frame.getByText("buttons ask the commander").waitFor();
-  await eventually(() => tab.page.locator("#stage iframe").count(), 1);
+  await tab.reconnects();
 
   for (const [name, label] of [
     ["flaky", "Resume"],

@@ -49,6 +49,26 @@ export function takeInbox() {
   return all;
 }
 
+/**
+ * Chromium sends the pointer to a frame that has just been swapped in only once it has drawn it, and a
+ * click before that is lost. A person sees the frame first, so each click here waits for the same.
+ */
+function pointBeforeClicking(locator) {
+  const prototype = Object.getPrototypeOf(locator);
+  if (prototype.pointsFirst) return;
+  prototype.pointsFirst = true;
+  const isReached = () => window === top || !!document.querySelector("html:hover");
+  for (const name of ["click", "dblclick", "check"]) {
+    const act = prototype[name];
+    prototype[name] = async function (options = {}) {
+      const { position, force } = options;
+      for (let tries = 0; tries < 50 && !(await this.evaluate(isReached)); tries++)
+        await this.hover({ position, force });
+      return act.call(this, options);
+    };
+  }
+}
+
 export class General {
   requests = [];
   errors = [];
@@ -71,6 +91,7 @@ export class General {
   async adopt(page) {
     await page.waitForURL(/\/r\/\w+\/\w+\/$/);
     const tab = new Tab(page, page.url().split("/").at(-3));
+    pointBeforeClicking(page.locator("html"));
     await tab.frame.locator("body").waitFor({ state: "attached" });
     return tab;
   }
@@ -92,6 +113,12 @@ class Tab {
   /** Waits until something in the panel that `selector` names holds `text`. */
   shows(selector, text) {
     return this.page.locator(selector, { hasText: text }).first().waitFor();
+  }
+
+  /** Waits until the tab has found a new server, and has loaded its page from that. */
+  async reconnects() {
+    await this.page.locator("#status", { hasText: "Reconnecting" }).waitFor({ state: "detached" });
+    await eventually(() => this.page.locator("#stage iframe").count(), 1);
   }
 
   queued(prompts) {

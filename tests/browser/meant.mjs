@@ -246,7 +246,7 @@ export async function twoTabs(general) {
     for (const tab of [one, two]) await tab.shows("#status", "Reconnecting");
     await work();
     vx("forum", "form.html", "--no-open");
-    for (const tab of [one, two]) await tab.page.locator("#rescue").waitFor({ state: "hidden" });
+    for (const tab of [one, two]) await tab.reconnects();
   };
   const drafts = () =>
     Promise.all(
@@ -272,15 +272,7 @@ export async function twoTabs(general) {
   );
   assert.deepEqual(await drafts(), [[""], [""]]);
 
-  for (const { page } of [one, two])
-    await eventually(() => page.locator("#stage iframe").count(), 1);
-  // The browser sends the pointer to a frame that has just been swapped in only once it has drawn it.
-  const choice = one.frame.getByLabel("Drop it now");
-  await eventually(
-    () => choice.hover().then(() => choice.evaluate((it) => it.matches(":hover"))),
-    true,
-  );
-  await choice.check();
+  await one.frame.getByLabel("Drop it now").check();
   await eventually(() => two.frame.getByLabel("Drop it now").isChecked(), true);
 }
 

@@ -58,8 +58,7 @@ export async function run(general) {
   const revive = async () => {
     vx("forum", "plan.html", "--no-open");
     isUp = true;
-    for (const tab of tabs) await tab.page.locator("#rescue").waitFor({ state: "hidden" });
-    for (const tab of tabs) await eventually(() => tab.page.locator("#stage iframe").count(), 1);
+    for (const tab of tabs) await tab.reconnects();
   };
 
   async function send(tab) {

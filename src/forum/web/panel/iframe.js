@@ -154,7 +154,7 @@ function load() {
 }
 
 /** @param {State} state @param {Marks} newMarks */
-export function showPage({ page, revision, assets_revision, pack }, newMarks) {
+export function showPage({ page, subject, revision, assets_revision, pack }, newMarks) {
   if (!home) [home, current] = [page, page];
   // The panel may frame only the address that it was loaded with.
   if (home !== page) return location.reload();
@@ -163,7 +163,7 @@ export function showPage({ page, revision, assets_revision, pack }, newMarks) {
     for (const frame of frames()) frame.postMarks();
   }
   // A new server does not know what changed while none ran.
-  const wanted = [connection.connections, assets_revision, pack].join();
+  const wanted = [connection.connections, subject, assets_revision, pack].join();
   if (wanted !== loaded || (revision !== refreshed && (loading || !shown?.isReady))) load();
   else if (revision !== refreshed) shown?.refresh();
   [loaded, refreshed] = [wanted, revision];
