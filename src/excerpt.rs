@@ -18,6 +18,13 @@ pub fn end(text: &str, limit: usize) -> String {
     }
 }
 
+/// Each line behind `> `, so that none of somebody else's text can pass for ours.
+pub fn quoted(text: &str) -> String {
+    let text = console::strip_ansi_codes(text.trim()).replace("\r\n", "\n").replace('\0', "");
+    let lines = text.split(['\n', '\r', '\u{2028}', '\u{2029}']).map(|line| format!("> {line}"));
+    lines.collect::<Vec<_>>().join("\n")
+}
+
 /// The end of a stream.
 #[derive(Default)]
 pub struct Tail(Vec<u8>);

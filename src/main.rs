@@ -11,6 +11,8 @@ mod doctor;
 mod drill;
 mod excerpt;
 mod exec;
+mod follower;
+mod forge;
 mod forum;
 #[cfg(test)]
 mod fuzz;

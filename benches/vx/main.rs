@@ -7,6 +7,7 @@
 mod camps;
 mod check;
 mod dependencies;
+mod forges;
 mod forum;
 mod landing;
 mod linux;
@@ -25,6 +26,7 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("check", check::run),
     ("npm", dependencies::npm),
     ("cargo", dependencies::cargo),
+    ("follow", forges::run),
     ("forum", forum::run),
     ("board", forum::board),
     ("rounds", forum::rounds),

@@ -4,6 +4,7 @@
 
 #![expect(clippy::unnecessary_wraps, reason = "every check has the same signature")]
 
+mod forge;
 mod harnesses;
 mod machine;
 mod notifiers;
@@ -31,6 +32,7 @@ const CHECKS: &[(&str, Check)] = &[
     ("harness", Check::Project(harnesses::check)),
     ("backend", Check::Project(machine::backends)),
     ("sandbox", Check::Project(machine::sandbox)),
+    ("forge", Check::Project(forge::check)),
     ("notify", Check::Machine(notifiers::check)),
     ("disk", Check::Project(machine::disks)),
     ("sentinel", Check::Project(state::sentinel)),

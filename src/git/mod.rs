@@ -28,6 +28,7 @@ pub use private::{PrivateGit, SharedConfig, export_private_git};
 pub use program::uninterruptible::Uninterruptible;
 pub use program::{Git, REPOSITORY_VARIABLES, unbound_command};
 pub use repo::Repo;
+pub use repo::address::Address;
 pub use repo::remote::Remote;
 pub use status::{WorktreeStatus, is_real_folder};
 pub use worktree::rebase::Rebase;

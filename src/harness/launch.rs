@@ -11,8 +11,19 @@ use crate::project::Permissions;
 use crate::store::RunDir;
 
 /// What a soldier may do with git unasked. None of it leaves the camp or its branch.
-pub(super) const GIT_COMMANDS: &[&str] =
-    &["add", "commit", "diff", "log", "mv", "rebase --continue", "restore", "rm", "show", "status"];
+pub(super) const GIT_COMMANDS: &[&str] = &[
+    "add",
+    "commit",
+    "diff",
+    "log",
+    "merge",
+    "mv",
+    "rebase --continue",
+    "restore",
+    "rm",
+    "show",
+    "status",
+];
 
 /// One turn of a soldier, as its harness needs to know it.
 pub struct Turn<'a> {

@@ -6,11 +6,13 @@ use anyhow::{Result, ensure};
 
 use super::locked_camp::{LockedCamp, Uncommitted};
 use super::{FixableFailure, fix_request};
+use crate::git::{BranchName, CommitId};
 use crate::progress::Progress;
 use crate::refusal::refusal;
 use crate::sentinel::{self, Until};
 use crate::task::lifecycle::steer;
-use crate::task::{Amendment, AmendmentSource, DecisionKind, Records, Status, Target};
+use crate::task::work::commit_range::CommitRange;
+use crate::task::{Amendment, AmendmentSource, DecisionKind, Records, Status, Target, Task};
 use crate::words::names;
 
 /// How long a permission request may go unanswered, before the command gives the mission up.
@@ -23,9 +25,21 @@ pub fn request_fix(
     source: AmendmentSource,
 ) -> Result<()> {
     camp.require_clean(Uncommitted::Refuse)?;
-    let FixableFailure::Conflict { base, .. } = failure else { return ask(camp, failure, source) };
-    // The rebase is begun here, since only `vx` knows which commits to take, and how.
-    let (onto, mut range) = camp.base_and_range(base)?;
+    let FixableFailure::Conflict { base, .. } = failure else {
+        return ask(camp, failure, source, |_| {});
+    };
+    let (onto, range) = camp.base_and_range(base)?;
+    rebase_or_ask(camp, (base, onto), range, |camp, failure| ask(camp, failure, source, |_| {}))
+}
+
+/// Rebases `range` onto `base`, or leaves that stopped at a conflict for whoever `ask` sets going. It is
+/// begun here, since only `vx` knows which commits to take, and how.
+pub fn rebase_or_ask(
+    camp: &mut LockedCamp,
+    (base, onto): (&BranchName, CommitId),
+    mut range: CommitRange,
+    ask: impl FnOnce(&LockedCamp, &FixableFailure) -> Result<()>,
+) -> Result<()> {
     camp.record_rebase(range, onto)?;
     let asked = (|| {
         // Only `--squash` lets such a mission get this far, and the rebase must not lose the edit.
@@ -33,8 +47,10 @@ pub fn request_fix(
             range = camp.squash(range)?;
         }
         match names(&camp.rebase(range, onto)?) {
-            files if files.is_empty() => Ok(()),
-            files => ask(camp, &FixableFailure::Conflict { base: base.clone(), files }, source),
+            files if files.is_empty() => {
+                camp.worktree.follow_submodules(&camp.task.checkout, &camp.progress)
+            }
+            files => ask(camp, &FixableFailure::Conflict { base: base.clone(), files }),
         }
     })();
     if asked.is_err() {
@@ -44,9 +60,16 @@ pub fn request_fix(
     camp.leave_after(asked)
 }
 
-fn ask(camp: &LockedCamp, failure: &FixableFailure, source: AmendmentSource) -> Result<()> {
+/// `note` goes into the record in the same write as the request.
+pub fn ask(
+    camp: &LockedCamp,
+    failure: &FixableFailure,
+    source: AmendmentSource,
+    note: impl FnOnce(&mut Task),
+) -> Result<()> {
     let request = Amendment::new(fix_request::text(&camp.task, failure), source);
-    steer::prompt(&Records::of(camp.project), &camp.task, request, camp.context).map(drop)
+    steer::prompt_noting(&Records::of(camp.project), &camp.task, request, camp.context, note)
+        .map(drop)
 }
 
 /// Waits until the soldier's turn is over, which must leave the mission done.

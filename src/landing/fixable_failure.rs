@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::finding::Finding;
 use crate::camp::FailedStep;
-use crate::git::BranchName;
+use crate::git::{BranchName, CommitId};
 use crate::task::CheckFailure;
 use crate::words::listed;
 
@@ -36,6 +36,36 @@ pub enum FixableFailure {
     Review {
         findings: Vec<Finding>,
     },
+    /// Its branch has commits of others, so `commit` must be merged in, where else it would be rebased.
+    Merge {
+        /// What that commit is: "main".
+        with: String,
+        commit: CommitId,
+        files: Vec<String>,
+    },
+    Ci {
+        jobs: Vec<FailedJob>,
+    },
+    /// By people who may write to the repository.
+    Comments {
+        comments: Vec<Remark>,
+    },
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct FailedJob {
+    pub name: String,
+    pub url: Option<String>,
+    /// What it says of itself, and the end of its log.
+    pub output: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Remark {
+    pub author: String,
+    pub file: Option<String>,
+    pub line: Option<u64>,
+    pub body: String,
 }
 
 impl FixableFailure {
@@ -61,6 +91,11 @@ impl FixableFailure {
             }
             Self::Unfinished { why } => why.clone(),
             Self::Review { .. } => "its review has findings".into(),
+            Self::Merge { with, files, .. } => {
+                format!("it conflicts with {with} in {}", listed(files))
+            }
+            Self::Ci { .. } => "its CI has failed".into(),
+            Self::Comments { .. } => "a review asks for changes".into(),
         }
     }
 }
@@ -69,7 +104,11 @@ impl fmt::Display for FixableFailure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.headline())?;
         match self {
-            Self::Conflict { .. } | Self::Unfinished { .. } => Ok(()),
+            Self::Conflict { .. }
+            | Self::Unfinished { .. }
+            | Self::Merge { .. }
+            | Self::Ci { .. }
+            | Self::Comments { .. } => Ok(()),
             Self::Check { output, .. } => {
                 output.lines().try_for_each(|line| write!(f, "\n  | {line}"))
             }
@@ -77,6 +116,28 @@ impl fmt::Display for FixableFailure {
                 f.write_str(":")?;
                 findings.iter().try_for_each(|finding| write!(f, "\n  - {finding}"))
             }
+        }
+    }
+}
+
+impl fmt::Display for FailedJob {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)?;
+        self.url.iter().try_for_each(|url| write!(f, " ({url})"))?;
+        if self.output.is_empty() { Ok(()) } else { write!(f, ":\n{}", self.output) }
+    }
+}
+
+/// "alice, at src/a.rs:12: Why?".
+impl fmt::Display for Remark {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.author)?;
+        self.file.iter().try_for_each(|file| write!(f, ", at {file}"))?;
+        self.line.iter().try_for_each(|line| write!(f, ":{line}"))?;
+        if self.body.is_empty() {
+            f.write_str(" asks for changes")
+        } else {
+            write!(f, ": {}", self.body)
         }
     }
 }

@@ -146,12 +146,9 @@ impl<'a> Mission<'a> {
         if !self.is_rebased {
             return Ok(tip);
         }
-        let rebased = camp.rebase(CommitRange { tip, ..range }, onto).and_then(|conflicts| {
-            if conflicts.is_empty() {
-                return camp.head();
-            }
-            camp.worktree.abort_rebase(&camp.uninterruptible)?;
-            bail!(FixableFailure::Conflict { base: base.clone(), files: names(&conflicts) })
+        let rebased = camp.rebase_or_abort(CommitRange { tip, ..range }, onto).and_then(|files| {
+            ensure!(files.is_empty(), FixableFailure::Conflict { base: base.clone(), files });
+            camp.head()
         });
         if rebased.is_err() && tip != range.tip {
             camp.move_head(tip, range.tip)?;

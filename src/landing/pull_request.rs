@@ -3,14 +3,15 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Context as _, Result, ensure};
+use derive_more::{Display, Error};
 
 use super::base::{Landed, LandingLock, mark_landed};
 use super::forks::remote_of;
-use super::github::{GitHub, Mergeability, PullRequest};
 use super::locked_camp::LockedTask;
 use super::{Options, refusals};
 use crate::context::Context;
+use crate::forge::{self, Forge, Merge, Mergeability, PullRequest, PullRequestState};
 use crate::git::{CommitId, FastForward, FastForwarder, Repo};
 use crate::os::environment::Changes;
 use crate::progress::{Progress, refuse_cancelled};
@@ -20,8 +21,28 @@ use crate::task::work::commit_range::CommitRange;
 use crate::task::work::proof;
 use crate::task::{Records, Status, Target, Task, Transition};
 
-/// GitHub usually takes a push in within seconds.
+/// A forge usually takes a push in within seconds.
 const LONGEST_LAG: Duration = Duration::from_secs(30);
+
+/// Why a pull request that could be merged is not yet.
+#[derive(Debug, Display, Error)]
+#[display("it is in the merge queue of its base")]
+pub struct InQueue;
+
+/// A task's pull request as it stands now, with its forge.
+pub struct Current<'a> {
+    pub forge: Box<dyn Forge + 'a>,
+    pub pull: PullRequest,
+}
+
+impl<'a> Current<'a> {
+    pub fn of(task: &Task, context: &Context<'a>) -> Result<Self> {
+        let notes = task.pull_request().context("its record names no pull request")?;
+        let forge = forge::open(&notes.repository, context)?;
+        let pull = forge.pull(notes.number)?;
+        Ok(Self { forge, pull })
+    }
+}
 
 /// Merges the task's pull request, unless that is done, and brings the local base up to it.
 pub fn merge(target: &Target, options: &Options, context: &Context) -> Result<Landed> {
@@ -48,48 +69,39 @@ pub fn merge(target: &Target, options: &Options, context: &Context) -> Result<La
     let _landing_lock = LandingLock::take(project, progress)?;
     repo.await_follower_of(base, &project.root)?;
     progress.step(&format!("Merging {url}"));
-    let (github, pull) = GitHub::with_pull(url)?;
-    let mut pull = await_current(project, &github, pull, tip, progress)?;
+    let Current { forge, pull } = Current::of(task, context)?;
+    let (forge, kind) = (&*forge, forge.address().site.kind);
+    let mut pull = await_current((project, task), forge, pull, tip, progress)?;
     ensure!(
-        pull.base.branch == repo.upstream_name(base)?,
-        refusal!("{url} now goes into {}, and not into {base}", pull.base.branch)
-            .hint(format!("merge it on GitHub, and then `{}`", task.command("strike")))
+        pull.base == repo.upstream_name(base)?,
+        refusal!("{url} now goes into {}, and not into {base}", pull.base)
+            .hint(format!("merge it on {kind}, and then `{}`", task.command("strike")))
     );
     if !pull.is_merged() {
-        ensure!(
-            pull.is_open(),
-            refusal!("{url} was closed, and not merged")
-                .hint(format!("reopen it, or open another with `{}`", task.command("ship")))
-        );
-        ensure!(
-            pull.head.sha == tip,
-            refusal!("{url} has commits that were not shipped from here")
-                .hint("merge it on GitHub if they are welcome, and run this again")
-        );
-        if let Some(obstacle) = pull.mergeability().obstacle() {
-            bail!(
-                refusal!("{url} cannot be merged: {obstacle}")
-                    .hint(format!("`gh pr view {url}` says more"))
-            );
-        }
-        if pull.mergeability() == Mergeability::Unstable {
+        refuse_unmergeable(task, forge, &pull, tip)?;
+        if pull.mergeability == Mergeability::Unstable {
             progress.warn(&format!("a check of {url} has not passed, but is not required"));
         }
-        let merged = github.merge(&pull, options.squash);
-        pull.merge_commit_sha =
-            Some(merged.with_context(|| format!("GitHub did not merge {url}"))?);
+        let merged = forge.merge(&pull, options.squash);
+        let Merge::Done(commit) = merged.with_context(|| format!("{kind} did not merge {url}"))?
+        else {
+            return Err(InQueue).context(refusal!("{url} is not merged yet").hint(format!(
+                "run this again once it is through, or `{} --follow --merge` waits for that",
+                task.command("ship")
+            )));
+        };
+        (pull.state, pull.merge_commit) = (PullRequestState::Merged, Some(commit));
     }
-    note_merged(project, task, &github, &pull)?;
+    note(project, task, forge, &pull)?;
     ensure!(
-        covers(repo, task, pull.head.sha, tip)?,
+        covers(repo, task, pull.head, tip)?,
         refusal!("{url} was merged without its newest commits")
             .hint(format!("`{}` opens a pull request for those", task.command("ship")))
     );
 
-    let remote = remote_of(repo, &github, task)?;
+    let remote = remote_of(repo, forge, &pull.repository, base)?;
     let catch_up = || {
-        let new =
-            repo.fetch(&remote, &pull.base.branch.reference())?.context("it is gone there")?;
+        let new = repo.fetch(&remote, &pull.base.reference())?.context("it is gone there")?;
         let old = repo.tip(base)?.context("it is gone here")?;
         if repo.reaches(old, new)? {
             return Ok((old, 0));
@@ -126,6 +138,30 @@ pub fn merge(target: &Target, options: &Options, context: &Context) -> Result<La
     Ok(Landed { commit: Some(commit), commits, ..Landed::nothing(base.clone()) })
 }
 
+fn refuse_unmergeable(
+    task: &Task,
+    forge: &dyn Forge,
+    pull: &PullRequest,
+    tip: CommitId,
+) -> Result<()> {
+    let (url, kind) = (&pull.url, forge.address().site.kind);
+    ensure!(
+        pull.is_open(),
+        refusal!("{url} was closed, and not merged")
+            .hint(format!("reopen it, or open another with `{}`", task.command("ship")))
+    );
+    ensure!(
+        pull.head == tip,
+        refusal!("{url} has commits that were not shipped from here")
+            .hint(format!("merge it on {kind} if they are welcome, and run this again"))
+    );
+    if pull.mergeability.allows_merge() {
+        return Ok(());
+    }
+    let waiting = format!("`{} --follow --merge` merges it once it can be", task.command("ship"));
+    Err(pull.mergeability).context(refusal!("{url} cannot be merged").hint(waiting))
+}
+
 /// Whether the `merged` head of its pull request stands for all its work up to `tip`, though somebody
 /// may have rebased that.
 pub(super) fn covers(repo: &Repo, task: &Task, merged: CommitId, tip: CommitId) -> Result<bool> {
@@ -133,10 +169,10 @@ pub(super) fn covers(repo: &Repo, task: &Task, merged: CommitId, tip: CommitId) 
     Ok(repo.reaches(merged, tip)? || (was_shipped && !repo.reaches(tip, merged)?))
 }
 
-/// After a push GitHub goes on showing the old head for a while, and then needs time to judge the new.
+/// After a push a forge goes on showing the old head for a while, and then needs time to judge the new.
 fn await_current(
-    project: &Project,
-    github: &GitHub,
+    (project, task): (&Project, &Task),
+    forge: &dyn Forge,
     mut pull: PullRequest,
     pushed: CommitId,
     progress: &dyn Progress,
@@ -144,18 +180,47 @@ fn await_current(
     let (start, mut pause) = (Instant::now(), Duration::from_millis(250));
     loop {
         // A commit of somebody else's would not be here.
-        let is_old = pull.head.sha != pushed
-            && project.repo.has_commit(pull.head.sha)
-            && !project.repo.reaches(pull.head.sha, pushed)?;
-        let is_unjudged = pull.head.sha == pushed && pull.mergeability() == Mergeability::Unknown;
+        let is_old = pull.head != pushed
+            && project.repo.has_commit(pull.head)
+            && !project.repo.reaches(pull.head, pushed)?;
+        settle_doubt(&project.repo, task, forge, &mut pull)?;
+        let is_unjudged = pull.head == pushed && pull.mergeability == Mergeability::Unknown;
         if !pull.is_open() || !(is_old || is_unjudged) || start.elapsed() > LONGEST_LAG {
             return Ok(pull);
         }
         thread::sleep(pause);
         refuse_cancelled(progress)?;
         pause = (pause * 2).min(Duration::from_secs(2));
-        pull = github.pull(pull.number)?;
+        pull = forge.pull(pull.number)?;
     }
+}
+
+/// Asks git, where the forge does not say whether it has found a conflict or has yet to look.
+pub fn settle_doubt(
+    repo: &Repo,
+    task: &Task,
+    forge: &dyn Forge,
+    pull: &mut PullRequest,
+) -> Result<()> {
+    if pull.mergeability == Mergeability::ConflictOrUnknown {
+        let conflicts = pull.is_open()
+            && repo.has_commit(pull.head)
+            && !repo.try_merge([pull.head, fetch_base(repo, task, forge, pull)?])?.is_clean;
+        pull.mergeability = if conflicts { Mergeability::Conflict } else { Mergeability::Unknown };
+    }
+    Ok(())
+}
+
+/// Where its base is on the forge.
+pub(super) fn fetch_base(
+    repo: &Repo,
+    task: &Task,
+    forge: &dyn Forge,
+    pull: &PullRequest,
+) -> Result<CommitId> {
+    let remote = remote_of(repo, forge, &pull.repository, &task.camp_base)?;
+    let tip = repo.fetch(&remote, &pull.base.reference())?;
+    tip.with_context(|| format!("{} has no branch {}", remote.name, pull.base))
 }
 
 /// Keeps a mission from landing behind the back of its pull request. One that was closed without a
@@ -165,9 +230,13 @@ pub(super) fn refuse_shipped(locked: &mut LockedTask) -> Result<()> {
     let is_shipped = task.status() == Status::Shipped;
     let is_open = task.open_pull_request().is_some() && task.status() != Status::Struck;
     let Some(url) = task.pr_url.as_deref().filter(|_| is_shipped || is_open) else { return Ok(()) };
-    locked.context.progress.step(&format!("Asking GitHub about {url}"));
+    locked.context.progress.step(&format!("Asking about {url}"));
     let shipped = || refusal!("it is shipped, as {url}");
-    let (_, pull) = GitHub::with_pull(url).with_context(shipped)?;
+    let pull = Current::of(task, locked.context).with_context(shipped)?.pull;
+    ensure!(
+        pull.is_open() || task.internal.start.is_none() || pull.is_merged(),
+        refusal!("it goes on from {url}, which was closed").hint("reopen that, and ship it")
+    );
     let onward = if is_shipped {
         format!("`{}` merges that", task.command("land --merge-pr"))
     } else {
@@ -185,29 +254,43 @@ pub(super) fn refuse_shipped(locked: &mut LockedTask) -> Result<()> {
     Ok(())
 }
 
-/// Asks GitHub whether the task's pull request has been merged, so that its work counts as in.
-pub fn refresh(project: &Project, task: &Task, progress: &dyn Progress) {
-    let is_settled = matches!(task.status(), Status::Landed | Status::Struck);
-    let Some(url) = task.open_pull_request().filter(|_| !is_settled) else { return };
-    progress.step(&format!("Asking GitHub about {url}"));
-    let asked = GitHub::with_pull(url).and_then(|(github, pull)| {
-        if pull.is_merged() { note_merged(project, task, &github, &pull) } else { Ok(()) }
-    });
-    if let Err(error) = asked {
-        progress.warn(&format!("cannot tell whether {url} is merged: {error:#}"));
+/// Asks the forge whether the task's pull request has been merged, so that its work counts as in.
+pub fn refresh(project: &Project, task: &Task, context: &Context) {
+    if let (Err(error), Some(url)) = (look(project, task, context), &task.pr_url) {
+        context.progress.warn(&format!("cannot tell whether {url} is merged: {error:#}"));
     }
 }
 
-fn note_merged(project: &Project, task: &Task, github: &GitHub, pull: &PullRequest) -> Result<()> {
+/// As [`refresh`]. Gives the pull request, unless it was known to be merged.
+pub(super) fn look<'a>(
+    project: &Project,
+    task: &Task,
+    context: &Context<'a>,
+) -> Result<Option<Current<'a>>> {
+    let is_settled = matches!(task.status(), Status::Landed | Status::Struck);
+    let Some(url) = task.open_pull_request().filter(|_| !is_settled) else { return Ok(None) };
+    context.progress.step(&format!("Asking about {url}"));
+    let current = Current::of(task, context)?;
+    note(project, task, &*current.forge, &current.pull)?;
+    Ok(Some(current))
+}
+
+/// Records how the pull request stands.
+pub fn note(project: &Project, task: &Task, forge: &dyn Forge, pull: &PullRequest) -> Result<Task> {
     let repo = &project.repo;
     // Others may have added to it, or rebased it.
-    if !repo.has_commit(pull.head.sha) {
-        repo.fetch(&remote_of(repo, github, task)?, &format!("refs/pull/{}/head", pull.number))?;
+    if pull.is_merged() && !repo.has_commit(pull.head) {
+        let remote = remote_of(repo, forge, &pull.repository, &task.camp_base)?;
+        repo.fetch(&remote, &forge.head_ref(pull.number))?;
     }
-    let noted = Records::of(project).update(task.id, |task| {
-        task.internal.landing.merged = Some(pull.head.sha);
-        task.internal.landing.merge_commit = pull.merge_commit_sha;
-        Ok(())
-    });
-    noted.map(drop)
+    Records::of(project).change(task.id, |task| {
+        let Some(notes) = task.pull_request_mut().filter(|it| it.number == pull.number) else {
+            return;
+        };
+        notes.see(pull);
+        if pull.is_merged() {
+            task.internal.landing.merged = Some(pull.head);
+            task.internal.landing.merge_commit = pull.merge_commit;
+        }
+    })
 }

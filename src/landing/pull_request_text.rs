@@ -10,9 +10,9 @@ use crate::store::short_hash;
 use crate::task::Task;
 use crate::words::counted;
 
-/// GitHub's limits, with room for our mark.
-const LONGEST_TITLE: usize = 250;
-const LONGEST_BODY: usize = 60_000;
+/// The forges' limits, with room for the mark of a draft, and for the three parts of a body.
+const LONGEST_TITLE: usize = 240;
+pub const LONGEST_PART: usize = 21_000;
 
 /// Takes the paths of this machine out of a text that is to be published.
 pub struct Scrubber(Vec<(String, &'static str)>);
@@ -57,8 +57,8 @@ pub fn title(task: &Task, commits: &[Commit]) -> String {
     excerpt::start(subject.map_or(task.name.as_str(), String::as_str), LONGEST_TITLE)
 }
 
-/// What the commits say, and under it the `verdict` of the checks and the review.
-pub fn body(commits: &[Commit], verdict: &str) -> String {
+/// What the commits say.
+pub fn story(commits: &[Commit]) -> String {
     let details = |commit: &Commit| {
         commit.message.split_once("\n\n").map(|(_, details)| details.trim().to_owned())
     };
@@ -71,7 +71,13 @@ pub fn body(commits: &[Commit], verdict: &str) -> String {
         [only] => details(only).unwrap_or_default(),
         _ => commits.iter().map(entry).collect::<Vec<_>>().join("\n"),
     };
-    excerpt::start(&format!("{}\n\n{verdict}", story.trim_end()), LONGEST_BODY)
+    excerpt::start(&story, LONGEST_PART)
+}
+
+/// GitLab would carry out a line such as `/merge`.
+pub fn inert(text: &str) -> String {
+    let line = |line: &str| format!("{}{line}", if line.starts_with('/') { "\\" } else { "" });
+    text.split_inclusive('\n').map(line).collect()
 }
 
 /// What the checks and the review found, for the pull request's readers.
@@ -87,7 +93,7 @@ pub fn verdict(tip: CommitId, checks: usize, findings: Option<&[Finding]>) -> St
     for finding in findings.unwrap_or_default() {
         let _ = write!(text, "\n- {finding}");
     }
-    text
+    excerpt::start(&text, LONGEST_PART)
 }
 
 /// `body`, with an unseen mark by which [`is_ours`] knows it.

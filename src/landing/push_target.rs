@@ -1,77 +1,96 @@
-//! Where a shipped mission goes: its branch to a remote, and its pull request to GitHub.
+//! Where a shipped mission's branch goes, and what others have pushed there.
 
-use anyhow::{Context, Result, bail, ensure};
-use serde::Deserialize;
-use serde_json::{Map, json};
+use anyhow::{Context as _, Result, bail, ensure};
 
 use super::forks;
-use super::github::{GitHub, PullRequest};
 use super::locked_camp::LockedCamp;
-use super::pull_request_text::{self, Scrubber};
-use crate::git::{BranchName, CommitId, Remote};
+use super::pull_request::Current;
+use crate::forge::{Forge, PullRequest};
+use crate::git::{BranchName, CommitId, Remote, Repo};
 use crate::progress::Progress;
 use crate::refusal::refusal;
-use crate::task::LandingNotes;
 use crate::task::work::commit_range::CommitRange;
-use crate::task::work::diff::Diff;
-use crate::words::{counted, listed, names};
-
-/// What the user has said of the pull request.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct PullRequestOptions {
-    pub title: Option<String>,
-    pub body: Option<String>,
-    pub draft: bool,
-}
+use crate::task::{LandingNotes, Task};
+use crate::words::{counted, listed};
 
 /// Finding it proves all that can be known before the checks and the review.
-pub struct PushTarget {
-    github: GitHub,
+pub struct PushTarget<'a> {
+    pub forge: Box<dyn Forge + 'a>,
+    /// The task's pull request, if that was open.
+    pub open: Option<PullRequest>,
     remote: Remote,
-    /// Of the repository that `remote` leads to.
-    owner: String,
+    /// The slug of the repository that `remote` leads to.
+    pub source: String,
+    /// The branch's name there.
+    pub branch: BranchName,
     /// The remote of the repository that takes the pull request.
     home: Remote,
-    /// The base's name on GitHub.
-    base: BranchName,
+    /// The base's name on the forge.
+    pub base: BranchName,
 }
 
-impl PushTarget {
-    pub fn find(camp: &LockedCamp, range: CommitRange) -> Result<Self> {
+/// The remote that has the branch of `pull`.
+pub fn remote_of_branch(
+    repo: &Repo,
+    task: &Task,
+    forge: &dyn Forge,
+    pull: &PullRequest,
+) -> Result<Remote> {
+    let source = pull.source.as_ref().context("the repository of its branch was deleted")?;
+    forks::remote_of(repo, forge, source, &task.camp_base)
+}
+
+impl<'a> PushTarget<'a> {
+    /// `last` is the task's pull request, unless it has none that may be open.
+    pub fn find(camp: &LockedCamp<'a>, last: Option<Current<'a>>) -> Result<Self> {
         let (repo, task) = (camp.repo(), &camp.task);
-        camp.progress.step("Asking GitHub");
-        let remote = repo.push_remote(&task.camp_base)?.with_context(|| {
-            refusal!("the project has no remote to push to").hint(
-                "add one with `git remote add origin URL`, or choose one as `remote.pushDefault`",
-            )
-        })?;
-        let github = forks::destination(repo, task, &camp.progress)?;
-        let (remote, owner) = forks::source(repo, &github, remote)?;
-        let (home, base) =
-            (forks::remote_of(repo, &github, task)?, repo.upstream_name(&task.camp_base)?);
-        let published = repo.remote_tip(&home, &base.reference())?.with_context(|| {
+        camp.progress.step("Asking the forge");
+        let is_adopted = task.pull_request().is_some_and(|notes| notes.adopted.is_some());
+        let (forge, open) = match last {
+            Some(Current { forge, pull }) if pull.is_open() => (forge, Some(pull)),
+            Some(Current { pull, .. }) if is_adopted && !pull.is_merged() => bail!(
+                refusal!("it goes on from {}, which was closed", pull.url)
+                    .hint("reopen that first")
+            ),
+            _ => (forks::destination(repo, (&task.checkout, &task.camp_base), camp.context)?, None),
+        };
+        let (remote, source, branch) =
+            if let Some(pull @ PullRequest { source: Some(source), .. }) = &open {
+                (remote_of_branch(repo, task, &*forge, pull)?, source.clone(), pull.branch.clone())
+            } else {
+                let (remote, source) =
+                    forks::source(repo, &*forge, forks::push_remote(repo, &task.camp_base)?)?;
+                (remote, source, task.camp_branch.clone())
+            };
+        let slug = open.as_ref().map_or(&forge.address().slug, |pull| &pull.repository);
+        let home = forks::remote_of(repo, &*forge, slug, &task.camp_base)?;
+        let base = repo.upstream_name(&task.camp_base)?;
+        Ok(Self { forge, open, remote, source, branch, home, base })
+    }
+
+    /// Refuses a base that the forge lacks, and warns of commits of it that it lacks.
+    pub fn check_base(&self, camp: &LockedCamp, range: CommitRange) -> Result<()> {
+        let (repo, task, Self { home, base, .. }) = (camp.repo(), &camp.task, self);
+        let published = repo.remote_tip(home, &base.reference())?.with_context(|| {
             refusal!("{} has no branch {base} for the pull request to go into", home.name)
                 .hint(format!("push {} first", task.camp_base))
         })?;
         let merged = task.internal.landing.merged;
-        if !merged.map_or(Ok(false), |merged| repo.reaches(merged, range.start))?
+        if task.internal.start.is_none()
+            && !merged.map_or(Ok(false), |merged| repo.reaches(merged, range.start))?
             && repo.has_commit(published)
             && !repo.reaches(published, range.start)?
         {
             let more = counted(repo.commits_beyond(range.start, &[published])?.len(), "commit");
-            let base = &task.camp_base;
             camp.progress.warn(&format!(
-                "the pull request will also hold {more} of {base} that {} lacks, unreviewed",
-                home.name
+                "the pull request will also hold {more} of {} that {} lacks, unreviewed",
+                task.camp_base, home.name
             ));
         }
-        let push_target = Self { github, remote, owner, home, base };
-        push_target.lease(camp, range.tip)?;
-        Ok(push_target)
+        Ok(())
     }
 
-    /// After a squash or a rebase on GitHub, the base has the earlier work but not its commits. This moves
+    /// After a squash or a rebase on the forge, the base has the earlier work but not its commits. This moves
     /// the new commits onto the base, so that the next pull request holds only those.
     pub fn leave_merged_behind(
         &self,
@@ -106,13 +125,12 @@ impl PushTarget {
                 .hint(format!("have it rebased onto {} with `{} TEXT`", onto.short(), camp.task.command("prompt")))
         );
         camp.record_rebase(range, onto)?;
-        let conflicts = camp.rebase(range, onto)?;
+        let conflicts = camp.rebase_or_abort(range, onto)?;
         if !conflicts.is_empty() {
-            camp.worktree.abort_rebase(&camp.uninterruptible)?;
             bail!(
                 refusal!(
                     "its earlier work is merged, and the rest conflicts with {base} in {}",
-                    listed(&names(&conflicts))
+                    listed(&conflicts)
                 )
                 .hint(format!(
                     "have its soldier run `git rebase --onto {} {}`, with `{} TEXT`",
@@ -126,29 +144,86 @@ impl PushTarget {
         Ok(CommitRange { start: onto, tip: camp.head()? })
     }
 
+    /// Brings what somebody else has pushed to the open pull request into a clean camp, between
+    /// [`LockedCamp::begin`] and its end. With no new work of its own there, it is just that.
+    pub fn take_in(&self, camp: &mut LockedCamp) -> Result<()> {
+        let (repo, tip, pushed) = (camp.repo(), camp.tip()?, camp.task.last_pushed_sha);
+        let is_strangers =
+            |task: &Task| task.pull_request()?.adopted.as_ref().map(|it| it.is_strangers);
+        if self.open.is_none() || is_strangers(&camp.task) == Some(true) {
+            return Ok(());
+        }
+        let there = repo.fetch(&self.remote, &self.branch.reference())?;
+        let Some(there) = there.filter(|&there| !is_ours(&camp.task, there)) else { return Ok(()) };
+        camp.progress.step(&format!("Taking in {} from {}", there.short(), self.remote.name));
+        // They may have merged the base, or rebased onto it.
+        let onto = repo.fetch(&self.home, &self.base.reference())?;
+        camp.task.internal.landing.onto = onto.or(camp.task.internal.landing.onto);
+        if !repo.reaches(tip, there)? {
+            if Some(tip) == pushed || repo.reaches(there, tip)? {
+                camp.move_to(there)?;
+            } else {
+                camp.merge(there, "what others have pushed")?;
+            }
+        }
+        camp.log().note(&format!("took in {}, which somebody else has pushed", there.short()));
+        camp.update(|task| {
+            (task.last_pushed_sha, task.internal.landing.shipped) = (Some(there), Some(there));
+            task.pull_request_mut().into_iter().for_each(|notes| notes.others_tip = Some(there));
+            Ok(())
+        })
+    }
+
     /// Where the branch is on the remote, if replacing that with `tip` loses nobody's commit.
-    fn lease(&self, camp: &LockedCamp, tip: CommitId) -> Result<Option<CommitId>> {
-        let (repo, task, remote) = (camp.repo(), &camp.task, &self.remote.name);
-        let branch = &task.camp_branch;
+    pub fn lease(&self, camp: &LockedCamp, tip: CommitId) -> Result<Option<CommitId>> {
+        let (repo, task, remote, branch) =
+            (camp.repo(), &camp.task, &self.remote.name, &self.branch);
         let Some(there) = repo.remote_tip(&self.remote, &branch.reference())? else {
             return Ok(None);
         };
-        let LandingNotes { pushing, merged, .. } = task.internal.landing;
-        let is_ours = [task.last_pushed_sha, pushing, merged].contains(&Some(there));
-        if is_ours || (repo.has_commit(there) && repo.reaches(tip, there)?) {
+        if repo.has_commit(there) && repo.reaches(tip, there)? {
             return Ok(Some(there));
         }
-        bail!(
-            refusal!("somebody else has pushed {} to {branch} on {remote}", there.short()).hint(format!(
-                "take that in with `git pull --rebase {remote} {branch}` in its camp, and ship again"
-            ))
-        )
+        ensure!(
+            is_ours(task, there),
+            refusal!("somebody else has pushed {} to {branch} on {remote}", there.short()).hint(
+                format!(
+                    "take that in with `git pull --rebase {} {branch}` in its camp, and ship again",
+                    self.remote.as_argument()
+                )
+            )
+        );
+        if let Some(others) = self.others_tip(task) {
+            ensure!(
+                repo.reaches(tip, others)?,
+                refusal!(
+                    "its branch no longer has {}, which somebody else has pushed",
+                    others.short()
+                )
+                .hint(format!(
+                    "have its soldier run `git merge {}`, with `{} TEXT`",
+                    others.short(),
+                    task.command("prompt")
+                ))
+            );
+        }
+        Ok(Some(there))
+    }
+
+    /// The newest commit of somebody else's that the branch must keep.
+    pub fn others_tip(&self, task: &Task) -> Option<CommitId> {
+        task.pull_request().filter(|_| self.open.is_some())?.others_tip
     }
 
     pub fn push(&self, camp: &mut LockedCamp, tip: CommitId) -> Result<()> {
         camp.progress.step(&format!("Pushing {} to {}", camp.task.name, self.remote.name));
         let lease = self.lease(camp, tip)?;
         camp.update(|task| {
+            // Somebody has taken these in by hand.
+            let others = lease.filter(|&there| !is_ours(task, there));
+            if let Some(notes) = task.pull_request_mut().filter(|_| self.open.is_some()) {
+                notes.others_tip = others.or(notes.others_tip);
+            }
             // An earlier push that was cut off may have arrived.
             if lease.is_some() && lease == task.internal.landing.pushing {
                 task.last_pushed_sha = lease;
@@ -156,67 +231,16 @@ impl PushTarget {
             task.internal.landing.pushing = Some(tip);
             Ok(())
         })?;
-        camp.repo().push(&self.remote, (&camp.task.camp_branch, tip), lease)?;
+        camp.repo().push(&self.remote, (&self.branch, tip), lease)?;
         camp.update(|task| {
             task.last_pushed_sha = task.internal.landing.pushing.take();
             Ok(())
         })
     }
+}
 
-    /// Opens the pull request or updates the open one, and tells whether it is new.
-    pub fn open_or_update(
-        &self,
-        camp: &LockedCamp,
-        range: CommitRange,
-        pull_request: &PullRequestOptions,
-        verdict: &str,
-    ) -> Result<(PullRequest, bool)> {
-        camp.progress.step("Opening the pull request");
-        let (project, task) = (camp.project, &camp.task);
-        let user_home = camp.context.environment.user_home().unwrap_or_default();
-        let scrubber = Scrubber::new([
-            (&*camp.lease.path, "."),
-            (&task.checkout, "."),
-            (&project.root, "."),
-            (project.home.path(), "$VX_HOME"),
-            (&user_home, "~"),
-        ]);
-        let commits = Diff::new(camp.repo(), range, None)?.commits(camp.repo())?;
-        let head = format!("{}:{}", self.owner, task.camp_branch);
-        let open = self.github.open_pull(&head)?;
-
-        // A title or a body that somebody has written stays, unless a flag replaces it.
-        let is_ours =
-            |pull: &PullRequest| pull.body.as_deref().is_some_and(pull_request_text::is_ours);
-        let title = pull_request
-            .title
-            .clone()
-            .or_else(|| open.is_none().then(|| pull_request_text::title(task, &commits)));
-        let body = pull_request.body.as_ref().map(|body| scrubber.scrub(body)).or_else(|| {
-            let ours = || {
-                pull_request_text::signed(
-                    &scrubber.scrub(&pull_request_text::body(&commits, verdict)),
-                )
-            };
-            open.as_ref().is_none_or(is_ours).then(ours)
-        });
-        let texts = [("title", title.map(|title| scrubber.scrub(&title))), ("body", body)];
-        let mut fields: Map<_, _> = texts
-            .into_iter()
-            .filter_map(|(name, text)| Some((name.into(), text?.into())))
-            .collect();
-        match open {
-            Some(pull) if fields.is_empty() => Ok((pull, false)),
-            Some(pull) => Ok((self.github.edit(&pull, &fields.into())?, false)),
-            None => {
-                let more = [
-                    ("head", json!(head)),
-                    ("base", json!(self.base)),
-                    ("draft", json!(pull_request.draft)),
-                ];
-                fields.extend(more.map(|(name, value)| (name.into(), value)));
-                Ok((self.github.create(&fields.into())?, true))
-            }
-        }
-    }
+/// Whether `vx` has pushed that commit, or has taken it in.
+fn is_ours(task: &Task, commit: CommitId) -> bool {
+    let LandingNotes { pushing, merged, .. } = task.internal.landing;
+    [task.last_pushed_sha, pushing, merged].contains(&Some(commit))
 }

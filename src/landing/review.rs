@@ -92,6 +92,9 @@ impl Reviewer {
 fn brief(camp: &LockedCamp, range: CommitRange) -> Result<String> {
     let (task, diff) = (&camp.task, Diff::new(camp.repo(), range, None)?);
     let mut brief = format!("{INSTRUCTIONS}\n\n# What was asked\n\n{}\n\n", task.prompt);
+    if let Some(issue) = &task.internal.issue {
+        write!(brief, "{}\n\n", issue.as_data())?;
+    }
     // What `--fix` asked for would prejudice a fresh look.
     for amendment in task.amendments.iter().filter(|amendment| !amendment.source.is_fix_request()) {
         write!(brief, "## Added later\n\n{}\n\n", amendment.text)?;

@@ -1,20 +1,28 @@
 //! Shipping a mission: the checks, the review, the push, and the pull request.
 
+use std::borrow::Cow;
+
 use anyhow::{Context as _, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::checks::Checks;
 use super::finding::Finding;
 use super::locked_camp::{LockedCamp, LockedTask, Uncommitted};
-use super::push_target::{PullRequestOptions, PushTarget};
+use super::publish::{self, PullRequestOptions};
+use super::push_target::PushTarget;
 use super::review::Reviewer;
 use super::{FixableFailure, fix, fix_request, pull_request, pull_request_text, refusals};
 use crate::context::Context;
+use crate::forge::{Ci, PullRequest};
 use crate::git::CommitId;
 use crate::progress::{Phase, Progress};
 use crate::refusal::refusal;
+use crate::task::supervision::follower::FollowerLock;
 use crate::task::work::commit_range::CommitRange;
-use crate::task::{AmendmentSource, CheckResult, Status, Target, Transition};
+use crate::task::{
+    AmendmentSource, CheckResult, Following, NewsKind, PullRequestNotes, Records, Status, Target,
+    Transition,
+};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -25,6 +33,10 @@ pub struct Options {
     pub recheck: bool,
     /// How often the soldier may be asked to fix a fixable failure.
     pub rounds: u32,
+    /// Have a follower watch the pull request from here on.
+    pub follow: bool,
+    /// And merge it.
+    pub merge: bool,
 }
 
 impl Options {
@@ -32,6 +44,8 @@ impl Options {
     pub fn flags_to_fix(&self) -> Vec<String> {
         let flags = [
             ("--fix", true),
+            ("--follow", self.follow),
+            ("--merge", self.merge),
             ("--draft", self.pull_request.draft),
             ("--no-review", self.no_review),
         ];
@@ -53,6 +67,12 @@ pub struct Shipped {
     pub findings: Option<Vec<Finding>>,
     /// How often the soldier was asked to fix something.
     pub rounds: u32,
+    /// How its pull request is followed, if it is.
+    #[serde(skip)]
+    pub following: Option<Following>,
+    /// Whether all was shipped already, so that only the following has begun.
+    #[serde(skip)]
+    pub was_up_to_date: bool,
 }
 
 /// Ships the mission. `fixing` hears of each fixable failure that goes to its soldier.
@@ -63,22 +83,26 @@ pub fn ship(
     mut fixing: impl FnMut(&FixableFailure),
 ) -> Result<Shipped> {
     let enter = || -> Result<_> {
-        let mut camp = LockedTask::take(target, context)?.enter(Phase::Landing)?;
-        let range = camp.sign(shippable(&camp)?)?;
+        let camp = LockedTask::take(target, context)?.enter(Phase::Landing)?;
+        let range = shippable(&camp)?;
         Ok((camp, range))
     };
-    pull_request::refresh(&target.project, &target.task, context.progress);
+    let last = pull_request::look(&target.project, &target.task, context)?;
     let (mut camp, mut range) = enter()?;
-    let push_target = PushTarget::find(&camp, range)?;
+    let mut push_target = PushTarget::find(&camp, last)?;
+    if let Some(pull) = push_target.open.as_ref().filter(|_| only_follows(&camp, range, options)) {
+        let following = record(&mut camp, &push_target, pull, None, options)?;
+        return Ok(Shipped { was_up_to_date: true, ..Shipped::new(pull, range.tip, following) });
+    }
+    push_target.check_base(&camp, range)?;
     let reviewer = (!options.no_review).then(|| Reviewer::choose(&camp)).transpose()?;
     let settings = camp.task.settings(&context.home)?;
     let checks = Checks::of(&settings, options.recheck);
 
     let mut rounds = 0;
     let findings = loop {
-        camp.begin(|_| {})?;
-        let verdict = push_target.leave_merged_behind(&mut camp, range).and_then(|moved| {
-            range = moved;
+        let verdict = prepare(&mut camp, &push_target, range, options).and_then(|prepared| {
+            range = prepared;
             judge(&mut camp, range, checks, reviewer.as_ref())
         });
         let verdict = camp.leave_after(verdict);
@@ -98,26 +122,121 @@ pub fn ship(
         (camp, range) = enter()?;
     };
 
-    refuse_merged_meanwhile(&mut camp)?;
+    refuse_ended_meanwhile(&camp, &mut push_target)?;
     push_target.push(&mut camp, range.tip)?;
     let result = camp.task.internal.checks.result.as_ref().filter(|_| checks.is_some());
     let (checks, flaky) =
         (checks.map_or(0, Checks::count), result.is_some_and(CheckResult::is_flaky));
     let verdict = pull_request_text::verdict(range.tip, checks, findings.as_deref());
-    let (pull, created) = push_target
-        .open_or_update(&camp, range, &options.pull_request, &verdict)
-        .with_context(|| {
-            refusal!("its branch is pushed, but GitHub has not taken the pull request")
-                .hint(format!("`{}` tries again", camp.task.command("ship")))
-        })?;
-    camp.log().note(&format!("shipped: {}", pull.url));
-    camp.update(|task| {
-        task.pr_url = Some(pull.url.clone());
-        let landing = &mut task.internal.landing;
-        (landing.shipped, landing.merged, landing.merge_commit) = (Some(range.tip), None, None);
-        task.apply(Transition::Ship { url: pull.url.clone() })
+    let published =
+        publish::open_or_update(&camp, &push_target, range, &options.pull_request, &verdict);
+    let (pull, created) = published.with_context(|| {
+        let kind = push_target.forge.address().site.kind;
+        refusal!("its branch is pushed, but {kind} has not taken the pull request")
+            .hint(format!("`{}` tries again", camp.task.command("ship")))
     })?;
-    Ok(Shipped { pr_url: pull.url, created, commit: range.tip, checks, flaky, findings, rounds })
+    camp.log().note(&format!("shipped: {}", pull.url));
+    let following = record(&mut camp, &push_target, &pull, Some(range.tip), options)?;
+    Ok(Shipped {
+        created,
+        checks,
+        flaky,
+        findings,
+        rounds,
+        ..Shipped::new(&pull, range.tip, following)
+    })
+}
+
+impl Shipped {
+    fn new(pull: &PullRequest, commit: CommitId, following: Option<Following>) -> Self {
+        Self {
+            pr_url: pull.url.clone(),
+            created: false,
+            commit,
+            checks: 0,
+            flaky: false,
+            findings: None,
+            rounds: 0,
+            following,
+            was_up_to_date: false,
+        }
+    }
+}
+
+/// Whether all that is asked for has been done to this commit, but for the following.
+fn only_follows(camp: &LockedCamp, range: CommitRange, options: &Options) -> bool {
+    let task = &camp.task;
+    options.follow
+        && !options.recheck
+        && options.pull_request == PullRequestOptions::default()
+        && task.status() == Status::Shipped
+        && [task.last_pushed_sha, task.internal.landing.shipped] == [Some(range.tip); 2]
+        && task.pull_request().is_some_and(|notes| notes.is_reviewed || options.no_review)
+        && task.pull_request_need() != Some(NewsKind::BranchDeleted)
+}
+
+/// Makes the branch what is to be pushed, and [begins](LockedCamp::begin) the work in the camp.
+fn prepare(
+    camp: &mut LockedCamp,
+    push_target: &PushTarget,
+    mut range: CommitRange,
+    options: &Options,
+) -> Result<CommitRange> {
+    // Signing makes commits anew, which those of others must not be.
+    let others = push_target.others_tip(&camp.task);
+    if others.map_or(Ok(true), |others| camp.repo().reaches(range.start, others))? {
+        range = camp.sign(range)?;
+    }
+    camp.begin(|_| {})?;
+    if options.follow || camp.task.is_followed() {
+        push_target.take_in(camp)?;
+        range = camp.range()?;
+    }
+    range = push_target.leave_merged_behind(camp, range)?;
+    push_target.lease(camp, range.tip).map(|_| range)
+}
+
+/// Makes the task `shipped`, with the commit that was `pushed` if one was, and starts its follower.
+fn record(
+    camp: &mut LockedCamp,
+    push_target: &PushTarget,
+    pull: &PullRequest,
+    pushed: Option<CommitId>,
+    options: &Options,
+) -> Result<Option<Following>> {
+    let (records, context, mut lock) = (Records::of(camp.project), camp.context, None);
+    camp.update(|task| {
+        let known = task.pull_request().filter(|_| push_target.open.is_some()).map(Cow::into_owned);
+        let mut notes =
+            known.unwrap_or_else(|| PullRequestNotes::new(&push_target.forge.address().site, pull));
+        notes.url.clone_from(&pull.url);
+        if let Some(tip) = pushed {
+            notes.ship(tip, task.internal.landing.shipped != pushed);
+            notes.is_reviewed = !options.no_review;
+            let landing = &mut task.internal.landing;
+            (landing.shipped, landing.merged, landing.merge_commit) = (pushed, None, None);
+        }
+        if options.follow {
+            let &Options { rounds: max_rounds, merge, no_review, .. } = options;
+            let has_had_ci = notes.seen.ci.is_some_and(|ci| ci != Ci::None);
+            notes.following = Some(Following {
+                max_rounds,
+                merge,
+                no_review,
+                has_had_ci,
+                ..Following::default()
+            });
+        }
+        task.set_pull_request(notes);
+        task.apply(Transition::Ship { url: pull.url.clone() })?;
+        if options.follow {
+            task.commander = context.commander().or(task.commander);
+            lock = Some(FollowerLock::take(&records, task)?);
+        }
+        Ok(())
+    })?;
+    lock.map_or(Ok(()), |lock| lock.start(&records, &camp.task, context))?;
+    Ok(camp.task.following().cloned())
 }
 
 /// Runs the checks and then the review, and gives the findings of that.
@@ -135,18 +254,18 @@ fn judge(
     reviewer.map(|reviewer| reviewer.review(camp, range)).transpose()
 }
 
-/// The checks and the review may have taken long, and have judged what is in the base by now.
-fn refuse_merged_meanwhile(camp: &mut LockedCamp) -> Result<()> {
-    let Some(url) = camp.task.open_pull_request().map(str::to_owned) else { return Ok(()) };
-    pull_request::refresh(camp.project, &camp.task, &camp.progress);
-    camp.update(|task| {
-        ensure!(
-            task.open_pull_request().is_some(),
-            refusal!("{url} was merged meanwhile")
-                .hint(format!("`{}` opens another for what is new", task.command("ship")))
-        );
-        Ok(())
-    })
+/// The checks and the review may have taken long, and somebody may have edited its texts meanwhile.
+fn refuse_ended_meanwhile(camp: &LockedCamp, push_target: &mut PushTarget) -> Result<()> {
+    let Some(pull) = &mut push_target.open else { return Ok(()) };
+    *pull = push_target.forge.pull(pull.number)?;
+    pull_request::note(camp.project, &camp.task, &*push_target.forge, pull)?;
+    let ending = if pull.is_merged() { "merged" } else { "closed" };
+    ensure!(
+        pull.is_open(),
+        refusal!("{} was {ending} meanwhile", pull.url)
+            .hint(format!("`{}` opens another for what is new", camp.task.command("ship")))
+    );
+    Ok(())
 }
 
 fn shippable(camp: &LockedCamp) -> Result<CommitRange> {

@@ -3,17 +3,19 @@
 use std::fs;
 use std::path::PathBuf;
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Context as _, Result, bail, ensure};
 use serde::Deserialize;
 
 use super::guards::Tasks;
 use super::soldier_choice::{assign, usable_backend};
 use crate::camp::Pool;
 use crate::context::Context;
+use crate::forge::Link;
 use crate::git::BranchName;
+use crate::landing::starting_point::{self, AdoptedPull};
 use crate::os::variable;
 use crate::project::models::{Models, ProfileOverrides};
-use crate::project::{Backend, Budget, Permissions, Project, Settings};
+use crate::project::{Backend, Budget, HarnessName, Permissions, Project, Settings};
 use crate::refusal::refusal;
 use crate::store::{Document, TaskId, atomic, build, disk, input};
 use crate::task::activity::ActivityFile;
@@ -51,6 +53,10 @@ pub struct Request {
     pub fresh: bool,
     /// Limits that outrank those of the settings.
     pub budget: Budget,
+    /// The issue to brief the soldier with. The prompt may then be empty.
+    pub issue: Option<Link>,
+    /// The pull request whose branch it goes on with.
+    pub pr: Option<Link>,
 }
 
 /// Records the task, leases its camp and starts its supervisor. A failure leaves nothing behind.
@@ -86,17 +92,32 @@ fn draft(
     project: &Project,
     settings: &Settings,
 ) -> Result<Task> {
-    input::require_message("the prompt", &request.prompt)?;
+    let of_issue = request.issue.as_ref().filter(|_| request.prompt.trim().is_empty());
+    let prompt =
+        of_issue.map_or_else(|| request.prompt.clone(), |it| issue_prompt(request.kind, it));
+    input::require_message("the prompt", &prompt)?;
     let models = Models::load(&project.home, &project.checkout())?;
     let choice = models.choose(request.profile.as_deref(), request.overrides.clone())?;
-    let base = base(project, request.base.clone())?;
+    ensure!(
+        of_issue.is_none() || choice.harness != HarnessName::Shell,
+        refusal!("the shell harness needs a script as its prompt")
+            .hint("it finds the issue in $VX_ISSUE")
+    );
+    let near = base(project, request.base.clone())?;
+    let adopt = |link| starting_point::pull_request(project, link, &near, context);
+    let adopted = request.pr.as_ref().map(adopt).transpose()?;
+    let base =
+        adopted.as_ref().filter(|_| request.base.is_none()).map_or(near, |it| it.base.clone());
     base_tip(project, &base)?;
     project.repo.require_task_branches()?;
     let backend = request.backend.map_or_else(|| default_backend(context, settings), Ok)?;
 
-    let name = request.name.clone().unwrap_or_else(|| TaskName::from_prompt(&request.prompt));
+    let name = request.name.clone().unwrap_or_else(|| match &request.issue {
+        Some(link) => TaskName::from_prompt(&format!("issue {}", link.number)),
+        None => TaskName::from_prompt(&prompt),
+    });
     let checkout = project.checkout().path().to_owned();
-    let mut task = Task::new(TaskId::random(), name, request.prompt.clone(), base, checkout);
+    let mut task = Task::new(TaskId::random(), name, prompt, base, checkout);
     assign(&mut task, choice, context)?;
     task.attempt.backend = usable_backend(&task, backend, context)?;
     task.kind = request.kind;
@@ -107,7 +128,49 @@ fn draft(
         sandbox::probe::require(&context.environment)?;
     }
     (task.internal.checks.verify, task.internal.wants_fresh_camp) = (request.verify, request.fresh);
+    let read = |link| starting_point::issue(project, link, &task.camp_base, context);
+    task.internal.issue = request.issue.as_ref().map(read).transpose()?;
+    if let Some(adopted) = adopted {
+        go_on_with(adopted, &mut task, project, request)?;
+    }
     Ok(task)
+}
+
+fn issue_prompt(kind: Kind, link: &Link) -> String {
+    let verb = if kind == Kind::Scout { "Look into" } else { "Resolve" };
+    format!("{verb} issue #{}.", link.number)
+}
+
+/// A scout only reads the pull request's files, and a mission takes it over.
+fn go_on_with(
+    adopted: AdoptedPull,
+    task: &mut Task,
+    project: &Project,
+    request: &Request,
+) -> Result<()> {
+    let AdoptedPull { notes, head, is_strangers, .. } = adopted;
+    ensure!(
+        !is_strangers || task.is_sandboxed() || request.permissions.is_some(),
+        refusal!(
+            "{} comes from a stranger's fork, and its set-up, hooks and checks would run as you",
+            notes.url
+        )
+        .hint("`--permissions sandboxed` confines them")
+        .hint("if you have read it and trust it, say `--permissions guarded`")
+    );
+    task.internal.start = Some(head);
+    if task.kind == Kind::Mission {
+        let tasks = Records::of(project).unstruck()?.found;
+        if let Some(other) = tasks.iter().find(|it| it.open_pull_request() == Some(&notes.url)) {
+            bail!(
+                refusal!("{} is the pull request of {} already", notes.url, other.name)
+                    .hint(format!("`{} TEXT` goes on with it", other.command("prompt")))
+            );
+        }
+        task.last_pushed_sha = Some(head);
+        task.set_pull_request(notes);
+    }
+    Ok(())
 }
 
 /// A commander that has come `here` by `cd` or `-C` still listens where its hook runs.
@@ -223,7 +286,7 @@ fn undo(records: &Records, id: TaskId, origin: Option<&Project>) {
 fn warnings(context: &Context, project: &Project, task: &Task, settings: &Settings) -> Vec<String> {
     let (repo, base) = (&project.repo, &task.camp_base);
     let is_on_base = repo.current_branch().is_ok_and(|branch| branch.as_ref() == Some(base));
-    let left_behind = (is_on_base && repo.quick_dirty_check())
+    let left_behind = (is_on_base && task.internal.start.is_none() && repo.quick_dirty_check())
         .then(|| format!("your uncommitted changes are not in the camp, which starts from {base}"));
 
     // A set-up may yet give the camp an environment of its own.

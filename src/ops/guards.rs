@@ -8,6 +8,7 @@ use crate::project::Project;
 use crate::refusal::{ErrorKind, refusal};
 use crate::store::Lock;
 use crate::task::storage::lookup;
+use crate::task::supervision::follower;
 use crate::task::{Records, Target, Task};
 use crate::{landing, sentinel};
 
@@ -41,7 +42,9 @@ pub(super) struct Tasks<'a> {
 
 impl<'a> Tasks<'a> {
     pub fn to_read(context: &'a Context) -> Result<Self> {
-        Ok(Self { context, project: context.project()? })
+        let project = context.project()?;
+        revive_followers(context, &project);
+        Ok(Self { context, project })
     }
 
     pub fn to_change(context: &'a Context, command: &str) -> Result<Self> {
@@ -90,6 +93,16 @@ impl<'a> Tasks<'a> {
 impl Drop for Tasks<'_> {
     fn drop(&mut self) {
         keep_sentinel(self.context);
+    }
+}
+
+/// A follower gets its caller's variables, so only a command of the user's own starts one.
+pub(super) fn revive_followers(context: &Context, project: &Project) {
+    let is_users = !context.is_soldier()
+        && context.environment.get(variable::SERVICE).is_none()
+        && context.refuse_agent_sandbox().is_ok();
+    if let Some(Err(error)) = is_users.then(|| follower::revive(project, context)) {
+        context.progress.warn_of(&error.context("cannot follow its pull requests again"));
     }
 }
 

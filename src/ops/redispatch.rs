@@ -33,7 +33,7 @@ pub fn redispatch(context: &Context, request: &Request) -> Result<ShownTask> {
     admission::refuse_impossible(&project.home, task)?;
     let mut draft = task.clone();
     assign(&mut draft, choice.clone(), context)?;
-    let start = lease::base_tip(project, &task.camp_base)?;
+    let start = lease::start_of(project, task)?;
     let backend = usable_backend(&draft, request.backend.unwrap_or(task.attempt.backend), context)?;
 
     let records = Records::of(project);
@@ -44,6 +44,8 @@ pub fn redispatch(context: &Context, request: &Request) -> Result<ShownTask> {
         task.forget_conversation();
         task.attempt.orders.open_fix_request = None;
         task.internal.put_away = None;
+        // The new attempt is no fix, to be pushed unseen.
+        task.following_mut().into_iter().for_each(|following| following.unpushed = None);
         task.internal.checks.start_over();
         task.internal.soldier.start_over();
         task.attempt.backend = backend;

@@ -9,7 +9,7 @@ use anyhow::{Error, Result};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::guards::keep_sentinel;
+use super::guards::{keep_sentinel, revive_followers};
 use crate::context::Context;
 use crate::os::watch::Watch;
 use crate::progress;
@@ -86,7 +86,8 @@ pub fn watch(
 
 impl Request {
     fn project(&self, context: &Context) -> Result<Option<Project>> {
-        (!self.all_projects).then(|| context.project()).transpose()
+        let here = (!self.all_projects).then(|| context.project()).transpose()?;
+        Ok(here.inspect(|project| revive_followers(context, project)))
     }
 }
 

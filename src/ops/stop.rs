@@ -17,6 +17,8 @@ pub struct Response {
     pub task: ShownTask,
     #[serde(skip)]
     pub stopped: Stopped,
+    #[serde(skip)]
+    pub was_followed: bool,
 }
 
 pub enum Stopped {
@@ -27,6 +29,8 @@ pub enum Stopped {
     Remains,
     /// Its landing, which had yet to begin.
     Queued,
+    /// The following of its pull request, and nothing else.
+    Following,
 }
 
 /// Refuses a task for which nothing is at work, and interrupts one that asks.
@@ -34,7 +38,12 @@ pub fn stop(context: &Context, task: &str) -> Result<Response> {
     let tasks = Tasks::to_change(context, "stop")?;
     let target = tasks.find(task)?;
     let (records, id) = (target.records(), target.task.id);
-    let respond = |stopped| Ok(Response { task: records.show(records.get(id)?), stopped });
+    let was_followed = target.task.following().is_some();
+    let respond =
+        |stopped| Ok(Response { task: records.show(records.get(id)?), stopped, was_followed });
+    if was_followed {
+        records.change(id, Task::end_following)?;
+    }
     let was_queued = landing::withdraw(&context.home, id)?;
     if let Some(doing) = activity::stop_command(&records, &target.task, context.progress)? {
         return respond(Stopped::Command(doing.activity));
@@ -45,8 +54,8 @@ pub fn stop(context: &Context, task: &str) -> Result<Response> {
 
     let _lock = records.lock(&target.task, context.progress)?;
     let is_at_work = |task: &Task| task.goes_on() || task.status() == Status::Blocked;
-    if was_queued && !is_at_work(&records.get(id)?) {
-        return respond(Stopped::Queued);
+    if (was_queued || was_followed) && !is_at_work(&records.get(id)?) {
+        return respond(if was_queued { Stopped::Queued } else { Stopped::Following });
     }
     context.progress.step(&format!("Stopping {}", target.task.name));
     records.update(id, |task| {

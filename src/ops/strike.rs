@@ -51,7 +51,7 @@ pub fn strike(context: &Context, request: &Request) -> Result<Response> {
         let outcome = lookup::find(&tasks.records(), &query).and_then(|(records, task)| {
             match targets.of(&records, task.clone()) {
                 Ok(target) => {
-                    pull_request::refresh(&target.project, &target.task, context.progress);
+                    pull_request::refresh(&target.project, &target.task, context);
                     if !options.dry_run {
                         landing::try_to_clear_up(&target, context);
                     }
@@ -85,7 +85,7 @@ fn landed(context: &Context, tasks: &Tasks, targets: &mut Targets) -> Result<Vec
     for (records, task) in tasks.unstruck()?.0 {
         let mut is_in = || {
             let mut target = targets.of(&records, task.clone())?;
-            pull_request::refresh(&target.project, &target.task, context.progress);
+            pull_request::refresh(&target.project, &target.task, context);
             target.task = records.get(task.id)?;
             strike::is_landed(&target)
         };

@@ -47,7 +47,7 @@ pub fn wait(context: &Context, request: &Request) -> Result<Response> {
     context.progress.step(&format!("Waiting for {}", counted(awaited.len(), "task")));
     let until = if request.any { Until::AnySettles } else { Until::AllSettle };
     let timed_out = !sentinel::wait(&mut awaited, until, request.timeout, context.progress)?;
-    let shown = awaited.into_iter().filter(|(_, task)| timed_out || !task.status().is_active());
+    let shown = awaited.into_iter().filter(|(_, task)| timed_out || !task.is_unsettled());
     Ok(Response::new(shown, timed_out, all_readable))
 }
 
@@ -112,9 +112,8 @@ fn awaited(here: &Tasks, request: &Request) -> Result<(Vec<(Records, Task)>, boo
         return Ok((found.collect::<Result<_>>()?, true));
     }
     let (mut tasks, all_readable) = here.unstruck()?;
-    let is_news = |(records, task): &(Records, Task)| {
-        task.status().is_active() || records.has_waiting_wake(task)
-    };
+    let is_news =
+        |(records, task): &(Records, Task)| task.is_unsettled() || records.has_waiting_wake(task);
     if request.any && tasks.iter().any(is_news) {
         tasks.retain(is_news);
     }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::budget::DailyBudget;
 use super::env_setting::EnvSetting;
 use super::step::{Written, WrittenCheck, WrittenSetup, WrittenTeardown};
-use super::{Agents, Backend, Budget, NotifyEvent, Permissions, SandboxSetting, Step};
+use super::{Agents, Backend, Budget, Forges, NotifyEvent, Permissions, SandboxSetting, Step};
 use crate::refusal::refusal;
 use crate::store::{Checkout, Home, input, short_hash};
 
@@ -55,6 +55,7 @@ struct SettingsFile {
     budget: Option<Budget>,
     auto_resume: Option<bool>,
     agents: Option<Agents>,
+    forges: Option<Forges>,
     daily_budget: Option<DailyBudget>,
     notify: Option<Vec<String>>,
     notify_on: Option<Vec<NotifyEvent>>,
@@ -74,6 +75,7 @@ impl Settings {
         for (key, is_set) in [
             ("agents", project.agents.is_some()),
             ("daily_budget", project.daily_budget.is_some()),
+            ("forges", project.forges.is_some()),
             ("notify", project.notify.is_some()),
             ("notify_on", project.notify_on.is_some()),
             ("sandbox", project.sandbox.is_some()),
@@ -109,6 +111,11 @@ impl Settings {
     /// The user's own agents, which are the same for every project.
     pub fn agents(home: &Home) -> Result<Agents> {
         Ok(input::json::<SettingsFile>(&home.settings())?.agents.unwrap_or_default())
+    }
+
+    /// The user's own, since a token goes to the hosts that they name.
+    pub fn forges(home: &Home) -> Result<Forges> {
+        Ok(input::json::<SettingsFile>(&home.settings())?.forges.unwrap_or_default())
     }
 
     /// How many missions may be in their checks at once, on this machine.

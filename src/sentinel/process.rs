@@ -15,7 +15,7 @@ use crate::store::{Document, Home, Lock, ProjectKey, TaskId, atomic};
 use crate::task::lifecycle::admission::{self, Merges};
 use crate::task::storage::pointer::TaskPointer;
 use crate::task::storage::{lookup, wake};
-use crate::task::supervision::liveness;
+use crate::task::supervision::{follower, liveness};
 use crate::task::{Records, Status};
 
 /// Poll slowly, in case a file event is missed.
@@ -174,18 +174,21 @@ impl Sentinel<'_> {
             }
         }
         let task = records.load(id).ok().flatten();
+        let task = task.map(|task| follower::detect_loss(records, task)).transpose()?;
         // Also for a supervisor that has come or gone just now: then the thread returns at once.
         if self.home.watched(id).exists()
             && task.as_ref().is_none_or(|task| task.status() != Status::Pending)
         {
-            let lock = task.as_ref().map_or_else(
-                || records.store.run(id).supervisor_lock(),
-                |task| liveness::lock_to_watch(records, task),
+            let locks = task.as_ref().map_or_else(
+                || vec![records.store.run(id).supervisor_lock()],
+                |task| liveness::locks_to_watch(records, task),
             );
-            if self.watch.waits() < MOST_WAITS {
-                self.watch.after_once(&lock.clone(), move || Lock::await_release(&lock));
-            } else {
-                self.is_polling = true;
+            for lock in locks {
+                if self.watch.waits() < MOST_WAITS {
+                    self.watch.after_once(&lock.clone(), move || Lock::await_release(&lock));
+                } else {
+                    self.is_polling = true;
+                }
             }
         }
         let Some(task) = task else { return Ok(None) };

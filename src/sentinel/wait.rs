@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::os::watch::{Deadline, Watch};
 use crate::progress::{self, Progress};
-use crate::task::supervision::liveness;
+use crate::task::supervision::{follower, liveness};
 use crate::task::{Records, Task};
 
 /// How soon a dead supervisor is found if the sentinel has died too.
@@ -37,10 +37,11 @@ pub fn wait(
         let mut has_changed = false;
         for (records, task) in &mut *tasks {
             let epoch = task.internal.epoch;
-            *task = liveness::refresh(records, records.get(task.id)?)?;
+            *task =
+                follower::detect_loss(records, liveness::refresh(records, records.get(task.id)?)?)?;
             has_changed |= task.internal.epoch != epoch;
         }
-        let active: Vec<_> = tasks.iter().filter(|(_, task)| task.status().is_active()).collect();
+        let active: Vec<_> = tasks.iter().filter(|(_, task)| task.is_unsettled()).collect();
         if let Some((records, _)) = active.first() {
             super::ensure(&records.home)?;
         }

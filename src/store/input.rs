@@ -23,6 +23,7 @@ impl Limit {
     pub const EVENT: Self = Self { mebibytes: 64, of: "one event of an agent" };
     pub const FILE: Self = Self { mebibytes: 16, of: "a file that vx reads" };
     pub const PACK: Self = Self { mebibytes: 4096, of: "what comes out of a sandbox at once" };
+    pub const REPLY: Self = Self { mebibytes: 32, of: "a reply of a forge" };
     pub const IMAGE: Self = Self { mebibytes: 10, of: "an attached image" };
 
     pub const fn bytes(self) -> u64 {

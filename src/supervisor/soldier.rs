@@ -111,7 +111,7 @@ impl Soldier {
 
     /// Whether the supervisor must stay: for the task, or for a pane in which the general may type.
     pub fn needs_supervisor(&self, task: &Task) -> bool {
-        task.goes_on() || self.process.pid.is_some()
+        task.soldier_goes_on() || self.process.pid.is_some()
     }
 
     /// The end of its last message, as the record keeps it.

@@ -19,9 +19,14 @@ pub mod work;
 pub use record::attempt::ShelvedAttempt;
 pub use record::check_notes::{CheckFailure, CheckResult};
 pub use record::exchange::{Amendment, AmendmentSource, Decision, DecisionKind, Timing};
+pub use record::issue_notes::IssueNotes;
 pub use record::landing_notes::LandingNotes;
 pub use record::name::TaskName;
 pub use record::orders::Order;
+pub use record::pull_request_news::{NewsKind, PullRequestNews};
+pub use record::pull_request_notes::{
+    Adopted, Following, PullRequestNotes, Rounds, Seen, Unpushed,
+};
 pub use record::state::{Activity, Failure, HeldBack, Interruption, Silence, State, Wait};
 pub use record::status::Status;
 pub use record::task::{Kind, Task};

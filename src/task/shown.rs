@@ -15,6 +15,7 @@ use super::work::proof;
 use super::{CheckResult, Records, State, Status, Task};
 use crate::camp;
 use crate::excerpt;
+use crate::forge::PullRequestState;
 use crate::git::{CommitId, Git, Repo};
 use crate::progress::Phase;
 
@@ -138,6 +139,19 @@ impl ShownTask {
                 Some(format!("{phase}: {what}"))
             }
             (phase, what) => what.clone().or(phase.map(|phase| phase.to_string())),
+        }
+    }
+
+    /// What its pull request needs, or else how that stands, if more is known than its address.
+    pub fn pull_request_in_brief(&self) -> Option<String> {
+        let notes = self.pull_request()?;
+        let is_known = notes.following.is_some()
+            || notes.seen.ci.is_some()
+            || notes.seen.state != PullRequestState::Open;
+        match self.pull_request_need() {
+            Some(need) => Some(format!("#{} {need}", notes.number)),
+            None => (is_known && self.state_before_strike().status() != Status::Landed)
+                .then(|| notes.summary()),
         }
     }
 

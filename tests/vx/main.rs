@@ -12,6 +12,7 @@ mod dispatch;
 mod drill;
 #[cfg(target_os = "linux")]
 mod faults;
+mod forges;
 mod forum;
 mod landing;
 #[cfg(target_os = "linux")]

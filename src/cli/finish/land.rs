@@ -73,7 +73,7 @@ pub struct Args {
     #[arg(long, value_name = "BRANCH")]
     onto: Option<BranchName>,
 
-    /// Merge a shipped mission's pull request on GitHub, and bring the local base up to it
+    /// Merge a shipped mission's pull request on its forge, and bring the local base up to it
     #[arg(long, conflicts_with_all = ["all", "fix", "no_checks", "commit", "onto", "batch", "recheck", "dry_run"])]
     merge_pr: bool,
 

@@ -5,6 +5,7 @@ use super::outcome;
 use crate::cli::help::examples;
 use crate::cli::{Exit, tasks};
 use crate::context::Context;
+use crate::landing;
 use crate::ops::ship::{Event, Options, PullRequestOptions, Request, Shipped, ship};
 use crate::task::Task;
 use crate::ui::{Tone, Ui};
@@ -13,9 +14,10 @@ use crate::ui::{Tone, Ui};
 ///
 /// The reviewer is a fresh agent that cannot write, chosen by the profile `review`. A blocking finding
 /// ships nothing, and nor does a review that fails. Shipping again updates the pull request, and never
-/// overwrites a commit of somebody else's. It needs GitHub's `gh`.
+/// overwrites a commit of somebody else's. It needs `gh` for GitHub, `glab` for GitLab, or
+/// `GITEA_TOKEN` for Gitea and Forgejo.
 #[derive(clap::Args)]
-#[command(after_help = examples(&["vx ship fix-login --fix", "vx ship fix-login --draft --title 'Fix the login'"]))]
+#[command(after_help = examples(&["vx ship fix-login --follow --fix --merge", "vx ship fix-login --draft --title 'Fix the login'"]))]
 pub struct Args {
     /// The task's name, its id, or the start of its id
     task: String,
@@ -32,11 +34,27 @@ pub struct Args {
     #[arg(long)]
     draft: bool,
 
-    /// Have the soldier fix a failing check or a blocking finding, wait for it, and try again
+    /// Give it this label; may be repeated
+    #[arg(long = "label", value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    labels: Vec<String>,
+
+    /// Ask this user, or `ORG/TEAM`, for a review; may be repeated
+    #[arg(long = "reviewer", value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    reviewers: Vec<String>,
+
+    /// Watch it in the background, and wake the commander when it needs somebody or ends
+    #[arg(long = "follow")]
+    follows: bool,
+
+    /// Merge it once CI has passed and its base's rules are met, bring the base up, and strike the task
+    #[arg(long, requires = "follows")]
+    merge: bool,
+
+    /// Have the soldier fix a failing check or a blocking finding, and with `--follow` also failed CI, review comments and conflicts
     #[arg(long)]
     fix: bool,
 
-    /// How often `--fix` asks the soldier
+    /// How often `--fix` asks the soldier; with `--follow`, for each of those three
     #[arg(long, value_name = "N", default_value_t = 2, requires = "fix")]
     max_rounds: u32,
 
@@ -55,10 +73,13 @@ pub struct Args {
 
 impl Args {
     pub(in crate::cli) fn request(&self) -> Request {
-        let Self { draft, no_review, recheck, .. } = *self;
+        let Self { draft, no_review, recheck, follows: follow, merge, .. } = *self;
+        let (labels, reviewers) = (self.labels.clone(), self.reviewers.clone());
         let (title, body) = (self.title.clone(), self.body.clone());
         let options = Options {
-            pull_request: PullRequestOptions { title, body, draft },
+            pull_request: PullRequestOptions { title, body, draft, labels, reviewers },
+            follow,
+            merge,
             no_review,
             recheck,
             rounds: if self.fix { self.max_rounds } else { 0 },
@@ -90,7 +111,11 @@ impl Args {
 }
 
 fn show(ui: &Ui, task: &Task, shipped: &Shipped) -> Result<()> {
-    let verb = if shipped.created { "Shipped " } else { "Updated the pull request of " };
+    let verb = match (shipped.created, shipped.was_up_to_date) {
+        (true, _) => "Shipped ",
+        (_, true) => "Following the pull request of ",
+        _ => "Updated the pull request of ",
+    };
     ui.print(Tone::Good.paint(verb) + tasks::name(task) + format!(": {}", shipped.pr_url))?;
     if shipped.flaky {
         ui.print(format!(
@@ -101,6 +126,24 @@ fn show(ui: &Ui, task: &Task, shipped: &Shipped) -> Result<()> {
     for finding in shipped.findings.iter().flatten() {
         ui.print(format!("  {finding}"))?;
     }
-    ui.hint(format!("`{} --merge-pr` merges it", task.command("land")));
+    let Some(following) = &shipped.following else {
+        ui.hint(format!("`{} --merge-pr` merges it", task.command("land")));
+        return Ok(());
+    };
+    let can_fix = following.max_rounds > 0 && landing::can_fix(task);
+    let fixing = if can_fix { "go to its soldier" } else { "wake the commander" };
+    let ending = if following.merge {
+        "it is merged once it can be"
+    } else {
+        "a wake tells when it can be merged"
+    };
+    ui.print(format!(
+        "  It is followed: failed CI, reviews and conflicts {fixing}, and {ending}."
+    ))?;
+    ui.hint(format!(
+        "`{}` shows how it stands, and `{}` ends the following",
+        task.command("status"),
+        task.command("stop")
+    ));
     Ok(())
 }

@@ -66,7 +66,12 @@ impl Args {
 
     fn describe(&self, listed @ ListedTask { task, .. }: &ListedTask) -> Text {
         let state = task.state_before_strike();
-        let parts = [state.reason(), task.checks_in_brief(), tasks::resuming(task)];
+        let parts = [
+            state.reason(),
+            task.checks_in_brief(),
+            tasks::resuming(task),
+            task.pull_request_in_brief(),
+        ];
         let why = parts.into_iter().flatten().collect::<Vec<_>>().join("; ");
         let why = excerpt::start(&why.split_whitespace().collect::<Vec<_>>().join(" "), 300);
         let (name, next) = tasks::name_and_next(listed, self.all_projects);

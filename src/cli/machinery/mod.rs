@@ -3,6 +3,7 @@
 mod camp;
 mod codex_bridge;
 mod fast_forward;
+mod follow;
 mod forum_order;
 mod hook;
 mod host;
@@ -24,6 +25,7 @@ pub enum Command {
     Camp(camp::Args),
     Sentinel(sentinel::Args),
     Supervise(supervise::Args),
+    Follow(follow::Args),
     Host(host::Args),
     Hook(hook::Args),
     Link(link::Args),
@@ -44,6 +46,7 @@ impl Command {
             Self::Camp(args) => args.run(ui),
             Self::Sentinel(args) => args.run(ui),
             Self::Supervise(args) => args.run(ui),
+            Self::Follow(args) => args.run(ui),
             Self::Host(args) => args.run(ui),
             Self::RefreshCamps(args) => args.run(ui),
             Self::Sandbox(command) => command.run(ui),

@@ -6,6 +6,7 @@ use super::profile::ProfileFlags;
 use crate::cli::arguments::{self, one_of};
 use crate::cli::help::examples;
 use crate::cli::{Exit, call, tasks};
+use crate::forge::Link;
 use crate::git::BranchName;
 use crate::ops::dispatch::{Request, dispatch};
 use crate::project::{Backend, Budget, Permissions};
@@ -17,11 +18,12 @@ use crate::ui::{Text, Ui};
 #[command(after_help = examples(&[
     r#"vx dispatch --name fix-login "Fix the redirect loop on the login page""#,
     r#"vx dispatch --kind scout --profile scout-facts "Where are sessions stored?""#,
+    "vx dispatch --issue 123",
     "vx dispatch --after fix-login --prompt-file brief.md",
 ]))]
 pub struct Args {
     /// What the soldier is to do
-    #[arg(required_unless_present = "prompt_file")]
+    #[arg(required_unless_present_any = ["prompt_file", "issue"])]
     prompt: Option<String>,
 
     /// Read the prompt from a file, or with `-` from stdin
@@ -54,6 +56,14 @@ pub struct Args {
     /// The local branch to start from and land on [default: the one checked out]
     #[arg(long, value_name = "BRANCH")]
     base: Option<BranchName>,
+
+    /// Brief the soldier with this issue, which its pull request then closes
+    #[arg(long, value_name = "NUMBER|URL")]
+    issue: Option<Link>,
+
+    /// Go on with this pull request's branch, to which `vx ship` then pushes
+    #[arg(long, value_name = "NUMBER|URL")]
+    pr: Option<Link>,
 
     /// Start only once this mission has landed, or this scout is done; may be repeated
     #[arg(long, value_name = "TASK")]
@@ -99,6 +109,8 @@ impl Args {
             project: self.project.clone(),
             verify: arguments::switch(self.verify, self.no_verify),
             fresh: self.fresh,
+            issue: self.issue.clone(),
+            pr: self.pr.clone(),
             budget: self.budget.unwrap_or_default(),
         })
     }
@@ -112,8 +124,12 @@ impl Args {
 
 fn summary(task: &Task) -> Text {
     let head = Text::from(format!("Dispatched {} ", task.kind)) + tasks::name(task);
-    let head =
-        head + format!(" ({}) from {}: {}", task.id.short(), task.camp_base, task.describe_agent());
+    let start = match (task.internal.start, &task.pr_url) {
+        (_, Some(url)) => url.clone(),
+        (Some(commit), None) => commit.short(),
+        (None, None) => task.camp_base.to_string(),
+    };
+    let head = head + format!(" ({}) from {start}: {}", task.id.short(), task.describe_agent());
     match task.state().reason() {
         Some(reason) if task.status() == Status::Pending => {
             head + format!("\nIt is pending, and {reason}.")

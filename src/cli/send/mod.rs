@@ -16,7 +16,7 @@ use crate::ui::Ui;
 
 #[derive(Subcommand)]
 pub enum Command {
-    Dispatch(dispatch::Args),
+    Dispatch(Box<dispatch::Args>),
     Prompt(prompt::Args),
     Decide(decide::Args),
     Resume(resume::Args),

@@ -22,7 +22,8 @@ pub struct Args {
 
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
-        let Response { task, stopped } = call(ui, |context| stop(context, &self.task))?;
+        let Response { task, stopped, was_followed } =
+            call(ui, |context| stop(context, &self.task))?;
         let name = tasks::name(&task);
         let what = match &stopped {
             Stopped::Soldier => Text::from("Stopped ") + name,
@@ -31,6 +32,7 @@ impl Args {
                 Text::from("Stopped the command that was at work on ") + name + step
             }
             Stopped::Queued => Text::from("Took ") + name + " out of the queue of a `vx land`",
+            Stopped::Following => Text::from("Stopped following the pull request of ") + name,
             Stopped::Remains => {
                 Text::from("Ended what a killed command had left in the camp of ") + name
             }
@@ -42,6 +44,12 @@ impl Args {
                 task.command("resume")
             )),
             _ => ui.say(tasks::status_line(&task)),
+        }
+        if was_followed {
+            ui.hint(format!(
+                "its pull request stays open, and `{} --follow` follows it again",
+                task.command("ship")
+            ));
         }
         Ok(exit)
     }

@@ -117,6 +117,12 @@ impl Repo {
         Ok(files)
     }
 
+    /// The names in the folder at `path`, if `tree` has one there.
+    pub fn names_below(&self, tree: TreeId, path: &str) -> Option<Vec<String>> {
+        let entry = self.raw.find_tree(tree.0).ok()?.get_path(path.as_ref()).ok()?;
+        self.names_in(TreeId(entry.id())).ok()
+    }
+
     /// The names of the files and folders at the top of `tree`.
     pub fn names_in(&self, tree: TreeId) -> Result<Vec<String>> {
         let tree = self.raw.find_tree(tree.0)?;

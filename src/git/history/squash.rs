@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 
 use crate::git::program::{Run, path_of};
-use crate::git::{CommitId, Repo};
+use crate::git::{CommitId, Repo, TreeId};
 use crate::os::streams;
 
 impl Repo {
@@ -22,6 +22,18 @@ impl Repo {
         let date = format!("@{} {}{:02}{:02}", date.seconds(), date.sign(), zone / 60, zone % 60);
         command.env("GIT_AUTHOR_NAME", path_of(author.name_bytes())).env("GIT_AUTHOR_DATE", date);
         command.env("GIT_AUTHOR_EMAIL", path_of(author.email_bytes())).text()?.parse()
+    }
+
+    /// A commit that merges `theirs` into `ours`, with these `files`.
+    pub fn commit_merge(
+        &self,
+        files: TreeId,
+        [ours, theirs]: [CommitId; 2],
+        message: &str,
+    ) -> Result<CommitId> {
+        let mut command = self.git().command(["commit-tree", &files.to_string(), "-m", message]);
+        command.args(["-p", &ours.to_string(), "-p", &theirs.to_string()]);
+        command.args(self.must_sign(&[ours])?.then_some("--gpg-sign")).text()?.parse()
     }
 
     /// Whether the commits that take the place of `commits` are to be signed.

@@ -54,6 +54,12 @@ impl Repo {
         pairs.iter().map(|_| read().context("`git merge-tree` gave too few answers")).collect()
     }
 
+    pub fn try_merge(&self, commits: [CommitId; 2]) -> Result<TrialMerge> {
+        let [ours, theirs] =
+            commits.map(|start| self.tree_of(start).map(|files| Side { start, files }));
+        Ok(self.try_merges(&[[ours?, theirs?]])?.remove(0))
+    }
+
     /// Whether one of `commits` is a merge with other files than git would have made by itself.
     pub fn has_edited_merge(&self, commits: &[CommitId]) -> Result<bool> {
         let side = |commit: git2::Commit| Side {

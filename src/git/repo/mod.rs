@@ -1,5 +1,6 @@
 //! Opening a repository, and reading its branches.
 
+pub(super) mod address;
 pub(super) mod config;
 pub(super) mod health;
 pub(super) mod refs;

@@ -2,8 +2,11 @@
 
 use anyhow::{Context, Result};
 
+use super::address::Address;
 use crate::git::program::Run;
 use crate::git::{BranchName, CommitId, Repo};
+use crate::os::shell;
+use crate::secrets;
 
 #[derive(Clone, Debug)]
 pub struct Remote {
@@ -18,15 +21,25 @@ impl Remote {
         Self { name: name.into(), url: url.into(), argument: name.into() }
     }
 
-    /// The repository `slug` on the same host, reached in the same way.
-    pub fn beside(&self, slug: &str) -> Self {
-        let host = self.url.rfind(&self.slug()).map_or("", |at| &self.url[..at]);
+    /// What a user would give git for it.
+    pub fn as_argument(&self) -> String {
+        shell::quote(secrets::without_logins(&self.argument))
+    }
+
+    /// None, for a folder.
+    pub fn address(&self) -> Option<Address> {
+        self.url.parse().ok()
+    }
+
+    /// The repository `slug` on the same host, reached in the same way. This one is `own_slug` there.
+    pub fn beside(&self, own_slug: &str, slug: &str) -> Self {
+        let host = self.url.rfind(own_slug).map_or("", |at| &self.url[..at]);
         let url = format!("{host}{slug}.git");
         Self { name: slug.into(), argument: url.clone(), url }
     }
 
-    /// The end of its address, `owner/repository`, which is how a forge names it.
-    pub fn slug(&self) -> String {
+    /// The end of its address: `owner/repository`.
+    pub fn owner_and_name(&self) -> String {
         let path = self.url.trim_end_matches('/').trim_end_matches(".git");
         let mut parts = path.rsplit(['/', ':']);
         let (name, owner) = (parts.next().unwrap_or(""), parts.next().unwrap_or(""));
@@ -57,12 +70,12 @@ impl Repo {
         Ok(chosen.or(remotes.first().filter(|_| remotes.len() == 1)).cloned())
     }
 
-    /// Whether `gh repo set-default` has chosen a repository.
-    pub fn has_default_for_gh(&self) -> Result<bool> {
+    /// The remote whose repository is to take pull requests, by `remote.NAME.<key>`.
+    pub fn remote_marked(&self, key: &str) -> Result<Option<Remote>> {
         let config = self.config()?;
-        let is_chosen =
-            |remote: &Remote| config.get(&format!("remote.{}.gh-resolved", remote.name)).is_some();
-        Ok(self.remotes()?.iter().any(is_chosen))
+        let is_marked =
+            |remote: &Remote| config.get(&format!("remote.{}.{key}", remote.name)).is_some();
+        Ok(self.remotes()?.into_iter().find(is_marked))
     }
 
     /// The name on a remote of the branch that `branch` follows, or else its own.
@@ -128,9 +141,9 @@ mod tests {
         for url in ["git@host:acme/app.git", "https://host/acme/app/", "ssh://git@host:22/acme/app"]
         {
             let remote = Remote::named("origin", url);
-            assert_eq!(remote.slug(), "acme/app");
+            assert_eq!(remote.owner_and_name(), "acme/app");
             assert_eq!(
-                remote.beside("me/fork").url.split_once("me/fork.git"),
+                remote.beside(&remote.owner_and_name(), "me/fork").url.split_once("me/fork.git"),
                 url.split_once("acme").map(|(host, _)| (host, ""))
             );
         }

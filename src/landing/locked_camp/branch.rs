@@ -6,11 +6,12 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::LockedCamp;
 use crate::git::{BranchName, CommitId, Rebase};
-use crate::landing::refusals;
+use crate::landing::{FixableFailure, refusals};
 use crate::os::shell;
 use crate::refusal::refusal;
 use crate::task::work::commit_range::CommitRange;
 use crate::task::work::proof;
+use crate::words::names;
 
 impl LockedCamp<'_> {
     pub fn tip(&self) -> Result<CommitId> {
@@ -110,6 +111,30 @@ impl LockedCamp<'_> {
             Some(branch) => self.repo().move_branch(branch, from, to),
             None => self.worktree.detach(to),
         }
+    }
+
+    /// Merges `commit`, which is `what`, into the branch of a clean camp. A conflict changes nothing.
+    pub fn merge(&self, commit: CommitId, what: &str) -> Result<()> {
+        let (repo, both) = (self.repo(), [self.tip()?, commit]);
+        let trial = repo.try_merge(both)?;
+        let files = names(&trial.conflicts);
+        ensure!(trial.is_clean, FixableFailure::Merge { with: what.to_owned(), commit, files });
+        self.move_to(repo.commit_merge(trial.files, both, &format!("Merge {what}"))?)
+    }
+
+    /// Brings the branch and the files of a clean camp to `commit`.
+    pub fn move_to(&self, commit: CommitId) -> Result<()> {
+        self.reset(&self.worktree.status()?, commit)?;
+        self.worktree.follow_submodules(&self.task.checkout, &self.progress)
+    }
+
+    /// As [`Self::rebase`], but a conflict leaves the camp as it was.
+    pub fn rebase_or_abort(&mut self, range: CommitRange, onto: CommitId) -> Result<Vec<String>> {
+        let conflicts = self.rebase(range, onto)?;
+        if !conflicts.is_empty() {
+            self.worktree.abort_rebase(&self.uninterruptible)?;
+        }
+        Ok(names(&conflicts))
     }
 
     /// Rebases `range`. If that stops at a conflict it stays stopped, and this gives the files.

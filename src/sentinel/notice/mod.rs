@@ -1,6 +1,8 @@
 //! A wake, put into words for the commander.
 
 mod next_step;
+mod pull_request;
+mod quoting;
 mod tokens_left;
 mod work;
 
@@ -9,6 +11,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde::Serialize;
 
+use self::quoting::{one_line, quoted};
 use self::tokens_left::TokensLeft;
 use self::work::Work;
 use crate::excerpt;
@@ -68,10 +71,13 @@ impl Notice {
         let wake = Wake::load(path).ok().flatten().context("its wake could not be read")?;
         let records = Records::new(home, &wake.project);
         let task = records.load(wake.task)?.filter(|task| task.internal.epoch == wake.epoch);
-        Ok(task.map(|task| Self {
-            id: Some(task.id),
-            status: Some(task.status()),
-            text: tell(&records, &records.show(task), wake.cause),
+        Ok(task.map(|task| records.show(task)).and_then(|task| {
+            let text = if pull_request::is_the_subject(&task, wake.cause) {
+                pull_request::tell(&task)?
+            } else {
+                tell(&records, &task, wake.cause)
+            };
+            Some(Self { id: Some(task.id), status: Some(task.status()), text })
         }))
     }
 }
@@ -146,6 +152,7 @@ fn facts(task: &ShownTask, work: &Work) -> Vec<String> {
         report.map(|report| format!("report: {}", report.display())),
         checks.map(|checks| format!("checks: {}", one_line(&checks.describe_within(200)))),
         (!conflicts.is_empty()).then(|| format!("radar: it conflicts with {conflicts}")),
+        task.pull_request_need().map(|need| format!("its pull request {need}")),
         task.usage.as_ref().map(|usage| format!("usage: {usage}")),
         (!refused.is_empty()).then(|| {
             format!(
@@ -157,13 +164,6 @@ fn facts(task: &ShownTask, work: &Work) -> Vec<String> {
     ];
     let warnings = task.internal.soldier.warnings.iter().map(|it| format!("warning: {it}"));
     facts.into_iter().flatten().chain(warnings).collect()
-}
-
-/// Text that is not ours, under a heading that says so.
-fn quoted(heading: &str, texts: &[String]) -> Vec<String> {
-    let heading = texts.first().map(|_| heading.to_owned());
-    let lines = texts.iter().flat_map(|text| text.split(['\n', '\u{2028}', '\u{2029}']));
-    heading.into_iter().chain(lines.map(|line| format!("> {line}"))).collect()
 }
 
 /// They would fill the few lines of a notice, and leave none for the error above them.
@@ -190,9 +190,4 @@ fn words(task: &ShownTask, cause: WakeCause, work: &Work, tokens: &mut TokensLef
     let files = tokens.first(35, &work.files, "file");
     let commits = tokens.first(25, &work.commits, "commit");
     [commits, files, tokens.part(100, message.unwrap_or_default(), excerpt::end), detail].concat()
-}
-
-/// A reason can hold a soldier's text, which must not start a line of its own.
-fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }

@@ -20,7 +20,7 @@ use crate::store::{Document, ProjectKey, TaskId};
 use crate::task::pending_decisions::PendingDecision;
 use crate::task::storage::lookup;
 use crate::task::storage::news::News;
-use crate::task::{Records, ShownTask, Status, Task, TaskName};
+use crate::task::{NewsKind, Records, ShownTask, Status, Task, TaskName};
 use crate::words::counted;
 
 /// How long a live commander has to deal with a task, or to send the next.
@@ -71,9 +71,15 @@ pub fn tell(context: &Context, project: &ProjectKey, news: &News) -> Result<()> 
 }
 
 fn event_of(task: &Task) -> Option<NotifyEvent> {
+    let news = task.pull_request_news().first().map(|news| news.kind);
     match task.status() {
         _ if task.resumes_at().is_some() => None,
         _ if task.is_over_budget() => Some(NotifyEvent::Budget),
+        _ if matches!(news, Some(NewsKind::Landed | NewsKind::Merged | NewsKind::Ready)) => {
+            Some(NotifyEvent::Done)
+        }
+        Status::Shipped | Status::Landed if news.is_some() => Some(NotifyEvent::Blocked),
+        Status::Done if task.pull_request_need().is_some() => Some(NotifyEvent::Blocked),
         // A task that is under way has a wake only if it is stuck.
         Status::Blocked | Status::Pending | Status::Running => Some(NotifyEvent::Blocked),
         Status::Failed | Status::Interrupted | Status::Unconfirmed => Some(NotifyEvent::Failed),
@@ -111,7 +117,8 @@ fn tell_if_idle(context: &Context, records: &Records, stopped_at: Timestamp) -> 
 
 impl Message {
     fn of_task(event: NotifyEvent, task: &ShownTask) -> Self {
-        let parts = [Some(task.state().to_string()), task.checks_in_brief()];
+        let parts =
+            [Some(task.state().to_string()), task.checks_in_brief(), task.pull_request_in_brief()];
         Self {
             event,
             project: task.checkout.clone(),

@@ -124,7 +124,9 @@ table! { Home, ROWS:
         Safe("nothing; its awaiter writes it again");
     /// The project in which a live commander waits, and how fast its wakes have come.
     commander_state(pid: u32) in commander_states = "sentinel-posts/{pid}.json", Safe("nothing; its next awaiter writes it again");
-    /// A task whose supervisor the sentinel watches.
+    /// Held by the follower of a task's pull request, and by its standby.
+    follower_lock(id: TaskId) in follower_locks = "followers/{id}.lock", SafeWhen("no pull request is followed");
+    /// A task whose supervisor or follower the sentinel watches.
     watched(id: TaskId) in watch_list = "sentinel-watch/{id}.json",
         Safe("a crash of that supervisor is found only by the next command");
 }

@@ -12,6 +12,8 @@ table! { RunDir, ROWS:
     operation_lock() = "operation.lock", SafeWhen("the task is struck");
     /// Held by the task's supervisor for as long as it lives.
     supervisor_lock() = "supervisor.lock", SafeWhen("the task is struck");
+    /// Held by whichever of the follower and its standby is at work.
+    following_lock() = "following.lock", SafeWhen("the task is struck");
     /// The task's phase and activity. A command holds it while it works in the camp.
     activity() = "activity.json", SafeWhen("the task is struck");
     /// Asks that command to stop.

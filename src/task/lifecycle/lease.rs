@@ -12,7 +12,7 @@ use crate::task::{Records, Task};
 
 /// Makes sure that the task has its camp. A first one starts from the base as it is now.
 pub fn lease_camp(project: &Project, task: &Task, context: &Context) -> Result<(Task, Camp)> {
-    let commit = task.attempt.base_commit.map_or_else(|| base_tip(project, &task.camp_base), Ok)?;
+    let commit = task.attempt.base_commit.map_or_else(|| start_of(project, task), Ok)?;
     let settings = task.camp_path.is_none().then(|| task.settings(&project.home)).transpose()?;
     let (pool, lease) =
         (Pool::of(project), Lease { settings: settings.as_ref(), ..task.lease(commit) });
@@ -34,6 +34,14 @@ fn work_put_away(pool: Pool, task: &Task, progress: &dyn Progress) -> Result<Opt
     let Some(number) = task.internal.put_away else { return Ok(None) };
     pool.finish_clearing(task.id, progress)?;
     pool.slot_of(task.id)?.is_none().then(|| pool.find_snapshot(task.id, number)).transpose()
+}
+
+/// Where a new attempt begins: at the base as it is now, or at the pull request that it goes on with.
+pub fn start_of(project: &Project, task: &Task) -> Result<CommitId> {
+    match task.internal.start {
+        Some(start) => Ok(task.pull_request().and_then(|it| it.others_tip).unwrap_or(start)),
+        None => base_tip(project, &task.camp_base),
+    }
 }
 
 pub fn base_tip(project: &Project, base: &BranchName) -> Result<CommitId> {

@@ -36,6 +36,17 @@ pub fn prompt(
     amendment: Amendment,
     context: &Context,
 ) -> Result<(Task, Delivery)> {
+    prompt_noting(records, task, amendment, context, |_| {})
+}
+
+/// As [`prompt`], with a `note` that goes into the record in the same write as the message.
+pub fn prompt_noting(
+    records: &Records,
+    task: &Task,
+    amendment: Amendment,
+    context: &Context,
+    note: impl FnOnce(&mut Task),
+) -> Result<(Task, Delivery)> {
     let mut delivery = Delivery::Delivered;
     let task = start_turn(records, task, context, |task| {
         refuse_struck(task)?;
@@ -46,6 +57,7 @@ pub fn prompt(
         );
         delivery = Delivery::to(task, amendment.timing);
         task.amend(amendment);
+        note(task);
         Ok(())
     })?;
     Ok((task, delivery))

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 use serde::ser::{SerializeMap, Serializer};
+use serde_json::json;
 
 use super::exchange::Decision;
 use super::task::Task;
@@ -46,6 +47,8 @@ impl Serialize for RecordJson<'_> {
         json.serialize_entry("resumes_at", &task.resumes_at())?;
         json.serialize_entry("last_pushed_sha", &task.last_pushed_sha)?;
         json.serialize_entry("pr_url", &task.pr_url)?;
+        json.serialize_entry("pull_request", &pull_request(task))?;
+        json.serialize_entry("issue_url", &task.internal.issue.as_ref().map(|issue| &issue.url))?;
         json.end()
     }
 }
@@ -71,4 +74,20 @@ fn amendments(task: &Task) -> Vec<impl Serialize> {
         heard: Some(task.has_heard(at)),
     });
     shown.collect()
+}
+
+fn pull_request(task: &Task) -> Option<impl Serialize> {
+    let notes = task.pull_request()?;
+    let follow = notes.following.as_ref().filter(|_| task.is_followed());
+    Some(json!({
+        "forge": notes.repository.site.kind,
+        "number": notes.number,
+        "url": notes.url,
+        "state": notes.seen.state,
+        "head": notes.seen.head,
+        "ci": notes.seen.ci,
+        "review": notes.seen.review,
+        "mergeable": notes.is_mergeable(),
+        "follow": follow.map(|it| json!({ "fix": it.max_rounds > 0, "merge": it.merge })),
+    }))
 }

@@ -11,9 +11,11 @@ use super::attempt::{Attempt, ShelvedAttempt};
 use super::budget_notes::BudgetNotes;
 use super::check_notes::CheckNotes;
 use super::exchange::{Amendment, AmendmentSource, Decision, DecisionKind, Timing};
+use super::issue_notes::IssueNotes;
 use super::landing_notes::LandingNotes;
 use super::name::TaskName;
 use super::orders::Order;
+use super::pull_request_notes::PullRequestNotes;
 use super::soldier_notes::SoldierNotes;
 use super::state::{Interruption, State, Wait};
 use super::status::Status;
@@ -86,6 +88,15 @@ pub struct Internal {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub put_away: Option<u32>,
     pub landing: LandingNotes,
+    /// Read through [`Task::pull_request`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) pull_request: Option<PullRequestNotes>,
+    /// The issue that it was dispatched on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub issue: Option<IssueNotes>,
+    /// The commit that it starts from, where that is not its base's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub start: Option<CommitId>,
     pub checks: CheckNotes,
     pub soldier: SoldierNotes,
     pub budget: BudgetNotes,
@@ -182,6 +193,12 @@ impl Task {
         self.internal.soldier.resumes_at = None;
         self.attempt.state = state;
         self.attempt.decision = asked.or(self.attempt.decision.take());
+        // The follower pushes the fix that it has asked for, and tells if it cannot.
+        let is_followers = self.status() == Status::Done && self.unpushed().is_some();
+        let wake = match wake {
+            WakeEffect::Post(_) if is_followers => WakeEffect::Withdraw,
+            wake => wake,
+        };
         (self.internal.unposted_wake, self.internal.wake_held_back) = match wake {
             WakeEffect::Post(cause) => (Some(cause), false),
             WakeEffect::Withdraw => (None, false),
@@ -189,6 +206,9 @@ impl Task {
             WakeEffect::Keep => return Ok(()),
         };
         self.internal.epoch += 1;
+        if let Some(notes) = &mut self.internal.pull_request {
+            notes.follow_transition(from, self.attempt.state.status());
+        }
         Ok(())
     }
 
@@ -255,25 +275,31 @@ impl Task {
         self.internal.unposted_wake = Some(WakeCause::Stopped);
     }
 
-    /// Whether it is under way, or will be again with nobody's help.
-    pub fn goes_on(&self) -> bool {
+    /// Whether its soldier is under way, or will be again with nobody's help.
+    pub fn soldier_goes_on(&self) -> bool {
         self.status().is_active() || self.resumes_at().is_some()
     }
 
-    /// Whether it stands still, short of being shipped or landed.
+    /// The same, or its pull request is followed and needs nobody.
+    pub fn goes_on(&self) -> bool {
+        self.soldier_goes_on() || self.is_left_to_follower()
+    }
+
+    /// Whether `vx wait` has yet to return for it.
+    pub fn is_unsettled(&self) -> bool {
+        self.status().is_active() || self.is_left_to_follower()
+    }
+
+    /// Whether it stands still, short of being shipped or landed, or its pull request does.
     pub fn needs_somebody(&self) -> bool {
-        !self.goes_on() && !matches!(self.status(), Status::Landed | Status::Shipped)
+        let has_arrived = matches!(self.status(), Status::Landed | Status::Shipped);
+        !self.goes_on() && (!has_arrived || self.pull_request_need().is_some())
     }
 
     /// Its state, or for a struck task the one that it had before.
     pub fn state_before_strike(&self) -> &State {
         let before = self.shelved.last().filter(|_| self.status() == Status::Struck);
         before.map_or(self.state(), |shelved| shelved.attempt.state())
-    }
-
-    /// The address of its pull request, unless that is known to be merged.
-    pub fn open_pull_request(&self) -> Option<&str> {
-        self.pr_url.as_deref().filter(|_| self.internal.landing.merged.is_none())
     }
 
     /// Whether the checks run when its turn ends, before it is done.

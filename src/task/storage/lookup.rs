@@ -30,6 +30,10 @@ impl Target {
     pub fn records(&self) -> Records {
         Records::of(&self.project)
     }
+
+    pub fn reread(&self) -> Result<Self> {
+        Ok(Self { project: self.project.clone(), task: self.records().get(self.task.id)? })
+    }
 }
 
 /// Makes [`Target`]s, and opens each project once.

@@ -144,6 +144,13 @@ impl Records {
         let before = self.get(id)?;
         let mut task = before.clone();
         change(&mut task)?;
+        let news = before.pull_request_news();
+        if task.internal.epoch != before.internal.epoch
+            && !news.is_empty()
+            && self.has_waiting_wake(&before)
+        {
+            task.untell(news);
+        }
         if task != before {
             task.updated_at = Timestamp::now();
             if task.internal.wake_held_back && task.internal.epoch != before.internal.epoch {

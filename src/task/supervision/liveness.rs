@@ -13,8 +13,18 @@ use crate::store::{Lock, TaskId, atomic};
 use crate::task::work::sandboxed;
 use crate::task::{Records, Task, Transition};
 
-/// The lock to watch for a death: that of a command which holds the wake back, or else the supervisor's.
-pub fn lock_to_watch(records: &Records, task: &Task) -> PathBuf {
+/// The locks to watch for a death. A followed task stays on the sentinel's list with no supervisor.
+pub fn locks_to_watch(records: &Records, task: &Task) -> Vec<PathBuf> {
+    let own = lock_to_watch(records, task);
+    if !task.is_followed() {
+        return vec![own];
+    }
+    let own = (Lock::is_held(&own) || is_orphaned(records, task)).then_some(own);
+    own.into_iter().chain([records.home.follower_lock(task.id)]).collect()
+}
+
+/// That of a command which holds the wake back, or else the supervisor's.
+fn lock_to_watch(records: &Records, task: &Task) -> PathBuf {
     let run = records.store.run(task.id);
     if task.internal.wake_held_back { run.operation_lock() } else { run.supervisor_lock() }
 }
@@ -45,6 +55,7 @@ pub fn refresh_and_unwatch(records: &Records, id: TaskId) -> Result<Task> {
         if task.needs_supervisor()
             || task.internal.unposted_wake.is_some()
             || task.internal.wake_held_back
+            || task.is_followed()
             || is_supervised(records, id)
         {
             return Ok(());

@@ -1,5 +1,6 @@
 //! Starting a task's [supervisor](crate::supervisor), reaching it, and noticing its death.
 
+pub mod follower;
 pub mod liveness;
 mod messages;
 mod start;

@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use crate::excerpt;
+use crate::os::shell;
 use crate::project::{HarnessName, Settings};
 use crate::task::record::orders::Order;
 use crate::task::work::sandboxed::SoldiersFiles;
-use crate::task::{Amendment, AmendmentSource, Kind, Task, Timing};
+use crate::task::{Amendment, AmendmentSource, IssueNotes, Kind, Task, Timing};
 
 const SANDBOX: &str = "# Your sandbox\n\nYou run in a sandbox, so nothing needs approval. You can write your \
     camp, `$HOME` and `$TMPDIR`, and reach package registries. Do not work around a refusal: if you need \
@@ -23,7 +24,10 @@ pub struct Surroundings<'a> {
 
 pub fn message(task: &Task, order: &Order, surroundings: &Surroundings) -> String {
     if task.attempt.harness == HarnessName::Shell {
-        return script(task, order);
+        let issue =
+            task.internal.issue.iter().map(|issue| shell::quote(issue.text.replace('\0', "")));
+        return issue
+            .fold(script(task, order), |script, text| format!("export VX_ISSUE={text}\n{script}"));
     }
     // None of these begins with the sender's own text, in which a leading `/` would be a command.
     match order {
@@ -92,9 +96,16 @@ fn brief(task: &Task, surroundings: &Surroundings) -> String {
         ),
         format!("# Your task\n\n{}", task.prompt),
     ];
+    parts.extend(task.internal.issue.as_ref().map(IssueNotes::as_data));
     parts.extend(joined(task).map(|amendment| format!("## Added later\n\n{}", amendment.text)));
     parts.extend(surroundings.reports.iter().map(|report| {
         format!("A scout has gone ahead of you. Read its report first: {}", report.display())
+    }));
+    parts.extend(task.internal.start.map(|_| {
+        format!(
+            "Your branch goes on from a pull request into {}. Add commits, and rewrite none that is there.",
+            task.camp_base
+        )
     }));
     parts.extend(checks(task, surroundings.settings));
     parts.extend(task.is_sandboxed().then(|| SANDBOX.to_owned()));

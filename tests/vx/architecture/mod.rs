@@ -86,7 +86,16 @@ fn front_ends_change_a_task_only_through_an_operation() {
     assert_eq!(uses(&front_ends, &changes), [""; 0]);
     only_in(&["ops/", "forum/ops.rs"], &["refuse_soldier", "project_to_change"]);
     only_in(
-        &["ops/", "task/", "landing/", "sentinel/", "supervisor/", "forum/pages/", "drill/"],
+        &[
+            "ops/",
+            "task/",
+            "landing/",
+            "sentinel/",
+            "supervisor/",
+            "follower/",
+            "forum/pages/",
+            "drill/",
+        ],
         &["Records"],
     );
 }
@@ -106,8 +115,18 @@ fn only_a_front_end_reads_the_processs_own_variables_and_folder() {
 
 #[test]
 fn only_exec_starts_or_ends_a_process_in_a_camp() {
-    let others =
-        ["git/", "os/", "store/", "pane/", "doctor/", "drill/", "forum/", "landing/github/gh.rs"];
+    let others = [
+        "git/",
+        "os/",
+        "store/",
+        "pane/",
+        "doctor/",
+        "drill/",
+        "forum/",
+        "forge/program.rs",
+        "follower/standby.rs",
+        "task/supervision/follower.rs",
+    ];
     only_in(&[&["exec/"], &others[..]].concat(), &["process::Command", "Stdio"]);
     only_in(&["exec/", "os/", "drill/"], &["end_marked", "any_marked"]);
 }

@@ -28,20 +28,21 @@ fn an_administrator_merges_past_no_rule() {
     let task = sandbox.mission("work", &commit("work"));
     ship(&task).args(["--draft"]).ok();
     assert!(merge(&task).refused().contains("it is a draft"));
-    github.state.lock().unwrap().pulls[0]["draft"] = false.into();
+    github.state().pulls[0]["draft"] = false.into();
     for (verdict, why) in
         [("blocked", "a required check"), ("behind", "up to date"), ("dirty", "it conflicts")]
     {
-        github.state.lock().unwrap().verdict = verdict;
+        github.state().verdict = verdict;
         assert!(merge(&task).refused().contains(why), "{verdict}");
     }
-    github.state.lock().unwrap().verdict = "unstable";
-    github.state.lock().unwrap().rules = json!([{ "type": "merge_queue", "parameters": {} }]);
+    github.state().verdict = "unstable";
+    github.state().has_async_merge = false;
+    github.state().rules = json!([{ "type": "merge_queue" }]);
     assert!(merge(&task).refused().contains("main has a merge queue"));
     assert_eq!(github.pulls()[0]["state"], "open");
 
-    github.state.lock().unwrap().rules = json!([{ "type": "deletion" }]);
-    github.state.lock().unwrap().has_base_just_moved = true;
+    github.state().rules = json!([{ "type": "deletion" }]);
+    github.state().has_base_just_moved = true;
     assert!(merge(&task).refused().contains("Base branch was modified"));
     assert!(merge(&task).exits(0).stderr.contains("is not required"));
 }
@@ -59,7 +60,7 @@ fn the_way_of_merging_is_one_that_the_branch_allows() {
         ("linear", true, None, json!([{ "type": "required_linear_history" }]), "By squash"),
         ("limited", true, None, only_rebase, "By rebase"),
     ] {
-        let mut state = github.state.lock().unwrap();
+        let mut state = github.state();
         (state.is_admin, state.protection, state.rules) = (is_admin, protection, rules);
         drop(state);
         let task = sandbox.mission(name, &commit(name));
@@ -81,7 +82,7 @@ fn a_merge_waits_until_github_has_seen_the_push_and_keeps_the_real_commit() {
     let before = github.pulls()[0].clone();
     follow_up(&task, &commit("more"));
     ship(&task).ok();
-    let mut state = github.state.lock().unwrap();
+    let mut state = github.state();
     (state.pulls[0], state.lag) = (before, 2);
     drop(state);
 
@@ -104,7 +105,7 @@ fn a_turn_that_begins_during_the_merge_is_not_called_landed() {
     let (path, mut record) = stored(&sandbox, &task);
     record["status"] = "done".into();
     record["internal"]["epoch"] = (record["internal"]["epoch"].as_u64().unwrap() + 2).into();
-    github.state.lock().unwrap().during_merge =
+    github.state().during_merge =
         Some(Box::new(move || fs::write(path, record.to_string()).unwrap()));
 
     assert!(merge(&task).refused().contains("is merged, but its soldier was set going"));
@@ -120,9 +121,9 @@ fn after_a_squash_the_next_pull_request_holds_only_what_is_new() {
     github.merge(1, "squash");
     assert!(ship(&task).refused().contains("is merged, and it has nothing new"));
     follow_up(&task, &commit("three"));
-    github.state.lock().unwrap().objection = Some("Not now");
+    github.state().objection = Some("Not now");
     ship(&task).refused();
-    github.state.lock().unwrap().objection = None;
+    github.state().objection = None;
     assert!(merge(&task).refused().contains("was merged without its newest commits"));
 
     assert_eq!(ship(&task).json()["shipped"]["created"], true);
@@ -177,7 +178,7 @@ fn a_pull_request_that_is_merged_during_the_checks_gets_no_twin() {
 #[ignore = "needs gh"]
 fn after_gh_repo_fork_the_branch_goes_to_the_fork() {
     let (sandbox, github) = hosted();
-    github.state.lock().unwrap().may_push = false;
+    github.state().may_push = false;
     let remotes =
         "git remote rename origin upstream; git remote add origin git@github.localhost:me/app.git";
     sandbox.sh(&format!("{FORK}; {remotes}")).ok();
@@ -211,7 +212,7 @@ fn from_the_clone_of_a_fork_the_pull_request_goes_upstream_unless_the_fork_is_ch
 #[ignore = "needs gh"]
 fn a_repository_that_was_transferred_works_by_its_old_address() {
     let (sandbox, github) = hosted();
-    github.state.lock().unwrap().old_slugs = vec!["former/app"];
+    github.state().old_slugs = vec!["former/app"];
     sandbox.sh("ln -s acme ../github/former; git remote set-url origin git@github.localhost:former/app.git").ok();
     let task = sandbox.mission("work", &commit("work"));
 

@@ -3,7 +3,6 @@
 mod camp;
 mod checkout;
 mod diff;
-mod github;
 mod github_rules;
 mod history;
 mod queue;

@@ -4,15 +4,15 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
-use super::github::GitHub;
+use crate::support::forge::StandIn;
 use crate::support::model::{Model, Step, say, shell};
 use crate::support::{Sandbox, commit};
 
 const CUE: &str = "You are the reviewer";
 
-fn judged_by(harness: &str, model: &Model) -> (Sandbox, GitHub) {
+fn judged_by(harness: &str, model: &Model) -> (Sandbox, StandIn) {
     let mut sandbox = Sandbox::new();
-    let github = GitHub::host(&mut sandbox);
+    let github = StandIn::github(&mut sandbox);
     sandbox.install_agent(harness, model);
     let models = json!({ "profiles": { "review": { "harness": harness } } });
     sandbox.write(sandbox.vx_home().join("models.json"), models.to_string());
@@ -27,7 +27,7 @@ fn answer(findings: &[Value]) -> Step {
     say(format!("I have read it.\n\n```json\n{}\n```", json!({ "findings": findings })))
 }
 
-fn assert_nothing_shipped(github: &GitHub) {
+fn assert_nothing_shipped(github: &StandIn) {
     assert_eq!((github.pulls(), github.git(&["branch"])), (vec![], "* main".into()));
 }
 

@@ -2,12 +2,12 @@
 
 use serde_json::json;
 
-use super::github::GitHub;
+use crate::support::forge::StandIn;
 use crate::support::{Call, Sandbox, TaskRef, commit, eventually};
 
-pub fn hosted() -> (Sandbox, GitHub) {
+pub fn hosted() -> (Sandbox, StandIn) {
     let mut sandbox = Sandbox::new();
-    let github = GitHub::host(&mut sandbox);
+    let github = StandIn::github(&mut sandbox);
     (sandbox, github)
 }
 
@@ -78,7 +78,7 @@ fn it_pushes_the_checked_commit_and_opens_one_pull_request_that_it_keeps_up_to_d
     assert!(github.pulls()[0]["body"].as_str().unwrap().starts_with("- Add anew\n- Add more\n"));
 
     let edited = format!("By hand. {}", github.pulls()[0]["body"].as_str().unwrap());
-    github.state.lock().unwrap().pulls[0]["body"] = edited.as_str().into();
+    github.state().pulls[0]["body"] = edited.as_str().into();
     ship(&task).ok();
     assert_eq!((github.pulls().len(), &github.pulls()[0]["body"]), (1, &json!(edited)));
 }
@@ -149,13 +149,13 @@ fn a_ship_that_is_cut_off_after_its_push_is_finished_by_the_next() {
     );
 
     follow_up(&task, "git commit -q --amend -m Reworded");
-    github.state.lock().unwrap().objection = Some("Drafts are not supported here.");
+    github.state().objection = Some("Drafts are not supported here.");
     let refusal = ship(&task).refused();
     assert!(
         refusal.contains("its branch is pushed") && refusal.contains("Drafts are not"),
         "{refusal}"
     );
-    github.state.lock().unwrap().objection = None;
+    github.state().objection = None;
     ship(&task).ok();
     assert_eq!(github.pulls()[0]["title"], "Reworded");
 }
@@ -200,8 +200,7 @@ fn merge_pr_merges_in_a_way_that_is_allowed_and_brings_the_base_up() {
     sandbox.write("README", "edited\n");
     merge(&one).ok();
     merge(&two).args(["--squash"]).ok();
-    github.state.lock().unwrap().settings =
-        json!({ "allow_merge_commit": false, "allow_squash_merge": false });
+    github.state().settings = json!({ "allow_merge_commit": false, "allow_squash_merge": false });
     merge(&three).ok();
 
     assert_eq!(sandbox.id_of("main"), github.git(&["rev-parse", "main"]));
@@ -221,9 +220,9 @@ fn merge_pr_merges_only_what_was_shipped_and_loses_no_local_commit() {
     assert!(merge().refused().contains("has changed since it was shipped"));
     ship(&task).ok();
     github.git(&["branch", "release", "main"]);
-    github.state.lock().unwrap().pulls[0]["base"]["ref"] = "release".into();
+    github.state().pulls[0]["base"]["ref"] = "release".into();
     assert!(merge().refused().contains("now goes into release"));
-    github.state.lock().unwrap().pulls[0]["base"]["ref"] = "main".into();
+    github.state().pulls[0]["base"]["ref"] = "main".into();
     sandbox.sh(&intrusion(&sandbox, &task.field("camp_branch"), "theirs")).ok();
     assert!(merge().refused().contains("has commits that were not shipped from here"));
 
@@ -327,7 +326,7 @@ fn a_mission_lands_locally_only_once_its_pull_request_is_closed() {
     assert!(sandbox.vx(["status"]).ok().contains("vx ship revised"));
     for (index, task) in [&shipped, &revised].into_iter().enumerate() {
         assert!(task.vx("land").refused().contains("it is shipped, as"));
-        github.state.lock().unwrap().pulls[index]["state"] = "closed".into();
+        github.state().pulls[index]["state"] = "closed".into();
         task.vx("land").ok();
         assert!(task.record()["pr_url"].is_null());
     }

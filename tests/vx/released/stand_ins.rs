@@ -22,6 +22,7 @@ echo '{"type": "result", "usage": {"input_tokens": 3, "output_tokens": 2}, "tota
 /// It has no pull request, and opens any that it is asked to.
 const GH: &str = r#"
 end="{\"ref\": \"main\", \"sha\": \"$(git rev-parse HEAD)\"}" url=https://github.invalid/test/app
+case "$*" in *--include*) printf 'HTTP/2.0 200 OK\n\r\n' ;; esac
 case "$*" in
     repo*) echo "{\"url\": \"$url\"}" ;;
     *POST*) echo "{\"number\": 1, \"html_url\": \"$url/pull/1\", \"state\": \"open\", \"head\": $end, \"base\": $end}" ;;

@@ -4,6 +4,8 @@
 
 mod bounds;
 mod call;
+mod clock;
+pub mod forge;
 pub mod forum;
 pub mod herdr;
 pub mod model;
@@ -20,6 +22,7 @@ use std::time::{Duration, Instant};
 pub use {
     bounds::{finish, output_of, wait_for_file},
     call::{Call, Outcome},
+    clock::Clock,
     sandbox::Sandbox,
     tasks::{TaskRef, commit},
     terminal::Terminal,

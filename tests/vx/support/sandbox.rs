@@ -155,6 +155,14 @@ impl Sandbox {
         );
     }
 
+    /// As [`Self::configure`], beside the settings that it has.
+    pub fn add_setting(&self, key: &str, value: Value) {
+        let text = fs::read(self.vx_home().join("settings.json")).unwrap_or_else(|_| "{}".into());
+        let mut settings: Value = serde_json::from_slice(&text).unwrap();
+        settings[key] = value;
+        self.configure(&settings);
+    }
+
     /// Writes an executable file, for `sh` unless it begins with a `#!` line of its own.
     pub fn write_script(&self, path: impl AsRef<Path>, script: &str) {
         let path = self.repo.join(path);

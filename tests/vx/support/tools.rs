@@ -12,8 +12,8 @@ use super::model::Model;
 
 /// Never reached unless a test installs its own copy: the machine's own agents above all.
 const HIDDEN: &[&str] = &[
-    "claude", "codex", "copilot", "gemini", "gh", "herdr", "open", "opencode", "pi", "qwen", "vx",
-    "xdg-open",
+    "claude", "codex", "copilot", "gemini", "gh", "glab", "herdr", "open", "opencode", "pi",
+    "qwen", "vx", "xdg-open",
 ];
 
 /// A folder of links to the system's programs, less the hidden ones.

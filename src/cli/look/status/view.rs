@@ -6,7 +6,7 @@ use super::Args;
 use crate::cli::look::pending;
 use crate::cli::tasks;
 use crate::ops::status::{ListedTask, Report};
-use crate::task::{CheckState, ShownChecks, ShownTask, Usage};
+use crate::task::{CheckState, ShownChecks, ShownTask, Status, Usage};
 use crate::ui::{Table, Text, Tone};
 use crate::{excerpt, words};
 
@@ -62,6 +62,7 @@ fn why(ListedTask { task, last_activity, .. }: &ListedTask) -> String {
     let parts = match task.doing() {
         Some(doing) if !task.needs_supervisor() => [Some(doing), None],
         doing if reason.is_none() => [doing, ago],
+        _ if task.status() == Status::Shipped => [task.pull_request_in_brief().or(reason), None],
         _ => [task.checks_in_brief().or_else(|| tasks::resuming(task)), reason],
     };
     parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
@@ -113,7 +114,8 @@ fn details(task: &ShownTask) -> Text {
                 .filter(|report| report.exists())
                 .map(|report| report.display().to_string()),
         ),
-        ("pull request", task.pr_url.clone()),
+        ("issue", task.internal.issue.as_ref().map(|issue| issue.url.clone())),
+        ("pull request", pull_request(task)),
         ("usage", task.usage.as_ref().map(Usage::to_string)),
         ("warning", Some(warnings.join("\n")).filter(|text| !text.is_empty())),
         ("unheard", Some(unheard.join("\n")).filter(|text| !text.is_empty())),
@@ -142,4 +144,11 @@ fn checks(checks: &ShownChecks) -> String {
         .filter(|_| checks.state != CheckState::Stale)
         .flat_map(|it| it.lines());
     lines.fold(checks.describe(), |text, line| text + "\n| " + line)
+}
+
+fn pull_request(task: &ShownTask) -> Option<String> {
+    let details = task.pull_request_news().iter().flat_map(|news| &news.details);
+    let details = details.flat_map(|it| it.lines()).map(|line| format!("| {line}"));
+    let lines = task.pull_request_in_brief().into_iter().chain(details);
+    Some(lines.fold(task.pr_url.clone()?, |text, line| text + "\n" + &line))
 }

@@ -146,7 +146,10 @@ impl Card<'_> {
             @for each in self.survey.conflicts(task.id).take(5) { (conflict(each)) }
             @if !notes.refused_hosts.is_empty() { p.faint { "Its sandbox refused " (notes.refused_hosts.join(", ")) "." } }
             @for warning in &notes.warnings { p.faint { (with_code(warning)) } }
-            @if let Some(url) = task.pr_url.as_ref().filter(|it| it.starts_with("http")) { p { a href=(url) { "Its pull request" } } }
+            @if let Some(url) = task.pr_url.as_ref().filter(|it| it.starts_with("http")) {
+                p { a href=(url) { "Its pull request" } @if let Some(brief) = task.pull_request_in_brief() { " " (brief) } }
+                @for detail in task.pull_request_news().iter().flat_map(|news| &news.details) { p.words.faint { (detail) } }
+            }
         }
     }
 

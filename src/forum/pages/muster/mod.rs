@@ -51,6 +51,7 @@ impl Group {
             _ if task.needs_user_to_start() => Self::Stuck,
             _ if task.goes_on() || task.phase.is_some() => Self::UnderWay,
             Status::Done => Self::Done,
+            Status::Shipped if task.needs_somebody() => Self::Stuck,
             Status::Shipped | Status::Landed | Status::Struck => Self::Finished,
             _ => Self::Stuck,
         }

@@ -1,0 +1,145 @@
+//! GitHub and GitHub Enterprise, through `gh`.
+
+mod inspect;
+mod merge;
+
+use std::path::Path;
+
+use anyhow::{Context as _, Result, anyhow, ensure};
+use http::Method;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::{Value, json};
+
+use super::api::{Api, encoded};
+use super::contract::Forge;
+use super::model::{
+    Check, Inspection, Issue, Merge, NewPullRequest, PullRequest, Repository, Texts, User, owner_of,
+};
+use super::program::{self, Program, ProgramApi, Tool};
+use super::replies;
+use super::site::RepositoryAddress;
+use crate::context::Context;
+use crate::git::BranchName;
+use crate::progress::Progress;
+use crate::project::ForgeKind;
+
+const GH: Tool = Tool { name: "gh", forge: "GitHub", home_page: "https://cli.github.com" };
+
+pub struct GitHub<'a> {
+    address: RepositoryAddress,
+    api: Api<'a>,
+    progress: &'a dyn Progress,
+}
+
+/// The repository that `gh` opens pull requests in from `checkout`. It picks only among hosts that it
+/// has a login for.
+pub fn default_repository(checkout: &Path, context: &Context) -> Result<RepositoryAddress> {
+    let output =
+        Program::find(&GH, &[], context)?.run(["repo", "view", "--json", "url"], b"", checkout)?;
+    ensure!(output.status.success(), anyhow!(program::complaint(&output)));
+    let found: Value =
+        serde_json::from_slice(&output.stdout).context("cannot read the answer of `gh`")?;
+    RepositoryAddress::on_github(found["url"].as_str().unwrap_or_default())
+}
+
+impl<'a> GitHub<'a> {
+    pub fn new(address: RepositoryAddress, context: &Context<'a>) -> Result<Self> {
+        let (program, host) = (Program::find(&GH, &[], context)?, address.site.address()?.host);
+        let api = Api::new(ForgeKind::GitHub, ProgramApi { program, host });
+        Ok(Self { address, api, progress: context.progress })
+    }
+
+    fn path(&self, rest: &str) -> String {
+        format!("repos/{}/{rest}", self.address.slug)
+    }
+
+    /// After a transfer, `gh` is led to the new address only when it reads.
+    fn change<T: DeserializeOwned>(
+        &self,
+        pull: &PullRequest,
+        method: Method,
+        rest: &str,
+        body: &Value,
+    ) -> Result<T> {
+        self.api.send(method, &format!("repos/{}/{rest}", pull.repository), body)
+    }
+
+    fn convert(&self, pull: replies::Pull) -> Result<PullRequest> {
+        pull.into_model(&self.address.slug)
+    }
+}
+
+impl Forge for GitHub<'_> {
+    fn address(&self) -> &RepositoryAddress {
+        &self.address
+    }
+
+    fn repository(&self, slug: &str) -> Result<Repository> {
+        Ok(self.api.get::<replies::Repository>(&format!("repos/{slug}"))?.into_model(slug))
+    }
+
+    fn may_write(&self, user: &User) -> Result<bool> {
+        let path = self.path(&format!("collaborators/{}/permission", encoded(&user.login)));
+        let permission = || self.api.try_get::<replies::Permission>(&path);
+        Ok(user.is_known_writer || permission()?.is_some_and(|it| it.allows_writing()))
+    }
+
+    fn issue(&self, number: u64) -> Result<Issue> {
+        replies::issue(&self.api, &self.path(&format!("issues/{number}")))
+    }
+
+    fn pull(&self, number: u64) -> Result<PullRequest> {
+        self.convert(self.api.get(&self.path(&format!("pulls/{number}")))?)
+    }
+
+    fn open_pull(&self, source: &str, branch: &BranchName) -> Result<Option<PullRequest>> {
+        let head = encoded(format_args!("{}:{branch}", owner_of(source)));
+        let open: Vec<_> = self.api.get(&self.path(&format!("pulls?state=open&head={head}")))?;
+        open.into_iter().next().map(|pull| self.convert(pull)).transpose()
+    }
+
+    fn create(&self, new: &NewPullRequest) -> Result<PullRequest> {
+        let fields = json!({
+            "title": new.title, "body": new.body, "draft": new.is_draft,
+            "head": format!("{}:{}", owner_of(new.source), new.branch), "base": new.base,
+        });
+        self.convert(self.api.send(Method::POST, &self.path("pulls"), &fields)?)
+    }
+
+    fn edit(&self, pull: &PullRequest, texts: &Texts) -> Result<PullRequest> {
+        let path = format!("pulls/{}", pull.number);
+        self.convert(self.change(pull, Method::PATCH, &path, &texts.fields("body", ""))?)
+    }
+
+    fn add_labels(&self, pull: &PullRequest, labels: &[String]) -> Result<()> {
+        let path = format!("issues/{}/labels", pull.number);
+        self.change::<IgnoredAny>(pull, Method::POST, &path, &json!({ "labels": labels })).map(drop)
+    }
+
+    fn add_reviewers(&self, pull: &PullRequest, reviewers: &[String]) -> Result<()> {
+        let path = format!("pulls/{}/requested_reviewers", pull.number);
+        self.change::<IgnoredAny>(pull, Method::POST, &path, &replies::reviewers(reviewers))
+            .map(drop)
+    }
+
+    fn inspect(&self, pull: &PullRequest) -> Result<Inspection> {
+        let (reviews, comments) = self.reviews(pull)?;
+        let checks = self.checks(pull)?;
+        Ok(Inspection { checks, reviews, comments, mergeability: pull.mergeability })
+    }
+
+    fn log(&self, _pull: &PullRequest, check: &Check) -> Result<Option<String>> {
+        check.log_path.as_ref().map_or(Ok(None), |path| self.api.text(path))
+    }
+
+    fn merge(&self, pull: &PullRequest, squash: bool) -> Result<Merge> {
+        self.merge_by_rules(pull, squash)
+    }
+
+    fn is_queued(&self, pull: &PullRequest) -> Result<bool> {
+        let events: Vec<Value> =
+            self.api.list(&self.path(&format!("issues/{}/events", pull.number)))?;
+        let mut names = events.iter().filter_map(|event| event["event"].as_str());
+        Ok(names.rfind(|name| name.ends_with("_merge_queue")) == Some("added_to_merge_queue"))
+    }
+}

@@ -1,0 +1,124 @@
+//! A merge request's pipeline and reviews on GitLab.
+
+use anyhow::Result;
+use serde::Deserialize;
+
+use super::GitLab;
+use super::replies::{self, Discussion};
+use crate::forge::model::{Check, Ci, Comment, PullRequest, Review, User, last_of_each};
+use crate::git::CommitId;
+
+#[derive(Deserialize)]
+struct WithPipeline {
+    /// That of its head, or of a trial merge of that.
+    head_pipeline: Option<Pipeline>,
+}
+
+#[derive(Deserialize)]
+struct Pipeline {
+    id: u64,
+    /// It may run in a fork.
+    project_id: u64,
+    sha: CommitId,
+    #[serde(rename = "ref")]
+    reference: String,
+    status: String,
+    web_url: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Job {
+    id: u64,
+    name: String,
+    allow_failure: bool,
+    failure_reason: Option<String>,
+    web_url: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Commit {
+    parent_ids: Vec<CommitId>,
+}
+
+#[derive(Deserialize)]
+struct Reviewer {
+    user: replies::User,
+    state: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Approvals {
+    approved_by: Vec<Reviewer>,
+}
+
+type Reviews = Vec<(User, Review)>;
+
+impl GitLab<'_> {
+    /// The jobs that have failed, or else the pipeline as a whole.
+    pub(super) fn checks(&self, pull: &PullRequest) -> Result<Vec<Check>> {
+        let WithPipeline { head_pipeline } = self.api.get(&Self::path_of(pull))?;
+        let Some(pipeline) = head_pipeline else { return Ok(Vec::new()) };
+        let project = format!("projects/{}", pipeline.project_id);
+        let state = match pipeline.status.as_str() {
+            // Just after a push it is still that of the commit before.
+            _ if !self.is_of_head(&pipeline, pull)? => Ci::Pending,
+            "success" => Ci::Passed,
+            "failed" | "canceled" => Ci::Failed,
+            "skipped" => Ci::None,
+            _ => Ci::Pending,
+        };
+        let mut jobs: Vec<Job> = Vec::new();
+        if state == Ci::Failed {
+            jobs =
+                self.api.list(&format!("{project}/pipelines/{}/jobs?scope=failed", pipeline.id))?;
+            jobs.retain(|job| !job.allow_failure);
+        }
+        let of_job = |job: Job| Check {
+            name: job.name,
+            state,
+            summary: job.failure_reason.unwrap_or_default(),
+            url: job.web_url,
+            log_path: Some(format!("{project}/jobs/{}/trace", job.id)),
+        };
+        if !jobs.is_empty() {
+            return Ok(jobs.into_iter().map(of_job).collect());
+        }
+        let (name, summary, url) = ("pipeline".to_owned(), pipeline.status, pipeline.web_url);
+        Ok(vec![Check { name, state, summary, url, log_path: None }])
+    }
+
+    fn is_of_head(&self, pipeline: &Pipeline, pull: &PullRequest) -> Result<bool> {
+        if pipeline.sha == pull.head || !pipeline.reference.starts_with("refs/merge-requests/") {
+            return Ok(pipeline.sha == pull.head);
+        }
+        let path = format!("projects/{}/repository/commits/{}", pipeline.project_id, pipeline.sha);
+        let trial: Option<Commit> = self.api.try_get(&path)?;
+        Ok(pipeline.reference.ends_with("/train")
+            || trial.is_some_and(|it| it.parent_ids.contains(&pull.head)))
+    }
+
+    pub(super) fn reviews(&self, pull: &PullRequest) -> Result<(Reviews, Vec<Comment>)> {
+        let path = Self::path_of(pull);
+        let Approvals { approved_by } = self.api.get(&format!("{path}/approvals"))?;
+        let reviewers: Vec<Reviewer> = self.api.list(&format!("{path}/reviewers"))?;
+        let objectors =
+            reviewers.into_iter().filter(|it| it.state.as_deref() == Some("requested_changes"));
+        let objectors: Vec<User> = objectors.map(|it| it.user.into()).collect();
+        let approvals = approved_by.into_iter().map(|it| (it.user.into(), Review::Approved));
+        let objections = objectors.iter().map(|user| (user.clone(), Review::ChangesRequested));
+        let reviews = last_of_each(approvals.chain(objections));
+        if objectors.is_empty() && !pull.may_have_comments {
+            return Ok((reviews, Vec::new()));
+        }
+
+        let discussions: Vec<Discussion> = self.api.list(&format!("{path}/discussions"))?;
+        let request = |author: User| {
+            let last = discussions.iter().rev().find_map(|it| it.request_for_changes_by(&author));
+            let id = format!("changes-{}-{}", author.id, last.unwrap_or_default());
+            Comment { id, author, body: String::new(), file: None, line: None, asks: true }
+        };
+        let mut comments: Vec<_> = objectors.into_iter().map(request).collect();
+        comments.extend(discussions.into_iter().flat_map(Discussion::into_comments));
+        Ok((reviews, comments))
+    }
+}
