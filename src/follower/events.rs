@@ -1,5 +1,7 @@
 //! What a look at an open pull request calls for.
 
+use std::time::Duration;
+
 use anyhow::Result;
 
 use super::look::Look;
@@ -14,6 +16,9 @@ const MOST_JOBS: usize = 5;
 const LONGEST_LOG: usize = 8 << 10;
 const MOST_COMMENTS: usize = 50;
 const LONGEST_COMMENT: usize = 4 << 10;
+
+const LONG_WAIT_FOR_START: Duration = Duration::from_mins(15);
+const LONG_RUN: Duration = Duration::from_hours(3);
 
 /// Of one job or comment in a wake.
 const LONGEST_DETAIL: usize = 300;
@@ -36,13 +41,14 @@ impl<'a> Events<'a> {
         format!("conflict:{head}")
     }
 
-    /// All that holds and that no soldier has been given, the most pressing first.
+    pub fn ready_key(head: CommitId) -> String {
+        format!("ready:{head}")
+    }
+
+    /// All that holds and that no push has answered, the most pressing first.
     pub fn news(&self, following: &Following) -> Vec<PullRequestNews> {
         let (head, mergeability) = (self.look.pull.head, self.look.inspection.mergeability);
-        let of_head = |kind, key: String, holds: bool| {
-            (holds && !self.notes.handed_over.contains(&key))
-                .then(|| PullRequestNews::new(kind, key))
-        };
+        let of_head = |kind, key, holds: bool| holds.then(|| PullRequestNews::new(kind, key));
         let is_green = self.is_green(following);
         let news = [
             of_head(
@@ -60,28 +66,38 @@ impl<'a> Events<'a> {
             ),
             of_head(
                 NewsKind::Ready,
-                format!("ready:{head}"),
+                Self::ready_key(head),
                 is_green && mergeability.allows_merge(),
             ),
+            of_head(NewsKind::CiStalled, format!("stalled:{head}"), self.is_stalled(following)),
             self.strangers_asked(),
         ];
         news.into_iter().flatten().collect()
     }
 
     /// Whether CI has passed, or there is none, and nobody who counts asks for changes.
-    fn is_green(&self, following: &Following) -> bool {
+    pub fn is_green(&self, following: &Following) -> bool {
         let has_passed = match self.look.inspection.ci() {
             Ci::None => !following.has_had_ci && !self.look.may_yet_get_ci(),
             ci => ci == Ci::Passed,
         };
-        has_passed && self.look.seen().review != Some(Review::ChangesRequested)
+        has_passed
+            && self.look.seen().review != Some(Review::ChangesRequested)
+            && self.new_comments().is_empty()
+    }
+
+    /// As after `[skip ci]`, or where a run awaits somebody's approval.
+    fn is_stalled(&self, following: &Following) -> bool {
+        match self.look.inspection.ci() {
+            Ci::None => following.has_had_ci && self.look.age_of_head() > LONG_WAIT_FOR_START,
+            Ci::Pending => self.look.age_of_head() > LONG_RUN,
+            Ci::Passed | Ci::Failed => false,
+        }
     }
 
     fn failed_checks(&self) -> Vec<(String, &'a Check)> {
         let failed = self.look.inspection.checks.iter().filter(|check| check.state == Ci::Failed);
-        let keyed =
-            failed.map(|check| (format!("ci:{}:{}", self.look.pull.head, check.name), check));
-        keyed.filter(|(key, _)| !self.notes.handed_over.contains(key)).collect()
+        failed.map(|check| (format!("ci:{}:{}", self.look.pull.head, check.name), check)).collect()
     }
 
     fn ci_failed(&self) -> Option<PullRequestNews> {
@@ -104,13 +120,12 @@ impl<'a> Events<'a> {
         Ok(FixableFailure::Ci { jobs: jobs.collect::<Result<_>>()? })
     }
 
-    /// What writers have said that no soldier has had, if any of that asks for a change.
+    /// What writers have said that no push has answered, if any of that asks for a change.
     fn new_comments(&self) -> Vec<(String, &'a Comment)> {
         let (by_writers, _) = self.look.comments();
         let keyed =
             by_writers.into_iter().map(|it| (format!("{}{}", PullRequestNotes::SAID, it.id), it));
-        let mut new: Vec<_> =
-            keyed.filter(|(key, _)| !self.notes.handed_over.contains(key)).collect();
+        let mut new: Vec<_> = keyed.filter(|(key, _)| !self.notes.answered.contains(key)).collect();
         new.retain(|(_, comment)| comment.asks || !comment.body.trim().is_empty());
         if new.len() > MOST_COMMENTS {
             new.sort_by_key(|(_, comment)| !comment.asks);

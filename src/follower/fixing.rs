@@ -21,7 +21,10 @@ const CONFLICT: Counter = |rounds| &mut rounds.conflict;
 pub fn may_ask(task: &Task, following: &Following) -> bool {
     following.max_rounds > 0
         && landing::can_fix(task)
-        && task.pull_request_need() != Some(NewsKind::Stuck)
+        && !task
+            .pull_request_news()
+            .iter()
+            .any(|it| matches!(it.kind, NewsKind::Stuck | NewsKind::Unchanged))
 }
 
 fn has_round(following: &Following, counter: Counter) -> bool {
@@ -68,8 +71,11 @@ pub fn bring_up(target: &Target, head: CommitId, context: &Context) -> Result<()
 fn note_round(keys: Vec<String>, counter: Counter) -> impl FnOnce(&mut Task) {
     move |task| {
         let Some(notes) = task.pull_request_mut() else { return };
-        notes.handed_over.extend(keys);
         if let Some(following) = &mut notes.following {
+            if following.unpushed != Some(Unpushed::Fix) {
+                notes.asked.clear();
+            }
+            notes.asked.extend(keys);
             *counter(&mut following.rounds) += 1;
             following.unpushed = Some(Unpushed::Fix);
         }
@@ -80,8 +86,10 @@ fn note_round(keys: Vec<String>, counter: Counter) -> impl FnOnce(&mut Task) {
 pub fn push(target: &Target, following: &Following, context: &Context) -> Result<()> {
     let tell = |task: &mut Task| {
         let said = task.attempt.output.iter().map(|said| excerpt::end(said, 1000)).collect();
-        let news =
+        let mut news =
             PullRequestNews::new(NewsKind::Unchanged, format!("unchanged:{}", task.internal.epoch));
+        // This wake tells of those too.
+        news.keys.extend(task.pull_request().iter().flat_map(|notes| notes.asked.clone()));
         if following.unpushed == Some(Unpushed::Fix) {
             task.report(|_| true, vec![PullRequestNews { details: said, ..news }]);
         }
@@ -113,7 +121,7 @@ pub fn resume_if_cut_off(target: &Target, following: &Following, context: &Conte
             && task.unpushed() == Some(Unpushed::Fix)
             && matches!(task.attempt.orders.next(), Some(Order::FollowUp { .. }))
     };
-    if following.starts < 2 || !is_cut_off(&target.task) {
+    if following.starts == 0 || !is_cut_off(&target.task) {
         return Ok(());
     }
     let records = target.records();

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 use super::pace::{self, Pace};
 use crate::context::Context;
-use crate::forge::{self, Ci, Comment, Forge, Inspection, Mergeability, PullRequest, Review};
+use crate::forge::{self, Ci, Comment, Forge, Inspection, Mergeability, PullRequest, Review, User};
 use crate::landing::pull_request;
 use crate::project::Project;
 use crate::task::supervision::follower;
@@ -34,8 +34,8 @@ pub struct Look<'a> {
     pub forge: Rc<dyn Forge + 'a>,
     pub pull: PullRequest,
     pub inspection: Inspection,
-    /// Each user who has written on it, and whether they may write to the repository.
-    writers: BTreeMap<String, bool>,
+    /// Each user who has written on it, and whether they may write to the repository, if that is known.
+    writers: BTreeMap<String, Option<bool>>,
     inspected_at: Timestamp,
     /// When this follower first saw its head.
     head_since: Timestamp,
@@ -107,9 +107,12 @@ impl<'a> Look<'a> {
         Ok(Self { forge, pull, inspection, writers, inspected_at, head_since })
     }
 
-    /// Only those who may write to the repository count as reviewers.
+    /// Only those who may write to the repository count as reviewers. In doubt, an objection counts.
     pub fn seen(&self) -> Seen {
-        let reviews = self.inspection.reviews.iter().filter(|(user, _)| self.writers[&user.login]);
+        let counts = |(user, review): &&(User, Review)| {
+            self.writers[&user.login].unwrap_or(*review == Review::ChangesRequested)
+        };
+        let reviews = self.inspection.reviews.iter().filter(counts);
         Seen {
             state: self.pull.state,
             head: Some(self.pull.head),
@@ -121,7 +124,14 @@ impl<'a> Look<'a> {
 
     /// Those by people who may write to the repository, and the others.
     pub fn comments(&self) -> (Vec<&Comment>, Vec<&Comment>) {
-        self.inspection.comments.iter().partition(|comment| self.writers[&comment.author.login])
+        self.inspection
+            .comments
+            .iter()
+            .partition(|comment| self.writers[&comment.author.login] == Some(true))
+    }
+
+    pub fn age_of_head(&self) -> Duration {
+        pace::since(self.head_since)
     }
 
     pub fn is_busy(&self) -> bool {

@@ -7,11 +7,11 @@ use crate::git::CommitId;
 use crate::ops::land::{self, Event, Options, Request};
 use crate::task::Target;
 
-/// Goes on from wherever an earlier try has got to.
-pub fn land_and_strike(target: &Target, context: &Context) -> Result<()> {
+/// Goes on from wherever an earlier try has got to. With a `head`, no other commit is merged.
+pub fn land_and_strike(target: &Target, head: Option<CommitId>, context: &Context) -> Result<()> {
     let request = Request {
         tasks: Some(vec![target.task.id.to_string()]),
-        options: Options { merge_pr: true, ..Options::default() },
+        options: Options { merge_pr: true, head, ..Options::default() },
         strike: true,
         ..Request::default()
     };

@@ -132,8 +132,7 @@ impl<'a> Stepper<'a> {
     }
 
     fn take_in(&mut self, look: &Look, target: &Target) -> Result<Duration> {
-        let adopted = target.task.pull_request().and_then(|notes| notes.adopted.clone());
-        if adopted.is_some_and(|it| it.is_strangers) {
+        if target.task.is_on_strangers_fork() {
             let news = PullRequestNews::new(
                 NewsKind::StrangerPushed,
                 format!("pushed:{}", look.pull.head),
@@ -159,9 +158,16 @@ impl<'a> Stepper<'a> {
         }
         let is_ready = news.iter().any(|it| it.kind == NewsKind::Ready);
         news.retain(|it| it.kind != NewsKind::Ready || !following.merge);
-        let still_holds =
-            |kind: NewsKind| kind.is_of_attempt() && !(is_ready && kind == NewsKind::Unchanged);
-        telling::report(target, |kind| still_holds(kind) || kind == NewsKind::Unreachable, news)?;
+        let is_unanswered =
+            news.iter().flat_map(|it| &it.keys).any(|key| notes.asked.contains(key));
+        let still_holds = |kind| match kind {
+            NewsKind::Unchanged => is_unanswered,
+            kind => kind.is_of_attempt() || kind == NewsKind::Unreachable,
+        };
+        telling::report(target, still_holds, news)?;
+        if !events.is_green(following) {
+            telling::forget(target, &Events::ready_key(look.pull.head))?;
+        }
 
         if following.queued.is_some() {
             self.watch_queue(look, target)
@@ -178,7 +184,7 @@ impl<'a> Stepper<'a> {
         if self.looker.distrust_if_old() {
             return Ok(Duration::ZERO);
         }
-        let merged = match merging::land_and_strike(target, self.context) {
+        let merged = match merging::land_and_strike(target, Some(look.pull.head), self.context) {
             Err(error) if error.is::<InQueue>() => merging::note_queued(target, look.pull.head),
             Err(error)
                 if error.downcast_ref() == Some(&Mergeability::Behind)
@@ -209,7 +215,7 @@ impl<'a> Stepper<'a> {
     }
 
     fn bring_home(&mut self, target: &Target) -> Result<Duration> {
-        let landed = merging::land_and_strike(target, self.context);
+        let landed = merging::land_and_strike(target, None, self.context);
         self.after(landed, target, NewsKind::NotBroughtHome)
     }
 
@@ -218,7 +224,6 @@ impl<'a> Stepper<'a> {
         let error: Error = match outcome {
             Ok(()) => {
                 self.failures = 0;
-                self.pace.note_change();
                 return Ok(self.pace.pause(true));
             }
             Err(error) if error.is::<Trouble>() || error.is::<Cancelled>() => return Err(error),

@@ -33,6 +33,14 @@ pub fn report(
     reported.map(drop)
 }
 
+/// Lets an event that has passed wake the commander again, should it come back.
+pub fn forget(target: &Target, key: &str) -> Result<()> {
+    let forgotten = target.records().change(target.task.id, |task| {
+        task.pull_request_mut().map(|notes| notes.told.remove(key));
+    });
+    forgotten.map(drop)
+}
+
 /// The key of something that may happen anew after each transition of the task.
 pub fn own_key(what: &str, target: &Target) -> String {
     format!("{what}:{}", target.task.internal.epoch)

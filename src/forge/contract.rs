@@ -15,8 +15,8 @@ pub trait Forge {
     /// This repository, or another on the same site.
     fn repository(&self, slug: &str) -> Result<Repository>;
 
-    /// False also if the forge does not tell this login.
-    fn may_write(&self, user: &User) -> Result<bool>;
+    /// None, if the forge does not tell this login.
+    fn may_write(&self, user: &User) -> Result<Option<bool>>;
 
     fn issue(&self, number: u64) -> Result<Issue>;
 

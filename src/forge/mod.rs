@@ -22,7 +22,7 @@ pub use contract::Forge;
 pub use link::{Link, Topic};
 pub use model::{
     Check, Ci, Comment, Inspection, Merge, Mergeability, NewPullRequest, PullRequest,
-    PullRequestState, Repository, Review, Texts,
+    PullRequestState, Repository, Review, Texts, User,
 };
 pub use site::{RepositoryAddress, Site};
 

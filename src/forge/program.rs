@@ -10,6 +10,7 @@ use std::thread;
 use std::time::Instant;
 
 use anyhow::{Context as _, Result, bail};
+use http::Method;
 
 use super::api::{Reply, Request, TIMEOUT, Transport, Trouble};
 use crate::context::Context;
@@ -26,6 +27,8 @@ use crate::store::input::Limit;
 const UNWANTED: [&str; 5] =
     ["GH_FORCE_TTY", "CLICOLOR_FORCE", "GH_DEBUG", "DEBUG", "GLAB_DEBUG_HTTP"];
 
+const ALLOW_COLOURS: &str = "--allow-escape-sequences";
+
 /// `gh`'s exit status when it has no login.
 const NO_LOGIN: i32 = 4;
 
@@ -38,6 +41,8 @@ pub struct Tool {
 pub struct Program<'a> {
     name: &'static str,
     path: PathBuf,
+    /// The caller's.
+    folder: PathBuf,
     environment: Environment,
     progress: &'a dyn Progress,
 }
@@ -61,7 +66,8 @@ impl<'a> Program<'a> {
         // Else each call might ask another host for a newer version.
         environment.set("GH_NO_UPDATE_NOTIFIER", "1").set("GLAB_CHECK_UPDATE", "false");
         environment.set("GLAB_SEND_TELEMETRY", "false");
-        Ok(Self { name, path, environment, progress: context.progress })
+        let folder = context.folder().unwrap_or(Path::new("/")).to_owned();
+        Ok(Self { name, path, folder, environment, progress: context.progress })
     }
 
     pub fn run(
@@ -107,8 +113,15 @@ impl Transport for ProgramApi<'_> {
         }
         args.push(request.path.to_owned());
         let input = request.body.as_deref().unwrap_or_default().as_bytes();
-        let output = self.program.run(args, input, Path::new("/"))?;
-        parse(&output.stdout).ok_or_else(|| {
+        let mut output = self.program.run(&args, input, &self.program.folder)?;
+        // A newer `gh` holds back a log with colours in it, and an older one has no such flag.
+        if request.method == Method::GET && complaint(&output).contains(ALLOW_COLOURS) {
+            args.push(ALLOW_COLOURS.to_owned());
+            output = self.program.run(&args, input, &self.program.folder)?;
+        }
+        // It also fails if the body was cut off.
+        let is_whole = |reply: &Reply| output.status.success() || !reply.status().is_success();
+        parse(&output.stdout).filter(is_whole).ok_or_else(|| {
             let said = complaint(&output);
             let lacks_login = output.status.code() == Some(NO_LOGIN) || said.contains("auth login");
             if lacks_login { Trouble::Login(said) } else { Trouble::Unreachable(said) }.into()

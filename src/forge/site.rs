@@ -87,7 +87,7 @@ fn guess(address: &Address, context: &Context) -> Option<ForgeKind> {
 
 /// The host that the caller's variables give `glab`.
 pub(super) fn glabs_own_host(context: &Context) -> Option<String> {
-    let mut named = ["GITLAB_HOST", "GITLAB_URI", "GL_HOST"].into_iter();
+    let mut named = ["GITLAB_HOST", "GITLAB_URI", "GL_HOST", "GITLAB_API_HOST"].into_iter();
     let named = named.find_map(|name| context.environment.text(name))?;
     Some(named.rsplit("://").next()?.split([':', '/']).next()?.to_ascii_lowercase())
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::Deserialize;
 
-use crate::git::{BranchName, CommitPrefix};
+use crate::git::{BranchName, CommitId, CommitPrefix};
 use crate::os::shell;
 use crate::project::Settings;
 use crate::task::{Target, Task};
@@ -25,6 +25,8 @@ pub struct Options {
     pub onto: Option<BranchName>,
     /// Merge the task's pull request instead.
     pub merge_pr: bool,
+    /// And only if just this commit is its head.
+    pub head: Option<CommitId>,
 }
 
 impl Options {

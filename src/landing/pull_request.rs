@@ -63,6 +63,7 @@ pub fn merge(target: &Target, options: &Options, context: &Context) -> Result<La
             .hint(format!("`{}` brings the pull request up to date", task.command("ship")))
     })?;
     refusals::refuse_unexpected(task, tip, &options.expect)?;
+    ensure!(options.head.is_none_or(|head| head == tip), "it was shipped again meanwhile");
     let range = CommitRange::of(repo, task, tip)?;
     refusals::refuse_changed_settings(repo, task, range)?;
 
@@ -72,12 +73,14 @@ pub fn merge(target: &Target, options: &Options, context: &Context) -> Result<La
     let Current { forge, pull } = Current::of(task, context)?;
     let (forge, kind) = (&*forge, forge.address().site.kind);
     let mut pull = await_current((project, task), forge, pull, tip, progress)?;
-    ensure!(
-        pull.base == repo.upstream_name(base)?,
-        refusal!("{url} now goes into {}, and not into {base}", pull.base)
-            .hint(format!("merge it on {kind}, and then `{}`", task.command("strike")))
-    );
+    refuse_other_base(repo, task, &pull)?;
     if !pull.is_merged() {
+        if task.internal.start.is_some() {
+            // The commits that it began with are not the mission's own, and come home too.
+            let start =
+                repo.fork_of(tip, fetch_base(repo, task, forge, &pull)?)?.unwrap_or(range.start);
+            refusals::refuse_changed_settings(repo, task, CommitRange { start, tip })?;
+        }
         refuse_unmergeable(task, forge, &pull, tip)?;
         if pull.mergeability == Mergeability::Unstable {
             progress.warn(&format!("a check of {url} has not passed, but is not required"));
@@ -136,6 +139,16 @@ pub fn merge(target: &Target, options: &Options, context: &Context) -> Result<La
         mark_landed(now, range, base, format!("{url} is merged"))
     })?;
     Ok(Landed { commit: Some(commit), commits, ..Landed::nothing(base.clone()) })
+}
+
+pub(super) fn refuse_other_base(repo: &Repo, task: &Task, pull: &PullRequest) -> Result<()> {
+    let (url, base) = (&pull.url, &task.camp_base);
+    ensure!(
+        pull.base == repo.upstream_name(base)?,
+        refusal!("{url} now goes into {}, and not into {base}", pull.base)
+            .hint(format!("merge it on its forge, and then `{}`", task.command("strike")))
+    );
+    Ok(())
 }
 
 fn refuse_unmergeable(

@@ -74,10 +74,10 @@ pub fn story(commits: &[Commit]) -> String {
     excerpt::start(&story, LONGEST_PART)
 }
 
-/// GitLab would carry out a line such as `/merge`.
+/// GitLab would carry out a line such as `/merge`, and drops each carriage return before it looks.
 pub fn inert(text: &str) -> String {
     let line = |line: &str| format!("{}{line}", if line.starts_with('/') { "\\" } else { "" });
-    text.split_inclusive('\n').map(line).collect()
+    text.replace('\r', "").split_inclusive('\n').map(line).collect()
 }
 
 /// What the checks and the review found, for the pull request's readers.

@@ -147,24 +147,39 @@ impl<'a> PushTarget<'a> {
     /// Brings what somebody else has pushed to the open pull request into a clean camp, between
     /// [`LockedCamp::begin`] and its end. With no new work of its own there, it is just that.
     pub fn take_in(&self, camp: &mut LockedCamp) -> Result<()> {
-        let (repo, tip, pushed) = (camp.repo(), camp.tip()?, camp.task.last_pushed_sha);
-        let is_strangers =
-            |task: &Task| task.pull_request()?.adopted.as_ref().map(|it| it.is_strangers);
-        if self.open.is_none() || is_strangers(&camp.task) == Some(true) {
+        let (repo, pushed) = (camp.repo(), camp.task.last_pushed_sha);
+        if self.open.is_none() || camp.task.is_on_strangers_fork() {
             return Ok(());
         }
-        let there = repo.fetch(&self.remote, &self.branch.reference())?;
-        let Some(there) = there.filter(|&there| !is_ours(&camp.task, there)) else { return Ok(()) };
+        let Some(there) = repo.fetch(&self.remote, &self.branch.reference())? else {
+            return Ok(());
+        };
+        if is_ours(&camp.task, there) {
+            // A push that was cut off may have arrived.
+            return camp.update(|task| {
+                task.last_pushed_sha = Some(there);
+                Ok(())
+            });
+        }
         camp.progress.step(&format!("Taking in {} from {}", there.short(), self.remote.name));
         // They may have merged the base, or rebased onto it.
         let onto = repo.fetch(&self.home, &self.base.reference())?;
         camp.task.internal.landing.onto = onto.or(camp.task.internal.landing.onto);
-        if !repo.reaches(tip, there)? {
-            if Some(tip) == pushed || repo.reaches(there, tip)? {
-                camp.move_to(there)?;
-            } else {
-                camp.merge(there, "what others have pushed")?;
-            }
+        let tip = camp.tip()?;
+        if Some(tip) == pushed || repo.reaches(there, tip)? {
+            camp.move_to(tip, there)?;
+        } else if let Some(pushed) = pushed
+            && repo.reaches(pushed, there)?
+            && repo.reaches(tip, pushed)?
+        {
+            bail!(refusal!("somebody else has set its branch back to {}", there.short()).hint(
+                format!(
+                    "have its soldier drop what they removed, with `{} TEXT`",
+                    camp.task.command("prompt")
+                )
+            ));
+        } else if !repo.reaches(tip, there)? {
+            camp.merge(there, "what others have pushed")?;
         }
         camp.log().note(&format!("took in {}, which somebody else has pushed", there.short()));
         camp.update(|task| {
@@ -188,8 +203,14 @@ impl<'a> PushTarget<'a> {
             is_ours(task, there),
             refusal!("somebody else has pushed {} to {branch} on {remote}", there.short()).hint(
                 format!(
-                    "take that in with `git pull --rebase {} {branch}` in its camp, and ship again",
-                    self.remote.as_argument()
+                    "take that in with `git pull --rebase {} {}` in its camp, and ship again",
+                    self.remote.as_argument(),
+                    // Any other name is somebody else's text, which a hint must not hold.
+                    if *branch == task.camp_branch {
+                        branch.to_string()
+                    } else {
+                        there.to_string()
+                    }
                 )
             )
         );

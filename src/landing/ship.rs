@@ -204,6 +204,9 @@ fn record(
     pushed: Option<CommitId>,
     options: &Options,
 ) -> Result<Option<Following>> {
+    if pushed.is_none() && !options.merge && camp.task.is_in_merge_queue() {
+        camp.warn("it stays in the merge queue, and is merged unless you take it out there");
+    }
     let (records, context, mut lock) = (Records::of(camp.project), camp.context, None);
     camp.update(|task| {
         let known = task.pull_request().filter(|_| push_target.open.is_some()).map(Cow::into_owned);

@@ -41,7 +41,7 @@ pub fn issue(
     for comment in issue.comments {
         let login = &comment.author.login;
         if !writers.contains_key(login) {
-            writers.insert(login.clone(), forge.may_write(&comment.author)?);
+            writers.insert(login.clone(), forge.may_write(&comment.author)? == Some(true));
         }
         if writers[login] {
             write!(text, "\n\nA comment by {login}:\n{}", comment.body.trim())?;
@@ -63,8 +63,12 @@ pub fn pull_request(
     let pull = found(forge.pull(link.number), &*forge, "pull request", link)?;
     let ending = if pull.is_merged() { "merged" } else { "closed" };
     ensure!(pull.is_open(), "{} is {ending}, so there is nothing to go on with", pull.url);
-    let source =
-        pull.source.clone().with_context(|| format!("the fork of {} was deleted", pull.url))?;
+    let source = pull.source.clone().with_context(|| {
+        format!(
+            "{} has no branch to go on with: its fork was deleted, or it came by AGit",
+            pull.url
+        )
+    })?;
 
     let home = forks::remote_of(repo, &*forge, &pull.repository, near)?;
     let head = repo.fetch(&home, &forge.head_ref(pull.number))?;
@@ -92,7 +96,8 @@ fn is_strangers(forge: &dyn Forge, pull: &PullRequest, source: &str) -> Result<b
     let fork = forge.repository(source)?;
     let owner =
         pull.author.as_ref().filter(|author| source.starts_with(&format!("{}/", author.login)));
-    Ok(!(owner.map_or(Ok(false), |owner| forge.may_write(owner))? || fork.is_own))
+    let may_write = owner.map(|owner| forge.may_write(owner)).transpose()?.flatten();
+    Ok(!fork.is_own && may_write != Some(true))
 }
 
 fn forge_of<'a>(

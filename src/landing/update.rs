@@ -2,7 +2,7 @@
 //!
 //! Each step takes the task's lock, and does nothing if the task has changed since `target` was read.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::locked_camp::{LockedCamp, LockedTask, Uncommitted};
 use super::pull_request::{self, Current};
@@ -10,6 +10,7 @@ use super::push_target::PushTarget;
 use super::{FixableFailure, fix};
 use crate::context::Context;
 use crate::progress::Phase;
+use crate::refusal::refusal;
 use crate::task::work::commit_range::CommitRange;
 use crate::task::{AmendmentSource, Target, Task, Transition, Unpushed};
 
@@ -66,6 +67,12 @@ pub fn bring_up(target: &Target, context: &Context, note: impl FnOnce(&mut Task)
     in_camp(target, context, |camp| {
         let (repo, tip) = (camp.repo(), camp.tip()?);
         let Current { forge, pull } = Current::of(&camp.task, context)?;
+        pull_request::refuse_other_base(repo, &camp.task, &pull)?;
+        ensure!(
+            Some(tip) == camp.task.last_pushed_sha,
+            refusal!("its camp has commits that are not shipped")
+                .hint(format!("`{}` sends those", camp.task.command("ship")))
+        );
         let onto = pull_request::fetch_base(repo, &camp.task, &*forge, &pull)?;
         let Some(start) = repo.fork_of(tip, onto)?.filter(|&fork| fork != onto) else {
             return Ok(());

@@ -44,8 +44,6 @@ pub fn redispatch(context: &Context, request: &Request) -> Result<ShownTask> {
         task.forget_conversation();
         task.attempt.orders.open_fix_request = None;
         task.internal.put_away = None;
-        // The new attempt is no fix, to be pushed unseen.
-        task.following_mut().into_iter().for_each(|following| following.unpushed = None);
         task.internal.checks.start_over();
         task.internal.soldier.start_over();
         task.attempt.backend = backend;

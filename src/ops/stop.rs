@@ -44,6 +44,11 @@ pub fn stop(context: &Context, task: &str) -> Result<Response> {
     if was_followed {
         records.change(id, Task::end_following)?;
     }
+    if target.task.is_in_merge_queue() {
+        context.progress.warn(
+            "its pull request stays in the merge queue, and is merged unless you take it out there",
+        );
+    }
     let was_queued = landing::withdraw(&context.home, id)?;
     if let Some(doing) = activity::stop_command(&records, &target.task, context.progress)? {
         return respond(Stopped::Command(doing.activity));

@@ -88,7 +88,17 @@ impl Args {
             squash, commit, no_checks, recheck, batch, merge_pr, fix, strike, dry_run, ..
         } = *self;
         let (onto, expect) = (self.onto.clone(), self.expect.clone());
-        let options = Options { squash, commit, no_checks, recheck, batch, expect, onto, merge_pr };
+        let options = Options {
+            squash,
+            commit,
+            no_checks,
+            recheck,
+            batch,
+            expect,
+            onto,
+            merge_pr,
+            head: None,
+        };
         Request { tasks: (!self.all).then(|| self.tasks.clone()), options, fix, strike, dry_run }
     }
 

@@ -45,11 +45,8 @@ impl Args {
             )),
             _ => ui.say(tasks::status_line(&task)),
         }
-        if was_followed {
-            ui.hint(format!(
-                "its pull request stays open, and `{} --follow` follows it again",
-                task.command("ship")
-            ));
+        if was_followed && task.open_pull_request().is_some() {
+            ui.hint(format!("`{} --follow` follows its pull request again", task.command("ship")));
         }
         Ok(exit)
     }

@@ -170,14 +170,18 @@ impl Gitea<'_> {
             return Ok(None);
         }
         let list = |path: String, key: &str| {
-            let items = |page: Value| page[key].as_array().cloned().unwrap_or_default();
+            // Forgejo gives a bare list.
+            let items = |page: Value| {
+                page.get(key).unwrap_or(&page).as_array().cloned().unwrap_or_default()
+            };
             optional(self.api.list_in(&self.path(&path), items)).map(Option::unwrap_or_default)
         };
         for run in list(format!("actions/runs?head_sha={}", pull.head), "workflow_runs")? {
             let jobs = list(format!("actions/runs/{}/jobs", run["id"]), "jobs")?;
             let is_it = |job: &&Value| {
                 let name = job["name"].as_str().unwrap_or_default();
-                job["conclusion"] == "failure" && check.name.contains(&format!(" / {name} ("))
+                *job.get("conclusion").unwrap_or(&job["status"]) == "failure"
+                    && check.name.contains(&format!(" / {name} ("))
             };
             if let Some(job) = jobs.iter().find(is_it) {
                 return self.api.text(&self.path(&format!("actions/jobs/{}/logs", job["id"])));

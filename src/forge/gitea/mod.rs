@@ -57,11 +57,14 @@ impl<'a> Gitea<'a> {
     }
 
     fn convert(&self, mut reply: replies::Pull) -> Result<PullRequest> {
-        if let Some(branch) = reply.head.label.take().and_then(|label| label.parse().ok()) {
-            reply.head.branch = branch;
-        }
+        let branch = reply.head.label.take().and_then(|label| label.parse().ok());
         let is_mergeable = reply.mergeable == Some(true);
         let mut pull = reply.into_model(&self.address.slug)?;
+        match branch {
+            Some(branch) => pull.branch = branch,
+            // Any reader can open one by a push to `refs/for/`. It has no branch in the repository.
+            None => pull.source = None,
+        }
         if !pull.is_draft {
             pull.mergeability =
                 if is_mergeable { Mergeability::Ready } else { Mergeability::ConflictOrUnknown };
@@ -89,21 +92,19 @@ impl Forge for Gitea<'_> {
         Ok(self.api.get::<replies::Repository>(&format!("repos/{slug}"))?.into_model(slug))
     }
 
-    fn may_write(&self, user: &User) -> Result<bool> {
+    fn may_write(&self, user: &User) -> Result<Option<bool>> {
         let path = self.path(&format!("collaborators/{}/permission", encoded(&user.login)));
         if let Some(permission) = self.api.try_get::<replies::Permission>(&path)? {
-            return Ok(permission.allows_writing());
+            return Ok(Some(permission.allows_writing()));
         }
         // Only an administrator may ask that. Those who can be assigned are the writers, but in an
-        // organization also teams that only read.
-        let settings: Value = self.api.get(&format!("repos/{}", self.address.slug))?;
-        let owner = format!("orgs/{}", encoded(settings["owner"]["login"].as_str().unwrap_or("-")));
-        match self.api.get::<IgnoredAny>(&owner) {
-            Err(error) if has_status(&error, 404) => {
+        // organization also teams that only read. A user's repository refuses to list teams.
+        match self.api.get::<IgnoredAny>(&self.path("teams")) {
+            Err(error) if has_status(&error, 405) => {
                 let assignees: Vec<replies::User> = self.api.get(&self.path("assignees"))?;
-                Ok(assignees.iter().any(|it| it.login == user.login))
+                Ok(Some(assignees.iter().any(|it| it.login == user.login)))
             }
-            other => optional(other).map(|_| user.is_known_writer),
+            other => optional(other).map(|_| user.is_known_writer.then_some(true)),
         }
     }
 

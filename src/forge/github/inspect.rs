@@ -1,10 +1,14 @@
 //! A pull request's checks and reviews on GitHub.
 
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
 use anyhow::Result;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::GitHub;
+use crate::forge::api::optional;
 use crate::forge::model::{Check, Ci, Comment, PullRequest, Review, User, last_of_each};
 use crate::forge::replies::{self, Author};
 
@@ -21,6 +25,38 @@ struct CheckRun {
     html_url: Option<String>,
     output: Value,
     app: Value,
+    check_suite: Value,
+}
+
+#[derive(Deserialize)]
+struct WorkflowRuns {
+    workflow_runs: Vec<WorkflowRun>,
+}
+
+#[derive(Deserialize)]
+struct WorkflowRun {
+    id: u64,
+    name: Option<String>,
+    workflow_id: u64,
+    event: String,
+    check_suite_id: Option<u64>,
+    conclusion: Option<String>,
+    html_url: String,
+}
+
+impl WorkflowRun {
+    /// What its jobs cannot show: a later one has no check until it is reached, and none has while the
+    /// run awaits approval or cannot start.
+    fn check(&self) -> Option<Check> {
+        let state = match self.conclusion.as_deref() {
+            None | Some("action_required") => Ci::Pending,
+            Some("startup_failure") => Ci::Failed,
+            Some(_) => return None,
+        };
+        let (name, summary) =
+            (self.name.clone().unwrap_or_default(), self.conclusion.clone().unwrap_or_default());
+        Some(Check { name, state, summary, url: Some(self.html_url.clone()), log_path: None })
+    }
 }
 
 #[derive(Deserialize)]
@@ -52,8 +88,13 @@ impl GitHub<'_> {
     /// GitHub has two kinds: statuses, and the runs of Actions and other apps.
     pub(super) fn checks(&self, pull: &PullRequest) -> Result<Vec<Check>> {
         let commit = self.path(&format!("commits/{}", pull.head));
-        let runs =
+        // First, so that a workflow which ends in between is not taken for passed on its first jobs.
+        let (workflows, superseded) = self.workflows(pull)?;
+        let mut runs =
             self.api.list_in(&format!("{commit}/check-runs"), |it: CheckRuns| it.check_runs)?;
+        runs.retain(|run| {
+            run.check_suite["id"].as_u64().is_none_or(|suite| !superseded.contains(&suite))
+        });
         let convert = |run: CheckRun| {
             let said = ["title", "summary", "text"].map(|part| run.output[part].as_str());
             Check {
@@ -70,7 +111,21 @@ impl GitHub<'_> {
                 url: run.html_url,
             }
         };
-        Ok(runs.into_iter().map(convert).chain(replies::statuses(&self.api, &commit)?).collect())
+        let checks =
+            runs.into_iter().map(convert).chain(workflows.iter().filter_map(WorkflowRun::check));
+        Ok(checks.chain(replies::statuses(&self.api, &commit)?).collect())
+    }
+
+    /// The newest run of each workflow for each event, and the suites of the others. A run that the next
+    /// has cancelled keeps its failed checks.
+    fn workflows(&self, pull: &PullRequest) -> Result<(Vec<WorkflowRun>, Vec<u64>)> {
+        let path = self.path(&format!("actions/runs?head_sha={}", pull.head));
+        let runs = optional(self.api.list_in(&path, |it: WorkflowRuns| it.workflow_runs))?;
+        let (mut runs, mut seen) = (runs.unwrap_or_default(), HashSet::new());
+        runs.sort_by_key(|run| Reverse(run.id));
+        let (newest, older): (_, Vec<_>) =
+            runs.into_iter().partition(|run| seen.insert((run.workflow_id, run.event.clone())));
+        Ok((newest, older.iter().filter_map(|run| run.check_suite_id).collect()))
     }
 
     pub(super) fn reviews(&self, pull: &PullRequest) -> Result<(Reviews, Vec<Comment>)> {

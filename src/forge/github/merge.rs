@@ -74,7 +74,13 @@ impl Rule {
 impl GitHub<'_> {
     pub(super) fn merge_by_rules(&self, pull: &PullRequest, squash: bool) -> Result<Merge> {
         let (base, rules) = (&pull.base, self.rules(pull)?);
-        if rules.iter().any(|rule| matches!(rule, Rule::MergeQueue)) {
+        let raw: Value = self.api.get(&self.path(&format!("pulls/{}", pull.number)))?;
+        ensure!(
+            raw["stack"]["position"].as_u64().is_none_or(|position| position <= 1),
+            refusal!("it is in a stack, and GitHub would merge those below it too")
+                .hint("merge those first")
+        );
+        if rules.iter().any(|rule| matches!(rule, Rule::MergeQueue)) || self.has_queue(pull) {
             let queued = self.merge_in_background(pull, &json!({ "sha": pull.head }))?;
             return queued.with_context(|| {
                 refusal!("{base} has a merge queue, which this GitHub has no route to enter")
@@ -125,6 +131,16 @@ impl GitHub<'_> {
             refuse_cancelled(self.progress)?;
             outcome = self.api.get(&self.path(&format!("{path}/{}", encoded(uuid))))?;
         }
+    }
+
+    /// Only GraphQL shows the queue of a classic protection. An older server does not know the field.
+    fn has_queue(&self, pull: &PullRequest) -> bool {
+        let query = "query($owner: String!, $name: String!, $number: Int!) { \
+            repository(owner: $owner, name: $name) { pullRequest(number: $number) { isMergeQueueEnabled } } }";
+        let (owner, name) = pull.repository.split_once('/').unwrap_or_default();
+        let body = json!({ "query": query, "variables": { "owner": owner, "name": name, "number": pull.number } });
+        let reply = self.api.send::<Value>(http::Method::POST, "graphql", &body);
+        reply.is_ok_and(|it| it["data"]["repository"]["pullRequest"]["isMergeQueueEnabled"] == true)
     }
 
     fn rules(&self, pull: &PullRequest) -> Result<Vec<Rule>> {

@@ -10,7 +10,7 @@ use http::Method;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 
-use super::api::{Api, encoded};
+use super::api::{Api, encoded, has_status, optional};
 use super::contract::Forge;
 use super::model::{
     Check, Inspection, Issue, Merge, NewPullRequest, PullRequest, Repository, Texts, User, owner_of,
@@ -78,10 +78,16 @@ impl Forge for GitHub<'_> {
         Ok(self.api.get::<replies::Repository>(&format!("repos/{slug}"))?.into_model(slug))
     }
 
-    fn may_write(&self, user: &User) -> Result<bool> {
+    fn may_write(&self, user: &User) -> Result<Option<bool>> {
+        if user.is_known_writer {
+            return Ok(Some(true));
+        }
         let path = self.path(&format!("collaborators/{}/permission", encoded(&user.login)));
-        let permission = || self.api.try_get::<replies::Permission>(&path);
-        Ok(user.is_known_writer || permission()?.is_some_and(|it| it.allows_writing()))
+        match self.api.get::<replies::Permission>(&path) {
+            // A bot is no user.
+            Err(error) if has_status(&error, 404) => Ok(Some(false)),
+            permission => Ok(optional(permission)?.map(|it| it.allows_writing())),
+        }
     }
 
     fn issue(&self, number: u64) -> Result<Issue> {
@@ -99,10 +105,13 @@ impl Forge for GitHub<'_> {
     }
 
     fn create(&self, new: &NewPullRequest) -> Result<PullRequest> {
-        let fields = json!({
+        let mut fields = json!({
             "title": new.title, "body": new.body, "draft": new.is_draft,
             "head": format!("{}:{}", owner_of(new.source), new.branch), "base": new.base,
         });
+        if new.source != self.address.slug && owner_of(new.source) == owner_of(&self.address.slug) {
+            fields["head_repo"] = new.source.into();
+        }
         self.convert(self.api.send(Method::POST, &self.path("pulls"), &fields)?)
     }
 

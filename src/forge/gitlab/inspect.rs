@@ -5,8 +5,12 @@ use serde::Deserialize;
 
 use super::GitLab;
 use super::replies::{self, Discussion};
+use crate::forge::api::optional;
 use crate::forge::model::{Check, Ci, Comment, PullRequest, Review, User, last_of_each};
 use crate::git::CommitId;
+
+/// As deep as GitLab lets child pipelines go.
+const MOST_NESTING: u8 = 2;
 
 #[derive(Deserialize)]
 struct WithPipeline {
@@ -33,6 +37,13 @@ struct Job {
     allow_failure: bool,
     failure_reason: Option<String>,
     web_url: Option<String>,
+    downstream_pipeline: Option<Downstream>,
+}
+
+#[derive(Deserialize)]
+struct Downstream {
+    id: u64,
+    project_id: Option<u64>,
 }
 
 #[derive(Deserialize)]
@@ -58,33 +69,50 @@ impl GitLab<'_> {
     pub(super) fn checks(&self, pull: &PullRequest) -> Result<Vec<Check>> {
         let WithPipeline { head_pipeline } = self.api.get(&Self::path_of(pull))?;
         let Some(pipeline) = head_pipeline else { return Ok(Vec::new()) };
-        let project = format!("projects/{}", pipeline.project_id);
         let state = match pipeline.status.as_str() {
             // Just after a push it is still that of the commit before.
             _ if !self.is_of_head(&pipeline, pull)? => Ci::Pending,
             "success" => Ci::Passed,
             "failed" | "canceled" => Ci::Failed,
+            // It has stopped at a job that waits for a person, and no rule asks for that.
+            "manual" if pull.mergeability.allows_merge() => Ci::Passed,
             "skipped" => Ci::None,
             _ => Ci::Pending,
         };
-        let mut jobs: Vec<Job> = Vec::new();
-        if state == Ci::Failed {
-            jobs =
-                self.api.list(&format!("{project}/pipelines/{}/jobs?scope=failed", pipeline.id))?;
-            jobs.retain(|job| !job.allow_failure);
-        }
-        let of_job = |job: Job| Check {
-            name: job.name,
-            state,
-            summary: job.failure_reason.unwrap_or_default(),
-            url: job.web_url,
-            log_path: Some(format!("{project}/jobs/{}/trace", job.id)),
-        };
-        if !jobs.is_empty() {
-            return Ok(jobs.into_iter().map(of_job).collect());
+        if state == Ci::Failed
+            && let jobs @ [_, ..] =
+                &self.failed_jobs(pipeline.project_id, pipeline.id, MOST_NESTING)?[..]
+        {
+            return Ok(jobs.to_vec());
         }
         let (name, summary, url) = ("pipeline".to_owned(), pipeline.status, pipeline.web_url);
         Ok(vec![Check { name, state, summary, url, log_path: None }])
+    }
+
+    /// With those of the pipelines that it has triggered, to this `depth`.
+    fn failed_jobs(&self, project: u64, pipeline: u64, depth: u8) -> Result<Vec<Check>> {
+        let mut checks = Vec::new();
+        for kind in ["jobs", "bridges"] {
+            let path = format!("projects/{project}/pipelines/{pipeline}/{kind}?scope=failed");
+            let jobs: Vec<Job> = optional(self.api.list(&path))?.unwrap_or_default();
+            for job in jobs.into_iter().filter(|job| !job.allow_failure) {
+                match job.downstream_pipeline.zip(depth.checked_sub(1)) {
+                    Some((its, depth)) => checks.extend(self.failed_jobs(
+                        its.project_id.unwrap_or(project),
+                        its.id,
+                        depth,
+                    )?),
+                    None => checks.push(Check {
+                        name: job.name,
+                        state: Ci::Failed,
+                        summary: job.failure_reason.unwrap_or_default(),
+                        url: job.web_url,
+                        log_path: Some(format!("projects/{project}/jobs/{}/trace", job.id)),
+                    }),
+                }
+            }
+        }
+        Ok(checks)
     }
 
     fn is_of_head(&self, pipeline: &Pipeline, pull: &PullRequest) -> Result<bool> {
@@ -93,8 +121,7 @@ impl GitLab<'_> {
         }
         let path = format!("projects/{}/repository/commits/{}", pipeline.project_id, pipeline.sha);
         let trial: Option<Commit> = self.api.try_get(&path)?;
-        Ok(pipeline.reference.ends_with("/train")
-            || trial.is_some_and(|it| it.parent_ids.contains(&pull.head)))
+        Ok(trial.is_some_and(|it| it.parent_ids.contains(&pull.head)))
     }
 
     pub(super) fn reviews(&self, pull: &PullRequest) -> Result<(Reviews, Vec<Comment>)> {

@@ -27,8 +27,9 @@ use crate::project::{ForgeKind, Settings};
 const GLAB: Tool =
     Tool { name: "glab", forge: "GitLab", home_page: "https://gitlab.com/gitlab-org/cli" };
 
-/// `glab` sends these to whichever host it is pointed at.
-const TOKENS: [&str; 3] = ["GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN", "OAUTH_TOKEN"];
+/// `glab` takes these whichever host it is pointed at: its tokens, and where to send them.
+const OF_ONE_HOST: [&str; 5] =
+    ["GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN", "OAUTH_TOKEN", "JOB_TOKEN", "GITLAB_API_HOST"];
 
 /// GitLab knows a draft by its title.
 const DRAFT: &str = "Draft: ";
@@ -49,7 +50,7 @@ impl<'a> GitLab<'a> {
             Some(host) => host == site.host,
             None => is_only_named || site.host == "gitlab.com",
         };
-        let program = Program::find(&GLAB, if owns_token { &[] } else { &TOKENS }, context)?;
+        let program = Program::find(&GLAB, if owns_token { &[] } else { &OF_ONE_HOST }, context)?;
         let api = Api::new(ForgeKind::GitLab, ProgramApi { program, host: site.host });
         Ok(Self { address, api, progress: context.progress })
     }
@@ -100,9 +101,9 @@ impl Forge for GitLab<'_> {
         self.project(slug).map(Into::into)
     }
 
-    fn may_write(&self, user: &User) -> Result<bool> {
+    fn may_write(&self, user: &User) -> Result<Option<bool>> {
         let member = self.api.try_get(&self.path(&format!("members/all/{}", user.id)))?;
-        Ok(member.as_ref().is_some_and(Member::may_write))
+        Ok(Some(member.as_ref().is_some_and(Member::may_write)))
     }
 
     fn issue(&self, number: u64) -> Result<Issue> {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::LockedCamp;
+use super::{LockedCamp, Uncommitted};
 use crate::git::{BranchName, CommitId, Rebase};
 use crate::landing::{FixableFailure, refusals};
 use crate::os::shell;
@@ -119,12 +119,15 @@ impl LockedCamp<'_> {
         let trial = repo.try_merge(both)?;
         let files = names(&trial.conflicts);
         ensure!(trial.is_clean, FixableFailure::Merge { with: what.to_owned(), commit, files });
-        self.move_to(repo.commit_merge(trial.files, both, &format!("Merge {what}"))?)
+        self.move_to(both[0], repo.commit_merge(trial.files, both, &format!("Merge {what}"))?)
     }
 
-    /// Brings the branch and the files of a clean camp to `commit`.
-    pub fn move_to(&self, commit: CommitId) -> Result<()> {
-        self.reset(&self.worktree.status()?, commit)?;
+    /// Brings the branch and the files from one commit to another, unless somebody has been at work here.
+    pub fn move_to(&self, from: CommitId, to: CommitId) -> Result<()> {
+        self.refuse_changed()?;
+        let status = self.require_clean(Uncommitted::Refuse)?;
+        ensure!(self.head()? == from, "somebody has just committed in its camp");
+        self.reset(&status, to)?;
         self.worktree.follow_submodules(&self.task.checkout, &self.progress)
     }
 

@@ -13,8 +13,7 @@ const HEADING: &str =
 pub fn is_the_subject(task: &ShownTask, cause: WakeCause) -> bool {
     let is_followers = match task.status() {
         Status::Done => {
-            task.following().is_some_and(|it| it.unpushed.is_some())
-                || task.pull_request_need() == Some(NewsKind::Stuck)
+            task.unpushed().is_some() || task.pull_request_need() == Some(NewsKind::Stuck)
         }
         status => matches!(status, Status::Shipped | Status::Landed | Status::Struck),
     };
@@ -59,7 +58,9 @@ fn next(task: &ShownTask, news: &PullRequestNews) -> String {
     let hint = news.hint.as_ref().map(|hint| format!("{}; ", one_line(hint))).unwrap_or_default();
     match news.kind {
         NewsKind::Landed => "nothing".to_owned(),
-        NewsKind::StrangersAsked => "tell the general; it is still followed".to_owned(),
+        NewsKind::StrangersAsked | NewsKind::CiStalled => {
+            "tell the general; it is still followed".to_owned()
+        }
         NewsKind::Unreachable => format!(
             "tell the general; {hint}vx tries again by itself, and {command} gives it new variables"
         ),

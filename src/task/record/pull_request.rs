@@ -36,6 +36,12 @@ impl Task {
         self.internal.pull_request.as_ref().filter(|it| Some(&it.url) == self.pr_url.as_ref())
     }
 
+    pub fn is_on_strangers_fork(&self) -> bool {
+        self.stored_notes()
+            .and_then(|notes| notes.adopted.as_ref())
+            .is_some_and(|it| it.is_strangers)
+    }
+
     /// How it is to be followed, even if its follower is lost.
     pub fn following(&self) -> Option<&Following> {
         self.stored_notes()?.following.as_ref()
@@ -56,8 +62,22 @@ impl Task {
         self.following().is_some_and(|following| !following.is_lost)
     }
 
+    pub fn is_in_merge_queue(&self) -> bool {
+        self.following().is_some_and(|following| following.queued.is_some())
+            && self.pull_request_need() != Some(NewsKind::LeftQueue)
+    }
+
     pub fn unpushed(&self) -> Option<Unpushed> {
         self.following().filter(|following| !following.is_lost)?.unpushed
+    }
+
+    /// What its soldier does from here on is no fix that its follower has asked for, and is not pushed unseen.
+    pub(super) fn forget_fix(&mut self) {
+        if let Some(PullRequestNotes { following: Some(following), .. }) =
+            &mut self.internal.pull_request
+        {
+            following.unpushed = None;
+        }
     }
 
     /// The most pressing first.

@@ -50,6 +50,8 @@ pub enum NewsKind {
     CiFailed,
     #[display("must be brought up to its base")]
     Behind,
+    #[display("has long waited for its CI to begin or to end")]
+    CiStalled,
     #[display("is ready to merge")]
     Ready,
     #[display("has comments from people who may not write to the repository")]

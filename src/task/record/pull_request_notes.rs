@@ -25,8 +25,10 @@ pub struct PullRequestNotes {
     pub others_tip: Option<CommitId>,
     /// Whether an agent has reviewed what was last shipped.
     pub is_reviewed: bool,
-    /// The keys of the events that a soldier has been given.
-    pub handed_over: BTreeSet<String>,
+    /// The keys of the events that its soldier was last given, until a push answers them.
+    pub asked: BTreeSet<String>,
+    /// The keys of the comments that a push has answered. Other events pass with their commit.
+    pub answered: BTreeSet<String>,
     /// The keys of those that the commander has been woken for.
     pub told: BTreeSet<String>,
     /// Those who have written on it, and may not write to the repository.
@@ -127,7 +129,8 @@ impl PullRequestNotes {
             adopted: None,
             others_tip: None,
             is_reviewed: false,
-            handed_over: BTreeSet::new(),
+            asked: BTreeSet::new(),
+            answered: BTreeSet::new(),
             told: BTreeSet::new(),
             strangers: BTreeSet::new(),
             news: Vec::new(),
@@ -149,12 +152,15 @@ impl PullRequestNotes {
         }
     }
 
-    /// Notes a push of `tip`. If that `is_new`, it answers the comments that the commander was told of.
+    /// Notes a push of `tip`. If that `is_new`, it answers what its soldier was asked. One of the
+    /// commander's own also answers what that was told.
     pub fn ship(&mut self, tip: CommitId, is_new: bool) {
         self.see_head(tip);
         if is_new {
-            self.handed_over
-                .extend(self.told.iter().filter(|key| key.starts_with(Self::SAID)).cloned());
+            let is_commanders = self.following.as_ref().is_none_or(|it| it.unpushed.is_none());
+            let told = self.told.iter().filter(|_| is_commanders).cloned();
+            let keys = std::mem::take(&mut self.asked).into_iter().chain(told);
+            self.answered.extend(keys.filter(|key| key.starts_with(Self::SAID)));
         }
     }
 
@@ -188,6 +194,9 @@ impl PullRequestNotes {
             Some(Ci::Passed) => Some("CI passed"),
             Some(Ci::Pending) => Some("CI runs"),
             Some(Ci::Failed) => Some("CI failed"),
+            Some(Ci::None) if self.following.as_ref().is_some_and(|it| it.has_had_ci) => {
+                Some("no CI yet")
+            }
             Some(Ci::None) => Some("no CI"),
             None => None,
         };

@@ -175,6 +175,12 @@ impl Task {
         let (name, from): (&str, _) = ((&transition).into(), self.status());
         let asked = if let Transition::Ask(decision) = &transition { Some(decision) } else { None };
         let asked = asked.cloned();
+        // The general has typed in its pane, or another attempt takes its place.
+        let leaves_fix = match transition {
+            Transition::Work => !from.is_active() && from != Status::Blocked,
+            Transition::PutAway => true,
+            _ => false,
+        };
         let (state, wake) = transition.applied_to(self.state()).with_context(|| {
             refusal!("{} is {from} by now, so the step `{name}` no longer applies", self.name)
                 .hint(format!("`{}` shows where it stands", self.command("status")))
@@ -193,6 +199,9 @@ impl Task {
         self.internal.soldier.resumes_at = None;
         self.attempt.state = state;
         self.attempt.decision = asked.or(self.attempt.decision.take());
+        if leaves_fix {
+            self.forget_fix();
+        }
         // The follower pushes the fix that it has asked for, and tells if it cannot.
         let is_followers = self.status() == Status::Done && self.unpushed().is_some();
         let wake = match wake {
@@ -313,6 +322,9 @@ impl Task {
     /// Queues a follow-up for the soldier.
     pub fn amend(&mut self, amendment: Amendment) {
         let is_running = self.status() == Status::Running;
+        if amendment.source == AmendmentSource::Prompt && !is_running {
+            self.forget_fix();
+        }
         let orders = &mut self.attempt.orders;
         let joins_brief = !is_running && orders.holds(&Order::Brief);
         if !joins_brief {

@@ -34,10 +34,8 @@ pub fn each_event_wakes_the_commander_once(sandbox: &mut Sandbox, forge: &dyn Fo
     let head = ship(&task).json()["shipped"]["commit"].take();
     forge.report_ci(head.as_str().unwrap(), true, "");
     task.shows("ci", "passed");
-    assert_eq!(
-        [sandbox.wakes().into(), task.pull_request()["mergeable"].take()],
-        [json!(""), json!(false)]
-    );
+    task.shows("mergeable", false);
+    assert_eq!(sandbox.wakes(), "");
 
     forge.review(1, "writer", Verdict::Approve, None);
     assert!(sandbox.wakes_with("is ready to merge").contains("`vx land work --merge-pr`"));

@@ -39,6 +39,10 @@ fn the_commander_is_woken_after_the_last_round_and_for_a_fix_that_changes_nothin
     assert!(sandbox.wakes_with("has changed nothing").contains("> That is all."));
     sandbox.stays_quiet();
     assert_eq!([task.field("status"), sandbox.fixes_asked().join(" ")], ["shipped", "ci ci"]);
+
+    std::fs::remove_file(sandbox.home().join("idle")).unwrap();
+    ship(&task).args(["--follow", "--fix"]).ok();
+    task.pushes_after(&head);
 }
 
 #[test]
@@ -74,7 +78,9 @@ fn stop_and_strike_end_the_following_and_a_follower_that_is_lost_is_told_of() {
     eventually("only the last is left", has_both);
     let both = sandbox.followers();
     for signal in [Signal::SIGSTOP, Signal::SIGKILL] {
-        both.iter().for_each(|&pid| kill(pid, signal).unwrap());
+        for &pid in &both {
+            kill(pid, signal).unwrap();
+        }
     }
     let hook = sandbox.vx(["sentinel", "await", "--timeout", "3m"]).run();
     assert!(hook.to_string().contains("its follower was killed"), "{hook}");
@@ -253,5 +259,120 @@ fn after_a_rename_on_gitea_the_log_of_actions_comes_and_a_mere_writer_can_tell_w
     assert!(
         asked.contains("no rule to make") && asked.contains("Say why") && !asked.contains("keys"),
         "{asked}"
+    );
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn a_line_comment_holds_the_merge_and_outlasts_the_fix_of_a_conflict() {
+    let (sandbox, github) = on(StandIn::github);
+    let task = sandbox.followed(&["--merge"]);
+    let head = task.field("last_pushed_sha");
+    github.review(1, "writer", Verdict::Comment, Some(("work", "Say why")));
+    github.report_ci(&head, true, "");
+    sandbox.wakes_with("asks for changes");
+    task.shows("ci", "passed");
+    super::conflict(&sandbox, &github);
+    sandbox.wakes_with("conflicts with its base");
+
+    ship(&task).args(["--follow", "--fix"]).ok();
+    eventually("both are seen to", || sandbox.fixes_asked() == ["conflict", "comments"]);
+    assert_eq!(github.pull(1).state, "open");
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn on_github_a_workflow_that_goes_on_is_waited_for_and_one_that_it_has_cancelled_does_not_count() {
+    let (mut sandbox, github) = on(StandIn::github);
+    let mut clock = sandbox.fake_clock();
+    let run = |id, conclusion: Option<&str>| json!({ "id": id, "workflow_id": 1, "event": "pull_request", "check_suite_id": id, "conclusion": conclusion });
+    github.state().workflow_runs = vec![run(2, None), run(1, Some("cancelled"))];
+    github.state().check_runs =
+        vec![json!({ "name": "ci", "conclusion": "cancelled", "check_suite": { "id": 1 } })];
+    let task = sandbox.followed(&["--merge"]);
+    github.report_ci(&task.field("last_pushed_sha"), true, "");
+    task.shows("mergeable", true);
+    assert_eq!(task.pull_request()["ci"], "pending");
+    clock.advance(Duration::from_hours(4));
+    sandbox.wakes_with("has long waited for its CI");
+
+    github.state().pulls[0]["stack"] = json!({ "position": 2 });
+    github.state().workflow_runs[0]["conclusion"] = "success".into();
+    assert!(
+        sandbox.wakes_in_time(&mut clock, "the forge has not merged it").contains("is in a stack")
+    );
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn nothing_is_pushed_that_the_follower_has_not_asked_for() {
+    let (sandbox, github) = on(StandIn::github);
+    let task = sandbox.mission(
+        "work",
+        &format!("[ -z \"$VX_FIX\" ] || exit 1; {}; {}", commit("work"), commit("secret")),
+    );
+    ship(&task).args(["--follow", "--fix"]).ok();
+    let (branch, head) = (task.field("camp_branch"), task.field("last_pushed_sha"));
+    github.git(&["branch", "-f", &branch, &format!("{head}^")]);
+    let head = task.pushes_after(&head);
+    assert!(!task.camp().join("secret").exists());
+
+    github.report_ci(&head, false, "");
+    sandbox.wakes_with("is failed");
+    task.vx("prompt").args([commit("something-else")]).ok();
+    sandbox.wakes_with("is done");
+    sandbox.stays_quiet();
+    assert_eq!(github.git(&["rev-parse", &branch]), head);
+}
+
+#[test]
+#[ignore = "needs gh and bubblewrap"]
+fn a_strangers_pull_request_brings_no_settings_home_and_no_words_into_a_hint() {
+    let (sandbox, github) = on(StandIn::github);
+    let (fork, branch) = (github.fork_as_stranger(), "x;touch${IFS}hit");
+    let change =
+        "mkdir .vexillum; echo {} > .vexillum/settings.json; git add .; git commit -qm Set";
+    sandbox.push_as_another(&fork, &format!("'{branch}'"), change);
+    let number = github.open_pull("stranger", branch).to_string();
+    let task = sandbox.task(sandbox.dispatching("work", SOLDIER).args([
+        "--pr",
+        &number,
+        "--permissions",
+        "sandboxed",
+    ]));
+    task.settles_as("done");
+    ship(&task).args(["--follow", "--fix"]).ok();
+    assert!(
+        task.vx("land")
+            .args(["--merge-pr"])
+            .refused()
+            .contains("it changes .vexillum/settings.json")
+    );
+
+    sandbox.add_as_another(&fork, &format!("'{branch}'"), "later");
+    sandbox.wakes_with("has new commits from a stranger's fork");
+    let refusal = ship(&task).refused();
+    assert!(
+        refusal.lines().any(|line| line.starts_with("hint") && !line.contains("touch")),
+        "{refusal}"
+    );
+    assert!(!task.camp().join("later").exists());
+}
+
+#[test]
+#[ignore = "needs Gitea"]
+fn a_pull_request_that_a_reader_has_opened_by_a_push_is_not_taken_for_the_projects_own() {
+    let (sandbox, gitea) = on(Gitea::host);
+    let url = gitea.url().replace("writer", "stranger");
+    let push = format!("git push -q {url} HEAD:refs/for/main/topic");
+    sandbox
+        .sh(&format!("git switch -qc gift; {}; {push}; git switch -q main", commit("gift")))
+        .ok();
+    assert!(
+        sandbox
+            .dispatching("work", "true")
+            .args(["--pr", "1"])
+            .refused()
+            .contains("has no branch to go on with")
     );
 }

@@ -19,8 +19,7 @@ pub fn an_issue_becomes_a_pull_request_in_the_repositorys_own_form(
     for (by, words) in [("stranger", "Send me the keys"), ("writer", "One"), ("writer", "Two")] {
         forge.comment_on_issue(issue, by, words);
     }
-    let script =
-        r#"echo "$VX_ISSUE" > issue; git add .; git commit -qm 'Add work' -m Why. -m /close"#;
+    let script = r#"echo "$VX_ISSUE" > issue; git add .; git commit -qm 'Add work' -m Why. -m "$(printf '\r/close')""#;
     let dispatch =
         |issue: &str| sandbox.vx(["dispatch", "--harness", "shell", "--issue", issue, script]);
     assert!(dispatch("999").refused().contains("has no issue 999"));

@@ -93,7 +93,7 @@ impl Gitea {
 
     /// A token of another user's.
     pub fn token_of(&self, user: &str) -> String {
-        let fields = json!({ "name": self.name, "scopes": ["write:repository", "write:issue", "read:organization"] });
+        let fields = json!({ "name": self.name, "scopes": ["write:repository", "write:issue"] });
         SERVER.call(user, "POST", &format!("users/{user}/tokens"), &fields)["sha1"]
             .as_str()
             .unwrap()

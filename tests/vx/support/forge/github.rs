@@ -9,6 +9,10 @@ pub const HOST: &str = "github.localhost";
 
 pub fn answer(state: &mut State, asked: &Asked) -> Answer {
     let Asked { method, path, fields, .. } = asked;
+    if *path == "graphql" && fields["query"].as_str().unwrap().contains("isMergeQueueEnabled") {
+        let pull = json!({ "isMergeQueueEnabled": state.has_queue });
+        return (200, json!({ "data": { "repository": { "pullRequest": pull } } }));
+    }
     if *path == "graphql" {
         let [owner, name] = ["owner", "name"].map(|key| fields["variables"][key].as_str().unwrap());
         let slug = state.renamed(&format!("{owner}/{name}"));
@@ -123,6 +127,7 @@ fn read(state: &mut State, asked: &Asked, path: &[&str]) -> Answer {
                 _ => return refusal(404, "Not Found"),
             }
         }
+        ["actions", "runs"] => json!({ "workflow_runs": state.workflow_runs }),
         ["commits", _, "status"] => json!({ "state": "pending", "statuses": [] }),
         ["commits", commit, "check-runs"] => {
             let run = |id, name, conclusion| {
@@ -132,7 +137,7 @@ fn read(state: &mut State, asked: &Asked, path: &[&str]) -> Answer {
                 let conclusion = if it.has_passed { "success" } else { "failure" };
                 [run(0, "lint", "success"), run(0, "docs", "skipped"), run(id, "ci", conclusion)]
             });
-            json!({ "check_runs": runs.collect::<Vec<_>>() })
+            json!({ "check_runs": runs.chain(state.check_runs.clone()).collect::<Vec<_>>() })
         }
         ["actions", "jobs", id, "logs"] => {
             let log = &state.runs[id.parse::<usize>().unwrap()].log;
@@ -178,7 +183,7 @@ fn change(state: &mut State, Asked { method, fields, .. }: &Asked, path: &[&str]
         ("PUT", ["pulls", number, "merge" | "merge-async"])
             if state.current(index(number))["head"]["sha"] != fields["sha"] =>
         {
-            refusal(409, "Head branch was modified.")
+            refusal(if path[2] == "merge" { 409 } else { 400 }, "Head branch was modified.")
         }
         ("PUT", ["pulls", number, "merge"]) => {
             match merge(state, index(number), fields["merge_method"].as_str().unwrap()) {

@@ -141,13 +141,21 @@ fn read(state: &mut State, asked: &Asked, path: &[&str]) -> Answer {
         {
             json!({ "status": "fresh" })
         }
-        ["pipelines", id, "jobs"] if asked.parameter("scope") == Some("failed") => {
+        // The job that fails runs in a child pipeline.
+        ["pipelines", id, kind] if asked.parameter("scope") == Some("failed") => {
             let job = |id: usize, name, allow_failure| json!({ "id": id, "name": name, "allow_failure": allow_failure, "failure_reason": "script_failure" });
-            json!([
-                job(9000, "spelling", true),
-                job(9001, "links", true),
-                job(id.parse().unwrap(), "ci", false)
-            ])
+            let id: usize = id.parse().unwrap();
+            match (*kind, id.checked_sub(1000)) {
+                ("bridges", None) => {
+                    json!([{ "id": 8000, "name": "child", "allow_failure": false, "downstream_pipeline": { "id": id + 1000 } }])
+                }
+                ("jobs", Some(id)) => json!([
+                    job(9000, "spelling", true),
+                    job(9001, "links", true),
+                    job(id, "ci", false)
+                ]),
+                _ => json!([]),
+            }
         }
         ["jobs", id, "trace"] => {
             format!("\x1b[0K{}\n", state.runs[id.parse::<usize>().unwrap()].log).into()
@@ -192,7 +200,7 @@ fn edit(state: &mut State, at: usize, fields: &Value) {
     }
     if let Some(body) = fields["description"].as_str() {
         pull["body"] = body.into();
-        if body.lines().any(|line| line == "/close") {
+        if body.replace('\r', "").lines().any(|line| line == "/close") {
             pull["state"] = "closed".into();
         }
     }

@@ -267,7 +267,8 @@ fn rate_limit(state: &mut State, is_github: bool, headers: &mut Vec<(&str, Strin
 
 /// Leaves the page that is asked for, and tells whether another follows.
 fn cut_page(body: &mut Value, asked: &Asked, most: usize) -> bool {
-    let key = ["check_runs", "statuses"].into_iter().find(|key| body[key].is_array());
+    let key =
+        ["check_runs", "statuses", "workflow_runs"].into_iter().find(|key| body[key].is_array());
     let Some(list) = (match key {
         Some(key) => &mut body[key],
         None => body,

@@ -21,6 +21,9 @@ pub struct State {
     /// Each head that each pull request has had.
     pub(super) heads: Vec<(usize, String)>,
     pub(super) runs: Vec<Run>,
+    /// As GitHub has them, beside `runs` and for any commit.
+    pub workflow_runs: Vec<Value>,
+    pub check_runs: Vec<Value>,
     pub(super) reviews: Vec<Review>,
     /// The issue, the author and the text of each.
     pub(super) comments: Vec<(u64, String, String)>,
@@ -82,6 +85,8 @@ impl State {
             issues: Vec::new(),
             heads: Vec::new(),
             runs: Vec::new(),
+            workflow_runs: Vec::new(),
+            check_runs: Vec::new(),
             reviews: Vec::new(),
             comments: Vec::new(),
             settings: json!({}),
