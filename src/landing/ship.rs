@@ -13,7 +13,7 @@ use super::push_target::PushTarget;
 use super::review::Reviewer;
 use super::{FixableFailure, fix, fix_request, pull_request, pull_request_text, refusals};
 use crate::context::Context;
-use crate::forge::{Ci, PullRequest};
+use crate::forge::{self, Ci, PullRequest};
 use crate::git::CommitId;
 use crate::progress::{Phase, Progress};
 use crate::refusal::refusal;
@@ -87,7 +87,11 @@ pub fn ship(
         let range = shippable(&camp)?;
         Ok((camp, range))
     };
-    let last = pull_request::look(&target.project, &target.task, context)?;
+    let last = match pull_request::look(&target.project, &target.task, context) {
+        // Its repository was deleted, and the project has another now.
+        Err(error) if forge::has_status(&error, 404) && !target.task.is_followed() => None,
+        last => last?,
+    };
     let (mut camp, mut range) = enter()?;
     let mut push_target = PushTarget::find(&camp, last)?;
     if let Some(pull) = push_target.open.as_ref().filter(|_| only_follows(&camp, range, options)) {

@@ -42,7 +42,10 @@ impl Args {
         } else if response.tasks.is_empty() {
             ui.print("There is no task to wait for.")?;
         } else {
-            response.tasks.iter().try_for_each(|task| ui.print(tasks::status_line(task)))?;
+            for task in &response.tasks {
+                let pull_request = task.pull_request_in_brief().map(|brief| format!("; {brief}"));
+                ui.print(tasks::status_line(task) + pull_request.unwrap_or_default())?;
+            }
         }
         Ok(if response.timed_out { Exit::TimedOut } else { Exit::done_if(response.succeeded) })
     }

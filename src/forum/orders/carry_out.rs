@@ -71,7 +71,10 @@ pub fn carry_out(
                 counted(follow_up::send(context, review, target, uids, *shown)?, "comment")
             )
         }
-        Action::Stop => stop::stop(context, &task).map(|_| format!("Stopped {name}."))?,
+        Action::Stop => match stop::stop(context, &task)?.stopped {
+            stop::Stopped::Following => format!("Stopped following the pull request of {name}."),
+            _ => format!("Stopped {name}."),
+        },
         Action::Resume => resume::resume(context, &resume::Request { task: Some(task) })
             .map(|_| format!("Resumed {name}."))?,
         Action::Verify { .. } => {

@@ -24,16 +24,22 @@ pub struct PullRequestNotes {
     /// The newest commit of somebody else's on its branch. No push may drop that.
     pub others_tip: Option<CommitId>,
     /// Whether an agent has reviewed what was last shipped.
+    #[serde(default)]
     pub is_reviewed: bool,
     /// The keys of the events that its soldier was last given, until a push answers them.
+    #[serde(default)]
     pub asked: BTreeSet<String>,
     /// The keys of the comments that a push has answered. Other events pass with their commit.
+    #[serde(default)]
     pub answered: BTreeSet<String>,
     /// The keys of those that the commander has been woken for.
+    #[serde(default)]
     pub told: BTreeSet<String>,
     /// Those who have written on it, and may not write to the repository.
+    #[serde(default)]
     pub strangers: BTreeSet<String>,
     /// What the commander is to know, for as long as it holds.
+    #[serde(default)]
     pub news: Vec<PullRequestNews>,
     pub following: Option<Following>,
     #[serde(flatten)]

@@ -15,16 +15,17 @@ use crate::support::forge::{Forge, Gitea, StandIn};
 use crate::support::{Call, Clock, Sandbox, TaskRef, commit, eventually, poll};
 
 macro_rules! on_each_forge {
-    ($($module:ident::$test:ident,)+) => {
-        on_each_forge!(@on github, "needs gh", StandIn::github, $($module::$test)+);
-        on_each_forge!(@on gitlab, "needs glab", StandIn::gitlab, $($module::$test)+);
-        on_each_forge!(@on gitea, "needs Gitea", Gitea::host, $($module::$test)+);
+    ($($(#[$only:meta])? $module:ident::$test:ident,)+) => {
+        on_each_forge!(@on github, "needs gh", StandIn::github, $($(#[$only])? $module::$test)+);
+        on_each_forge!(@on gitlab, "needs glab", StandIn::gitlab, $($(#[$only])? $module::$test)+);
+        on_each_forge!(@on gitea, "needs Gitea", Gitea::host, $($(#[$only])? $module::$test)+);
     };
-    (@on $forge:ident, $needs:literal, $host:expr, $($module:ident::$test:ident)+) => {
+    (@on $forge:ident, $needs:literal, $host:expr, $($(#[$only:meta])? $module:ident::$test:ident)+) => {
         mod $forge {
             use super::*;
             $(
                 #[test]
+                $(#[$only])?
                 #[ignore = $needs]
                 fn $test() {
                     let mut sandbox = Sandbox::new();
@@ -42,6 +43,7 @@ on_each_forge! {
     follow::each_event_wakes_the_commander_once,
     follow::failures_go_to_the_soldier_until_it_is_merged,
     follow::commits_of_others_are_taken_in_and_never_rewritten,
+    #[cfg(target_os = "linux")]
     trouble::an_outage_and_an_expired_token_each_wake_once,
     trouble::a_closed_pull_request_and_a_deleted_branch_lose_nothing,
 }

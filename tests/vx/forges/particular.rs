@@ -96,7 +96,8 @@ fn stop_and_strike_end_the_following_and_a_follower_that_is_lost_is_told_of() {
 }
 
 #[test]
-#[ignore = "needs gh"]
+#[cfg(target_os = "linux")]
+#[ignore = "needs gh and libfaketime"]
 fn with_no_ci_it_is_merged_only_once_none_can_be_expected_and_a_base_in_the_way_is_told_of() {
     let (mut sandbox, github) = on(StandIn::github);
     let mut clock = sandbox.fake_clock();
@@ -281,7 +282,8 @@ fn a_line_comment_holds_the_merge_and_outlasts_the_fix_of_a_conflict() {
 }
 
 #[test]
-#[ignore = "needs gh"]
+#[cfg(target_os = "linux")]
+#[ignore = "needs gh and libfaketime"]
 fn on_github_a_workflow_that_goes_on_is_waited_for_and_one_that_it_has_cancelled_does_not_count() {
     let (mut sandbox, github) = on(StandIn::github);
     let mut clock = sandbox.fake_clock();
