@@ -1,6 +1,7 @@
 //! Pull requests on each forge. What holds on all three is written once, and run on each.
 
 mod follow;
+mod follower;
 mod particular;
 mod start;
 mod trouble;
@@ -60,6 +61,12 @@ const SOLDIER: &str = r#"
 
 /// Longer than a follower's first pauses, so that it has looked again.
 const A_FEW_LOOKS: Duration = Duration::from_secs(5);
+
+fn on<F>(host: fn(&mut Sandbox) -> F) -> (Sandbox, F) {
+    let mut sandbox = Sandbox::new();
+    let forge = host(&mut sandbox);
+    (sandbox, forge)
+}
 
 fn ship(task: &TaskRef) -> Call {
     task.vx("ship").args(["--no-review"])

@@ -243,6 +243,7 @@ fn serve(state: &mut State, is_github: bool, mut request: Request) {
         if header("if-none-match").as_ref() == Some(&tag) {
             (status, body) = (304, String::new());
             headers.clear();
+            state.unchanged += 1;
         }
         headers.push(("etag", tag));
     }

@@ -58,6 +58,8 @@ pub struct State {
     /// The requests that count against the rate limit, and those that came while that was used up.
     pub counted: usize,
     pub refused_for_rate: usize,
+    /// Those that were answered with "not modified".
+    pub unchanged: usize,
     /// What `vx` or the stand-in did that the forge's published schema does not allow.
     pub(super) violations: Vec<String>,
 }
@@ -110,6 +112,7 @@ impl State {
             page_size: 2,
             counted: 0,
             refused_for_rate: 0,
+            unchanged: 0,
             violations: Vec::new(),
         }
     }
