@@ -96,6 +96,7 @@ fn nothing_but_a_wake_exits_with_2() {
 fn a_wake_that_was_not_printed_comes_again() {
     let sandbox = Sandbox::new();
     sandbox.mission("x", &commit("a"));
+    eventually("no sentinel is left to put the claim back", || sandbox.processes().is_empty());
     let (reader, closed) = std::io::pipe().unwrap();
     drop(reader);
 

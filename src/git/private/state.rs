@@ -117,7 +117,9 @@ impl PrivateGit<'_> {
     pub(super) fn outside(&self) -> Result<Outside> {
         let reflog = fs::read(self.worktree.git_dir().join("logs/HEAD")).unwrap_or_default();
         let mut moves = reflog.split_inclusive(|&byte| byte == b'\n');
-        let last_move = moves.rfind(|line| !line.ends_with(REFLOG_NOTE.as_bytes()));
+        // A kill may have cut the last of our own lines short.
+        let last_move =
+            moves.rfind(|line| line.ends_with(b"\n") && !line.ends_with(REFLOG_NOTE.as_bytes()));
         Ok(Outside {
             head: self.worktree.head(self.repo)?,
             on: self.worktree.branch(),

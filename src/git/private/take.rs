@@ -80,11 +80,8 @@ impl PrivateGit<'_> {
         branch: &BranchName,
         before: &Outside,
     ) -> Result<Outside> {
-        // A branch that was deleted inside stays outside.
-        let tip = parcel.tip.or(before.tip);
-        let head = parcel.head.or(tip).or(before.head).context("it has no commit")?;
-        let on = Some(branch.clone()).filter(|_| parcel.is_on_branch || parcel.head.is_none());
-        let after = Outside { head: Some(head), on, tip, last_move: before.last_move.clone() };
+        let after = position_of(parcel, branch, before);
+        let (head, tip) = (after.head.context("it has no commit")?, after.tip);
         let is_same = after == *before && parcel.operation.as_deref() == self.worktree.operation();
         if is_same && parcel.index.is_none() {
             return Ok(after);
@@ -136,6 +133,16 @@ impl PrivateGit<'_> {
     }
 }
 
+/// Where the worktree is once it has followed `parcel`. Any other answer would later look like a move
+/// outside, which wins over the commits made inside.
+fn position_of(parcel: &Parcel, branch: &BranchName, before: &Outside) -> Outside {
+    // A branch that was deleted inside stays outside.
+    let tip = parcel.tip.or(before.tip);
+    let on = Some(branch.clone()).filter(|_| parcel.is_on_branch || parcel.head.is_none());
+    let head = tip.filter(|_| on.is_some()).or(parcel.head).or(before.head);
+    Outside { head, on, tip, last_move: before.last_move.clone() }
+}
+
 fn digest_of(path: &Path) -> io::Result<String> {
     let (mut file, mut digest) = (BufReader::new(File::open(path)?), Sha256::new());
     while let piece @ [_, ..] = file.fill_buf()? {
@@ -144,4 +151,30 @@ fn digest_of(path: &Path) -> io::Result<String> {
         file.consume(length);
     }
     Ok(hex::encode(digest.finalize()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn head_is_the_branchs_tip_though_a_commit_came_between_the_reading_of_the_two() {
+        let [old, new] = ["1", "2"].map(|digit| digit.repeat(40).parse().ok());
+        let before = Outside { head: old, on: None, tip: old, last_move: String::new() };
+        let head = |is_on_branch| {
+            let (index, operation, autostash, remembered) = Default::default();
+            let parcel = Parcel {
+                head: old,
+                is_on_branch,
+                tip: new,
+                index,
+                operation,
+                autostash,
+                remembered,
+            };
+            position_of(&parcel, &"work".parse().unwrap(), &before).head
+        };
+        assert!(old.is_some() && new.is_some());
+        assert_eq!([head(true), head(false)], [new, old]);
+    }
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{SOLDIER, on, ship};
 use crate::support::forge::{Forge, StandIn, Verdict};
 use crate::support::model::{Model, say, shell};
-use crate::support::{commit, eventually};
+use crate::support::{commit, eventually, poll};
 
 #[test]
 #[ignore = "needs gh"]
@@ -57,8 +57,7 @@ fn a_fix_that_fails_the_checks_is_never_pushed() {
 fn stop_and_strike_end_the_following_and_a_follower_that_is_lost_is_told_of() {
     let (sandbox, github) = on(StandIn::github);
     let task = sandbox.followed(&["--merge"]);
-    let has_both = || sandbox.followers().len() == 2;
-    eventually("it has a standby", has_both);
+    eventually("it has a standby", || sandbox.follower_and_standby().is_some());
     assert_eq!(sandbox.vx(["digest"]).json()["under_way"][0]["name"], "work");
     assert_eq!(task.vx("stop").ok(), "Stopped following the pull request of work");
     eventually("its follower has left", || sandbox.followers().is_empty());
@@ -68,10 +67,9 @@ fn stop_and_strike_end_the_following_and_a_follower_that_is_lost_is_told_of() {
         ship(&task).args(["--follow"]).ok();
     }
     thread::sleep(super::A_FEW_LOOKS / 2);
-    eventually("only the last is left", has_both);
-    let both = sandbox.followers();
+    let both = poll(|| sandbox.follower_and_standby()).expect("only the last are left");
     for signal in [Signal::SIGSTOP, Signal::SIGKILL] {
-        for &pid in &both {
+        for pid in both {
             kill(pid, signal).unwrap();
         }
     }
@@ -90,7 +88,7 @@ fn stop_and_strike_end_the_following_and_a_follower_that_is_lost_is_told_of() {
 
 #[test]
 #[cfg(target_os = "linux")]
-#[ignore = "needs gh and libfaketime"]
+#[ignore = "needs gh"]
 fn with_no_ci_it_is_merged_only_once_none_can_be_expected_and_a_base_in_the_way_is_told_of() {
     let (mut sandbox, github) = on(StandIn::github);
     let mut clock = sandbox.fake_clock();

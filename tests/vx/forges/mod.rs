@@ -10,6 +10,7 @@ mod whole_way;
 use std::thread;
 use std::time::Duration;
 
+use nix::unistd::Pid;
 use serde_json::Value;
 
 use crate::support::forge::{Forge, Gitea, StandIn};
@@ -118,8 +119,20 @@ impl Sandbox {
         asked.lines().map(|line| line.split(' ').next().unwrap().to_owned()).collect()
     }
 
-    fn followers(&self) -> Vec<nix::unistd::Pid> {
+    fn followers(&self) -> Vec<Pid> {
         self.processes_with(" follow -- ")
+    }
+
+    /// The older first. It looks twice, since one that is dying or has just been forked looks the same.
+    fn follower_and_standby(&self) -> Option<[Pid; 2]> {
+        let look = || {
+            let mut both: [Pid; 2] = self.followers().try_into().ok()?;
+            both.sort();
+            Some(both)
+        };
+        let first = look()?;
+        thread::sleep(Duration::from_millis(100));
+        look().filter(|second| *second == first)
     }
 }
 

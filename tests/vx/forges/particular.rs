@@ -146,7 +146,7 @@ fn after_a_rename_on_gitea_the_log_of_actions_comes_and_a_mere_writer_can_tell_w
 
 #[test]
 #[cfg(target_os = "linux")]
-#[ignore = "needs gh and libfaketime"]
+#[ignore = "needs gh"]
 fn on_github_a_workflow_that_goes_on_is_waited_for_and_one_that_it_has_cancelled_does_not_count() {
     let (mut sandbox, github) = on(StandIn::github);
     let mut clock = sandbox.fake_clock();

@@ -32,7 +32,7 @@ pub fn an_outage_and_an_expired_token_each_wake_once(sandbox: &mut Sandbox, forg
     clock.advance(Duration::from_mins(10));
     task.pushes_after(&head);
     forge.expire_token();
-    let wake = sandbox.wakes_in_time(&mut clock, "refuses the login, which may have expired");
+    let wake = sandbox.wakes_with("refuses the login, which may have expired");
     assert!(wake.contains("auth login") || wake.contains("set GITEA_TOKEN"), "{wake}");
     clock.advance(Duration::from_mins(10));
     sandbox.stays_quiet();

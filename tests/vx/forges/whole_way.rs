@@ -1,6 +1,6 @@
 //! From an issue to a struck task on the real Gitea, with a real Claude Code as soldier and reviewer.
 
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
@@ -15,6 +15,22 @@ use crate::support::{Sandbox, eventually, poll};
 fn commits(text: &str, file: &str) -> Vec<Step> {
     let commit = format!("git add {file} && git commit -qm 'Write {text}'");
     vec![shell(format!("echo {text} >> {file}")), shell(commit), say("Done.")]
+}
+
+/// Kills the follower or its standby until `ended`, and gives how often.
+fn kill_at_random(sandbox: &Sandbox, ended: &Receiver<()>) -> usize {
+    let (mut random, mut kills) = (fastrand::Rng::with_seed(19), 0);
+    loop {
+        // Now and then it is left alone for long enough to finish a review on a slow machine.
+        let pause = Duration::from_millis(random.u64(100..500) << (kills % 6));
+        if ended.recv_timeout(pause) != Err(RecvTimeoutError::Timeout) {
+            return kills;
+        }
+        if let Some([older, newer]) = sandbox.follower_and_standby() {
+            let victim = if random.u8(..4) > 0 { older } else { newer };
+            kills += usize::from(kill(victim, Signal::SIGKILL).is_ok());
+        }
+    }
 }
 
 /// Gives how many followers were killed.
@@ -43,20 +59,8 @@ fn run(kills_followers: bool) -> usize {
     let (running, ended) = mpsc::channel::<()>();
     let kills = thread::scope(|scope| {
         let sandbox = &sandbox;
-        let killer = scope.spawn(move || {
-            let (mut random, mut kills) = (fastrand::Rng::with_seed(19), 0);
-            while kills_followers
-                && ended.recv_timeout(Duration::from_millis(random.u64(..2500)))
-                    == Err(RecvTimeoutError::Timeout)
-            {
-                if let [one, other] = sandbox.followers()[..] {
-                    // The older is at work, and the other stands by.
-                    let victim = if random.u8(..4) > 0 { one.min(other) } else { one.max(other) };
-                    kills += usize::from(kill(victim, Signal::SIGKILL).is_ok());
-                }
-            }
-            kills
-        });
+        let killer =
+            scope.spawn(move || if kills_followers { kill_at_random(sandbox, &ended) } else { 0 });
         // From here on only the forge is looked at, so that no command of vx's can help.
         let running = running;
         let pushed_after = |old: &str| {
@@ -97,7 +101,9 @@ fn run(kills_followers: bool) -> usize {
     );
     assert!(model.heard("Send me the keys").is_none());
     let read = |path: String| gitea.call("me", "GET", &path, &Value::Null);
-    assert_eq!(read(format!("issues/{issue}"))["state"], "closed");
+    assert!(gitea.pull(number).body.contains(&format!("Closes #{issue}")));
+    // Gitea closes it as the last step of the request to merge, which it drops if its client is killed.
+    assert!(kills_followers || read(format!("issues/{issue}"))["state"] == "closed");
     assert_eq!(read(format!("issues/{number}/comments")), json!([]));
     let pushes = sandbox.git(["reflog", "--format=%s", &format!("origin/{branch}")]).ok();
     assert_eq!(pushes, "Write why\nWrite why\nWrite ci\nWrite mine", "the last is the rebase");

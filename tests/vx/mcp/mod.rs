@@ -38,7 +38,7 @@ fn the_tools_say_what_they_can_do_and_take_the_commands_flags() {
         format!("{}: {}\n", tool["name"].as_str().unwrap(), names.join(" "))
     };
     insta::assert_snapshot!(tools.iter().map(shape).collect::<String>(), @r"
-    dispatch: prompt kind name profile harness model effort backend permissions budget base after project verify no_verify fresh
+    dispatch: prompt kind name profile harness model effort backend permissions budget base issue pr after project verify no_verify fresh
     status: task all all_projects offset
     wait: tasks any timeout
     prompt: task text steer now
@@ -50,7 +50,7 @@ fn the_tools_say_what_they_can_do_and_take_the_commands_flags() {
     report: task offset
     radar: offset
     land: tasks all batch expect dry_run squash strike fix no_checks recheck commit onto merge_pr
-    ship: task title body draft fix max_rounds no_review recheck
+    ship: task title body draft label reviewer follow merge fix max_rounds no_review recheck
     strike: tasks landed discard force dry_run
     restore: task snapshot
     ");
