@@ -47,7 +47,7 @@ pub fn first_for_soldier<'n>(
     first.filter(|_| may_ask(task, following) && news.iter().all(has_round))
 }
 
-pub fn see_to(
+pub fn start_fix(
     news: &PullRequestNews,
     events: &Events,
     target: &Target,

@@ -26,7 +26,7 @@ pub struct Looker<'a> {
     last: Option<Look<'a>>,
     /// Whether the last look took over an earlier one's inspection.
     was_reused: bool,
-    is_distrusted: bool,
+    must_inspect: bool,
 }
 
 #[derive(Clone)]
@@ -43,7 +43,7 @@ pub struct Look<'a> {
 
 impl<'a> Looker<'a> {
     pub fn new(project: &'a Project, context: &'a Context<'a>) -> Self {
-        Self { project, context, forge: None, last: None, was_reused: false, is_distrusted: false }
+        Self { project, context, forge: None, last: None, was_reused: false, must_inspect: false }
     }
 
     pub fn look(&mut self, task: &Task, pace: &mut Pace) -> Result<Look<'a>> {
@@ -60,7 +60,7 @@ impl<'a> Looker<'a> {
         {
             pull.mergeability = Mergeability::Conflict;
         }
-        pull_request::settle_doubt(&self.project.repo, task, &*forge, &mut pull)?;
+        pull_request::confirm_conflict(&self.project.repo, task, &*forge, &mut pull)?;
 
         let followers = follower::all(&self.project.home)?.into_iter();
         pace.others = followers.filter(|&(id, lives)| lives && id != task.id).count().try_into()?;
@@ -70,8 +70,8 @@ impl<'a> Looker<'a> {
                 && !last.may_yet_get_ci()
                 && pace::since(last.inspected_at) < pace.life_of_inspection()
         };
-        let reusable = last.filter(still_holds).filter(|_| !self.is_distrusted);
-        (self.was_reused, self.is_distrusted) = (reusable.is_some(), false);
+        let reusable = last.filter(still_holds).filter(|_| !self.must_inspect);
+        (self.was_reused, self.must_inspect) = (reusable.is_some(), false);
         if let Some(last) = reusable {
             return Ok(last.clone());
         }
@@ -84,9 +84,9 @@ impl<'a> Looker<'a> {
     }
 
     /// Has the next look ask for everything, unless the last one did. Tells whether it will.
-    pub fn distrust_if_old(&mut self) -> bool {
-        self.is_distrusted = self.was_reused;
-        self.is_distrusted
+    pub fn inspect_again_if_reused(&mut self) -> bool {
+        self.must_inspect = self.was_reused;
+        self.must_inspect
     }
 }
 
@@ -96,14 +96,11 @@ impl<'a> Look<'a> {
         pull: PullRequest,
         head_since: Timestamp,
     ) -> Result<Self> {
-        let (inspected_at, mut writers) = (Timestamp::now(), BTreeMap::new());
+        let inspected_at = Timestamp::now();
         let inspection = forge.inspect(&pull)?;
         let reviewers = inspection.reviews.iter().map(|(user, _)| user);
-        for user in reviewers.chain(inspection.comments.iter().map(|comment| &comment.author)) {
-            if !writers.contains_key(&user.login) {
-                writers.insert(user.login.clone(), forge.may_write(user)?);
-            }
-        }
+        let commenters = inspection.comments.iter().map(|comment| &comment.author);
+        let writers = forge::writers(&*forge, reviewers.chain(commenters))?;
         Ok(Self { forge, pull, inspection, writers, inspected_at, head_since })
     }
 

@@ -29,7 +29,7 @@ use crate::store::{Lock, ProjectKey, TaskId, atomic};
 use crate::task::supervision::{follower, liveness};
 use crate::task::{Records, Task};
 
-/// After this many starts with no look finished, it is itself what kills it.
+/// A follower that starts this often without finishing a look is crashing, and is given up.
 const MOST_STARTS: u32 = 20;
 
 /// Follows for as long as the record names the following that began `since`. The lock that shows it to

@@ -29,7 +29,7 @@ pub struct Presence {
     since: Timestamp,
     log: Log,
     is_replaced: AtomicBool,
-    /// The task's, when it was last read.
+    /// The epoch of the task's record, when that was last read.
     epoch: AtomicU32,
 }
 

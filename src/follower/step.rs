@@ -153,7 +153,7 @@ impl<'a> Stepper<'a> {
         let events = Events::new(look, &notes);
         let mut news = events.news(following);
         if let Some(first) = fixing::first_for_soldier(task, following, &news) {
-            let fixed = fixing::see_to(first, &events, target, self.context);
+            let fixed = fixing::start_fix(first, &events, target, self.context);
             return self.after(fixed, target, NewsKind::Stuck);
         }
         let is_ready = news.iter().any(|it| it.kind == NewsKind::Ready);
@@ -181,7 +181,7 @@ impl<'a> Stepper<'a> {
 
     fn merge(&mut self, look: &Look, target: &Target, following: &Following) -> Result<Duration> {
         // An inspection that is old may hide a check that has failed since.
-        if self.looker.distrust_if_old() {
+        if self.looker.inspect_again_if_reused() {
             return Ok(Duration::ZERO);
         }
         let merged = match merging::land_and_strike(target, Some(look.pull.head), self.context) {

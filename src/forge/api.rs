@@ -21,8 +21,11 @@ pub const TIMEOUT: Duration = Duration::from_mins(1);
 
 const MOST_PAGES: usize = 50;
 
-/// Of a rate limit that names no end, and the most that one is believed.
-const PAUSES: [SignedDuration; 2] = [SignedDuration::from_mins(1), SignedDuration::from_hours(1)];
+/// The pause after a rate limit that does not say when it ends.
+const USUAL_PAUSE: SignedDuration = SignedDuration::from_mins(1);
+
+/// No pause is longer, whatever the forge says.
+const LONGEST_PAUSE: SignedDuration = SignedDuration::from_hours(1);
 
 /// A follower meets new paths with each commit.
 const MOST_CACHED: usize = 200;
@@ -230,7 +233,6 @@ fn end_of_rate_limit(reply: &Reply, message: &str) -> Option<Timestamp> {
         StatusCode::FORBIDDEN => seconds.is_some() || message.contains("rate limit"),
         _ => false,
     };
-    let [usual, longest] = PAUSES;
-    let pause = seconds.map_or(usual, |seconds| SignedDuration::from_secs(seconds.max(1)));
-    is_limit.then(|| now + pause.min(longest))
+    let pause = seconds.map_or(USUAL_PAUSE, |seconds| SignedDuration::from_secs(seconds.max(1)));
+    is_limit.then(|| now + pause.min(LONGEST_PAUSE))
 }

@@ -15,6 +15,8 @@ mod program;
 mod replies;
 mod site;
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 
 pub use api::{Trouble, has_status};
@@ -42,4 +44,18 @@ pub fn open<'a>(address: &RepositoryAddress, context: &Context<'a>) -> Result<Bo
         ForgeKind::GitLab => Box::new(GitLab::new(address, context)?),
         ForgeKind::Gitea => Box::new(Gitea::new(address, context)?),
     })
+}
+
+/// Whether each of `users` may write to the repository, by login. The forge is asked once for each.
+pub fn writers<'a>(
+    forge: &dyn Forge,
+    users: impl Iterator<Item = &'a User>,
+) -> Result<BTreeMap<String, Option<bool>>> {
+    let mut writers = BTreeMap::new();
+    for user in users {
+        if !writers.contains_key(&user.login) {
+            writers.insert(user.login.clone(), forge.may_write(user)?);
+        }
+    }
+    Ok(writers)
 }

@@ -196,7 +196,7 @@ fn await_current(
         let is_old = pull.head != pushed
             && project.repo.has_commit(pull.head)
             && !project.repo.reaches(pull.head, pushed)?;
-        settle_doubt(&project.repo, task, forge, &mut pull)?;
+        confirm_conflict(&project.repo, task, forge, &mut pull)?;
         let is_unjudged = pull.head == pushed && pull.mergeability == Mergeability::Unknown;
         if !pull.is_open() || !(is_old || is_unjudged) || start.elapsed() > LONGEST_LAG {
             return Ok(pull);
@@ -209,7 +209,7 @@ fn await_current(
 }
 
 /// Asks git, where the forge does not say whether it has found a conflict or has yet to look.
-pub fn settle_doubt(
+pub fn confirm_conflict(
     repo: &Repo,
     task: &Task,
     forge: &dyn Forge,

@@ -145,7 +145,7 @@ impl<'a> PushTarget<'a> {
     }
 
     /// Brings what somebody else has pushed to the open pull request into a clean camp, between
-    /// [`LockedCamp::begin`] and its end. With no new work of its own there, it is just that.
+    /// [`LockedCamp::begin`] and its end. A camp with no unpushed work just moves to their commit.
     pub fn take_in(&self, camp: &mut LockedCamp) -> Result<()> {
         let (repo, pushed) = (camp.repo(), camp.task.last_pushed_sha);
         if self.open.is_none() || camp.task.is_on_strangers_fork() {

@@ -266,10 +266,9 @@ fn refuse_ended_meanwhile(camp: &LockedCamp, push_target: &mut PushTarget) -> Re
     let Some(pull) = &mut push_target.open else { return Ok(()) };
     *pull = push_target.forge.pull(pull.number)?;
     pull_request::note(camp.project, &camp.task, &*push_target.forge, pull)?;
-    let ending = if pull.is_merged() { "merged" } else { "closed" };
     ensure!(
         pull.is_open(),
-        refusal!("{} was {ending} meanwhile", pull.url)
+        refusal!("{} was {} meanwhile", pull.url, pull.state)
             .hint(format!("`{}` opens another for what is new", camp.task.command("ship")))
     );
     Ok(())

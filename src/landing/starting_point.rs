@@ -1,6 +1,5 @@
 //! `dispatch --issue` and `--pr`: a task that starts from what a forge has.
 
-use std::collections::HashMap;
 use std::fmt::Write;
 
 use anyhow::{Context as _, Result, ensure};
@@ -37,13 +36,10 @@ pub fn issue(
         context.progress.warn(&format!("{} is closed", issue.url));
     }
     let mut text = format!("{}\n\n{}", issue.title, issue.body.trim());
-    let mut writers = HashMap::new();
+    let writers = forge::writers(&*forge, issue.comments.iter().map(|comment| &comment.author))?;
     for comment in issue.comments {
         let login = &comment.author.login;
-        if !writers.contains_key(login) {
-            writers.insert(login.clone(), forge.may_write(&comment.author)? == Some(true));
-        }
-        if writers[login] {
+        if writers[login] == Some(true) {
             write!(text, "\n\nA comment by {login}:\n{}", comment.body.trim())?;
         }
     }
@@ -61,8 +57,7 @@ pub fn pull_request(
     let (repo, forge) =
         (&project.repo, forge_of(project, (link, Topic::PullRequest), near, context)?);
     let pull = found(forge.pull(link.number), &*forge, "pull request", link)?;
-    let ending = if pull.is_merged() { "merged" } else { "closed" };
-    ensure!(pull.is_open(), "{} is {ending}, so there is nothing to go on with", pull.url);
+    ensure!(pull.is_open(), "{} is {}, so there is nothing to go on with", pull.url, pull.state);
     let source = pull.source.clone().with_context(|| {
         format!(
             "{} has no branch to go on with: its fork was deleted, or it came by AGit",
