@@ -3,6 +3,7 @@
 //! The git program lists and writes refs. Beside a `git pack-refs`, libgit2 may miss one in a list,
 //! and in deleting one writes back a stale `packed-refs`, which undoes changes to the user's own.
 
+use std::fs;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
@@ -83,7 +84,17 @@ impl Repo {
         };
         update.arg(old.map(|old| old.to_string()).unwrap_or_default());
         let written = self.locks().retry(&self.locks().of_ref(name), || {
-            update.run().or_else(|error| if is_killed(&error) { update.run() } else { Err(error) })
+            let Err(error) = update.run() else { return Ok(()) };
+            if format!("{error:#}").contains("unable to create directory for") {
+                // git does not say why. Making the folder here either tells that, or succeeds.
+                let mut folder = self.common_dir().join(name);
+                folder.pop();
+                fs::create_dir_all(&folder)
+                    .with_context(|| format!("cannot make {}", folder.display()))?;
+            } else if !is_killed(&error) {
+                return Err(error);
+            }
+            update.run()
         });
         let now = self
             .resolve(name)
