@@ -146,3 +146,50 @@ pub fn radar() {
     let (ours, theirs): (Vec<_>, Vec<_>) = (0..5).map(round).unzip();
     ratio("radar, 20 missions / git status in each camp", median(ours), median(theirs), 1.5);
 }
+
+/// The lowest of 21 missions gets another commit, and the 20 on top of it are moved along.
+pub fn restack(ground: &Ground) {
+    const CHILDREN: usize = 20;
+    let sandbox = &ground.sandbox;
+    let mut tasks = vec![sandbox.mission("m0", &format!("{}; git commit -qam Edit", edit(0)))];
+    for at in 1..=CHILDREN {
+        let dispatch =
+            sandbox.dispatching(&format!("m{at}"), &format!("{}; git commit -qam Edit", edit(at)));
+        tasks.push(sandbox.task(dispatch.args(["--base", &format!("m{}", at - 1)])));
+        tasks[at].settles_as("done");
+    }
+    let camps: Vec<_> = tasks.iter().map(TaskRef::camp).collect();
+    // The same stack for git, as branches that no worktree has.
+    for (at, task) in tasks.iter().enumerate() {
+        sandbox.git(["branch", &format!("s{at}"), &format!("vexillum/{}", task.id)]).ok();
+    }
+    sandbox.git(["switch", "-q", &format!("s{CHILDREN}")]).ok();
+    let key = sandbox.project_store().file_name().unwrap().to_owned();
+    let statuses =
+        || camps[1..].iter().for_each(|camp| drop(sandbox.git(["status"]).within(camp).ok()));
+
+    let samples: Vec<_> = (0..5)
+        .map(|round| {
+            let old = sandbox.git(["rev-parse", "HEAD"]).within(&camps[0]).ok();
+            sandbox.sh(&commit(&format!("more-{round}"))).within(&camps[0]).ok();
+            std::thread::sleep(Duration::from_secs(1));
+            statuses();
+            nix::unistd::sync();
+            let (parent, statuses) = (format!("vexillum/{}", tasks[0].id), time(statuses));
+            let rebase = sandbox.git(["rebase", "-q", "--update-refs", "--onto", &parent, &old]);
+            let git = time(|| drop(rebase.ok()));
+            let restack = sandbox.vx(["restack", "--"]).args([&key]);
+            let ours = time(|| drop(restack.ok()));
+            assert!(camps[CHILDREN].join(format!("more-{round}")).exists());
+            [ours, git.mul_f64(1.5) + statuses, git + statuses]
+        })
+        .collect();
+    let [ours, allowed, plain] = [0, 1, 2].map(|at| median(samples.iter().map(|it| it[at])));
+    ratio(
+        "20 children moved / 1.5 rebases with --update-refs, and 20 statuses",
+        ours,
+        allowed,
+        1.0,
+    );
+    beside("one such rebase, and the statuses", plain, allowed);
+}

@@ -33,6 +33,8 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("land", landing::land),
     ("batch", landing::batch),
     ("radar", landing::radar),
+    ("restack", || landing::restack(&linux::Ground::part())),
+    ("restack-linux", || landing::restack(&linux::Ground::whole())),
     ("release", release::run),
     ("sandbox", sandbox::small),
     ("sandbox-linux", sandbox::large),

@@ -100,7 +100,7 @@ pub fn push(target: &Target, following: &Following, context: &Context) -> Result
         return Ok(());
     }
     let options = ship::Options { no_review: following.no_review, ..ship::Options::default() };
-    let Err(error) = ship::ship(&target, &options, context, |_| {}) else { return Ok(()) };
+    let (Err(error), _) = ship::ship(&target, &options, context, |_| {}) else { return Ok(()) };
     let Some(failure) = error.downcast_ref() else { return Err(error) };
     let counter = match failure {
         FixableFailure::Review { .. } => REVIEW,

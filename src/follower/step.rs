@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use anyhow::{Error, Result};
+use anyhow::{Error, Result, anyhow};
 
 use super::events::Events;
 use super::look::{Look, Looker};
@@ -12,9 +12,10 @@ use super::{fixing, merging, telling};
 use crate::context::Context;
 use crate::forge::{Ci, Mergeability, Trouble};
 use crate::landing::pull_request::{self, InQueue};
-use crate::landing::{self, FixableFailure, update};
+use crate::landing::{self, FixableFailure, restack, update};
 use crate::progress::Cancelled;
 use crate::project::Project;
+use crate::task::work::stack::Below;
 use crate::task::{Following, NewsKind, PullRequestNews, Records, Status, Target, Task};
 
 /// Only a change of the task brings the next step any sooner.
@@ -71,6 +72,16 @@ impl<'a> Stepper<'a> {
                 return Ok(Duration::ZERO);
             }
         }
+        if target.task.is_in_stack() {
+            restack::after_asking_forge(&target, self.context);
+            let now = target.reread()?;
+            if (now.task.last_pushed_sha, now.task.internal.epoch)
+                != (target.task.last_pushed_sha, target.task.internal.epoch)
+            {
+                return Ok(Duration::ZERO);
+            }
+            target = now;
+        }
         let (task, pull) = (&target.task, &look.pull);
         let is_shipped = task.status() == Status::Shipped;
         let ending = match branch {
@@ -86,7 +97,7 @@ impl<'a> Stepper<'a> {
         }
         if task.unpushed().is_some() && (is_shipped || task.status() == Status::Done) {
             let pushed = fixing::push(&target, &following, self.context);
-            return self.after(pushed, &target, NewsKind::Stuck);
+            return self.retry_or_report(pushed, &target, NewsKind::Stuck);
         }
         match branch {
             // Its own wake has told of whatever else has become of it.
@@ -142,7 +153,7 @@ impl<'a> Stepper<'a> {
         if target.task.pull_request_need() == Some(NewsKind::Stuck) {
             return Ok(self.pace.pause(false));
         }
-        self.after(update::take_in(target, self.context), target, NewsKind::Stuck)
+        self.retry_or_report(update::take_in(target, self.context), target, NewsKind::Stuck)
     }
 
     fn act_on(&mut self, look: &Look, target: &Target) -> Result<Duration> {
@@ -150,12 +161,20 @@ impl<'a> Stepper<'a> {
         let (Some(notes), Some(following)) = (task.pull_request(), task.following()) else {
             return Ok(Duration::ZERO);
         };
+        // A merge would bring it only into its parent's branch.
+        let is_child = task.parent().is_some() || task.has_outdated_pull_request_base();
+        if is_child && Below::of(self.project, task)?.parent().is_none() {
+            let stuck =
+                anyhow!("its parent is merged or struck, and it has not been moved off that");
+            return self.retry_or_report(Err(stuck), target, NewsKind::Stuck);
+        }
         let events = Events::new(look, &notes);
         let mut news = events.news(following);
         if let Some(first) = fixing::first_for_soldier(task, following, &news) {
             let fixed = fixing::start_fix(first, &events, target, self.context);
-            return self.after(fixed, target, NewsKind::Stuck);
+            return self.retry_or_report(fixed, target, NewsKind::Stuck);
         }
+        news.retain(|it| it.kind != NewsKind::Ready || !is_child);
         let is_ready = news.iter().any(|it| it.kind == NewsKind::Ready);
         news.retain(|it| it.kind != NewsKind::Ready || !following.merge);
         let is_unanswered =
@@ -196,7 +215,7 @@ impl<'a> Stepper<'a> {
             Err(_) if target.records().get(target.task.id)?.open_pull_request().is_none() => Ok(()),
             merged => merged,
         };
-        self.after(merged, target, NewsKind::NotMerged)
+        self.retry_or_report(merged, target, NewsKind::NotMerged)
     }
 
     /// The forge's account of its queue may lag, so it must say more than once that it has left that.
@@ -216,11 +235,16 @@ impl<'a> Stepper<'a> {
 
     fn bring_home(&mut self, target: &Target) -> Result<Duration> {
         let landed = merging::land_and_strike(target, None, self.context);
-        self.after(landed, target, NewsKind::NotBroughtHome)
+        self.retry_or_report(landed, target, NewsKind::NotBroughtHome)
     }
 
     /// Tries again after a failure, and in the end tells of it as `kind`.
-    fn after(&mut self, outcome: Result<()>, target: &Target, kind: NewsKind) -> Result<Duration> {
+    fn retry_or_report(
+        &mut self,
+        outcome: Result<()>,
+        target: &Target,
+        kind: NewsKind,
+    ) -> Result<Duration> {
         let error: Error = match outcome {
             Ok(()) => {
                 self.failures = 0;

@@ -35,6 +35,9 @@ pub trait Forge {
     /// A draft stays one.
     fn edit(&self, pull: &PullRequest, texts: &Texts) -> Result<PullRequest>;
 
+    /// Has it go into another branch.
+    fn retarget(&self, pull: &PullRequest, base: &BranchName) -> Result<PullRequest>;
+
     fn add_labels(&self, pull: &PullRequest, labels: &[String]) -> Result<()>;
 
     fn add_reviewers(&self, pull: &PullRequest, reviewers: &[String]) -> Result<()>;

@@ -13,7 +13,6 @@ use crate::os::shell;
 use crate::project::Project;
 use crate::refusal::refusal;
 use crate::store::{Document, Home, TaskId};
-use crate::task::Target;
 
 pub struct Opening<'a> {
     pub file: &'a Path,
@@ -80,11 +79,11 @@ impl Opening<'_> {
 pub(super) fn review_from_board(home: &Home, board: &Session, task: &str) -> Result<String> {
     ensure!(board.subject == Subject::Muster, "only the muster opens a task's review");
     let project = board.project(home)?;
-    let target = Target::find(&project, task)?;
+    let (file, subject, task) = pages::reserve_review(&project, task)?;
     let opening = Opening {
-        file: &pages::reserve_review(&project, &target)?.canonicalize()?,
-        subject: Subject::Task,
-        task: Some(target.task.id),
+        file: &file.canonicalize()?,
+        subject,
+        task: Some(task),
         project: Some(&project),
         reopen: true,
         commander: board.commander,

@@ -16,7 +16,6 @@ use crate::context::Context;
 use crate::ops::guards::{project_to_change, refuse_soldier};
 use crate::project::Project;
 use crate::store::{TaskId, input};
-use crate::task::Target;
 
 pub struct PageRequest {
     pub file: PathBuf,
@@ -42,14 +41,13 @@ pub fn open_page(context: &Context, request: &PageRequest) -> Result<Opened> {
 
 pub fn open_change(context: &Context, task: &str) -> Result<Opened> {
     let here = project_to_change(context, "review")?;
-    let target = Target::find(&here, task)?;
-    let file = pages::reserve_review(&here, &target)?;
-    open_own_page(context, &here, &file, Some(target.task.id))
+    let (file, subject, task) = pages::reserve_review(&here, task)?;
+    open_own_page(context, &here, &file, subject, Some(task))
 }
 
 pub fn open_muster(context: &Context) -> Result<Opened> {
     let project = project_to_change(context, "muster")?;
-    open_own_page(context, &project, &pages::reserve_muster(&project)?, None)
+    open_own_page(context, &project, &pages::reserve_muster(&project)?, Subject::Muster, None)
 }
 
 /// To ask for a page that `vx` draws is to want another look, so an ended review is opened again.
@@ -57,9 +55,9 @@ fn open_own_page(
     context: &Context,
     project: &Project,
     file: &Path,
+    subject: Subject,
     task: Option<TaskId>,
 ) -> Result<Opened> {
-    let subject = task.map_or(Subject::Muster, |_| Subject::Task);
     let (project, commander) = (Some(project), context.commander());
     Opening { file, subject, task, project, reopen: true, commander }.open(context, None)
 }

@@ -106,6 +106,8 @@ pub enum Subject {
     Muster,
     /// A task's diff or report.
     Task,
+    /// Rival tries, side by side.
+    Tries,
 }
 
 /// Who ended a review.

@@ -68,10 +68,10 @@ pub(super) fn mark_landed(
     summary: String,
 ) -> Result<()> {
     task.apply(Transition::Land { summary })?;
-    task.camp_base = base.clone();
+    (task.camp_base, task.internal.stack) = (base.clone(), None);
     task.attempt.base_commit = Some(range.start);
     let landing = &mut task.internal.landing;
     (landing.landed, landing.onto) = (Some(range.tip), None);
-    (landing.at_work, landing.stacked_on) = (None, None);
+    (landing.at_work, landing.batched_on) = (None, None);
     Ok(())
 }

@@ -7,28 +7,27 @@
 
 use std::mem;
 
-use anyhow::{Context as _, Error, Result, ensure};
+use anyhow::{Error, Result};
 
 use super::base::{Landed, LandingLock};
-use super::bisect::{self, Bisection, Member};
+use super::bisect::{self, Bisection};
 use super::candidate::{Candidate, struck_and_in};
 use super::checks::Checks;
 use super::locked_camp::LockedTask;
+use super::member::{self, Member};
 use super::mission::{Mission, Prepared};
 use super::{Options, pull_request};
 use crate::context::Context;
-use crate::exec::Mark;
-use crate::git::{FastForward, FastForwarder, Moved};
-use crate::os::environment::Changes;
+use crate::git::{FastForwarder, Moved};
 use crate::progress::{self, Cancelled, Phase, Progress};
 use crate::refusal::refusal;
 use crate::task::activity::TaskProgress;
 
 /// How often somebody else may move the base under one mission, before it gives up.
-const MOST_ATTEMPTS: usize = 10;
+pub const MOST_ATTEMPTS: usize = 10;
 
 /// Each member keeps a few files open, and macOS allows a process 256.
-const MOST_MEMBERS: usize = 48;
+pub const MOST_MEMBERS: usize = 48;
 
 /// Lands `waiting`, and tells `report` of each as soon as its round is over. `forwarder` is kept from
 /// one landing to the next, which saves starting it.
@@ -122,7 +121,7 @@ impl<'a> Round<'a> {
         }
         let forwarder = FastForwarder::reuse(forwarder, &project.root)?;
 
-        let range = match first.prepare(None) {
+        let range = match first.prepare(None, &[]) {
             Ok(Prepared::Ready(range)) => range,
             Ok(Prepared::Pruned) => return first.leave(Ok(None)).map(|_| Ending::Overtaken),
             Ok(Prepared::AlreadyIn(range)) => {
@@ -142,7 +141,7 @@ impl<'a> Round<'a> {
         })
     }
 
-    /// Stacks each further mission that is free and fits.
+    /// Adds each further mission that is free and fits.
     fn gather(&mut self, most_members: usize) {
         let (first, options) = (self.waiting[0], self.options);
         for (index, candidate) in self.waiting.iter().enumerate().skip(1) {
@@ -152,7 +151,8 @@ impl<'a> Round<'a> {
             let locked = LockedTask::try_take(candidate.target, self.context).ok().flatten();
             let entered = locked.map(|it| candidate.enter(it, options));
             let Some(Ok(mut mission)) = entered else { continue };
-            match mission.prepare(self.members.last().map(|member| member.range.tip)) {
+            let ahead: Vec<_> = self.members.iter().map(|it| it.mission.camp.task.id).collect();
+            match mission.prepare(self.members.last().map(|member| member.range.tip), &ahead) {
                 Ok(Prepared::Ready(range)) => self.members.push(Member { index, mission, range }),
                 other => {
                     let left = mission.camp.leave_after(other);
@@ -172,10 +172,7 @@ impl<'a> Round<'a> {
     ) -> Result<Option<Arrival>> {
         let (progress, Member { mission, range, .. }) = (&self.progress(), &self.members[0]);
         let (project, base, from) = (mission.camp.project, mission.base.clone(), range.start);
-        if let [first, .., last] = &self.members[..] {
-            let is_whole = project.repo.protect_from_prune(last.range.tip, first.range.tip)?;
-            ensure!(is_whole, "a prune has taken objects as the rebases wrote them");
-        }
+        member::protect_from_prune(&self.members)?;
         let mut bisection = Bisection { good: self.members.len(), ..Bisection::default() };
         // Kept until the base has moved, so that the next in line does not check what is out of date.
         let mut _place = None;
@@ -190,21 +187,17 @@ impl<'a> Round<'a> {
             }
         }
         let good = &self.members[..bisection.good];
-        let Some(last) = good.last() else { return Ok(Some(Arrival { bisection, moved: None })) };
+        if good.is_empty() {
+            return Ok(Some(Arrival { bisection, moved: None }));
+        }
 
         progress.enter(Phase::Landing);
         if lock.is_none() {
             *lock = Some(LandingLock::take(project, progress)?);
         }
-        for Member { mission, range, .. } in good {
-            mission.camp.refuse_changed()?;
-            mission.camp.refuse_moved(*range)?;
-        }
+        good.iter().try_for_each(Member::refuse_changed)?;
         progress::refuse_cancelled(progress)?;
-        let skips_hooks = good.iter().any(|member| member.mission.camp.task.is_sandboxed());
-        let step = FastForward { branch: base.clone(), from, to: last.range.tip, skips_hooks };
-        let moved = forwarder.run(&project.repo, &step, progress);
-        let moved = moved.with_context(|| format!("{base} cannot follow"))?;
+        let moved = member::move_base(good, forwarder, progress)?;
         Ok(moved.map(|moved| Arrival { bisection, moved: Some(moved) }))
     }
 
@@ -222,10 +215,7 @@ impl<'a> Round<'a> {
         let Bisection { good, pass, mut failure } = bisection;
         let whole = Landed {
             commit: self.members[..good].last().map(|member| member.range.tip),
-            checks: self.checks.map_or(0, Checks::count),
-            flaky: pass.as_ref().is_some_and(|it| it.result.is_flaky()),
-            checked_earlier: pass.as_ref().is_some_and(|it| it.is_earlier),
-            ..Landed::nothing(self.members[0].mission.base.clone())
+            ..self.members[0].checked(self.checks, pass.as_ref())
         };
         let mut members = mem::take(&mut self.members);
         move_branches(members.get(1..good).unwrap_or_default());
@@ -248,9 +238,7 @@ impl<'a> Round<'a> {
         }
         members.truncate(1);
         if let Some(moved) = moved {
-            let camp = &members[0].mission.camp;
-            let variables = Mark::checks(camp.task.id).add_to(Changes::default());
-            moved.run_hook(camp.repo(), &variables, &camp.progress);
+            members[0].run_hook(&moved);
         }
         Ending::Done
     }
@@ -283,13 +271,13 @@ impl<'a> Round<'a> {
     }
 }
 
-/// Saves a run of git for each of the `stacked`. If it fails, each moves its own branch, and says why not.
-fn move_branches(stacked: &[Member]) {
+/// Saves a run of git for each of the `later` members. If it fails, each moves its own branch, and says why not.
+fn move_branches(later: &[Member]) {
     let moves =
-        stacked.iter().filter_map(|Member { mission: Mission { camp, .. }, range, .. }| {
-            Some((&camp.task.camp_branch, camp.stacked_from().ok()?, range.tip))
+        later.iter().filter_map(|Member { mission: Mission { camp, .. }, range, .. }| {
+            Some((&camp.task.camp_branch, camp.tip_before_batch().ok()?, range.tip))
         });
-    if let Some(first) = stacked.first() {
+    if let Some(first) = later.first() {
         let _ = first.mission.camp.repo().move_branches(&moves.collect::<Vec<_>>());
     }
 }

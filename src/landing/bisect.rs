@@ -3,17 +3,9 @@
 use anyhow::Result;
 
 use super::checks::{Checks, SetUpSteps, Verdict};
+use super::member::Member;
 use super::mission::Mission;
 use crate::progress::Progress;
-use crate::task::work::commit_range::CommitRange;
-
-/// A mission that is rebased onto the one before it.
-pub struct Member<'a> {
-    /// Its index among those that wait to land.
-    pub index: usize,
-    pub mission: Mission<'a>,
-    pub range: CommitRange,
-}
 
 #[derive(Default)]
 pub struct Bisection {

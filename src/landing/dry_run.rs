@@ -7,10 +7,10 @@ use anyhow::{Result, bail, ensure};
 
 use super::candidate::struck_and_in;
 use super::checks::Checks;
-use super::{FixableFailure, Landed, Options, refusals};
+use super::{FixableFailure, Landed, Options, prerequisites, refusals};
 use crate::git::{BranchName, Side, TreeId};
 use crate::refusal::refusal;
-use crate::store::ProjectKey;
+use crate::store::{ProjectKey, TaskId};
 use crate::task::work::diff::Diff;
 use crate::task::{CheckResult, Target};
 use crate::words::names;
@@ -19,11 +19,12 @@ pub struct DryRun<'a> {
     options: &'a Options,
     /// The files that each base would have, after the missions so far.
     bases: HashMap<(ProjectKey, BranchName), TreeId>,
+    landed: Vec<TaskId>,
 }
 
 impl<'a> DryRun<'a> {
     pub fn new(options: &'a Options) -> Self {
-        Self { options, bases: HashMap::new() }
+        Self { options, bases: HashMap::new(), landed: Vec::new() }
     }
 
     /// How the mission would land after those before it, if its checks pass.
@@ -34,18 +35,19 @@ impl<'a> DryRun<'a> {
             return Ok(landed);
         }
         let diff = self.landable_work(target)?;
-        let onto = refusals::tip_of_base(repo, task, base)?;
+        let onto = refusals::tip_of_base(project, task, base)?;
         let (range, key) = (diff.range.beyond(repo, onto)?, (project.key.clone(), base.clone()));
         if !diff.is_dirty && repo.reaches(onto, range.tip)? {
             return Landed::already(project, base);
         }
+        prerequisites::require(project, task, options, &self.landed)?;
         let earlier = self.bases.get(&key).copied();
         let before = earlier.map_or_else(|| repo.tree_of(onto), Ok)?;
         let sides = [before, diff.side().files].map(|files| Side { start: range.start, files });
         let trial = repo.try_merges(&[sides])?.remove(0);
         ensure!(
             trial.is_clean,
-            FixableFailure::Conflict { base: base.clone(), files: names(&trial.conflicts) }
+            FixableFailure::Conflict { base: base.to_string(), files: names(&trial.conflicts) }
         );
         let rebased = earlier.is_some() || range.start != onto;
         if rebased && trial.files == before {
@@ -61,6 +63,7 @@ impl<'a> DryRun<'a> {
             );
         }
         self.bases.insert(key, trial.files);
+        self.landed.push(task.id);
         let commits = range.commits(repo)?.len() + usize::from(diff.is_dirty);
         Ok(Landed {
             commits: if options.squash { 1 } else { commits },

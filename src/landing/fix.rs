@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::locked_camp::{LockedCamp, Uncommitted};
 use super::{FixableFailure, fix_request};
-use crate::git::{BranchName, CommitId};
+use crate::git::CommitId;
 use crate::progress::Progress;
 use crate::refusal::refusal;
 use crate::sentinel::{self, Until};
@@ -28,7 +28,7 @@ pub fn request_fix(
     let FixableFailure::Conflict { base, .. } = failure else {
         return ask(camp, failure, source, |_| {});
     };
-    let (onto, range) = camp.base_and_range(base)?;
+    let (onto, range) = camp.base_and_range(&base.parse()?)?;
     rebase_or_ask(camp, (base, onto), range, |camp, failure| ask(camp, failure, source, |_| {}))
 }
 
@@ -36,7 +36,7 @@ pub fn request_fix(
 /// begun here, since only `vx` knows which commits to take, and how.
 pub fn rebase_or_ask(
     camp: &mut LockedCamp,
-    (base, onto): (&BranchName, CommitId),
+    (base, onto): (&str, CommitId),
     mut range: CommitRange,
     ask: impl FnOnce(&LockedCamp, &FixableFailure) -> Result<()>,
 ) -> Result<()> {
@@ -50,7 +50,7 @@ pub fn rebase_or_ask(
             files if files.is_empty() => {
                 camp.worktree.follow_submodules(&camp.task.checkout, &camp.progress)
             }
-            files => ask(camp, &FixableFailure::Conflict { base: base.clone(), files }),
+            files => ask(camp, &FixableFailure::Conflict { base: base.to_owned(), files }),
         }
     })();
     if asked.is_err() {
@@ -58,6 +58,25 @@ pub fn rebase_or_ask(
         let _ = camp.worktree.abort_rebase(&camp.uninterruptible);
     }
     camp.leave_after(asked)
+}
+
+/// As [`rebase_or_ask`], for a branch that must not be rewritten. `ask` finds the camp as it was.
+pub fn merge_or_ask(
+    camp: &mut LockedCamp,
+    (base, onto): (&str, CommitId),
+    range: CommitRange,
+    ask: impl FnOnce(&LockedCamp, &FixableFailure) -> Result<()>,
+) -> Result<()> {
+    camp.record_rebase(range, onto)?;
+    let merged = camp.merge(onto, base).and_then(|()| {
+        let tip = camp.tip()?;
+        camp.task.internal.landing.note_rewrite(range.tip, tip);
+        Ok(())
+    });
+    match camp.leave_after(merged) {
+        Err(error) => ask(camp, &error.downcast()?),
+        merged => merged,
+    }
 }
 
 /// `note` goes into the record in the same write as the request.

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::finding::Finding;
 use crate::camp::FailedStep;
-use crate::git::{BranchName, CommitId};
+use crate::git::CommitId;
 use crate::task::CheckFailure;
 use crate::words::listed;
 
@@ -15,7 +15,8 @@ use crate::words::listed;
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum FixableFailure {
     Conflict {
-        base: BranchName,
+        /// The name of its base, or of its parent.
+        base: String,
         files: Vec<String>,
     },
     Check {
@@ -78,6 +79,14 @@ impl FixableFailure {
 
     pub(super) fn is_of_set_up(&self) -> bool {
         matches!(self, Self::Check { is_set_up: true, .. })
+    }
+
+    /// Those of a conflict.
+    pub(super) fn files(self) -> Vec<String> {
+        match self {
+            Self::Conflict { files, .. } | Self::Merge { files, .. } => files,
+            _ => Vec::new(),
+        }
     }
 
     pub fn headline(&self) -> String {

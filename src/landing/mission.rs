@@ -9,10 +9,11 @@ use anyhow::{Context as _, Result, bail, ensure};
 
 use super::base::{Landed, mark_landed};
 use super::locked_camp::{LockedCamp, LockedTask, Uncommitted};
-use super::{FixableFailure, Options, pull_request, refusals};
+use super::{FixableFailure, Options, prerequisites, pull_request, refusals};
 use crate::git::{BranchName, CommitId, Side};
 use crate::progress::{Phase, Progress};
 use crate::refusal::{Refusal, refusal};
+use crate::store::TaskId;
 use crate::task::Status;
 use crate::task::work::commit_range::CommitRange;
 use crate::words::{counted, listed, names};
@@ -58,8 +59,9 @@ impl<'a> Mission<'a> {
         })
     }
 
-    /// Rebases it onto the base, or onto the last of the `others` that go in before it.
-    pub fn prepare(&mut self, others: Option<CommitId>) -> Result<Prepared> {
+    /// Rebases it onto the base, or onto the last of the `others` that go in before it. The
+    /// missions `ahead` count as landed.
+    pub fn prepare(&mut self, others: Option<CommitId>, ahead: &[TaskId]) -> Result<Prepared> {
         let (repo, &Options { commit, squash, .. }) = (self.camp.repo(), self.options);
         self.camp.progress.step(&format!("Landing {}", self.camp.task.name));
         if !self.is_known_clean {
@@ -76,6 +78,7 @@ impl<'a> Mission<'a> {
         if repo.reaches(onto, range.tip)? {
             return Ok(Prepared::AlreadyIn(range));
         }
+        prerequisites::require(self.camp.project, &self.camp.task, self.options, ahead)?;
         self.camp.refuse_unshared_submodules(range)?;
         refusals::refuse_changed_settings(repo, &self.camp.task, range)?;
         self.refuse_overwriting(range, base_tip)?;
@@ -89,7 +92,7 @@ impl<'a> Mission<'a> {
         }
 
         match others {
-            Some(others) => self.camp.stack(range, others)?,
+            Some(others) => self.camp.join_batch(range, others)?,
             None => self.camp.record_rebase(range, onto)?,
         }
         let tip = match self.rewrite(range, onto) {
@@ -115,7 +118,7 @@ impl<'a> Mission<'a> {
     }
 
     /// Refuses now what the fast-forward would refuse only after the rebase and the checks.
-    fn refuse_overwriting(&self, range: CommitRange, onto: CommitId) -> Result<()> {
+    pub fn refuse_overwriting(&self, range: CommitRange, onto: CommitId) -> Result<()> {
         let repo = self.camp.repo();
         let Some(follower) = repo.await_follower_of(&self.base, &self.camp.project.root)? else {
             return Ok(());
@@ -123,16 +126,25 @@ impl<'a> Mission<'a> {
         let Some(folder) = follower.working_tree() else { return Ok(()) };
         let changed = repo.changed_paths(repo.tree_of(range.start)?, repo.tree_of(range.tip)?)?;
         let base = repo.tree_of(onto)?;
+        let has_users_changes = self.camp.task.users_changes().is_some();
         let is_there = |path: &&PathBuf| folder.join(path).symlink_metadata().is_ok();
         let suspects = changed.all().filter(is_there).filter(|path| {
             // Asking git about an edit costs a process, which only checks make worth while.
-            self.has_checks || !repo.has_path(base, path)
+            self.has_checks
+                || self.options.together
+                || has_users_changes
+                || !repo.has_path(base, path)
         });
         let obstacles = follower.in_the_way(&suspects.cloned().collect::<Vec<_>>())?;
+        let hint = if has_users_changes {
+            "it has a copy of your changes: commit them here too, or `git stash -u`, and land again"
+        } else {
+            "commit what is there or move it away, and land again"
+        };
         ensure!(
             obstacles.is_empty(),
             refusal!("it would overwrite {} in {}", listed(&names(&obstacles)), folder.display())
-                .hint("commit what is there or move it away, and land again")
+                .hint(hint)
         );
         Ok(())
     }
@@ -147,7 +159,7 @@ impl<'a> Mission<'a> {
             return Ok(tip);
         }
         let rebased = camp.rebase_or_abort(CommitRange { tip, ..range }, onto).and_then(|files| {
-            ensure!(files.is_empty(), FixableFailure::Conflict { base: base.clone(), files });
+            ensure!(files.is_empty(), FixableFailure::Conflict { base: base.to_string(), files });
             camp.head()
         });
         if rebased.is_err() && tip != range.tip {

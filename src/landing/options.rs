@@ -19,6 +19,8 @@ pub struct Options {
     pub recheck: bool,
     /// Check the missions together, and move the base once.
     pub batch: bool,
+    /// Land all, on whichever bases, or none.
+    pub together: bool,
     /// With any, a mission lands only if its work is what one of these commits showed.
     pub expect: Vec<CommitPrefix>,
     /// Land on this branch, and not on the task's base.

@@ -3,7 +3,7 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 use derive_more::{Display, Error};
 
 use super::base::{Landed, LandingLock, mark_landed};
@@ -57,6 +57,7 @@ pub fn merge(target: &Target, options: &Options, context: &Context) -> Result<La
     }
     refusals::refuse_busy(task)?;
     task.camp()?;
+    refuse_child(task)?;
     let tip = proof::tip(repo, task)?.filter(|&tip| Some(tip) == task.last_pushed_sha);
     let tip = tip.with_context(|| {
         refusal!("its branch has changed since it was shipped")
@@ -75,7 +76,7 @@ pub fn merge(target: &Target, options: &Options, context: &Context) -> Result<La
     let mut pull = await_current((project, task), forge, pull, tip, progress)?;
     refuse_other_base(repo, task, &pull)?;
     if !pull.is_merged() {
-        if task.internal.start.is_some() {
+        if task.internal.adopted_head.is_some() {
             // The commits that it began with are not the mission's own, and come home too.
             let start =
                 repo.fork_of(tip, fetch_base(repo, task, forge, &pull)?)?.unwrap_or(range.start);
@@ -141,10 +142,30 @@ pub fn merge(target: &Target, options: &Options, context: &Context) -> Result<La
     Ok(Landed { commit: Some(commit), commits, ..Landed::nothing(base.clone()) })
 }
 
+/// Its merge would bring nothing into its base.
+fn refuse_child(task: &Task) -> Result<()> {
+    if let Some(parent) = task.parent() {
+        bail!(
+            refusal!("it lies on top of {}", parent.name)
+                .hint(format!("`vx land {} --merge-pr` comes first", parent.name.quoted()))
+        );
+    }
+    ensure!(
+        !task.has_outdated_pull_request_base(),
+        refusal!("its pull request still goes into the branch of its former parent").hint(format!(
+            "`{}` points it at {}",
+            task.command("ship"),
+            task.camp_base
+        ))
+    );
+    Ok(())
+}
+
 pub(super) fn refuse_other_base(repo: &Repo, task: &Task, pull: &PullRequest) -> Result<()> {
     let (url, base) = (&pull.url, &task.camp_base);
+    let parents = task.internal.stack.as_ref().and_then(|notes| notes.pull_request_base.as_ref());
     ensure!(
-        pull.base == repo.upstream_name(base)?,
+        pull.base == repo.upstream_name(base)? || parents == Some(&pull.base),
         refusal!("{url} now goes into {}, and not into {base}", pull.base)
             .hint(format!("merge it on its forge, and then `{}`", task.command("strike")))
     );
@@ -247,7 +268,7 @@ pub(super) fn refuse_shipped(locked: &mut LockedTask) -> Result<()> {
     let shipped = || refusal!("it is shipped, as {url}");
     let pull = Current::of(task, locked.context).with_context(shipped)?.pull;
     ensure!(
-        pull.is_open() || task.internal.start.is_none() || pull.is_merged(),
+        pull.is_open() || task.internal.adopted_head.is_none() || pull.is_merged(),
         refusal!("it goes on from {url}, which was closed").hint("reopen that, and ship it")
     );
     let onward = if is_shipped {

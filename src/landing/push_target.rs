@@ -2,15 +2,16 @@
 
 use anyhow::{Context as _, Result, bail, ensure};
 
-use super::forks;
 use super::locked_camp::LockedCamp;
 use super::pull_request::Current;
+use super::{forks, pull_request, pushed_name};
 use crate::forge::{Forge, PullRequest};
 use crate::git::{BranchName, CommitId, Remote, Repo};
 use crate::progress::Progress;
 use crate::refusal::refusal;
 use crate::task::work::commit_range::CommitRange;
-use crate::task::{LandingNotes, Task};
+use crate::task::work::stack::Below;
+use crate::task::{LandingNotes, Status, Task};
 use crate::words::{counted, listed};
 
 /// Finding it proves all that can be known before the checks and the review.
@@ -25,8 +26,10 @@ pub struct PushTarget<'a> {
     pub branch: BranchName,
     /// The remote of the repository that takes the pull request.
     home: Remote,
-    /// The base's name on the forge.
+    /// The name on the forge of its base, or of its parent's branch.
     pub base: BranchName,
+    /// The mission under it, whose pull request is open.
+    parent: Option<Task>,
 }
 
 /// The remote that has the branch of `pull`.
@@ -60,23 +63,86 @@ impl<'a> PushTarget<'a> {
             } else {
                 let (remote, source) =
                     forks::source(repo, &*forge, forks::push_remote(repo, &task.camp_base)?)?;
-                (remote, source, task.camp_branch.clone())
+                (remote, source, pushed_name::of(camp.project, task)?)
             };
         let slug = open.as_ref().map_or(&forge.address().slug, |pull| &pull.repository);
         let home = forks::remote_of(repo, &*forge, slug, &task.camp_base)?;
-        let base = repo.upstream_name(&task.camp_base)?;
-        Ok(Self { forge, open, remote, source, branch, home, base })
+        let parent = Below::of(camp.project, task)?.parent().cloned();
+        let base = match &parent {
+            Some(parent) => branch_of_parent(camp, parent)?,
+            None => repo.upstream_name(&task.camp_base)?,
+        };
+        Ok(Self { forge, open, remote, source, branch, home, base, parent })
+    }
+
+    /// Has it pushed as `name` from now on.
+    pub fn rename(&mut self, name: &BranchName) -> Result<()> {
+        if let Some(pull) = self.open.as_ref().filter(|_| self.branch != *name) {
+            bail!(
+                refusal!("{} is open, and a pull request keeps its branch", pull.url)
+                    .hint("close that first, or ship without `--branch`")
+            );
+        }
+        self.branch = name.clone();
+        Ok(())
+    }
+
+    /// Refuses a branch that the remote has already, and that was not pushed from here. It may well be one
+    /// that a push would only move forward, such as a release branch.
+    fn refuse_taken(&self, task: &Task, there: Option<CommitId>) -> Result<()> {
+        let is_own = self.open.is_some()
+            || self.branch == task.camp_branch
+            || pushed_name::last(task).as_ref() == Some(&self.branch)
+            || (there.is_some() && there == task.internal.landing.pushing);
+        ensure!(
+            is_own || there.is_none(),
+            pushed_name::taken_on(&self.remote.name, &self.branch, task)
+        );
+        Ok(())
+    }
+
+    /// Refuses a child whose pull request would show commits of another mission.
+    pub fn refuse_misplaced(&self, task: &Task, range: CommitRange) -> Result<()> {
+        let Some(under) = task.parent() else { return Ok(()) };
+        match self.parent.as_ref().filter(|parent| parent.id == under.id) {
+            Some(parent) if parent.last_pushed_sha == Some(range.start) => Ok(()),
+            Some(parent) if parent.status() != Status::Shipped => bail!(
+                refusal!("its parent {} has work that is not shipped", parent.name)
+                    .hint(format!("`{}` comes first", parent.command("ship")))
+            ),
+            _ => bail!(
+                refusal!("it still lies on commits that {} had earlier", under.name)
+                    .hint(format!("`{}` says what keeps it there", task.command("status")))
+            ),
+        }
+    }
+
+    /// Points the open pull request of a child at its parent's branch, or at its base once it has no parent.
+    pub fn retarget(&mut self, camp: &mut LockedCamp) -> Result<()> {
+        let Some(notes) = &camp.task.internal.stack else { return Ok(()) };
+        let wanted = self.parent.is_some().then(|| self.base.clone());
+        if let Some(pull) = self.open.as_mut().filter(|pull| pull.base != self.base)
+            && (wanted.is_some() || notes.pull_request_base.is_some())
+        {
+            camp.progress.step(&format!("Pointing {} at {}", pull.url, self.base));
+            *pull = self.forge.retarget(pull, &self.base)?;
+        }
+        camp.update(|task| {
+            task.internal.stack.iter_mut().for_each(|it| it.pull_request_base.clone_from(&wanted));
+            Ok(())
+        })
     }
 
     /// Refuses a base that the forge lacks, and warns of commits of it that it lacks.
     pub fn check_base(&self, camp: &LockedCamp, range: CommitRange) -> Result<()> {
         let (repo, task, Self { home, base, .. }) = (camp.repo(), &camp.task, self);
+        self.refuse_misplaced(task, range)?;
         let published = repo.remote_tip(home, &base.reference())?.with_context(|| {
             refusal!("{} has no branch {base} for the pull request to go into", home.name)
                 .hint(format!("push {} first", task.camp_base))
         })?;
         let merged = task.internal.landing.merged;
-        if task.internal.start.is_none()
+        if task.internal.adopted_head.is_none()
             && !merged.map_or(Ok(false), |merged| repo.reaches(merged, range.start))?
             && repo.has_commit(published)
             && !repo.reaches(published, range.start)?
@@ -84,7 +150,8 @@ impl<'a> PushTarget<'a> {
             let more = counted(repo.commits_beyond(range.start, &[published])?.len(), "commit");
             camp.progress.warn(&format!(
                 "the pull request will also hold {more} of {} that {} lacks, unreviewed",
-                task.camp_base, home.name
+                task.start_in_words(),
+                home.name
             ));
         }
         Ok(())
@@ -193,9 +260,9 @@ impl<'a> PushTarget<'a> {
     pub fn lease(&self, camp: &LockedCamp, tip: CommitId) -> Result<Option<CommitId>> {
         let (repo, task, remote, branch) =
             (camp.repo(), &camp.task, &self.remote.name, &self.branch);
-        let Some(there) = repo.remote_tip(&self.remote, &branch.reference())? else {
-            return Ok(None);
-        };
+        let there = repo.remote_tip(&self.remote, &branch.reference())?;
+        self.refuse_taken(task, there)?;
+        let Some(there) = there else { return Ok(None) };
         if repo.has_commit(there) && repo.reaches(tip, there)? {
             return Ok(Some(there));
         }
@@ -254,10 +321,32 @@ impl<'a> PushTarget<'a> {
         })?;
         camp.repo().push(&self.remote, (&self.branch, tip), lease)?;
         camp.update(|task| {
-            task.last_pushed_sha = task.internal.landing.pushing.take();
+            let landing = &mut task.internal.landing;
+            task.last_pushed_sha = landing.pushing.take();
+            landing.pushed_as = Some(self.branch.clone()).filter(|it| *it != task.camp_branch);
+            landing.chosen_branch = None;
             Ok(())
         })
     }
+}
+
+/// The branch on the forge into which a child's pull request goes.
+fn branch_of_parent(camp: &LockedCamp, parent: &Task) -> Result<BranchName> {
+    let current = pull_request::look(camp.project, parent, camp.context)?;
+    let pull = current.map(|it| it.pull).filter(PullRequest::is_open).with_context(|| {
+        refusal!("its parent {} has no open pull request", parent.name)
+            .hint(format!("`{}` comes first", parent.command("ship")))
+    })?;
+    ensure!(
+        pull.source.as_ref() == Some(&pull.repository),
+        refusal!(
+            "the branch of its parent {} is in a fork, where no pull request of {} can go",
+            parent.name,
+            pull.repository
+        )
+        .hint(format!("ship it once {} is merged", pull.url))
+    );
+    Ok(pull.branch)
 }
 
 /// Whether `vx` has pushed that commit, or has taken it in.

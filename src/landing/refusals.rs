@@ -3,10 +3,12 @@
 use anyhow::{Context, Result, ensure};
 
 use crate::git::{BranchName, CommitId, CommitPrefix, Repo};
+use crate::project::Project;
 use crate::refusal::refusal;
 use crate::store::Checkout;
 use crate::task::work::commit_range::CommitRange;
-use crate::task::{Kind, Task};
+use crate::task::work::stack;
+use crate::task::{Kind, Records, Task};
 
 pub fn refuse_busy(task: &Task) -> Result<()> {
     let next = task.next_command().unwrap_or_else(|| task.command("wait"));
@@ -50,9 +52,16 @@ pub fn refuse_unexpected(task: &Task, tip: CommitId, expected: &[CommitPrefix]) 
 }
 
 /// Where `base` is, if the mission can land there.
-pub fn tip_of_base(repo: &Repo, task: &Task, base: &BranchName) -> Result<CommitId> {
+pub fn tip_of_base(project: &Project, task: &Task, base: &BranchName) -> Result<CommitId> {
     ensure!(*base != task.camp_branch, "it cannot land on its own branch");
-    repo.tip(base)?.with_context(|| {
+    if let Some(other) = base.task() {
+        ensure!(
+            !stack::lies_on(&Records::of(project), other, task.id)?,
+            refusal!("that branch lies on top of its own, so each would wait for the other")
+                .hint("a parent lands first, on its own base")
+        );
+    }
+    project.repo.tip(base)?.with_context(|| {
         refusal!("there is no local branch called {base}")
             .hint(format!("name another with `{} --onto BRANCH`", task.command("land")))
     })

@@ -10,11 +10,13 @@ use super::finding::Finding;
 use super::locked_camp::{LockedCamp, LockedTask, Uncommitted};
 use super::publish::{self, PullRequestOptions};
 use super::push_target::PushTarget;
+use super::restack::{self, Restacked};
 use super::review::Reviewer;
 use super::{FixableFailure, fix, fix_request, pull_request, pull_request_text, refusals};
 use crate::context::Context;
 use crate::forge::{self, Ci, PullRequest};
-use crate::git::CommitId;
+use crate::git::{BranchName, CommitId};
+use crate::os::shell;
 use crate::progress::{Phase, Progress};
 use crate::refusal::refusal;
 use crate::task::supervision::follower::FollowerLock;
@@ -28,6 +30,8 @@ use crate::task::{
 #[serde(default, deny_unknown_fields)]
 pub struct Options {
     pub pull_request: PullRequestOptions,
+    /// The name under which to push.
+    pub branch: Option<BranchName>,
     pub no_review: bool,
     /// Run the checks even on files that have passed them.
     pub recheck: bool,
@@ -49,7 +53,11 @@ impl Options {
             ("--draft", self.pull_request.draft),
             ("--no-review", self.no_review),
         ];
-        flags.into_iter().filter(|(_, is_given)| *is_given).map(|(flag, _)| flag.into()).collect()
+        let given =
+            flags.into_iter().filter(|(_, is_given)| *is_given).map(|(flag, _)| flag.into());
+        let branch =
+            self.branch.iter().map(|it| format!("--branch {}", shell::quote(it.to_string())));
+        given.chain(branch).collect()
     }
 }
 
@@ -75,8 +83,28 @@ pub struct Shipped {
     pub was_up_to_date: bool,
 }
 
-/// Ships the mission. `fixing` hears of each fixable failure that goes to its soldier.
+/// Ships the mission, with its stack brought in line before and after. `fixing` hears of each fixable
+/// failure that goes to its soldier.
 pub fn ship(
+    target: &Target,
+    options: &Options,
+    context: &Context,
+    fixing: impl FnMut(&FixableFailure),
+) -> (Result<Shipped>, Vec<Restacked>) {
+    let mut restacked = restack::after_asking_forge(target, context);
+    let is_asked = restacked.iter().any(|it| it.id == target.task.id && it.fixing);
+    let shipped = (|| {
+        if is_asked && options.rounds > 0 {
+            fix::await_fix(target, context.progress)?;
+            restacked.extend(restack::around(target, context));
+        }
+        ship_as_it_lies(&target.reread()?, options, context, fixing)
+    })();
+    restacked.extend(restack::around(target, context));
+    (shipped, restacked)
+}
+
+fn ship_as_it_lies(
     target: &Target,
     options: &Options,
     context: &Context,
@@ -94,6 +122,7 @@ pub fn ship(
     };
     let (mut camp, mut range) = enter()?;
     let mut push_target = PushTarget::find(&camp, last)?;
+    options.branch.iter().try_for_each(|name| push_target.rename(name))?;
     if let Some(pull) = push_target.open.as_ref().filter(|_| only_follows(&camp, range, options)) {
         let following = record(&mut camp, &push_target, pull, None, options)?;
         return Ok(Shipped { was_up_to_date: true, ..Shipped::new(pull, range.tip, following) });
@@ -127,7 +156,9 @@ pub fn ship(
     };
 
     refuse_ended_meanwhile(&camp, &mut push_target)?;
+    push_target.refuse_misplaced(&camp.task, range)?;
     push_target.push(&mut camp, range.tip)?;
+    push_target.retarget(&mut camp)?;
     let result = camp.task.internal.checks.result.as_ref().filter(|_| checks.is_some());
     let (checks, flaky) =
         (checks.map_or(0, Checks::count), result.is_some_and(CheckResult::is_flaky));
@@ -174,6 +205,7 @@ fn only_follows(camp: &LockedCamp, range: CommitRange, options: &Options) -> boo
         && !options.recheck
         && options.pull_request == PullRequestOptions::default()
         && task.status() == Status::Shipped
+        && !task.has_outdated_pull_request_base()
         && [task.last_pushed_sha, task.internal.landing.shipped] == [Some(range.tip); 2]
         && task.pull_request().is_some_and(|notes| notes.is_reviewed || options.no_review)
         && task.pull_request_need() != Some(NewsKind::BranchDeleted)

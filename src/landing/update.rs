@@ -74,9 +74,13 @@ pub fn bring_up(target: &Target, context: &Context, note: impl FnOnce(&mut Task)
                 .hint(format!("`{}` sends those", camp.task.command("ship")))
         );
         let onto = pull_request::fetch_base(repo, &camp.task, &*forge, &pull)?;
-        let Some(start) = repo.fork_of(tip, onto)?.filter(|&fork| fork != onto) else {
+        let Some(mut start) = repo.fork_of(tip, onto)?.filter(|&fork| fork != onto) else {
             return Ok(());
         };
+        if camp.task.parent().is_some() {
+            // Commits that its parent has rewritten since are not its own.
+            start = camp.range()?.start;
+        }
         let range = CommitRange { start, tip };
         camp.log().note(&format!("bringing it up to {} at {}", pull.base, onto.short()));
         camp.update(|task| {
@@ -88,14 +92,11 @@ pub fn bring_up(target: &Target, context: &Context, note: impl FnOnce(&mut Task)
             fix::ask(camp, failure, AmendmentSource::Ship, note)
         };
         let is_shared = camp.task.pull_request().is_some_and(|notes| notes.others_tip.is_some());
-        if !is_shared && !range.commits(repo)?.into_iter().any(|commit| repo.is_merge(commit)) {
-            return fix::rebase_or_ask(camp, (&pull.base, onto), range, ask);
-        }
-        camp.record_rebase(range, onto)?;
-        let merged = camp.merge(onto, &pull.base.to_string());
-        match camp.leave_after(merged) {
-            Err(error) => ask(camp, &error.downcast()?),
-            merged => merged,
+        let base = (&*pull.base.to_string(), onto);
+        if is_shared || range.commits(repo)?.into_iter().any(|commit| repo.is_merge(commit)) {
+            fix::merge_or_ask(camp, base, range, ask)
+        } else {
+            fix::rebase_or_ask(camp, base, range, ask)
         }
     })
 }

@@ -63,7 +63,7 @@ pub fn on_request(target: &Target, context: &Context) -> Result<Task> {
     {
         let summary =
             Proof::of(camp.repo(), &camp.task)?.map(|it| it.summary()).unwrap_or_default();
-        camp.update(|task| task.apply(Transition::PassChecks { summary }))?;
+        camp.update(|task| task.apply(Transition::Release { summary }))?;
     }
     Ok(camp.task)
 }

@@ -1,6 +1,6 @@
 //! Showing a task's change.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::guards::Tasks;
@@ -14,6 +14,8 @@ use crate::task::{Target, TaskName};
 #[serde(default, deny_unknown_fields)]
 pub struct Request {
     pub task: String,
+    /// Show how this one's work differs from that of `task`.
+    pub other: Option<String>,
     pub with_patch: bool,
     /// Count each file's lines, which takes as long again as the patch.
     pub with_files: bool,
@@ -22,6 +24,9 @@ pub struct Request {
 #[derive(Serialize)]
 pub struct Response {
     id: TaskId,
+    /// The task whose work is the old side, in place of `start`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    against: Option<TaskId>,
     #[serde(skip)]
     pub name: TaskName,
     start: CommitId,
@@ -34,10 +39,24 @@ pub struct Response {
 }
 
 pub fn diff(context: &Context, request: &Request) -> Result<Response> {
-    let Target { project, task } = Tasks::to_read(context)?.find(&request.task)?;
-    let (repo, diff) = (&project.repo, Diff::of(&project, &task)?);
+    let tasks = Tasks::to_read(context)?;
+    let Target { project, mut task } = tasks.find(&request.task)?;
+    let (repo, mut diff, mut against) = (&project.repo, Diff::of(&project, &task)?, None);
+    if let Some(other) = request.other.as_ref().map(|query| tasks.find(query)).transpose()? {
+        ensure!(
+            other.project.key == project.key,
+            "{} and {} work in different repositories",
+            task.name,
+            other.task.name
+        );
+        let (old, new) = (diff, Diff::of(&project, &other.task)?);
+        diff = new.against(old, repo)?;
+        diff.is_dirty |= old.is_dirty;
+        (against, task) = (Some(task.id), other.task);
+    }
     Ok(Response {
         id: task.id,
+        against,
         name: task.name,
         start: diff.range.start,
         tip: diff.range.tip,

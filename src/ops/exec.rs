@@ -32,7 +32,7 @@ pub fn exec(context: &Context, request: &Request) -> Result<Invocation> {
     let is_held =
         matches!(Doing::of(&target.records(), task).phase, Some(Phase::Checking | Phase::Landing));
     // In a batch the camp is off its branch, so this waits until it is back.
-    if !is_held || task.internal.landing.stacked_on.is_some() {
+    if !is_held || task.internal.landing.batched_on.is_some() {
         landing::try_to_clear_up(target, context);
     } else {
         context.progress.warn(&format!(

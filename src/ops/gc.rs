@@ -10,7 +10,7 @@ use crate::context::Context;
 use crate::project::Project;
 use crate::store::{Listing, TaskId, atomic};
 use crate::task::work::merged;
-use crate::task::{Records, Status, Task, TaskName, strike};
+use crate::task::{ChosenStart, Records, Status, Task, TaskName, strike};
 
 /// How long a struck task can be restored, at the least.
 pub const KEPT_DAYS: i64 = 30;
@@ -106,6 +106,9 @@ fn forget(project: &Project, task: &Task, request: &Request, context: &Context) 
     if !request.dry_run {
         for snapshot in snapshots {
             project.repo.delete_ref(&snapshot.reference(), snapshot.commit)?;
+        }
+        if let Some(start) = task.internal.chosen_start {
+            project.repo.delete_ref(&ChosenStart::reference(task.id), start.tip())?;
         }
         if let Some(origin) = &task.internal.origin_key {
             atomic::remove(&project.home.project(origin).cross_project_task(task.id))?;

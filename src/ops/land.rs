@@ -1,17 +1,21 @@
 //! Bringing missions into their base.
 
-use anyhow::{Error, Result};
+use anyhow::{Error, Result, anyhow};
 use serde::{Deserialize, Serialize};
 
 use super::guards::Tasks;
 use super::outcome::{FixableFailure, Named, Refused};
 use super::warm::keep_camps_ready;
 use crate::context::Context;
-use crate::landing::{DryRun, queue};
+use crate::landing::restack::Restacked;
+use crate::landing::together::{held_up_by, journal};
+use crate::landing::{DryRun, prerequisites, queue};
 pub use crate::landing::{Landed, Options};
 use crate::store::Listing;
+use crate::task::storage::lookup;
 use crate::task::strike::{self, Struck};
-use crate::task::{Kind, Status, Target, Targets, Task};
+use crate::task::tries::Group;
+use crate::task::{Kind, Records, Status, Target, Targets, Task, TaskName};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -33,6 +37,9 @@ pub struct Response {
     pub landed: Vec<Named<Finished>>,
     pub would_land: Vec<Named<Landed>>,
     pub refused: Vec<Named<Refused>>,
+    pub restacked: Vec<Restacked>,
+    /// The groups of tries that were left out, since none of theirs is picked.
+    pub unpicked: Vec<TaskName>,
     /// Whether a record could not be read, or a landed mission not struck.
     #[serde(skip)]
     pub has_other_failure: bool,
@@ -62,37 +69,73 @@ pub fn land(
     mut observe: impl FnMut(&Task, Event),
 ) -> Result<Response> {
     let (tasks, mut response) = (Tasks::to_change(context, "land")?, Response::default());
-    let targets = match &request.tasks {
-        Some(queries) => named(&tasks, queries)?,
+    let mut targets = prerequisites::put_first(match &request.tasks {
+        Some(queries) => named(&tasks, queries, request.options.together)?,
         None => all_done(context, &tasks, &mut response)?,
-    };
+    });
     if request.dry_run {
         return Ok(dry_run(&targets, &request.options, response, observe));
     }
-    queue::run(&targets, &request.options, request.fix, context, |target, event| {
+    for cut_off in journal::cut_off(&tasks.records())? {
+        context
+            .progress
+            .warn("an earlier `--together` has moved only some bases, so this finishes it");
+        let mut finder = Targets::seen_from(&tasks.project);
+        let unfinished = cut_off.journal.missions.iter().map(|entry| {
+            let records = Records::new(&context.home, &entry.project);
+            finder.of(&records, records.get(entry.task)?)
+        });
+        let unfinished = unfinished.collect::<Result<Vec<_>>>()?;
+        let is_asked_for = |it: &Target| targets.iter().any(|other| other.task.id == it.task.id);
+        let strike = request.strike && unfinished.iter().all(is_asked_for);
+        let finishing =
+            Request { options: cut_off.journal.options()?, strike, ..Request::default() };
+        run(context, &finishing, &unfinished, &mut response, &mut observe);
+        targets.retain(|it| unfinished.iter().all(|other| other.task.id != it.task.id));
+        cut_off.end()?;
+    }
+    // What is left of those that were to land together must not land without one that has failed.
+    if let Some(refused) = response.refused.first().filter(|_| request.options.together) {
+        let why = format!("it lands only together with {}", refused.name);
+        targets.drain(..).for_each(|it| response.refuse(&it.task, anyhow!("{why}"), &mut observe));
+    }
+    run(context, request, &targets, &mut response, &mut observe);
+    Ok(response)
+}
+
+fn run(
+    context: &Context,
+    request: &Request,
+    targets: &[Target],
+    response: &mut Response,
+    observe: &mut impl FnMut(&Task, Event),
+) {
+    let (mut bases, mut still_needed) = (Vec::new(), Vec::new());
+    let restacked = queue::run(targets, &request.options, request.fix, context, |target, event| {
         let task = &target.task;
         match event {
             queue::Event::Fixing(failure) => observe(task, Event::Fixing(failure)),
-            queue::Event::Stopped(error) => response.refuse(task, error, &mut observe),
+            queue::Event::Stopped(error) => response.refuse(task, error, &mut *observe),
             queue::Event::Landed(landed) => {
-                let strike = || strike::strike(target, strike::Options::default(), context);
-                let outcome = request.strike.then(strike);
-                response.has_other_failure |= matches!(outcome, Some(Err(_)));
-                let struck = matches!(outcome, Some(Ok(_)));
-                observe(task, Event::Landed(&landed, outcome));
-                response.landed.push(Named::new(task, Finished { landed, struck }));
+                bases.push((target.project.clone(), landed.base.clone()));
+                // Those that need its camp may be the next to land.
+                if request.strike && !task.internal.companion_of.is_empty() {
+                    still_needed.push((task.id, landed));
+                } else {
+                    response.finish(target, landed, (request.strike, context), &mut *observe);
+                }
             }
         }
     });
-    let base_of =
-        |id| response.landed.iter().find(|it| it.id == id).map(|it| &it.outcome.landed.base);
-    let mut bases: Vec<_> =
-        targets.iter().filter_map(|it| Some((&it.project, base_of(it.task.id)?))).collect();
-    bases.dedup_by_key(|(project, base)| (&project.key, *base));
-    for (project, base) in bases {
-        keep_camps_ready(context, project, base);
+    for (id, landed) in still_needed.into_iter().rev() {
+        let target = targets.iter().find(|it| it.task.id == id).expect("it was in the queue");
+        response.finish(target, landed, (true, context), &mut *observe);
     }
-    Ok(response)
+    response.restacked.extend(restacked);
+    bases.dedup_by(|one, other| (&one.0.key, &one.1) == (&other.0.key, &other.1));
+    for (project, base) in bases {
+        keep_camps_ready(context, &project, &base);
+    }
 }
 
 fn dry_run(
@@ -102,8 +145,10 @@ fn dry_run(
     mut observe: impl FnMut(&Task, Event),
 ) -> Response {
     let mut dry_run = DryRun::new(options);
-    for target @ Target { task, .. } in targets {
-        match dry_run.land(target) {
+    let outcomes: Vec<_> = targets.iter().map(|it| (&it.task, dry_run.land(it))).collect();
+    let culprit = outcomes.iter().find(|(_, it)| options.together && it.is_err()).map(|it| it.0);
+    for (task, outcome) in outcomes {
+        match outcome.and_then(|landed| culprit.map_or(Ok(landed), |it| Err(held_up_by(it)))) {
             Ok(landed) => {
                 observe(task, Event::WouldLand(&landed));
                 response.would_land.push(Named::new(task, landed));
@@ -119,6 +164,20 @@ impl Response {
         self.refused.is_empty() && !self.has_other_failure
     }
 
+    fn finish(
+        &mut self,
+        target: &Target,
+        landed: Landed,
+        (strikes, context): (bool, &Context),
+        observe: impl FnOnce(&Task, Event),
+    ) {
+        let outcome = strikes.then(|| strike::strike(target, strike::Options::default(), context));
+        self.has_other_failure |= matches!(outcome, Some(Err(_)));
+        let struck = matches!(outcome, Some(Ok(_)));
+        observe(&target.task, Event::Landed(&landed, outcome));
+        self.landed.push(Named::new(&target.task, Finished { landed, struck }));
+    }
+
     fn refuse(&mut self, task: &Task, error: Error, observe: impl FnOnce(&Task, Event)) {
         let refused = Refused::new(task, &error);
         observe(task, Event::Refused(&refused, error));
@@ -127,10 +186,15 @@ impl Response {
 }
 
 /// Each once.
-fn named(tasks: &Tasks, queries: &[String]) -> Result<Vec<Target>> {
+fn named(tasks: &Tasks, queries: &[String], in_any_project: bool) -> Result<Vec<Target>> {
     let (mut targets, mut finder) = (Vec::<Target>::new(), Targets::seen_from(&tasks.project));
     for query in queries {
-        let target = finder.find(query)?;
+        let target = if in_any_project {
+            let (records, task) = lookup::find_anywhere(&tasks.records(), query)?;
+            finder.of(&records, task)?
+        } else {
+            finder.find(query)?
+        };
         if targets.iter().all(|other| other.task.id != target.task.id) {
             targets.push(target);
         }
@@ -146,8 +210,16 @@ fn all_done(context: &Context, tasks: &Tasks, response: &mut Response) -> Result
             && task.open_pull_request().is_none()
     });
     let mut finder = Targets::seen_from(&tasks.project);
-    let listing: Listing<_> =
-        done.map(|(records, task)| finder.of(&records, task).map(Some)).collect();
+    let unless_unpicked = |(records, task): (Records, Task)| {
+        let Some(group) = Group::of(&records, &task)?.filter(Group::is_undecided) else {
+            return finder.of(&records, task).map(Some);
+        };
+        if !response.unpicked.contains(&group.name) {
+            response.unpicked.push(group.name);
+        }
+        Ok(None)
+    };
+    let listing: Listing<_> = done.map(unless_unpicked).collect();
     context.warn_of_each(&listing.damaged);
     response.has_other_failure = !all_readable || !listing.damaged.is_empty();
     Ok(listing.found)

@@ -8,6 +8,7 @@
 
 pub mod attach;
 pub mod camps;
+pub mod compare;
 pub mod confine;
 pub mod decide;
 pub mod diff;
@@ -21,11 +22,13 @@ pub mod log;
 pub mod outcome;
 pub mod path;
 pub mod pending;
+pub mod pick;
 pub mod prompt;
 pub mod radar;
 pub mod redispatch;
 pub mod repair;
 pub mod report;
+pub mod restack;
 pub mod restore;
 pub mod resume;
 pub mod setup;

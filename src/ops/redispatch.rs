@@ -30,7 +30,7 @@ pub fn redispatch(context: &Context, request: &Request) -> Result<ShownTask> {
     let choice = choose(context, request, task)?;
     // All that can be refused is, before the running attempt is touched.
     steer::refuse_struck(task)?;
-    admission::refuse_impossible(&project.home, task)?;
+    admission::refuse_impossible(&Records::of(project), task)?;
     let mut draft = task.clone();
     assign(&mut draft, choice.clone(), context)?;
     let start = lease::start_of(project, task)?;
@@ -48,6 +48,7 @@ pub fn redispatch(context: &Context, request: &Request) -> Result<ShownTask> {
         task.internal.soldier.start_over();
         task.attempt.backend = backend;
         task.redispatches += 1;
+        task.internal.stack.iter_mut().for_each(|notes| notes.conflict_with = None);
         // One that never started still waits for its place, and takes the base as it is by then.
         task.attempt.base_commit = task.attempt.base_commit.and(Some(start));
         (task.attempt.output, task.attempt.decision) = (None, None);

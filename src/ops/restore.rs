@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::guards::Tasks;
 use crate::camp::Pool;
 use crate::context::Context;
+use crate::landing::restack::{self, Restacked};
 use crate::refusal::refusal;
 use crate::store::{Listing, TaskId};
 use crate::task::{ShelvedAttempt, ShownTask, Status, Task, TaskName, strike};
@@ -28,6 +29,7 @@ pub struct Restored {
     /// The ref of the snapshot that holds the attempt which had to make way.
     #[serde(skip)]
     pub displaced: Option<String>,
+    pub restacked: Vec<Restacked>,
 }
 
 #[derive(Serialize)]
@@ -42,7 +44,7 @@ pub struct Restorable {
 
 pub fn restore(context: &Context, request: &Request) -> Result<Restored> {
     let (tasks, progress) = (Tasks::to_change(context, "restore")?, context.progress);
-    let (target, _lock) = tasks.lock(&request.task)?;
+    let (target, lock) = tasks.lock(&request.task)?;
     let (project, records, id) = (&target.project, target.records(), target.task.id);
     let (pool, mut task) = (Pool::of(project), target.task.clone());
     let is_struck = task.status() == Status::Struck;
@@ -76,7 +78,10 @@ pub fn restore(context: &Context, request: &Request) -> Result<Restored> {
     } else {
         records.update(id, reinstate)?
     };
-    Ok(Restored { task: records.show(task), displaced })
+    drop(lock);
+    let restacked = restack::around(&target, context);
+    let task = if restacked.is_empty() { task } else { records.get(id)? };
+    Ok(Restored { task: records.show(task), displaced, restacked })
 }
 
 fn choose(task: &Task, number: Option<u32>) -> Result<ShelvedAttempt> {

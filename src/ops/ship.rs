@@ -7,6 +7,7 @@ use super::guards::Tasks;
 use super::outcome::{FixableFailure, Named, Refused};
 use crate::context::Context;
 pub use crate::landing::PullRequestOptions;
+use crate::landing::restack::Restacked;
 use crate::landing::ship;
 pub use crate::landing::ship::{Options, Shipped};
 use crate::task::Task;
@@ -18,11 +19,12 @@ pub struct Request {
     pub options: Options,
 }
 
-/// One of the two.
+/// It is either shipped or refused.
 #[derive(Default, Serialize)]
 pub struct Response {
     pub shipped: Option<Named<Shipped>>,
     pub refused: Option<Named<Refused>>,
+    pub restacked: Vec<Restacked>,
 }
 
 pub enum Event<'a> {
@@ -39,12 +41,13 @@ pub fn ship(
 ) -> Result<Response> {
     let tasks = Tasks::to_change(context, "ship")?;
     let target = tasks.find(&request.task)?;
-    let (task, mut response) = (&target.task, Response::default());
-    match ship::ship(&target, &request.options, context, |failure| {
-        observe(task, Event::Fixing(failure))
-    }) {
+    let task = &target.task;
+    let fixing = |failure: &FixableFailure| observe(task, Event::Fixing(failure));
+    let (shipped, restacked) = ship::ship(&target, &request.options, context, fixing);
+    let mut response = Response { restacked, ..Response::default() };
+    match shipped {
         Ok(shipped) => {
-            observe(task, Event::Shipped(&shipped));
+            observe(&target.reread()?.task, Event::Shipped(&shipped));
             response.shipped = Some(Named::new(task, shipped));
         }
         Err(error) => {

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::guards::{keep_sentinel, revive_followers};
 use crate::context::Context;
+use crate::landing::together::journal;
 use crate::os::watch::Watch;
 use crate::progress;
 use crate::project::Project;
@@ -57,6 +58,11 @@ pub fn status(context: &Context, request: &Request) -> Result<Report> {
     let here = request.project(context)?;
     let report = report(context, request, here.as_ref())?;
     context.warn_of_each(&report.damaged);
+    if here.as_ref().is_some_and(|project| journal::any_is_cut_off(&Records::of(project))) {
+        let warning = refusal!("a `vx land --together` has moved only some of its bases")
+            .hint("the next `vx land` finishes it");
+        context.progress.warn_of(&warning.into());
+    }
     if here.is_some_and(|project| project.repo.has_cut_off_landing()) {
         let warning =
             refusal!("a landing was killed, and may have left half a mission in your checkout")

@@ -11,7 +11,8 @@ use crate::os::watch::{Deadline, Watch};
 use crate::progress;
 use crate::sentinel::{self, Batch, Until};
 use crate::task::storage::lookup;
-use crate::task::{Records, ShownTask, Task, Viewer};
+use crate::task::tries::Group;
+use crate::task::{Records, ShownTask, Status, Task, Viewer};
 use crate::words::counted;
 
 /// What does not fit waits for the next call.
@@ -70,7 +71,13 @@ pub fn wait_for_wakes(context: &Context, request: &Request) -> Result<(Response,
         // Read first, so that the wake of a task that has settled is in the queue by now.
         let tasks = here.unstruck()?.0;
         let batch = claim()?;
-        let active = tasks.iter().filter(|(_, task)| task.goes_on());
+        let goes_on = |(_, task): &&(Records, Task)| {
+            // A try that has stopped is no news while a rival is at work.
+            task.goes_on()
+                || (task.status() != Status::Blocked
+                    && tasks.iter().any(|(_, it)| it.soldier_goes_on() && task.is_rival_of(it.id)))
+        };
+        let active = tasks.iter().filter(goes_on);
         let active: Vec<_> = active.map(|(_, task)| task.id).collect();
         let is_news = |id| {
             (were_active.contains(&id) && !active.contains(&id))
@@ -108,8 +115,8 @@ impl Response {
 /// The tasks, and whether no other was damaged.
 fn awaited(here: &Tasks, request: &Request) -> Result<(Vec<(Records, Task)>, bool)> {
     if !request.tasks.is_empty() {
-        let found = request.tasks.iter().map(|query| lookup::find(&here.records(), query));
-        return Ok((found.collect::<Result<_>>()?, true));
+        let found = request.tasks.iter().map(|query| named(&here.records(), query));
+        return Ok((found.collect::<Result<Vec<_>>>()?.concat(), true));
     }
     let (mut tasks, all_readable) = here.unstruck()?;
     let is_news =
@@ -118,4 +125,12 @@ fn awaited(here: &Tasks, request: &Request) -> Result<(Vec<(Records, Task)>, boo
         tasks.retain(is_news);
     }
     Ok((tasks, all_readable))
+}
+
+/// One task, or the tries of a group.
+fn named(here: &Records, query: &str) -> Result<Vec<(Records, Task)>> {
+    lookup::find(here, query).map(|found| vec![found]).or_else(|error| {
+        let Some(group) = Group::named(here, query)? else { return Err(error) };
+        Ok(group.unstruck().map(|task| (group.records.clone(), task.clone())).collect())
+    })
 }

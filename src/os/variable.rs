@@ -11,6 +11,7 @@ pub const PROJECT: &str = "VX_PROJECT";
 pub const REPORT: &str = "VX_REPORT";
 pub const PAUSE: &str = "VX_PAUSE";
 pub const PORT: &str = "VX_PORT";
+pub const WITH: &str = "VX_WITH";
 pub const ANSWER: &str = "VX_ANSWER";
 pub const SANDBOXED: &str = "VX_SANDBOXED";
 

@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 use crate::os::environment::Environment;
-use crate::os::variable::{HOME, PAUSE, PORT, PROJECT, REPORT, TASK};
+use crate::os::variable::{HOME, PAUSE, PORT, PROJECT, REPORT, TASK, WITH};
 
-const USABLE: [&str; 6] = [PORT, TASK, PROJECT, HOME, REPORT, PAUSE];
+const USABLE: [&str; 7] = [PORT, TASK, PROJECT, HOME, REPORT, PAUSE, WITH];
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct EnvSetting(BTreeMap<Name, Value>);

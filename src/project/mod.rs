@@ -1,6 +1,7 @@
 //! A project: one repository, with its place in the vexillum home and its settings.
 
 mod agents;
+mod branch_pattern;
 mod budget;
 mod choices;
 mod env_setting;

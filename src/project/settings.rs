@@ -1,15 +1,18 @@
 //! `settings.json`: the user's, and over it the project's, key by key.
 
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use std::thread;
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::branch_pattern::BranchPattern;
 use super::budget::DailyBudget;
 use super::env_setting::EnvSetting;
 use super::step::{Written, WrittenCheck, WrittenSetup, WrittenTeardown};
 use super::{Agents, Backend, Budget, Forges, NotifyEvent, Permissions, SandboxSetting, Step};
+use crate::git::Repo;
 use crate::refusal::refusal;
 use crate::store::{Checkout, Home, input, short_hash};
 
@@ -35,6 +38,10 @@ pub struct Settings {
     pub budget: Budget,
     pub daily_budget: Budget,
     pub auto_resume: bool,
+    /// The name under which a mission is pushed.
+    pub branch: Option<BranchPattern>,
+    /// For a task that was dispatched `--with` another. No file sets it.
+    pub other_camp: Option<PathBuf>,
 }
 
 #[derive(Default, Deserialize)]
@@ -54,6 +61,7 @@ struct SettingsFile {
     sandbox: Option<SandboxSetting>,
     budget: Option<Budget>,
     auto_resume: Option<bool>,
+    branch: Option<BranchPattern>,
     agents: Option<Agents>,
     forges: Option<Forges>,
     daily_budget: Option<DailyBudget>,
@@ -105,6 +113,8 @@ impl Settings {
             budget: project.budget.unwrap_or_default().lower(user.budget.unwrap_or_default()),
             daily_budget: user.daily_budget.unwrap_or_default().into(),
             auto_resume: ![project.auto_resume, user.auto_resume].contains(&Some(false)),
+            branch: project.branch.or(user.branch),
+            other_camp: None,
         })
     }
 
@@ -139,8 +149,19 @@ impl Settings {
         self.digest_with_env((&step.run, &step.inputs))
     }
 
+    /// A digest of where the other camp is, and of the files that it has at this moment.
+    pub fn other_camp_digest(&self) -> Option<String> {
+        let camp = self.other_camp.as_ref()?;
+        let files = || {
+            let repo = Repo::open(camp).ok()?;
+            repo.worktree_tree(repo.head().ok()??).ok()
+        };
+        Some(short_hash(serde_json::json!([camp.to_string_lossy(), files()]).to_string()))
+    }
+
     fn digest_with_env(&self, steps: impl Serialize) -> String {
-        short_hash(serde_json::json!([steps, self.env]).to_string())
+        let own = serde_json::json!([steps, self.env]).to_string();
+        short_hash(own + &self.other_camp_digest().unwrap_or_default())
     }
 }
 

@@ -72,7 +72,7 @@ pub fn await_wakes(
 
         let claimed_elsewhere =
             disk::retry_while_unwritable(is_wanted, || queue::return_lost_claims(store))?;
-        let (ours, theirs): (Vec<_>, Vec<_>) = queue::waiting(store)?
+        let (ours, theirs): (Vec<_>, Vec<_>) = queue::waiting(home, store)?
             .into_iter()
             .partition(|wake| commander_state::serves(home, key, commander, wake.commander));
         let mut timeout = if claimed_elsewhere || !theirs.is_empty() {
@@ -120,7 +120,7 @@ pub fn watch_wakes(Project { home, store, .. }: &Project, watch: &mut Watch) {
 pub fn drain(project: &Project, commander: Option<Commander>, most_bytes: usize) -> Result<Batch> {
     lookup::list_tasks(&Records::of(project), false)?;
     queue::return_lost_claims(&project.store)?;
-    let mut wakes = queue::waiting(&project.store)?;
+    let mut wakes = queue::waiting(&project.home, &project.store)?;
     wakes.retain(|wake| {
         commander.is_none()
             || commander_state::serves(&project.home, &project.key, commander, wake.commander)

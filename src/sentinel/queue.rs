@@ -14,8 +14,11 @@ use serde::Deserialize;
 use super::notice::Notice;
 use crate::context::Commander;
 use crate::store::atomic::{self, if_present};
-use crate::store::{Home, Lock, ProjectStore, SharedLock, input};
+use crate::store::{Document, Home, Lock, ProjectStore, SharedLock, input};
+use crate::task::Records;
 use crate::task::storage::board_notes;
+use crate::task::storage::wake::Wake;
+use crate::task::tries::Group;
 
 const CLAIMED: &str = ".claimed-";
 
@@ -24,6 +27,7 @@ pub(super) struct Waiting {
     path: PathBuf,
     pub commander: Option<Commander>,
     created_at: Option<Timestamp>,
+    is_for_group: bool,
 }
 
 /// What every kind of wake has.
@@ -31,6 +35,8 @@ pub(super) struct Waiting {
 struct Envelope {
     commander: Option<Commander>,
     created_at: Option<Timestamp>,
+    #[serde(default)]
+    is_for_group: bool,
 }
 
 /// Claimed wakes. Unless they are confirmed, they return to the queue.
@@ -51,12 +57,40 @@ fn entries(store: &ProjectStore) -> Result<Vec<PathBuf>> {
     Ok(lists?.concat())
 }
 
-/// The wakes that wait, oldest first. A damaged one is anybody's to report.
-pub(super) fn waiting(store: &ProjectStore) -> Result<Vec<Waiting>> {
+/// The wakes that are due, oldest first. Those of tries are not while a rival goes on.
+pub(super) fn waiting(home: &Home, store: &ProjectStore) -> Result<Vec<Waiting>> {
+    let mut wakes = all(store)?;
+    if wakes.iter().all(|wake| !wake.is_for_group) {
+        return Ok(wakes);
+    }
+    let groups = wakes.iter().filter(|it| it.is_for_group).map(|it| (it, group_of(home, &it.path)));
+    let mut due = Vec::new();
+    for (wake, group) in groups {
+        match group {
+            Some(group) if group.goes_on() => {}
+            Some(group) => due.extend(group.tries.iter().map(|task| store.wake(task.id))),
+            None => due.push(wake.path.clone()),
+        }
+    }
+    // Anew, since the last try may have posted its own just now.
+    wakes = all(store)?;
+    wakes.retain(|wake| !wake.is_for_group || due.contains(&wake.path));
+    Ok(wakes)
+}
+
+fn group_of(home: &Home, wake: &Path) -> Option<Group> {
+    let wake = Wake::load(wake).ok()??;
+    let records = Records::new(home, &wake.project);
+    Group::of(&records, &records.load(wake.task).ok()??).ok()?
+}
+
+/// A damaged one is anybody's to report.
+fn all(store: &ProjectStore) -> Result<Vec<Waiting>> {
     let read = |path: PathBuf| {
         let bytes = input::bytes(&path).ok().flatten().unwrap_or_default();
-        let Envelope { commander, created_at } = serde_json::from_slice(&bytes).unwrap_or_default();
-        Waiting { path, commander, created_at }
+        let Envelope { commander, created_at, is_for_group } =
+            serde_json::from_slice(&bytes).unwrap_or_default();
+        Waiting { path, commander, created_at, is_for_group }
     };
     let wakes =
         entries(store)?.into_iter().filter(|path| path.extension() == Some("json".as_ref()));
@@ -105,9 +139,13 @@ impl Batch {
         let lock =
             (!wakes.is_empty()).then(|| SharedLock::acquire(&store.claims_lock())).transpose()?;
         let (mut batch, mut size) = (Self { lock, ..Self::default() }, 0);
-        for (number, Waiting { path, .. }) in wakes.iter().enumerate() {
-            if size >= budget {
-                break;
+        for (number, Waiting { path, is_for_group, .. }) in wakes.iter().enumerate() {
+            let is_in = |notice: &Notice| notice.tries.iter().any(|&id| store.wake(id) == *path);
+            if *is_for_group && batch.notices.iter().any(is_in) {
+                batch.claims.extend(claim(path, number)?);
+                continue;
+            } else if size >= budget {
+                continue;
             }
             let Some(claim) = claim(path, number)? else { continue };
             match Notice::of(home, &claim, path.starts_with(store.forum_wakes())) {
@@ -164,7 +202,8 @@ mod tests {
         let wake = store.wakes().join("wake.json");
         let is_missed = |_: &usize| {
             atomic::touch(&wake).unwrap();
-            let batch = Batch::claim(&home, &store, &waiting(&store).unwrap(), usize::MAX).unwrap();
+            let batch =
+                Batch::claim(&home, &store, &waiting(&home, &store).unwrap(), usize::MAX).unwrap();
             let is_missed = batch.notices.len() != 1 || wake.exists();
             batch.confirm().unwrap();
             is_missed

@@ -70,7 +70,7 @@ mod tests {
     }
 
     fn take_wakes(records: &Records) -> String {
-        let waiting = queue::waiting(&records.store).unwrap();
+        let waiting = queue::waiting(&records.home, &records.store).unwrap();
         let batch = Batch::claim(&records.home, &records.store, &waiting, usize::MAX).unwrap();
         let text = batch.text();
         batch.confirm().unwrap();

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use crate::os::watch::{Deadline, Watch};
 use crate::progress::{self, Progress};
+use crate::store::Lock;
 use crate::task::supervision::{follower, liveness};
 use crate::task::{Records, Task};
 
@@ -21,7 +22,7 @@ pub enum Until {
 }
 
 /// Waits, keeping `tasks` up to date, and says whether they settled in time. It takes no wake, and
-/// returns only once theirs are in the queue.
+/// returns only once theirs are in the queue, and their stacks are in line.
 pub fn wait(
     tasks: &mut [(Records, Task)],
     until: Until,
@@ -33,6 +34,7 @@ pub fn wait(
     for (records, _) in &*tasks {
         watch.add(&records.store.tasks());
     }
+    let mut was_quiet = false;
     loop {
         let mut has_changed = false;
         for (records, task) in &mut *tasks {
@@ -45,13 +47,26 @@ pub fn wait(
         if let Some((records, _)) = active.first() {
             super::ensure(&records.home)?;
         }
+        let stacked = tasks.iter().filter(|(_, task)| task.is_in_stack() && !task.is_unsettled());
+        let locks: Vec<_> =
+            stacked.map(|(it, task)| it.store.run(task.id).restack_lock()).collect();
+        let held: Vec<_> = locks.iter().filter(|lock| Lock::is_held(lock)).cloned().collect();
+        let busy = active.len() + held.len();
         let has_come = match until {
-            Until::AllSettle => active.is_empty(),
-            Until::AnySettles => active.is_empty() || active.len() < tasks.len(),
+            Until::AllSettle => busy == 0,
+            Until::AnySettles => busy == 0 || busy < tasks.len(),
             Until::AnyChanges => has_changed,
         };
-        if has_come {
-            return Ok(true);
+        // Between the look at the records and that at the locks, a child may have been given a conflict.
+        let is_sure = until != Until::AllSettle || locks.is_empty() || (was_quiet && !has_changed);
+        was_quiet = has_come;
+        match (has_come, is_sure) {
+            (true, true) => return Ok(true),
+            (true, false) => continue,
+            (false, _) => {}
+        }
+        for lock in held {
+            watch.after_once(&lock.clone(), move || Lock::await_release(&lock));
         }
         let Some(left) = deadline.left() else {
             return Ok(false);

@@ -11,8 +11,9 @@ use super::workplace::Workplace;
 use super::{POLL_INTERVAL, Supervisor};
 use crate::exec::Mark;
 use crate::harness::Event;
-use crate::progress::Phase;
+use crate::progress::{Phase, Progress};
 use crate::task::Order;
+use crate::task::supervision::restack::RestackLock;
 use crate::task::turn::pause::Pause;
 use crate::task::turn::verdict::{Ending, Evidence, Verdict};
 use crate::task::work::proof::Proof;
@@ -101,9 +102,17 @@ impl Supervisor<'_> {
             }
             Ok(())
         };
+        // Read anew, since a child may have been sent during the checks.
+        let restack_lock = self.task().and_then(|task| RestackLock::take(&self.records, &task));
         let task = self.update_and_maybe_unlock(record, |task| soldier.needs_supervisor(task))?;
         if !task.status().is_active() {
             place.earlier_proof = proof;
+            let start =
+                |lock: RestackLock| lock.start(&self.records, &task, &self.turn_environment);
+            // The next landing moves a child all the same.
+            if let Err(error) = restack_lock.and_then(|lock| lock.map_or(Ok(()), start)) {
+                self.log.warn(&format!("cannot bring its stack in line: {error:#}"));
+            }
         }
         Ok(if let Verdict::Pauses(pause) = verdict { Some(pause) } else { None })
     }

@@ -41,7 +41,7 @@ impl Supervisor<'_> {
             self.log.note("the task has another camp now, so the soldier is briefed anew");
             self.change(Task::forget_conversation)?;
         }
-        if !task.internal.set_up {
+        if !task.internal.set_up || has_other_companion_files(&project, &task)? {
             self.set_up(&project, &task, &camp)?;
         }
         let earlier_proof = Proof::of(&project.repo, &task)?;
@@ -80,6 +80,17 @@ impl Supervisor<'_> {
             let failed = error.downcast_ref().map(FailedStep::with_last_line);
             failed.map_or(error, |failed| anyhow!("the set-up command {failed}"))
         })?;
-        self.change(|task| task.internal.checks.set_up_on = task.attempt.base_commit).map(drop)
+        let other_camp = settings.other_camp_digest();
+        let noted = self.change(|task| {
+            task.internal.checks.set_up_on = task.attempt.base_commit;
+            task.internal.checks.set_up_with.clone_from(&other_camp);
+        });
+        noted.map(drop)
     }
+}
+
+/// The set-up may have copied from the companion's camp, or linked to it.
+fn has_other_companion_files(project: &Project, task: &Task) -> Result<bool> {
+    Ok(task.internal.companion.is_some()
+        && task.settings(&project.home)?.other_camp_digest() != task.internal.checks.set_up_with)
 }

@@ -3,6 +3,7 @@
 pub mod activity;
 pub mod audit;
 pub mod commander_panes;
+pub mod companion;
 pub mod lifecycle;
 pub mod pending_decisions;
 mod record;
@@ -13,6 +14,7 @@ pub mod strike;
 pub mod supervision;
 #[cfg(test)]
 mod test_project;
+pub mod tries;
 pub mod turn;
 pub mod work;
 
@@ -27,6 +29,7 @@ pub use record::pull_request_news::{NewsKind, PullRequestNews};
 pub use record::pull_request_notes::{
     Adopted, Following, PullRequestNotes, Rounds, Seen, Unpushed,
 };
+pub use record::relations::{ChosenStart, Companion, StackNotes, TryNotes};
 pub use record::state::{Activity, Failure, HeldBack, Interruption, Silence, State, Wait};
 pub use record::status::Status;
 pub use record::task::{Kind, Task};

@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
+use std::iter;
 use std::ops::Deref;
 use std::path::PathBuf;
 
@@ -11,13 +12,15 @@ use strum::Display;
 
 use super::activity::Doing;
 use super::record::json::RecordJson;
+use super::tries::Group;
 use super::work::proof;
-use super::{CheckResult, Records, State, Status, Task};
+use super::{CheckResult, Kind, Records, State, Status, Task, companion};
 use crate::camp;
 use crate::excerpt;
 use crate::forge::PullRequestState;
 use crate::git::{CommitId, Git, Repo};
 use crate::progress::Phase;
+use crate::store::TaskId;
 
 #[derive(Serialize)]
 pub struct ShownTask {
@@ -28,6 +31,12 @@ pub struct ShownTask {
     /// The first of its camp's ten.
     pub port: Option<u16>,
     pub checks: Option<ShownChecks>,
+    /// The missions that must land before it or with it, the lowest first.
+    #[serde(skip)]
+    pub needs: Vec<Task>,
+    /// Whether it is a try, and none of its group is picked.
+    #[serde(skip)]
+    pub is_unpicked: bool,
 }
 
 #[derive(Serialize)]
@@ -58,9 +67,11 @@ pub enum CheckState {
 #[derive(Default)]
 pub struct Viewer {
     ports: OnceCell<HashMap<PathBuf, u16>>,
-    /// For each checkout, its repository and the digest of its checks.
-    checkouts: HashMap<PathBuf, Option<(Repo, String)>>,
+    checkouts: HashMap<(PathBuf, Option<TaskId>), Checked>,
 }
+
+/// For a checkout and a companion, the repository and the digest of the checks.
+type Checked = Option<(Repo, String)>;
 
 impl Viewer {
     pub fn show(&mut self, records: &Records, task: Task) -> ShownTask {
@@ -69,7 +80,10 @@ impl Viewer {
         let port = task.camp_path.as_ref().and_then(|camp| ports().get(camp).copied());
         let result = task.internal.checks.result.as_ref();
         let checks = result.map(|it| ShownChecks::new(it, self.still_holds(records, &task, it)));
-        ShownTask { task, phase, activity, port, checks }
+        let group = Group::of(records, &task).ok().flatten();
+        let is_unpicked = group.is_some_and(|group| group.is_undecided());
+        let needs = if task.status() == Status::Done { needs(records, &task) } else { Vec::new() };
+        ShownTask { task, phase, activity, port, checks, needs, is_unpicked }
     }
 
     fn still_holds(&mut self, records: &Records, task: &Task, result: &CheckResult) -> bool {
@@ -78,7 +92,8 @@ impl Viewer {
             let mut places = [Some(&task.checkout), task.camp_path.as_ref()].into_iter().flatten();
             Some((places.find_map(|it| Repo::open(it).ok())?, settings.checks_digest()))
         };
-        let known = self.checkouts.entry(task.checkout.clone()).or_insert_with(read);
+        let companion = task.internal.companion.as_ref().map(|it| it.id);
+        let known = self.checkouts.entry((task.checkout.clone(), companion)).or_insert_with(read);
         let Some((repo, steps)) = known else { return false };
         let holds = match task.internal.landing.landed {
             Some(landed) if task.state_before_strike().status() == Status::Landed => {
@@ -88,6 +103,17 @@ impl Viewer {
         };
         holds.unwrap_or(false)
     }
+}
+
+fn needs(records: &Records, task: &Task) -> Vec<Task> {
+    let is_out = |task: &Task| !matches!(task.status(), Status::Landed | Status::Struck);
+    let parent_of = |task: &Task| records.load(task.parent()?.id).ok()?.filter(is_out);
+    let mut needs: Vec<_> = iter::successors(parent_of(task), parent_of).collect();
+    let companion = companion::of(&records.home, task).ok().flatten().map(|(_, it)| it);
+    let is_new = |it: &Task| is_out(it) && needs.iter().all(|other| other.id != it.id);
+    needs.extend(companion.filter(is_new));
+    needs.reverse();
+    needs
 }
 
 /// Whether `result` is of the commit that `landed`, or of the batch which that went in with.
@@ -128,8 +154,21 @@ impl ShownTask {
             State::Done { .. } if self.fails_checks() => {
                 Some(format!("{} TEXT", self.command("prompt")))
             }
+            State::Done { .. } if self.pr_url.is_none() => Some(match (self.group(), self.kind) {
+                (Some(group), _) if self.is_unpicked => format!("vx compare {}", group.quoted()),
+                (_, Kind::Mission) => self.land_command(),
+                (_, Kind::Scout) => self.task.next_command()?,
+            }),
             _ => self.task.next_command(),
         }
+    }
+
+    /// The command that lands it, with all that it needs.
+    pub fn land_command(&self) -> String {
+        let is_companion = |it: &Task| self.internal.companion.iter().any(|own| own.id == it.id);
+        let together = if self.needs.iter().any(is_companion) { " --together" } else { "" };
+        let words: Vec<_> = self.needs.iter().chain([&self.task]).map(Task::word).collect();
+        format!("vx land {}{together}", words.join(" "))
     }
 
     /// "working: Bash npm test". A step of `vx`'s own names its phase itself.
@@ -155,10 +194,22 @@ impl ShownTask {
         }
     }
 
+    /// "passed" or "passed, flaky". Those of a struck task say what they last did.
+    pub fn checks_verdict(&self) -> Option<String> {
+        let (checks, result) = self.checks.as_ref().zip(self.internal.checks.result.as_ref())?;
+        let state = match (self.status(), result.passed) {
+            (Status::Struck, true) => CheckState::Passed,
+            (Status::Struck, false) => CheckState::Failed,
+            _ => checks.state,
+        };
+        Some(format!("{state}{}", if checks.flaky { ", flaky" } else { "" }))
+    }
+
     /// "checks passed", where that is news beside its state.
     pub fn checks_in_brief(&self) -> Option<String> {
-        let checks = self.checks.as_ref().filter(|_| matches!(self.state(), State::Done { .. }))?;
-        Some(format!("checks {}{}", checks.state, if checks.flaky { ", flaky" } else { "" }))
+        let verdict =
+            self.checks_verdict().filter(|_| matches!(self.state(), State::Done { .. }))?;
+        Some(format!("checks {verdict}"))
     }
 }
 

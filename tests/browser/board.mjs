@@ -297,3 +297,44 @@ export async function permission(general) {
   writeFileSync("../go-on", "");
   await other.shows("#status", "The commander is listening");
 }
+
+export async function shapes(general) {
+  vx("dispatch", "--harness", "shell", "--name", "parser", commit("parser"));
+  const tab = await general.open("muster");
+  const { frame, page } = tab;
+  await frame.getByText("Send a soldier").click();
+  await frame
+    .getByLabel("Prompt")
+    .fill("echo $VX_TASK > speed; git add speed; git commit -qm Speed; echo '<b>Done</b>'");
+  await frame.getByLabel("Profile").selectOption("script");
+  await frame.getByLabel("Name", { exact: true }).fill("fast");
+  await frame.getByText("More", { exact: true }).click();
+  await frame.getByLabel("Base", { exact: true }).fill("parser");
+  await frame.getByLabel("Tries", { exact: true }).fill("3");
+  await frame.getByRole("button", { name: "Dispatch" }).click();
+  await frame.getByText("Dispatched 3 tries of fast.").waitFor();
+  await page.mouse.move(1100, 300);
+  vx("wait", "fast");
+  await tab.card("fast-3").getByRole("button", { name: "Pick" }).waitFor();
+  await says(tab, "fast-3", "on parser");
+  assert.equal(await tab.card("fast-3").getByRole("button", { name: /^Land/ }).count(), 0);
+
+  const opening = general.context.waitForEvent("page");
+  await tab.press("fast-3", "Compare ↗");
+  const review = await general.adopt(await opening);
+  const [first, second, third] = [1, 2, 3].map((number) => taskNamed(`fast-${number}`).id);
+  await review.frame.locator(".line.removed", { hasText: first }).waitFor();
+  await review.frame.locator(".line.added", { hasText: second }).waitFor();
+  await review.frame.getByRole("group", { name: "To" }).getByText("fast-3").click();
+  await review.frame.locator(".line.added", { hasText: third }).waitFor();
+  await review.frame.getByText("<b>Done</b>").first().waitFor();
+  await review.press("fast-3", "Pick");
+  await review.frame.getByRole("dialog").getByRole("button", { name: "Pick" }).click();
+  await review.frame.getByText("Picked fast-3, and struck fast-1, fast-2.").waitFor();
+
+  await page.bringToFront();
+  await tab.press("fast-3", "Land together and strike");
+  await becomes(tab, "fast-3", "landed");
+  await becomes(tab, "parser", "landed");
+  assert.equal(sh("cat parser speed"), `parser\n${third}`);
+}

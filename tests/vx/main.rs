@@ -28,6 +28,7 @@ mod repositories;
 #[cfg(target_os = "linux")]
 mod sandboxed;
 mod scaffold;
+mod shapes;
 mod steering;
 mod stored_state;
 mod supervision;

@@ -17,10 +17,12 @@ use crate::words::counted;
 /// unless the same files have passed them already.
 /// Then the base is fast-forwarded, and your own uncommitted edits stay as they are. A mission that
 /// cannot land leaves the base untouched and stops no other, and the exit status is then 1.
+/// In a stack, parents land first, and no child lands without its parent.
 #[derive(clap::Args)]
 #[command(after_help = examples(&[
     "vx land fix-login",
     "vx land --all --batch --fix --strike",
+    "vx land library app --together",
     "vx land fix-login --expect 1a2b3c4",
     "vx land fix-login --squash --onto release",
 ]))]
@@ -36,6 +38,10 @@ pub struct Args {
     /// Check the missions together and move the base once; if that fails, find the culprit and land the rest
     #[arg(long)]
     batch: bool,
+
+    /// Land none unless all pass, in whichever projects they are
+    #[arg(long)]
+    together: bool,
 
     /// Refuse a mission whose work is no longer what this commit showed; give one for each TASK
     #[arg(long, value_name = "COMMIT", conflicts_with_all = ["all", "commit"])]
@@ -74,7 +80,7 @@ pub struct Args {
     onto: Option<BranchName>,
 
     /// Merge a shipped mission's pull request on its forge, and bring the local base up to it
-    #[arg(long, conflicts_with_all = ["all", "fix", "no_checks", "commit", "onto", "batch", "recheck", "dry_run"])]
+    #[arg(long, conflicts_with_all = ["all", "fix", "no_checks", "commit", "onto", "batch", "together", "recheck", "dry_run"])]
     merge_pr: bool,
 
     /// Print JSON
@@ -85,7 +91,17 @@ pub struct Args {
 impl Args {
     pub(in crate::cli) fn request(&self) -> Request {
         let Self {
-            squash, commit, no_checks, recheck, batch, merge_pr, fix, strike, dry_run, ..
+            squash,
+            commit,
+            no_checks,
+            recheck,
+            batch,
+            together,
+            merge_pr,
+            fix,
+            strike,
+            dry_run,
+            ..
         } = *self;
         let (onto, expect) = (self.onto.clone(), self.expect.clone());
         let options = Options {
@@ -94,6 +110,7 @@ impl Args {
             no_checks,
             recheck,
             batch,
+            together,
             expect,
             onto,
             merge_pr,
@@ -145,7 +162,16 @@ impl Args {
     }
 }
 
-fn sum_up(ui: &Ui, Response { dry_run, landed, would_land, refused, .. }: &Response) -> Result<()> {
+fn sum_up(ui: &Ui, response: &Response) -> Result<()> {
+    let Response { dry_run, landed, would_land, refused, restacked, unpicked, .. } = response;
+    outcome::restacked(ui, restacked)?;
+    for group in unpicked {
+        ui.print(format!("Left out the tries of {group}, since none is picked."))?;
+        ui.hint(format!(
+            "`vx compare {}` shows them, and `vx pick TASK` keeps one",
+            group.quoted()
+        ));
+    }
     let (good, (verb, others)) = (
         landed.len() + would_land.len(),
         if *dry_run { ("would land", "Would not") } else { ("landed", "Not landed") },
@@ -154,6 +180,7 @@ fn sum_up(ui: &Ui, Response { dry_run, landed, would_land, refused, .. }: &Respo
     let total = good + names.len();
     let tally = format!("{good} of {} {verb}", counted(total, "mission"));
     match (total, &names[..]) {
+        (0, _) if !unpicked.is_empty() => Ok(()),
         (0, _) => ui.print("No mission is done, so there is nothing to land."),
         (1, _) => Ok(()),
         (_, []) => ui.print(format!("{tally}.")),

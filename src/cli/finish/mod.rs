@@ -2,6 +2,7 @@
 
 pub(super) mod land;
 mod outcome;
+pub(super) mod pick;
 pub(super) mod restore;
 pub(super) mod ship;
 pub(super) mod strike;
@@ -16,6 +17,7 @@ use crate::ui::Ui;
 #[derive(Subcommand)]
 pub enum Command {
     Verify(verify::Args),
+    Pick(pick::Args),
     Land(land::Args),
     Ship(ship::Args),
     Strike(strike::Args),
@@ -26,6 +28,7 @@ impl Command {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
         match self {
             Self::Verify(args) => args.run(ui),
+            Self::Pick(args) => args.run(ui),
             Self::Land(args) => args.run(ui),
             Self::Ship(args) => args.run(ui),
             Self::Strike(args) => args.run(ui),

@@ -1,11 +1,12 @@
-//! What `land` and `ship` both say of a mission.
+//! What several of these commands say of a mission.
 
-use anyhow::Error;
+use anyhow::{Error, Result};
 
 use crate::cli::tasks;
 use crate::ops::outcome::{FixableFailure, Refused};
+use crate::ops::restack::Restacked;
 use crate::task::Task;
-use crate::ui::Ui;
+use crate::ui::{Tone, Ui};
 
 pub fn fixing(ui: &Ui, task: &Task, failure: &FixableFailure) {
     ui.say(tasks::name(task) + format!(" goes back to its soldier: {failure}"));
@@ -33,4 +34,16 @@ pub fn refuse(
             _ => format!("fix that in its camp, which `{}` names", task.command("path")),
         });
     }
+}
+
+/// Tells what has become of each child in a stack.
+pub fn restacked(ui: &Ui, children: &[Restacked]) -> Result<()> {
+    for child in children {
+        ui.print(
+            if child.conflicts.is_empty() { Tone::Plain } else { Tone::Attention }
+                .paint(child.to_string()),
+        )?;
+        child.next.iter().for_each(|next| ui.hint(format!("`{next}` is next for {}", child.name)));
+    }
+    Ok(())
 }

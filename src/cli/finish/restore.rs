@@ -2,6 +2,7 @@ use anyhow::Result;
 use jiff::tz::TimeZone;
 use serde_json::json;
 
+use super::outcome;
 use crate::cli::help::examples;
 use crate::cli::{Exit, call};
 use crate::ops::restore::{self, Request, Restored};
@@ -38,14 +39,16 @@ impl Args {
 
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
         let Some(request) = self.request() else { return self.list(ui) };
-        let Restored { task, displaced } = call(ui, |context| restore::restore(context, &request))?;
+        let restored = call(ui, |context| restore::restore(context, &request))?;
+        let Restored { task, displaced, restacked } = &restored;
         if self.json {
-            ui.json(&task)?;
+            ui.json(&restored)?;
         } else {
             let name = Tone::Strong.paint(task.name.as_str());
             let camp = task.camp_path.as_ref().map(|camp| format!(", in {}", camp.display()));
             let status = format!(" as {}{}", task.status(), camp.unwrap_or_default());
             ui.print(Tone::Good.paint("Restored ") + name + status)?;
+            outcome::restacked(ui, restacked)?;
         }
         if displaced.is_some() {
             ui.hint(format!(

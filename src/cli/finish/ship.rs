@@ -5,6 +5,7 @@ use super::outcome;
 use crate::cli::help::examples;
 use crate::cli::{Exit, tasks};
 use crate::context::Context;
+use crate::git::BranchName;
 use crate::landing;
 use crate::ops::ship::{Event, Options, PullRequestOptions, Request, Shipped, ship};
 use crate::task::Task;
@@ -29,6 +30,10 @@ pub struct Args {
     /// Its body [default: the commits' messages, and the review]
     #[arg(long, allow_hyphen_values = true)]
     body: Option<String>,
+
+    /// Push it under this name [default: that of `dispatch --branch`, or the `branch` setting]
+    #[arg(long, value_name = "NAME")]
+    branch: Option<BranchName>,
 
     /// Open it as a draft
     #[arg(long)]
@@ -78,6 +83,7 @@ impl Args {
         let (title, body) = (self.title.clone(), self.body.clone());
         let options = Options {
             pull_request: PullRequestOptions { title, body, draft, labels, reviewers },
+            branch: self.branch.clone(),
             follow,
             merge,
             no_review,
@@ -104,6 +110,8 @@ impl Args {
 
         if json {
             shown = ui.json(&response);
+        } else {
+            shown = shown.and(outcome::restacked(ui, &response.restacked));
         }
         // A closed pipe must not hide a failure.
         if response.shipped.is_some() { shown.map(|()| Exit::Done) } else { Ok(Exit::Failed) }
@@ -127,7 +135,12 @@ fn show(ui: &Ui, task: &Task, shipped: &Shipped) -> Result<()> {
         ui.print(format!("  {finding}"))?;
     }
     let Some(following) = &shipped.following else {
-        ui.hint(format!("`{} --merge-pr` merges it", task.command("land")));
+        let after = task.parent().map(|it| format!(", once {} is merged", it.name));
+        ui.hint(format!(
+            "`{} --merge-pr` merges it{}",
+            task.command("land"),
+            after.unwrap_or_default()
+        ));
         return Ok(());
     };
     let can_fix = following.max_rounds > 0 && landing::can_fix(task);

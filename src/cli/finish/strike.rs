@@ -1,10 +1,12 @@
 use anyhow::Result;
 
+use super::outcome;
 use crate::camp::CampOutcome;
 use crate::cli::help::examples;
 use crate::cli::{Exit, call};
 use crate::ops::strike::{Options, Request, Struck, strike};
 use crate::ui::{Tone, Ui};
+use crate::words::listed;
 
 /// End a task, and clear its camp and its branch
 ///
@@ -58,6 +60,7 @@ impl Args {
             ui.json(&response)?;
         } else {
             response.struck.iter().try_for_each(|one| show(ui, one, self.dry_run))?;
+            outcome::restacked(ui, &response.restacked)?;
         }
         Ok(Exit::done_if(response.refused.is_empty()))
     }
@@ -78,6 +81,10 @@ pub(super) fn show(ui: &Ui, struck: &Struck, dry_run: bool) -> Result<()> {
     let label = if dry_run { "  would discard " } else { "  discarded " };
     for work in &struck.discarded {
         ui.print(Tone::Attention.paint(label) + work)?;
+    }
+    if !struck.children.is_empty() {
+        let children: Vec<_> = struck.children.iter().map(ToString::to_string).collect();
+        ui.print(format!("  on top of it, and moved off it once stopped: {}", listed(&children)))?;
     }
     if let Some(folder) = &struck.shelved.salvage {
         ui.print(format!("  what git cannot hold is in {}", folder.display()))?;

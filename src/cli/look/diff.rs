@@ -12,10 +12,13 @@ use crate::words::counted;
 /// What has reached the base since the task began is left out. For a task that has landed, this is
 /// what landed.
 #[derive(clap::Args)]
-#[command(after_help = examples(&["vx diff fix-login", "vx diff fix-login --stat"]))]
+#[command(after_help = examples(&["vx diff fix-login", "vx diff fix-login --stat", "vx diff faster-1 faster-2"]))]
 pub struct Args {
     /// The task's name, its id, or the start of its id
     task: String,
+
+    /// Show how this task's work differs from the first one's
+    other: Option<String>,
 
     /// List the files and count their lines, with no patch
     #[arg(long)]
@@ -30,6 +33,7 @@ impl Args {
     pub(in crate::cli) fn request(&self) -> Request {
         Request {
             task: self.task.clone(),
+            other: self.other.clone(),
             with_patch: !self.stat,
             with_files: self.stat || self.json,
         }
@@ -41,11 +45,17 @@ impl Args {
             return ui.json(&diff).map(|()| Exit::Done);
         }
         match diff.patch {
+            Some(patch) if patch.is_empty() && self.other.is_some() => {
+                ui.say(format!("{} has the same files as {}.", diff.name, self.task))
+            }
             Some(patch) if patch.is_empty() => {
                 ui.say(format!("{} has changed nothing.", diff.name))
             }
             Some(patch) => ui.patch(&patch)?,
-            None => ui.print(stat(&diff.files.unwrap_or_default(), diff.commits.len()))?,
+            None => {
+                let commits = self.other.is_none().then_some(diff.commits.len());
+                ui.print(stat(&diff.files.unwrap_or_default(), commits))?
+            }
         }
         if diff.uncommitted {
             ui.hint("some of this is not committed");
@@ -54,7 +64,7 @@ impl Args {
     }
 }
 
-fn stat(files: &[FileStat], commits: usize) -> Text {
+fn stat(files: &[FileStat], commits: Option<usize>) -> Text {
     let mut table = Table::new(["FILE", "ADDED", "REMOVED"]);
     for FileStat { path, renamed_from, added, removed } in files {
         let from = renamed_from.as_ref().map(|old| format!("{old} → ")).unwrap_or_default();
@@ -66,8 +76,8 @@ fn stat(files: &[FileStat], commits: usize) -> Text {
     }
     let total = |lines: fn(&FileStat) -> Option<u64>| files.iter().filter_map(lines).sum();
     let [added, removed] = counts(total(|file| file.added), total(|file| file.removed));
-    let sums =
-        format!("{}, {} changed, ", counted(commits, "commit"), counted(files.len(), "file"));
+    let commits = commits.map(|count| counted(count, "commit") + ", ").unwrap_or_default();
+    let sums = format!("{commits}{} changed, ", counted(files.len(), "file"));
     let table = if files.is_empty() { Text::default() } else { Text::from(table) + "\n" };
     table + sums + added + " " + removed
 }

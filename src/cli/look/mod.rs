@@ -1,6 +1,7 @@
 //! Commands that show tasks.
 
 mod attach;
+pub(super) mod compare;
 pub(super) mod diff;
 mod digest;
 mod exec;
@@ -27,6 +28,7 @@ pub enum Command {
     Wait(wait::Args),
     Log(log::Args),
     Diff(diff::Args),
+    Compare(compare::Args),
     Report(report::Args),
     Path(path::Args),
     Exec(exec::Args),
@@ -44,6 +46,7 @@ impl Command {
             Self::Wait(args) => args.run(ui),
             Self::Log(args) => args.run(ui),
             Self::Diff(args) => args.run(ui),
+            Self::Compare(args) => args.run(ui),
             Self::Report(args) => args.run(ui),
             Self::Path(args) => args.run(ui),
             Self::Exec(args) => args.run(ui),

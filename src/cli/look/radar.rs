@@ -46,7 +46,8 @@ fn table(radar: &Radar) -> Table<4> {
         for SharedFiles { tasks, files } in entries {
             let mut sides = radar.missions.iter().filter(|task| tasks.contains(&task.id));
             let Some(one) = sides.next() else { continue };
-            let base = || Text::from(one.camp_base.to_string()) + Tone::Faint.paint(" (base)");
+            let below = if one.parent().is_some() { " (parent)" } else { " (base)" };
+            let base = || Text::from(one.parent_or_base()) + Tone::Faint.paint(below);
             let other = sides.next().map_or_else(base, tasks::name);
             table.row([tone.paint(kind), tasks::name(one), other, listed(files).into()]);
         }

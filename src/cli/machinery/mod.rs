@@ -10,6 +10,7 @@ mod host;
 mod link;
 mod notify;
 mod refresh_camps;
+mod restack;
 mod sandbox;
 mod sentinel;
 mod supervise;
@@ -36,6 +37,7 @@ pub enum Command {
     #[command(hide = true)]
     ForumOrder,
     RefreshCamps(refresh_camps::Args),
+    Restack(restack::Args),
     #[command(flatten)]
     Sandbox(sandbox::Command),
 }
@@ -49,6 +51,7 @@ impl Command {
             Self::Follow(args) => args.run(ui),
             Self::Host(args) => args.run(ui),
             Self::RefreshCamps(args) => args.run(ui),
+            Self::Restack(args) => args.run(),
             Self::Sandbox(command) => command.run(ui),
             Self::Notify(args) => args.run(ui),
             Self::Hook(args) => args.run(ui),

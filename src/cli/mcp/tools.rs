@@ -63,7 +63,7 @@ macro_rules! tool {
     };
 }
 
-pub static TOOLS: [Tool; 15] = [
+pub static TOOLS: [Tool; 17] = [
     tool!("dispatch", send::dispatch, Instructs, |args, context| {
         done(&ops::dispatch::dispatch(context, &args.request()?)?)
     }),
@@ -89,6 +89,10 @@ pub static TOOLS: [Tool; 15] = [
         done(&ops::diff::diff(context, &args.request())?)
     })
     .paging("patch"),
+    tool!("compare", look::compare, Reads, |args, context| {
+        done(&ops::compare::compare(context, &args.group)?)
+    })
+    .paging("tasks"),
     tool!("log", look::log, Reads, |args, context| done(&ops::log::read(
         context,
         &args.request()
@@ -100,6 +104,9 @@ pub static TOOLS: [Tool; 15] = [
     .paging("report"),
     tool!("radar", look::radar, Reads, |_, context| done(&ops::radar::radar(context)?))
         .paging("conflicts"),
+    tool!("pick", finish::pick, Destroys, |args, context| {
+        done(&ops::pick::pick(context, &args.task)?)
+    }),
     tool!("land", finish::land, Publishes, land).outliving_client(),
     tool!("ship", finish::ship, Publishes, ship).outliving_client(),
     tool!("strike", finish::strike, Destroys, |args, context| {

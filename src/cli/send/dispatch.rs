@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use clap::builder::NonEmptyStringValueParser;
 
 use super::profile::ProfileFlags;
 use crate::cli::arguments::{self, one_of};
@@ -8,7 +9,7 @@ use crate::cli::help::examples;
 use crate::cli::{Exit, call, tasks};
 use crate::forge::Link;
 use crate::git::BranchName;
-use crate::ops::dispatch::{Request, dispatch};
+use crate::ops::dispatch::{Dispatched, Request, dispatch};
 use crate::project::{Backend, Budget, Permissions};
 use crate::task::{Kind, Status, Task, TaskName};
 use crate::ui::{Text, Ui};
@@ -19,6 +20,8 @@ use crate::ui::{Text, Ui};
     r#"vx dispatch --name fix-login "Fix the redirect loop on the login page""#,
     r#"vx dispatch --kind scout --profile scout-facts "Where are sessions stored?""#,
     "vx dispatch --issue 123",
+    r#"vx dispatch --base fix-login "Add tests for the fix""#,
+    r#"vx dispatch --name faster --tries 3 "Make the import faster""#,
     "vx dispatch --after fix-login --prompt-file brief.md",
 ]))]
 pub struct Args {
@@ -53,9 +56,33 @@ pub struct Args {
     #[arg(long, value_name = "LIMITS")]
     budget: Option<Budget>,
 
-    /// The local branch to start from and land on [default: the one checked out]
-    #[arg(long, value_name = "BRANCH")]
-    base: Option<BranchName>,
+    /// The branch to start from and land on, or a mission to build on once it is done [default: the branch checked out]
+    #[arg(long, value_name = "BRANCH|TASK", value_parser = NonEmptyStringValueParser::new())]
+    base: Option<String>,
+
+    /// Start from this commit, such as a tag; it still lands on the base
+    #[arg(long, value_name = "COMMIT", conflicts_with = "pr")]
+    from: Option<String>,
+
+    /// Start from the checkout as it is; your uncommitted changes become its first commit
+    #[arg(long, conflicts_with_all = ["from", "pr"])]
+    with_changes: bool,
+
+    /// The name under which `vx ship` pushes it [default: the `branch` setting]
+    #[arg(long, value_name = "NAME", conflicts_with = "pr")]
+    branch: Option<BranchName>,
+
+    /// Start once this mission, of any project, is done, and give its camp as `VX_WITH`
+    #[arg(long, value_name = "TASK")]
+    with: Option<String>,
+
+    /// Send N rivals, NAME-1 to NAME-N, of which `vx pick` keeps one
+    #[arg(long, value_name = "N", conflicts_with = "pr")]
+    tries: Option<usize>,
+
+    /// Send a rival with this profile; repeat it for each
+    #[arg(long = "try", value_name = "PROFILE", conflicts_with_all = ["tries", "profile", "pr"])]
+    try_profiles: Vec<String>,
 
     /// Brief the soldier with this issue, which its pull request then closes
     #[arg(long, value_name = "NUMBER|URL")]
@@ -105,6 +132,12 @@ impl Args {
             backend: self.backend,
             permissions: self.permissions,
             base: self.base.clone(),
+            from: self.from.clone(),
+            with_changes: self.with_changes,
+            branch: self.branch.clone(),
+            with: self.with.clone(),
+            tries: self.tries,
+            try_profiles: self.try_profiles.clone(),
             after: self.after.clone(),
             project: self.project.clone(),
             verify: arguments::switch(self.verify, self.no_verify),
@@ -117,18 +150,22 @@ impl Args {
 
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
         let request = self.request()?;
-        let task = call(ui, |context| dispatch(context, &request))?;
-        tasks::report(ui, self.json, &task, summary(&task))
+        let dispatched = call(ui, |context| dispatch(context, &request))?;
+        match &dispatched {
+            _ if self.json => ui.json(&dispatched)?,
+            Dispatched::One(task) => ui.print(summary(task))?,
+            Dispatched::Tries { group, tasks } => {
+                tasks.iter().try_for_each(|task| ui.print(summary(task)))?;
+                ui.hint(format!("`vx compare {}` sets them side by side", group.quoted()));
+            }
+        }
+        Ok(Exit::Done)
     }
 }
 
 fn summary(task: &Task) -> Text {
     let head = Text::from(format!("Dispatched {} ", task.kind)) + tasks::name(task);
-    let start = match (task.internal.start, &task.pr_url) {
-        (_, Some(url)) => url.clone(),
-        (Some(commit), None) => commit.short(),
-        (None, None) => task.camp_base.to_string(),
-    };
+    let start = task.start_in_words();
     let head = head + format!(" ({}) from {start}: {}", task.id.short(), task.describe_agent());
     match task.state().reason() {
         Some(reason) if task.status() == Status::Pending => {

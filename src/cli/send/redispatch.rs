@@ -45,7 +45,7 @@ impl Args {
         let task = call(ui, |context| redispatch(context, &request))?;
         let summary = Text::from("Started ")
             + tasks::name(&task)
-            + format!(" over from {}: {}", task.camp_base, task.describe_agent());
+            + format!(" over from {}: {}", task.start_in_words(), task.describe_agent());
         let exit = tasks::report(ui, self.json, &task, summary)?;
         ui.hint(format!("`{}` brings the last attempt back", task.command("restore")));
         Ok(exit)

@@ -141,6 +141,11 @@ impl Forge for Gitea<'_> {
         self.convert(self.api.send(Method::PATCH, &path, &fields)?)
     }
 
+    fn retarget(&self, pull: &PullRequest, base: &BranchName) -> Result<PullRequest> {
+        let path = self.path(&format!("pulls/{}", pull.number));
+        self.convert(self.api.send(Method::PATCH, &path, &json!({ "base": base }))?)
+    }
+
     fn add_labels(&self, pull: &PullRequest, labels: &[String]) -> Result<()> {
         let path = self.path(&format!("issues/{}/labels", pull.number));
         let now: Vec<Value> = self.api.send(Method::POST, &path, &json!({ "labels": labels }))?;

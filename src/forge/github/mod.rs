@@ -120,6 +120,11 @@ impl Forge for GitHub<'_> {
         self.convert(self.change(pull, Method::PATCH, &path, &texts.fields("body", ""))?)
     }
 
+    fn retarget(&self, pull: &PullRequest, base: &BranchName) -> Result<PullRequest> {
+        let path = format!("pulls/{}", pull.number);
+        self.convert(self.change(pull, Method::PATCH, &path, &json!({ "base": base }))?)
+    }
+
     fn add_labels(&self, pull: &PullRequest, labels: &[String]) -> Result<()> {
         let path = format!("issues/{}/labels", pull.number);
         self.change::<IgnoredAny>(pull, Method::POST, &path, &json!({ "labels": labels })).map(drop)

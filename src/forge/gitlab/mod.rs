@@ -152,6 +152,11 @@ impl Forge for GitLab<'_> {
         self.convert(self.api.send(Method::PUT, &Self::path_of(pull), &fields)?)
     }
 
+    fn retarget(&self, pull: &PullRequest, base: &BranchName) -> Result<PullRequest> {
+        let fields = json!({ "target_branch": base });
+        self.convert(self.api.send(Method::PUT, &Self::path_of(pull), &fields)?)
+    }
+
     fn add_labels(&self, pull: &PullRequest, labels: &[String]) -> Result<()> {
         let fields = json!({ "add_labels": labels.join(",") });
         self.api.send::<IgnoredAny>(Method::PUT, &Self::path_of(pull), &fields).map(drop)

@@ -3,16 +3,19 @@
 use anyhow::{Context as _, Result, bail};
 
 use super::follow_up;
-use super::order::Action;
+use super::order::{Action, ShownWork};
 use crate::context::Context;
 use crate::excerpt;
 use crate::forum::review::Review;
-use crate::git::CommitId;
 use crate::ops::decide::Reply;
+use crate::ops::dispatch::Dispatched;
 use crate::ops::prompt::Delivery;
-use crate::ops::{decide, dispatch, land, prompt, restore, resume, ship, stop, strike, verify};
+use crate::ops::restack::Restacked;
+use crate::ops::{
+    decide, dispatch, land, pick, prompt, restore, resume, ship, stop, strike, verify,
+};
 use crate::task::{CheckState, Target};
-use crate::words::counted;
+use crate::words::{counted, listed};
 
 /// Says what was done, in words that serve the card and the commander.
 pub fn carry_out(
@@ -21,15 +24,27 @@ pub fn carry_out(
     action: &Action,
     target: Option<&Target>,
 ) -> Result<String> {
-    if let Action::Dispatch { text, kind, name, profile } = action {
+    if let Action::Dispatch { text, kind, name, profile, shape } = action {
+        let given = |field: &str| Some(field.trim().to_owned()).filter(|it| !it.is_empty());
         let request = dispatch::Request {
             prompt: text.clone(),
             kind: *kind,
-            name: Some(name.trim()).filter(|it| !it.is_empty()).map(str::parse).transpose()?,
-            profile: Some(profile.clone()).filter(|it| !it.is_empty()),
+            name: given(name).map(|it| it.parse()).transpose()?,
+            profile: given(profile),
+            base: given(&shape.base),
+            from: given(&shape.from),
+            with_changes: given(&shape.with_changes).is_some(),
+            with: given(&shape.with),
+            branch: given(&shape.branch).map(|it| it.parse()).transpose()?,
+            tries: given(&shape.tries).map(|it| it.parse()).transpose()?,
             ..dispatch::Request::default()
         };
-        return Ok(format!("Dispatched {kind} {}.", dispatch::dispatch(context, &request)?.name));
+        return Ok(match dispatch::dispatch(context, &request)? {
+            Dispatched::One(task) => format!("Dispatched {kind} {}.", task.name),
+            Dispatched::Tries { group, tasks } => {
+                format!("Dispatched {} tries of {group}.", tasks.len())
+            }
+        });
     }
     let target = target.context("that order names no task")?;
     action.refuse_outdated(target)?;
@@ -82,14 +97,24 @@ pub fn carry_out(
                 verify::verify(context, &task)?.checks.map_or(CheckState::Stale, |it| it.state);
             format!("Ran the checks of {name}: {state}.")
         }
-        Action::Land { commit } => land_and_strike(context, target, *commit)?,
+        Action::Land { commit, with } => {
+            let own = ShownWork { task: target.task.id, commit: *commit };
+            land_and_strike(context, &[with, &[own][..]].concat())?
+        }
+        Action::Pick { .. } => {
+            let picked = pick::pick(context, &task)?;
+            note_moves(context, &picked.restacked);
+            let struck: Vec<_> = picked.struck.iter().map(|it| it.name.to_string()).collect();
+            format!("Picked {name}, and struck {}.", listed(&struck))
+        }
         Action::Ship { .. } => ship(context, target)?,
         Action::Strike => strike(context, task, false).map(|()| format!("Struck {name}."))?,
         Action::Discard { .. } => {
             strike(context, task, true).map(|()| format!("Discarded {name}."))?
         }
         Action::Restore => {
-            restore::restore(context, &restore::Request { task, snapshot: None })?;
+            let restored = restore::restore(context, &restore::Request { task, snapshot: None })?;
+            note_moves(context, &restored.restacked);
             format!("Restored {name}.")
         }
         Action::Dispatch { .. } | Action::Settle { .. } | Action::Explain => {
@@ -106,40 +131,54 @@ fn quoted(text: &str) -> String {
     format!("“{}”", excerpt::start(text, 100))
 }
 
-fn land_and_strike(context: &Context, target: &Target, commit: CommitId) -> Result<String> {
+/// They show under the outcome.
+fn note_moves(context: &Context, children: &[Restacked]) {
+    for child in children {
+        context.progress.warn(&format!("{child}."));
+    }
+}
+
+fn land_and_strike(context: &Context, missions: &[ShownWork]) -> Result<String> {
+    let expect = missions.iter().map(|it| it.commit.to_string().parse()).collect::<Result<_>>()?;
     let options =
-        land::Options { expect: vec![commit.to_string().parse()?], ..land::Options::default() };
-    let tasks = Some(vec![target.task.id.to_string()]);
+        land::Options { expect, together: missions.len() > 1, ..land::Options::default() };
+    let tasks = Some(missions.iter().map(|it| it.task.to_string()).collect());
     let request = land::Request { tasks, options, strike: true, ..land::Request::default() };
-    let mut outcome = None;
-    land::land(context, &request, |task, event| match event {
-        land::Event::Refused(_, error) => outcome = Some(Err(error)),
+    let (mut done, mut refused) = (Vec::new(), None);
+    let response = land::land(context, &request, |task, event| match event {
+        land::Event::Refused(_, error) if missions.len() > 1 => {
+            refused.get_or_insert(error.context(format!("cannot land {}", task.name)));
+        }
+        land::Event::Refused(_, error) => refused = Some(error),
         land::Event::Landed(landed, struck) => {
             let error = struck.and_then(Result::err);
             let end = error
                 .map_or("and struck it".into(), |error| format!("but it is not struck: {error:#}"));
-            outcome = Some(Ok(format!("Landed {} on {}, {end}.", task.name, landed.base)));
+            done.push(format!("Landed {} on {}, {end}.", task.name, landed.base));
         }
         land::Event::Fixing(_) | land::Event::WouldLand(_) => {}
     })?;
-    outcome.context("nothing has landed")?
+    note_moves(context, &response.restacked);
+    refused.map_or(Ok(done.join(" ")), Err)
 }
 
 fn ship(context: &Context, target: &Target) -> Result<String> {
     let request = ship::Request { task: target.task.id.to_string(), ..ship::Request::default() };
     let mut outcome = None;
-    ship::ship(context, &request, |task, event| match event {
+    let response = ship::ship(context, &request, |task, event| match event {
         ship::Event::Refused(_, error) => outcome = Some(Err(error)),
         ship::Event::Shipped(shipped) => {
             outcome = Some(Ok(format!("Shipped {}: {}", task.name, shipped.pr_url)))
         }
         ship::Event::Fixing(_) => {}
     })?;
+    note_moves(context, &response.restacked);
     outcome.context("nothing was shipped")?
 }
 
 fn strike(context: &Context, task: String, discard: bool) -> Result<()> {
     let options = strike::Options { discard, force: discard, dry_run: false };
     let response = strike::strike(context, &strike::Request { tasks: Some(vec![task]), options })?;
+    note_moves(context, &response.restacked);
     response.refused.into_iter().try_for_each(|refused| Err(refused.error))
 }

@@ -120,6 +120,10 @@ impl Desk {
         let is_allowed = match session.subject {
             Subject::Page => false,
             Subject::Task => order.task == Some(session.target(&review.home)?.task.id),
+            Subject::Tries => {
+                let first = session.target(&review.home)?.task;
+                order.task.is_some_and(|id| id == first.id || first.is_rival_of(id))
+            }
             Subject::Muster => true,
         };
         let project = session

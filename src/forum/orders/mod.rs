@@ -11,5 +11,5 @@ mod process;
 mod relay;
 
 pub use desk::{Caller, Desk, Outcome, Outcomes, Stage};
-pub use order::{Action, Order};
+pub use order::{Action, Order, Shape, ShownWork};
 pub use process::serve;

@@ -50,6 +50,13 @@ pub enum Action {
     },
     Land {
         commit: CommitId,
+        /// The missions that it needs, which land with it or not at all.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        with: Vec<ShownWork>,
+    },
+    /// Keeps this try, and strikes its rivals.
+    Pick {
+        commit: Option<CommitId>,
     },
     Ship {
         commit: CommitId,
@@ -66,6 +73,8 @@ pub enum Action {
         kind: Kind,
         name: String,
         profile: String,
+        #[serde(flatten)]
+        shape: Shape,
     },
     /// Answers a question of the commander's own.
     Settle {
@@ -76,18 +85,43 @@ pub enum Action {
     Explain,
 }
 
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct ShownWork {
+    pub task: TaskId,
+    pub commit: CommitId,
+}
+
+/// The form's further fields, each named as the flag of `vx dispatch`. An empty one is not given.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Shape {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub base: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub from: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub with_changes: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub with: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub branch: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub tries: String,
+}
+
 impl Action {
     /// Refuses if the task is no longer as the button showed it.
     pub(super) fn refuse_outdated(&self, target: &Target) -> Result<()> {
         let (task, name) = (&target.task, &target.task.name);
         match self {
-            Self::Verify { commit } | Self::Land { commit } | Self::Ship { commit } => {
+            Self::Verify { commit } | Self::Land { commit, .. } | Self::Ship { commit } => {
                 refuse_unseen_commits(target, Some(*commit))?;
             }
             Self::Discard { commit, epoch } => {
                 refuse_unseen_commits(target, *commit)?;
                 ensure!(task.internal.epoch == *epoch, "{name} has gone on since it was shown");
             }
+            Self::Pick { commit } => refuse_unseen_commits(target, *commit)?,
             Self::Restore => ensure!(task.status() == Status::Struck, "{name} is back already"),
             _ => {}
         }

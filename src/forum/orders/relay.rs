@@ -77,6 +77,10 @@ fn in_words(action: &Action, name: &str) -> Result<String> {
         Action::Stop => format!("Stop {name}."),
         Action::Resume => format!("Resume {name}."),
         Action::Verify { .. } => format!("Run the checks of {name}."),
+        Action::Land { with, .. } if !with.is_empty() => {
+            format!("Land {name} together with the missions that it needs, then strike them.")
+        }
+        Action::Pick { .. } => format!("Pick {name}."),
         Action::Land { .. } => format!("Land {name}, then strike it."),
         Action::Ship { .. } => format!("Ship {name} as a pull request."),
         Action::Strike => format!("Strike {name}."),

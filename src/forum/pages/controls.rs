@@ -4,6 +4,7 @@ use maud::{Markup, html};
 use serde_json::{Value, json};
 
 use crate::forum::orders::{Action, Order, Outcome, Outcomes, Stage};
+use crate::git::CommitId;
 use crate::store::{TaskId, short_hash};
 use crate::task::Task;
 
@@ -26,6 +27,13 @@ impl<'a> Button<'a> {
             words: None,
             question: None,
         }
+    }
+
+    /// For a try whose work was shown at `commit`.
+    pub fn pick(task: &Task, commit: Option<CommitId>) -> Self {
+        let question =
+            format!("Keep {}, and strike the other tries? Restore brings one back.", task.name);
+        Self::new("Pick", Some(task.id), Action::Pick { commit }).primary().asking(question)
     }
 
     pub fn primary(self) -> Self {

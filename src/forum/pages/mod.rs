@@ -1,4 +1,4 @@
-//! The pages that `vx` draws itself: the muster, and a task's change or report.
+//! The pages that `vx` draws itself: the muster, a task's change or report, and rival tries.
 //!
 //! The frame loads an empty [`shell`]. The server draws the page for each tab in [`Parts`], and sends
 //! those that have changed, which the frame patches into place. A page's file only gives its review a name.
@@ -8,6 +8,7 @@ mod controls;
 mod document;
 mod muster;
 mod scene;
+mod tries;
 
 use std::path::PathBuf;
 
@@ -21,8 +22,9 @@ pub use scene::{Look, Parts, Scene};
 use super::review::Subject;
 use crate::os::watch::Watch;
 use crate::project::Project;
-use crate::store::atomic;
-use crate::task::Target;
+use crate::store::{TaskId, atomic};
+use crate::task::tries::Group;
+use crate::task::{Records, Target};
 
 const FILE: &str = "<!doctype html><p>vx draws this page itself. Run <code>vx muster</code> or <code>vx review</code>.\n";
 
@@ -30,14 +32,15 @@ const FILE: &str = "<!doctype html><p>vx draws this page itself. Run <code>vx mu
 pub enum OwnPage {
     Muster(Box<muster::Board>),
     Task(Box<change::Page>),
+    Tries(Box<tries::Page>),
 }
 
 impl OwnPage {
     pub fn new(subject: Subject) -> Self {
-        if subject == Subject::Muster {
-            Self::Muster(Box::default())
-        } else {
-            Self::Task(Box::default())
+        match subject {
+            Subject::Muster => Self::Muster(Box::default()),
+            Subject::Tries => Self::Tries(Box::default()),
+            Subject::Task | Subject::Page => Self::Task(Box::default()),
         }
     }
 
@@ -46,6 +49,7 @@ impl OwnPage {
         match self {
             Self::Muster(board) => board.draw(scene, watch),
             Self::Task(page) => page.draw(scene, watch),
+            Self::Tries(page) => page.draw(scene, watch),
         }
     }
 }
@@ -63,10 +67,18 @@ pub fn reserve_muster(project: &Project) -> Result<PathBuf> {
     reserve(project, "muster")
 }
 
-/// In the project `here`. It refuses a task that has nothing to show.
-pub fn reserve_review(here: &Project, target @ Target { task, .. }: &Target) -> Result<PathBuf> {
+/// The page in the project `here` for a task or a group of tries, with what it shows and the task that
+/// it starts from. It refuses a task that has nothing to show.
+pub fn reserve_review(here: &Project, query: &str) -> Result<(PathBuf, Subject, TaskId)> {
+    let group = Group::named(&Records::of(here), query)?;
+    if let Some((group, first)) = group.as_ref().and_then(|it| Some((it, it.tries.first()?))) {
+        let file = reserve(here, &format!("tries-{}-{}", group.name.slug(), first.id.short()))?;
+        return Ok((file, Subject::Tries, first.id));
+    }
+    let target @ Target { task, .. } = &Target::find(here, query)?;
     change::require_work(target)?;
-    reserve(here, &format!("review-{}-{}", task.name.slug(), task.id.short()))
+    let file = reserve(here, &format!("review-{}-{}", task.name.slug(), task.id.short()))?;
+    Ok((file, Subject::Task, task.id))
 }
 
 fn reserve(project: &Project, name: &str) -> Result<PathBuf> {

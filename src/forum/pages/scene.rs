@@ -39,6 +39,9 @@ pub struct Look {
     pub unfolded: Vec<(String, usize, usize)>,
     /// Generated files whose lines are wanted.
     pub opened: Vec<String>,
+    /// The two tries that are set against each other. With none, the first two.
+    pub old_try: Option<TaskId>,
+    pub new_try: Option<TaskId>,
 }
 
 /// The HTML inside each element that has `data-part`, by its id. The outermost is `page`.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::excerpt;
 use crate::git::{CommitId, Repo, Side, TreeId};
 use crate::task::work::commit_range::CommitRange;
-use crate::task::work::diff::Diff;
+use crate::task::work::diff::{self, Diff};
 use crate::task::work::proof;
 use crate::task::{Kind, Target, Task};
 use crate::words::counted;
@@ -38,11 +38,7 @@ impl Version {
 
     /// Its files as they would be on the start of `later`, so that a rebase is no change.
     pub fn files_beside(self, later: Self, repo: &Repo) -> Result<TreeId> {
-        if self.start == later.start {
-            return Ok(self.files);
-        }
-        let base = Side { start: later.start, files: repo.tree_of(later.start)? };
-        Ok(repo.try_merges(&[[base, Side { start: self.start, files: self.files }]])?[0].files)
+        diff::files_on(repo, Side { start: self.start, files: self.files }, later.start)
     }
 }
 

@@ -18,7 +18,7 @@ pub async fn file(State(server): State<Arc<Server>>, Page(request): Page) -> Res
     // One of `vx`'s own pages can give orders, so no script runs there but `vx`'s.
     let sources = match request.session.subject {
         Subject::Page => "'unsafe-inline' 'unsafe-eval' data: blob:".to_owned(),
-        Subject::Muster | Subject::Task => {
+        Subject::Muster | Subject::Task | Subject::Tries => {
             format!("'unsafe-inline' data: blob:; script-src {base}.vx/")
         }
     };

@@ -128,7 +128,7 @@ export interface Layout {
 export interface State {
   fault: string | null;
   file: string;
-  subject: "page" | "muster" | "task";
+  subject: "page" | "muster" | "task" | "tries";
   project: string | null;
   page: string;
   revision: number;

@@ -24,16 +24,18 @@ impl Repo {
         command.env("GIT_AUTHOR_EMAIL", path_of(author.email_bytes())).text()?.parse()
     }
 
-    /// A commit that merges `theirs` into `ours`, with these `files`.
-    pub fn commit_merge(
+    /// A commit of the user's with these `files`, which no branch has yet.
+    pub fn commit_files(
         &self,
         files: TreeId,
-        [ours, theirs]: [CommitId; 2],
+        parents: &[CommitId],
         message: &str,
     ) -> Result<CommitId> {
         let mut command = self.git().command(["commit-tree", &files.to_string(), "-m", message]);
-        command.args(["-p", &ours.to_string(), "-p", &theirs.to_string()]);
-        command.args(self.must_sign(&[ours])?.then_some("--gpg-sign")).text()?.parse()
+        command.args(parents.iter().flat_map(|parent| ["-p".into(), parent.to_string()]));
+        // The first is the branch's own.
+        let sign = self.must_sign(parents.get(..1).unwrap_or_default())?;
+        command.args(sign.then_some("--gpg-sign")).text()?.parse()
     }
 
     /// Whether the commits that take the place of `commits` are to be signed.

@@ -105,6 +105,17 @@ impl Repo {
         Ok(now == new)
     }
 
+    /// The commit that git takes a user's words for, such as a tag or `HEAD~3`.
+    pub fn commit_named(&self, revision: &str) -> Result<Option<CommitId>> {
+        let parse = |revision: &str| -> Result<Option<CommitId>> {
+            let ask = ["rev-parse", "--verify", "--quiet", "--end-of-options", revision];
+            let output = self.git().command(ask).attempt()?;
+            Ok(String::from_utf8_lossy(&output.stdout).trim().parse().ok())
+        };
+        // In two steps, since `:/words` would take the suffix for more words.
+        parse(revision)?.map_or(Ok(None), |object| parse(&format!("{object}^{{commit}}")))
+    }
+
     /// Whether `branch` exists and has `commit`.
     pub fn branch_reaches(&self, branch: &BranchName, commit: CommitId) -> Result<bool> {
         self.tip(branch)?.map_or(Ok(false), |tip| self.reaches(tip, commit))

@@ -99,6 +99,34 @@ impl Repo {
         self.upstream_ref(branch)?.map_or(Ok(None), |name| self.resolve(&name))
     }
 
+    /// For a name such as `origin/4.x` that has been fetched, the branch's name on that remote.
+    pub fn name_on_remote(&self, fetched: &BranchName) -> Result<Option<BranchName>> {
+        if self.fetched_tip(fetched)?.is_none() {
+            return Ok(None);
+        }
+        let fetched = fetched.to_string();
+        let rest = |remote: &Remote| fetched.strip_prefix(&remote.name)?.strip_prefix('/');
+        Ok(self.remotes()?.iter().find_map(|remote| rest(remote)?.parse().ok()))
+    }
+
+    /// Where `origin/4.x` is, as last fetched.
+    pub fn fetched_tip(&self, fetched: &BranchName) -> Result<Option<CommitId>> {
+        self.resolve(&format!("refs/remotes/{fetched}"))
+    }
+
+    /// The name under which some remote's `branch` has been fetched.
+    pub fn fetched_as(&self, branch: &BranchName) -> Result<Option<BranchName>> {
+        let names = self.remotes()?.into_iter().map(|remote| format!("{}/{branch}", remote.name));
+        let mut names = names.filter_map(|name| name.parse().ok());
+        Ok(names.find(|name| self.fetched_tip(name).is_ok_and(|tip| tip.is_some())))
+    }
+
+    /// Makes the local `branch`, which follows `fetched`.
+    pub fn track(&self, branch: &BranchName, fetched: &BranchName) -> Result<()> {
+        let mut command = self.git().command(["branch", "--quiet", "--track", "--"]);
+        command.args([branch.to_string(), format!("refs/remotes/{fetched}")]).run()
+    }
+
     /// Asks `remote` where a ref is now.
     pub fn remote_tip(&self, remote: &Remote, reference: &str) -> Result<Option<CommitId>> {
         let listed = self.git().command(["ls-remote", "--", &remote.argument, reference]).text();

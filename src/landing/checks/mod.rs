@@ -113,6 +113,9 @@ impl<'a> Checks<'a> {
         set_up: SetUpSteps,
         progress: &dyn Progress,
     ) -> Result<Verdict> {
+        // Taken first, since a companion's camp may change while they run.
+        let (steps, other_camp) =
+            (self.settings.checks_digest(), self.settings.other_camp_digest());
         let mut run = Run::new(camp, self.settings, range, progress);
         let failure = match run.set_up(set_up).and_then(|()| run.check_all(self.recheck)) {
             Ok(()) => None,
@@ -126,11 +129,12 @@ impl<'a> Checks<'a> {
         }
         if !skipped_set_up && failure.as_ref().is_none_or(|it| !it.is_of_set_up()) {
             camp.task.internal.checks.set_up_on = Some(range.start);
+            camp.task.internal.checks.set_up_with = other_camp;
         }
         let result =
             self.result(camp, range.tip, failure.is_none(), failure.as_ref().or(flaky.as_ref()))?;
         Ok(Verdict {
-            result: CheckResult { put_back, ..result },
+            result: CheckResult { steps, put_back, ..result },
             failure,
             is_doubtful,
             is_earlier: false,

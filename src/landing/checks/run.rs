@@ -47,8 +47,11 @@ impl<'a> Run<'a> {
 
     pub fn set_up(&mut self, which: SetUpSteps) -> Result<()> {
         let is_rebased = self.camp.task.internal.checks.set_up_on != Some(self.range.start);
+        let has_other_camp_changed =
+            self.runner.settings.other_camp_digest() != self.camp.task.internal.checks.set_up_with;
         for step in &self.runner.settings.setup {
-            let is_outdated = step.inputs.is_some() && !self.runner.can_skip(step)?;
+            let is_outdated =
+                has_other_camp_changed || (step.inputs.is_some() && !self.runner.can_skip(step)?);
             let is_doubtful = step.inputs.is_some() || is_rebased || self.ran_set_up;
             if !is_outdated && (!is_doubtful || which == SetUpSteps::Changed) {
                 self.skipped_set_up |= is_doubtful;

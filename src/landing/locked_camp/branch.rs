@@ -80,7 +80,7 @@ impl LockedCamp<'_> {
 
     /// Where `base` is, and the mission's own commits that it may lack.
     pub fn base_and_range(&self, base: &BranchName) -> Result<(CommitId, CommitRange)> {
-        let onto = refusals::tip_of_base(self.repo(), &self.task, base)?;
+        let onto = refusals::tip_of_base(self.project, &self.task, base)?;
         Ok((onto, self.range()?.beyond(self.repo(), onto)?))
     }
 
@@ -119,7 +119,7 @@ impl LockedCamp<'_> {
         let trial = repo.try_merge(both)?;
         let files = names(&trial.conflicts);
         ensure!(trial.is_clean, FixableFailure::Merge { with: what.to_owned(), commit, files });
-        self.move_to(both[0], repo.commit_merge(trial.files, both, &format!("Merge {what}"))?)
+        self.move_to(both[0], repo.commit_files(trial.files, &both, &format!("Merge {what}"))?)
     }
 
     /// Brings the branch and the files from one commit to another, unless somebody has been at work here.

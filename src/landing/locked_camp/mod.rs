@@ -2,9 +2,9 @@
 
 mod branch;
 mod files;
+mod in_batch;
 mod recover;
 mod sandbox;
-mod stack;
 
 use anyhow::{Context as _, Error, Result, ensure};
 
@@ -177,6 +177,7 @@ impl<'a> LockedCamp<'a> {
         let (ours, its) = (&self.task.internal, &mut record.internal);
         its.checks.result.clone_from(&ours.checks.result);
         its.checks.set_up_on = ours.checks.set_up_on;
+        its.checks.set_up_with.clone_from(&ours.checks.set_up_with);
         its.landing.same_work.clone_from(&ours.landing.same_work);
         its.landing.onto = ours.landing.onto;
     }
@@ -199,7 +200,7 @@ impl<'a> LockedCamp<'a> {
     pub fn begin(&mut self, change: impl FnOnce(&mut Task)) -> Result<()> {
         self.update(|task| {
             let landing = &mut task.internal.landing;
-            (landing.at_work, landing.rewritten, landing.stacked_on) =
+            (landing.at_work, landing.rewritten, landing.batched_on) =
                 (Some(task.internal.epoch), None, None);
             change(task);
             Ok(())
@@ -232,14 +233,14 @@ impl<'a> LockedCamp<'a> {
         // `vx stop` ends git and its hooks too, whose errors then say nothing of the mission.
         let outcome = outcome
             .map_err(|error| if self.progress.is_cancelled() { Cancelled.into() } else { error });
-        let is_orderly = self.unstack().is_ok()
+        let is_orderly = self.leave_batch().is_ok()
             && outcome.as_ref().err().is_none_or(Error::is::<FixableFailure>);
         if is_orderly || self.recover().is_ok() {
             let left = Records::of(self.project).change(self.task.id, |task| {
                 if self.refuse_other_than(task).is_ok() {
                     self.copy_notes_to(task);
                 }
-                (task.internal.landing.at_work, task.internal.landing.stacked_on) = (None, None);
+                (task.internal.landing.at_work, task.internal.landing.batched_on) = (None, None);
             });
             match left {
                 Ok(task) => self.task = task,

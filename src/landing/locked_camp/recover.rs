@@ -49,13 +49,13 @@ impl LockedCamp<'_> {
             return Ok(());
         }
         let tip = self.tip()?;
-        if let Some(others) = self.task.internal.landing.stacked_on {
+        if let Some(others) = self.task.internal.landing.batched_on {
             // A put-back that was cut off was to a commit of the batch, which the branch must not get.
             self.worktree.forget_put_back()?;
             if self.worktree.branch().is_none()
                 || self.worktree.has_remains_of_rebase(tip, others)?
             {
-                self.recover_stacked(others)?;
+                self.recover_from_batch(others)?;
             }
             self.worktree.catch_up_submodules(&self.task.checkout, &self.progress)
         } else if let Some(commit) = self.worktree.unfinished_put_back() {

@@ -72,6 +72,7 @@ impl<'a> Site<'a> {
             readable.extend([run.message(), run.harness_files()]);
             readable.extend(lookup::awaited_reports(&project.home, task)?);
         }
+        readable.extend(self.settings.other_camp.clone());
         let cargo_output = project.store.cargo_output(self.slot);
         atomic::make_folder(&cargo_output)?;
         let programs = request.command.first().map(PathBuf::from).into_iter();

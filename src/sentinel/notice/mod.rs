@@ -4,6 +4,7 @@ mod next_step;
 mod pull_request;
 mod quoting;
 mod tokens_left;
+mod tries;
 mod work;
 
 use std::path::Path;
@@ -21,6 +22,7 @@ use crate::progress::Phase;
 use crate::refusal::Refusal;
 use crate::store::{Document, Home, TaskId};
 use crate::task::storage::wake::{ForumWake, Wake};
+use crate::task::tries::Group;
 use crate::task::{Activity, Decision, DecisionKind, Records, ShownTask, State, Status, WakeCause};
 use crate::words::counted;
 
@@ -35,6 +37,9 @@ pub struct Notice {
     pub id: Option<TaskId>,
     pub status: Option<Status>,
     pub text: String,
+    /// The tries that it tells of together.
+    #[serde(skip)]
+    pub tries: Vec<TaskId>,
 }
 
 impl Notice {
@@ -46,8 +51,12 @@ impl Notice {
             let mut lines = vec![format!("vexillum: something has stopped, but {error:#}")];
             lines.extend(Refusal::hints_of(&error).iter().map(|hint| format!("  hint: {hint}")));
             lines.push("  next: `vx status`".to_owned());
-            Some(Self { id: None, status: None, text: lines.join("\n") })
+            Some(Self::of_no_task(lines.join("\n")))
         })
+    }
+
+    fn of_no_task(text: String) -> Self {
+        Self { id: None, status: None, text, tries: Vec::new() }
     }
 
     pub(super) fn add_board_notes(&mut self, notes: &[String]) {
@@ -63,7 +72,7 @@ impl Notice {
                 "vexillum: the general has sent feedback on {}\n  next: `vx forum inbox`",
                 one_line(&shell::quote(&wake.file))
             );
-            Self { id: None, status: None, text }
+            Self::of_no_task(text)
         }))
     }
 
@@ -71,14 +80,16 @@ impl Notice {
         let wake = Wake::load(path).ok().flatten().context("its wake could not be read")?;
         let records = Records::new(home, &wake.project);
         let task = records.load(wake.task)?.filter(|task| task.internal.epoch == wake.epoch);
-        Ok(task.map(|task| records.show(task)).and_then(|task| {
-            let text = if pull_request::is_the_subject(&task, wake.cause) {
-                pull_request::tell(&task)?
-            } else {
-                tell(&records, &task, wake.cause)
-            };
-            Some(Self { id: Some(task.id), status: Some(task.status()), text })
-        }))
+        let Some(task) = task.map(|task| records.show(task)) else { return Ok(None) };
+        let group = Group::of(&records, &task)?.filter(|_| wake.is_for_group);
+        let group = group.filter(|group| group.unstruck().count() > 1);
+        let text = match &group {
+            Some(group) => Some(tries::tell(group)),
+            None if pull_request::is_the_subject(&task, wake.cause) => pull_request::tell(&task),
+            None => Some(tell(&records, &task, wake.cause)),
+        };
+        let tries = group.iter().flat_map(Group::unstruck).map(|task| task.id).collect();
+        Ok(text.map(|text| Self { id: Some(task.id), status: Some(task.status()), text, tries }))
     }
 }
 
@@ -149,6 +160,7 @@ fn facts(task: &ShownTask, work: &Work) -> Vec<String> {
     let refused = excerpt::start(&task.internal.soldier.refused_hosts.join(", "), 120);
     let facts = [
         task.origin.is_some().then(|| format!("project: {}", task.checkout.display())),
+        task.parent().map(|parent| format!("it lies on top of {}", parent.name)),
         report.map(|report| format!("report: {}", report.display())),
         checks.map(|checks| format!("checks: {}", one_line(&checks.describe_within(200)))),
         (!conflicts.is_empty()).then(|| format!("radar: it conflicts with {conflicts}")),

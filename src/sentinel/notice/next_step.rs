@@ -35,20 +35,23 @@ pub fn next(task: &ShownTask, cause: WakeCause) -> String {
             command("diff"),
             command("ship")
         ),
+        (Status::Done, Kind::Mission) if task.is_held_off_its_parent() => {
+            format!("tell the soldier how to resolve that with `{} TEXT`", task.command("prompt"))
+        }
         (Status::Done, Kind::Mission)
             if yolo::is_on(&Checkout::at(&task.checkout)).unwrap_or(false) =>
         {
             format!(
-                "read {} if you need more; yolo is on, so you may then run {} without asking",
+                "read {} if you need more; yolo is on, so you may then run `{}` without asking",
                 command("diff"),
-                command("land")
+                task.land_command()
             )
         }
         (Status::Done, Kind::Mission) => {
             format!(
-                "read {} if you need more; with the general's yes, {}",
+                "read {} if you need more; with the general's yes, `{}`",
                 command("diff"),
-                command("land")
+                task.land_command()
             )
         }
         (Status::Done, Kind::Scout) => {
@@ -57,7 +60,10 @@ pub fn next(task: &ShownTask, cause: WakeCause) -> String {
         (Status::Unconfirmed, _) => {
             format!("read {}, then `{} TEXT`", log, task.command("prompt"))
         }
-        (Status::Failed, _) if !task.has_started() && !task.after.is_empty() => {
+        (Status::Failed, _)
+            if !task.has_started()
+                && (!task.after.is_empty() || task.internal.companion.is_some()) =>
+        {
             format!("{}, and dispatch it anew if it is still wanted", command("strike"))
         }
         (Status::Failed, _) => {

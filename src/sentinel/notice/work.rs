@@ -73,7 +73,11 @@ fn other_sides(radar: &Radar, task: &Task) -> Vec<String> {
     let sides = radar.conflicts.iter().map(|conflict| {
         let mut missions = radar.missions.iter();
         let other = missions.find(|it| it.id != task.id && conflict.tasks.contains(&it.id));
-        other.map_or_else(|| format!("its base {}", task.camp_base), |it| it.name.to_string())
+        let below = if task.parent().is_some() { "parent" } else { "base" };
+        other.map_or_else(
+            || format!("its {below} {}", task.parent_or_base()),
+            |it| it.name.to_string(),
+        )
     });
     sides.collect()
 }

@@ -97,6 +97,9 @@ table! { Home, ROWS:
     check_place(number: usize) = "checks/{number}.lock", Safe("more checks may run at once");
     /// The missions that one `vx land` has yet to come to.
     queues() = "queues/", SafeWhen("no mission is landing");
+    /// Exists while `vx land --together` moves its bases, and says how to finish if that is killed.
+    joint_landing(id: TaskId) in joint_landings = "together/{id}/",
+        Unsafe("one base may stay without its half; the next `vx land` finishes it");
     /// What one task has used on one day, hour by hour.
     usage(day: Date, id: TaskId) = "usage/{day}/{id}.json", Safe("`vx usage` and the daily budget no longer count it");
     /// How much of that day's spending no longer counts, since you granted more.

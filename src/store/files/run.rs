@@ -36,4 +36,6 @@ table! { RunDir, ROWS:
     brief_log() = "log.brief", Safe("its start is lost");
     /// The older half of that.
     older_brief_log() = "log.brief.1", Safe("its start is lost");
+    /// Held from the end of its turn, until its stack has been brought in line.
+    restack_lock() = "restack.lock", Safe("`vx wait` may return before its children have been moved");
 }

@@ -7,9 +7,12 @@ use crate::refusal::refusal;
 use crate::store::{Home, TaskId};
 use crate::task::spending::budget;
 use crate::task::storage::lookup;
-use crate::task::work::merged::Merged;
 pub use crate::task::work::merged::Merges;
-use crate::task::{Failure, Kind, Records, State, Status, Task, Transition, Wait, supervision};
+use crate::task::work::merged::{self, Merged};
+use crate::task::work::stack::Below;
+use crate::task::{
+    Failure, Kind, Records, State, Status, Task, TaskName, Transition, Wait, companion, supervision,
+};
 
 pub enum Admission {
     Ready,
@@ -23,15 +26,15 @@ pub enum Admission {
 
 impl Admission {
     pub fn before(
-        home: &Home,
+        records: &Records,
         task: &Task,
         running: usize,
         settings: &Settings,
         merges: &mut Merges,
     ) -> Result<Self> {
         let mut awaited = Vec::new();
-        for &id in &task.after {
-            match Self::after(home, id, merges)? {
+        for admission in Self::as_to_each_other_task(records, task, merges)? {
+            match admission {
                 Self::Ready => {}
                 Self::Waiting(what) => awaited.push(what),
                 stuck @ (Self::NeedsUser(_) | Self::Impossible(_)) => return Ok(stuck),
@@ -41,7 +44,7 @@ impl Admission {
             Self::Waiting(format!("waits for {}", awaited.join(" and ")))
         } else if running >= settings.max_soldiers {
             Self::Waiting(format!("waits for a place (max_soldiers is {})", settings.max_soldiers))
-        } else if let Some(why) = budget::daily_reached(home, task, settings)? {
+        } else if let Some(why) = budget::daily_reached(&records.home, task, settings)? {
             Self::NeedsUser(format!(
                 "cannot start until tomorrow or a higher `daily_budget`, as {why}"
             ))
@@ -56,6 +59,44 @@ impl Admission {
             Self::Waiting(what) => Transition::Wait(Wait::OtherTasks(what)),
             Self::NeedsUser(what) => Transition::Wait(Wait::User(what)),
             Self::Impossible(why) => Transition::Fail(Failure::from_message(&why)),
+        }
+    }
+
+    fn as_to_each_other_task(
+        records: &Records,
+        task: &Task,
+        merges: &mut Merges,
+    ) -> Result<Vec<Self>> {
+        let home = &records.home;
+        let after = task.after.iter().map(|&id| Self::after(home, id, merges));
+        let parent = task.internal.stack.iter().map(|_| Self::on_parent(records, task));
+        let companion = task.internal.companion.iter().map(|it| Self::with(home, task, &it.name));
+        after.chain(parent).chain(companion).collect()
+    }
+
+    fn on_parent(records: &Records, task: &Task) -> Result<Self> {
+        let project = Project::open(&records.home, &records.key)?;
+        Ok(match Below::of(&project, task)? {
+            Below::Parent(parent) => Self::once_done(&parent),
+            Below::Merged(parent) if !merged::is_pulled(&project, &parent)? => {
+                Self::until_pulled(&parent)
+            }
+            Below::Merged(_) | Below::Base => Self::Ready,
+        })
+    }
+
+    fn with(home: &Home, task: &Task, name: &TaskName) -> Result<Self> {
+        Ok(match companion::of(home, task)? {
+            Some((_, other)) if other.status() != Status::Struck => Self::once_done(&other),
+            _ => Self::Impossible(format!("{name}, whose camp it needs, was struck")),
+        })
+    }
+
+    fn once_done(other: &Task) -> Self {
+        if other.status().is_success() {
+            Self::Ready
+        } else {
+            Self::Waiting(format!("{} to be done", other.name))
         }
     }
 
@@ -98,9 +139,12 @@ impl Admission {
 }
 
 /// Refuses to set a task going that would only fail again, for want of one that it comes after.
-pub fn refuse_impossible(home: &Home, task: &Task) -> Result<()> {
-    for &id in task.after.iter().filter(|_| !task.has_started()) {
-        if let Admission::Impossible(reason) = Admission::after(home, id, &mut Merges::default())? {
+pub fn refuse_impossible(records: &Records, task: &Task) -> Result<()> {
+    if task.has_started() {
+        return Ok(());
+    }
+    for admission in Admission::as_to_each_other_task(records, task, &mut Merges::default())? {
+        if let Admission::Impossible(reason) = admission {
             bail!(
                 refusal!("{} cannot start: {reason}", task.name)
                     .hint("`vx restore` that task, or strike this one and dispatch it anew")
@@ -121,9 +165,7 @@ pub fn admit(records: &Records, merges: &mut Merges) -> Result<()> {
     for pending in unstruck.tasks.iter().filter(|task| task.status() == Status::Pending) {
         let admission = pending
             .settings(&records.home)
-            .and_then(|settings| {
-                Admission::before(&records.home, pending, running, &settings, merges)
-            })
+            .and_then(|settings| Admission::before(records, pending, running, &settings, merges))
             .unwrap_or_else(|error| {
                 Admission::NeedsUser(format!("cannot start until this is fixed: {error:#}"))
             });

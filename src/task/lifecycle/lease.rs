@@ -8,14 +8,18 @@ use crate::git::{BranchName, CommitId};
 use crate::progress::Progress;
 use crate::project::Project;
 use crate::refusal::refusal;
-use crate::task::{Records, Task};
+use crate::task::work::merged;
+use crate::task::work::stack::{self, Below};
+use crate::task::{ChosenStart, Records, Task};
 
 /// Makes sure that the task has its camp. A first one starts from the base as it is now.
 pub fn lease_camp(project: &Project, task: &Task, context: &Context) -> Result<(Task, Camp)> {
     let commit = task.attempt.base_commit.map_or_else(|| start_of(project, task), Ok)?;
     let settings = task.camp_path.is_none().then(|| task.settings(&project.home)).transpose()?;
+    let chosen = task.internal.chosen_start.filter(|start| start.commit == commit);
+    let tip = chosen.map_or(commit, ChosenStart::tip);
     let (pool, lease) =
-        (Pool::of(project), Lease { settings: settings.as_ref(), ..task.lease(commit) });
+        (Pool::of(project), Lease { settings: settings.as_ref(), ..task.lease(tip) });
     let camp = match work_put_away(pool, task, context.progress)? {
         Some(snapshot) => pool.restore(&lease, &snapshot, context)?,
         None => pool.lease(&lease, context)?,
@@ -36,11 +40,19 @@ fn work_put_away(pool: Pool, task: &Task, progress: &dyn Progress) -> Result<Opt
     pool.slot_of(task.id)?.is_none().then(|| pool.find_snapshot(task.id, number)).transpose()
 }
 
-/// Where a new attempt begins: at the base as it is now, or at the pull request that it goes on with.
+/// Where a new attempt begins: at its base or its parent as that is now, unless another start was chosen.
 pub fn start_of(project: &Project, task: &Task) -> Result<CommitId> {
-    match task.internal.start {
-        Some(start) => Ok(task.pull_request().and_then(|it| it.others_tip).unwrap_or(start)),
-        None => base_tip(project, &task.camp_base),
+    if let Some(head) = task.internal.adopted_head {
+        return Ok(task.pull_request().and_then(|it| it.others_tip).unwrap_or(head));
+    } else if let Some(chosen) = task.internal.chosen_start {
+        return Ok(chosen.commit);
+    }
+    match (Below::of(project, task)?, task.attempt.base_commit) {
+        (Below::Parent(parent), Some(old)) if !parent.status().is_success() => Ok(old),
+        (Below::Parent(parent), _) => stack::tip_of(project, &parent),
+        (Below::Merged(parent), Some(old)) if !merged::is_pulled(project, &parent)? => Ok(old),
+        (Below::Merged(parent), _) => base_tip(project, &parent.camp_base),
+        (Below::Base, _) => base_tip(project, &task.camp_base),
     }
 }
 

@@ -93,7 +93,7 @@ pub fn start_turn(
         if was.is_active() {
             return Ok(());
         }
-        admission::refuse_impossible(&records.home, task)?;
+        admission::refuse_impossible(records, task)?;
         task.internal.soldier.refused_hosts.clear();
         // A turn that the general broke off has left its pane open, perhaps with a draft in it.
         let has_pane = was == Status::Interrupted && liveness::is_supervised(records, task.id);

@@ -16,6 +16,9 @@ pub struct CheckNotes {
     pub are_due: bool,
     /// The commit that the mission was based on when the whole set-up last ran.
     pub set_up_on: Option<CommitId>,
+    /// The [files of the other camp](crate::project::Settings::other_camp_digest) at that time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub set_up_with: Option<String>,
     pub result: Option<CheckResult>,
     #[serde(flatten)]
     pub unknown: Unknown,

@@ -37,6 +37,9 @@ impl Serialize for RecordJson<'_> {
         json.serialize_entry("origin", &task.origin)?;
         json.serialize_entry("commander", &task.commander)?;
         json.serialize_entry("after", &task.after)?;
+        json.serialize_entry("parent", &task.parent().map(|parent| parent.id))?;
+        json.serialize_entry("group", &task.group())?;
+        json.serialize_entry("with", &task.internal.companion.as_ref().map(|it| it.id))?;
         json.serialize_entry("output", &attempt.output)?;
         json.serialize_entry("report", &attempt.report)?;
         json.serialize_entry("decision", &attempt.decision.as_ref().map(decision))?;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::git::CommitId;
+use crate::git::{BranchName, CommitId};
 use crate::store::Unknown;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -17,13 +17,19 @@ pub struct LandingNotes {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rewritten: Option<CommitId>,
     /// The commit of other missions that its camp is on top of, off its branch, while it is in a batch.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub stacked_on: Option<CommitId>,
+    #[serde(rename = "stacked_on", skip_serializing_if = "Option::is_none")]
+    pub batched_on: Option<CommitId>,
     /// Tips that have the same work, as each is what `vx` made of the one before it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub same_work: Vec<CommitId>,
     /// Its tip when it last landed.
     pub landed: Option<CommitId>,
+    /// The name that `--branch` has given its branch on the remote.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub chosen_branch: Option<BranchName>,
+    /// The name under which it was last pushed, where that is not its branch's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pushed_as: Option<BranchName>,
     /// What was being pushed, until `last_pushed_sha` says so.
     pub pushing: Option<CommitId>,
     /// Its tip when its pull request was last opened or updated. A later push may have led to none.

@@ -16,6 +16,7 @@ pub mod orders;
 mod pull_request;
 pub(super) mod pull_request_news;
 pub(super) mod pull_request_notes;
+pub(super) mod relations;
 pub(super) mod soldier_notes;
 pub(super) mod state;
 pub(super) mod status;

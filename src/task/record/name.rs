@@ -29,6 +29,11 @@ impl TaskName {
         candidates.find(|name| !taken(name)).expect("there are more numbers than tasks")
     }
 
+    /// The name of one try of the group that has this name.
+    pub fn of_try(&self, number: usize) -> Result<Self> {
+        format!("{self}-{number}").parse()
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

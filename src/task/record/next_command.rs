@@ -1,7 +1,7 @@
 //! What to do next about a task.
 
 use crate::forge::PullRequestState;
-use crate::task::{DecisionKind, Kind, NewsKind, State, Status, Task};
+use crate::task::{DecisionKind, HeldBack, Kind, NewsKind, State, Status, Task};
 
 impl Task {
     /// The command that most likely moves the task on, if it needs one.
@@ -35,9 +35,17 @@ impl Task {
             (Status::Done, Kind::Mission) => self.command("land"),
             (Status::Done, Kind::Scout) | (Status::Landed, _) => self.command("strike"),
             (Status::Shipped, _) if self.has_closed_pull_request() => self.command("ship"),
+            (Status::Shipped, _) if self.has_outdated_pull_request_base() => self.command("ship"),
+            (Status::Shipped, _) if self.parent().is_some() => return None,
             (Status::Shipped, _) => format!("{} --merge-pr", self.command("land")),
             (Status::Pending | Status::Running | Status::Struck, _) => return None,
         })
+    }
+
+    /// Whether it has a conflict with the mission under it, which no landing would have fixed.
+    pub fn is_held_off_its_parent(&self) -> bool {
+        matches!(self.state(), State::HeldBack(HeldBack { is_by_checks: false, fix: None, .. }))
+            && self.internal.stack.iter().any(|notes| notes.conflict_with.is_some())
     }
 
     fn next_for_pull_request(&self) -> Option<String> {

@@ -16,6 +16,7 @@ use super::landing_notes::LandingNotes;
 use super::name::TaskName;
 use super::orders::Order;
 use super::pull_request_notes::PullRequestNotes;
+use super::relations::{ChosenStart, Companion, NamedTask, StackNotes, TryNotes};
 use super::soldier_notes::SoldierNotes;
 use super::state::{Interruption, State, Wait};
 use super::status::Status;
@@ -28,7 +29,7 @@ use crate::harness::UsageTotals;
 use crate::pane::Pane;
 use crate::project::{HarnessName, Permissions, Settings};
 use crate::refusal::refusal;
-use crate::store::{Checkout, Home, ProjectKey, ProjectStore, TaskId, Unknown};
+use crate::store::{ProjectKey, ProjectStore, TaskId, Unknown};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Task {
@@ -94,9 +95,23 @@ pub struct Internal {
     /// The issue that it was dispatched on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub issue: Option<IssueNotes>,
-    /// The commit that it starts from, where that is not its base's.
+    /// The head of the pull request that it goes on from.
+    #[serde(rename = "start", skip_serializing_if = "Option::is_none")]
+    pub adopted_head: Option<CommitId>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub start: Option<CommitId>,
+    pub chosen_start: Option<ChosenStart>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stack: Option<StackNotes>,
+    /// Whether a mission was ever sent from its work. Without this, nobody looks for one.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_parent: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub as_try: Option<TryNotes>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub companion: Option<Companion>,
+    /// The tasks that were dispatched `--with` it, in any project.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub companion_of: Vec<TaskId>,
     pub checks: CheckNotes,
     pub soldier: SoldierNotes,
     pub budget: BudgetNotes,
@@ -196,6 +211,9 @@ impl Task {
         } else if state.status() != Status::Struck {
             self.internal.landed_at = None;
         }
+        if let Some(notes) = &mut self.internal.as_try {
+            notes.note_running(state.status() == Status::Running);
+        }
         self.internal.soldier.resumes_at = None;
         self.attempt.state = state;
         self.attempt.decision = asked.or(self.attempt.decision.take());
@@ -281,6 +299,11 @@ impl Task {
     /// Its last wake has said that nobody need do anything, so another is owed.
     pub fn give_up_resuming(&mut self) {
         self.internal.soldier.resumes_at = None;
+        self.wake_anew();
+    }
+
+    /// For news that has come with no turn, and that no command tells of.
+    pub fn wake_anew(&mut self) {
         self.internal.unposted_wake = Some(WakeCause::Stopped);
     }
 
@@ -388,9 +411,53 @@ impl Task {
         self.internal.permissions == Permissions::Sandboxed
     }
 
-    /// The settings of the checkout that it was dispatched in.
-    pub fn settings(&self, home: &Home) -> Result<Settings> {
-        Settings::load(home, &Checkout::at(&self.checkout))
+    pub fn named(&self) -> NamedTask {
+        NamedTask { id: self.id, name: self.name.clone() }
+    }
+
+    /// The mission whose commits lie under its own.
+    pub fn parent(&self) -> Option<&NamedTask> {
+        self.internal.stack.as_ref()?.parent.as_ref()
+    }
+
+    pub fn is_in_stack(&self) -> bool {
+        self.internal.is_parent || self.internal.stack.is_some()
+    }
+
+    /// Whether its pull request goes into the branch of a mission that it no longer lies on.
+    pub fn has_outdated_pull_request_base(&self) -> bool {
+        self.internal.stack.iter().any(|it| it.parent.is_none() && it.pull_request_base.is_some())
+    }
+
+    /// The name of its parent, or else of its base.
+    pub fn parent_or_base(&self) -> String {
+        self.parent().map_or_else(|| self.camp_base.to_string(), |it| it.name.to_string())
+    }
+
+    /// What it starts from: a pull request, a commit, its parent or its base.
+    pub fn start_in_words(&self) -> String {
+        match (self.internal.adopted_head, self.internal.chosen_start) {
+            (Some(head), _) => self.pr_url.clone().unwrap_or_else(|| head.short()),
+            (_, Some(ChosenStart { commit, changes: None })) => commit.short(),
+            (_, Some(ChosenStart { commit, .. })) => {
+                format!("{} with your changes", commit.short())
+            }
+            (None, None) => self.parent_or_base(),
+        }
+    }
+
+    /// The name of the tries that it is one of.
+    pub fn group(&self) -> Option<&TaskName> {
+        self.internal.as_try.as_ref().map(|notes| &notes.group)
+    }
+
+    pub fn is_rival_of(&self, other: TaskId) -> bool {
+        other != self.id && self.internal.as_try.iter().any(|notes| notes.tries.contains(&other))
+    }
+
+    /// The commit with what was uncommitted in the user's checkout.
+    pub fn users_changes(&self) -> Option<CommitId> {
+        self.internal.chosen_start?.changes
     }
 
     /// Where its soldier writes a report.
@@ -416,13 +483,16 @@ impl Task {
 
     /// The command `vx <verb> <this task>`, ready to paste.
     pub fn command(&self, verb: &str) -> String {
-        // A name is unique only among one project's unstruck tasks.
-        let word = if self.status() == Status::Struck || self.origin.is_some() {
+        format!("vx {verb} {}", self.word())
+    }
+
+    /// What names it in a command. A name is unique only among one project's unstruck tasks.
+    pub fn word(&self) -> String {
+        if self.status() == Status::Struck || self.origin.is_some() {
             self.id.to_string()
         } else {
             self.name.quoted()
-        };
-        format!("vx {verb} {word}")
+        }
     }
 
     /// Counts `now` in place of `before`, which are both all that one process has used.

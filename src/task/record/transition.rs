@@ -50,8 +50,8 @@ pub enum Transition {
 
     // Landing and shipping.
     HoldBack(HeldBack),
-    /// The checks that held it back have passed since.
-    PassChecks {
+    /// What held it back has gone.
+    Release {
         summary: String,
     },
     Land {
@@ -125,9 +125,7 @@ impl Transition {
             Self::LoseCommand => {
                 matches!(status, Status::Interrupted | Status::Unconfirmed | Status::Done)
             }
-            Self::PassChecks { .. } => {
-                matches!(state, State::HeldBack(HeldBack { is_by_checks: true, .. }))
-            }
+            Self::Release { .. } => matches!(state, State::HeldBack(_)),
             Self::HoldBack(_) | Self::LoseCommits { .. } => status == Status::Done,
             Self::Land { .. } | Self::PutAway => is_idle,
             Self::Ship { .. } => is_idle && status != Status::Landed,
@@ -169,7 +167,7 @@ impl Transition {
             Self::Suspend => (State::Interrupted(Interruption::Stopped), HoldBack),
             Self::LoseCommand => (left_by_command(state), WAKE),
             Self::HoldBack(held_back) => (State::HeldBack(held_back), Keep),
-            Self::PassChecks { summary } => (State::Done { summary }, Keep),
+            Self::Release { summary } => (State::Done { summary }, Keep),
             Self::Land { summary } => (State::Landed { summary }, Withdraw),
             Self::Ship { url } => (State::Shipped { url }, Withdraw),
             Self::ClosePullRequest => {
@@ -277,7 +275,7 @@ mod tests {
             Transition::Suspend,
             Transition::LoseCommand,
             Transition::HoldBack(held_back()),
-            Transition::PassChecks { summary: text() },
+            Transition::Release { summary: text() },
             Transition::Land { summary: text() },
             Transition::Ship { url: text() },
             Transition::ClosePullRequest,
@@ -346,7 +344,7 @@ mod tests {
             lose-command: unconf -> unconfirmed, Post(Stopped)
             lose-command: done held-back -> done, Post(Stopped)
             hold-back: done held-back -> done, Keep
-            pass-checks: held-back -> done, Keep
+            release: held-back -> done, Keep
             land: asks failed stopped put-away unconf done held-back shipped landed -> landed, Withdraw
             ship: asks failed stopped put-away unconf done held-back shipped -> shipped, Withdraw
             close-pull-request: shipped -> done, Withdraw

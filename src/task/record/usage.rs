@@ -35,6 +35,11 @@ impl Usage {
         Spent { usd: self.cost_usd.unwrap_or_default(), tokens, ..Spent::default() }
     }
 
+    /// In money, or else in tokens.
+    pub fn cost(&self) -> String {
+        self.cost_usd.map_or_else(|| format!("{} tokens", self.spent().tokens), words::dollars)
+    }
+
     /// A part of this sum, which was `before`, is `now`.
     pub fn replace(&mut self, before: UsageTotals, now: UsageTotals) {
         let mut totals = self.totals();

@@ -5,14 +5,14 @@ use std::collections::hash_map::Entry;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 
 use super::pointer::TaskPointer;
 use crate::project::Project;
 use crate::refusal::{ErrorKind, refusal};
 use crate::store::{Document, Home, Listing, ProjectKey, TaskId};
 use crate::task::supervision::liveness;
-use crate::task::{Records, Task};
+use crate::task::{Records, Status, Task};
 
 /// A task, with the project that it works in.
 pub struct Target {
@@ -142,6 +142,51 @@ pub(in crate::task) fn name_scope(records: &Records, task: &Task) -> Result<Vec<
     Ok(tasks)
 }
 
+/// As [`find`], and else by its name or its id in any project.
+pub fn find_anywhere(here: &Records, query: &str) -> Result<(Records, Task)> {
+    let found = find(here, query);
+    let is_unknown = |error| ErrorKind::of(error) == ErrorKind::NotFound;
+    if found.as_ref().map_or_else(|it| !is_unknown(it), |(_, it)| it.status() != Status::Struck) {
+        return found;
+    }
+    let mut matches = Vec::new();
+    for key in here.home.projects()? {
+        let records = Records::new(&here.home, &key);
+        let is_meant = |task: &Task| {
+            [task.name.as_str(), &task.id.short(), &task.id.to_string()].contains(&query)
+        };
+        let tasks = records.unstruck()?.found.into_iter().filter(is_meant);
+        matches.extend(tasks.map(|task| (records.clone(), task)));
+    }
+    refuse_several(&matches, query, |task| task.checkout.display().to_string())?;
+    matches.pop().map_or(found, Ok)
+}
+
+fn refuse_several(
+    matches: &[(Records, Task)],
+    query: &str,
+    describe: impl Fn(&Task) -> String,
+) -> Result<()> {
+    let each = matches.iter().map(|(_, task)| format!("{} ({})", task.id, describe(task)));
+    ensure!(
+        matches.len() < 2,
+        refusal!("{query:?} could mean {}", each.collect::<Vec<_>>().join(", "))
+            .hint("give the whole id")
+    );
+    Ok(())
+}
+
+fn refuse_group<'a>(tasks: impl Iterator<Item = &'a Task>, query: &str) -> Result<()> {
+    let tries = tasks.filter(|task| task.group().is_some_and(|group| group.as_str() == query));
+    let names: Vec<_> = tries.map(|task| task.name.to_string()).collect();
+    ensure!(
+        names.is_empty(),
+        refusal!("{query} is a group of tries, and not one task")
+            .hint(format!("name one: {}", names.join(", ")))
+    );
+    Ok(())
+}
+
 /// A whole id comes first, then the name of a task that is not struck, that of one that is, and last
 /// the start of an id, since a name such as `add` could be that too.
 pub fn find(here: &Records, query: &str) -> Result<(Records, Task)> {
@@ -159,9 +204,10 @@ pub fn find(here: &Records, query: &str) -> Result<(Records, Task)> {
     let Listing { found, damaged } = here.unstruck()?;
     let is_named = |(_, task): &(Records, Task)| task.name.as_str() == query;
     let unstruck = found.into_iter().map(local).chain(unstruck_cross_project(here)?.found);
-    let mut matches: Vec<_> = unstruck.filter(is_named).collect();
+    let (mut matches, others): (Vec<_>, Vec<_>) = unstruck.partition(is_named);
 
     if matches.is_empty() {
+        refuse_group(others.iter().map(|(_, task)| task), query)?;
         let cross_project = cross_project(here)?.found;
         let struck = here.all()?.found.into_iter().map(local).chain(cross_project.iter().cloned());
         // A damaged record may be the one that was meant, so no struck namesake stands in for it.
@@ -179,11 +225,7 @@ pub fn find(here: &Records, query: &str) -> Result<(Records, Task)> {
         return Err(error.context(format!("no readable task is called {query:?}")));
     }
 
-    if matches.len() > 1 {
-        let each = matches.iter().map(|(_, task)| format!("{} ({})", task.id, task.name));
-        let each = each.collect::<Vec<_>>().join(", ");
-        bail!(refusal!("{query:?} could mean {each}").hint("give the whole id"));
-    }
+    refuse_several(&matches, query, |task| task.name.to_string())?;
     let unknown = || {
         refusal!("there is no task {query:?}")
             .hint("`vx status --all` lists them")

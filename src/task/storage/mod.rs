@@ -5,5 +5,5 @@ pub mod lookup;
 pub mod news;
 pub mod pointer;
 pub(super) mod records;
-mod unstruck;
+pub mod unstruck;
 pub mod wake;

@@ -12,7 +12,7 @@ use crate::refusal::refusal;
 use crate::store::Log;
 use crate::store::{Document, Home, Listing, Lock, ProjectKey, ProjectStore, TaskId, atomic, disk};
 use crate::task::record::stored::StoredTask;
-use crate::task::{Status, Task, WakeCause};
+use crate::task::{StackNotes, Status, Task, WakeCause};
 
 /// One project's tasks. It needs no repository, so a task can be settled even if that is gone.
 #[derive(Clone, Debug)]
@@ -37,6 +37,19 @@ impl Records {
         let mut task = StoredTask::load(&self.store.task(id))?.map(Task::from);
         if let Some((task, location)) = task.as_mut().zip(self.location.as_ref()) {
             location.follow(&mut task.checkout);
+        }
+        task.map(|task| self.with_real_base(task)).transpose()
+    }
+
+    /// Version 0.1.0 gave a mission that was sent from another's branch that branch as its base.
+    fn with_real_base(&self, mut task: Task) -> Result<Task> {
+        let is_unlanded = task.internal.landing.landed.is_none() && task.internal.stack.is_none();
+        let parent = task.camp_base.task().filter(|&id| is_unlanded && id != task.id);
+        if let Some(parent) = parent.map(|id| self.load(id)).transpose()?.flatten() {
+            let pull_request_base = task.pr_url.is_some().then(|| task.camp_base.clone());
+            task.internal.stack =
+                Some(StackNotes { pull_request_base, ..StackNotes::on(parent.named()) });
+            task.camp_base = parent.camp_base;
         }
         Ok(task)
     }

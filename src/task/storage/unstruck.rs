@@ -38,17 +38,17 @@ impl Records {
 }
 
 impl UnstruckTasks<'_> {
-    /// The task that has the name of `task` already, wherever that is to be named from.
-    pub fn same_name(&self, task: &Task) -> Result<Option<Task>> {
+    /// The task that has `name` already, or whose group has, wherever `task` is to be named from.
+    pub fn called(&self, name: &TaskName, task: &Task) -> Result<Option<Task>> {
         let name_scope = lookup::name_scope(self.records, task)?;
-        Ok(self.tasks.iter().chain(&name_scope).find(|other| other.name == task.name).cloned())
+        Ok(self.tasks.iter().chain(&name_scope).find(|other| has_name(other, name)).cloned())
     }
 
     /// The name of `task`, with a number if it has a namesake.
     pub fn free_name(&self, task: &Task) -> Result<TaskName> {
         let name_scope = lookup::name_scope(self.records, task)?;
         let others = || self.tasks.iter().chain(&name_scope);
-        Ok(task.name.clone().first_free(|name| others().any(|other| other.name == *name)))
+        Ok(task.name.clone().first_free(|name| others().any(|other| has_name(other, name))))
     }
 
     /// Records a new task.
@@ -65,4 +65,8 @@ impl UnstruckTasks<'_> {
             change(task)
         })
     }
+}
+
+fn has_name(task: &Task, name: &TaskName) -> bool {
+    task.name == *name || task.group() == Some(name)
 }

@@ -25,6 +25,9 @@ pub struct Wake {
     pub epoch: u32,
     pub commander: Option<Commander>,
     pub created_at: Timestamp,
+    /// Whether it is that of a try, and is told with those of its rivals once all have stopped.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_for_group: bool,
     #[serde(flatten)]
     pub unknown: Unknown,
 }
@@ -55,6 +58,7 @@ pub fn post_unreadable(home: &Home, project: &ProjectKey, id: TaskId) -> Result<
         cause: WakeCause::Stopped,
         epoch: 0,
         commander: None,
+        is_for_group: false,
         created_at: Timestamp::now(),
         unknown: Unknown::new(),
     };
@@ -72,6 +76,11 @@ pub(super) fn post(home: &Home, project: &ProjectKey, task: &Task, cause: WakeCa
         cause,
         epoch: task.internal.epoch,
         commander: task.commander,
+        is_for_group: task.group().is_some()
+            && cause == WakeCause::Stopped
+            && task.pr_url.is_none()
+            && !task.needs_supervisor()
+            && task.status() != Status::Blocked,
         created_at: Timestamp::now(),
         unknown: Unknown::new(),
     };

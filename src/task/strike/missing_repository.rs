@@ -40,5 +40,12 @@ pub fn strike_without_repository(
             Ok(())
         })?;
     }
-    Ok(Struck { id: task.id, name: task.name, already, discarded: Vec::new(), shelved })
+    Ok(Struck {
+        id: task.id,
+        name: task.name,
+        already,
+        discarded: Vec::new(),
+        children: Vec::new(),
+        shelved,
+    })
 }

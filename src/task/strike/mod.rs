@@ -17,8 +17,8 @@ use serde::{Deserialize, Serialize};
 pub use missing_repository::strike_without_repository;
 
 use super::lifecycle::stop;
-use super::work::{merged, repair, sandboxed};
-use super::{Kind, Records, State, Status, Target, Task, TaskName, Transition};
+use super::work::{merged, repair, sandboxed, stack};
+use super::{Kind, Records, State, Status, Target, Task, TaskName, Transition, companion};
 use crate::camp::{CampOutcome, Contents, Pool};
 use crate::context::Context;
 use crate::exec::Mark;
@@ -47,6 +47,8 @@ pub struct Struck {
     pub already: bool,
     /// The work that is now in the snapshot alone, in words.
     pub discarded: Vec<String>,
+    /// The missions that lay on top of its work, where that is not in.
+    pub children: Vec<TaskName>,
     #[serde(flatten)]
     pub shelved: Shelved,
 }
@@ -62,9 +64,13 @@ pub struct Shelved {
 
 /// Strikes the task. This takes its lock, so the caller must not hold that.
 pub fn strike(target: &Target, options: Options, context: &Context) -> Result<Struck> {
-    let (project, records) = (&target.project, target.records());
-    let _lock = records.lock(&target.task, context.progress)?;
-    let id = target.task.id;
+    let _lock = target.records().lock(&target.task, context.progress)?;
+    strike_locked(target, options, context)
+}
+
+/// As [`strike`], for a caller that holds the task's lock.
+pub fn strike_locked(target: &Target, options: Options, context: &Context) -> Result<Struck> {
+    let (project, id) = (&target.project, target.task.id);
     let attempt = || try_strike(project, id, options, context);
     if options.discard && !options.dry_run {
         return with_repair(project, id, context, attempt);
@@ -99,8 +105,11 @@ fn try_strike(
     let records = Records::of(project);
     let task = liveness::refresh(&records, records.get(id)?)?;
     let already = task.status() == Status::Struck;
+    let children = stack::children(&records, &task)?.into_iter().map(|child| child.name);
+    let children: Vec<_> = children.filter(|_| task.status() != Status::Landed).collect();
     let report = |discarded, shelved| {
-        Ok(Struck { id: task.id, name: task.name.clone(), already, discarded, shelved })
+        let (name, children) = (task.name.clone(), children.clone());
+        Ok(Struck { id, name, already, discarded, children, shelved })
     };
     if already {
         let shelved = (!options.dry_run).then(|| finish(project, &task, context)).transpose()?;
@@ -110,12 +119,13 @@ fn try_strike(
     let pool = Pool::of(project);
     refuse_bad_settings(project)?;
     refuse_lost_camp(pool, &task)?;
+    companion::refuse_needed(&project.home, &task, !options.discard)?;
     let look = |task: &Task| -> Result<_> {
         context.progress.step(&format!("Looking over the work of {}", task.name));
         let contents = contents(project, task)?;
         let unlanded = UnlandedWork::of(project, task, &contents)?;
         if !options.discard {
-            unlanded.refuse(task)?;
+            unlanded.refuse(task, &children)?;
         }
         Ok((contents, unlanded.each))
     };
@@ -150,6 +160,7 @@ pub fn is_landed(Target { project, task }: &Target) -> Result<bool> {
 pub fn shelve(project: &Project, id: TaskId, context: &Context) -> Result<Shelved> {
     let (pool, records) = (Pool::of(project), Records::of(project));
     refuse_bad_settings(project)?;
+    companion::refuse_needed(&project.home, &records.get(id)?, false)?;
     with_repair(project, id, context, || {
         let task = stop::interrupt(&records, id)?;
         refuse_lost_camp(pool, &task)?;

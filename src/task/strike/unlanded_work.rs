@@ -9,7 +9,7 @@ use crate::git::CommitId;
 use crate::project::Project;
 use crate::refusal::refusal;
 use crate::task::work::merged;
-use crate::task::{Kind, Status, Task};
+use crate::task::{Kind, Status, Task, TaskName};
 use crate::words::{counted, listed, names};
 
 /// Each piece of work that is in no base, and whether landing would bring any of it in.
@@ -56,16 +56,25 @@ impl UnlandedWork {
     }
 
     /// Refuses if anything would be lost, or the soldier may yet make something.
-    pub fn refuse(&self, task: &Task) -> Result<()> {
+    pub fn refuse(&self, task: &Task, children: &[TaskName]) -> Result<()> {
         let discard = task.command("strike --discard");
-        let discard = format!("`{discard}` strikes it anyway, and `vx restore` can undo that");
+        let children: Vec<_> = children.iter().map(TaskName::to_string).collect();
+        let moves = (!children.is_empty()).then(|| {
+            format!(", moves {} onto {} without its work", listed(&children), task.parent_or_base())
+        });
+        let discard = format!(
+            "`{discard}` strikes it anyway{}, and `vx restore` can undo that",
+            moves.unwrap_or_default()
+        );
         ensure!(
             task.status() != Status::Running,
             refusal!("{} is still running", task.name)
                 .hint(format!("`{}` waits for it", task.command("wait")))
                 .hint(discard)
         );
-        let keep = if self.can_land {
+        let keep = if task.open_pull_request().is_some() && task.status() == Status::Shipped {
+            format!("`{}` merges its pull request", task.command("land --merge-pr"))
+        } else if self.can_land {
             format!("`{}` brings its commits in", task.command("land"))
         } else {
             format!("`{}` tells where its camp is", task.command("path"))

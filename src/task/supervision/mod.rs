@@ -3,6 +3,7 @@
 pub mod follower;
 pub mod liveness;
 mod messages;
+pub mod restack;
 mod start;
 
 pub(super) use messages::notify;

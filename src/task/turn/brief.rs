@@ -101,10 +101,30 @@ fn brief(task: &Task, surroundings: &Surroundings) -> String {
     parts.extend(surroundings.reports.iter().map(|report| {
         format!("A scout has gone ahead of you. Read its report first: {}", report.display())
     }));
-    parts.extend(task.internal.start.map(|_| {
+    parts.extend(task.internal.adopted_head.map(|_| {
         format!(
             "Your branch goes on from a pull request into {}. Add commits, and rewrite none that is there.",
             task.camp_base
+        )
+    }));
+    parts.extend(task.parent().map(|parent| {
+        format!(
+            "Your branch starts from the work of the mission {}, which has yet to land. Add commits \
+             of your own, and neither rewrite its commits nor rebase: you are moved along when it changes.",
+            parent.name
+        )
+    }));
+    parts.extend(task.internal.chosen_start.and_then(|it| it.changes).map(|_| {
+        "The last commit on your branch holds the general's unfinished work. Go on from that."
+            .into()
+    }));
+    let companion = task.internal.companion.as_ref().zip(surroundings.settings.other_camp.as_ref());
+    parts.extend(companion.map(|(companion, camp)| {
+        format!(
+            "Your work goes together with that of the mission {}, which is in {} (`$VX_WITH`). Read it, \
+             and build and test against it. Change nothing there, and commit no path that leads there.",
+            companion.name,
+            camp.display()
         )
     }));
     parts.extend(checks(task, surroundings.settings));

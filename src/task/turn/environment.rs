@@ -34,6 +34,9 @@ pub fn runner<'a>(
     own.set(variable::PROJECT, &task.checkout);
     let SoldiersFiles { report, pause } = SoldiersFiles::of(store, task);
     own.set(variable::PAUSE, pause).set(variable::REPORT, report);
+    if let Some(camp) = &settings.other_camp {
+        own.set(variable::WITH, camp);
+    }
     let output = Output::Log(Log::of(&store.run(task.id)));
     // If its sandbox has been deleted, nothing runs.
     let camp = Camp { is_sandboxed: camp.is_sandboxed || task.is_sandboxed(), ..camp.clone() };
@@ -51,6 +54,7 @@ fn is_session_variable(name: &str) -> bool {
         variable::ATTACHED,
         variable::SERVICE,
         variable::REPORT,
+        variable::WITH,
         "VX_HOOK",
         "VX_LINK",
         "VX_MESSAGE",

@@ -6,7 +6,7 @@
 
 use anyhow::{Context, Result};
 
-use crate::git::{CommitId, Repo};
+use crate::git::{BranchName, CommitId, Repo};
 use crate::task::{LandingNotes, Task};
 
 /// The commits after `start`, up to `tip`.
@@ -29,7 +29,8 @@ impl CommitRange {
         let mut forks = vec![fork_with(task.attempt.base_commit)?, fork_with(onto)?];
         // A base that has the whole of a task's work says nothing of where that began.
         let had_work = task.state_before_strike().status().is_success() || at_work.is_some();
-        for other in [landed, merged, repo.tip(&task.camp_base)?] {
+        let parent = task.parent().map(|it| repo.tip(&BranchName::of_task(it.id))).transpose()?;
+        for other in [landed, merged, parent.flatten(), repo.tip(&task.camp_base)?] {
             forks.push(fork_with(other)?.filter(|&fork| fork != tip || !had_work));
         }
         let mut forks = forks.into_iter().flatten();

@@ -41,6 +41,16 @@ impl Diff {
         Ok(Self { range, from, to, is_dirty: to != committed })
     }
 
+    /// This change, as a difference from that of `other`. What has reached the base between their starts
+    /// is no part of it.
+    pub fn against(self, other: Self, repo: &Repo) -> Result<Self> {
+        Ok(Self { from: files_on(repo, other.side(), self.range.start)?, ..self })
+    }
+
+    pub fn trees(&self) -> [TreeId; 2] {
+        [self.from, self.to]
+    }
+
     /// Oldest first.
     pub fn commits(&self, repo: &Repo) -> Result<Vec<Commit>> {
         self.range.commits(repo)?.into_iter().map(|commit| repo.describe(commit)).collect()
@@ -62,6 +72,15 @@ impl Diff {
     pub fn side(&self) -> Side {
         Side { start: self.range.start, files: self.to }
     }
+}
+
+/// The files of `change` as they would be if that had begun at `start`. Conflicts are marked in them.
+pub fn files_on(repo: &Repo, change: Side, start: CommitId) -> Result<TreeId> {
+    if change.start == start {
+        return Ok(change.files);
+    }
+    let there = Side { start: change.start, files: repo.tree_of(start)? };
+    Ok(repo.try_merges(&[[there, change]])?[0].files)
 }
 
 /// The last commit, and the files where they may differ from it.

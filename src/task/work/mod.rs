@@ -7,3 +7,5 @@ pub mod proof;
 pub mod radar;
 pub mod repair;
 pub mod sandboxed;
+pub mod stack;
+pub mod tally;

@@ -26,9 +26,11 @@ impl Proof {
                 file.map(|file| Self::Report { length: file.len(), written: file.modified().ok() })
             );
         }
-        let Some(tip) = tip(repo, task)? else { return Ok(None) };
-        let known: Vec<_> =
-            repo.tip(&task.camp_base)?.into_iter().chain(task.attempt.base_commit).collect();
+        let tip = tip(repo, task)?.filter(|&tip| Some(tip) != task.users_changes());
+        let Some(tip) = tip else { return Ok(None) };
+        let onto = task.internal.landing.onto.filter(|&onto| repo.has_commit(onto));
+        let known = [repo.tip(&task.camp_base)?, task.attempt.base_commit, onto];
+        let known: Vec<_> = known.into_iter().flatten().collect();
         let on_branch = repo.tip(&task.camp_branch)? == Some(tip);
         let commits = repo.commits_beyond(tip, &known)?;
         let Some(&first) = commits.first() else { return Ok(None) };

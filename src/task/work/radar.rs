@@ -12,6 +12,7 @@ use serde::Serialize;
 
 use super::commit_range::CommitRange;
 use super::diff::Diff;
+use super::stack;
 use crate::git::{BranchName, CommitId, Repo, Side, TrialMerge};
 use crate::project::Project;
 use crate::store::{Listing, TaskId};
@@ -33,7 +34,7 @@ pub struct Radar {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct SharedFiles {
-    /// Two missions, the older first, or one where the other side is its base.
+    /// Two missions, the older first, or one where the other side is its base or its parent.
     pub tasks: Vec<TaskId>,
     pub files: Vec<String>,
 }
@@ -53,7 +54,7 @@ pub fn compare_missions(project: &Project) -> Result<Radar> {
         }
     }
     radar.against_bases(repo, &mut changes)?;
-    radar.against_each_other(repo, &changes, |_| true)?;
+    radar.against_each_other(project, &changes, |_| true)?;
     radar.missions = changes.iter().map(|change| change.task.clone()).collect();
     Ok(radar)
 }
@@ -70,7 +71,7 @@ pub fn compare_with(project: &Project, mission: &Task, diff: Diff) -> Result<Rad
     let mut changes: Vec<_> = others.filter(|other| other.own.meets(&own.own)).collect();
     changes.push(own);
     radar.against_bases(repo, &mut changes)?;
-    radar.against_each_other(repo, &changes, |task| task.id == mission.id)?;
+    radar.against_each_other(project, &changes, |task| task.id == mission.id)?;
     radar.conflicts.retain(|conflict| conflict.tasks.contains(&mission.id));
     radar.missions = changes.iter().map(|change| change.task.clone()).collect();
     Ok(radar)
@@ -121,7 +122,8 @@ impl<'a> TaskChange<'a> {
     }
 
     fn new(repo: &Repo, task: &'a Task, diff: Diff) -> Result<Option<Self>> {
-        let base_tip = repo.tip(&task.camp_base)?;
+        let parent = task.parent().map(|it| repo.tip(&BranchName::of_task(it.id))).transpose()?;
+        let base_tip = parent.flatten().or(repo.tip(&task.camp_base)?);
         let base_tip = base_tip.with_context(|| format!("its base {} is gone", task.camp_base))?;
         let mut own = diff.side();
         if repo.reaches(base_tip, diff.range.tip)? {
@@ -159,10 +161,17 @@ impl Radar {
 
     fn against_each_other(
         &mut self,
-        repo: &Repo,
+        project: &Project,
         changes: &[TaskChange],
         is_wanted: impl Fn(&Task) -> bool,
     ) -> Result<()> {
+        let (repo, records) = (&project.repo, Records::of(project));
+        let is_one_stack = |one: &Task, other: &Task| {
+            [[one, other], [other, one]].into_iter().any(|[upper, lower]| {
+                upper.parent().is_some()
+                    && stack::lies_on(&records, upper.id, lower.id).unwrap_or(false)
+            })
+        };
         let all = changes
             .iter()
             .enumerate()
@@ -171,7 +180,9 @@ impl Radar {
             .filter(|[one, other]| {
                 (is_wanted(one.task) || is_wanted(other.task))
                     && one.task.camp_base == other.task.camp_base
+                    && !one.task.is_rival_of(other.task.id)
                     && one.own.meets(&other.own)
+                    && !is_one_stack(one.task, other.task)
             })
             .collect();
         let pairs: Vec<_> = near.iter().map(|pair| pair.map(|change| change.own.side)).collect();

@@ -3,6 +3,7 @@
 mod follow;
 mod follower;
 mod particular;
+mod stack;
 mod start;
 mod trouble;
 mod whole_way;
@@ -42,6 +43,7 @@ macro_rules! on_each_forge {
 on_each_forge! {
     start::an_issue_becomes_a_pull_request_in_the_repositorys_own_form,
     start::a_pull_request_is_taken_over_and_a_strangers_only_knowingly,
+    stack::a_stack_of_three_is_shipped_and_squashed_in_order,
     follow::each_event_wakes_the_commander_once,
     follow::failures_go_to_the_soldier_until_it_is_merged,
     follow::commits_of_others_are_taken_in_and_never_rewritten,

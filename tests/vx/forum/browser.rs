@@ -50,6 +50,7 @@ scenarios! {
     a_discard_or_restore_of_what_has_moved_on_is_refused: troop(), "board", "stale";
     the_board_flags_what_is_amiss: amiss(), "board", "flags";
     no_page_and_no_soldier_gives_an_order: troop(), "board", "forged";
+    a_stack_and_rival_tries_are_run_from_the_board: scripted(), "board", "shapes";
     a_review_goes_in_rounds_and_lands_what_was_shown: varied_change(), "pages", "rounds";
     a_change_can_be_read_in_every_way: varied_change(), "pages", "reading";
     the_tray_finds_what_is_hidden_and_counts_it_all: Sandbox::new(), "layout", "hidden";
@@ -78,10 +79,7 @@ fn with_pack(sandbox: Sandbox) -> Sandbox {
 
 /// Tasks in many states, with markup in all that a soldier can write.
 fn troop() -> Sandbox {
-    let mut sandbox = Sandbox::new();
-    sandbox.configure(&json!({ "checks": ["true"] }));
-    let models = json!({ "profiles": { "script": { "harness": "shell" } } });
-    sandbox.write(sandbox.vx_home().join("models.json"), models.to_string());
+    let mut sandbox = scripted();
     sandbox.write("retry.rs", "fn delay() -> u32 {\n    100\n}\n\nfn old() {}\n");
     sandbox.sh("git add . && git commit -qm 'Add retries'").ok();
     let rewrite = |body: &str| {
@@ -279,4 +277,13 @@ fn an_annotation_with_an_image_wakes_claude_code_which_replies_and_confirms() {
         sandbox.vx(["sentinel", "status"]).json()["awaiters"] == 1
     });
     assert_eq!(sandbox.inbox().len(), 0);
+}
+
+/// With a check, and a profile by which the board can send a script.
+fn scripted() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.configure(&json!({ "checks": ["true"] }));
+    let models = json!({ "profiles": { "script": { "harness": "shell" } } });
+    sandbox.write(sandbox.vx_home().join("models.json"), models.to_string());
+    sandbox
 }

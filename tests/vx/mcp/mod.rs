@@ -25,9 +25,9 @@ fn the_tools_say_what_they_can_do_and_take_the_commands_flags() {
         let found = tools.iter().filter(|tool| tool["annotations"][hint] == true);
         found.map(|tool| tool["name"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
     };
-    assert_eq!(tools.len(), 15);
-    assert_eq!(with("readOnlyHint"), "status wait diff log report radar");
-    assert_eq!(with("destructiveHint"), "stop land ship strike");
+    assert_eq!(tools.len(), 17);
+    assert_eq!(with("readOnlyHint"), "status wait diff compare log report radar");
+    assert_eq!(with("destructiveHint"), "stop pick land ship strike");
     let shape = |tool: &Value| {
         let names: Vec<_> = tool["inputSchema"]["properties"]
             .as_object()
@@ -192,4 +192,32 @@ fn a_soldier_is_refused_as_on_the_command_line() {
     }
     let _ = client.call("wait", &json!({}));
     assert!(sandbox.vx(["sentinel", "drain"]).ok().contains("is done"));
+}
+
+#[test]
+fn tries_on_a_stack_are_awaited_compared_picked_and_landed() {
+    let sandbox = Sandbox::new();
+    let mut client = connect(&sandbox);
+    sandbox.mission("a", &commit("a"));
+    client.call("wait", &json!({})).unwrap();
+    let prompt = "mkdir ~/first || sleep 1; echo $VX_TASK > b; git add b; git commit -qm 'Add b'";
+
+    let tries =
+        json!({ "name": "b", "harness": "shell", "prompt": prompt, "base": "a", "tries": 2 });
+    assert_eq!(client.call("dispatch", &tries).unwrap()["group"], "b");
+
+    let wakes = client.call("wait", &json!({})).unwrap()["wakes"].take();
+    assert!(
+        wakes[0]["text"].as_str().unwrap().contains("the 2 tries of b have stopped"),
+        "{wakes}"
+    );
+    assert_eq!(
+        client.call("compare", &json!({ "group": "b" })).unwrap()["tasks"][1]["size"]["files"],
+        1
+    );
+    let diff = client.call("diff", &json!({ "task": "b-1", "other": "b-2" })).unwrap();
+    assert_eq!(diff["files"][0]["removed"], 1);
+    client.call("pick", &json!({ "task": "b-2" })).unwrap();
+    client.call("land", &json!({ "all": true, "together": true })).unwrap();
+    assert_eq!(sandbox.subjects_on("main"), ["Add a", "Add b"]);
 }

@@ -6,6 +6,7 @@ mod limits;
 mod network;
 mod planted;
 mod projects;
+mod shapes;
 
 use serde_json::{Value, json};
 

@@ -1,14 +1,19 @@
 //! `vx status` for a person.
 
+use std::iter;
+
 use jiff::Timestamp;
 
 use super::Args;
 use crate::cli::look::pending;
 use crate::cli::tasks;
+use crate::excerpt;
 use crate::ops::status::{ListedTask, Report};
-use crate::task::{CheckState, ShownChecks, ShownTask, Status, Usage};
+use crate::task::{CheckState, ShownChecks, ShownTask, Status, TaskName, Usage};
 use crate::ui::{Table, Text, Tone};
-use crate::{excerpt, words};
+
+/// A deeper stack would leave the table no room.
+const MOST_INDENTS: usize = 6;
 
 impl Args {
     pub(super) fn view(&self, report: &Report) -> Text {
@@ -35,14 +40,17 @@ impl Args {
         let mut narrow =
             Table::new(["NAME", "STATUS", "AGE", cost_heading, "WHY"]).flexible(&[4, 0]);
         let mut commands = Vec::new();
-        for listed @ ListedTask { task, .. } in tasks {
-            let (name, next) = tasks::name_and_next(listed, self.all_projects);
+        for (depth, listed @ ListedTask { task, .. }) in as_trees(tasks) {
+            let (mut name, next) = tasks::name_and_next(listed, self.all_projects);
+            if let Some(indent) = depth.checked_sub(1) {
+                name = Tone::Faint.paint("  ".repeat(indent.min(MOST_INDENTS)) + "└ ") + name;
+            }
+            commands.extend(next.clone().filter(|next| !commands.contains(next)));
             let next = next.map(|command| Tone::Note.paint(command));
             let (status, age) = (tasks::status(task.status()), Text::from(age(task.created_at)));
-            let cost = Text::from(task.usage.as_ref().map(cost).unwrap_or_default());
+            let cost = Text::from(task.usage.as_ref().map(Usage::cost).unwrap_or_default());
             let why = Text::from(excerpt::start(&why(listed), 80));
             narrow.row([name.clone(), status.clone(), age.clone(), cost.clone(), why.clone()]);
-            commands.extend(next.clone());
             let (id, kind) = (Tone::Faint.paint(task.id.short()), task.kind.to_string().into());
             wide.row([id, name, kind, status, age, cost, why, next.unwrap_or_default()]);
         }
@@ -51,7 +59,7 @@ impl Args {
         }
         let heading = if commands.is_empty() { "" } else { "\n\nNEXT" };
         let table = Text::from(narrow) + Tone::Faint.paint(heading);
-        commands.into_iter().fold(table, |text, command| text + "\n" + command)
+        commands.into_iter().fold(table, |text, command| text + "\n" + Tone::Note.paint(command))
     }
 }
 
@@ -68,9 +76,22 @@ fn why(ListedTask { task, last_activity, .. }: &ListedTask) -> String {
     parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
 }
 
-/// In money, or else in tokens.
-fn cost(usage: &Usage) -> String {
-    usage.cost_usd.map_or_else(|| format!("{} tokens", usage.spent().tokens), words::dollars)
+/// Each with its depth. A child follows its parent, and a stack stands where its most pressing task would.
+fn as_trees(tasks: &[ListedTask]) -> Vec<(usize, &ListedTask)> {
+    let parent_of = |listed: &ListedTask| {
+        let parent = listed.task.parent()?;
+        tasks.iter().position(|other| other.task.id == parent.id)
+    };
+    let parents: Vec<_> = tasks.iter().map(parent_of).collect();
+    let from_root = |at| {
+        let mut path: Vec<_> = iter::successors(Some(at), |&at| parents[at]).collect();
+        path.reverse();
+        path
+    };
+    let mut paths: Vec<_> = (0..tasks.len()).map(from_root).collect();
+    let roots: Vec<_> = paths.iter().map(|path| path[0]).collect();
+    paths.sort_by_cached_key(|path| (roots.iter().position(|&root| root == path[0]), path.clone()));
+    paths.iter().filter_map(|path| Some((path.len() - 1, &tasks[*path.last()?]))).collect()
 }
 
 fn age(since: Timestamp) -> String {
@@ -88,6 +109,7 @@ fn details(task: &ShownTask) -> Text {
         .base_commit
         .map(|commit| format!(" at {}", commit.short()))
         .unwrap_or_default();
+    let parent = task.parent().map(|parent| format!("{}{start}", parent.name));
     let question = task.open_decision().map(|decision| {
         decision
             .numbered_options()
@@ -101,7 +123,10 @@ fn details(task: &ShownTask) -> Text {
         ("kind", Some(format!("{}, dispatched {} ago", task.kind, age(task.created_at)))),
         ("now", task.doing().or_else(|| tasks::resuming(task))),
         ("soldier", Some(task.describe_agent())),
-        ("base", Some(format!("{}{start}", task.camp_base))),
+        ("base", Some(format!("{}{}", task.camp_base, if parent.is_some() { "" } else { &start }))),
+        ("parent", parent),
+        ("try of", task.group().map(TaskName::to_string)),
+        ("with", task.internal.companion.as_ref().map(|it| it.name.to_string())),
         ("branch", task.camp_path.is_some().then(|| task.camp_branch.to_string())),
         ("camp", task.camp_path.as_ref().map(|camp| camp.display().to_string())),
         ("port", task.port.map(|port| port.to_string())),

@@ -7,23 +7,24 @@ mod files;
 mod highlight;
 mod lines;
 mod patch;
+mod places;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use maud::{Markup, html};
 use serde_json::{Value, json};
 
-use self::files::{Files, Wanted};
+pub(super) use self::files::{Files, Wanted};
+pub(super) use self::places::Places;
 use super::controls::{self, Button, look_button, with_code};
 use super::document::{age, badge, checks_badge, target};
-use super::scene::{Parts, Scene};
+use super::scene::{Look, Parts, Scene};
 use crate::excerpt;
-use crate::forum::ids::Uid;
 use crate::forum::markdown;
 use crate::forum::orders::Action;
-use crate::forum::rounds::{Lines, Version};
+use crate::forum::rounds::Version;
 use crate::git::{Repo, TreeId};
 use crate::os::watch::Watch;
 use crate::project::HarnessName;
@@ -44,7 +45,7 @@ pub struct Page {
     newest: Option<(Version, Instant, u32)>,
     /// For the version last sent and the one shown, the files of the first beside the second.
     earlier: HashMap<[Version; 2], Option<TreeId>>,
-    places: HashMap<(Uid, [TreeId; 2]), Option<Lines>>,
+    places: Places,
     files: Files,
 }
 
@@ -113,7 +114,7 @@ impl Page {
         let trees =
             [since.map_or_else(|| repo.tree_of(shown.start), |(_, files)| Ok(files))?, shown.files];
 
-        let places = self.places(scene, repo, trees);
+        let places = self.places.of_comments(scene, repo, trees);
         let wanted = Wanted {
             trees,
             earlier: earlier.filter(|_| since.is_none()).map(|(_, files)| files),
@@ -148,24 +149,6 @@ impl Page {
         parts.add("page", page);
         Ok((parts, json!({ "gives_orders": true, "shown": shown, "news": news, "places": places })))
     }
-
-    /// Where each comment is now, whether it was sent or is queued.
-    fn places(
-        &mut self,
-        scene: &Scene,
-        repo: &Repo,
-        trees: [TreeId; 2],
-    ) -> BTreeMap<String, Lines> {
-        let items = scene.transcript.items().chain(&scene.session.queue);
-        let places = items.filter_map(|item| {
-            let place = self
-                .places
-                .entry((item.uid.clone(), trees))
-                .or_insert_with(|| Lines::of(item, repo, trees));
-            Some((item.uid.to_string(), place.clone()?))
-        });
-        places.collect()
-    }
 }
 
 /// What stays in view above the files.
@@ -185,14 +168,12 @@ impl Bar<'_> {
         let look = scene.look;
         let can_land = task.status() == Status::Done
             && task.phase.is_none()
+            && task.needs.is_empty()
             && task.open_pull_request().is_none();
         html! {
             div #bar {
                 div.tools #tools {
-                    span.switch #layout role="group" aria-label="Layout" {
-                        (look_button("Unified", &json!({ "split": false }), !look.split))
-                        (look_button("Side by side", &json!({ "split": true }), look.split))
-                    }
+                    (layout_switch(look))
                     @if self.has_earlier {
                         span.switch #scope role="group" aria-label="Changes" {
                             (look_button("All changes", &json!({ "since": false }), !look.since))
@@ -201,7 +182,7 @@ impl Bar<'_> {
                     }
                     span.faint #at { "at " code { (shown.tip.short()) } @if self.is_dirty { ", with uncommitted files" } }
                     @if can_land && !self.is_dirty {
-                        (Button::new("Approve and land", Some(task.id), Action::Land { commit: shown.tip }).primary())
+                        (Button::new("Approve and land", Some(task.id), Action::Land { commit: shown.tip, with: Vec::new() }).primary())
                     }
                 }
                 @if let Some(news) = news {
@@ -212,6 +193,15 @@ impl Bar<'_> {
                 }
                 (controls::outcome(controls::outcome_for(&scene.outcomes, task)))
             }
+        }
+    }
+}
+
+pub(super) fn layout_switch(look: &Look) -> Markup {
+    html! {
+        span.switch #layout role="group" aria-label="Layout" {
+            (look_button("Unified", &json!({ "split": false }), !look.split))
+            (look_button("Side by side", &json!({ "split": true }), look.split))
         }
     }
 }
@@ -241,7 +231,7 @@ fn commits(repo: &Repo, task: &Task, diff: &Diff) -> Result<Markup> {
     Ok(html! {
         @if !commits.is_empty() {
             details.card #commits open[commits.len() < 8] {
-                summary { (counted(commits.len(), "commit")) " for " (task.camp_base) }
+                summary { (counted(commits.len(), "commit")) " for " (task.camp_base) @if let Some(parent) = task.parent() { ", on top of " (parent.name) } }
                 @for commit in &commits {
                     p.commit title=(commit.message.trim()) { code { (commit.id.short()) } " " (commit.subject) }
                 }

@@ -3,11 +3,11 @@
 use maud::{Markup, html};
 
 use super::survey::Work;
-use crate::forum::orders::{Action, Outcome, Stage};
+use crate::forum::orders::{Action, Outcome, ShownWork, Stage};
 use crate::forum::pages::controls::Button;
 use crate::forum::pages::document::shown_status;
 use crate::project::HarnessName;
-use crate::task::{CheckState, Decision, DecisionKind, Kind, ShownTask, Status, Timing};
+use crate::task::{CheckState, Decision, DecisionKind, Kind, ShownTask, State, Status, Timing};
 use crate::words::counted;
 
 pub struct Buttons<'a> {
@@ -15,6 +15,10 @@ pub struct Buttons<'a> {
     pub work: Option<&'a Work>,
     pub outcome: Option<&'a Outcome>,
     pub conflicts_with_base: bool,
+    /// The work of each mission that it needs, if all are on the board and ready to land.
+    pub needed: Option<Vec<ShownWork>>,
+    /// Whether a rival of its has yet to stop.
+    pub has_running_rival: bool,
 }
 
 impl<'a> Buttons<'a> {
@@ -51,6 +55,14 @@ impl<'a> Buttons<'a> {
                 let is_undo = shown_status(task) == Status::Struck
                     && self.outcome.is_some_and(|it| it.stage == Stage::Done);
                 vec![self.button(if is_undo { "Undo" } else { "Restore" }, Action::Restore)]
+            }
+            (_, Status::Done) if task.is_unpicked && task.pr_url.is_none() => {
+                let pick = Button::pick(task, self.work.map(|work| work.tip));
+                (!self.has_running_rival)
+                    .then_some(pick)
+                    .into_iter()
+                    .chain([self.clear_away()])
+                    .collect()
             }
             (_, Status::Done) => self.for_work().into_iter().chain([self.clear_away()]).collect(),
             (_, Status::Landed | Status::Shipped) => vec![self.button("Strike", Action::Strike)],
@@ -97,7 +109,14 @@ impl<'a> Buttons<'a> {
             .then(|| self.button("Run the checks", Action::Verify { commit }));
         let fix = if work.is_dirty {
             Some("Your camp has uncommitted files. Commit those that belong to your work, and remove the others.".into())
-        } else if self.conflicts_with_base {
+        } else if let State::HeldBack(held) = task.state()
+            && task.is_held_off_its_parent()
+        {
+            Some(format!(
+                "Your work is held back, as {}. Run that, and resolve the conflicts.",
+                held.why
+            ))
+        } else if self.conflicts_with_base && task.parent().is_none() {
             Some(format!(
                 "Your work conflicts with {base}. Rebase it onto {base}, and resolve the conflicts."
             ))
@@ -115,10 +134,16 @@ impl<'a> Buttons<'a> {
             None if task.open_pull_request().is_some() => {
                 vec![self.button("Update the pull request", Action::Ship { commit }).primary()]
             }
-            None => vec![
-                self.button("Land and strike", Action::Land { commit }).primary(),
-                self.button("Open a pull request", Action::Ship { commit }),
-            ],
+            None => {
+                let label = if task.needs.is_empty() {
+                    "Land and strike"
+                } else {
+                    "Land together and strike"
+                };
+                let land = |with| self.button(label, Action::Land { commit, with }).primary();
+                let ship = self.button("Open a pull request", Action::Ship { commit });
+                self.needed.clone().map(land).into_iter().chain([ship]).collect()
+            }
         };
         first.into_iter().chain(verify).collect()
     }

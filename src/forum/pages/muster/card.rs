@@ -6,13 +6,14 @@ use super::buttons::Buttons;
 use super::survey::Survey;
 use crate::excerpt;
 use crate::forum::markdown;
+use crate::forum::orders::ShownWork;
 use crate::forum::pages::controls::{self, with_code};
 use crate::forum::pages::document::{age, badge, checks_badge, counts, shown_status, target, tone};
 use crate::forum::pages::scene::{Parts, Scene};
 use crate::os::watch::Watch;
 use crate::project::HarnessName;
 use crate::task::work::radar::SharedFiles;
-use crate::task::{Activity, DecisionKind, Records, ShownTask, State, Status};
+use crate::task::{Activity, DecisionKind, Records, ShownTask, State, Status, Task};
 use crate::words::{self, counted};
 
 const MAX_WORDS: usize = 8 << 10;
@@ -34,7 +35,21 @@ impl Card<'_> {
         let &Self { scene, task, survey, .. } = self;
         let outcome = controls::outcome_for(&scene.outcomes, task);
         let conflicts_with_base = survey.conflicts(task.id).any(|it| it.tasks.len() == 1);
-        let buttons = Buttons { task, work: survey.work(task.id), outcome, conflicts_with_base };
+        let shown_work = |other: &Task| {
+            let work =
+                survey.work(other.id).filter(|it| !it.is_dirty && other.status() == Status::Done);
+            work.map(|work| ShownWork { task: other.id, commit: work.tip })
+        };
+        let is_running_rival =
+            |(_, it): &(_, ShownTask)| task.is_rival_of(it.id) && it.soldier_goes_on();
+        let buttons = Buttons {
+            task,
+            work: survey.work(task.id),
+            outcome,
+            conflicts_with_base,
+            needed: task.needs.iter().map(shown_work).collect(),
+            has_running_rival: task.is_unpicked && self.tasks.iter().any(is_running_rival),
+        };
         let shows_log = scene.look.logs.contains(&task.id);
         html! {
             article.(if task.fails_checks() { "bad" } else { tone(shown_status(task)) })
@@ -45,6 +60,9 @@ impl Card<'_> {
                 div.choices id={ "choices-" (task.id) } {
                     (buttons.orders())
                     span.links {
+                        @if let Some(group) = task.group().filter(|_| task.is_unpicked && task.status() != Status::Struck) {
+                            button.quiet type="button" id={ "compare-" (task.id) } data-review=(group) { "Compare ↗" }
+                        }
                         @if buttons.has_something_to_review() {
                             button.quiet type="button" id={ "review-" (task.id) } data-review=(task.id) { "Review ↗" }
                         }
@@ -71,6 +89,9 @@ impl Card<'_> {
                 (checks_badge(task))
                 @if self.survey.conflicts(task.id).next().is_some() { span.badge.bad { "conflicts" } }
                 @if is_loose { span.badge.warn { "uncommitted files" } }
+                @if let Some(parent) = task.parent() { span.badge.note { "on " (parent.name) } }
+                @if let Some(group) = task.group().filter(|_| task.is_unpicked) { span.badge.note { "try of " (group) } }
+                @if let Some(other) = &task.internal.companion { span.badge.note { "with " (other.name) } }
                 @if task.origin.is_some() { span.badge.note title=(task.checkout.display()) { "in " (self.records.key.repo()) } }
                 span.faint {
                     (task.kind) " · " (task.describe_agent())
@@ -98,6 +119,7 @@ impl Card<'_> {
         html! {
             p.prompt.faint { (excerpt::start(task.prompt.lines().next().unwrap_or_default(), 200)) }
             @if let Some(reason) = reason { p.words { (with_code(&excerpt::start(&reason, 2000))) } }
+            @if !task.needs.is_empty() && task.pr_url.is_none() { p.faint { "It cannot land alone: " code { (task.land_command()) } } }
             @if let Some(at) = task.resumes_at() { p { "It goes on by itself at " (words::local_time(at)) "." } }
             @if task.status() == Status::Running || activity.is_some() { p.activity { code { (activity.map_or("", String::as_str)) } } }
         }
@@ -137,7 +159,9 @@ impl Card<'_> {
             html! {
                 p.conflict {
                     "It conflicts with "
-                    @if let Some((_, other)) = others.next() { b { (other.name) } } @else { "its base, " b { (task.camp_base) } "," }
+                    @if let Some((_, other)) = others.next() { b { (other.name) } } @else {
+                        @if task.parent().is_some() { "its parent, " } @else { "its base, " } b { (task.parent_or_base()) } ","
+                    }
                     " in " @for file in conflict.files.iter().take(20) { code { (file) } " " }
                 }
             }

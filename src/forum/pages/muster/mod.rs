@@ -17,7 +17,7 @@ use super::controls::{self, Button, with_code};
 use super::document::{age, shown_status};
 use super::scene::{Parts, Scene};
 use crate::excerpt;
-use crate::forum::orders::Action;
+use crate::forum::orders::{Action, Shape};
 use crate::os::watch::Watch;
 use crate::project::Project;
 use crate::project::models::Models;
@@ -159,7 +159,8 @@ fn section(id: &str, title: &str, cards: impl Iterator<Item = Markup>) -> Markup
 fn dispatch(scene: &Scene, project: &Project) -> Markup {
     let models = Models::load(&project.home, &project.checkout());
     let [text, name, profile] = [const { String::new() }; 3];
-    let action = Action::Dispatch { text, kind: Kind::Mission, name, profile };
+    let action =
+        Action::Dispatch { text, kind: Kind::Mission, name, profile, shape: Shape::default() };
     html! {
         details #send-a-soldier {
             summary { "Send a soldier" }
@@ -174,6 +175,24 @@ fn dispatch(scene: &Scene, project: &Project) -> Markup {
                 }
                 input #dispatch-name name="name" aria-label="Name" placeholder="Name (optional)";
                 (Button::new("Dispatch", None, action).needing_words("text").primary())
+                details #dispatch-more {
+                    summary { "More" }
+                    @for (field, label, example) in [
+                        ("base", "Base", "a branch, or a mission to build on"),
+                        ("from", "From", "a tag or a commit"),
+                        ("with", "With", "a mission of any project"),
+                        ("branch", "Push as", "feature/login"),
+                        ("tries", "Tries", "2 or more rivals"),
+                    ] {
+                        label { (label) input id={ "dispatch-" (field) } name=(field) placeholder=(example); }
+                    }
+                    label {
+                        "Your changes"
+                        select #dispatch-with-changes name="with_changes" {
+                            option value="" { "Stay here" } option value="true" { "Go along" }
+                        }
+                    }
+                }
             }
             (controls::outcome(scene.outcomes.get("dispatch")))
         }

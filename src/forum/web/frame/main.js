@@ -76,7 +76,7 @@ if (!ownPage) {
 }
 
 on("start", async ({ memory, pack, subject }) => {
-  const isOwn = subject === "muster" || subject === "task";
+  const isOwn = subject !== "page";
   if (isOwn) await ownPage?.firstDrawn;
   else prepareDiagrams(document);
   await Promise.all([drawDiagrams(pack), styled]);

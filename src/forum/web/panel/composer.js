@@ -100,7 +100,7 @@ export function showComposer({ draft, queue, ended, subject, own }) {
   queueButton.disabled = messageBox.isEmpty;
   const what = own?.shown ? own.shown.tip.slice(0, 7) : "this page";
   find("#go-ahead").textContent = `Send & End is your go-ahead for ${what}.`;
-  find("#go-ahead").hidden = !!ended || subject === "muster";
+  find("#go-ahead").hidden = !!ended || subject === "muster" || subject === "tries";
 }
 
 box.addEventListener("input", () => {

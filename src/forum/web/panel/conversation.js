@@ -9,6 +9,7 @@ const GATHER = "Comments gather here until you send them.";
 const INSTRUCTIONS = {
   page: `Click anything on the page, or select some text, to comment on it. ${GATHER}`,
   muster: "The board's buttons act at once. Here you talk to the commander.",
+  tries: `Choose two tries to see how they differ, and pick one. ${GATHER}`,
   change: `Click a line's number to comment on it, or drag over several. ${GATHER}`,
 };
 

@@ -66,7 +66,8 @@ function draw() {
 
   const page = state.file.split("/").pop() ?? "";
   const task = `Review of ${state.own?.name ?? "a task"}`;
-  const name = { page, task, muster: "Muster" }[state.subject];
+  const tries = `Tries of ${state.own?.name ?? "a task"}`;
+  const name = { page, task, tries, muster: "Muster" }[state.subject];
   const isInView = !document.hidden && find("#panel").checkVisibility();
   seen = isInView ? state.entries.length : Math.min(seen, state.entries.length);
   const news = state.entries.slice(seen).some(({ html }) => html) ? "● " : "";

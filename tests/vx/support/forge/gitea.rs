@@ -232,6 +232,7 @@ impl Forge for Gitea {
         };
         Pull {
             state: if pull["merged"] == true { "merged".into() } else { text(&pull["state"]) },
+            base: text(&pull["base"]["ref"]),
             is_draft: pull["draft"] == true,
             title: text(&pull["title"]).trim_start_matches("WIP: ").into(),
             body: text(&pull["body"]),

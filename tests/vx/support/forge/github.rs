@@ -163,7 +163,8 @@ fn change(state: &mut State, Asked { method, fields, .. }: &Asked, path: &[&str]
         }
         ("PATCH", ["pulls", number]) => {
             for (name, value) in fields.as_object().unwrap() {
-                state.pulls[index(number)][name] = value.clone();
+                let field = &mut state.pulls[index(number)][name];
+                *(if name == "base" { &mut field["ref"] } else { field }) = value.clone();
             }
             (200, pull(state, index(number)))
         }

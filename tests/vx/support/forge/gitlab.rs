@@ -204,6 +204,9 @@ fn edit(state: &mut State, at: usize, fields: &Value) {
             pull["state"] = "closed".into();
         }
     }
+    if let Some(base) = fields["target_branch"].as_str() {
+        pull["base"]["ref"] = base.into();
+    }
     if let Some(labels) = fields["add_labels"].as_str() {
         pull["labels"] = labels.split(',').map(|name| json!({ "name": name })).collect();
     }

@@ -57,6 +57,7 @@ pub enum Verdict {
 pub struct Pull {
     /// `open`, `closed` or `merged`.
     pub state: String,
+    pub base: String,
     pub is_draft: bool,
     pub title: String,
     pub body: String,

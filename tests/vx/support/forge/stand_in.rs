@@ -170,6 +170,7 @@ impl Forge for StandIn {
         };
         Pull {
             state: if pull["merged_at"].is_null() { text(&pull["state"]) } else { "merged".into() },
+            base: text(&pull["base"]["ref"]),
             is_draft: pull["draft"] == true,
             title: text(&pull["title"]),
             body: text(&pull["body"]),

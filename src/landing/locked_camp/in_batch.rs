@@ -11,15 +11,15 @@ use crate::refusal::refusal;
 use crate::task::work::commit_range::CommitRange;
 
 impl LockedCamp<'_> {
-    fn is_stacked(&self) -> bool {
+    fn is_in_batch(&self) -> bool {
         self.lock.is_some() && self.checked_out.is_none()
     }
 
     /// Takes the camp off its branch, for a rebase of `range` onto `others`.
-    pub fn stack(&mut self, range: CommitRange, others: CommitId) -> Result<()> {
+    pub fn join_batch(&mut self, range: CommitRange, others: CommitId) -> Result<()> {
         self.begin(|task| {
             task.attempt.base_commit = Some(range.start);
-            task.internal.landing.stacked_on = Some(others);
+            task.internal.landing.batched_on = Some(others);
             task.internal.landing.rewritten = Some(range.tip);
         })?;
         self.checked_out = None;
@@ -27,23 +27,23 @@ impl LockedCamp<'_> {
     }
 
     /// Where the branch was when the camp left it.
-    pub fn stacked_from(&self) -> Result<CommitId> {
+    pub fn tip_before_batch(&self) -> Result<CommitId> {
         self.task.internal.landing.rewritten.context("its record does not say where its branch was")
     }
 
     /// Refuses if somebody has committed, or taken its branch, since `range` was made of it.
     pub fn refuse_moved(&self, range: CommitRange) -> Result<()> {
-        let tip = if self.is_stacked() { self.stacked_from()? } else { range.tip };
+        let tip = if self.is_in_batch() { self.tip_before_batch()? } else { range.tip };
         ensure!(
             (self.tip()?, self.head()?) == (tip, range.tip),
             refusal!("its branch or its camp has moved meanwhile").hint("try again")
         );
-        if self.is_stacked() { self.refuse_shared_branch() } else { Ok(()) }
+        if self.is_in_batch() { self.refuse_shared_branch() } else { Ok(()) }
     }
 
     /// Off its branch, nothing else would keep what somebody has committed in the camp.
     fn save_foreign_commits(&self) -> Result<()> {
-        let ours = self.task.internal.landing.same_work_as(self.stacked_from()?);
+        let ours = self.task.internal.landing.same_work_as(self.tip_before_batch()?);
         if !ours.contains(&self.head()?) {
             let saved =
                 self.worktree.save_changes(&self.worktree.status()?, (None, self.tip()?))?;
@@ -59,10 +59,10 @@ impl LockedCamp<'_> {
 
     /// Moves the branch to `range`, which is checked out, now that the base has what lies under that.
     pub fn adopt(&mut self, range: CommitRange) -> Result<()> {
-        if self.is_stacked() {
+        if self.is_in_batch() {
             let branch = &self.task.camp_branch;
             if self.tip()? != range.tip {
-                self.repo().move_branch(branch, self.stacked_from()?, range.tip)?;
+                self.repo().move_branch(branch, self.tip_before_batch()?, range.tip)?;
             }
             self.save_foreign_commits()?;
             self.worktree.attach(branch)?;
@@ -73,8 +73,8 @@ impl LockedCamp<'_> {
     }
 
     /// Takes the camp back to its branch, which has not moved.
-    pub(super) fn unstack(&mut self) -> Result<()> {
-        if !self.is_stacked() {
+    pub(super) fn leave_batch(&mut self) -> Result<()> {
+        if !self.is_in_batch() {
             return Ok(());
         }
         ensure!(self.worktree.operation().is_none(), "its rebase is half done");
@@ -87,16 +87,16 @@ impl LockedCamp<'_> {
     }
 
     /// After a kill: the branch follows the camp if that has landed, and else the camp goes back.
-    pub(super) fn recover_stacked(&mut self, others: CommitId) -> Result<()> {
+    pub(super) fn recover_from_batch(&mut self, others: CommitId) -> Result<()> {
         let (repo, head) = (self.repo(), self.head()?);
         let has_landed = self.worktree.operation().is_none()
             && head != others
-            && [head, self.stacked_from()?].contains(&self.tip()?)
+            && [head, self.tip_before_batch()?].contains(&self.tip()?)
             && repo.has_commit(others)
             && repo.reaches(head, others)?
             && repo.branch_reaches(&self.task.camp_base, head)?;
         if has_landed {
-            let before = self.stacked_from()?;
+            let before = self.tip_before_batch()?;
             self.task.internal.landing.note_rewrite(before, head);
             self.checked_out = None;
             self.adopt(CommitRange { start: others, tip: head })

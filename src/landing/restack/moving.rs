@@ -1,0 +1,178 @@
+//! Moving one child, in its camp and on its forge.
+
+use anyhow::{Result, bail, ensure};
+
+use super::destination::Destination;
+use super::{Audience, Restacked};
+use crate::git::CommitId;
+use crate::landing::locked_camp::{LockedCamp, LockedTask, Uncommitted};
+use crate::landing::push_target::PushTarget;
+use crate::landing::{FixableFailure, fix, fix_request, pull_request};
+use crate::progress::{Phase, Progress};
+use crate::task::work::commit_range::CommitRange;
+use crate::task::work::proof::Proof;
+use crate::task::work::stack::Below;
+use crate::task::{AmendmentSource, HeldBack, Records, State, Status, Task, Transition, Unpushed};
+
+pub fn bring_to(
+    locked: LockedTask,
+    destination: &Destination,
+    audience: Audience,
+) -> Result<Option<Restacked>> {
+    let mut camp = locked.enter(Phase::Landing)?;
+    let mut range = camp.range()?;
+    let mut restacked = Restacked {
+        id: camp.task.id,
+        name: camp.task.name.clone(),
+        onto: destination.name.clone(),
+        conflicts: Vec::new(),
+        fixing: false,
+        pushed: false,
+        next: None,
+    };
+
+    let onto = destination.move_for(camp.repo(), range)?;
+    if let Some(onto) = onto {
+        camp.progress.step(&format!("Moving {} onto {}", restacked.name, restacked.onto));
+        camp.require_clean(Uncommitted::Refuse)?;
+        let may_ask = may_ask(&camp, destination, onto)?;
+        let mut conflict = None;
+        let moved = move_commits(&mut camp, destination, (range, onto), |camp, failure| {
+            conflict = Some(failure.clone());
+            ensure!(may_ask, failure.clone());
+            fix::ask(camp, failure, AmendmentSource::Land, |task| note_asked(task, onto))
+        });
+        if let Some(failure) = conflict {
+            if may_ask {
+                moved?;
+            } else {
+                hold_back(&mut camp, destination, (range, onto), &failure, audience)?;
+                restacked.next =
+                    camp.task.next_command().filter(|_| camp.task.status() == Status::Done);
+            }
+            return Ok(Some(Restacked {
+                conflicts: failure.files(),
+                fixing: may_ask,
+                ..restacked
+            }));
+        }
+        moved?;
+        camp.log().note(&format!("moved onto {} at {}", restacked.onto, onto.short()));
+        range = CommitRange { start: onto, tip: camp.tip()? };
+    }
+
+    note_arrival(&mut camp, destination, range.start)?;
+    if destination.has_push_for(&camp.task, range.tip) {
+        restacked.pushed = update_pull_request(&mut camp, range)?;
+        note_arrival(&mut camp, destination, range.start)?;
+    } else if camp.task.open_pull_request().is_some() {
+        restacked.next = Some(camp.task.command("ship"));
+    }
+    Ok((onto.is_some() || restacked.pushed).then_some(restacked))
+}
+
+/// A conflict goes to `ask`, and if that fails the camp is as it was.
+fn move_commits(
+    camp: &mut LockedCamp,
+    destination: &Destination,
+    (range, onto): (CommitRange, CommitId),
+    ask: impl FnOnce(&LockedCamp, &FixableFailure) -> Result<()>,
+) -> Result<()> {
+    let has_others = camp.task.pull_request().is_some_and(|notes| notes.others_tip.is_some());
+    if !has_others || camp.task.open_pull_request().is_none() {
+        return fix::rebase_or_ask(camp, (&destination.name, onto), range, ask);
+    }
+    if has_lost_parent(camp, destination)? {
+        bail!("others have pushed to it, so it cannot be rewritten without its parent's commits");
+    }
+    fix::merge_or_ask(camp, (&destination.name, onto), range, ask)
+}
+
+/// A strike is often undone, so no soldier is paid for a conflict that comes of one.
+fn may_ask(camp: &LockedCamp, destination: &Destination, onto: CommitId) -> Result<bool> {
+    let task = &camp.task;
+    Ok(fix_request::is_possible(task)
+        && matches!(task.status(), Status::Done | Status::Shipped)
+        && task.internal.stack.iter().all(|notes| notes.conflict_with != Some(onto))
+        && !has_lost_parent(camp, destination)?)
+}
+
+/// Whether the mission under it was struck with work that is not in.
+fn has_lost_parent(camp: &LockedCamp, destination: &Destination) -> Result<bool> {
+    let Some(under) = camp.task.parent() else { return Ok(false) };
+    if matches!(&destination.below, Below::Parent(it) | Below::Merged(it) if it.id == under.id) {
+        return Ok(false);
+    }
+    let under = Records::of(camp.project).load(under.id)?;
+    Ok(under.is_none_or(|it| it.status() == Status::Struck))
+}
+
+fn note_conflict(task: &mut Task, onto: CommitId) {
+    task.internal.stack.iter_mut().for_each(|notes| notes.conflict_with = Some(onto));
+}
+
+fn note_asked(task: &mut Task, onto: CommitId) {
+    note_conflict(task, onto);
+    if let Some(following) = task.following_mut().filter(|it| it.max_rounds > 0) {
+        following.unpushed = Some(Unpushed::Fix);
+    }
+}
+
+fn hold_back(
+    camp: &mut LockedCamp,
+    destination: &Destination,
+    (range, onto): (CommitRange, CommitId),
+    failure: &FixableFailure,
+    audience: Audience,
+) -> Result<()> {
+    let can_land = destination.below.parent().is_none()
+        && camp.task.open_pull_request().is_none()
+        && fix_request::is_possible(&camp.task);
+    let by_hand = match failure {
+        FixableFailure::Merge { .. } => format!("git merge {}", onto.short()),
+        _ => format!("git rebase --onto {} {}", onto.short(), range.start.short()),
+    };
+    let why = format!("{}; `{by_hand}` in its camp moves it", failure.headline());
+    camp.log().warn(&why);
+    camp.update(|task| {
+        note_conflict(task, onto);
+        if task.status() == Status::Done {
+            let fix = can_land.then(|| ("land".into(), vec!["--fix".into()]));
+            task.apply(Transition::HoldBack(HeldBack { why, is_by_checks: false, fix }))?;
+            if audience == Audience::Commander {
+                task.wake_anew();
+            }
+        }
+        Ok(())
+    })
+}
+
+fn note_arrival(camp: &mut LockedCamp, destination: &Destination, start: CommitId) -> Result<()> {
+    let had_conflict = camp.task.internal.stack.iter().any(|notes| notes.conflict_with.is_some());
+    let is_released = had_conflict && matches!(camp.task.state(), State::HeldBack(_));
+    let repo = camp.repo();
+    camp.update(|task| {
+        destination.note_in(task, start);
+        if is_released {
+            let summary = Proof::of(repo, task)?.map(|it| it.summary()).unwrap_or_default();
+            task.apply(Transition::Release { summary })?;
+        }
+        Ok(())
+    })
+}
+
+/// Its work is what was shipped, so the checks and the review do not run again. Tells whether it is open.
+fn update_pull_request(camp: &mut LockedCamp, range: CommitRange) -> Result<bool> {
+    let current = pull_request::look(camp.project, &camp.task, camp.context)?;
+    let Some(current) = current.filter(|it| it.pull.is_open()) else { return Ok(false) };
+    let mut push_target = PushTarget::find(camp, Some(current))?;
+    push_target.refuse_misplaced(&camp.task, range)?;
+    push_target.push(camp, range.tip)?;
+    camp.update(|task| {
+        task.internal.landing.shipped = Some(range.tip);
+        // It answers no comment.
+        task.pull_request_mut().into_iter().for_each(|notes| notes.ship(range.tip, false));
+        Ok(())
+    })?;
+    push_target.retarget(camp).map(|()| true)
+}

@@ -1,0 +1,29 @@
+//! The one notice for rival tries that have all stopped.
+
+use super::quoting::one_line;
+use crate::excerpt;
+use crate::task::tries::Group;
+use crate::task::{ShownTask, State, Usage, Viewer};
+
+pub fn tell(group: &Group) -> String {
+    let (mut viewer, name) = (Viewer::default(), group.name.quoted());
+    let tries = group.unstruck().map(|task| viewer.show(&group.records, task.clone()));
+    let mut lines: Vec<_> = tries.map(|task| line(&task)).collect();
+    let headline = format!("vexillum: the {} tries of {} have stopped", lines.len(), group.name);
+    lines.insert(0, headline);
+    lines.push(format!(
+        "next: read `vx compare {name}`, and `vx diff A B` if you need more; `vx pick TASK` keeps one"
+    ));
+    lines.join("\n  ")
+}
+
+fn line(task: &ShownTask) -> String {
+    let state = match task.state() {
+        // The detail is not ours.
+        State::Failed(failure) => format!("failed: {}", failure.summary),
+        state => state.to_string(),
+    };
+    let state = format!("{} is {}", task.name, excerpt::start(&one_line(&state), 120));
+    let facts = [Some(state), task.checks_in_brief(), task.usage.as_ref().map(Usage::cost)];
+    facts.into_iter().flatten().collect::<Vec<_>>().join("; ")
+}

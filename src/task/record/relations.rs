@@ -1,0 +1,87 @@
+//! How a task is tied to others: in a stack, as one of several tries, or by `--with`.
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use super::name::TaskName;
+use crate::git::{BranchName, CommitId};
+use crate::store::{ProjectKey, TaskId};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NamedTask {
+    pub id: TaskId,
+    pub name: TaskName,
+}
+
+/// Of a mission that was sent from another's work, until its base has that work.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StackNotes {
+    /// It stays while that mission is struck, so that a restore brings the stack back.
+    pub sent_from: TaskId,
+    /// The mission whose commits lie under its own. With none, it has been moved onto its base.
+    pub parent: Option<NamedTask>,
+    /// The commit onto which it could last not be moved.
+    pub conflict_with: Option<CommitId>,
+    /// The parent's branch on the forge, while its pull request goes into that.
+    pub pull_request_base: Option<BranchName>,
+}
+
+impl StackNotes {
+    pub fn on(parent: NamedTask) -> Self {
+        let sent_from = parent.id;
+        Self { sent_from, parent: Some(parent), conflict_with: None, pull_request_base: None }
+    }
+}
+
+/// Of one of several tries at the same prompt.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TryNotes {
+    pub group: TaskName,
+    /// Every try of the group, in order.
+    pub tries: Vec<TaskId>,
+    /// How long it has run, before `running_since`.
+    ran_for: SignedDuration,
+    running_since: Option<Timestamp>,
+}
+
+impl TryNotes {
+    pub fn new(group: TaskName, tries: Vec<TaskId>) -> Self {
+        Self { group, tries, ran_for: SignedDuration::ZERO, running_since: None }
+    }
+
+    pub fn time_run(&self) -> SignedDuration {
+        let since = |start| Timestamp::now().duration_since(start);
+        self.ran_for + self.running_since.map_or(SignedDuration::ZERO, since)
+    }
+
+    pub(super) fn note_running(&mut self, is_running: bool) {
+        (self.ran_for, self.running_since) = (self.time_run(), is_running.then(Timestamp::now));
+    }
+}
+
+/// The mission that `--with` has named.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Companion {
+    pub id: TaskId,
+    pub name: TaskName,
+    pub project: ProjectKey,
+}
+
+/// What `--from` or `--with-changes` has chosen.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ChosenStart {
+    pub commit: CommitId,
+    /// The commit on top of that with the user's uncommitted work. It is the mission's first.
+    pub changes: Option<CommitId>,
+}
+
+impl ChosenStart {
+    /// The ref that keeps it from `git gc`, until the task is forgotten.
+    pub fn reference(task: TaskId) -> String {
+        format!("refs/vexillum/start/{task}")
+    }
+
+    pub fn tip(self) -> CommitId {
+        self.changes.unwrap_or(self.commit)
+    }
+}

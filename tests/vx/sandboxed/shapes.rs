@@ -1,0 +1,47 @@
+//! Stacks, tries and companions in the sandbox.
+
+use serde_json::json;
+
+use super::confined;
+use crate::support::commit;
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_sandboxed_stack_follows_its_parent_and_lands_in_a_batch() {
+    let sandbox = confined();
+    sandbox.confine(json!({ "permissions": "guarded", "checks": ["test $VX_SANDBOXED"] }));
+    sandbox.sh("echo mine > draft").ok();
+    let first = sandbox.dispatching("a", &commit("a")).args([
+        "--permissions",
+        "sandboxed",
+        "--with-changes",
+    ]);
+    let a = sandbox.task(first);
+    let script = format!("test $VX_SANDBOXED && test -e draft && {}", commit("b"));
+    sandbox.dispatching("b", &script).args(["--base", "a", "--tries", "2"]).ok();
+    sandbox.sh("vx wait && vx pick b-2 && rm draft").ok();
+
+    a.vx("prompt").args(["echo again > a; git commit -qa --amend -m 'Add a anew'"]).ok();
+    sandbox.await_stacks();
+
+    let inside =
+        sandbox.vx(["exec", "b-2", "--", "sh", "-c", "git status -s; git show HEAD:a"]).ok();
+    assert_eq!(inside, "again");
+    sandbox.vx(["land", "--all", "--batch", "--strike"]).ok();
+    assert_eq!(sandbox.subjects_on("main"), ["Add work in progress", "Add a anew", "Add b"]);
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_companions_camp_can_be_read_and_not_written_and_no_other_can_be_read() {
+    let sandbox = confined();
+    let [lib, other] = ["lib", "other"].map(|name| sandbox.mission(name, &commit(name)));
+    let script = format!(
+        "! touch $VX_WITH/planted && test ! -e {}/other && cp $VX_WITH/lib copy && git add . && git commit -qm Copy",
+        other.camp().display()
+    );
+
+    sandbox.task(sandbox.dispatching("app", &script).args(["--with", "lib"])).settles_as("done");
+
+    assert!(!lib.camp().join("planted").exists());
+}
