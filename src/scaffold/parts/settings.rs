@@ -15,9 +15,10 @@ const SIGNATURE: &str = "# vexillum";
 const EVENTS: [&str; 3] = ["Stop", "StopFailure", "SessionStart"];
 
 /// A woken commander runs these with nobody there to allow them.
-const READING: [&str; 11] = [
+const READING: [&str; 12] = [
     "status",
     "diff",
+    "compare",
     "log",
     "report",
     "radar",
