@@ -8,7 +8,7 @@ use anyhow::{Result, bail, ensure};
 use super::candidate::struck_and_in;
 use super::checks::Checks;
 use super::{FixableFailure, Landed, Options, prerequisites, refusals};
-use crate::git::{BranchName, Side, TreeId};
+use crate::git::{BranchName, CommitId, Side, TreeId};
 use crate::refusal::refusal;
 use crate::store::{ProjectKey, TaskId};
 use crate::task::work::diff::Diff;
@@ -17,8 +17,8 @@ use crate::words::names;
 
 pub struct DryRun<'a> {
     options: &'a Options,
-    /// The files that each base would have, after the missions so far.
-    bases: HashMap<(ProjectKey, BranchName), TreeId>,
+    /// The files that each base would have, after the missions so far, and its commit if that exists already.
+    bases: HashMap<(ProjectKey, BranchName), (TreeId, Option<CommitId>)>,
     landed: Vec<TaskId>,
 }
 
@@ -41,15 +41,15 @@ impl<'a> DryRun<'a> {
             return Landed::already(project, base);
         }
         prerequisites::require(project, task, options, &self.landed)?;
-        let earlier = self.bases.get(&key).copied();
-        let before = earlier.map_or_else(|| repo.tree_of(onto), Ok)?;
+        let as_it_is = (repo.tree_of(onto)?, Some(onto));
+        let (before, tip) = self.bases.get(&key).copied().unwrap_or(as_it_is);
         let sides = [before, diff.side().files].map(|files| Side { start: range.start, files });
         let trial = repo.try_merges(&[sides])?.remove(0);
         ensure!(
             trial.is_clean,
             FixableFailure::Conflict { base: base.to_string(), files: names(&trial.conflicts) }
         );
-        let rebased = earlier.is_some() || range.start != onto;
+        let rebased = tip != Some(range.start);
         if rebased && trial.files == before {
             return Landed::already(project, base);
         }
@@ -62,9 +62,10 @@ impl<'a> DryRun<'a> {
                     .hint(format!("`{}` runs the checks again", task.command("verify")))
             );
         }
-        self.bases.insert(key, trial.files);
-        self.landed.push(task.id);
         let commits = range.commits(repo)?.len() + usize::from(diff.is_dirty);
+        let is_rewritten = rebased || diff.is_dirty || (options.squash && commits > 1);
+        self.bases.insert(key, (trial.files, (!is_rewritten).then_some(range.tip)));
+        self.landed.push(task.id);
         Ok(Landed {
             commits: if options.squash { 1 } else { commits },
             rebased,

@@ -18,8 +18,8 @@ use crate::progress::{Progress, refuse_cancelled};
 use crate::project::Project;
 use crate::refusal::refusal;
 use crate::task::work::commit_range::CommitRange;
-use crate::task::work::proof;
-use crate::task::{Records, Status, Target, Task, Transition};
+use crate::task::work::{merged, proof};
+use crate::task::{Records, Status, Target, Task, Transition, companion};
 
 /// A forge usually takes a push in within seconds.
 const LONGEST_LAG: Duration = Duration::from_secs(30);
@@ -57,7 +57,9 @@ pub fn merge(target: &Target, options: &Options, context: &Context) -> Result<La
     }
     refusals::refuse_busy(task)?;
     task.camp()?;
-    refuse_child(task)?;
+    if task.internal.landing.merged.is_none() {
+        refuse_child(task)?;
+    }
     let tip = proof::tip(repo, task)?.filter(|&tip| Some(tip) == task.last_pushed_sha);
     let tip = tip.with_context(|| {
         refusal!("its branch has changed since it was shipped")
@@ -82,6 +84,7 @@ pub fn merge(target: &Target, options: &Options, context: &Context) -> Result<La
                 repo.fork_of(tip, fetch_base(repo, task, forge, &pull)?)?.unwrap_or(range.start);
             refusals::refuse_changed_settings(repo, task, CommitRange { start, tip })?;
         }
+        require_companion(project, task, context)?;
         refuse_unmergeable(task, forge, &pull, tip)?;
         if pull.mergeability == Mergeability::Unstable {
             progress.warn(&format!("a check of {url} has not passed, but is not required"));
@@ -96,9 +99,9 @@ pub fn merge(target: &Target, options: &Options, context: &Context) -> Result<La
         };
         (pull.state, pull.merge_commit) = (PullRequestState::Merged, Some(commit));
     }
-    note(project, task, forge, &pull)?;
+    let merged = note(project, task, forge, &pull)?.internal.landing.merged;
     ensure!(
-        covers(repo, task, pull.head, tip)?,
+        covers(repo, task, merged.unwrap_or(pull.head), tip)?,
         refusal!("{url} was merged without its newest commits")
             .hint(format!("`{}` opens a pull request for those", task.command("ship")))
     );
@@ -140,6 +143,19 @@ pub fn merge(target: &Target, options: &Options, context: &Context) -> Result<La
         mark_landed(now, range, base, format!("{url} is merged"))
     })?;
     Ok(Landed { commit: Some(commit), commits, ..Landed::nothing(base.clone()) })
+}
+
+fn require_companion(project: &Project, task: &Task, context: &Context) -> Result<()> {
+    let Some((records, other)) = companion::of(&project.home, task)? else { return Ok(()) };
+    let its_project = Project::open(&project.home, &records.key)?;
+    refresh(&its_project, &other, context);
+    let other = records.get(other.id)?;
+    ensure!(
+        other.status() == Status::Struck || merged::is_in(&its_project, &other)?,
+        refusal!("it was checked with the camp of {}, which is not merged", other.name)
+            .hint("merge or land that first")
+    );
+    Ok(())
 }
 
 /// Its merge would bring nothing into its base.
@@ -281,11 +297,20 @@ pub(super) fn refuse_shipped(locked: &mut LockedTask) -> Result<()> {
         !pull.is_open(),
         shipped().hint(onward).hint("to land it here instead, close that first")
     );
-    locked.task = Records::of(locked.project).update(task.id, |task| {
-        task.pr_url = None;
-        if is_shipped { task.apply(Transition::ClosePullRequest) } else { Ok(()) }
-    })?;
+    locked.task = Records::of(locked.project)
+        .update(task.id, |task| forget(task, "its pull request was closed".into()))?;
     Ok(())
+}
+
+/// For a pull request that has ended without bringing the work into the base.
+fn forget(task: &mut Task, summary: String) -> Result<()> {
+    task.pr_url = None;
+    task.internal.stack.iter_mut().for_each(|notes| notes.pull_request_base = None);
+    if task.status() == Status::Shipped {
+        task.apply(Transition::ClosePullRequest { summary })
+    } else {
+        Ok(())
+    }
 }
 
 /// Asks the forge whether the task's pull request has been merged, so that its work counts as in.
@@ -312,19 +337,36 @@ pub(super) fn look<'a>(
 /// Records how the pull request stands.
 pub fn note(project: &Project, task: &Task, forge: &dyn Forge, pull: &PullRequest) -> Result<Task> {
     let repo = &project.repo;
-    // Others may have added to it, or rebased it.
-    if pull.is_merged() && !repo.has_commit(pull.head) {
+    let mut head = pull.head;
+    // Others may have added to it, or rebased it. Gitea goes on showing what is pushed after the merge.
+    if pull.is_merged() && !repo.has_commit(head) {
         let remote = remote_of(repo, forge, &pull.repository, &task.camp_base)?;
-        repo.fetch(&remote, &forge.head_ref(pull.number))?;
+        let fetched = repo.fetch(&remote, &forge.head_ref(pull.number))?;
+        head = fetched.filter(|_| !repo.has_commit(head)).unwrap_or(head);
     }
-    Records::of(project).change(task.id, |task| {
+    Records::of(project).update(task.id, |task| {
         let Some(notes) = task.pull_request_mut().filter(|it| it.number == pull.number) else {
-            return;
+            return Ok(());
         };
         notes.see(pull);
-        if pull.is_merged() {
-            task.internal.landing.merged = Some(pull.head);
+        if !pull.is_merged() {
+            return Ok(());
+        }
+        let parents = task.internal.stack.as_mut().and_then(|notes| notes.pull_request_base.take());
+        if parents.as_ref() == Some(&pull.base) {
+            task.end_following();
+            forget(
+                task,
+                format!(
+                    "{} was merged into its parent's branch, and not into {}",
+                    pull.url, task.camp_base
+                ),
+            )?;
+            task.wake_anew();
+        } else {
+            task.internal.landing.merged = Some(head);
             task.internal.landing.merge_commit = pull.merge_commit;
         }
+        Ok(())
     })
 }

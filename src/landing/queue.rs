@@ -65,6 +65,7 @@ pub fn run(
         asked: HashMap::new(),
         failures: Vec::new(),
         put_off: Vec::new(),
+        landed: Vec::new(),
         restacked: Vec::new(),
     };
     let (mut waiting, mut forwarder) = (Vec::from_iter(&candidates), None);
@@ -93,6 +94,7 @@ struct Run<'a> {
     failures: Vec<(&'a Candidate<'a>, FixableFailure)>,
     /// The missions that wait for one of those.
     put_off: Vec<TaskId>,
+    landed: Vec<TaskId>,
     restacked: Vec<Restacked>,
 }
 
@@ -108,8 +110,9 @@ impl<'a> Run<'a> {
             let fixed = if is_asked { fix::await_fix(target, context.progress) } else { Ok(()) };
             fixed.map_err(|error| (self.report)(target, Event::Stopped(error))).is_ok()
         });
-        let is_missing =
-            |target: &&Target| ready.iter().all(|it| it.target.task.id != target.task.id);
+        let is_missing = |Target { task, .. }: &&Target| {
+            !self.landed.contains(&task.id) && ready.iter().all(|it| it.target.task.id != task.id)
+        };
         let missing = self.targets.iter().find(is_missing);
         let settle = |candidate, outcome| self.settle(candidate, outcome);
         if !options.together {
@@ -130,6 +133,7 @@ impl<'a> Run<'a> {
         let target @ Target { task, .. } = candidate.target;
         let error = match outcome {
             Ok(landed) => {
+                self.landed.push(task.id);
                 admit_followers(target, self.context.progress);
                 if self.options.merge_pr {
                     // Before a strike, which ends the follower that may be running this.

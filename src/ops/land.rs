@@ -1,6 +1,6 @@
 //! Bringing missions into their base.
 
-use anyhow::{Error, Result, anyhow};
+use anyhow::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use super::guards::Tasks;
@@ -8,7 +8,8 @@ use super::outcome::{FixableFailure, Named, Refused};
 use super::warm::keep_camps_ready;
 use crate::context::Context;
 use crate::landing::restack::Restacked;
-use crate::landing::together::{held_up_by, journal};
+use crate::landing::together::held_up_by;
+use crate::landing::together::journal::{self, Held};
 use crate::landing::{DryRun, prerequisites, queue};
 pub use crate::landing::{Landed, Options};
 use crate::store::Listing;
@@ -16,6 +17,8 @@ use crate::task::storage::lookup;
 use crate::task::strike::{self, Struck};
 use crate::task::tries::Group;
 use crate::task::{Kind, Records, Status, Target, Targets, Task, TaskName};
+
+const HALF_DONE: &str = "an earlier `--together` has moved only some of its bases";
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -69,37 +72,36 @@ pub fn land(
     mut observe: impl FnMut(&Task, Event),
 ) -> Result<Response> {
     let (tasks, mut response) = (Tasks::to_change(context, "land")?, Response::default());
-    let mut targets = prerequisites::put_first(match &request.tasks {
+    let targets = prerequisites::put_first(match &request.tasks {
         Some(queries) => named(&tasks, queries, request.options.together)?,
         None => all_done(context, &tasks, &mut response)?,
     });
     if request.dry_run {
+        if journal::any_is_cut_off(&tasks.records()) {
+            context.progress.warn(&format!("{HALF_DONE}, which a real landing would finish first"));
+        }
         return Ok(dry_run(&targets, &request.options, response, observe));
     }
-    for cut_off in journal::cut_off(&tasks.records())? {
-        context
-            .progress
-            .warn("an earlier `--together` has moved only some bases, so this finishes it");
-        let mut finder = Targets::seen_from(&tasks.project);
-        let unfinished = cut_off.journal.missions.iter().map(|entry| {
-            let records = Records::new(&context.home, &entry.project);
-            finder.of(&records, records.get(entry.task)?)
-        });
-        let unfinished = unfinished.collect::<Result<Vec<_>>>()?;
-        let is_asked_for = |it: &Target| targets.iter().any(|other| other.task.id == it.task.id);
-        let strike = request.strike && unfinished.iter().all(is_asked_for);
-        let finishing =
-            Request { options: cut_off.journal.options()?, strike, ..Request::default() };
-        run(context, &finishing, &unfinished, &mut response, &mut observe);
-        targets.retain(|it| unfinished.iter().all(|other| other.task.id != it.task.id));
-        cut_off.end()?;
-    }
-    // What is left of those that were to land together must not land without one that has failed.
-    if let Some(refused) = response.refused.first().filter(|_| request.options.together) {
-        let why = format!("it lands only together with {}", refused.name);
-        targets.drain(..).for_each(|it| response.refuse(&it.task, anyhow!("{why}"), &mut observe));
+    let half_done = journal::cut_off(&tasks.records())?;
+    for Held { journal, .. } in &half_done {
+        context.progress.warn(&format!("{HALF_DONE}, so this finishes it"));
+        let mut rest = journal.unlanded(&context.home);
+        // Those that were asked for land as was asked.
+        rest.retain(|it| targets.iter().all(|asked| asked.task.id != it.task.id));
+        let (options, mut finished) = (journal.options()?, Response::default());
+        run(
+            context,
+            &Request { options, ..Request::default() },
+            &rest,
+            &mut finished,
+            &mut observe,
+        );
+        // A refusal among the others has been told of, and is no failure of this request.
+        response.landed.extend(finished.landed);
+        response.restacked.extend(finished.restacked);
     }
     run(context, request, &targets, &mut response, &mut observe);
+    half_done.into_iter().try_for_each(|it| it.end_unless_half_done(&context.home).map(drop))?;
     Ok(response)
 }
 

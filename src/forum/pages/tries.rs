@@ -129,7 +129,7 @@ impl Try {
                 h2 { (task.name) " " (badge(task)) " " (checks_badge(task)) }
                 p.faint { (task.describe_agent()) }
                 @if let Some(size) = size { p { (size.describe()) } }
-                p { (tally.time()) @if let Some(usage) = &task.usage { " · " (usage.cost()) } }
+                p { "It ran for " (tally.time()) @if let Some(usage) = &task.usage { " · " (usage.cost()) } }
                 @if let Some(why) = task.state().reason().filter(|_| !task.status().is_success()) {
                     p.words { (with_code(&excerpt::start(&why, 500))) }
                 }

@@ -83,8 +83,8 @@ impl Worktree {
 }
 
 impl Repo {
-    /// Gives `saved`, a commit of ours on top of `base`, a ref among what was put back.
-    pub(in crate::git) fn keep_put_back(&self, saved: CommitId, base: CommitId) -> Result<()> {
+    /// Gives `saved`, a commit on top of `base`, a ref among what was put back.
+    pub fn keep_put_back(&self, saved: CommitId, base: CommitId) -> Result<()> {
         let name = format!("{PUT_BACK}/{saved}");
         if self.resolve(&name)?.is_some() { Ok(()) } else { self.keep(&name, saved, Some(base)) }
     }

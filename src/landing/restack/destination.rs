@@ -78,7 +78,10 @@ impl Destination {
         let tip = proof::tip(repo, child)?.context("its branch is gone")?;
         let range = CommitRange::of(repo, child, tip)?;
         if let Some(onto) = self.move_for(repo, range)? {
-            return Ok(!self.has_been_tried(child, onto));
+            // What is merged on the forge is to be brought home as it is.
+            let is_merged =
+                child.internal.landing.merged.is_some() && child.last_pushed_sha == Some(tip);
+            return Ok(!is_merged && !self.has_been_tried(repo, child, onto)?);
         }
         let mut noted = child.clone();
         self.note_in(&mut noted, range.start);
@@ -86,17 +89,20 @@ impl Destination {
     }
 
     /// Whether its conflict is known, and left to somebody else.
-    fn has_been_tried(&self, child: &Task, onto: CommitId) -> bool {
-        let is_same = child.internal.stack.iter().any(|notes| notes.conflict_with == Some(onto));
-        match child.state() {
+    fn has_been_tried(&self, repo: &Repo, child: &Task, onto: CommitId) -> Result<bool> {
+        let tried = child.internal.stack.as_ref().and_then(|notes| notes.conflict_with);
+        let tried = tried.filter(|&tried| repo.has_commit(tried));
+        Ok(match child.state() {
             // Its soldier has come back without having moved it.
             State::Done { .. } => false,
-            // With no parent left, that is for `vx land --fix`.
-            State::HeldBack(HeldBack { is_by_checks: false, .. }) => {
-                is_same || self.below.parent().is_none()
+            // A conflict with the base is for `vx land --fix`, however often that moves on.
+            State::HeldBack(HeldBack { is_by_checks: false, .. })
+                if self.below.parent().is_none() =>
+            {
+                tried.map_or(Ok(true), |tried| repo.reaches(onto, tried))?
             }
-            _ => is_same,
-        }
+            _ => tried == Some(onto),
+        })
     }
 
     /// Whether its pull request lacks only a move of its commits, and the forge has what they lie on.

@@ -105,15 +105,19 @@ fn see_to(target: &Target, audience: Audience, context: &Context) -> Result<Opti
         return note_only(target).map(|()| None);
     }
     // A free lock costs less than a second look. One that is held is waited for only if need be.
-    let locked = match LockedTask::try_take(target, context)? {
+    let mut locked = match LockedTask::try_take(target, context)? {
         Some(locked) => locked,
         None if Destination::if_due(project, child, context)?.is_none() => return Ok(None),
         None => LockedTask::take(target, context)?,
     };
-    match Destination::if_due(project, &locked.task, context)? {
-        Some(destination) => moving::bring_to(locked, &destination, audience),
-        None => Ok(None),
+    let mut destination = Destination::if_due(project, &locked.task, context)?;
+    if destination.is_some() && locked.task.open_pull_request().is_some() {
+        // It may have been merged or closed there.
+        pull_request::refresh(project, &locked.task, context);
+        locked.task = target.records().get(child.id)?;
+        destination = Destination::if_due(project, &locked.task, context)?;
     }
+    destination.map_or(Ok(None), |it| moving::bring_to(locked, &it, audience))
 }
 
 /// One that has yet to start has no commit to move.

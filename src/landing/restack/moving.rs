@@ -1,5 +1,7 @@
 //! Moving one child, in its camp and on its forge.
 
+use std::mem;
+
 use anyhow::{Result, bail, ensure};
 
 use super::destination::Destination;
@@ -10,6 +12,7 @@ use crate::landing::push_target::PushTarget;
 use crate::landing::{FixableFailure, fix, fix_request, pull_request};
 use crate::progress::{Phase, Progress};
 use crate::task::work::commit_range::CommitRange;
+use crate::task::work::diff::Diff;
 use crate::task::work::proof::Proof;
 use crate::task::work::stack::Below;
 use crate::task::{AmendmentSource, HeldBack, Records, State, Status, Task, Transition, Unpushed};
@@ -35,6 +38,7 @@ pub fn bring_to(
     if let Some(onto) = onto {
         camp.progress.step(&format!("Moving {} onto {}", restacked.name, restacked.onto));
         camp.require_clean(Uncommitted::Refuse)?;
+        range = take_back_loss(&mut camp, destination, range)?;
         let may_ask = may_ask(&camp, destination, onto)?;
         let mut conflict = None;
         let moved = move_commits(&mut camp, destination, (range, onto), |camp, failure| {
@@ -58,13 +62,16 @@ pub fn bring_to(
         }
         moved?;
         camp.log().note(&format!("moved onto {} at {}", restacked.onto, onto.short()));
-        range = CommitRange { start: onto, tip: camp.tip()? };
+        let before = mem::replace(&mut range, CommitRange { start: onto, tip: camp.tip()? });
+        note_any_loss(&mut camp, [before, range])?;
     }
 
     note_arrival(&mut camp, destination, range.start)?;
     if destination.has_push_for(&camp.task, range.tip) {
         restacked.pushed = update_pull_request(&mut camp, range)?;
-        note_arrival(&mut camp, destination, range.start)?;
+        if restacked.pushed {
+            note_arrival(&mut camp, destination, range.start)?;
+        }
     } else if camp.task.open_pull_request().is_some() {
         restacked.next = Some(camp.task.command("ship"));
     }
@@ -86,6 +93,54 @@ fn move_commits(
         bail!("others have pushed to it, so it cannot be rewritten without its parent's commits");
     }
     fix::merge_or_ask(camp, (&destination.name, onto), range, ask)
+}
+
+/// A rebase drops what only undoes work that is no longer there. That work may come back, by a restore.
+fn note_any_loss(camp: &mut LockedCamp, [before, after]: [CommitRange; 2]) -> Result<()> {
+    let repo = camp.repo();
+    let size = |range| -> Result<_> {
+        let files = Diff::new(repo, range, None)?.quick_files(repo)?;
+        let lines = files.iter().flat_map(|file| [file.added, file.removed]).flatten();
+        Ok((files.len(), lines.sum::<u64>(), range.commits(repo)?.len()))
+    };
+    let [old, new] = [size(before)?, size(after)?];
+    if new.0 >= old.0 && new.1 >= old.1 && new.2 >= old.2 {
+        return Ok(());
+    }
+    repo.keep_put_back(before.tip, before.start)?;
+    camp.warn(&format!(
+        "part of the change of {} makes no difference there, and has dropped out; it was at {}",
+        camp.task.name,
+        before.tip.short()
+    ));
+    camp.update(|task| {
+        task.internal
+            .stack
+            .iter_mut()
+            .for_each(|it| it.before_loss = Some([before.start, before.tip]));
+        Ok(())
+    })
+}
+
+/// Goes back to its commits from before such a loss, unless its soldier has gone on since.
+fn take_back_loss(
+    camp: &mut LockedCamp,
+    destination: &Destination,
+    range: CommitRange,
+) -> Result<CommitRange> {
+    let before = camp.task.internal.stack.as_ref().and_then(|notes| notes.before_loss);
+    let Some([start, tip]) = before.filter(|&[_, tip]| {
+        destination.below.parent().is_some()
+            && tip != range.tip
+            && camp.repo().has_commit(tip)
+            && camp.task.internal.landing.same_work_as(range.tip).contains(&tip)
+    }) else {
+        return Ok(range);
+    };
+    // Both starts are recorded, so its own commits are known whichever tip a kill leaves.
+    camp.record_rebase(CommitRange { start, tip }, range.start)?;
+    let moved = camp.move_to(range.tip, tip);
+    camp.leave_after(moved).map(|()| CommitRange { start, tip })
 }
 
 /// A strike is often undone, so no soldier is paid for a conflict that comes of one.

@@ -9,7 +9,10 @@ use crate::git::{BranchName, CommitId};
 use crate::landing::Options;
 use crate::project::Project;
 use crate::store::{Document, Home, Lock, ProjectKey, TaskId, atomic};
-use crate::task::Records;
+use crate::task::{Records, Status, Target};
+
+const FILE: &str = "journal.json";
+const LOCK: &str = "lock";
 
 #[derive(Serialize, Deserialize)]
 pub struct Journal {
@@ -54,14 +57,14 @@ impl Journal {
         Ok(Options { squash, no_checks, expect, onto, batch: true, ..Options::default() })
     }
 
-    fn has_moved_a_base(&self, home: &Home) -> Result<bool> {
-        for Entry { project, base, tips: [_, tip], .. } in &self.missions {
-            let repo = Project::open(home, project)?.repo;
-            if repo.has_commit(*tip) && repo.branch_reaches(base, *tip)? {
-                return Ok(true);
-            }
-        }
-        Ok(false)
+    /// Whether some base has moved, and some mission that is still as it was checked has not landed.
+    fn is_half_done(&self, home: &Home) -> bool {
+        self.missions.iter().any(|entry| entry.may_be_in(home)) && !self.unlanded(home).is_empty()
+    }
+
+    /// A mission that has been struck, or has gone on since, is no longer this landing's.
+    pub fn unlanded(&self, home: &Home) -> Vec<Target> {
+        self.missions.iter().filter_map(|entry| entry.unlanded(home)).collect()
     }
 
     fn concerns(&self, here: &Records) -> bool {
@@ -70,39 +73,57 @@ impl Journal {
     }
 }
 
-const FILE: &str = "journal.json";
-const LOCK: &str = "lock";
+impl Entry {
+    /// Of a repository that is gone, nobody can tell.
+    fn may_be_in(&self, home: &Home) -> bool {
+        let Ok(Project { repo, .. }) = Project::open(home, &self.project) else { return true };
+        repo.has_commit(self.tips[1])
+            && repo.branch_reaches(&self.base, self.tips[1]).unwrap_or(true)
+    }
+
+    fn unlanded(&self, home: &Home) -> Option<Target> {
+        let project = Project::open(home, &self.project).ok()?;
+        let task = Records::of(&project).load(self.task).ok()??;
+        let same_work =
+            task.internal.landing.same_work_as(project.repo.tip(&task.camp_branch).ok()??);
+        let is_as_checked = self.tips.iter().any(|tip| same_work.contains(tip));
+        let waits =
+            !matches!(task.status(), Status::Landed | Status::Struck) && !task.needs_supervisor();
+        (waits && is_as_checked).then(|| Target { project: project.into(), task })
+    }
+}
 
 impl Held {
+    pub fn end_unless_half_done(self, home: &Home) -> Result<Option<Self>> {
+        if self.journal.is_half_done(home) { Ok(Some(self)) } else { self.end().map(|()| None) }
+    }
+
     pub fn end(self) -> Result<()> {
         atomic::remove_all(&self.folder)
     }
 }
 
-/// The landings with a mission of `here` that have moved some base, and did not end. Those that
-/// have moved none are forgotten, since they have landed nothing.
+/// The half-done landings with a mission of `here` that no command is at. Any other that was cut off is forgotten.
 pub fn cut_off(here: &Records) -> Result<Vec<Held>> {
     let mut found = Vec::new();
-    for folder in atomic::entries(&here.home.joint_landings())? {
-        let journal = Journal::load(&folder.join(FILE))?.filter(|it| it.concerns(here));
-        let Some(journal) = journal else { continue };
+    for (folder, journal) in concerning(here) {
         let Some(lock) = Lock::try_existing(&folder.join(LOCK))? else { continue };
-        let held = Held { journal, folder, _lock: lock };
-        if held.journal.has_moved_a_base(&here.home)? {
-            found.push(held);
-        } else {
-            held.end()?;
-        }
+        found.extend(Held { journal, folder, _lock: lock }.end_unless_half_done(&here.home)?);
     }
     Ok(found)
 }
 
-/// As [`cut_off`], for a caller that only looks.
+/// Whether there is one that is [`cut_off`], for a caller that only looks.
 pub fn any_is_cut_off(here: &Records) -> bool {
+    concerning(here)
+        .any(|(folder, it)| !Lock::is_held(&folder.join(LOCK)) && it.is_half_done(&here.home))
+}
+
+/// One that cannot be read keeps no mission from landing.
+fn concerning(here: &Records) -> impl Iterator<Item = (PathBuf, Journal)> {
     let folders = atomic::entries(&here.home.joint_landings()).unwrap_or_default();
-    folders.iter().filter(|folder| !Lock::is_held(&folder.join(LOCK))).any(|folder| {
-        let journal = Journal::load(&folder.join(FILE)).ok().flatten();
-        journal
-            .is_some_and(|it| it.concerns(here) && it.has_moved_a_base(&here.home).unwrap_or(true))
+    folders.into_iter().filter_map(|folder| {
+        let journal = Journal::load(&folder.join(FILE)).ok()??;
+        journal.concerns(here).then_some((folder, journal))
     })
 }

@@ -185,7 +185,8 @@ impl StartingPoint {
     pub fn note_in(&self, task: &mut Task) {
         task.after.clone_from(&self.after);
         task.internal.chosen_start = self.chosen;
-        task.internal.stack = self.parent.as_ref().map(|parent| StackNotes::on(parent.named()));
+        task.internal.stack =
+            self.parent.as_ref().map(|it| StackNotes::on(it.named(), it.internal.landing.landed));
         task.internal.companion = self.companion.as_ref().map(|(records, it)| Companion {
             id: it.id,
             name: it.name.clone(),

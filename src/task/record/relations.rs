@@ -20,6 +20,12 @@ pub struct StackNotes {
     pub sent_from: TaskId,
     /// The mission whose commits lie under its own. With none, it has been moved onto its base.
     pub parent: Option<NamedTask>,
+    /// What `sent_from` had landed by then. Once that differs, all that it was sent from is in.
+    pub landed_before: Option<CommitId>,
+    /// Where its parent's branch was when that was last put away.
+    pub former_parent_tip: Option<CommitId>,
+    /// The start and the tip of its commits before a move that dropped part of their change.
+    pub before_loss: Option<[CommitId; 2]>,
     /// The commit onto which it could last not be moved.
     pub conflict_with: Option<CommitId>,
     /// The parent's branch on the forge, while its pull request goes into that.
@@ -27,9 +33,16 @@ pub struct StackNotes {
 }
 
 impl StackNotes {
-    pub fn on(parent: NamedTask) -> Self {
-        let sent_from = parent.id;
-        Self { sent_from, parent: Some(parent), conflict_with: None, pull_request_base: None }
+    pub fn on(parent: NamedTask, landed_before: Option<CommitId>) -> Self {
+        Self {
+            sent_from: parent.id,
+            parent: Some(parent),
+            landed_before,
+            former_parent_tip: None,
+            before_loss: None,
+            conflict_with: None,
+            pull_request_base: None,
+        }
     }
 }
 

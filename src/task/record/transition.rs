@@ -60,7 +60,10 @@ pub enum Transition {
     Ship {
         url: String,
     },
-    ClosePullRequest,
+    /// It has ended without bringing the work into the base.
+    ClosePullRequest {
+        summary: String,
+    },
     /// git has lost objects of its last commits.
     LoseCommits {
         why: String,
@@ -129,7 +132,7 @@ impl Transition {
             Self::HoldBack(_) | Self::LoseCommits { .. } => status == Status::Done,
             Self::Land { .. } | Self::PutAway => is_idle,
             Self::Ship { .. } => is_idle && status != Status::Landed,
-            Self::ClosePullRequest => status == Status::Shipped,
+            Self::ClosePullRequest { .. } => status == Status::Shipped,
             Self::Strike { .. } => !state.needs_supervisor(),
             Self::Restore(_) => {
                 matches!(state, State::Struck { .. } | State::Interrupted(Interruption::PutAway))
@@ -170,9 +173,7 @@ impl Transition {
             Self::Release { summary } => (State::Done { summary }, Keep),
             Self::Land { summary } => (State::Landed { summary }, Withdraw),
             Self::Ship { url } => (State::Shipped { url }, Withdraw),
-            Self::ClosePullRequest => {
-                (State::Done { summary: "its pull request was closed".into() }, Withdraw)
-            }
+            Self::ClosePullRequest { summary } => (State::Done { summary }, Withdraw),
             Self::LoseCommits { why } => (State::Unconfirmed { why }, WAKE),
             Self::PutAway => (State::Interrupted(Interruption::PutAway), HoldBack),
             Self::Strike { note } => (State::Struck { note }, Withdraw),
@@ -278,7 +279,7 @@ mod tests {
             Transition::Release { summary: text() },
             Transition::Land { summary: text() },
             Transition::Ship { url: text() },
-            Transition::ClosePullRequest,
+            Transition::ClosePullRequest { summary: text() },
             Transition::LoseCommits { why: text() },
             Transition::PutAway,
             Transition::Strike { note: None },

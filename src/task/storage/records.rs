@@ -48,7 +48,7 @@ impl Records {
         if let Some(parent) = parent.map(|id| self.load(id)).transpose()?.flatten() {
             let pull_request_base = task.pr_url.is_some().then(|| task.camp_base.clone());
             task.internal.stack =
-                Some(StackNotes { pull_request_base, ..StackNotes::on(parent.named()) });
+                Some(StackNotes { pull_request_base, ..StackNotes::on(parent.named(), None) });
             task.camp_base = parent.camp_base;
         }
         Ok(task)

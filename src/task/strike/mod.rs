@@ -207,6 +207,9 @@ fn put_away(
         Some(earlier) => Some(earlier.clone()),
         None => pool.snapshot(contents, rest)?,
     };
+    if let Some(tip) = contents.tip {
+        stack::note_tip_in_children(&Records::of(project), task, tip)?;
+    }
     teardown::run(project, task, context);
     let number = snapshot.as_ref().map(|snapshot| snapshot.number);
     Records::of(project).update(task.id, |task| {

@@ -30,7 +30,8 @@ impl CommitRange {
         // A base that has the whole of a task's work says nothing of where that began.
         let had_work = task.state_before_strike().status().is_success() || at_work.is_some();
         let parent = task.parent().map(|it| repo.tip(&BranchName::of_task(it.id))).transpose()?;
-        for other in [landed, merged, parent.flatten(), repo.tip(&task.camp_base)?] {
+        let former = task.internal.stack.as_ref().and_then(|notes| notes.former_parent_tip);
+        for other in [landed, merged, parent.flatten(), former, repo.tip(&task.camp_base)?] {
             forks.push(fork_with(other)?.filter(|&fork| fork != tip || !had_work));
         }
         let mut forks = forks.into_iter().flatten();

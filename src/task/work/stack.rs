@@ -17,7 +17,7 @@ pub enum Below {
     Parent(Task),
     /// One whose work is in its base, or in the upstream of that.
     Merged(Task),
-    /// It is in no stack, or all under it were struck with their work.
+    /// It is in no stack, or nothing under it is left to wait for.
     Base,
 }
 
@@ -26,6 +26,8 @@ impl Below {
         for task in ancestors(&Records::of(project), child)? {
             if is_in(project, &task)? {
                 return Ok(Self::Merged(task));
+            } else if has_gone_on_since_landing(&task, child) {
+                break;
             } else if task.status() != Status::Struck {
                 return Ok(Self::Parent(task));
             }
@@ -65,11 +67,20 @@ fn ancestors(records: &Records, child: &Task) -> Result<Vec<Task>> {
     Ok(ancestors)
 }
 
+/// A follow-up to a parent that has landed is no concern of the children that it had before.
+fn has_gone_on_since_landing(parent: &Task, child: &Task) -> bool {
+    let landed = parent.internal.landing.landed;
+    child.internal.stack.iter().any(|it| it.sent_from == parent.id && it.landed_before != landed)
+}
+
 /// git is asked only of the lowest in a stack, since no other's work can be in before that one's.
 fn is_in(project: &Project, task: &Task) -> Result<bool> {
     Ok(match task.state_before_strike().status() {
         Status::Landed => true,
-        status => status.is_success() && task.parent().is_none() && merged::is_in(project, task)?,
+        status => {
+            let may_be = task.parent().is_none() || task.internal.landing.merged.is_some();
+            status.is_success() && may_be && merged::is_in(project, task)?
+        }
     })
 }
 
@@ -86,6 +97,14 @@ pub fn children(records: &Records, parent: &Task) -> Result<Vec<Task>> {
     let mut tasks = records.unstruck()?.found;
     tasks.retain(|task| task.parent().is_some_and(|it| it.id == parent.id));
     Ok(tasks)
+}
+
+/// Call it before the branch of `parent` goes, by which its children tell its commits from their own.
+pub fn note_tip_in_children(records: &Records, parent: &Task, tip: CommitId) -> Result<()> {
+    let note = |child: &mut Task| {
+        child.internal.stack.iter_mut().for_each(|notes| notes.former_parent_tip = Some(tip));
+    };
+    children(records, parent)?.iter().try_for_each(|it| records.change(it.id, note).map(drop))
 }
 
 /// Whether the task `upper` lies on top of `lower`, however far up.

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{on, ship};
 use crate::support::forge::{Forge, Gitea, StandIn};
-use crate::support::{Sandbox, TaskRef, eventually};
+use crate::support::{Sandbox, TaskRef, commit, eventually};
 
 /// Each has two commits, and edits the line that its parent has written.
 fn three(sandbox: &Sandbox) -> [TaskRef<'_>; 3] {
@@ -37,7 +37,9 @@ fn assert_squashed_in_order(sandbox: &Sandbox, forge: &dyn Forge) {
 pub fn a_stack_of_three_is_shipped_and_squashed_in_order(sandbox: &mut Sandbox, forge: &dyn Forge) {
     let [a, b, c] = &three(sandbox);
     assert!(ship(b).refused().contains("its parent a has no open pull request"));
-    [a, b, c].into_iter().for_each(|task| drop(ship(task).ok()));
+    for task in [a, b, c] {
+        ship(task).ok();
+    }
     assert_eq!([a, b, c].map(|task| base_of(forge, task)), ["main", "feature/a", "feature/b"]);
     assert!(b.vx("land").args(["--merge-pr"]).refused().contains("it lies on top of a"));
 
@@ -112,4 +114,43 @@ fn a_name_that_is_taken_on_the_remote_is_refused_and_another_can_be_given() {
         heads.lines().map(|it| &it[52..]).collect::<Vec<_>>(),
         ["fix/work", "main", "release"]
     );
+}
+
+#[test]
+#[ignore = "needs Gitea"]
+fn a_child_that_is_merged_into_its_parents_dead_branch_is_not_taken_for_landed() {
+    let (sandbox, forge) = on(Gitea::host);
+    let [a, b, _] = &three(&sandbox);
+    for task in [a, b] {
+        ship(task).ok();
+    }
+    for task in [a, b] {
+        forge.squash(task.pull_request()["number"].as_u64().unwrap());
+    }
+
+    sandbox.vx(["land", "a", "b", "--merge-pr"]).exits(1);
+    sandbox.vx(["strike", "--landed"]).ok();
+
+    assert!(b.field("reason").ends_with("merged into its parent's branch, and not into main"));
+    ship(b).ok();
+    b.vx("land").args(["--merge-pr"]).ok();
+    assert_eq!(sandbox.read("last"), "b\n");
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn a_pull_request_is_not_merged_before_its_companion() {
+    let (sandbox, forge) = on(StandIn::github);
+    let lib = sandbox.mission("lib", &commit("lib"));
+    let app = sandbox.task(sandbox.dispatching("app", &commit("app")).args(["--with", "lib"]));
+    app.settles_as("done");
+    for task in [&lib, &app] {
+        ship(task).ok();
+    }
+    let merge = || app.vx("land").args(["--merge-pr"]);
+
+    assert!(merge().refused().contains("the camp of lib, which is not merged"));
+
+    forge.squash(1);
+    merge().ok();
 }

@@ -316,3 +316,64 @@ fn a_child_that_the_first_release_has_recorded_lands_on_the_real_base() {
 
     assert_eq!(sandbox.subjects_on("main"), ["Add a", "Add b"]);
 }
+
+#[test]
+fn what_a_child_undoes_of_its_parent_outlasts_a_strike_and_a_restore() {
+    let sandbox = Sandbox::new();
+    let a = sandbox.mission("a", &line("DEBUG"));
+    sandbox.child("b", "a", &format!("git checkout main README; {}", commit("b")));
+
+    assert!(a.vx("strike").args(["--discard"]).exits(0).stderr.contains("has dropped out"));
+    sandbox.sh("git reflog expire --expire=now --all; git gc -q --prune=now").ok();
+    a.vx("restore").ok();
+
+    sandbox.vx(["land", "--all"]).ok();
+    assert_eq!(sandbox.subjects_on("main"), ["Say DEBUG", "Add b"]);
+    assert!(!sandbox.read("README").contains("DEBUG"));
+}
+
+#[test]
+fn a_discarded_commit_that_the_user_has_put_under_a_child_does_not_land_with_that() {
+    let sandbox = Sandbox::new();
+    let a = sandbox.mission("a", &commit("a"));
+    let b = sandbox.child("b", "a", &commit("b"));
+    sandbox.sh(&commit("secret")).within(a.camp()).ok();
+    sandbox.git(["rebase", "-q", &a.branch()]).within(b.camp()).ok();
+
+    sandbox.sh("vx strike a --discard && vx land b").ok();
+
+    assert_eq!(sandbox.subjects_on("main"), ["Add b"]);
+}
+
+#[test]
+fn a_child_that_conflicts_with_its_parent_is_freed_by_that_ones_strike() {
+    let sandbox = Sandbox::new();
+    let a = sandbox.mission("a", &commit("a"));
+    let b = sandbox.child("b", "a", &line("child"));
+    follow_up(&sandbox, &a, &line("parent"));
+    assert!(b.field("reason").starts_with("held back"));
+
+    a.vx("strike").args(["--discard"]).ok();
+
+    assert_eq!(b.field("reason"), "1 commit, 1 file changed");
+    assert_eq!(sandbox.subjects_on(&b.branch()), ["Say child"]);
+}
+
+#[test]
+fn a_follow_up_to_a_parent_that_has_landed_holds_no_earlier_child_back() {
+    let sandbox = Sandbox::new();
+    let a = sandbox.mission("a", &commit("a"));
+    let b = sandbox
+        .task(sandbox.dispatching("b", &sandbox.held("go", &commit("b"))).args(["--base", "a"]));
+    a.vx("land").args(["--squash"]).ok();
+    a.vx("prompt").args([commit("more")]).ok();
+    a.settles_as("done");
+    let later = sandbox.child("later", "a", &commit("later"));
+
+    sandbox.release("go");
+    b.settles_as("done");
+
+    b.vx("land").ok();
+    assert_eq!(sandbox.subjects_on("main"), ["Add a", "Add b"]);
+    sandbox.refuses(later.vx("land"), "on top of a");
+}

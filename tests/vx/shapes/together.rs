@@ -32,6 +32,18 @@ fn pair<'a>(sandbox: &'a Sandbox, app_script: &str) -> Pair<'a> {
 }
 
 impl Pair<'_> {
+    /// Everything is killed once the library's base has moved.
+    fn land_half(&self, sandbox: &Sandbox) {
+        let hook = format!("#!/bin/sh\ntouch ~/between; {}", sandbox.held("hook", "true"));
+        sandbox.write_script(self.library.join(".git/hooks/post-merge"), &hook);
+        let land = sandbox.vx(["land", "lib", "app", "--together"]).spawn();
+        sandbox.await_success("test -e ~/between");
+        sandbox.kill_all();
+        drop(Outcome::from(land));
+        sandbox.release("hook");
+        assert_eq!(self.apis(sandbox), ["2\n", ""]);
+    }
+
     fn apis(&self, sandbox: &Sandbox) -> [String; 2] {
         [&self.library, &sandbox.repo]
             .map(|repo| sandbox.git(["show", "main:api"]).within(repo).run().stdout)
@@ -138,14 +150,7 @@ fn a_kill_between_the_two_bases_is_finished_by_the_next_landing_in_either_projec
     for is_in_library in [false, true] {
         let sandbox = Sandbox::new();
         let pair = pair(&sandbox, &set_api(2));
-        let hook = format!("#!/bin/sh\ntouch ~/between; {}", sandbox.held("hook", "true"));
-        sandbox.write_script(pair.library.join(".git/hooks/post-merge"), &hook);
-        let land = sandbox.vx(["land", "lib", "app", "--together"]).spawn();
-        sandbox.await_success("test -e ~/between");
-        sandbox.kill_all();
-        drop(Outcome::from(land));
-        sandbox.release("hook");
-        assert_eq!(pair.apis(&sandbox), ["2\n", ""]);
+        pair.land_half(&sandbox);
         assert!(sandbox.vx(["status"]).exits(0).stderr.contains("only some of its bases"));
 
         let here = if is_in_library { &pair.library } else { &sandbox.repo };
@@ -155,6 +160,35 @@ fn a_kill_between_the_two_bases_is_finished_by_the_next_landing_in_either_projec
         assert_eq!([pair.lib.field("status"), pair.app.field("status")], ["landed"; 2]);
         assert_eq!(sandbox.vx(["status"]).exits(0).stderr, "");
     }
+}
+
+#[test]
+fn a_half_that_cannot_land_is_told_of_until_it_can_and_stops_no_other() {
+    let sandbox = Sandbox::new();
+    let pair = pair(&sandbox, &set_api(2));
+    pair.land_half(&sandbox);
+    sandbox.write("api", "Mine");
+    let land_another = |name| {
+        sandbox.mission(name, &commit(name)).vx("land").args(["--together", "--no-checks"]).exits(0)
+    };
+
+    assert!(land_another("one").stderr.contains("cannot land app"));
+    assert!(sandbox.vx(["status"]).exits(0).stderr.contains("only some of its bases"));
+
+    sandbox.sh("mv ../library ../moved; vx strike app --discard").ok();
+    assert!(!land_another("two").stderr.contains("--together"));
+}
+
+#[test]
+fn a_mission_that_is_in_already_holds_up_no_fix() {
+    let sandbox = Sandbox::new();
+    let edit = |text| format!("{}; echo {text} >> README; git commit -qam {text}", super::RESOLVE);
+    let [x, _] = ["x", "y"].map(|name| sandbox.mission(name, &edit(name)));
+    x.vx("land").ok();
+
+    sandbox.vx(["land", "x", "y", "--together", "--fix"]).ok();
+
+    assert_eq!(sandbox.subjects_on("main"), ["x", "y"]);
 }
 
 #[test]
