@@ -164,7 +164,8 @@ pub fn restack(ground: &Ground) {
         sandbox.git(["branch", &format!("s{at}"), &format!("vexillum/{}", task.id)]).ok();
     }
     sandbox.git(["switch", "-q", &format!("s{CHILDREN}")]).ok();
-    let key = sandbox.project_store().file_name().unwrap().to_owned();
+    // A camp lies at `<key>/camps/<number>/<name>`.
+    let key = camps[0].ancestors().nth(3).unwrap().file_name().unwrap();
     let statuses =
         || camps[1..].iter().for_each(|camp| drop(sandbox.git(["status"]).within(camp).ok()));
 
@@ -178,7 +179,7 @@ pub fn restack(ground: &Ground) {
             let (parent, statuses) = (format!("vexillum/{}", tasks[0].id), time(statuses));
             let rebase = sandbox.git(["rebase", "-q", "--update-refs", "--onto", &parent, &old]);
             let git = time(|| drop(rebase.ok()));
-            let restack = sandbox.vx(["restack", "--"]).args([&key]);
+            let restack = sandbox.vx(["restack", "--"]).args([key]);
             let ours = time(|| drop(restack.ok()));
             assert!(camps[CHILDREN].join(format!("more-{round}")).exists());
             [ours, git.mul_f64(1.5) + statuses, git + statuses]

@@ -57,8 +57,13 @@ impl Repo {
         Ok(hooks.filter(|hook| !runs(&other.join(hook))).collect())
     }
 
+    pub(super) fn has_any_hook(&self, names: &[&str]) -> Result<bool> {
+        let folder = self.hooks_folder()?;
+        names.iter().try_fold(false, |any, name| Ok(any || self.has_hook(&folder, name)?))
+    }
+
     pub(super) fn has_post_merge_hook(&self) -> Result<bool> {
-        self.has_hook(&self.hooks_folder()?, "post-merge")
+        self.has_any_hook(&["post-merge"])
     }
 
     /// Runs the `post-merge` hook here, as `git merge` does. Ctrl-C ends it along with `vx`.

@@ -1,14 +1,15 @@
 //! Showing a task's change.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::guards::Tasks;
 use crate::context::Context;
 use crate::git::{Commit, CommitId, FileStat};
+use crate::refusal::refusal;
 use crate::store::TaskId;
 use crate::task::work::diff::Diff;
-use crate::task::{Target, TaskName};
+use crate::task::{Kind, Target, TaskName};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -49,6 +50,12 @@ pub fn diff(context: &Context, request: &Request) -> Result<Response> {
             task.name,
             other.task.name
         );
+        if let Some(scout) = [&task, &other.task].into_iter().find(|it| it.kind == Kind::Scout) {
+            bail!(
+                refusal!("{} is a scout, which ends in a report", scout.name)
+                    .hint(format!("`{}` prints it", scout.command("report")))
+            );
+        }
         let (old, new) = (diff, Diff::of(&project, &other.task)?);
         diff = new.against(old, repo)?;
         diff.is_dirty |= old.is_dirty;

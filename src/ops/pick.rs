@@ -13,7 +13,7 @@ use crate::task::lifecycle::steer::refuse_struck;
 use crate::task::strike::{self, Struck};
 use crate::task::tries::Group;
 use crate::task::{ShownTask, Status, Target, Task, companion};
-use crate::words::listed;
+use crate::words::{listed, local_time};
 
 #[derive(Serialize)]
 pub struct Response {
@@ -40,7 +40,9 @@ pub fn pick(context: &Context, task: &str) -> Result<Response> {
     let locks = in_order.into_iter().map(|task| records.lock(task, context.progress));
     let locks = locks.collect::<Result<Vec<_>>>()?;
     group.refresh()?;
-    refuse_struck(&records.get(task.id)?)?;
+    if group.landed().is_none_or(|landed| landed.id != task.id) {
+        refuse_struck(&records.get(task.id)?)?;
+    }
     refuse_unsettled(&group, task)?;
 
     let others: Vec<_> = group.unstruck().filter(|it| it.id != task.id).map(as_target).collect();
@@ -55,7 +57,11 @@ pub fn pick(context: &Context, task: &str) -> Result<Response> {
 
 fn refuse_unsettled(group: &Group, picked: &Task) -> Result<()> {
     let running = group.tries.iter().filter(|task| task.soldier_goes_on());
-    let running: Vec<_> = running.map(|task| task.name.to_string()).collect();
+    let describe = |task: &Task| match task.resumes_at() {
+        Some(time) => format!("{} (it goes on at {})", task.name, local_time(time)),
+        None => task.name.to_string(),
+    };
+    let running: Vec<_> = running.map(describe).collect();
     ensure!(
         running.is_empty(),
         refusal!("not all tries of {} have stopped: {}", group.name, listed(&running)).hint(
@@ -69,6 +75,7 @@ fn refuse_unsettled(group: &Group, picked: &Task) -> Result<()> {
         if other.state_before_strike().status() == Status::Landed {
             bail!(
                 refusal!("{} has landed, so it is the one that was kept", other.name)
+                    .hint(format!("`{}` strikes the others", other.command("pick")))
                     .hint(format!("`{}` lands this one too", picked.command("land")))
             );
         } else if let Some(url) =

@@ -12,7 +12,7 @@ use crate::progress;
 use crate::sentinel::{self, Batch, Until};
 use crate::task::storage::lookup;
 use crate::task::tries::Group;
-use crate::task::{Records, ShownTask, Status, Task, Viewer};
+use crate::task::{Records, ShownTask, Task, Viewer};
 use crate::words::counted;
 
 /// What does not fit waits for the next call.
@@ -46,7 +46,11 @@ pub fn wait(context: &Context, request: &Request) -> Result<Response> {
     let here = Tasks::to_read(context)?;
     let (mut awaited, all_readable) = awaited(&here, request)?;
     context.progress.step(&format!("Waiting for {}", counted(awaited.len(), "task")));
-    let until = if request.any { Until::AnySettles } else { Until::AllSettle };
+    let until = match (request.any, &request.tasks[..]) {
+        (false, _) => Until::AllSettle,
+        (true, []) => Until::AnyWakes,
+        (true, _) => Until::AnySettles,
+    };
     let timed_out = !sentinel::wait(&mut awaited, until, request.timeout, context.progress)?;
     let shown = awaited.into_iter().filter(|(_, task)| timed_out || !task.is_unsettled());
     Ok(Response::new(shown, timed_out, all_readable))
@@ -72,10 +76,7 @@ pub fn wait_for_wakes(context: &Context, request: &Request) -> Result<(Response,
         let tasks = here.unstruck()?.0;
         let batch = claim()?;
         let goes_on = |(_, task): &&(Records, Task)| {
-            // A try that has stopped is no news while a rival is at work.
-            task.goes_on()
-                || (task.status() != Status::Blocked
-                    && tasks.iter().any(|(_, it)| it.soldier_goes_on() && task.is_rival_of(it.id)))
+            task.goes_on() || task.waits_for_rival(tasks.iter().map(|(_, it)| it))
         };
         let active = tasks.iter().filter(goes_on);
         let active: Vec<_> = active.map(|(_, task)| task.id).collect();

@@ -5,7 +5,7 @@
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::{fs, process};
+use std::{fs, iter, process};
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
@@ -28,6 +28,8 @@ pub(super) struct Waiting {
     pub commander: Option<Commander>,
     created_at: Option<Timestamp>,
     is_for_group: bool,
+    /// The wakes that are claimed with it, and that its notice stands for.
+    of_rivals: Vec<PathBuf>,
 }
 
 /// What every kind of wake has.
@@ -59,23 +61,24 @@ fn entries(store: &ProjectStore) -> Result<Vec<PathBuf>> {
 
 /// The wakes that are due, oldest first. Those of tries are not while a rival goes on.
 pub(super) fn waiting(home: &Home, store: &ProjectStore) -> Result<Vec<Waiting>> {
-    let mut wakes = all(store)?;
-    if wakes.iter().all(|wake| !wake.is_for_group) {
-        return Ok(wakes);
-    }
-    let groups = wakes.iter().filter(|it| it.is_for_group).map(|it| (it, group_of(home, &it.path)));
-    let mut due = Vec::new();
-    for (wake, group) in groups {
-        match group {
-            Some(group) if group.goes_on() => {}
-            Some(group) => due.extend(group.tries.iter().map(|task| store.wake(task.id))),
-            None => due.push(wake.path.clone()),
+    let (mut due, mut seen) = (Vec::new(), Vec::new());
+    for mut wake in all(store)? {
+        if seen.contains(&wake.path) {
+            continue;
         }
+        if let Some(group) = wake.is_for_group.then(|| group_of(home, &wake.path)).flatten() {
+            // By their names, since the last try may have posted its own just now.
+            let told = group.tries.iter().filter(|task| task.is_told_with_group());
+            wake.of_rivals =
+                told.map(|task| store.wake(task.id)).filter(|it| *it != wake.path).collect();
+            seen.extend_from_slice(&wake.of_rivals);
+            if group.goes_on() {
+                continue;
+            }
+        }
+        due.push(wake);
     }
-    // Anew, since the last try may have posted its own just now.
-    wakes = all(store)?;
-    wakes.retain(|wake| !wake.is_for_group || due.contains(&wake.path));
-    Ok(wakes)
+    Ok(due)
 }
 
 fn group_of(home: &Home, wake: &Path) -> Option<Group> {
@@ -90,7 +93,7 @@ fn all(store: &ProjectStore) -> Result<Vec<Waiting>> {
         let bytes = input::bytes(&path).ok().flatten().unwrap_or_default();
         let Envelope { commander, created_at, is_for_group } =
             serde_json::from_slice(&bytes).unwrap_or_default();
-        Waiting { path, commander, created_at, is_for_group }
+        Waiting { path, commander, created_at, is_for_group, of_rivals: Vec::new() }
     };
     let wakes =
         entries(store)?.into_iter().filter(|path| path.extension() == Some("json".as_ref()));
@@ -139,22 +142,21 @@ impl Batch {
         let lock =
             (!wakes.is_empty()).then(|| SharedLock::acquire(&store.claims_lock())).transpose()?;
         let (mut batch, mut size) = (Self { lock, ..Self::default() }, 0);
-        for (number, Waiting { path, is_for_group, .. }) in wakes.iter().enumerate() {
-            let is_in = |notice: &Notice| notice.tries.iter().any(|&id| store.wake(id) == *path);
-            if *is_for_group && batch.notices.iter().any(is_in) {
-                batch.claims.extend(claim(path, number)?);
-                continue;
-            } else if size >= budget {
-                continue;
+        for (number, Waiting { path, of_rivals, .. }) in wakes.iter().enumerate() {
+            if size >= budget {
+                break;
             }
-            let Some(claim) = claim(path, number)? else { continue };
-            match Notice::of(home, &claim, path.starts_with(store.forum_wakes())) {
+            let Some(first) = claim(path, number)? else { continue };
+            let others = of_rivals.iter().filter_map(|wake| claim(wake, number).transpose());
+            let claims = iter::once(Ok(first)).chain(others).collect::<Result<Vec<_>>>()?;
+            let is_from_forum = path.starts_with(store.forum_wakes());
+            match claims.iter().find_map(|claim| Notice::of(home, claim, is_from_forum)) {
                 Some(notice) => {
                     size += notice.text.len();
                     batch.notices.push(notice);
-                    batch.claims.push(claim);
+                    batch.claims.extend(claims);
                 }
-                None => atomic::remove(&claim)?,
+                None => claims.iter().try_for_each(|claim| atomic::remove(claim))?,
             }
         }
         if let Some(last) = batch.notices.last_mut() {

@@ -17,6 +17,8 @@ const POLL_INTERVAL: Duration = Duration::from_secs(1);
 pub enum Until {
     AllSettle,
     AnySettles,
+    /// The same, but for a try whose wake waits for a rival.
+    AnyWakes,
     /// One is no longer in the state that it was given in.
     AnyChanges,
 }
@@ -55,6 +57,12 @@ pub fn wait(
         let has_come = match until {
             Until::AllSettle => busy == 0,
             Until::AnySettles => busy == 0 || busy < tasks.len(),
+            Until::AnyWakes => {
+                let all = tasks.iter().map(|(_, task)| task);
+                busy == 0
+                    || busy + all.clone().filter(|it| it.waits_for_rival(all.clone())).count()
+                        < tasks.len()
+            }
             Until::AnyChanges => has_changed,
         };
         // Between the look at the records and that at the locks, a child may have been given a conflict.

@@ -14,7 +14,7 @@ use super::activity::Doing;
 use super::record::json::RecordJson;
 use super::tries::Group;
 use super::work::proof;
-use super::{CheckResult, Kind, Records, State, Status, Task, companion};
+use super::{CheckResult, Kind, Records, State, Status, Task, TaskName, companion};
 use crate::camp;
 use crate::excerpt;
 use crate::forge::PullRequestState;
@@ -37,6 +37,8 @@ pub struct ShownTask {
     /// Whether it is a try, and none of its group is picked.
     #[serde(skip)]
     pub is_unpicked: bool,
+    #[serde(skip)]
+    pub landed_rival: Option<TaskName>,
 }
 
 #[derive(Serialize)]
@@ -81,9 +83,11 @@ impl Viewer {
         let result = task.internal.checks.result.as_ref();
         let checks = result.map(|it| ShownChecks::new(it, self.still_holds(records, &task, it)));
         let group = Group::of(records, &task).ok().flatten();
-        let is_unpicked = group.is_some_and(|group| group.is_undecided());
+        let is_unpicked = group.as_ref().is_some_and(Group::is_undecided);
+        let landed = group.as_ref().and_then(Group::landed).filter(|it| it.id != task.id);
+        let landed_rival = landed.map(|rival| rival.name.clone());
         let needs = if task.status() == Status::Done { needs(records, &task) } else { Vec::new() };
-        ShownTask { task, phase, activity, port, checks, needs, is_unpicked }
+        ShownTask { task, phase, activity, port, checks, needs, is_unpicked, landed_rival }
     }
 
     fn still_holds(&mut self, records: &Records, task: &Task, result: &CheckResult) -> bool {
@@ -154,13 +158,27 @@ impl ShownTask {
             State::Done { .. } if self.fails_checks() => {
                 Some(format!("{} TEXT", self.command("prompt")))
             }
-            State::Done { .. } if self.pr_url.is_none() => Some(match (self.group(), self.kind) {
-                (Some(group), _) if self.is_unpicked => format!("vx compare {}", group.quoted()),
-                (_, Kind::Mission) => self.land_command(),
-                (_, Kind::Scout) => self.task.next_command()?,
-            }),
+            State::Done { .. } if self.pr_url.is_none() => {
+                Some(match (&self.landed_rival, self.kind) {
+                    (Some(_), _) => self.command("strike --discard"),
+                    _ if self.is_unpicked => self.compare_command(),
+                    (_, Kind::Mission) => self.land_command(),
+                    (_, Kind::Scout) => self.task.next_command()?,
+                })
+            }
             _ => self.task.next_command(),
         }
+    }
+
+    /// A try that a restore has renamed may have lost its group's name to another.
+    pub fn compare_command(&self) -> String {
+        let notes = self.internal.as_try.as_ref().filter(|notes| {
+            (1..=notes.tries.len()).any(|at| notes.group.of_try(at).is_ok_and(|it| it == self.name))
+        });
+        notes.map_or_else(
+            || self.command("compare"),
+            |it| format!("vx compare {}", it.group.quoted()),
+        )
     }
 
     /// The command that lands it, with all that it needs.

@@ -71,21 +71,23 @@ impl Group {
         self.tries.iter().filter(|task| task.status() != Status::Struck)
     }
 
-    /// Whether some try has yet to stop, or waits for an answer.
+    /// Whether some try has yet to stop. One that has asked a question has, since nobody may answer for hours.
     pub fn goes_on(&self) -> bool {
         let goes_on = |task: &Task| {
             task.soldier_goes_on()
-                || task.status() == Status::Blocked
+                || task.needs_supervisor()
                 || (task.internal.unposted_wake.is_some() && !self.records.has_waiting_wake(task))
         };
         self.is_incomplete || self.tries.iter().any(goes_on)
     }
 
+    pub fn landed(&self) -> Option<&Task> {
+        self.tries.iter().find(|task| task.outward_status() == Status::Landed)
+    }
+
     /// Whether more than one is still there or has landed, so that none counts as picked.
     pub fn is_undecided(&self) -> bool {
-        let counts = |task: &&Task| {
-            task.status() != Status::Struck || task.state_before_strike().status() == Status::Landed
-        };
+        let counts = |task: &&Task| task.outward_status() != Status::Struck;
         self.is_incomplete || self.tries.iter().filter(counts).count() > 1
     }
 }

@@ -4,8 +4,8 @@ use crate::cli::help::examples;
 use crate::cli::{Exit, call, tasks};
 use crate::excerpt;
 use crate::ops::compare::{Comparison, compare};
-use crate::task::Usage;
 use crate::task::work::tally::{Size, Tally};
+use crate::task::{Kind, Usage};
 use crate::ui::{Table, Text, Tone, Ui};
 
 /// Set rival tries side by side: checks, size, cost and time
@@ -30,7 +30,9 @@ impl Args {
         ui.print(
             tasks.iter().filter_map(last_words).fold(table(&tasks), |all, it| all + "\n\n" + it),
         )?;
-        if is_undecided {
+        if tasks.iter().any(|it| it.task.kind == Kind::Scout) {
+            ui.hint("`vx report TASK` prints a report");
+        } else if is_undecided {
             let group = group.quoted();
             ui.hint(format!(
                 "`vx diff A B` shows how two differ, and `vx review {group}` does in the browser"
@@ -49,7 +51,7 @@ fn table(tries: &[Tally]) -> Text {
         let tone = if task.fails_checks() { Tone::Bad } else { Tone::Plain };
         table.row([
             tasks::name(task),
-            tasks::status(task.status()),
+            tasks::status(task.outward_status()),
             task.checks_verdict().map_or("-".into(), |verdict| tone.paint(verdict)),
             or_dash(size.map(Size::describe)),
             or_dash(task.usage.as_ref().map(Usage::cost)),

@@ -43,15 +43,8 @@ pub fn tone(status: Status) -> &'static str {
     }
 }
 
-/// Work that has landed shows so, also once it is struck.
-pub fn shown_status(task: &Task) -> Status {
-    Some(task.state_before_strike().status())
-        .filter(|&it| it == Status::Landed)
-        .unwrap_or(task.status())
-}
-
 pub fn badge(task: &Task) -> Markup {
-    let status = shown_status(task);
+    let status = task.outward_status();
     html! { span.badge.(tone(status)) { (status) } }
 }
 

@@ -125,6 +125,20 @@ impl Repo {
         Ok(found)
     }
 
+    /// Whether going from one commit to the other would overwrite nothing but the files of the first.
+    pub fn is_untouched_between(&self, [from, to]: [CommitId; 2]) -> Result<bool> {
+        let changed = self.changed_paths(self.tree_of(from)?, self.tree_of(to)?)?;
+        let (git, old) = (self.git(), self.raw.find_commit(from.0)?.tree()?);
+        // `git status` keeps quiet about a file that is marked as unchanged.
+        let is_as_committed = |path: &PathBuf| {
+            let hash = git2::Oid::hash_file(ObjectType::Blob, git.folder().join(path));
+            old.get_path(path).is_ok_and(|entry| hash == Ok(entry.id()))
+        };
+        Ok(changed.modified.iter().chain(&changed.deleted).all(is_as_committed)
+            && self.untracked_in_the_way(&changed, to)?.is_empty()
+            && self.in_the_way(&changed.all().cloned().collect::<Vec<_>>())?.is_empty())
+    }
+
     /// The files of this worktree that are in the way of `changed`, which leads to `to`, and are not
     /// among those that it replaces. `git status` would miss one in a nested repository.
     pub(super) fn untracked_in_the_way(

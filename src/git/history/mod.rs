@@ -2,6 +2,7 @@
 
 pub(super) mod changes;
 pub(super) mod contained;
+mod replay;
 pub(super) mod squash;
 pub(super) mod trial_merge;
 

@@ -12,10 +12,21 @@ impl Repo {
     pub fn squash(&self, commits: &[CommitId], parent: CommitId) -> Result<CommitId> {
         let sign = self.must_sign(commits)?;
         let tree = self.tree_of(*commits.last().context("there is nothing to squash")?)?;
-        let first = self.raw.find_commit(commits[0].0)?;
-        let (author, date) = (first.author(), first.author().when());
+        self.commit_like(commits[0], (tree, parent), self.squash_message(commits)?.as_bytes(), sign)
+    }
 
-        let message = streams::input(self.squash_message(commits)?.as_bytes())?;
+    /// A new commit with the author of `model`.
+    pub(super) fn commit_like(
+        &self,
+        model: CommitId,
+        (tree, parent): (TreeId, CommitId),
+        message: &[u8],
+        sign: bool,
+    ) -> Result<CommitId> {
+        let model = self.raw.find_commit(model.0)?;
+        let (author, date) = (model.author(), model.author().when());
+
+        let message = streams::input(message)?;
         let mut command = self.git().command(["commit-tree", &tree.to_string(), "-p"]);
         command.arg(parent.to_string()).args(sign.then_some("--gpg-sign")).stdin(message);
         let zone = date.offset_minutes().abs();

@@ -71,6 +71,18 @@ impl Worktree {
         self.attach(branch)
     }
 
+    /// Takes `branch`, which is checked out, and the files that differ from one commit to another. Those
+    /// must be clean. If this is cut off, it is left as an [unfinished put-back](Self::unfinished_put_back).
+    pub fn shift(&self, repo: &Repo, branch: &BranchName, [from, to]: [CommitId; 2]) -> Result<()> {
+        let under_way = self.git_dir().join(UNDER_WAY);
+        atomic::write(&under_way, to.to_string().as_bytes())?;
+        if let Err(error) = repo.move_branch(branch, from, to) {
+            return atomic::remove(&under_way).and(Err(error));
+        }
+        self.advance(from, to)?;
+        atomic::remove(&under_way)
+    }
+
     /// The commit that a [`Self::put_back`] which was cut off was bringing the worktree to.
     pub fn unfinished_put_back(&self) -> Option<CommitId> {
         read_line(&self.git_dir().join(UNDER_WAY))?.parse().ok()

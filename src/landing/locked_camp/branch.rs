@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::{LockedCamp, Uncommitted};
-use crate::git::{BranchName, CommitId, Rebase};
+use crate::git::{BranchName, CommitId, Rebase, Repo};
 use crate::landing::{FixableFailure, refusals};
 use crate::os::shell;
 use crate::refusal::refusal;
@@ -129,6 +129,23 @@ impl LockedCamp<'_> {
         ensure!(self.head()? == from, "somebody has just committed in its camp");
         self.reset(&status, to)?;
         self.worktree.follow_submodules(&self.task.checkout, &self.progress)
+    }
+
+    /// Rebases `range` with no look at the files that stay the same, if that needs no merge. Tells whether it did.
+    pub fn replay(&mut self, range: CommitRange, onto: CommitId) -> Result<bool> {
+        let repo = self.repo();
+        let Some(tip) = repo.replay([range.start, range.tip], onto)? else { return Ok(false) };
+        if !Repo::open(&self.lease.path)?.is_untouched_between([range.tip, tip])? {
+            return Ok(false);
+        }
+        self.task.internal.landing.note_rewrite(range.tip, tip);
+        self.record_rebase(range, onto)?;
+        let shift = || self.worktree.shift(repo, &self.task.camp_branch, [range.tip, tip]);
+        let shifted = self.step_history().keep_valid_during(shift).and_then(|()| {
+            ensure!(repo.protect_from_prune(tip, onto)?, "git has lost objects of its commits");
+            Ok(true)
+        });
+        self.leave_after(shifted)
     }
 
     /// As [`Self::rebase`], but a conflict leaves the camp as it was.

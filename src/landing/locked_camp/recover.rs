@@ -58,7 +58,9 @@ impl LockedCamp<'_> {
                 self.recover_from_batch(others)?;
             }
             self.worktree.catch_up_submodules(&self.task.checkout, &self.progress)
-        } else if let Some(commit) = self.worktree.unfinished_put_back() {
+        } else if let Some(commit) =
+            self.worktree.unfinished_put_back().filter(|&commit| self.repo().has_commit(commit))
+        {
             self.put_back(commit, "an interrupted landing")?;
             self.worktree.forget_put_back()
         } else if let Some(onto) = self.task.internal.landing.onto

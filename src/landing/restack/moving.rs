@@ -37,7 +37,6 @@ pub fn bring_to(
     let onto = destination.move_for(camp.repo(), range)?;
     if let Some(onto) = onto {
         camp.progress.step(&format!("Moving {} onto {}", restacked.name, restacked.onto));
-        camp.require_clean(Uncommitted::Refuse)?;
         range = take_back_loss(&mut camp, destination, range)?;
         let may_ask = may_ask(&camp, destination, onto)?;
         let mut conflict = None;
@@ -86,7 +85,12 @@ fn move_commits(
     ask: impl FnOnce(&LockedCamp, &FixableFailure) -> Result<()>,
 ) -> Result<()> {
     let has_others = camp.task.pull_request().is_some_and(|notes| notes.others_tip.is_some());
-    if !has_others || camp.task.open_pull_request().is_none() {
+    let may_rewrite = !has_others || camp.task.open_pull_request().is_none();
+    if may_rewrite && camp.replay(range, onto)? {
+        return Ok(());
+    }
+    camp.require_clean(Uncommitted::Refuse)?;
+    if may_rewrite {
         return fix::rebase_or_ask(camp, (&destination.name, onto), range, ask);
     }
     if has_lost_parent(camp, destination)? {

@@ -75,6 +75,10 @@ pub fn tasks(
         task.internal.wants_fresh_camp = request.fresh;
         task.internal.issue.clone_from(&issue);
         if let Some(branch) = &request.branch {
+            ensure!(
+                task.kind == Kind::Mission,
+                "a scout is never pushed, so it takes no `--branch`"
+            );
             pushed_name::refuse_known_as_taken(project, &task, branch)?;
             task.internal.landing.chosen_branch = Some(branch.clone());
         }

@@ -15,6 +15,7 @@ use self::starting_point::StartingPoint;
 use super::guards::Tasks;
 use crate::context::Context;
 use crate::project::Project;
+use crate::refusal::refusal;
 use crate::sentinel;
 use crate::store::build;
 use crate::task::{Records, ShownTask, Task, TaskName, TryNotes, commander_panes};
@@ -71,7 +72,8 @@ fn profiles(request: &Request) -> Result<Vec<Option<&str>>> {
     let count = request.tries.or(Some(own.len()).filter(|&count| count > 0));
     ensure!(
         count.is_none_or(|count| (2..=MOST_TRIES).contains(&count)),
-        "there can be from 2 to {MOST_TRIES} tries"
+        refusal!("there can be from 2 to {MOST_TRIES} tries")
+            .hint("give `--tries N`, or `--try` for each")
     );
     let usual = std::iter::repeat(request.profile.as_deref());
     Ok(own.chain(usual).take(count.unwrap_or(1)).collect())

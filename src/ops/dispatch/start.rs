@@ -8,7 +8,7 @@ use super::starting_point::StartingPoint;
 use crate::context::Context;
 use crate::harness;
 use crate::project::{Project, Settings};
-use crate::refusal::refusal;
+use crate::refusal::{Refusal, refusal};
 use crate::store::{Document, TaskId, atomic, disk};
 use crate::task::activity::ActivityFile;
 use crate::task::lifecycle::admission::{self, Admission, Merges};
@@ -53,7 +53,9 @@ impl Start<'_> {
             refuse_taken(&unstruck, group, first)?;
             (1..=drafts.len()).try_for_each(|at| refuse_taken(&unstruck, &group.of_try(at)?, first))
         };
-        let group = if is_named { first.name.clone() } else { unstruck.free_name(first)? };
+        // Any other error would come up for every name.
+        let is_taken = |name: &_| refuse_any_taken(name).is_err_and(|error| error.is::<Refusal>());
+        let group = first.name.clone().first_free(|name| !is_named && is_taken(name));
         refuse_any_taken(&group).map(|()| Some(group))
     }
 

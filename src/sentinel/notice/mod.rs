@@ -37,9 +37,6 @@ pub struct Notice {
     pub id: Option<TaskId>,
     pub status: Option<Status>,
     pub text: String,
-    /// The tries that it tells of together.
-    #[serde(skip)]
-    pub tries: Vec<TaskId>,
 }
 
 impl Notice {
@@ -56,7 +53,7 @@ impl Notice {
     }
 
     fn of_no_task(text: String) -> Self {
-        Self { id: None, status: None, text, tries: Vec::new() }
+        Self { id: None, status: None, text }
     }
 
     pub(super) fn add_board_notes(&mut self, notes: &[String]) {
@@ -84,12 +81,11 @@ impl Notice {
         let group = Group::of(&records, &task)?.filter(|_| wake.is_for_group);
         let group = group.filter(|group| group.unstruck().count() > 1);
         let text = match &group {
-            Some(group) => Some(tries::tell(group)),
+            Some(group) => Some(tries::tell(group, &task)),
             None if pull_request::is_the_subject(&task, wake.cause) => pull_request::tell(&task),
             None => Some(tell(&records, &task, wake.cause)),
         };
-        let tries = group.iter().flat_map(Group::unstruck).map(|task| task.id).collect();
-        Ok(text.map(|text| Self { id: Some(task.id), status: Some(task.status()), text, tries }))
+        Ok(text.map(|text| Self { id: Some(task.id), status: Some(task.status()), text }))
     }
 }
 
@@ -161,6 +157,7 @@ fn facts(task: &ShownTask, work: &Work) -> Vec<String> {
     let facts = [
         task.origin.is_some().then(|| format!("project: {}", task.checkout.display())),
         task.parent().map(|parent| format!("it lies on top of {}", parent.name)),
+        task.landed_rival.as_ref().map(|rival| format!("its rival {rival} has landed")),
         report.map(|report| format!("report: {}", report.display())),
         checks.map(|checks| format!("checks: {}", one_line(&checks.describe_within(200)))),
         (!conflicts.is_empty()).then(|| format!("radar: it conflicts with {conflicts}")),

@@ -35,6 +35,7 @@ pub fn next(task: &ShownTask, cause: WakeCause) -> String {
             command("diff"),
             command("ship")
         ),
+        (Status::Done, _) if task.is_unpicked => among_tries(task),
         (Status::Done, Kind::Mission) if task.is_held_off_its_parent() => {
             format!("tell the soldier how to resolve that with `{} TEXT`", task.command("prompt"))
         }
@@ -70,5 +71,21 @@ pub fn next(task: &ShownTask, cause: WakeCause) -> String {
             format!("read {} and fix the cause, then {}", log, command("resume"))
         }
         _ => format!("`{}`", task.next_command().unwrap_or_else(|| task.command("status"))),
+    }
+}
+
+/// For a try whose group is undecided.
+pub fn among_tries(task: &ShownTask) -> String {
+    let compare = task.compare_command();
+    match (&task.landed_rival, task.kind) {
+        (Some(rival), _) => {
+            format!("land no second try; `vx pick {}` strikes the others", rival.quoted())
+        }
+        (None, Kind::Scout) => format!("read `{compare}`, and `vx report TASK` of each"),
+        (None, Kind::Mission) => {
+            format!(
+                "read `{compare}`, and `vx diff A B` if you need more; `vx pick TASK` keeps one"
+            )
+        }
     }
 }

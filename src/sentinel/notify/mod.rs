@@ -20,6 +20,7 @@ use crate::store::{Document, ProjectKey, TaskId};
 use crate::task::pending_decisions::PendingDecision;
 use crate::task::storage::lookup;
 use crate::task::storage::news::News;
+use crate::task::tries::Group;
 use crate::task::{NewsKind, Records, ShownTask, Status, Task, TaskName};
 use crate::words::counted;
 
@@ -58,7 +59,14 @@ pub fn tell(context: &Context, project: &ProjectKey, news: &News) -> Result<()> 
             if has_commander && matches!(event, Some(NotifyEvent::Blocked | NotifyEvent::Failed)) {
                 wait_out(COMMANDERS_TURN);
             }
-            if let Some((event, task)) = event.zip(unchanged()?) {
+            let is_held = |task: &Task| {
+                let group = Group::of(&records, task).ok().flatten();
+                group.is_some_and(|group| task.waits_for_rival(group.tries.iter()))
+            };
+            // Of rival tries, the last tells that there is something to compare.
+            let task =
+                unchanged()?.filter(|task| event != Some(NotifyEvent::Done) || !is_held(task));
+            if let Some((event, task)) = event.zip(task) {
                 notifiers::send(context, &Message::of_task(event, &records.show(task)))?;
             }
             if NotifySetting::load(&context.home)?.wants(NotifyEvent::Idle) {

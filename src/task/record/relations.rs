@@ -4,6 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::name::TaskName;
+use super::status::Status;
 use crate::git::{BranchName, CommitId};
 use crate::store::{ProjectKey, TaskId};
 
@@ -52,6 +53,8 @@ pub struct TryNotes {
     pub group: TaskName,
     /// Every try of the group, in order.
     pub tries: Vec<TaskId>,
+    /// Whether it has been set going again after it had finished. From then on it has wakes of its own.
+    pub is_followed_up: bool,
     /// How long it has run, before `running_since`.
     ran_for: SignedDuration,
     running_since: Option<Timestamp>,
@@ -59,7 +62,13 @@ pub struct TryNotes {
 
 impl TryNotes {
     pub fn new(group: TaskName, tries: Vec<TaskId>) -> Self {
-        Self { group, tries, ran_for: SignedDuration::ZERO, running_since: None }
+        Self {
+            group,
+            tries,
+            is_followed_up: false,
+            ran_for: SignedDuration::ZERO,
+            running_since: None,
+        }
     }
 
     pub fn time_run(&self) -> SignedDuration {
@@ -67,7 +76,9 @@ impl TryNotes {
         self.ran_for + self.running_since.map_or(SignedDuration::ZERO, since)
     }
 
-    pub(super) fn note_running(&mut self, is_running: bool) {
+    pub(super) fn follow_transition(&mut self, from: Status, to: Status) {
+        let is_running = to == Status::Running;
+        self.is_followed_up |= is_running && (from.is_success() || from == Status::Unconfirmed);
         (self.ran_for, self.running_since) = (self.time_run(), is_running.then(Timestamp::now));
     }
 }

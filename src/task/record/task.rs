@@ -212,7 +212,7 @@ impl Task {
             self.internal.landed_at = None;
         }
         if let Some(notes) = &mut self.internal.as_try {
-            notes.note_running(state.status() == Status::Running);
+            notes.follow_transition(from, state.status());
         }
         self.internal.soldier.resumes_at = None;
         self.attempt.state = state;
@@ -334,6 +334,13 @@ impl Task {
         before.map_or(self.state(), |shelved| shelved.attempt.state())
     }
 
+    /// Its status, but work that has landed shows so also once it is struck.
+    pub fn outward_status(&self) -> Status {
+        Some(self.state_before_strike().status())
+            .filter(|&it| it == Status::Landed)
+            .unwrap_or(self.status())
+    }
+
     /// Whether the checks run when its turn ends, before it is done.
     pub fn verifies(&self, settings: &Settings) -> bool {
         let chosen = self.internal.checks.verify.or(settings.verify);
@@ -449,6 +456,19 @@ impl Task {
     /// The name of the tries that it is one of.
     pub fn group(&self) -> Option<&TaskName> {
         self.internal.as_try.as_ref().map(|notes| &notes.group)
+    }
+
+    /// Whether, having stopped, it is told of together with its rivals.
+    pub fn is_told_with_group(&self) -> bool {
+        self.internal.as_try.iter().any(|notes| !notes.is_followed_up)
+            && self.pr_url.is_none()
+            && !self.needs_supervisor()
+            && self.status() != Status::Blocked
+    }
+
+    /// Whether its wake waits for a rival among `tasks`.
+    pub fn waits_for_rival<'a>(&self, mut tasks: impl Iterator<Item = &'a Self>) -> bool {
+        self.is_told_with_group() && tasks.any(|it| self.is_rival_of(it.id) && it.soldier_goes_on())
     }
 
     pub fn is_rival_of(&self, other: TaskId) -> bool {

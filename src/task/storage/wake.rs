@@ -76,11 +76,7 @@ pub(super) fn post(home: &Home, project: &ProjectKey, task: &Task, cause: WakeCa
         cause,
         epoch: task.internal.epoch,
         commander: task.commander,
-        is_for_group: task.group().is_some()
-            && cause == WakeCause::Stopped
-            && task.pr_url.is_none()
-            && !task.needs_supervisor()
-            && task.status() != Status::Blocked,
+        is_for_group: cause == WakeCause::Stopped && task.is_told_with_group(),
         created_at: Timestamp::now(),
         unknown: Unknown::new(),
     };

@@ -129,6 +129,13 @@ impl<'a> TaskChange<'a> {
         if repo.reaches(base_tip, diff.range.tip)? {
             // Its commits were merged by hand, and only what is uncommitted is left.
             own.start = diff.range.tip;
+        } else if let Some(changes) = task.users_changes()
+            && repo.parents_of(changes)? == [own.start]
+            && repo.reaches(diff.range.tip, changes)?
+            && repo.commits_not_in(changes, Some(own.start), &[base_tip])?.is_empty()
+        {
+            // The user has committed them too, so a landing drops that commit.
+            own.start = changes;
         }
         let base = Footprint::of(repo, Side { files: repo.tree_of(base_tip)?, ..own })?;
         let own = Footprint::of(repo, own)?;

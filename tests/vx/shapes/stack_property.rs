@@ -32,7 +32,7 @@ struct Scene {
 /// Adds `line` unless its commit is there, so that a turn can be run again after a kill.
 fn add(line: &str, file: &str, how: &str) -> String {
     format!(
-        "{RESOLVE}; git grep -qx {line} HEAD && exit; git checkout -q .; git clean -qf
+        "{RESOLVE}; git grep -qw {line} HEAD && exit; git reset -q --hard; git clean -qf
         echo {line} >> {file}; git add -A; git commit -q {how} -m {line}"
     )
 }

@@ -377,3 +377,59 @@ fn a_follow_up_to_a_parent_that_has_landed_holds_no_earlier_child_back() {
     assert_eq!(sandbox.subjects_on("main"), ["Add a", "Add b"]);
     sandbox.refuses(later.vx("land"), "on top of a");
 }
+
+#[test]
+fn a_move_gives_what_git_rebase_would() {
+    for (parents, childs) in [
+        ("echo 2 > d/one", "echo 2 > d/two; chmod +x d/two; ln -s two d/link"),
+        ("git rm -q d/one", "echo 2 > d/two"),
+        ("git mv d e", "echo 2 > d/two"),
+        ("git mv d e", "echo new > d/new"),
+        ("echo new > d/new", "git mv d e"),
+        ("echo new > x", "mkdir x; echo new > x/y"),
+        ("echo 2 > d/one", "true"),
+    ] {
+        let sandbox = Sandbox::new();
+        let save =
+            "git add -A; git commit -q --allow-empty --cleanup=verbatim -m ' Wörk' -m '# Why'";
+        let a = sandbox.mission("a", &format!("mkdir d; seq 9 > d/one; seq 20 > d/two; {save}"));
+        let b = sandbox.child(
+            "b",
+            "a",
+            &format!(
+                "{childs}; {save} --author 'A <a@example.invalid>' --date 2001-01-01T00:00+0530"
+            ),
+        );
+        let (start, tip) = (sandbox.id_of(&a.branch()), sandbox.id_of(&b.branch()));
+
+        follow_up(&sandbox, &a, &format!("{parents}; {save}"));
+
+        let rebased = sandbox.git(["rebase", "-q", "--onto", &a.branch(), &start, &tip]).run();
+        let describe =
+            |commit: &str| sandbox.git(["log", "-1", "--format=%T %P %an %ai %B", commit]).ok();
+        let expected = if rebased.code == Some(0) { "HEAD" } else { &tip };
+        assert_eq!(describe(&b.branch()), describe(expected), "{parents}, {childs}");
+        assert_eq!(sandbox.git(["status", "-s"]).within(b.camp()).ok(), "");
+    }
+}
+
+#[test]
+fn a_move_overwrites_nothing_that_is_uncommitted_and_runs_the_users_hooks() {
+    let sandbox = Sandbox::new();
+    let a = sandbox.mission("a", &commit("a"));
+    let b = sandbox.child("b", "a", &commit("b"));
+    let in_camp = |script| sandbox.sh(script).within(b.camp()).ok();
+
+    in_camp("echo mine | tee -a b > draft");
+    follow_up(&sandbox, &a, &commit("more"));
+    assert_eq!(in_camp("git status -s; cat more"), " M b\n?? draft\nmore");
+
+    follow_up(&sandbox, &a, &commit("draft"));
+    assert_eq!(in_camp("cat draft"), "mine");
+    b.logs("its camp has uncommitted work");
+
+    in_camp("git checkout -q b; rm draft");
+    sandbox.write_script(".git/hooks/post-rewrite", "#!/bin/sh\ntouch ~/rewritten");
+    follow_up(&sandbox, &a, &commit("last"));
+    assert_eq!(in_camp("cat draft last ~/rewritten"), "draft\nlast");
+}

@@ -107,16 +107,17 @@ fn uncommitted_work_goes_along_and_the_checkout_stays_as_it_is() {
 
 #[test]
 fn the_changes_land_once_whether_the_user_commits_them_or_puts_them_aside() {
+    let script = format!("echo more >> README; git add .; {}", commit("work"));
     for (own_part, subject) in
         [("git add -A; git commit -qm Mine", "Mine"), ("git stash -qu", "Add work in progress")]
     {
         let sandbox = with_changes();
-        let task =
-            sandbox.task(sandbox.dispatching("work", &commit("work")).args(["--with-changes"]));
+        let task = sandbox.task(sandbox.dispatching("work", &script).args(["--with-changes"]));
         task.settles_as("done");
         task.vx("redispatch").ok();
         task.settles_as("done");
         sandbox.sh(own_part).ok();
+        assert_eq!(sandbox.vx(["radar"]).json()["conflicts"], json!([]));
 
         task.vx("land").ok();
 

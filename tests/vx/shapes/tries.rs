@@ -75,6 +75,56 @@ fn a_question_wakes_at_once_and_stopping_the_last_try_lets_the_others_be_heard()
 }
 
 #[test]
+fn a_question_that_nobody_answers_silences_no_rival_and_a_follow_up_is_told_of_alone() {
+    let sandbox = Sandbox::new();
+    send(&sandbox, "[ $name != fix-2 ] || exec echo 'needs-decision: How?'");
+    finish(&sandbox, &["fix-2"]);
+    assert_eq!(sandbox.drain().len(), 1);
+
+    finish(&sandbox, &["fix-1"]);
+    sandbox.vx(["wait", "--any", "--timeout", "1s"]).exits(124);
+    finish(&sandbox, &["fix-3"]);
+
+    let drains = [0, 1].map(|_| sandbox.vx(["sentinel", "drain"]).spawn());
+    let told = drains.map(|drain| Outcome::from(drain).stdout).concat();
+    assert!(told.contains("fix-2 is blocked\n  fix-3 is done"), "{told}");
+    sandbox.sh("vx prompt fix-3 'echo It is 42.' && vx wait fix-3").ok();
+    let told = sandbox.drain().concat();
+    assert!(told.contains("> It is 42.") && told.contains("`vx compare fix`"), "{told}");
+}
+
+#[test]
+fn once_a_try_has_landed_nothing_says_to_land_another() {
+    let sandbox = Sandbox::new();
+    send(&sandbox, "true");
+    finish(&sandbox, &["fix-1"]);
+    sandbox.sh("vx land fix-1 --strike && vx strike fix-3 --discard").ok();
+
+    finish(&sandbox, &["fix-2"]);
+
+    let told = sandbox.drain().concat();
+    assert!(told.contains("its rival fix-1 has landed") && !told.contains("vx land"), "{told}");
+    sandbox.vx(["pick", "fix-1"]).ok();
+    assert_eq!(sandbox.vx(["status"]).json()["tasks"], json!([]));
+}
+
+#[test]
+fn scouts_that_are_not_named_find_free_names_and_lead_to_their_reports() {
+    let sandbox = Sandbox::new();
+    sandbox.mission("pwd-vx-report-2", &commit("a"));
+    sandbox.drain();
+    let scouts =
+        ["dispatch", "--harness", "shell", "--kind", "scout", "--tries", "2", "pwd > $VX_REPORT"];
+
+    assert_eq!(sandbox.vx(scouts).json()["group"], "pwd-vx-report-3");
+
+    sandbox.vx(["wait"]).ok();
+    assert!(sandbox.drain().concat().contains("`vx report TASK`"));
+    let diff = sandbox.vx(["diff", "pwd-vx-report-3-1", "pwd-vx-report-3-2"]);
+    sandbox.refuses(diff, "ends in a report");
+}
+
+#[test]
 fn until_one_is_picked_none_conflicts_and_none_lands() {
     let sandbox = done();
     sandbox.mission("apart", &commit("apart"));

@@ -5,7 +5,6 @@ use maud::{Markup, html};
 use super::survey::Work;
 use crate::forum::orders::{Action, Outcome, ShownWork, Stage};
 use crate::forum::pages::controls::Button;
-use crate::forum::pages::document::shown_status;
 use crate::project::HarnessName;
 use crate::task::{CheckState, Decision, DecisionKind, Kind, ShownTask, State, Status, Timing};
 use crate::words::counted;
@@ -39,7 +38,7 @@ impl<'a> Buttons<'a> {
         match self.task.kind {
             Kind::Mission => {
                 self.work.is_some_and(|it| !it.files.is_empty())
-                    || shown_status(self.task) == Status::Landed
+                    || self.task.outward_status() == Status::Landed
             }
             Kind::Scout => self.task.attempt.report.as_ref().is_some_and(|it| it.exists()),
         }
@@ -52,7 +51,7 @@ impl<'a> Buttons<'a> {
             _ if task.goes_on() || self.is_busy() => vec![self.button("Stop", Action::Stop)],
             (_, Status::Struck) if task.shelved.is_empty() => Vec::new(),
             (_, Status::Struck) => {
-                let is_undo = shown_status(task) == Status::Struck
+                let is_undo = task.outward_status() == Status::Struck
                     && self.outcome.is_some_and(|it| it.stage == Stage::Done);
                 vec![self.button(if is_undo { "Undo" } else { "Restore" }, Action::Restore)]
             }

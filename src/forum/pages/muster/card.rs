@@ -8,7 +8,7 @@ use crate::excerpt;
 use crate::forum::markdown;
 use crate::forum::orders::ShownWork;
 use crate::forum::pages::controls::{self, with_code};
-use crate::forum::pages::document::{age, badge, checks_badge, counts, shown_status, target, tone};
+use crate::forum::pages::document::{age, badge, checks_badge, counts, target, tone};
 use crate::forum::pages::scene::{Parts, Scene};
 use crate::os::watch::Watch;
 use crate::project::HarnessName;
@@ -52,7 +52,7 @@ impl Card<'_> {
         };
         let shows_log = scene.look.logs.contains(&task.id);
         html! {
-            article.(if task.fails_checks() { "bad" } else { tone(shown_status(task)) })
+            article.(if task.fails_checks() { "bad" } else { tone(task.outward_status()) })
                 aria-label=(task.name) data-forum-target=(target(task)) {
                 (self.header())
                 (self.situation())
@@ -110,9 +110,10 @@ impl Card<'_> {
                 Some(format!("Paused until {}: {why}", words::local_time(*until)))
             }
             State::Blocked { .. } => None,
-            State::Struck { .. } => {
-                task.state_before_strike().reason().filter(|_| shown_status(task) == Status::Landed)
-            }
+            State::Struck { .. } => task
+                .state_before_strike()
+                .reason()
+                .filter(|_| task.outward_status() == Status::Landed),
             state => state.reason(),
         };
         let activity = task.activity.as_ref().filter(|_| !task.state().is_paused());

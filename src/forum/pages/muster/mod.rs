@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use self::card::Card;
 use self::survey::Survey;
 use super::controls::{self, Button, with_code};
-use super::document::{age, shown_status};
+use super::document::age;
 use super::scene::{Parts, Scene};
 use crate::excerpt;
 use crate::forum::orders::{Action, Shape};
@@ -133,7 +133,7 @@ fn recent(tasks: &[(Records, Task)]) -> impl Iterator<Item = &(Records, Task)> {
 
 fn tally(tasks: &[&Task], waiting: usize) -> Markup {
     let count = |status| {
-        tasks.iter().filter(|it| shown_status(it) == status && !it.needs_user_to_start()).count()
+        tasks.iter().filter(|it| it.outward_status() == status && !it.needs_user_to_start()).count()
     };
     let counts = [
         ("warn", waiting, "waiting for you"),

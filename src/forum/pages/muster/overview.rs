@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use maud::{Markup, html};
 
 use crate::excerpt;
-use crate::forum::pages::document::{shown_status, target, tone};
+use crate::forum::pages::document::{target, tone};
 use crate::task::{Records, ShownTask, Task, Usage};
 
 const MAX_LANES: usize = 40;
@@ -17,13 +17,13 @@ pub fn timeline(tasks: &[(Records, ShownTask)]) -> Markup {
             div.lane id={ "lane-" (task.id) } data-forum-target=(target(task)) {
                 span.name { (task.name) }
                 span.track {
-                    i.bar.(tone(shown_status(task))) data-from=(task.created_at.as_second())
+                    i.bar.(tone(task.outward_status())) data-from=(task.created_at.as_second())
                         data-to=[end.map(Timestamp::as_second)] {}
                     @for amendment in &task.amendments {
                         i.tick data-from=(amendment.at.as_second()) title=(excerpt::start(&amendment.text, 200)) {}
                     }
                 }
-                span.faint { (shown_status(task)) }
+                span.faint { (task.outward_status()) }
             }
         }
     };
