@@ -154,3 +154,23 @@ fn a_pull_request_is_not_merged_before_its_companion() {
     forge.squash(1);
     merge().ok();
 }
+
+#[test]
+#[ignore = "needs gh"]
+fn what_others_have_pushed_to_a_child_is_kept_when_its_parent_is_merged() {
+    let (sandbox, forge) = on(StandIn::github);
+    let a = sandbox.mission("a", &commit("a"));
+    let b = sandbox.child("b", "a", &commit("b"));
+    ship(&a).ok();
+    ship(&b).args(["--follow"]).ok();
+    let branch = b.field("camp_branch");
+    let theirs = sandbox.add_as_another(&forge.url(), &branch, "theirs");
+    eventually("it is taken in", || b.field("last_pushed_sha") == theirs);
+
+    a.vx("land").args(["--merge-pr", "--squash"]).ok();
+
+    eventually("it goes into main", || base_of(&forge, &b) == "main");
+    let pushed = sandbox.tip_at(&forge.url(), &branch);
+    sandbox.git(["merge-base", "--is-ancestor", &theirs, &pushed]).ok();
+    assert_eq!(sandbox.git(["diff", "--name-only", &format!("main...{pushed}")]).ok(), "b\ntheirs");
+}

@@ -38,19 +38,21 @@ fn the_tools_say_what_they_can_do_and_take_the_commands_flags() {
         format!("{}: {}\n", tool["name"].as_str().unwrap(), names.join(" "))
     };
     insta::assert_snapshot!(tools.iter().map(shape).collect::<String>(), @r"
-    dispatch: prompt kind name profile harness model effort backend permissions budget base issue pr after project verify no_verify fresh
+    dispatch: prompt kind name profile harness model effort backend permissions budget base from with_changes branch with tries try issue pr after project verify no_verify fresh
     status: task all all_projects offset
     wait: tasks any timeout
     prompt: task text steer now
     decide: task answer request dismiss
     resume: task all
     stop: task
-    diff: task stat offset
+    diff: task other stat offset
+    compare: group offset
     log: task tail brief offset
     report: task offset
     radar: offset
-    land: tasks all batch expect dry_run squash strike fix no_checks recheck commit onto merge_pr
-    ship: task title body draft label reviewer follow merge fix max_rounds no_review recheck
+    pick: task
+    land: tasks all batch together expect dry_run squash strike fix no_checks recheck commit onto merge_pr
+    ship: task title body branch draft label reviewer follow merge fix max_rounds no_review recheck
     strike: tasks landed discard force dry_run
     restore: task snapshot
     ");

@@ -5,7 +5,12 @@ import { connection } from "./connection.js";
 import { find, formatTime } from "./dom.js";
 
 const WAKING_MS = 60_000;
-const STARTED_BY = { page: "vx forum FILE", muster: "vx muster", task: "vx review TASK", tries: "vx review NAME" };
+const STARTED_BY = {
+  page: "vx forum FILE",
+  muster: "vx muster",
+  task: "vx review TASK",
+  tries: "vx review NAME",
+};
 
 /**
  * @param {State | null} state
