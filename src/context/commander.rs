@@ -66,6 +66,11 @@ impl Context<'_> {
         (!scrubs && its.get("HOME") == own.get("HOME")).then_some(its)
     }
 
+    /// Whether this is a background process, whose output nobody reads.
+    pub fn is_service(&self) -> bool {
+        self.environment.get(variable::SERVICE).is_some()
+    }
+
     /// Whether the caller belongs to a task of this home. With another home, as in a soldier's own
     /// tests, it is nobody's soldier.
     pub fn is_soldier(&self) -> bool {

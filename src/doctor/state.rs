@@ -4,9 +4,10 @@ use anyhow::Result;
 
 use super::{Finding, Level};
 use crate::context::Context;
+use crate::landing::together::journal;
 use crate::project::Project;
 use crate::sentinel::{self, State};
-use crate::task::audit;
+use crate::task::{Records, audit};
 
 pub fn sentinel(_: &Context, project: &Project) -> Result<Vec<Finding>> {
     let process = match sentinel::status(&project.home) {
@@ -26,11 +27,13 @@ pub fn sentinel(_: &Context, project: &Project) -> Result<Vec<Finding>> {
 
 pub fn audit(_: &Context, project: &Project) -> Result<Vec<Finding>> {
     let findings = audit::findings(project)?;
-    if findings.is_empty() {
+    let half_done = journal::any_is_cut_off(&Records::of(project))
+        .then(|| Level::Warning.says(journal::HALF_DONE).hint(journal::HOW_TO_FINISH));
+    if findings.is_empty() && half_done.is_none() {
         return Ok(vec![Level::Ok.says("tasks, camps and branches agree")]);
     }
     let finding = |audit::Finding { broken, what, hint }| {
         if broken { Level::Broken } else { Level::Warning }.says(what).hint(hint)
     };
-    Ok(findings.into_iter().map(finding).collect())
+    Ok(findings.into_iter().map(finding).chain(half_done).collect())
 }

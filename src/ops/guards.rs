@@ -98,9 +98,8 @@ impl Drop for Tasks<'_> {
 
 /// A follower gets its caller's variables, so only a command of the user's own starts one.
 pub(super) fn revive_followers(context: &Context, project: &Project) {
-    let is_users = !context.is_soldier()
-        && context.environment.get(variable::SERVICE).is_none()
-        && context.refuse_agent_sandbox().is_ok();
+    let is_users =
+        !context.is_soldier() && !context.is_service() && context.refuse_agent_sandbox().is_ok();
     if let Some(Err(error)) = is_users.then(|| follower::revive(project, context)) {
         context.progress.warn_of(&error.context("cannot follow its pull requests again"));
     }

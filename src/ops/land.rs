@@ -9,7 +9,7 @@ use super::warm::keep_camps_ready;
 use crate::context::Context;
 use crate::landing::restack::Restacked;
 use crate::landing::together::held_up_by;
-use crate::landing::together::journal::{self, Held};
+use crate::landing::together::journal::{self, HALF_DONE, Held};
 use crate::landing::{DryRun, prerequisites, queue};
 pub use crate::landing::{Landed, Options};
 use crate::store::Listing;
@@ -17,8 +17,6 @@ use crate::task::storage::lookup;
 use crate::task::strike::{self, Struck};
 use crate::task::tries::Group;
 use crate::task::{Kind, Records, Status, Target, Targets, Task, TaskName};
-
-const HALF_DONE: &str = "an earlier `--together` has moved only some of its bases";
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]

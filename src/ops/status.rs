@@ -15,7 +15,7 @@ use crate::landing::together::journal;
 use crate::os::watch::Watch;
 use crate::progress;
 use crate::project::Project;
-use crate::refusal::refusal;
+use crate::refusal::{Refusal, refusal};
 use crate::store::ProjectKey;
 use crate::task::pending_decisions::{self, PendingDecision};
 use crate::task::storage::lookup;
@@ -59,8 +59,7 @@ pub fn status(context: &Context, request: &Request) -> Result<Report> {
     let report = report(context, request, here.as_ref())?;
     context.warn_of_each(&report.damaged);
     if here.as_ref().is_some_and(|project| journal::any_is_cut_off(&Records::of(project))) {
-        let warning = refusal!("a `vx land --together` has moved only some of its bases")
-            .hint("the next `vx land` finishes it");
+        let warning = Refusal::new(journal::HALF_DONE).hint(journal::HOW_TO_FINISH);
         context.progress.warn_of(&warning.into());
     }
     if here.is_some_and(|project| project.repo.has_cut_off_landing()) {

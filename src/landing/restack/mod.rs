@@ -54,20 +54,12 @@ impl fmt::Display for Restacked {
     }
 }
 
-/// Who hears of a conflict that no soldier is given.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Audience {
-    Caller,
-    /// By a wake.
-    Commander,
-}
-
 /// A [`run`] for a command that may have changed `target`. A task that is in no stack costs nothing.
 pub fn around(target: &Target, context: &Context) -> Vec<Restacked> {
     if !target.task.is_in_stack() {
         return Vec::new();
     }
-    run(&target.project, Audience::Caller, context)
+    run(&target.project, context)
 }
 
 /// As [`around`], once it is known whether the parent's pull request has been merged.
@@ -79,16 +71,16 @@ pub fn after_asking_forge(target: &Target, context: &Context) -> Vec<Restacked> 
 }
 
 /// A child that cannot be moved is a warning, and stops no other.
-pub fn run(project: &Rc<Project>, audience: Audience, context: &Context) -> Vec<Restacked> {
+pub fn run(project: &Rc<Project>, context: &Context) -> Vec<Restacked> {
     let records = Records::of(project);
     let tasks = records.unstruck().inspect_err(|error| context.progress.warn_of(error));
     let children = tasks.unwrap_or_default().found.into_iter();
     let see_to = |task: Task| {
         let (log, name) = (records.log(task.id), task.name.clone());
-        let outcome = see_to(&Target { project: project.clone(), task }, audience, context);
+        let outcome = see_to(&Target { project: project.clone(), task }, context);
         outcome.unwrap_or_else(|error| {
             let error = error.context(format!("cannot move {name} along with its stack"));
-            if audience == Audience::Commander {
+            if context.is_service() {
                 log.warn(&format!("{error:#}"));
             } else {
                 context.progress.warn_of(&error);
@@ -99,7 +91,7 @@ pub fn run(project: &Rc<Project>, audience: Audience, context: &Context) -> Vec<
     children.filter(|task| task.internal.stack.is_some()).filter_map(see_to).collect()
 }
 
-fn see_to(target: &Target, audience: Audience, context: &Context) -> Result<Option<Restacked>> {
+fn see_to(target: &Target, context: &Context) -> Result<Option<Restacked>> {
     let (project, child) = (&target.project, &target.task);
     if child.camp_path.is_none() {
         return note_only(target).map(|()| None);
@@ -117,7 +109,7 @@ fn see_to(target: &Target, audience: Audience, context: &Context) -> Result<Opti
         locked.task = target.records().get(child.id)?;
         destination = Destination::if_due(project, &locked.task, context)?;
     }
-    destination.map_or(Ok(None), |it| moving::bring_to(locked, &it, audience))
+    destination.map_or(Ok(None), |it| moving::bring_to(locked, &it))
 }
 
 /// One that has yet to start has no commit to move.

@@ -4,8 +4,8 @@ use std::mem;
 
 use anyhow::{Result, bail, ensure};
 
+use super::Restacked;
 use super::destination::Destination;
-use super::{Audience, Restacked};
 use crate::git::CommitId;
 use crate::landing::locked_camp::{LockedCamp, LockedTask, Uncommitted};
 use crate::landing::push_target::PushTarget;
@@ -17,11 +17,7 @@ use crate::task::work::proof::Proof;
 use crate::task::work::stack::Below;
 use crate::task::{AmendmentSource, HeldBack, Records, State, Status, Task, Transition, Unpushed};
 
-pub fn bring_to(
-    locked: LockedTask,
-    destination: &Destination,
-    audience: Audience,
-) -> Result<Option<Restacked>> {
+pub fn bring_to(locked: LockedTask, destination: &Destination) -> Result<Option<Restacked>> {
     let mut camp = locked.enter(Phase::Landing)?;
     let mut range = camp.range()?;
     let mut restacked = Restacked {
@@ -38,28 +34,12 @@ pub fn bring_to(
     if let Some(onto) = onto {
         camp.progress.step(&format!("Moving {} onto {}", restacked.name, restacked.onto));
         range = take_back_loss(&mut camp, destination, range)?;
-        let may_ask = may_ask(&camp, destination, onto)?;
-        let mut conflict = None;
-        let moved = move_commits(&mut camp, destination, (range, onto), |camp, failure| {
-            conflict = Some(failure.clone());
-            ensure!(may_ask, failure.clone());
-            fix::ask(camp, failure, AmendmentSource::Land, |task| note_asked(task, onto))
-        });
-        if let Some(failure) = conflict {
-            if may_ask {
-                moved?;
-            } else {
-                hold_back(&mut camp, destination, (range, onto), &failure, audience)?;
-                restacked.next =
-                    camp.task.next_command().filter(|_| camp.task.status() == Status::Done);
-            }
-            return Ok(Some(Restacked {
-                conflicts: failure.files(),
-                fixing: may_ask,
-                ..restacked
-            }));
+        if let Some(conflict) = move_or_ask(&mut camp, destination, (range, onto))? {
+            let is_held_back = !conflict.is_with_soldier && camp.task.status() == Status::Done;
+            let next = camp.task.next_command().filter(|_| is_held_back);
+            let (conflicts, fixing) = (conflict.failure.files(), conflict.is_with_soldier);
+            return Ok(Some(Restacked { conflicts, fixing, next, ..restacked }));
         }
-        moved?;
         camp.log().note(&format!("moved onto {} at {}", restacked.onto, onto.short()));
         let before = mem::replace(&mut range, CommitRange { start: onto, tip: camp.tip()? });
         note_any_loss(&mut camp, [before, range])?;
@@ -75,6 +55,36 @@ pub fn bring_to(
         restacked.next = Some(camp.task.command("ship"));
     }
     Ok((onto.is_some() || restacked.pushed).then_some(restacked))
+}
+
+struct Conflict {
+    failure: FixableFailure,
+    is_with_soldier: bool,
+}
+
+/// A conflict that its soldier is not given holds the child back.
+fn move_or_ask(
+    camp: &mut LockedCamp,
+    destination: &Destination,
+    (range, onto): (CommitRange, CommitId),
+) -> Result<Option<Conflict>> {
+    let (may_ask, mut found) = (may_ask(camp, destination, onto)?, None);
+    let outcome = move_commits(camp, destination, (range, onto), |camp, failure| {
+        found = Some(failure.clone());
+        ensure!(may_ask, failure.clone());
+        fix::ask(camp, failure, AmendmentSource::Land, |task| note_asked(task, onto))
+    });
+    let Some(failure) = found else { return outcome.map(|()| None) };
+    if let Err(error) = &outcome {
+        if !error.is::<FixableFailure>() {
+            camp.warn(&format!(
+                "cannot give the soldier of {} its conflict: {error:#}",
+                camp.task.name
+            ));
+        }
+        hold_back(camp, destination, (range, onto), &failure)?;
+    }
+    Ok(Some(Conflict { failure, is_with_soldier: outcome.is_ok() }))
 }
 
 /// A conflict goes to `ask`, and if that fails the camp is as it was.
@@ -118,10 +128,9 @@ fn note_any_loss(camp: &mut LockedCamp, [before, after]: [CommitRange; 2]) -> Re
         before.tip.short()
     ));
     camp.update(|task| {
-        task.internal
-            .stack
-            .iter_mut()
-            .for_each(|it| it.before_loss = Some([before.start, before.tip]));
+        if let Some(notes) = &mut task.internal.stack {
+            notes.before_loss = Some([before.start, before.tip]);
+        }
         Ok(())
     })
 }
@@ -182,7 +191,6 @@ fn hold_back(
     destination: &Destination,
     (range, onto): (CommitRange, CommitId),
     failure: &FixableFailure,
-    audience: Audience,
 ) -> Result<()> {
     let can_land = destination.below.parent().is_none()
         && camp.task.open_pull_request().is_none()
@@ -193,12 +201,14 @@ fn hold_back(
     };
     let why = format!("{}; `{by_hand}` in its camp moves it", failure.headline());
     camp.log().warn(&why);
+    // A command tells its caller.
+    let is_untold = camp.context.is_service();
     camp.update(|task| {
         note_conflict(task, onto);
         if task.status() == Status::Done {
             let fix = can_land.then(|| ("land".into(), vec!["--fix".into()]));
             task.apply(Transition::HoldBack(HeldBack { why, is_by_checks: false, fix }))?;
-            if audience == Audience::Commander {
+            if is_untold {
                 task.wake_anew();
             }
         }

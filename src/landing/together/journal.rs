@@ -11,6 +11,9 @@ use crate::project::Project;
 use crate::store::{Document, Home, Lock, ProjectKey, TaskId, atomic};
 use crate::task::{Records, Status, Target};
 
+pub const HALF_DONE: &str = "a `vx land --together` has moved only some of its bases";
+pub const HOW_TO_FINISH: &str = "the next `vx land` finishes it";
+
 const FILE: &str = "journal.json";
 const LOCK: &str = "lock";
 

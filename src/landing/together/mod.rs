@@ -208,17 +208,23 @@ impl<'a> Attempt<'a> {
             return Ok(true);
         };
         let held = self.journal().begin(&self.context.home).map_err(|error| (first, error))?;
-        for (at, line) in self.lines.iter_mut().enumerate() {
-            let index = line.members[0].index;
+        // The records and the hooks come afterwards, so that the bases move as closely together as can be.
+        let (mut done, mut blame) = (Vec::new(), None);
+        for line in &self.lines {
             match line.move_base() {
-                Ok(moved) => line.finish(&moved, &mut self.outcomes),
-                Err(error) if at == 0 => return Err((index, error)),
+                Ok(moved) => done.push(moved),
+                Err(error) if done.is_empty() => return Err((first, error)),
                 Err(error) => {
                     let half = "the others have landed, and the next `vx land` tries it again";
-                    return Err((index, error.context(half)));
+                    blame = Some((line.members[0].index, error.context(half)));
+                    break;
                 }
             }
         }
+        for (line, moved) in self.lines.iter_mut().zip(&done) {
+            line.finish(moved, &mut self.outcomes);
+        }
+        blame.map_or(Ok(()), Err)?;
         held.end().unwrap_or_else(|error| self.context.progress.warn_of(&error));
         Ok(true)
     }

@@ -23,6 +23,9 @@ pub enum Below {
 
 impl Below {
     pub fn of(project: &Project, child: &Task) -> Result<Self> {
+        if child.internal.stack.is_none() {
+            return Ok(Self::Base);
+        }
         for task in ancestors(&Records::of(project), child)? {
             if is_in(project, &task)? {
                 return Ok(Self::Merged(task));

@@ -34,13 +34,14 @@ fn pair<'a>(sandbox: &'a Sandbox, app_script: &str) -> Pair<'a> {
 impl Pair<'_> {
     /// Everything is killed once the library's base has moved.
     fn land_half(&self, sandbox: &Sandbox) {
-        let hook = format!("#!/bin/sh\ntouch ~/between; {}", sandbox.held("hook", "true"));
-        sandbox.write_script(self.library.join(".git/hooks/post-merge"), &hook);
+        let filter = format!("touch $HOME/between; {}", sandbox.held("filter", "cat"));
+        sandbox.git(["config", "filter.slow.smudge", &filter]).ok();
+        sandbox.write(".git/info/attributes", "api filter=slow\n");
         let land = sandbox.vx(["land", "lib", "app", "--together"]).spawn();
         sandbox.await_success("test -e ~/between");
         sandbox.kill_all();
         drop(Outcome::from(land));
-        sandbox.release("hook");
+        sandbox.release("filter");
         assert_eq!(self.apis(sandbox), ["2\n", ""]);
     }
 
@@ -174,6 +175,8 @@ fn a_half_that_cannot_land_is_told_of_until_it_can_and_stops_no_other() {
 
     assert!(land_another("one").stderr.contains("cannot land app"));
     assert!(sandbox.vx(["status"]).exits(0).stderr.contains("only some of its bases"));
+
+    assert!(sandbox.vx(["doctor"]).run().stdout.contains("only some of its bases"));
 
     sandbox.sh("mv ../library ../moved; vx strike app --discard").ok();
     assert!(!land_another("two").stderr.contains("--together"));

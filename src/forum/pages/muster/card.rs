@@ -109,7 +109,8 @@ impl Card<'_> {
             State::Running(Activity::Paused { until, why }) => {
                 Some(format!("Paused until {}: {why}", words::local_time(*until)))
             }
-            State::Blocked { .. } => None,
+            // The question and the pull request have places of their own.
+            State::Blocked { .. } | State::Shipped { .. } => None,
             State::Struck { .. } => task
                 .state_before_strike()
                 .reason()
