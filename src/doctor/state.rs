@@ -7,7 +7,7 @@ use crate::context::Context;
 use crate::landing::together::journal;
 use crate::project::Project;
 use crate::sentinel::{self, State};
-use crate::task::{Records, audit};
+use crate::task::audit;
 
 pub fn sentinel(_: &Context, project: &Project) -> Result<Vec<Finding>> {
     let process = match sentinel::status(&project.home) {
@@ -27,7 +27,7 @@ pub fn sentinel(_: &Context, project: &Project) -> Result<Vec<Finding>> {
 
 pub fn audit(_: &Context, project: &Project) -> Result<Vec<Finding>> {
     let findings = audit::findings(project)?;
-    let half_done = journal::any_is_cut_off(&Records::of(project))
+    let half_done = journal::any_is_cut_off(project)
         .then(|| Level::Warning.says(journal::HALF_DONE).hint(journal::HOW_TO_FINISH));
     if findings.is_empty() && half_done.is_none() {
         return Ok(vec![Level::Ok.says("tasks, camps and branches agree")]);

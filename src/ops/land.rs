@@ -75,12 +75,12 @@ pub fn land(
         None => all_done(context, &tasks, &mut response)?,
     });
     if request.dry_run {
-        if journal::any_is_cut_off(&tasks.records()) {
+        if journal::any_is_cut_off(&tasks.project) {
             context.progress.warn(&format!("{HALF_DONE}, which a real landing would finish first"));
         }
         return Ok(dry_run(&targets, &request.options, response, observe));
     }
-    let half_done = journal::cut_off(&tasks.records())?;
+    let half_done = journal::cut_off(&tasks.project)?;
     for Held { journal, .. } in &half_done {
         context.progress.warn(&format!("{HALF_DONE}, so this finishes it"));
         let mut rest = journal.unlanded(&context.home);

@@ -58,7 +58,7 @@ pub fn status(context: &Context, request: &Request) -> Result<Report> {
     let here = request.project(context)?;
     let report = report(context, request, here.as_ref())?;
     context.warn_of_each(&report.damaged);
-    if here.as_ref().is_some_and(|project| journal::any_is_cut_off(&Records::of(project))) {
+    if here.as_ref().is_some_and(journal::any_is_cut_off) {
         let warning = Refusal::new(journal::HALF_DONE).hint(journal::HOW_TO_FINISH);
         context.progress.warn_of(&warning.into());
     }

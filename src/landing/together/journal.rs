@@ -70,7 +70,7 @@ impl Journal {
         self.missions.iter().filter_map(|entry| entry.unlanded(home)).collect()
     }
 
-    fn concerns(&self, here: &Records) -> bool {
+    fn concerns(&self, here: &Project) -> bool {
         let is_known = |it: &Entry| here.store.cross_project_task(it.task).exists();
         self.missions.iter().any(|entry| entry.project == here.key || is_known(entry))
     }
@@ -107,7 +107,7 @@ impl Held {
 }
 
 /// The half-done landings with a mission of `here` that no command is at. Any other that was cut off is forgotten.
-pub fn cut_off(here: &Records) -> Result<Vec<Held>> {
+pub fn cut_off(here: &Project) -> Result<Vec<Held>> {
     let mut found = Vec::new();
     for (folder, journal) in concerning(here) {
         let Some(lock) = Lock::try_existing(&folder.join(LOCK))? else { continue };
@@ -117,13 +117,13 @@ pub fn cut_off(here: &Records) -> Result<Vec<Held>> {
 }
 
 /// Whether there is one that is [`cut_off`], for a caller that only looks.
-pub fn any_is_cut_off(here: &Records) -> bool {
+pub fn any_is_cut_off(here: &Project) -> bool {
     concerning(here)
         .any(|(folder, it)| !Lock::is_held(&folder.join(LOCK)) && it.is_half_done(&here.home))
 }
 
 /// One that cannot be read keeps no mission from landing.
-fn concerning(here: &Records) -> impl Iterator<Item = (PathBuf, Journal)> {
+fn concerning(here: &Project) -> impl Iterator<Item = (PathBuf, Journal)> {
     let folders = atomic::entries(&here.home.joint_landings()).unwrap_or_default();
     folders.into_iter().filter_map(|folder| {
         let journal = Journal::load(&folder.join(FILE)).ok()??;

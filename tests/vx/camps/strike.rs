@@ -200,6 +200,7 @@ fn one_refusal_does_not_stop_the_others_and_json_tells_both() {
           "name": "clean",
           "already": false,
           "discarded": [],
+          "children": [],
           "snapshot": "refs/vexillum/struck/ID/1",
           "camp": "pooled",
           "salvage": null
@@ -210,7 +211,8 @@ fn one_refusal_does_not_stop_the_others_and_json_tells_both() {
           "task": "dirty",
           "error": "dirty has work that is nowhere else:\n  1 file not committed: x"
         }
-      ]
+      ],
+      "restacked": []
     }
     "#);
 }
