@@ -20,7 +20,7 @@ table! { GitDir, ROWS:
     draft_index() = "vexillum-index.tmp", SafeWhen("no mission is landing");
     /// A task's branch, unless git has packed it.
     branch(id: &str) = "refs/heads/vexillum/{id}", Unsafe("its commits may be lost; use `vx strike`");
-    /// The snapshots of struck tasks, and what `land` put back in a camp, unless git has packed them.
+    /// The snapshots of struck tasks, the commits that tasks were told to start from, and what was put back in a camp, unless git has packed them.
     snapshots() = "refs/vexillum/", SafeWhen("you will restore none of them");
     /// Your pre-commit hook, and in it the lines that run `vx check`. `core.hooksPath` moves it.
     pre_commit_hook() = "hooks/pre-commit",

@@ -74,7 +74,7 @@ fn json_tells_what_landed_and_why_the_rest_did_not() {
     assert_eq!(
         report.json(),
         json!({
-            "schema_version": 1, "dry_run": false, "would_land": [],
+            "schema_version": 1, "dry_run": false, "would_land": [], "restacked": [], "unpicked": [],
             "landed": [{
                 "id": good.id, "name": "good", "base": "main", "commit": sandbox.id_of("main"),
                 "commits": 1, "rebased": false, "checks": 1, "struck": true,
