@@ -34,13 +34,13 @@ pub use ledger::{Slot, State};
 pub use ports::all as ports;
 pub use redirect::Redirect;
 pub use release::CampOutcome;
-pub use runner::{CampRunner, FailedStep, Output};
+pub use runner::{CampRunner, FailedStep, Output, RemoteCamp};
 pub use salvage::salvage_without_repository;
 pub use snapshot::{Contents, Snapshot};
 pub use step_history::StepHistory;
 pub use warm_and_trim::Removed;
 
-use crate::git::{BranchName, CommitId};
+use crate::git::{BranchName, CommitId, Link, Worktree};
 use crate::project::{Project, Settings};
 use crate::store::TaskId;
 
@@ -100,6 +100,13 @@ impl<'project> Pool<'project> {
         let slot = self.slot_of(task)?.filter(|slot| slot.state == State::Ready);
         let slot = slot.filter(|slot| self.path(slot.number).is_dir());
         slot.map(|slot| self.camp(slot.number)).transpose()
+    }
+
+    /// The number and the worktree of that camp.
+    pub fn sound_worktree_of(self, task: TaskId) -> Result<Option<(u32, Worktree)>> {
+        let Some(Camp { slot, .. }) = self.ready_camp_of(task)? else { return Ok(None) };
+        let (worktree, link) = self.locate(slot)?;
+        Ok(worktree.filter(|_| link == Link::Sound).map(|worktree| (slot, worktree)))
     }
 
     pub fn camp(self, slot: u32) -> Result<Camp> {

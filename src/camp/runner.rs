@@ -1,6 +1,7 @@
 //! Running the project's steps in a camp, and the environment of all that runs there.
 
 use std::ffi::OsString;
+use std::sync::mpsc::SyncSender;
 
 use anyhow::{Context, Result, ensure};
 use derive_more::{Display, Error};
@@ -8,7 +9,7 @@ use derive_more::{Display, Error};
 use super::step_history::{Fingerprint, StepHistory};
 use super::{Camp, Pool};
 use crate::excerpt;
-use crate::exec::{Finished, Invocation, Job};
+use crate::exec::{End, Finished, Invocation, Job};
 use crate::git::{Git, Repo};
 use crate::os::environment::Environment;
 use crate::os::{daemon, variable};
@@ -30,6 +31,13 @@ pub struct CampRunner<'a> {
     /// Those that say whose work it is.
     pub own: Environment,
     pub output: Output,
+    /// Set if the camp only mirrors one on another machine, where the steps then run.
+    pub remote: Option<Box<dyn RemoteCamp + 'a>>,
+}
+
+pub trait RemoteCamp {
+    /// Runs `step` on the files that the camp has here, and brings back what it changes.
+    fn run(&self, step: &Step, progress: &dyn Progress) -> Result<Finished>;
 }
 
 /// Where the output of steps goes.
@@ -37,6 +45,8 @@ pub enum Output {
     Log(Log),
     /// Nowhere, and the steps run at low priority.
     Background,
+    /// To another machine, which has asked for the step.
+    Stream(SyncSender<Vec<u8>>),
     Nowhere,
 }
 
@@ -49,6 +59,8 @@ pub struct FailedStep {
     pub ending: String,
     /// The end of what it printed.
     pub output: String,
+    /// None, if its time ran out.
+    pub end: Option<End>,
 }
 
 impl CampRunner<'_> {
@@ -158,12 +170,17 @@ impl CampRunner<'_> {
         fingerprint.map_or(Ok(()), |fingerprint| history.add(fingerprint))
     }
 
-    fn run_job(&self, step: &Step, progress: &dyn Progress) -> Result<Finished> {
+    /// Runs `step`, and remembers nothing of it.
+    pub fn run_job(&self, step: &Step, progress: &dyn Progress) -> Result<Finished> {
+        if let Some(remote) = &self.remote {
+            return remote.run(step, progress);
+        }
         let shell = Invocation::shell(&step.run, &self.camp.path, &self.environment()?);
         let job = |shell| self.confined(shell, None).map(Job::new);
         let job = match &self.output {
             Output::Log(log) => job(shell)?.logged_to(log.clone()),
             Output::Background => job(shell.at_low_priority())?,
+            Output::Stream(pieces) => job(shell)?.streamed_to(pieces.clone()),
             Output::Nowhere => job(shell)?,
         };
         job.with_timeout(step.timeout).run(progress)
@@ -174,7 +191,11 @@ impl CampRunner<'_> {
     }
 
     pub fn note_skipped(&self, step: &Step) {
-        self.note(&format!("skipped, as its inputs are unchanged: {}", step.run));
+        let note = format!("skipped, as its inputs are unchanged: {}", step.run);
+        if let Output::Stream(pieces) = &self.output {
+            let _ = pieces.send(format!("{note}\n").into());
+        }
+        self.note(&note);
     }
 
     fn note(&self, what: &str) {
@@ -184,7 +205,8 @@ impl CampRunner<'_> {
     }
 
     fn fingerprint(&self, step: &Step) -> Result<Option<Fingerprint>> {
-        if step.inputs.is_none() {
+        // Only the machine on which a step runs knows whether it can be skipped.
+        if step.inputs.is_none() || self.remote.is_some() {
             return Ok(None);
         }
         let head = Repo::open(&self.camp.path)?.head()?.context("the camp has no commit")?;
@@ -197,7 +219,7 @@ impl FailedStep {
         let text = excerpt::end(&console::strip_ansi_codes(&finished.output.text()), SHOWN_BYTES);
         let lines: Vec<_> = text.lines().collect();
         let output = lines[lines.len().saturating_sub(SHOWN_LINES)..].join("\n");
-        Self { command: step.run.clone(), ending: finished.ending(), output }
+        Self { command: step.run.clone(), ending: finished.ending(), output, end: finished.end }
     }
 
     /// Adds the end of the output to an `error` that is a failed step, for callers that have no log.

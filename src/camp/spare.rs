@@ -35,7 +35,7 @@ impl LockedSlot<'_> {
         let (pool, camp, mark) = (self.pool, self.camp()?, Mark::warming(&self.path()));
         let (caller, mut own) = (context.environment.clone(), Environment::default());
         mark.put_on(own.set(variable::PROJECT, pool.project.checkout().path()));
-        let ran = run(&CampRunner { pool, camp, settings, caller, own, output });
+        let ran = run(&CampRunner { pool, camp, settings, caller, own, output, remote: None });
         // A server that a step left running would hold the ports of the camp's first task.
         mark.end_processes()?;
         let ran = ran?;

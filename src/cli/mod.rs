@@ -2,6 +2,7 @@
 
 mod arguments;
 mod debug_log;
+mod drill_printer;
 mod finish;
 mod help;
 mod look;

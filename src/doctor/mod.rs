@@ -8,6 +8,7 @@ mod forge;
 mod harnesses;
 mod machine;
 mod notifiers;
+mod other_machines;
 mod setup;
 mod state;
 
@@ -34,6 +35,7 @@ const CHECKS: &[(&str, Check)] = &[
     ("sandbox", Check::Project(machine::sandbox)),
     ("forge", Check::Project(forge::check)),
     ("notify", Check::Machine(notifiers::check)),
+    ("machines", Check::Machine(other_machines::check)),
     ("disk", Check::Project(machine::disks)),
     ("sentinel", Check::Project(state::sentinel)),
     ("state", Check::Project(state::audit)),

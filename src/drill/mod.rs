@@ -2,13 +2,17 @@
 //!
 //! It goes through the command line, as a user would, and checks the outcome in the repository.
 
+mod machine;
 mod scratch;
+mod steps;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, bail, ensure};
-use serde::Serialize;
+
+pub use machine::check_machine;
+pub use steps::{Outcome, Reporter};
 
 use self::scratch::Scratch;
 use crate::context::Context;
@@ -22,22 +26,6 @@ const SCOUT: &str = "lookout";
 
 /// Ample for a real model.
 const TIMEOUT: Duration = Duration::from_mins(10);
-
-/// Shows the drill's progress.
-pub trait Reporter {
-    fn step(&self, number: usize, of: usize, title: &str);
-    fn command(&self, line: &str);
-    fn output(&self, text: &str);
-    fn passed(&self, finding: &str);
-}
-
-#[derive(Serialize)]
-pub struct Outcome {
-    pub step: &'static str,
-    pub passed: bool,
-    /// What was found, or what went wrong.
-    pub detail: String,
-}
 
 struct Drill<'a> {
     scratch: Scratch<'a>,
@@ -55,28 +43,14 @@ pub fn run(
     let login = crate::harness::hidden_login(harness, context);
     let drill =
         Drill { scratch: Scratch::prepare(&context.home, login, source, reporter)?, harness };
-    let steps: [(_, &dyn Fn() -> Result<String>); 5] = [
+    let steps: [steps::Step; 5] = [
         ("Set the project up", &|| drill.init()),
         ("Send three missions and a scout", &|| drill.dispatch()),
         ("Be woken by each, as a commander is", &|| drill.await_wakes()),
         ("Land the missions", &|| drill.land()),
         ("Strike camp", &|| drill.strike()),
     ];
-    let mut outcomes = Vec::new();
-    for (index, (step, run_step)) in steps.iter().enumerate() {
-        reporter.step(index + 1, steps.len(), step);
-        let found = run_step().inspect(|finding| reporter.passed(finding));
-        let passed = found.is_ok();
-        outcomes.push(Outcome {
-            step,
-            passed,
-            detail: found.unwrap_or_else(|error| format!("{error:#}")),
-        });
-        if !passed {
-            break;
-        }
-    }
-    Ok(outcomes)
+    Ok(steps::run(&steps, reporter))
 }
 
 fn file_of(mission: &str) -> PathBuf {

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use tempfile::TempDir;
 
-use super::Reporter;
+use super::steps::Reporter;
 use crate::git::{Git, Repo, unbound_command};
 use crate::os::environment::Changes;
 use crate::os::variable;

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io;
 use std::process::{Command, Stdio};
-use std::sync::mpsc::{self, Receiver};
+use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
@@ -20,6 +20,7 @@ use crate::words;
 pub struct Job {
     invocation: Invocation,
     log: Option<Log>,
+    stream: Option<SyncSender<Vec<u8>>>,
     timeout: Option<Duration>,
     keeps_stderr_apart: bool,
 }
@@ -36,11 +37,15 @@ pub struct Finished {
 
 impl Job {
     pub fn new(invocation: Invocation) -> Self {
-        Self { invocation, log: None, timeout: None, keeps_stderr_apart: false }
+        Self { invocation, log: None, stream: None, timeout: None, keeps_stderr_apart: false }
     }
 
     pub fn logged_to(self, log: Log) -> Self {
         Self { log: Some(log), ..self }
+    }
+
+    pub fn streamed_to(self, pieces: SyncSender<Vec<u8>>) -> Self {
+        Self { stream: Some(pieces), ..self }
     }
 
     pub fn with_timeout(self, timeout: Option<Duration>) -> Self {
@@ -57,9 +62,8 @@ impl Job {
         let (mark, deadline) = (Mark::one_run(), Deadline::after(self.timeout));
         mark.put_on(&mut self.invocation.environment);
         let events = self.start()?;
-        let (output, stderr, timeout) = (Tail::default(), Tail::default(), self.timeout);
-        let mut finished =
-            Finished { end: None, timeout: timeout.unwrap_or_default(), output, stderr };
+        let timeout = self.timeout;
+        let mut finished = Finished::new(None, timeout, Tail::default());
         let mut silence = Silence::new(timeout.is_none());
         if timeout.is_some() {
             progress.allow_silence();
@@ -82,6 +86,7 @@ impl Job {
             silence = Silence::new(timeout.is_none());
             self.log.iter().for_each(|log| log.append(&bytes));
             tail.push(&bytes);
+            self.stream.as_ref().map(|pieces| pieces.send(bytes));
         }
         mark.end_processes().map(|()| finished)
     }
@@ -106,14 +111,14 @@ impl Job {
 }
 
 /// When a job last printed something, until its silence has been reported.
-struct Silence(Option<Instant>);
+pub struct Silence(Option<Instant>);
 
 impl Silence {
-    fn new(is_watched: bool) -> Self {
+    pub fn new(is_watched: bool) -> Self {
         Self(is_watched.then(Instant::now))
     }
 
-    fn report_once(&mut self, now: Instant, progress: &dyn Progress) {
+    pub fn report_once(&mut self, now: Instant, progress: &dyn Progress) {
         if self.0.take_if(|since| now - *since >= LONG_SILENCE).is_some() {
             progress.fell_silent();
         }
@@ -129,6 +134,11 @@ fn keep_reading(pipe: File, log: Option<&Log>) {
 }
 
 impl Finished {
+    /// Of a job that has run elsewhere.
+    pub fn new(end: Option<End>, timeout: Option<Duration>, output: Tail) -> Self {
+        Self { end, timeout: timeout.unwrap_or_default(), output, stderr: Tail::default() }
+    }
+
     pub fn is_success(&self) -> bool {
         self.end == Some(End::Exited(0))
     }

@@ -41,6 +41,11 @@ impl Mark {
         Self { variable: variable::RUN, value: TaskId::random().to_string() }
     }
 
+    /// `environment` without any mark.
+    pub fn none_on(environment: &Environment) -> Environment {
+        environment.without(|name| variable::MARKS.contains(&name))
+    }
+
     pub fn put_on(&self, environment: &mut Environment) {
         environment.set(self.variable, &self.value);
     }

@@ -13,6 +13,6 @@ mod runner;
 
 pub use child::{ChildEvent, End};
 pub use invocation::Invocation;
-pub use job::{Finished, Job};
+pub use job::{Finished, Job, Silence};
 pub use mark::Mark;
 pub use runner::{PaneRunner, Process, Runner};

@@ -14,6 +14,7 @@ mod private;
 mod program;
 mod repo;
 mod status;
+mod transfer;
 mod worktree;
 
 pub use concurrency::locks::Owner;
@@ -31,6 +32,7 @@ pub use repo::Repo;
 pub use repo::address::Address;
 pub use repo::remote::Remote;
 pub use status::{WorktreeStatus, is_real_folder};
+pub use transfer::{GuestConfig, HalfDone, WorkState};
 pub use worktree::rebase::Rebase;
 pub use worktree::repair::{Loss, TaskWorktree};
 pub use worktree::{Link, Worktree};

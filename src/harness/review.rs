@@ -12,7 +12,7 @@ use crate::refusal::refusal;
 
 /// The reviewer's program and arguments. Beside its working folder, it may read `shared_dir`.
 pub fn command(
-    Choice { harness, model, effort }: &Choice,
+    Choice { harness, model, effort, .. }: &Choice,
     shared_dir: &Path,
     context: &Context,
 ) -> Result<(PathBuf, Vec<OsString>)> {

@@ -55,7 +55,7 @@ impl<'a> Candidate<'a> {
                 options.base_of(&target.task),
                 settings.as_ref().map(Settings::checks_digest),
                 // The checks run in one camp, on the files of all.
-                target.task.is_sandboxed(),
+                (target.task.is_sandboxed(), target.task.machine()),
             )
         });
         one == other

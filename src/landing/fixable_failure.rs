@@ -71,7 +71,7 @@ pub struct Remark {
 
 impl FixableFailure {
     pub(super) fn of_step(
-        FailedStep { command, ending, output }: FailedStep,
+        FailedStep { command, ending, output, .. }: FailedStep,
         is_set_up: bool,
     ) -> Self {
         Self::Check { command, ending, output, is_set_up }

@@ -62,7 +62,7 @@ pub fn move_base(
         branch: base.clone(),
         from: first.range.start,
         to: last.range.tip,
-        skips_hooks: members.iter().any(|member| member.mission.camp.task.is_sandboxed()),
+        skips_hooks: members.iter().any(|member| member.mission.camp.task.is_isolated()),
     };
     forwarder.run(camp.repo(), &step, progress).with_context(|| format!("{base} cannot follow"))
 }

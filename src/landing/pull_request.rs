@@ -118,7 +118,7 @@ pub fn merge(target: &Target, options: &Options, context: &Context) -> Result<La
             branch: base.clone(),
             from: old,
             to: new,
-            skips_hooks: task.is_sandboxed(),
+            skips_hooks: task.is_isolated(),
         };
         FastForwarder::start(&project.root)?
             .run(repo, &step, progress)?

@@ -25,6 +25,10 @@ pub fn attach(context: &Context, task: &str) -> Result<Attachment> {
     let records = &target.records();
     let (name, status) = (&task.name, task.status());
     let watch = format!("watch it with `{} --follow`", task.command("log"));
+    if let Some(machine) = task.machine() {
+        let shell = format!("or open a shell there with `{}`", task.command("exec"));
+        bail!(refusal!("{name} works on {machine}, where it has no pane").hint(watch).hint(shell));
+    }
     if let Some(pane) =
         task.internal.pane.as_ref().filter(|_| liveness::is_supervised(records, task.id))
     {

@@ -10,6 +10,7 @@ use crate::exec::Mark;
 use crate::refusal::{Refusal, refusal};
 use crate::store::input;
 use crate::task::lifecycle::steer::start_turn;
+use crate::task::lifecycle::stop::await_recall;
 use crate::task::spending::budget;
 use crate::task::turn::permission::Permission;
 use crate::task::turn::verdict;
@@ -123,6 +124,7 @@ fn dismiss(
         has_follow_ups = task.attempt.orders.next().is_some() && !task.is_over_budget();
         task.apply(Transition::Dismiss { outcome, has_follow_ups })
     })?;
+    let task = await_recall(&records, task, context.progress)?;
     // Follow-ups that were queued behind the question are still owed to the soldier.
     if has_follow_ups { start_turn(&records, &task, context, |_| Ok(())) } else { Ok(task) }
 }

@@ -9,6 +9,7 @@ use crate::camp::{Pool, Removed, Snapshot};
 use crate::context::Context;
 use crate::project::Project;
 use crate::store::{Listing, TaskId, atomic};
+use crate::task::remote::strays::{Stray, Sweep};
 use crate::task::work::merged;
 use crate::task::{ChosenStart, Records, Status, Task, TaskName, strike};
 
@@ -36,6 +37,8 @@ pub struct Collected {
     pub kept: Vec<Named>,
     /// The refs of what was put back in a camp long ago.
     pub dropped: Vec<String>,
+    /// What was removed on other machines.
+    pub remote: Vec<Stray>,
 }
 
 #[derive(Debug, Serialize)]
@@ -55,6 +58,8 @@ pub fn collect(context: &Context, request: &Request) -> Result<Collected> {
     let bytes = removed.iter().map(|camp| camp.bytes).sum();
     let mut collected =
         Collected { dry_run: request.dry_run, removed, bytes, ..Collected::default() };
+    collected.remote =
+        Sweep { project, all: request.all, dry_run: request.dry_run }.run(context)?;
     let old: Vec<_> = found.into_iter().filter(is_old).collect();
     progress.step("Forgetting old tasks");
     for (done, task) in (0..).zip(&old) {

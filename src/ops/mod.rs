@@ -19,6 +19,7 @@ pub mod gc;
 pub mod guards;
 pub mod land;
 pub mod log;
+pub mod machines;
 pub mod outcome;
 pub mod path;
 pub mod pending;

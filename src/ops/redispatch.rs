@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use super::guards::Tasks;
-use super::soldier_choice::{assign, usable_backend};
+use super::soldier_choice::{assign, require_machine, usable_backend};
 use crate::context::Context;
 use crate::project::Backend;
 use crate::project::models::{Choice, Models, ProfileOverrides};
@@ -33,6 +33,7 @@ pub fn redispatch(context: &Context, request: &Request) -> Result<ShownTask> {
     admission::refuse_impossible(&Records::of(project), task)?;
     let mut draft = task.clone();
     assign(&mut draft, choice.clone(), context)?;
+    require_machine(&draft, request.backend, context)?;
     let start = lease::start_of(project, task)?;
     let backend = usable_backend(&draft, request.backend.unwrap_or(task.attempt.backend), context)?;
 
@@ -70,12 +71,19 @@ fn choose(context: &Context, request: &Request, task: &Task) -> Result<Choice> {
     let (profile, overrides, last) =
         (request.profile.as_deref(), request.overrides.clone(), &task.attempt);
     if profile.is_some() || overrides.harness.is_some_and(|harness| harness != last.harness) {
-        return Models::load(&context.home, &Checkout::at(&task.checkout))?
-            .choose(profile, overrides);
+        let choice = Models::load(&context.home, &Checkout::at(&task.checkout))?
+            .choose(profile, overrides)?;
+        let machine = if profile.is_some() {
+            choice.machine.clone()
+        } else {
+            request.overrides.machine.clone()
+        };
+        return Ok(Choice { machine: machine.or(task.machine().cloned()), ..choice });
     }
     Ok(Choice {
         harness: last.harness,
         model: overrides.model.or(last.model.clone()),
         effort: overrides.effort.or(last.effort.clone()),
+        machine: overrides.machine.or(task.machine().cloned()),
     })
 }

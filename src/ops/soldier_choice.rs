@@ -1,20 +1,27 @@
 //! Which agent a task gets, and where that runs.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use crate::context::Context;
+use crate::machine::{Machine, Place};
 use crate::project::models::Choice;
-use crate::project::{Backend, HarnessName};
-use crate::task::Task;
+use crate::project::{Backend, HarnessName, MachineName};
+use crate::refusal::refusal;
+use crate::task::remote::protocol::{Reply, Request};
+use crate::task::{RemoteNotes, Task};
 use crate::{harness, pane};
 
-/// Gives the task its harness, model and effort, if they can be used here.
+/// Gives the task its harness, model, effort and machine, if they can be used.
 pub(super) fn assign(
     task: &mut Task,
-    Choice { harness, model, effort }: Choice,
+    Choice { harness, model, effort, machine }: Choice,
     context: &Context,
 ) -> Result<()> {
-    harness::locate(harness, context)?;
+    let machine = machine.filter(MachineName::is_remote);
+    if machine.is_none() {
+        harness::locate(harness, context)?;
+    }
+    task.internal.remote = machine.map(RemoteNotes::on);
     for value in model.iter().chain(&effort) {
         ensure!(
             harness != HarnessName::Shell,
@@ -28,8 +35,50 @@ pub(super) fn assign(
     Ok(())
 }
 
+/// Refuses what is known not to work on the task's machine. One that is reached by SSH is asked.
+pub(super) fn require_machine(
+    task: &Task,
+    backend: Option<Backend>,
+    context: &Context,
+) -> Result<()> {
+    let Some(name) = task.machine() else { return Ok(()) };
+    let machine = Machine::open(name, &context.home, &context.environment)?;
+    let here = "or keep it here with `--machine local`";
+    if let Some(backend @ (Backend::Tmux | Backend::Herdr)) = backend {
+        bail!(
+            refusal!("a soldier on {name} is headless, and cannot have a {backend} pane")
+                .hint("leave `--backend` out")
+                .hint(here)
+        );
+    }
+    ensure!(
+        task.internal.companion.is_none(),
+        refusal!("a soldier on {name} cannot see the camp of another mission")
+            .hint("leave `--with` out")
+            .hint(here)
+    );
+    let harness = harness::get(task.attempt.harness, &context.home)?;
+    if machine.cluster().is_none() {
+        context.progress.step(&format!("Reaching {name}"));
+        let place = Place { machine: &machine, pod: None };
+        return place
+            .connect::<Reply, Request>(Some(harness.program()), context.progress)
+            .map(drop);
+    }
+    ensure!(
+        !task.is_sandboxed(),
+        refusal!("a pod on {name} cannot have a sandbox inside it")
+            .hint("`--permissions bypass` leaves the confining to the pod, and to the cluster's network policy")
+            .hint(here)
+    );
+    machine.require_program().map(drop)
+}
+
 /// What `backend` means for the task's harness and the caller, if that can be used here.
 pub(super) fn usable_backend(task: &Task, backend: Backend, context: &Context) -> Result<Backend> {
+    if task.machine().is_some() {
+        return Ok(Backend::Headless);
+    }
     let (name, environment) = (task.attempt.harness, &context.environment);
     let resolved = pane::resolve(backend, environment);
     let harness = harness::get(name, &context.home)?;

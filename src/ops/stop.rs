@@ -8,7 +8,7 @@ use super::guards::Tasks;
 use crate::context::Context;
 use crate::exec::Mark;
 use crate::landing;
-use crate::task::lifecycle::stop::mark_stopped;
+use crate::task::lifecycle::stop::{await_recall, mark_stopped};
 use crate::task::{ShownTask, Status, Task, Transition, activity};
 
 #[derive(Serialize)]
@@ -63,11 +63,17 @@ pub fn stop(context: &Context, task: &str) -> Result<Response> {
         return respond(if was_queued { Stopped::Queued } else { Stopped::Following });
     }
     context.progress.step(&format!("Stopping {}", target.task.name));
-    records.update(id, |task| {
+    let task = records.update(id, |task| {
         let status = task.status();
         ensure!(is_at_work(task), "{} is {status}, so there is nothing to stop", task.name);
         Mark::task(task.id).end_processes()?;
         mark_stopped(&records, task, Transition::Stop)
     })?;
+    let task = await_recall(&records, task, context.progress)?;
+    if let Some(machine) = task.machine().filter(|_| task.remote_turn().is_some()) {
+        context.progress.warn(&format!(
+            "its soldier may still be at work on {machine}, and is ended once that can be reached"
+        ));
+    }
     respond(Stopped::Soldier)
 }

@@ -36,3 +36,8 @@ pub const RUN: &str = "VX_RUN";
 pub const INSIDE: &str = "VX_INSIDE_";
 /// Set in a process that serves all tasks, and so is ended with none.
 pub const SERVICE: &str = "VX_SERVICE";
+/// In a pod, the file with the time at which the pod is to end.
+pub const POD_END: &str = "VX_POD_END";
+
+/// Those by which processes are found, and ended.
+pub const MARKS: [&str; 5] = [TASK, CHECK, ATTACHED, WARMING, RUN];

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use super::HarnessName;
+use super::{HarnessName, MachineName};
 use crate::refusal::refusal;
 use crate::store::{Checkout, Home, input};
 
@@ -19,6 +19,7 @@ pub struct ProfileOverrides {
     pub harness: Option<HarnessName>,
     pub model: Option<String>,
     pub effort: Option<String>,
+    pub machine: Option<MachineName>,
     /// Tells the commander when to choose the profile.
     pub when: Option<String>,
 }
@@ -53,6 +54,7 @@ pub struct Profile {
     pub harness: Option<Sourced<HarnessName>>,
     pub model: Option<Sourced<String>>,
     pub effort: Option<Sourced<String>>,
+    pub machine: Option<Sourced<MachineName>>,
     pub when: Option<Sourced<String>>,
 }
 
@@ -62,6 +64,7 @@ pub struct Choice {
     pub harness: HarnessName,
     pub model: Option<String>,
     pub effort: Option<String>,
+    pub machine: Option<MachineName>,
 }
 
 pub struct Models {
@@ -80,10 +83,17 @@ struct Layer {
 
 impl Models {
     pub fn load(home: &Home, checkout: &Checkout) -> Result<Self> {
+        let project: ModelsFile = input::json(&checkout.models())?;
+        // It comes with a clone, so it has no say in where keys and code go.
+        ensure!(
+            project.profiles.values().chain([&project.default]).all(|it| it.machine.is_none()),
+            refusal!("{} may not set `machine`", checkout.models().display())
+                .hint(format!("set it in your own {}", home.models().display()))
+        );
         Ok(Self::merge([
             (Source::BuiltIn, serde_json::from_str(BUILT_IN)?),
             (Source::Global, input::json(&home.models())?),
-            (Source::Project, input::json(&checkout.models())?),
+            (Source::Project, project),
         ]))
     }
 
@@ -120,6 +130,7 @@ impl Models {
             harness: topmost(&layers, |overrides| overrides.harness),
             model: topmost(fitting(), |overrides| overrides.model.clone()),
             effort: topmost(fitting(), |overrides| overrides.effort.clone()),
+            machine: topmost(&layers, |overrides| overrides.machine.clone()),
             when: topmost(&layers, |overrides| overrides.when.clone()),
         })
     }
@@ -130,6 +141,7 @@ impl Models {
             harness: profile.harness.map(|harness| harness.value).unwrap_or_default(),
             model: profile.model.map(|model| model.value),
             effort: profile.effort.map(|effort| effort.value),
+            machine: profile.machine.map(|machine| machine.value),
         })
     }
 }

@@ -11,10 +11,15 @@ use super::branch_pattern::BranchPattern;
 use super::budget::DailyBudget;
 use super::env_setting::EnvSetting;
 use super::step::{Written, WrittenCheck, WrittenSetup, WrittenTeardown};
-use super::{Agents, Backend, Budget, Forges, NotifyEvent, Permissions, SandboxSetting, Step};
+use super::{
+    Agents, Backend, Budget, Forges, MachineName, Machines, NotifyEvent, Permissions,
+    SandboxSetting, Step,
+};
 use crate::git::Repo;
 use crate::refusal::refusal;
 use crate::store::{Checkout, Home, input, short_hash};
+
+pub type JsonObject = serde_json::Map<String, serde_json::Value>;
 
 #[derive(Debug)]
 pub struct Settings {
@@ -40,6 +45,9 @@ pub struct Settings {
     pub auto_resume: bool,
     /// The name under which a mission is pushed.
     pub branch: Option<BranchPattern>,
+    pub machines: Machines,
+    /// Where a soldier works, unless its dispatch or its profile says.
+    pub machine: Option<MachineName>,
     /// For a task that was dispatched `--with` another. No file sets it.
     pub other_camp: Option<PathBuf>,
 }
@@ -64,6 +72,8 @@ struct SettingsFile {
     branch: Option<BranchPattern>,
     agents: Option<Agents>,
     forges: Option<Forges>,
+    machines: Option<Machines>,
+    machine: Option<MachineName>,
     daily_budget: Option<DailyBudget>,
     notify: Option<Vec<String>>,
     notify_on: Option<Vec<NotifyEvent>>,
@@ -84,6 +94,8 @@ impl Settings {
             ("agents", project.agents.is_some()),
             ("daily_budget", project.daily_budget.is_some()),
             ("forges", project.forges.is_some()),
+            ("machine", project.machine.is_some()),
+            ("machines", project.machines.is_some()),
             ("notify", project.notify.is_some()),
             ("notify_on", project.notify_on.is_some()),
             ("sandbox", project.sandbox.is_some()),
@@ -114,6 +126,8 @@ impl Settings {
             daily_budget: user.daily_budget.unwrap_or_default().into(),
             auto_resume: ![project.auto_resume, user.auto_resume].contains(&Some(false)),
             branch: project.branch.or(user.branch),
+            machines: user.machines.unwrap_or_default(),
+            machine: user.machine,
             other_camp: None,
         })
     }
@@ -126,6 +140,20 @@ impl Settings {
     /// The user's own, since a token goes to the hosts that they name.
     pub fn forges(home: &Home) -> Result<Forges> {
         Ok(input::json::<SettingsFile>(&home.settings())?.forges.unwrap_or_default())
+    }
+
+    /// The user's own, since keys and code go to them.
+    pub fn machines(home: &Home) -> Result<Machines> {
+        Ok(input::json::<SettingsFile>(&home.settings())?.machines.unwrap_or_default())
+    }
+
+    /// The user's file and the project's, less what means something only on this machine.
+    pub fn for_other_machine(home: &Home, checkout: &Checkout) -> Result<[JsonObject; 2]> {
+        let mut user: JsonObject = input::json(&home.settings())?;
+        for key in ["daily_budget", "forges", "machine", "machines", "notify", "notify_on"] {
+            user.remove(key);
+        }
+        Ok([user, input::json(&checkout.settings())?])
     }
 
     /// How many missions may be in their checks at once, on this machine.

@@ -16,6 +16,11 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     write_with_mode(path, bytes, mode)
 }
 
+/// As [`write`], unless it has these bytes already.
+pub fn write_if_other(path: &Path, bytes: &[u8]) -> Result<()> {
+    if fs::read(path).is_ok_and(|it| it == bytes) { Ok(()) } else { write(path, bytes) }
+}
+
 /// As [`write`], with the given mode. With none, the umask decides.
 pub fn write_with_mode(path: &Path, bytes: &[u8], mode: Option<u32>) -> Result<()> {
     replace(path, bytes, mode).with_context(|| format!("cannot write {}", path.display()))

@@ -22,7 +22,9 @@ impl Limit {
     pub const MESSAGE: Self = Self { mebibytes: 1, of: "a prompt, an answer or a message" };
     pub const EVENT: Self = Self { mebibytes: 64, of: "one event of an agent" };
     pub const FILE: Self = Self { mebibytes: 16, of: "a file that vx reads" };
-    pub const PACK: Self = Self { mebibytes: 4096, of: "what comes out of a sandbox at once" };
+    pub const PACK: Self =
+        Self { mebibytes: 4096, of: "what comes from a sandbox or a machine at once" };
+    pub const REMOTE_MESSAGE: Self = Self { mebibytes: 64, of: "a message between two machines" };
     pub const REPLY: Self = Self { mebibytes: 32, of: "a reply of a forge" };
     pub const IMAGE: Self = Self { mebibytes: 10, of: "an attached image" };
 

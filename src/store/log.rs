@@ -9,6 +9,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use jiff::{Timestamp, ZonedDateTime};
+use serde::{Deserialize, Serialize};
 
 use crate::excerpt;
 use crate::progress::Progress;
@@ -28,6 +29,20 @@ pub struct Log {
 struct Halves {
     newer: PathBuf,
     older: PathBuf,
+}
+
+/// One of the two forms in which a log is kept.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Form {
+    Whole,
+    Brief,
+}
+
+/// A place in one form of a log, which stays true when the halves change.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Position {
+    inode: u64,
+    offset: u64,
 }
 
 impl Log {
@@ -96,6 +111,52 @@ impl Log {
             .filter(|_| start > 0)
             .map_or(&*text, |(_, whole)| whole)
             .to_owned())
+    }
+
+    /// Up to `most` of the bytes after `position`, which is moved past them.
+    pub fn read_on(&self, form: Form, position: &mut Position, most: u64) -> Result<Vec<u8>> {
+        let Halves { newer, older } = self.halves(form);
+        let mut halves = Vec::new();
+        // The newer first, so that a change of halves in between hides neither.
+        for path in [newer, older] {
+            if let Some(file) = if_present(File::open(path))? {
+                halves.insert(0, (file.metadata()?.ino(), file));
+            }
+        }
+        let start = halves.iter().position(|(inode, _)| *inode == position.inode).unwrap_or(0);
+        let mut bytes = Vec::new();
+        for (inode, mut file) in halves.into_iter().skip(start) {
+            let offset = if inode == position.inode { position.offset } else { 0 };
+            file.seek(SeekFrom::Start(offset))?;
+            if let length @ 1.. = file.take(most).read_to_end(&mut bytes)? {
+                *position = Position { inode, offset: offset + length as u64 };
+                break;
+            }
+        }
+        Ok(bytes)
+    }
+
+    /// Adds what was [read](Self::read_on) from another log.
+    pub fn add_copy(&self, form: Form, bytes: &[u8]) -> Result<()> {
+        self.halves(form).try_append(bytes)
+    }
+
+    pub fn end(&self, form: Form) -> Position {
+        let newer = fs::metadata(&self.halves(form).newer);
+        newer.map(|file| Position { inode: file.ino(), offset: file.len() }).unwrap_or_default()
+    }
+
+    pub fn clear(&self) -> Result<()> {
+        let mut files =
+            [&self.whole, &self.brief].into_iter().flat_map(|it| [&it.newer, &it.older]);
+        files.try_for_each(|file| atomic::remove(file))
+    }
+
+    fn halves(&self, form: Form) -> &Halves {
+        match form {
+            Form::Whole => &self.whole,
+            Form::Brief => &self.brief,
+        }
     }
 
     pub fn reader(&self) -> Result<Reader> {
@@ -203,5 +264,19 @@ mod tests {
 
         assert_eq!(skip(), HALF - 5 + 6);
         assert_eq!(fs::read(&log.whole.newer).unwrap(), b"second");
+    }
+
+    #[test]
+    fn a_position_outlasts_a_change_of_halves() {
+        let folder = tempfile::tempdir().unwrap();
+        let (log, mut position) = (Log::of(&RunDir::at(folder.path())), Position::default());
+        let mut read = || log.read_on(Form::Whole, &mut position, 4).unwrap();
+        log.append(b"first");
+        assert_eq!(read(), b"firs");
+
+        fs::rename(&log.whole.newer, &log.whole.older).unwrap();
+        log.append(b"two");
+
+        assert_eq!([read(), read(), read()], [&b"t"[..], b"two", b""]);
     }
 }

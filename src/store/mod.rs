@@ -15,7 +15,9 @@ pub mod log;
 mod untrusted;
 
 pub use document::{Document, Listing, Unknown};
-pub use files::{Checkout, GitDir, Home, ProjectStore, RunDir, SandboxDir, SandboxedCamp};
+pub use files::{
+    Checkout, GitDir, GuestDir, Home, ProjectStore, RunDir, SandboxDir, SandboxedCamp,
+};
 pub use ids::{ProjectKey, TaskId};
 pub use lock::{Lock, SharedLock};
 pub use log::Log;

@@ -11,7 +11,7 @@ use super::workplace::Workplace;
 use super::{POLL_INTERVAL, Supervisor};
 use crate::exec::Mark;
 use crate::harness::Event;
-use crate::progress::{Phase, Progress};
+use crate::progress::Phase;
 use crate::task::Order;
 use crate::task::supervision::restack::RestackLock;
 use crate::task::turn::pause::Pause;
@@ -107,12 +107,7 @@ impl Supervisor<'_> {
         let task = self.update_and_maybe_unlock(record, |task| soldier.needs_supervisor(task))?;
         if !task.status().is_active() {
             place.earlier_proof = proof;
-            let start =
-                |lock: RestackLock| lock.start(&self.records, &task, &self.turn_environment);
-            // The next landing moves a child all the same.
-            if let Err(error) = restack_lock.and_then(|lock| lock.map_or(Ok(()), start)) {
-                self.log.warn(&format!("cannot bring its stack in line: {error:#}"));
-            }
+            self.start_restack(restack_lock, &task);
         }
         Ok(if let Verdict::Pauses(pause) = verdict { Some(pause) } else { None })
     }

@@ -95,6 +95,13 @@ impl ControlSocket {
         move |event| drop(sender.send(Incoming::Child(event)))
     }
 
+    /// A way to end the wait for what comes next.
+    pub fn nudger(&self) -> impl Fn() + Send + Sync + 'static {
+        let sender = self.sender.clone();
+        // A full channel ends it as well.
+        move || drop(sender.try_send(Incoming::Notify(None)))
+    }
+
     /// Takes in what a harness adds to a file from now on, as if it were its stdout, until the returned
     /// sender is dropped. The file need not exist yet.
     pub fn follow_journal(&self, open: impl Fn() -> Option<File> + Send + 'static) -> Sender<()> {

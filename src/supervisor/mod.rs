@@ -12,6 +12,7 @@ mod event_stream;
 mod launch;
 mod orders;
 mod permissions;
+mod relay;
 mod soldier;
 mod turn;
 mod unheard;
@@ -34,11 +35,13 @@ use crate::harness::Reach;
 use crate::os::environment::Environment;
 use crate::os::orphans;
 use crate::pane::Pane;
+use crate::progress::Progress;
 use crate::store::Log;
 use crate::store::{Lock, ProjectKey, RunDir, TaskId, atomic};
 use crate::task::Order;
 use crate::task::activity::ActivityFile;
 use crate::task::lifecycle::admission;
+use crate::task::supervision::restack::RestackLock;
 use crate::task::turn::environment;
 use crate::task::turn::verdict::Ending;
 use crate::task::work::sandboxed;
@@ -91,6 +94,9 @@ pub fn supervise(caller: &Context, project: &ProjectKey, id: TaskId) -> Result<(
 
 impl Supervisor<'_> {
     fn serve(&mut self) -> Result<()> {
+        if self.task()?.machine().is_some() {
+            return self.relay();
+        }
         let pane_hosts = self.socket.listen_at(&self.run.socket())?;
         if !self.await_admission()? {
             return Ok(());
@@ -205,9 +211,8 @@ impl Supervisor<'_> {
     /// Waits while the task is pending, and says whether it is to run.
     fn await_admission(&mut self) -> Result<bool> {
         let mut merges = admission::Merges::default();
-        while self.update_and_maybe_unlock(|_| Ok(()), |task| task.status().is_active())?.status()
-            == Status::Pending
-        {
+        let stays = |task: &Task| task.status().is_active() || task.needs_relay();
+        while self.update_and_maybe_unlock(|_| Ok(()), stays)?.status() == Status::Pending {
             if self.listen(POLL_INTERVAL).is_none()
                 && !Lock::is_held(&self.records.home.sentinel_lock())
             {
@@ -215,6 +220,14 @@ impl Supervisor<'_> {
             }
         }
         Ok(self.lock.is_some())
+    }
+
+    /// The next landing moves a child all the same, so a failure is only a warning.
+    fn start_restack(&self, lock: Result<Option<RestackLock>>, task: &Task) {
+        let start = |lock: RestackLock| lock.start(&self.records, task, &self.turn_environment);
+        if let Err(error) = lock.and_then(|lock| lock.map_or(Ok(()), start)) {
+            self.log.warn(&format!("cannot bring its stack in line: {error:#}"));
+        }
     }
 
     fn sandbox_home(&self, task: &Task) -> Option<PathBuf> {

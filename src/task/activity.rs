@@ -15,13 +15,13 @@ use crate::excerpt;
 use crate::exec::Mark;
 use crate::progress::{self, CANCELLATION_POLL, Phase, Progress};
 use crate::store::{Lock, RunDir, TaskId, atomic};
-use crate::task::{Activity, Records, State, Task, WakeCause};
+use crate::task::{Activity, Records, RemoteNotes, State, Task, WakeCause};
 
 /// Each write has this size, and so replaces the last in one step.
 const SIZE: usize = 512;
 const MOST_TEXT: usize = 200;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Doing {
     pub phase: Option<Phase>,
@@ -36,6 +36,9 @@ impl Doing {
         let path = records.store.run(task.id).activity();
         let written = || serde_json::from_slice(&fs::read(&path).ok()?).ok();
         let only = |phase, activity| Self { phase: Some(phase), activity, may_be_silent: false };
+        if let Some(outage) = task.internal.remote.as_ref().and_then(RemoteNotes::describe_outage) {
+            return Self { phase: None, activity: Some(outage), may_be_silent: true };
+        }
         match task.state() {
             State::Running(Activity::Paused { why, .. }) => only(Phase::Paused, Some(why.clone())),
             State::Running(_) => written().unwrap_or_else(|| only(Phase::Working, None)),
@@ -78,8 +81,14 @@ impl ActivityFile {
     }
 
     pub fn note(&self, activity: &str) {
-        let line = excerpt::start(activity, MOST_TEXT).replace(char::is_control, " ");
+        let line = one_line(activity);
         self.write(|doing| (doing.activity, doing.may_be_silent) = (Some(line), false));
+    }
+
+    /// Shows what is going on in its camp on another machine.
+    pub fn mirror(&self, Doing { phase, activity, may_be_silent }: Doing) {
+        let activity = activity.as_deref().map(one_line);
+        self.write(|doing| *doing = Doing { phase, activity, may_be_silent });
     }
 
     /// It only serves a display, so a full disk need not stop the work.
@@ -108,6 +117,10 @@ impl ActivityFile {
         let wake = |task: &mut Task| task.internal.unposted_wake = Some(WakeCause::Silent);
         if self.lock.is_some() { self.records.change(self.id, wake).map(drop) } else { Ok(()) }
     }
+}
+
+fn one_line(activity: &str) -> String {
+    excerpt::start(activity, MOST_TEXT).replace(char::is_control, " ")
 }
 
 impl Drop for ActivityFile {

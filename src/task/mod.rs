@@ -7,6 +7,7 @@ pub mod companion;
 pub mod lifecycle;
 pub mod pending_decisions;
 mod record;
+pub mod remote;
 mod shown;
 pub mod spending;
 pub mod storage;
@@ -23,6 +24,7 @@ pub use record::check_notes::{CheckFailure, CheckResult};
 pub use record::exchange::{Amendment, AmendmentSource, Decision, DecisionKind, Timing};
 pub use record::issue_notes::IssueNotes;
 pub use record::landing_notes::LandingNotes;
+pub use record::mirror::SoldiersPart;
 pub use record::name::TaskName;
 pub use record::orders::Order;
 pub use record::pull_request_news::{NewsKind, PullRequestNews};
@@ -30,6 +32,7 @@ pub use record::pull_request_notes::{
     Adopted, Following, PullRequestNotes, Rounds, Seen, Unpushed,
 };
 pub use record::relations::{ChosenStart, Companion, StackNotes, TryNotes};
+pub use record::remote_notes::{Outage, RemoteNotes, RemoteTurn, Stage, TurnId};
 pub use record::state::{Activity, Failure, HeldBack, Interruption, Silence, State, Wait};
 pub use record::status::Status;
 pub use record::task::{Kind, Task};

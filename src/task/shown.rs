@@ -80,6 +80,7 @@ impl Viewer {
         let Doing { phase, activity, .. } = Doing::of(records, &task);
         let ports = || self.ports.get_or_init(|| camp::ports(&records.home));
         let port = task.camp_path.as_ref().and_then(|camp| ports().get(camp).copied());
+        let port = task.internal.remote.as_ref().map_or(port, |notes| notes.port);
         let result = task.internal.checks.result.as_ref();
         let checks = result.map(|it| ShownChecks::new(it, self.still_holds(records, &task, it)));
         let group = Group::of(records, &task).ok().flatten();

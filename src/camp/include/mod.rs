@@ -11,9 +11,10 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use walkdir::WalkDir;
 
-use super::Redirect;
 use super::locked_slot::LockedSlot;
+use super::{Pool, Redirect};
 use crate::git::{Git, Repo, is_real_folder};
 use crate::progress::Progress;
 use crate::store::{atomic, input, short_hash};
@@ -53,10 +54,42 @@ pub fn copy(
         let path = path.display();
         progress.warn(&format!("{path} is not copied: in the camp it is not an ignored file"));
     }
-    let names: Vec<_> = paths.iter().map(|path| path.as_os_str().as_bytes()).collect();
-    atomic::write(&locked.included_list(), &names.join(&0))?;
+    write_list(&locked.included_list(), &paths)?;
     progress.step("Copying ignored files");
     copier.copy_all(&paths)
+}
+
+impl Pool<'_> {
+    /// The files that were copied into the camp `slot` for its task.
+    pub fn included_files(self, slot: u32) -> Result<Vec<PathBuf>> {
+        let list =
+            atomic::if_present(fs::read(self.project.store.included(slot)))?.unwrap_or_default();
+        let names = list.split(|&byte| byte == 0).filter(|name| !name.is_empty());
+        Ok(names.map(|name| OsStr::from_bytes(name).into()).collect())
+    }
+
+    /// Moves the files below `folder` into the camp `slot`, as its task's included ones.
+    pub fn include_from(self, slot: u32, folder: &Path) -> Result<()> {
+        let (camp, entries) = (self.path(slot), WalkDir::new(folder).into_iter().flatten());
+        let files = entries.filter(|entry| !entry.file_type().is_dir());
+        let paths =
+            files.filter_map(|file| Some(file.path().strip_prefix(folder).ok()?.to_owned()));
+        let paths: Vec<_> = paths.filter(|path| is_free_way(&camp, path)).collect();
+        if paths.is_empty() {
+            return Ok(());
+        }
+        write_list(&self.project.store.included(slot), &paths)?;
+        for path in &paths {
+            atomic::remove_all(&camp.join(path))?;
+            atomic::relocate(&folder.join(path), &camp.join(path))?;
+        }
+        Ok(())
+    }
+}
+
+fn write_list(list: &Path, paths: &[PathBuf]) -> Result<()> {
+    let names: Vec<_> = paths.iter().map(|path| path.as_os_str().as_bytes()).collect();
+    atomic::write(list, &names.join(&0))
 }
 
 fn listed(checkout: &Path) -> Result<Vec<PathBuf>> {
@@ -123,13 +156,12 @@ fn is_free_way(camp: &Path, path: &Path) -> bool {
 /// Removes the last task's own files from among the camp's `ignored` ones.
 pub fn remove(locked: &LockedSlot, ignored: &[PathBuf]) -> Result<()> {
     let camp = locked.path();
-    let record = atomic::if_present(fs::read(locked.included_list()))?.unwrap_or_default();
-    let copies = record.split(|&byte| byte == 0).map(|name| Path::new(OsStr::from_bytes(name)));
+    let copies = locked.pool.included_files(locked.slot.number)?;
     let ignored: HashSet<_> = ignored.iter().map(PathBuf::as_path).collect();
     let is_config = |path: &&Path| AGENT_CONFIG.iter().any(|name| path.ends_with(name));
     let config = ignored.iter().copied().filter(is_config).chain(AGENT_CONFIG.map(Path::new));
 
-    for path in copies.chain(config) {
+    for path in copies.iter().map(PathBuf::as_path).chain(config) {
         let is_ours = path.ancestors().any(|step| ignored.contains(step))
             && path.components().all(|step| matches!(step, std::path::Component::Normal(_)))
             && path.parent().is_some_and(|folder| is_real_folder(&camp, folder));

@@ -5,7 +5,7 @@ use anyhow::Result;
 
 use crate::cli::help::examples;
 use crate::cli::{Exit, call};
-use crate::ops::exec::{Request, exec};
+use crate::ops::exec::{Request, Response, exec};
 use crate::ui::Ui;
 
 /// Run a command, or a shell, in a task's camp
@@ -26,9 +26,9 @@ pub struct Args {
 impl Args {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
         let request = Request { task: self.task, command: self.command };
-        let invocation = call(ui, |context| exec(context, &request))?;
+        let Response { invocation, place } = call(ui, |context| exec(context, &request))?;
         if request.command.is_empty() && io::stdin().is_terminal() {
-            ui.say(format!("A shell in {}. `exit` leaves it.", invocation.folder.display()));
+            ui.say(format!("A shell in {place}. `exit` leaves it."));
         }
         Err(invocation.replace_process())
     }

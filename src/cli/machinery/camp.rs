@@ -39,10 +39,11 @@ enum Command {
 
     /// Remove spare idle camps, and forget tasks that were struck over 30 days ago
     ///
-    /// A task is forgotten, with its log and its snapshots, only if its work is in its base.
+    /// A task is forgotten, with its log and its snapshots, only if its work is in its base. On your
+    /// other machines, the camps and pods that no task needs are removed too.
     #[command(after_help = examples(&["vx camp gc --dry-run", "vx camp gc --all"]))]
     Gc {
-        /// Remove every idle camp, not only those beyond `keep_camps`
+        /// Remove every idle camp, not only those beyond `keep_camps`, and all that is kept warm on other machines
         #[arg(long)]
         all: bool,
 
@@ -113,7 +114,7 @@ impl Args {
         if self.json {
             return ui.json(&collected);
         }
-        let Collected { dry_run, removed, bytes, forgotten, kept, dropped } = collected;
+        let Collected { dry_run, removed, bytes, forgotten, kept, dropped, remote } = collected;
         let [remove, forget] =
             if dry_run { ["Would remove", "Would forget"] } else { ["Removed", "Forgot"] };
         let names = |tasks: &[gc::Named]| {
@@ -124,6 +125,9 @@ impl Args {
         } else {
             let camps = counted(removed.len(), "camp");
             ui.print(format!("{remove} {camps}, which frees {}", DecimalBytes(bytes)))?;
+        }
+        for stray in remote {
+            ui.print(format!("{remove} {} {} on {}", stray.kind, stray.name, stray.machine))?;
         }
         if !forgotten.is_empty() {
             let tasks = counted(forgotten.len(), "task");

@@ -8,8 +8,10 @@ mod forum_order;
 mod hook;
 mod host;
 mod link;
+mod machine;
 mod notify;
 mod refresh_camps;
+mod remote;
 mod restack;
 mod sandbox;
 mod sentinel;
@@ -24,6 +26,7 @@ use crate::ui::Ui;
 #[derive(Subcommand)]
 pub enum Command {
     Camp(camp::Args),
+    Machine(machine::Args),
     Sentinel(sentinel::Args),
     Supervise(supervise::Args),
     Follow(follow::Args),
@@ -38,6 +41,7 @@ pub enum Command {
     ForumOrder,
     RefreshCamps(refresh_camps::Args),
     Restack(restack::Args),
+    Remote(remote::Args),
     #[command(flatten)]
     Sandbox(sandbox::Command),
 }
@@ -46,6 +50,8 @@ impl Command {
     pub(super) fn run(self, ui: &Ui) -> Result<Exit> {
         match self {
             Self::Camp(args) => args.run(ui),
+            Self::Machine(args) => args.run(ui),
+            Self::Remote(args) => args.run(ui),
             Self::Sentinel(args) => args.run(ui),
             Self::Supervise(args) => args.run(ui),
             Self::Follow(args) => args.run(ui),

@@ -1,8 +1,8 @@
-//! The flags that choose a soldier's harness and model.
+//! The flags that choose a soldier's harness, model and machine.
 
 use crate::cli::arguments::HarnessParser;
-use crate::project::HarnessName;
 use crate::project::models::ProfileOverrides;
+use crate::project::{HarnessName, MachineName};
 
 #[derive(clap::Args)]
 pub struct ProfileFlags {
@@ -21,6 +21,10 @@ pub struct ProfileFlags {
     /// How hard the model thinks, by the harness's name for it
     #[arg(long)]
     pub effort: Option<String>,
+
+    /// One of `vx machine list` to work on, or `local`
+    #[arg(long, value_name = "NAME")]
+    pub machine: Option<MachineName>,
 }
 
 impl ProfileFlags {
@@ -29,6 +33,7 @@ impl ProfileFlags {
             harness: self.harness,
             model: self.model.clone(),
             effort: self.effort.clone(),
+            machine: self.machine.clone(),
             when: None,
         }
     }

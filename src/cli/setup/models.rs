@@ -33,11 +33,15 @@ impl Args {
             return Ok(Exit::Done);
         }
 
+        let has_machines = profiles.values().any(|profile| profile.machine.is_some());
+        let machine_heading = if has_machines { "MACHINE" } else { "" };
         let mut table =
-            Table::new(["PROFILE", "HARNESS", "MODEL", "EFFORT", "WHEN"]).flexible(&[4]);
+            Table::new(["PROFILE", "HARNESS", "MODEL", "EFFORT", machine_heading, "WHEN"])
+                .flexible(&[5]);
         for (name, profile) in [("(default)", default)].into_iter().chain(profiles) {
-            let Profile { harness, model, effort, when } = profile;
-            table.row([name.into(), cell(harness), cell(model), cell(effort), cell(when)]);
+            let Profile { harness, model, effort, machine, when } = profile;
+            let machine = if has_machines { cell(machine) } else { Text::default() };
+            table.row([name.into(), cell(harness), cell(model), cell(effort), machine, cell(when)]);
         }
         ui.print(table)?;
         ui.say(Tone::Faint.paint(format!(

@@ -35,8 +35,8 @@ pub fn send(
     let mut items = review.session()?.queued(uids, &transcript)?;
     ensure!(!items.is_empty(), "another tab has sent that already");
     ensure!(
-        !task.is_sandboxed() || items.iter().all(|item| item.attachments.is_empty()),
-        "a soldier in a sandbox cannot open your images; Send takes them to the commander"
+        !task.is_isolated() || items.iter().all(|item| item.attachments.is_empty()),
+        "a soldier in a sandbox or on another machine cannot open your images; Send takes them to the commander"
     );
     if let Ok(newest) = Version::newest(target) {
         rounds::bring_up_to_date(&target.project.repo, newest, &mut items);

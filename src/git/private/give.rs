@@ -6,9 +6,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::state::{BORROWED, OPERATION_STATE, Outside, PrivateGit};
+use super::state::{BORROWED, Outside, PrivateGit};
 use crate::git::program::Run;
-use crate::git::worktree::head::OPERATION_IN_SANDBOX;
+use crate::git::worktree::head::{OPERATION_IN_SANDBOX, OPERATION_STATE};
 use crate::git::worktree::line;
 use crate::store::{SandboxDir, UntrustedFolder, atomic};
 
@@ -86,12 +86,7 @@ impl PrivateGit<'_> {
 
     /// Writes the file that the sandbox sees as the camp's `.git`.
     pub fn write_link(sandbox: &SandboxDir) -> Result<()> {
-        let (path, link) = (sandbox.git_link(), line(b"gitdir: ", &sandbox.git()));
         // To replace it would take it from the sandboxes that have it now.
-        if std::fs::read(&path).is_ok_and(|it| it == link) {
-            Ok(())
-        } else {
-            atomic::write(&path, &link)
-        }
+        atomic::write_if_other(&sandbox.git_link(), &line(b"gitdir: ", &sandbox.git()))
     }
 }

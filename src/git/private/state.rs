@@ -7,30 +7,12 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::git::worktree::head::OTHER_HEADS;
+use crate::git::worktree::head::{OPERATION_STATE, OTHER_HEADS, REFLOG_NOTE};
 use crate::git::{BranchName, CommitId, Repo, Worktree};
 use crate::store::{Document, SandboxDir, UntrustedFolder, atomic, short_hash};
 
-/// How each line ends that `vx` adds to the camp's reflog.
-pub const REFLOG_NOTE: &str = "\tin the sandbox\n";
-
 /// What it has as links into the repository's own git directory.
 pub const BORROWED: [&str; 2] = ["hooks", "git-crypt"];
-
-/// All that git keeps of a half-done operation.
-pub const OPERATION_STATE: [&str; 11] = [
-    "rebase-merge",
-    "rebase-apply",
-    "sequencer",
-    "AUTO_MERGE",
-    "BISECT_START",
-    "CHERRY_PICK_HEAD",
-    "MERGE_AUTOSTASH",
-    "MERGE_HEAD",
-    "MERGE_MSG",
-    "REBASE_HEAD",
-    "REVERT_HEAD",
-];
 
 pub struct PrivateGit<'a> {
     pub repo: &'a Repo,

@@ -1,21 +1,19 @@
 //! Taking a parcel into the repository, and bringing the worktree to where it says.
 
-use std::collections::HashSet;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use anyhow::{Context, Error, Result, ensure};
-use jiff::Timestamp;
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
 use super::parcel::{Parcel, Request};
-use super::state::{OPERATION_STATE, Outside, PrivateGit, REFLOG_NOTE};
+use super::state::{Outside, PrivateGit};
+use crate::git::BranchName;
 use crate::git::program::precautions::in_sandbox;
 use crate::git::program::{Run, is_passing};
-use crate::git::worktree::head::OPERATION_IN_SANDBOX;
-use crate::git::{BranchName, CommitId};
+use crate::git::worktree::head::OPERATION_STATE;
 use crate::os::{daemon, streams};
 use crate::refusal::ToolMessage;
 use crate::store::atomic;
@@ -31,7 +29,8 @@ impl PrivateGit<'_> {
         // A commit that git refuses can so be amended away.
         let is_refused = |error: &Error| error.is::<ToolMessage>() && !is_passing(error);
         let parcel = ask(true).or_else(|it| if is_refused(&it) { ask(false) } else { Err(it) })?;
-        self.remember(outside.head.into_iter().chain(outside.tip).chain(parcel.commits()))?;
+        self.worktree
+            .remember(outside.head.into_iter().chain(outside.tip).chain(parcel.commits()))?;
         self.take_large_files()?;
         Ok(parcel)
     }
@@ -49,8 +48,7 @@ impl PrivateGit<'_> {
         BufReader::new((&file).take(Limit::MESSAGE.bytes())).read_until(b'\n', &mut line)?;
         let parcel: Parcel = serde_json::from_slice(&line).context("its answer is garbled")?;
         file.seek(SeekFrom::Start(line.len() as u64))?;
-        let limit = format!("--max-input-size={}", Limit::PACK.bytes());
-        self.repo.git().command(["unpack-objects", "-q", "--strict", &limit]).stdin(file).run()?;
+        self.repo.add_strangers_pack(file)?;
 
         let commits: Vec<_> = parcel.commits().collect();
         let has_index = parcel.index.is_none_or(|tree| self.repo.raw.find_tree(tree.0).is_ok());
@@ -59,18 +57,6 @@ impl PrivateGit<'_> {
             "some of their objects are missing"
         );
         Ok(parcel)
-    }
-
-    fn remember(&self, commits: impl Iterator<Item = CommitId>) -> Result<()> {
-        let mut known: HashSet<_> = self.worktree.head_history().into_iter().collect();
-        let now = Timestamp::now().as_second();
-        let line = |commit| format!("{commit} {commit} vx <vx@localhost> {now} +0000{REFLOG_NOTE}");
-        let lines: String = commits.filter(|&commit| known.insert(commit)).map(line).collect();
-        let reflog = self.worktree.git_dir().join("logs/HEAD");
-        atomic::make_parent(&reflog)?;
-        let file = File::options().create(true).append(true).open(&reflog);
-        let written = file.and_then(|mut file| file.write_all(lines.as_bytes()));
-        written.with_context(|| format!("cannot write {}", reflog.display()))
     }
 
     /// Moves the branch, HEAD and the index to where `parcel` has them. The files are there already.
@@ -100,15 +86,7 @@ impl PrivateGit<'_> {
             .as_ref()
             .map_or_else(|| self.worktree.detach(head), |on| self.worktree.attach(on))?;
         self.worktree.set_index(parcel.index.map_or_else(|| self.repo.tree_of(head), Ok)?)?;
-        match &parcel.operation {
-            Some(name) => {
-                let autostash = parcel.autostash.map(|it| it.to_string()).unwrap_or_default();
-                let name = name.lines().next().unwrap_or_default();
-                let note = format!("{name}\n{autostash}\n");
-                atomic::write(&own.join(OPERATION_IN_SANDBOX), note.as_bytes())?;
-            }
-            None => atomic::remove(&own.join(OPERATION_IN_SANDBOX))?,
-        }
+        self.worktree.note_operation_elsewhere(parcel.operation.as_deref(), parcel.autostash)?;
         Ok(after)
     }
 

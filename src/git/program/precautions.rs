@@ -4,7 +4,6 @@
 //! inside the camp is the soldier's altogether.
 
 use std::ffi::OsString;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -86,8 +85,7 @@ impl Precautions {
 fn stopper(sandbox: &SandboxDir) -> String {
     const CONFIG: &[u8] = b"[core]\n\tignoreCase = vx runs no git in this repository\n";
     let path = sandbox.git_stopper();
-    let is_there =
-        fs::read(&path).is_ok_and(|it| it == CONFIG) || atomic::write(&path, CONFIG).is_ok();
+    let is_there = atomic::write_if_other(&path, CONFIG).is_ok();
     // A file that is missing would be passed over, and a folder is an error.
     path.to_str().filter(|_| is_there).unwrap_or("/").to_owned()
 }

@@ -1,10 +1,13 @@
 //! Where a worktree's HEAD is and has been, and what is half done there. It is all read from the
 //! worktree's git directory, so it is known even if the folder is gone.
 
-use std::fs;
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::io::Write;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use jiff::Timestamp;
 
 use super::read_line;
 use crate::git::{BranchName, CommitId, Repo, Worktree};
@@ -24,6 +27,24 @@ const OPERATIONS: [(&str, &str); 7] = [
 /// Names what is half done in the camp's sandbox, and on a second line its autostash. git's own state
 /// for that stays inside, since it can name commands to run and branches to move.
 pub(in crate::git) const OPERATION_IN_SANDBOX: &str = "vexillum-operation";
+
+/// How each line ends that `vx` adds to the camp's reflog.
+pub(in crate::git) const REFLOG_NOTE: &str = "\tin the sandbox\n";
+
+/// All that git keeps of a half-done operation.
+pub(in crate::git) const OPERATION_STATE: [&str; 11] = [
+    "rebase-merge",
+    "rebase-apply",
+    "sequencer",
+    "AUTO_MERGE",
+    "BISECT_START",
+    "CHERRY_PICK_HEAD",
+    "MERGE_AUTOSTASH",
+    "MERGE_HEAD",
+    "MERGE_MSG",
+    "REBASE_HEAD",
+    "REVERT_HEAD",
+];
 
 /// The files in a worktree's git directory that name a commit besides HEAD.
 pub(in crate::git) const OTHER_HEADS: [&str; 4] =
@@ -80,6 +101,33 @@ impl Worktree {
     /// The git command that is half done here, such as `rebase`.
     pub fn operation(&self) -> Option<&'static str> {
         operation_in(self.git_dir())
+    }
+
+    /// Notes what is half done in the camp's sandbox, or on its machine.
+    pub(in crate::git) fn note_operation_elsewhere(
+        &self,
+        name: Option<&str>,
+        autostash: Option<CommitId>,
+    ) -> Result<()> {
+        let path = self.git_dir().join(OPERATION_IN_SANDBOX);
+        let Some(name) = name.and_then(|name| name.lines().next()) else {
+            return atomic::remove(&path);
+        };
+        let autostash = autostash.map(|it| it.to_string()).unwrap_or_default();
+        atomic::write(&path, format!("{name}\n{autostash}\n").as_bytes())
+    }
+
+    /// Has the reflog keep commits that were made elsewhere.
+    pub(in crate::git) fn remember(&self, commits: impl Iterator<Item = CommitId>) -> Result<()> {
+        let mut known: HashSet<_> = self.head_history().into_iter().collect();
+        let now = Timestamp::now().as_second();
+        let line = |commit| format!("{commit} {commit} vx <vx@localhost> {now} +0000{REFLOG_NOTE}");
+        let lines: String = commits.filter(|&commit| known.insert(commit)).map(line).collect();
+        let reflog = self.git_dir().join("logs/HEAD");
+        atomic::make_parent(&reflog)?;
+        let file = File::options().create(true).append(true).open(&reflog);
+        let written = file.and_then(|mut file| file.write_all(lines.as_bytes()));
+        written.with_context(|| format!("cannot write {}", reflog.display()))
     }
 
     /// The uncommitted work that a half-done rebase or merge has stashed.

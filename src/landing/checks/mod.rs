@@ -121,9 +121,9 @@ impl<'a> Checks<'a> {
             Ok(()) => None,
             Err(error) => Some(error.downcast::<FixableFailure>()?),
         };
-        let Run { skipped_set_up, flaky, put_back, .. } = run;
+        let Run { skipped_set_up, flaky, put_back, .. } = { run };
         let is_doubtful = failure.is_some() && skipped_set_up;
-        if failure.is_some() && !is_doubtful {
+        if failure.is_some() && !is_doubtful && camp.task.machine().is_none() {
             // It may be the camp that is at fault, and not the mission.
             camp.redirect.missing_from_camp_now().inspect(|lack| camp.warn(lack));
         }

@@ -74,7 +74,7 @@ impl<'a> Run<'a> {
         self.progress.enter(Phase::Checking);
         for (at, check) in checks.iter().enumerate() {
             let status = camp.refuse_inexact()?;
-            if at == 0 {
+            if at == 0 && camp.task.machine().is_none() {
                 camp.redirect
                     .isolation_warnings(&status, checks)
                     .iter()

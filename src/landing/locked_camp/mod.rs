@@ -25,7 +25,7 @@ use crate::task::activity::{ActivityFile, TaskProgress};
 use crate::task::supervision::liveness;
 use crate::task::turn::environment;
 use crate::task::work::sandboxed;
-use crate::task::{HeldBack, Records, Status, Target, Task, Transition};
+use crate::task::{HeldBack, Records, Status, Target, Task, Transition, remote};
 
 /// A task under its lock, as it stands now.
 pub struct LockedTask<'a> {
@@ -83,6 +83,7 @@ impl<'a> LockedTask<'a> {
     fn enter_as_it_is(self, phase: Option<Phase>) -> Result<LockedCamp<'a>> {
         let Self { project, task, context, lock } = self;
         refusals::require_idle_mission(&task)?;
+        remote::refuse_work_over_there(&task)?;
         let activity = ActivityFile::take(&Records::of(project), task.id, phase)?;
         let progress = TaskProgress::new(context.progress, activity);
         LockedCamp::new(project, task, context, progress, Some(lock))

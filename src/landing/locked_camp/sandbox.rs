@@ -1,9 +1,10 @@
-//! What is different about landing a sandboxed mission.
+//! What is different about landing a mission from a sandbox, or from another machine.
 
 use anyhow::{Result, ensure};
 
 use super::LockedCamp;
-use crate::exec::{Invocation, Job};
+use crate::os::shell;
+use crate::project::Step;
 use crate::task::turn::environment;
 use crate::task::work::commit_range::CommitRange;
 use crate::task::work::sandboxed;
@@ -13,9 +14,9 @@ impl LockedCamp<'_> {
     pub(super) fn commit_in_sandbox(&self, message: &str) -> Result<()> {
         let settings = self.task.settings(&self.project.home)?;
         let runner = self.runner(&settings, &environment::for_turn(&self.context.environment));
-        let args = ["-c", r#"git add --all && git commit --quiet --message "$0""#, message];
-        let commit = Invocation::new("sh", args, &self.lease.path, &runner.environment()?);
-        let ran = Job::new(runner.confined(commit, None)?).run(&self.progress)?;
+        let run =
+            format!("git add --all && git commit --quiet --message {}", shell::quote(message));
+        let ran = runner.run_job(&Step { run, ..Step::default() }, &self.progress)?;
         ensure!(ran.is_success(), "`git commit` failed: {}", ran.output.text().trim());
         sandboxed::catch_up(self.project, &self.task)
     }
@@ -23,7 +24,7 @@ impl LockedCamp<'_> {
     /// Whether the user signs their commits, and these were made where no key is.
     pub fn lacks_signatures(&self, range: CommitRange) -> Result<bool> {
         let repo = self.repo();
-        Ok(self.task.is_sandboxed()
+        Ok(self.task.is_isolated()
             && repo.must_sign(&[])?
             && !range.commits(repo)?.into_iter().all(|commit| repo.is_signed(commit)))
     }

@@ -8,7 +8,7 @@ use crate::context::Context;
 use crate::forge::Link;
 use crate::landing::pushed_name;
 use crate::landing::starting_point::{self, AdoptedPull};
-use crate::ops::soldier_choice::{assign, usable_backend};
+use crate::ops::soldier_choice::{assign, require_machine, usable_backend};
 use crate::os::variable;
 use crate::project::models::{Choice, Models};
 use crate::project::{Backend, HarnessName, Permissions, Project, Settings};
@@ -55,7 +55,8 @@ pub fn tasks(
     let read = |link| starting_point::issue(project, link, &point.base, context);
     let issue = request.issue.as_ref().map(read).transpose()?;
 
-    let draft = |soldier| {
+    let draft = |mut soldier: Choice| {
+        soldier.machine = soldier.machine.or(settings.machine.clone());
         let (base, checkout) = (point.base.clone(), project.checkout().path().to_owned());
         let mut task = Task::new(TaskId::random(), name.clone(), prompt.clone(), base, checkout);
         task.kind = request.kind;
@@ -68,7 +69,7 @@ pub fn tasks(
         let inherited = point.has_sandboxed_work().then_some(Permissions::Sandboxed);
         task.internal.permissions =
             request.permissions.or(inherited).unwrap_or(settings.permissions);
-        if task.is_sandboxed() {
+        if task.is_sandboxed() && task.machine().is_none() {
             sandbox::probe::require(&context.environment)?;
         }
         task.internal.checks.verify = request.verify;
@@ -85,7 +86,7 @@ pub fn tasks(
         if let Some(adopted) = &point.adopted {
             go_on_with(adopted, &mut task, project, request)?;
         }
-        Ok(task)
+        require_machine(&task, request.backend, context).map(|()| task)
     };
     soldiers.into_iter().map(draft).collect()
 }

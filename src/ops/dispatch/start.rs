@@ -107,7 +107,7 @@ impl Start<'_> {
             task.name = unstruck.free_name(&task)?;
         }
         task.attempt.report = (task.kind == Kind::Scout).then(|| task.report_file(&records.store));
-        let running = admission::running(&unstruck.tasks);
+        let running = admission::running(records, &unstruck.tasks, task.machine())?;
         match Admission::before(records, &task, running, self.settings, &mut Merges::default())? {
             Admission::Ready => task.apply(Transition::Admit)?,
             Admission::Waiting(what) => task.apply(Transition::Wait(Wait::OtherTasks(what)))?,

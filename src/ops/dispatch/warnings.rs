@@ -62,7 +62,7 @@ fn of_soldier(
     settings: &Settings,
 ) -> Vec<String> {
     // A set-up may yet give the camp an environment of its own.
-    let slot = task.camp_slot.filter(|_| settings.setup.is_empty());
+    let slot = task.camp_slot.filter(|_| settings.setup.is_empty() && task.machine().is_none());
     let redirect =
         slot.and_then(|slot| Pool::of(project).redirect(slot, &context.environment).ok());
     let environment =
@@ -73,6 +73,10 @@ fn of_soldier(
 
     let caveat = harness::built_in(task.attempt.harness).and_then(|harness| harness.caveat());
     let caveat = caveat.filter(|_| task.internal.permissions == Permissions::Guarded);
-    let warnings = [environment, unchecked, caveat.map(str::to_owned)];
+    let left_here = task.machine().and_then(|machine| {
+        let parts = project.repo.parts_that_stay().ok().filter(|parts| !parts.is_empty())?;
+        Some(format!("its camp on {machine} lacks {}", parts.join(", and ")))
+    });
+    let warnings = [environment, unchecked, left_here, caveat.map(str::to_owned)];
     warnings.into_iter().flatten().chain(budget::warnings(task, settings)).collect()
 }

@@ -66,6 +66,7 @@ pub mod home;
 mod inventory;
 pub mod landing;
 pub mod project;
+pub mod remote;
 pub mod run;
 pub mod sandbox;
 
@@ -75,6 +76,7 @@ pub use git_dir::GitDir;
 pub use home::Home;
 pub use inventory::Entry;
 pub use project::ProjectStore;
+pub use remote::GuestDir;
 pub use run::RunDir;
 pub use sandbox::{SandboxDir, SandboxedCamp};
 
@@ -85,9 +87,13 @@ const TABLES: &[(Place, &str, &[Row])] = &[
     (Place::Home, "", home::ROWS),
     (Place::Home, "", forum::HOME_ROWS),
     (Place::Home, "forums/{session}/", forum::REVIEW_ROWS),
+    (Place::Home, "", remote::HOME_ROWS),
+    (Place::Home, "guests/{guest}/", remote::GUEST_ROWS),
     (Place::Project, "", project::ROWS),
     (Place::Project, "", forum::PROJECT_ROWS),
     (Place::Project, "runs/{id}/", run::ROWS),
+    (Place::Project, "runs/{id}/", remote::RUN_ROWS),
+    (Place::Project, "", remote::PROJECT_ROWS),
     (Place::Project, "", camps::ROWS),
     (Place::Project, "camps/{slot}.sandbox/", sandbox::ROWS),
     (Place::Project, "", landing::ROWS),

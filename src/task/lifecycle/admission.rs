@@ -1,12 +1,16 @@
 //! When a pending task may start: once the tasks that it comes after are in, and there is a place.
 
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
 use anyhow::{Result, bail};
 
-use crate::project::{Project, Settings};
+use crate::project::{MachineName, Project, Settings};
 use crate::refusal::refusal;
-use crate::store::{Home, TaskId};
+use crate::store::{Document, Home, ProjectKey, TaskId};
 use crate::task::spending::budget;
 use crate::task::storage::lookup;
+use crate::task::storage::pointer::TaskPointer;
 pub use crate::task::work::merged::Merges;
 use crate::task::work::merged::{self, Merged};
 use crate::task::work::stack::Below;
@@ -40,10 +44,16 @@ impl Admission {
                 stuck @ (Self::NeedsUser(_) | Self::Impossible(_)) => return Ok(stuck),
             }
         }
+        let (most, whose) = match task.machine() {
+            Some(name) => {
+                (settings.machines.get(name, &records.home)?.max_soldiers, format!(" on {name}"))
+            }
+            None => (settings.max_soldiers, String::new()),
+        };
         Ok(if !awaited.is_empty() {
             Self::Waiting(format!("waits for {}", awaited.join(" and ")))
-        } else if running >= settings.max_soldiers {
-            Self::Waiting(format!("waits for a place (max_soldiers is {})", settings.max_soldiers))
+        } else if running >= most {
+            Self::Waiting(format!("waits for a place{whose} (max_soldiers is {most})"))
         } else if let Some(why) = budget::daily_reached(&records.home, task, settings)? {
             Self::NeedsUser(format!(
                 "cannot start until tomorrow or a higher `daily_budget`, as {why}"
@@ -154,18 +164,38 @@ pub fn refuse_impossible(records: &Records, task: &Task) -> Result<()> {
     Ok(())
 }
 
-pub fn running(tasks: &[Task]) -> usize {
-    tasks.iter().filter(|task| task.status() == Status::Running).count()
+/// How many soldiers are running on `machine`. Here only those among the project's own `tasks` count, and
+/// another machine is shared by all projects.
+pub fn running(records: &Records, tasks: &[Task], machine: Option<&MachineName>) -> Result<usize> {
+    let others = match machine {
+        Some(_) => supervised(&records.home, |project| *project != records.key)?,
+        None => Vec::new(),
+    };
+    let is_there = |task: &&Task| task.status() == Status::Running && task.machine() == machine;
+    Ok(tasks.iter().chain(&others).filter(is_there).count())
+}
+
+/// The tasks of the wanted projects that have, or may have, a supervisor.
+pub fn supervised(home: &Home, is_wanted: impl Fn(&ProjectKey) -> bool) -> Result<Vec<Task>> {
+    let pointers = TaskPointer::load_all(&home.watch_list())?.found.into_iter();
+    let read = |it: TaskPointer| Records::new(home, &it.project).load(it.task).ok()?;
+    Ok(pointers.filter(|pointer| is_wanted(&pointer.project)).filter_map(read).collect())
 }
 
 /// Lets each pending task of the project start that now can, oldest first.
 pub fn admit(records: &Records, merges: &mut Merges) -> Result<()> {
     let unstruck = records.lock_unstruck()?;
-    let mut running = running(&unstruck.tasks);
+    let mut counts = HashMap::new();
     for pending in unstruck.tasks.iter().filter(|task| task.status() == Status::Pending) {
+        let running = match counts.entry(pending.machine()) {
+            Entry::Occupied(count) => count.into_mut(),
+            Entry::Vacant(count) => {
+                count.insert(running(records, &unstruck.tasks, pending.machine())?)
+            }
+        };
         let admission = pending
             .settings(&records.home)
-            .and_then(|settings| Admission::before(records, pending, running, &settings, merges))
+            .and_then(|settings| Admission::before(records, pending, *running, &settings, merges))
             .unwrap_or_else(|error| {
                 Admission::NeedsUser(format!("cannot start until this is fixed: {error:#}"))
             });
@@ -177,7 +207,7 @@ pub fn admit(records: &Records, merges: &mut Merges) -> Result<()> {
         let task = records.update(pending.id, |task| {
             if task.status() == Status::Pending { task.apply(transition) } else { Ok(()) }
         })?;
-        running += usize::from(task.status() == Status::Running);
+        *running += usize::from(task.status() == Status::Running);
         if task.status() != Status::Pending {
             supervision::notify(records, task.id, None);
         }

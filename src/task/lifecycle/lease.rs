@@ -28,7 +28,9 @@ pub fn lease_camp(project: &Project, task: &Task, context: &Context) -> Result<(
         task.camp_slot = Some(camp.slot);
         task.camp_path = Some(camp.path.clone());
         task.attempt.base_commit = Some(commit);
-        (task.internal.put_away, task.internal.wants_fresh_camp) = (None, false);
+        task.internal.put_away = None;
+        // The camp that counts is yet to be made, on its machine.
+        task.internal.wants_fresh_camp &= task.machine().is_some();
     })?;
     Ok((task, camp))
 }

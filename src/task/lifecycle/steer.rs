@@ -105,7 +105,9 @@ pub fn start_turn(
         }
         supervisor_lock = SupervisorLock::take(records, task.id)?;
         if supervisor_lock.is_some() {
-            harness::locate(task.attempt.harness, context)?;
+            if task.machine().is_none() {
+                harness::locate(task.attempt.harness, context)?;
+            }
             task.internal.soldier.can_steer = None;
         }
         if was != Status::Blocked {

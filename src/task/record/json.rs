@@ -26,6 +26,13 @@ impl Serialize for RecordJson<'_> {
         json.serialize_entry("updated_at", &task.updated_at)?;
         json.serialize_entry("harness", &attempt.harness)?;
         json.serialize_entry("backend", &attempt.backend)?;
+        json.serialize_entry("machine", &task.machine())?;
+        let remote = task.internal.remote.as_ref();
+        json.serialize_entry("pod", &remote.and_then(|it| it.pod.as_ref()))?;
+        json.serialize_entry(
+            "out_of_reach_since",
+            &remote.and_then(|it| Some(it.outage.as_ref()?.since)),
+        )?;
         json.serialize_entry("model", &attempt.model)?;
         json.serialize_entry("effort", &attempt.effort)?;
         json.serialize_entry("camp_slot", &task.camp_slot)?;

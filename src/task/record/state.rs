@@ -80,6 +80,8 @@ pub enum Silence {
     NoOutput,
     #[display("it has not begun after a minute, and may be showing a dialog in its pane")]
     NotBegun,
+    #[display("its machine has been out of reach for 15 minutes, and it may well be working on")]
+    OutOfReach,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

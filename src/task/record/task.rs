@@ -17,6 +17,7 @@ use super::name::TaskName;
 use super::orders::Order;
 use super::pull_request_notes::PullRequestNotes;
 use super::relations::{ChosenStart, Companion, NamedTask, StackNotes, TryNotes};
+use super::remote_notes::{GuestNotes, RemoteNotes, Stage};
 use super::soldier_notes::SoldierNotes;
 use super::state::{Interruption, State, Wait};
 use super::status::Status;
@@ -112,6 +113,12 @@ pub struct Internal {
     /// The tasks that were dispatched `--with` it, in any project.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub companion_of: Vec<TaskId>,
+    /// Set if its soldier works on another machine.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remote: Option<RemoteNotes>,
+    /// Set in the record on that machine.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub guest: Option<GuestNotes>,
     pub checks: CheckNotes,
     pub soldier: SoldierNotes,
     pub budget: BudgetNotes,
@@ -196,6 +203,11 @@ impl Task {
             Transition::PutAway => true,
             _ => false,
         };
+        let keeps_remote_turn = match transition {
+            Transition::Mirror(_) | Transition::FallSilent(_) | Transition::Work => true,
+            Transition::Continue { .. } => self.state().is_mid_turn(),
+            _ => false,
+        };
         let (state, wake) = transition.applied_to(self.state()).with_context(|| {
             refusal!("{} is {from} by now, so the step `{name}` no longer applies", self.name)
                 .hint(format!("`{}` shows where it stands", self.command("status")))
@@ -213,6 +225,12 @@ impl Task {
         }
         if let Some(notes) = &mut self.internal.as_try {
             notes.follow_transition(from, state.status());
+        }
+        let remote_turn = self.internal.remote.as_mut().and_then(|notes| notes.turn.as_mut());
+        if let Some(turn) =
+            remote_turn.filter(|it| it.stage == Stage::Followed && !keeps_remote_turn)
+        {
+            turn.stage = Stage::Recalled;
         }
         self.internal.soldier.resumes_at = None;
         self.attempt.state = state;
@@ -410,12 +428,18 @@ impl Task {
     pub fn lease(&self, commit: CommitId) -> Lease<'_> {
         let (branch, checkout, is_fresh) =
             (&self.camp_branch, &*self.checkout, self.internal.wants_fresh_camp);
-        let is_sandboxed = self.is_sandboxed();
+        // Nothing that has come from another machine is run here either.
+        let is_sandboxed = self.is_isolated();
         Lease { task: self.id, branch, commit, checkout, settings: None, is_fresh, is_sandboxed }
     }
 
     pub fn is_sandboxed(&self) -> bool {
         self.internal.permissions == Permissions::Sandboxed
+    }
+
+    /// Whether its soldier has a git directory of its own, and none of the user's hooks or keys.
+    pub fn is_isolated(&self) -> bool {
+        self.is_sandboxed() || self.internal.remote.is_some()
     }
 
     pub fn named(&self) -> NamedTask {
@@ -498,7 +522,10 @@ impl Task {
             .iter()
             .chain(&self.attempt.effort)
             .fold(self.attempt.harness.to_string(), |text, word| text + " " + word);
-        format!("{choice}, {}", self.attempt.backend)
+        match &self.internal.remote {
+            Some(notes) => format!("{choice}, on {}", notes.machine),
+            None => format!("{choice}, {}", self.attempt.backend),
+        }
     }
 
     /// The command `vx <verb> <this task>`, ready to paste.

@@ -32,6 +32,9 @@ pub enum Transition {
         cause: String,
     },
 
+    /// It has come to this on the machine where its soldier works.
+    Mirror(State),
+
     // Steering.
     /// A stopped task has been given an order.
     Continue {
@@ -120,6 +123,9 @@ impl Transition {
             Self::Pause { .. } | Self::Ask(_) | Self::EndTurn(_) => state.is_mid_turn(),
             Self::FallSilent(_) => status == Status::Running,
             Self::Fail(_) | Self::LoseSupervisor { .. } => state.needs_supervisor(),
+            Self::Mirror(there) => {
+                (state.is_mid_turn() || status == Status::Failed) && can_come_of_a_turn(there)
+            }
             // A failed task may have been about to go on by itself.
             Self::Suspend => state.needs_supervisor() || status == Status::Failed,
             Self::Continue { .. } => !status.is_active() && status != Status::Struck,
@@ -164,6 +170,8 @@ impl Transition {
             Self::EndTurn(outcome) => (outcome.into(), WAKE),
             Self::Fail(failure) => (State::Failed(failure), WAKE),
             Self::LoseSupervisor { cause } => (Outcome::Interrupted { cause }.into(), WAKE),
+            Self::Mirror(there @ State::Running(_)) => (there, Withdraw),
+            Self::Mirror(there) => (there, WAKE),
             Self::Dismiss { outcome, has_follow_ups: true } => (outcome.into(), HoldBack),
             Self::Dismiss { outcome, has_follow_ups: false } => (outcome.into(), Withdraw),
             Self::Stop => (State::Interrupted(Interruption::Stopped), Withdraw),
@@ -191,6 +199,18 @@ impl From<Outcome> for State {
             Outcome::Interrupted { cause } => Self::Interrupted(Interruption::Unexpected(cause)),
         }
     }
+}
+
+fn can_come_of_a_turn(state: &State) -> bool {
+    matches!(
+        state,
+        State::Running(_)
+            | State::Blocked { .. }
+            | State::Failed(_)
+            | State::Interrupted(Interruption::Unexpected(_) | Interruption::Stopped)
+            | State::Unconfirmed { .. }
+            | State::Done { .. }
+    )
 }
 
 /// The same status, with word of the command that did not finish.
@@ -268,6 +288,9 @@ mod tests {
             Transition::EndTurn(Outcome::Interrupted { cause: text() }),
             Transition::Fail(Failure::from_message("text")),
             Transition::LoseSupervisor { cause: text() },
+            Transition::Mirror(State::WORKING),
+            Transition::Mirror(State::Done { summary: text() }),
+            Transition::Mirror(State::Landed { summary: text() }),
             Transition::Continue { has_started: true },
             Transition::Continue { has_started: false },
             Transition::Dismiss { outcome: done(), has_follow_ups: false },

@@ -53,7 +53,7 @@ impl Usage {
         } = totals;
     }
 
-    fn totals(&self) -> UsageTotals {
+    pub fn totals(&self) -> UsageTotals {
         UsageTotals {
             input: self.input_tokens,
             output: self.output_tokens,

@@ -76,6 +76,9 @@ pub fn anywhere(home: &Home, id: TaskId) -> Result<Option<(Records, Task)>> {
 
 /// The reports of the scouts that `task` has waited for.
 pub fn awaited_reports(home: &Home, task: &Task) -> Result<Vec<PathBuf>> {
+    if let Some(notes) = &task.internal.guest {
+        return Ok(notes.awaited_reports.clone());
+    }
     let report = |id| Ok(anywhere(home, id)?.and_then(|(_, task)| task.attempt.report));
     task.after.iter().filter_map(|&id| report(id).transpose()).collect()
 }

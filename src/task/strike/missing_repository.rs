@@ -29,11 +29,12 @@ pub fn strike_without_repository(
     }
     let mut shelved = Shelved::default();
     if !options.dry_run {
-        stop::interrupt(records, task.id)?;
+        stop::interrupt(records, task.id, progress)?;
         shelved.salvage = camp::salvage_without_repository(&records.store, &records.key, task.id)?;
         shelved.camp = shelved.salvage.is_some().then_some(CampOutcome::Removed);
         records.update(task.id, |task| {
             (task.camp_slot, task.camp_path) = (None, None);
+            task.forget_remote_turn();
             if !already {
                 task.apply(Transition::Strike { note: Some("its repository is gone".into()) })?;
             }

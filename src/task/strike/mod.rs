@@ -18,7 +18,7 @@ pub use missing_repository::strike_without_repository;
 
 use super::lifecycle::stop;
 use super::work::{merged, repair, sandboxed, stack};
-use super::{Kind, Records, State, Status, Target, Task, TaskName, Transition, companion};
+use super::{Kind, Records, State, Status, Target, Task, TaskName, Transition, companion, remote};
 use crate::camp::{CampOutcome, Contents, Pool};
 use crate::context::Context;
 use crate::exec::Mark;
@@ -139,7 +139,7 @@ fn try_strike(
     if options.dry_run {
         return report(early.map(|(_, unlanded)| unlanded).unwrap_or_default(), Shelved::default());
     }
-    let interrupted = stop::interrupt(&records, task.id)?;
+    let interrupted = stop::interrupt(&records, task.id, context.progress)?;
     let (contents, discarded) =
         early.filter(|_| !is_live).map_or_else(|| look(&interrupted), Ok)?;
     let note = (!discarded.is_empty()).then(|| "its work was discarded".to_owned());
@@ -160,9 +160,14 @@ pub fn is_landed(Target { project, task }: &Target) -> Result<bool> {
 pub fn shelve(project: &Project, id: TaskId, context: &Context) -> Result<Shelved> {
     let (pool, records) = (Pool::of(project), Records::of(project));
     refuse_bad_settings(project)?;
-    companion::refuse_needed(&project.home, &records.get(id)?, false)?;
+    let task = records.get(id)?;
+    companion::refuse_needed(&project.home, &task, false)?;
+    if task.internal.remote.as_ref().is_some_and(|notes| notes.outage.is_some()) {
+        remote::refuse_work_over_there(&task)?;
+    }
     with_repair(project, id, context, || {
-        let task = stop::interrupt(&records, id)?;
+        let task = stop::interrupt(&records, id, context.progress)?;
+        remote::refuse_work_over_there(&task)?;
         refuse_lost_camp(pool, &task)?;
         let contents = contents(project, &task)?;
         put_away(project, &task, &contents, Transition::PutAway, context)
@@ -178,7 +183,7 @@ pub fn finish(project: &Project, task: &Task, context: &Context) -> Result<Shelv
         }
         return Ok(Shelved::default());
     }
-    let task = stop::interrupt(&Records::of(project), task.id)?;
+    let task = stop::interrupt(&Records::of(project), task.id, context.progress)?;
     let contents = contents(project, &task)?;
     let State::Struck { note } = task.state().clone() else { return Ok(Shelved::default()) };
     put_away(project, &task, &contents, Transition::Strike { note }, context)
@@ -210,7 +215,11 @@ fn put_away(
     if let Some(tip) = contents.tip {
         stack::note_tip_in_children(&Records::of(project), task, tip)?;
     }
-    teardown::run(project, task, context);
+    if task.machine().is_some() {
+        remote::release(project, task, context)?;
+    } else {
+        teardown::run(project, task, context);
+    }
     let number = snapshot.as_ref().map(|snapshot| snapshot.number);
     Records::of(project).update(task.id, |task| {
         task.shelve_attempt(number);

@@ -9,7 +9,7 @@ use crate::git::CommitId;
 use crate::project::Project;
 use crate::refusal::refusal;
 use crate::task::work::merged;
-use crate::task::{Kind, Status, Task, TaskName};
+use crate::task::{Kind, Status, Task, TaskName, remote};
 use crate::words::{counted, listed, names};
 
 /// Each piece of work that is in no base, and whether landing would bring any of it in.
@@ -49,6 +49,7 @@ impl UnlandedWork {
             list("folder", "with work that the repository cannot hold", &names(&nested)),
             contents.autostash.map(|_| "work that a half-done rebase or merge has stashed".into()),
             contents.is_stuck_in_sandbox.then(|| "commits that cannot leave its sandbox".into()),
+            remote::work_over_there(project, task),
             foreign.map(|folder| format!("{folder}, which is no longer a worktree")),
         ];
         let each = each.into_iter().flatten().collect();
@@ -74,6 +75,8 @@ impl UnlandedWork {
         );
         let keep = if task.open_pull_request().is_some() && task.status() == Status::Shipped {
             format!("`{}` merges its pull request", task.command("land --merge-pr"))
+        } else if task.remote_turn().is_some() {
+            format!("`{}` shows whether that has come home", task.command("status"))
         } else if self.can_land {
             format!("`{}` brings its commits in", task.command("land"))
         } else {

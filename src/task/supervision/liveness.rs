@@ -7,11 +7,15 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::process;
 use crate::exec::Mark;
 use crate::os::processes::{self, DeadSession};
 use crate::store::{Lock, TaskId, atomic};
 use crate::task::work::sandboxed;
-use crate::task::{Records, Task, Transition};
+use crate::task::{Records, Stage, Task, Transition};
+
+/// A relay that dies this often, with nothing done in between, would only die again.
+const MOST_DEATHS: u8 = 5;
 
 /// The locks to watch for a death. A followed task stays on the sentinel's list with no supervisor.
 pub fn locks_to_watch(records: &Records, task: &Task) -> Vec<PathBuf> {
@@ -34,6 +38,23 @@ fn is_orphaned(records: &Records, task: &Task) -> bool {
         && !Lock::is_held(&lock_to_watch(records, task))
 }
 
+fn lacks_relay(records: &Records, task: &Task) -> bool {
+    task.needs_relay() && !is_supervised(records, task.id)
+}
+
+/// A soldier on another machine has worked on, so its relay is only started again.
+fn restart_relay(records: &Records, task: &mut Task) -> Result<()> {
+    let id = task.id;
+    let Some(turn) = task.remote_turn_mut() else { return Ok(()) };
+    if turn.deaths >= MOST_DEATHS {
+        turn.stage = Stage::Abandoned;
+    } else if let Some(lock) = Lock::try_acquire(&records.store.run(id).supervisor_lock())? {
+        turn.deaths += 1;
+        process::start(records, id, lock, None)?;
+    }
+    Ok(())
+}
+
 pub fn is_supervised(records: &Records, id: TaskId) -> bool {
     Lock::is_held(&records.store.run(id).supervisor_lock())
 }
@@ -41,7 +62,10 @@ pub fn is_supervised(records: &Records, id: TaskId) -> bool {
 /// The task as it truly stands: interrupted if its supervisor has died, and with any wake that it
 /// owes posted.
 pub fn refresh(records: &Records, task: Task) -> Result<Task> {
-    if !is_orphaned(records, &task) && task.internal.unposted_wake.is_none() {
+    if !is_orphaned(records, &task)
+        && !lacks_relay(records, &task)
+        && task.internal.unposted_wake.is_none()
+    {
         return Ok(task);
     }
     records.update(task.id, |task| detect_lost_supervisor(records, task))
@@ -66,6 +90,9 @@ pub fn refresh_and_unwatch(records: &Records, id: TaskId) -> Result<Task> {
 
 /// Call it under the record's lock.
 pub(in crate::task) fn detect_lost_supervisor(records: &Records, task: &mut Task) -> Result<()> {
+    if lacks_relay(records, task) {
+        restart_relay(records, task)?;
+    }
     if !is_orphaned(records, task) {
         return Ok(());
     }

@@ -3,6 +3,7 @@
 pub mod follower;
 pub mod liveness;
 mod messages;
+mod process;
 pub mod restack;
 mod start;
 

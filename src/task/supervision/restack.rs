@@ -11,11 +11,12 @@ use crate::task::{Records, Task};
 pub struct RestackLock(Lock);
 
 impl RestackLock {
-    /// None, for a task that is in no stack. An earlier process keeps a lock that no longer counts.
+    /// None, for a task that is in no stack, or whose stack is on another machine.
+    /// An earlier process keeps a lock that no longer counts.
     pub fn take(records: &Records, task: &Task) -> Result<Option<Self>> {
         let path = records.store.run(task.id).restack_lock();
         let take = || atomic::remove(&path).and_then(|()| Lock::acquire(&path)).map(Self);
-        task.is_in_stack().then(take).transpose()
+        (task.is_in_stack() && task.internal.guest.is_none()).then(take).transpose()
     }
 
     /// It is no part of `task`, so it outlives that one's supervisor, and a stop.

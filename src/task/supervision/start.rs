@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
+use super::process;
 use crate::os::environment::Environment;
-use crate::os::{daemon, variable};
 use crate::store::{Document, Lock, TaskId};
 use crate::task::Records;
 use crate::task::storage::pointer::TaskPointer;
@@ -29,14 +29,6 @@ impl<'a> SupervisorLock<'a> {
 
     pub fn start(self, caller: &Environment) -> Result<()> {
         let Self { records, id, lock } = self;
-        let mut command = daemon::detached(&records.store.run(id).log())?;
-        environment::without_session(caller).give_to(&mut command).args([
-            "supervise",
-            "--",
-            &records.key.to_string(),
-            &id.to_string(),
-        ]);
-        command.env(variable::HOME, records.home.path()).env(variable::TASK, id.to_string());
-        lock.hand_over(move |file| daemon::start(command.stdin(file)))
+        process::start(records, id, lock, Some(&environment::without_session(caller)))
     }
 }

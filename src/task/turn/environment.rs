@@ -10,6 +10,7 @@ use crate::os::variable;
 use crate::project::{HarnessName, Project, Settings};
 use crate::store::Log;
 use crate::task::Task;
+use crate::task::remote::steps::RemoteSteps;
 use crate::task::work::sandboxed::SoldiersFiles;
 use crate::{harness, pane};
 
@@ -39,8 +40,12 @@ pub fn runner<'a>(
     }
     let output = Output::Log(Log::of(&store.run(task.id)));
     // If its sandbox has been deleted, nothing runs.
-    let camp = Camp { is_sandboxed: camp.is_sandboxed || task.is_sandboxed(), ..camp.clone() };
-    CampRunner { pool: Pool::of(project), camp, settings, caller: caller.clone(), own, output }
+    let is_sandboxed = task.is_sandboxed() || (camp.is_sandboxed && task.machine().is_none());
+    let (camp, caller) = (Camp { is_sandboxed, ..camp.clone() }, caller.clone());
+    let remote =
+        task.machine().map(|_| RemoteSteps { project, task: task.id, caller: caller.clone() });
+    let remote = remote.map(|steps| Box::new(steps) as _);
+    CampRunner { pool: Pool::of(project), camp, settings, caller, own, output, remote }
 }
 
 fn is_session_variable(name: &str) -> bool {

@@ -38,7 +38,7 @@ pub fn sandbox_of(store: &ProjectStore, task: &Task) -> Option<SandboxDir> {
 
 /// Brings its report, its pause and its commits out, and what has changed outside in.
 pub fn catch_up(project: &Project, task: &Task) -> Result<()> {
-    if !task.is_sandboxed() {
+    if !task.is_sandboxed() || task.machine().is_some() {
         return Ok(());
     }
     let Some(git) = Pool::of(project).private_git_of(task.id)? else { return Ok(()) };

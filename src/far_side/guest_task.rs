@@ -1,0 +1,222 @@
+//! One task of another machine's, as it is kept here.
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+
+use crate::camp::Pool;
+use crate::context::Context;
+use crate::git::{Repo, WorkState};
+use crate::machine::{Channel, PodStay};
+use crate::ops::decide;
+use crate::os::environment::Environment;
+use crate::progress::Progress;
+use crate::project::Project;
+use crate::store::{GuestDir, Lock, TaskId, atomic};
+use crate::task::lifecycle::{steer, stop};
+use crate::task::remote::protocol::{Open, Reply, Request};
+use crate::task::supervision::liveness;
+use crate::task::work::sandboxed;
+use crate::task::{Amendment, Records, Status, Target, Task, TurnId, strike};
+
+pub type Link = Channel<Request, Reply>;
+
+pub struct GuestTask<'a> {
+    pub id: TaskId,
+    pub project: Project,
+    pub records: Records,
+    /// With the variables that have come over the connection.
+    pub context: Context<'a>,
+    /// Its files that are no part of a task at home.
+    pub folder: PathBuf,
+    /// How its camp stood when home was last told.
+    pub told: Option<WorkState>,
+    /// What home had when the connection began, and what it has last taken in since.
+    known: [Vec<String>; 2],
+}
+
+/// What is noted of the turns that have come from home.
+#[derive(Clone, Copy, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+pub enum TurnNote {
+    LastBegun,
+    /// A handover that is still on its way in an older connection must not begin this.
+    LastRecalled,
+}
+
+impl<'a> GuestTask<'a> {
+    pub fn open(
+        guest: &GuestDir,
+        own: &Environment,
+        open: &Open,
+        progress: &'a dyn Progress,
+    ) -> Result<Self> {
+        let mut environment = open.variables.clone();
+        environment.extend(&own.without(|name| open.variables.get(name).is_some()));
+        let path = guest.repository(&open.project, open.project.repo());
+        // For this user alone, as are the folders that are made in it.
+        atomic::make_folder(guest.path())?;
+        Repo::open_guest(&path)?;
+        let context = Context::new(environment, Some(path), progress)?;
+        let project = context.project()?;
+        project.register()?;
+        Ok(Self {
+            id: open.task,
+            records: Records::of(&project),
+            project,
+            context,
+            folder: guest.task(open.task),
+            told: open.agreed.clone(),
+            known: [open.known.clone(), Vec::new()],
+        })
+    }
+
+    pub fn answer_open(&mut self, open: &Open, link: &mut Link) -> Result<()> {
+        let lock = self.lock()?;
+        let has_record = self.records.load(self.id)?.is_some();
+        let has_turn =
+            has_record && open.turn.is_some_and(|turn| self.is_noted(TurnNote::LastBegun, turn));
+        if let Some(turn) = open.turn.filter(|_| open.is_recalled) {
+            self.note(TurnNote::LastRecalled, turn)?;
+            has_turn
+                .then(|| stop::interrupt(&self.records, self.id, self.context.progress))
+                .transpose()?;
+        }
+        if !has_turn && !self.is_supervised() {
+            PodStay::ForTask.set(&self.context.environment)?;
+        }
+        drop(lock);
+        let has_camp =
+            self.furnished_mark().exists() && self.pool().sound_worktree_of(self.id)?.is_some();
+        // Of a stray, nothing is wanted.
+        let work = (has_camp && !open.known.is_empty())
+            .then(|| self.changed_work())
+            .transpose()?
+            .flatten();
+        let known = self.project.repo.branch_tips()?;
+        match work {
+            Some((state, pack)) => link
+                .send_with(&Reply::Opened { has_camp, has_turn, known, work: Some(state) }, pack),
+            None => link.send(&Reply::Opened { has_camp, has_turn, known, work: None }),
+        }
+    }
+
+    /// Sends the state of its camp, if that has changed.
+    pub fn send_work(&mut self, link: &mut Link) -> Result<()> {
+        self.changed_work()?
+            .map_or(Ok(()), |(state, pack)| link.send_with(&Reply::Work(state), pack))
+    }
+
+    fn changed_work(&mut self) -> Result<Option<(WorkState, fs::File)>> {
+        let (task, repo) = (self.task()?, &self.project.repo);
+        sandboxed::try_to_catch_up(&self.records, &task);
+        let Some((_, worktree)) = self.pool().sound_worktree_of(self.id)? else { return Ok(None) };
+        let state = worktree.work_state(repo, &task.camp_branch)?;
+        if self.told.as_ref() == Some(&state) {
+            return Ok(None);
+        }
+        let pack = repo.pack_beyond(state.roots(), self.known.concat())?;
+        self.told = Some(state.clone());
+        Ok(Some((state, pack)))
+    }
+
+    pub fn note_taken(&mut self, state: &WorkState) {
+        self.known[1] = state.roots().collect();
+    }
+
+    /// As if it had come a moment sooner: a soldier that has just finished has another turn, and one that
+    /// has asked or failed finds it in the queue.
+    pub fn amend(&self, amendment: Amendment) -> Result<()> {
+        let (_lock, task) = (self.lock()?, self.task()?);
+        if task.amendments.iter().any(|its| its.at == amendment.at) {
+            return Ok(());
+        }
+        let started = steer::start_turn(&self.records, &task, &self.context, |task| {
+            ensure!(
+                matches!(task.status(), Status::Running | Status::Done | Status::Unconfirmed),
+                Stopped
+            );
+            task.amend(amendment.clone());
+            Ok(())
+        });
+        match started {
+            Err(error) if error.is::<Stopped>() => {
+                self.records.change(self.id, |task| task.amend(amendment))
+            }
+            started => started,
+        }
+        .map(drop)
+    }
+
+    /// The request may have been withdrawn meanwhile.
+    pub fn answer(&self, decision: String, text: String) {
+        let (task, reply) = (self.id.to_string(), decide::Reply::Answer(text));
+        let request = decide::Request { task, reply, decision: Some(decision) };
+        if let Err(error) = decide::decide(&self.context, &request) {
+            self.context.progress.warn_of(&error);
+        }
+    }
+
+    /// Home has its work, so no snapshot is kept. What git cannot hold is salvaged.
+    pub fn release(&self) -> Result<()> {
+        let (project, context) = (&self.project, &self.context);
+        if self.records.load(self.id)?.is_some() {
+            let task = self.records.change(self.id, |task| task.internal.stack = None)?;
+            let options = strike::Options { discard: true, force: true, dry_run: false };
+            let target = Target { project: context.project()?.into(), task };
+            if let Some(folder) = strike::strike(&target, options, context)?.shelved.salvage {
+                context
+                    .progress
+                    .warn(&format!("what git cannot hold is kept in {}", folder.display()));
+            }
+            for snapshot in self.pool().snapshots(self.id)? {
+                project.repo.delete_ref(&snapshot.reference(), snapshot.commit)?;
+            }
+            let store = &project.store;
+            let files = [
+                target.task.report_file(store),
+                store.pause(&target.task.agent()),
+                store.task(self.id),
+            ];
+            files.iter().try_for_each(|file| atomic::remove(file))?;
+        }
+        atomic::remove_all(project.store.run(self.id).path())?;
+        atomic::remove_all(&self.folder)?;
+        PodStay::Warm.set(&context.environment)
+    }
+
+    pub fn task(&self) -> Result<Task> {
+        liveness::refresh(&self.records, self.records.get(self.id)?)
+    }
+
+    pub fn pool(&self) -> Pool<'_> {
+        Pool::of(&self.project)
+    }
+
+    pub fn is_supervised(&self) -> bool {
+        liveness::is_supervised(&self.records, self.id)
+    }
+
+    pub fn lock(&self) -> Result<Lock> {
+        Lock::acquire(&self.project.store.run(self.id).operation_lock())
+    }
+
+    pub fn note(&self, note: TurnNote, turn: TurnId) -> Result<()> {
+        atomic::write(&self.folder.join(<&str>::from(note)), &serde_json::to_vec(&turn)?)
+    }
+
+    pub fn is_noted(&self, note: TurnNote, turn: TurnId) -> bool {
+        let noted = fs::read(self.folder.join(<&str>::from(note))).unwrap_or_default();
+        serde_json::from_slice(&noted).ok() == Some(turn)
+    }
+
+    /// The file that exists once a handover has given its camp everything.
+    pub fn furnished_mark(&self) -> PathBuf {
+        self.folder.join("furnished")
+    }
+}
+
+#[derive(Debug, derive_more::Display, derive_more::Error)]
+#[display("it has stopped")]
+struct Stopped;

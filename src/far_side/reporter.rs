@@ -1,0 +1,105 @@
+//! Telling home how a turn goes: its log, its work, and then its state.
+
+use std::fs;
+use std::io::Cursor;
+use std::time::{Duration, Instant, SystemTime};
+
+use anyhow::Result;
+
+use super::guest_task::{GuestTask, Link};
+use crate::machine::PodStay;
+use crate::store::input;
+use crate::store::log::{Form, Position};
+use crate::task::activity::Doing;
+use crate::task::remote::protocol::Reply;
+use crate::task::work::proof;
+use crate::task::{SoldiersPart, Task};
+
+/// How often uncommitted work goes home during a turn.
+const LOOSE_WORK_INTERVAL: Duration = Duration::from_mins(2);
+const PIECE: u64 = 256 << 10;
+
+/// Holds what was last sent.
+pub struct Reporter {
+    log: [(Form, Position); 2],
+    soldier: Option<SoldiersPart>,
+    doing: Doing,
+    report_written: Option<SystemTime>,
+    /// A digest of all that is a reason to look at the camp, and when it was last looked at.
+    looked: Option<(String, Instant)>,
+}
+
+impl Reporter {
+    pub fn new(log: [(Form, Position); 2]) -> Self {
+        Self { log, soldier: None, doing: Doing::default(), report_written: None, looked: None }
+    }
+
+    /// Sends what is new, and says whether there is more.
+    pub fn report(&mut self, guest: &mut GuestTask, link: &mut Link) -> Result<bool> {
+        // Read first, so that all which came before a state is home before it is.
+        let task = guest.task()?;
+        let (part, mut has_more) = (SoldiersPart::of(&task), false);
+        let log = guest.records.log(guest.id);
+        for (form, position) in &mut self.log {
+            let bytes = log.read_on(*form, position, PIECE)?;
+            if !bytes.is_empty() {
+                has_more = true;
+                link.send_with(&Reply::Log(*form, *position), Cursor::new(bytes))?;
+            }
+        }
+        if has_more && part.is_final() {
+            return Ok(true);
+        }
+        self.send_work_if_due(guest, (&task, &part), link)?;
+        self.send_report(guest, &task, link)?;
+        let doing = Doing::of(&guest.records, &task);
+        if self.doing != doing {
+            self.doing = doing.clone();
+            link.send(&Reply::Doing(doing))?;
+        }
+        if self.soldier.as_ref() != Some(&part) {
+            let first_port = guest.pool().ready_camp_of(guest.id)?.map(|camp| camp.port);
+            link.send(&Reply::Soldier { part: part.clone().into(), first_port })?;
+            self.soldier = Some(part);
+        }
+        Ok(has_more)
+    }
+
+    /// It is due with each commit, at each turn's end, every few minutes, and when the pod is told to end.
+    fn send_work_if_due(
+        &mut self,
+        guest: &mut GuestTask,
+        (task, part): (&Task, &SoldiersPart),
+        link: &mut Link,
+    ) -> Result<()> {
+        let tip = proof::tip(&guest.project.repo, task).ok().flatten();
+        let is_ending = PodStay::is_over(&guest.context.environment);
+        let reasons = format!("{:?}", (tip, part.digest(), part.are_checks_due(), is_ending));
+        if self
+            .looked
+            .as_ref()
+            .is_some_and(|(last, at)| *last == reasons && at.elapsed() < LOOSE_WORK_INTERVAL)
+        {
+            return Ok(());
+        }
+        self.looked = Some((reasons, Instant::now()));
+        match guest.send_work(link) {
+            // Files may come and go under a soldier's hands, and the next look makes up for this one.
+            Err(error) if !part.is_final() => {
+                guest.context.progress.warn_of(&error.context("cannot look at its camp"));
+                Ok(())
+            }
+            sent => sent,
+        }
+    }
+
+    fn send_report(&mut self, guest: &GuestTask, task: &Task, link: &mut Link) -> Result<()> {
+        let path = task.report_file(&guest.project.store);
+        let written = fs::metadata(&path).and_then(|file| file.modified()).ok();
+        if std::mem::replace(&mut self.report_written, written) == written {
+            return Ok(());
+        }
+        input::bytes(&path)?
+            .map_or(Ok(()), |report| link.send_with(&Reply::Report, Cursor::new(report)))
+    }
+}

@@ -1,0 +1,116 @@
+//! All that a worktree and its branch hold, as ids.
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use crate::git::worktree::head::OPERATION_STATE;
+use crate::git::{BranchName, CommitId, Repo, TreeId, Worktree};
+use crate::store::atomic;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct WorkState {
+    pub head: CommitId,
+    pub is_on_branch: bool,
+    pub tip: Option<CommitId>,
+    pub index: TreeId,
+    /// With all that is uncommitted or untracked.
+    pub files: TreeId,
+    /// The git command that is half done.
+    pub operation: Option<String>,
+    pub autostash: Option<CommitId>,
+    /// Whether it has repositories inside, whose work no tree can hold.
+    pub has_nested_work: bool,
+}
+
+impl WorkState {
+    pub fn commits(&self) -> impl Iterator<Item = CommitId> + use<> {
+        [Some(self.head), self.tip, self.autostash].into_iter().flatten()
+    }
+
+    /// The ids from which all of its objects can be reached.
+    pub fn roots(&self) -> impl Iterator<Item = String> + use<> {
+        let trees = [self.index, self.files].map(|tree| tree.to_string());
+        self.commits().map(|commit| commit.to_string()).chain(trees)
+    }
+
+    /// Whether a worktree in this state needs no change to be in the `other`.
+    pub fn has_work_of(&self, other: &Self) -> bool {
+        *self == Self { has_nested_work: self.has_nested_work, ..other.clone() }
+    }
+}
+
+impl Worktree {
+    /// Looks, and changes nothing but to add objects.
+    pub fn work_state(&self, repo: &Repo, branch: &BranchName) -> Result<WorkState> {
+        // Read first, so that a commit which comes during the look leaves its files in `files`.
+        let (on, tip) = (self.branch(), repo.tip(branch)?);
+        let is_on_branch = on.as_ref() == Some(branch) && tip.is_some();
+        let head = if is_on_branch { tip } else { self.head(repo)?.or(tip) };
+        let (head, status) = (head.context("the camp has no commit")?, self.status()?);
+        let (index, files) = if status.is_clean() {
+            repo.tree_of(head).map(|tree| (tree, tree))?
+        } else {
+            self.git()?.trees_of_index_and_files(&status)?
+        };
+        Ok(WorkState {
+            head,
+            is_on_branch,
+            tip,
+            index,
+            files,
+            operation: self.operation().map(str::to_owned),
+            autostash: self.autostash(),
+            has_nested_work: !self.nested_work(&status).is_empty(),
+        })
+    }
+
+    /// Takes the worktree and `branch` from the state `now` to the state `to`. Ignored files stay.
+    pub fn set_work_state(
+        &self,
+        repo: &Repo,
+        branch: &BranchName,
+        [now, to]: [&WorkState; 2],
+    ) -> Result<()> {
+        if now.has_work_of(to) {
+            return Ok(());
+        }
+        ensure!(!to.is_on_branch || to.tip == Some(to.head), "its HEAD is not where its branch is");
+        self.remove_dead_locks(branch)?;
+        self.remember(now.commits().chain(to.commits()))?;
+        OPERATION_STATE.iter().try_for_each(|it| atomic::remove_all(&self.git_dir().join(it)))?;
+        // The second also settles any conflicts.
+        if now.index != now.files || now.operation.is_some() {
+            self.set_index(now.files)?;
+        }
+        if now.files != to.files {
+            self.unpack(repo.commit_of_files(now)?, repo.commit_of_files(to)?)?;
+        }
+        if to.index != to.files {
+            self.set_index(to.index)?;
+        }
+        match (now.tip, to.tip) {
+            (Some(from), Some(to)) if from != to => repo.move_branch(branch, from, to)?,
+            (None, Some(to)) => repo.create_ref(&branch.reference(), to)?,
+            _ => {}
+        }
+        if to.is_on_branch { self.attach(branch) } else { self.detach(to.head) }?;
+        self.note_operation_elsewhere(to.operation.as_deref(), to.autostash)
+    }
+}
+
+impl Repo {
+    /// Keeps `state` as one commit among what was put back, and gives that.
+    pub fn keep_work_state(&self, state: &WorkState) -> Result<CommitId> {
+        let mut parents: Vec<_> = state.commits().collect();
+        parents.dedup();
+        let saved = self.record_commit(state.files, &parents, "What vx found in the camp")?;
+        self.keep_put_back(saved, state.head).map(|()| saved)
+    }
+
+    fn commit_of_files(&self, state: &WorkState) -> Result<CommitId> {
+        if self.tree_of(state.head)? == state.files {
+            return Ok(state.head);
+        }
+        self.record_commit(state.files, &[state.head], "The files of a camp\n")
+    }
+}

@@ -1,0 +1,134 @@
+//! Reaching another machine: by the user's own `ssh`, or in a pod by their `kubectl`.
+//!
+//! Either way `vx` runs a line of `sh` there and talks on its stdin and stdout. So it opens no port, and
+//! has no keys or logins of its own. Nothing here knows of tasks.
+
+mod channel;
+mod kubernetes;
+mod pod;
+mod ssh;
+mod start;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Error, Result};
+use derive_more::Display;
+
+pub use channel::{Attachment, Channel};
+pub use kubernetes::{Cluster, PodState};
+pub use pod::{PodName, PodStay};
+pub use start::greeting;
+
+use crate::exec::{End, Mark};
+use crate::os::environment::Environment;
+use crate::project::{Access, MachineName, MachineSetting, Settings};
+use crate::refusal::refusal;
+use crate::store::{Home, TaskId, atomic};
+
+pub struct Machine {
+    pub name: MachineName,
+    pub setting: MachineSetting,
+    home: Home,
+    /// The caller's variables.
+    environment: Environment,
+    guest_id: TaskId,
+}
+
+/// The cause of an error that may well pass: the way to a machine is cut.
+#[derive(Debug, Display, derive_more::Error)]
+pub struct OutOfReach(#[error(not(source))] pub String);
+
+/// A machine, and on a cluster one of its pods.
+#[derive(Clone, Copy)]
+pub struct Place<'a> {
+    pub machine: &'a Machine,
+    pub pod: Option<&'a PodName>,
+}
+
+impl Machine {
+    pub fn open(name: &MachineName, home: &Home, caller: &Environment) -> Result<Self> {
+        let setting = Settings::machines(home)?.get(name, home)?.clone();
+        let (name, home) = (name.clone(), home.clone());
+        // A connection may be shared, and so must not be ended with one task's processes.
+        let environment = Mark::none_on(caller);
+        Ok(Self { name, setting, guest_id: guest_id(&home)?, home, environment })
+    }
+
+    pub fn cluster(&self) -> Option<Cluster<'_>> {
+        let Access::Kubernetes(setting) = &self.setting.access else { return None };
+        Some(Cluster { machine: self, setting })
+    }
+
+    /// Those of the caller's variables that travel.
+    pub fn variables(&self) -> Environment {
+        let mut chosen = Environment::default();
+        for name in &self.setting.env {
+            self.environment.get(name).map(|value| chosen.set(name, value));
+        }
+        chosen
+    }
+
+    /// Those that were to travel, and that the caller lacks.
+    pub fn unset_variables(&self) -> impl Iterator<Item = &String> {
+        self.setting.env.iter().filter(|name| self.environment.get(name).is_none())
+    }
+
+    /// The program by which it is reached.
+    pub fn require_program(&self) -> Result<PathBuf> {
+        let program = self.setting.access.program();
+        self.environment.which(program, Path::new("/")).with_context(|| {
+            refusal!("{} is reached by `{program}`, which is not on your PATH", self.name)
+                .hint("install it")
+        })
+    }
+
+    fn command(&self) -> Result<Command> {
+        let mut command = Command::new(self.require_program()?);
+        self.environment.give_to(&mut command).current_dir("/");
+        Ok(command)
+    }
+
+    /// `said` is what `ssh` or `kubectl` gave as the cause.
+    fn out_of_reach(&self, said: &str) -> Error {
+        let refusal = refusal!("cannot reach {}", self.name);
+        let refusal = match &self.setting.access {
+            Access::Ssh(destination) => refusal.hint(ssh::fix(destination, said)),
+            Access::Kubernetes(_) => refusal.hint(kubernetes::fix(said)),
+        };
+        Error::new(OutOfReach(said.to_owned())).context(refusal)
+    }
+}
+
+impl Place<'_> {
+    /// The command that runs `script` there.
+    fn shell(self, script: &str, has_terminal: bool) -> Result<Command> {
+        match (&self.machine.setting.access, self.machine.cluster().zip(self.pod)) {
+            (Access::Ssh(destination), _) => self.machine.ssh(destination, script, has_terminal),
+            (_, pod) => {
+                let (cluster, pod) = pod.context("it has no pod")?;
+                cluster.exec(pod, script, has_terminal)
+            }
+        }
+    }
+
+    /// Runs `script` there with this process's own streams.
+    pub fn run_on_terminal(self, script: &str, has_terminal: bool) -> Result<End> {
+        Ok(self.shell(script, has_terminal)?.status()?.into())
+    }
+}
+
+/// Made once, and then the same for every process.
+fn guest_id(home: &Home) -> Result<TaskId> {
+    let path = home.guest_id();
+    if !path.exists() {
+        atomic::make_parent(&path)?;
+        let draft = tempfile::Builder::new().suffix(".tmp").tempfile_in(home.path())?;
+        atomic::write(draft.path(), TaskId::random().to_string().as_bytes())?;
+        // Another process may have been first.
+        let _ = draft.persist_noclobber(&path);
+    }
+    let read = || fs::read_to_string(&path)?.trim().parse::<TaskId>();
+    read().with_context(|| format!("cannot read {}", path.display()))
+}

@@ -1,0 +1,232 @@
+//! Starting the `vx` over there, and copying this one over if it has none that fits.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read, Seek};
+use std::process::{Child, ChildStdout, Stdio};
+use std::sync::mpsc;
+use std::time::Duration;
+use std::{env, thread};
+
+use anyhow::{Context, Error, Result, bail};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::channel::Channel;
+use super::{Machine, Place};
+use crate::excerpt::{self, Tail};
+use crate::os::watch::Deadline;
+use crate::os::{daemon, shell, variable};
+use crate::progress::{self, CANCELLATION_POLL, Progress};
+use crate::refusal::refusal;
+use crate::store::build::Build;
+use crate::store::{GuestDir, short_hash};
+
+/// Changes whenever the messages do.
+const PROTOCOL: u32 = 1;
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// Begins the one line that the far side says first. A login script may print others before it.
+const SIGN: &str = "vexillum-remote ";
+const MOST_NOISE: u64 = 64 << 10;
+const TIME_TO_GREET: Duration = Duration::from_mins(2);
+
+/// The first line of a `vx` that serves another.
+pub fn greeting() -> String {
+    format!("{SIGN}speaks {PROTOCOL} {VERSION}")
+}
+
+/// The `ssh` or `kubectl` that carries a channel. Dropping it ends that.
+pub(super) struct Carrier {
+    child: Child,
+    stderr: File,
+}
+
+enum Answer<In, Out> {
+    Serves(Channel<In, Out>),
+    /// With the name of its system, and the version of a `vx` that does not fit.
+    HasNoVx {
+        system: String,
+        other: String,
+    },
+}
+
+impl Place<'_> {
+    /// A channel to the `vx` there, if the machine has git and the `harness`'s program.
+    pub fn connect<In, Out>(
+        self,
+        harness: Option<&str>,
+        progress: &dyn Progress,
+    ) -> Result<Channel<In, Out>>
+    where
+        In: DeserializeOwned + Send + 'static,
+        Out: Serialize,
+    {
+        let (name, build) = (&self.machine.name, Build::own()?);
+        let script = self.machine.serving_script(&build, harness);
+        let (system, other) = match self.greet(&script, progress)? {
+            Answer::Serves(channel) => return Ok(channel),
+            Answer::HasNoVx { system, other } => (system, other),
+        };
+        let has = if other.is_empty() {
+            "no vx".into()
+        } else {
+            format!("{other}, which cannot talk to vx {VERSION}")
+        };
+        let cannot_copy = |why: &str| {
+            refusal!("{name} has {has}, and a copy of this one cannot run there: {why}")
+                .hint(format!("install it there: `cargo install vexillum --version {VERSION}`"))
+        };
+        if !is_like_this_system(&system) {
+            bail!(cannot_copy(&format!("it is {system}")));
+        }
+        progress.step(&format!("Copying vx to {name}"));
+        if let Some(why) = self.copy(&build)? {
+            bail!(cannot_copy(&why));
+        }
+        match self.greet(&script, progress)? {
+            Answer::Serves(channel) => Ok(channel),
+            Answer::HasNoVx { .. } => bail!(cannot_copy("the copy has gone")),
+        }
+    }
+
+    fn greet<In, Out>(self, script: &str, progress: &dyn Progress) -> Result<Answer<In, Out>>
+    where
+        In: DeserializeOwned + Send + 'static,
+        Out: Serialize,
+    {
+        let (name, mut carrier) = (&self.machine.name, self.carry(script, Stdio::piped())?);
+        let stdout = carrier.child.stdout.take().context("it is piped")?;
+        let (sender, greeted) = mpsc::channel();
+        thread::spawn(move || sender.send(read_greeting(stdout)));
+        let deadline = Deadline::after(Some(TIME_TO_GREET));
+        let (line, reader) = loop {
+            progress::refuse_cancelled(progress)?;
+            match (greeted.recv_timeout(CANCELLATION_POLL), deadline.left()) {
+                (Ok(greeting), _) => break greeting,
+                (Err(_), None) => return Err(self.machine.out_of_reach("it does not answer")),
+                (Err(_), Some(_)) => {}
+            }
+        };
+        let line = line.with_context(|| {
+            refusal!("{name} prints without end, and no vx answers there")
+                .hint("see that its login scripts print nothing when there is no terminal")
+        })?;
+        match line.strip_prefix(SIGN).and_then(|rest| rest.split_once(' ')) {
+            _ if line == greeting() => {
+                let stdin = carrier.child.stdin.take().context("it is piped")?;
+                Ok(Answer::Serves(Channel::over(reader, stdin).carried_by(carrier)))
+            }
+            Some(("lacks", program)) => bail!(
+                refusal!("{name} has no `{}`", excerpt::start(program, 60)).hint(match self.pod {
+                    Some(_) => "add it to the machine's `image`",
+                    None => "install it there, and see that `~/.profile` puts it on the PATH",
+                })
+            ),
+            Some(("has", rest)) => {
+                let (system, other) = rest.split_once(';').unwrap_or((rest, ""));
+                let [system, other] = [system, other].map(|it| excerpt::start(it, 60));
+                Ok(Answer::HasNoVx { system, other })
+            }
+            Some(_) => bail!(
+                refusal!("the vx on {name} cannot talk to vx {VERSION}")
+                    .hint("install the same version on both machines")
+            ),
+            None => Err(self.machine.out_of_reach(&carrier.last_words())),
+        }
+    }
+
+    /// Gives why the copy cannot run there, if it cannot. Nothing is then left of it.
+    fn copy(self, build: &Build) -> Result<Option<String>> {
+        let binary = File::open(&build.binary)?;
+        let (start, size) = (self.machine.script_start(build), binary.metadata()?.len());
+        let script = format!(
+            r#"{start}; umask 077; new=$vx.$$; mkdir -p "${{vx%/*}}" && cat >"$new" && [ $(wc -c <"$new") = {size} ] && chmod 700 "$new" && "$new" remote greet >/dev/null && mv "$new" "$vx" && exit; rm -f "$new"; rmdir -p "${{vx%/*}}" 2>/dev/null; exit 3"#
+        );
+        let mut carrier = self.carry(&script, binary.into())?;
+        match carrier.child.wait()?.code() {
+            Some(0) => Ok(None),
+            Some(3) => Ok(Some(carrier.last_words())),
+            _ => Err(self.machine.out_of_reach(&carrier.last_words())),
+        }
+    }
+
+    fn carry(self, script: &str, stdin: Stdio) -> Result<Carrier> {
+        // A file, since the `ssh` that stays for later commands may hold it open.
+        let (mut command, stderr) = (self.shell(script, false)?, tempfile::tempfile()?);
+        daemon::leave_session(
+            command.stdin(stdin).stdout(Stdio::piped()).stderr(stderr.try_clone()?),
+        );
+        let child = command.spawn().map_err(Error::new).context("cannot start a connection")?;
+        Ok(Carrier { child, stderr })
+    }
+}
+
+// Each script is one line with no `'` or `!`, which any login shell passes on as it is.
+impl Machine {
+    /// Sets `root` and `vx` to this home's folder there, and to where its copy of `build` belongs.
+    fn script_start(&self, build: &Build) -> String {
+        let id = format!("{}-{}", build.version, short_hash(build.built_at.to_string()));
+        let (copy, home) = (GuestDir::at("$root").binary(&id), variable::HOME);
+        format!(
+            r"root=${{{home}:-$HOME/.vexillum}}/guests/{}; vx={}",
+            self.guest_id,
+            copy.display()
+        )
+    }
+
+    fn serving_script(&self, build: &Build, harness: Option<&str>) -> String {
+        let (programs, home) = (shell::line(["git"].into_iter().chain(harness)), variable::HOME);
+        [
+            self.script_start(build),
+            // An image need have no home for the pod's user.
+            format!(r#"[ -w "$HOME" ] || [ -z "${home}" ] || {{ export HOME="${home}/home"; mkdir -p "$HOME"; }}"#),
+            format!(r#"for it in {programs}; do command -v "$it" >/dev/null || exec echo "{SIGN}lacks $it"; done"#),
+            format!(r#"[ -x "$vx" ] || {{ vx=vx; [ "$(vx remote greet 2>/dev/null)" = "{}" ]; }} || exec echo "{SIGN}has $(uname -sm);$(vx --version 2>/dev/null)""#, greeting()),
+            r#"exec "$vx" remote serve "$root""#.into(),
+        ]
+        .join("; ")
+    }
+}
+
+impl Carrier {
+    /// Why it has ended, as far as it has said.
+    pub fn last_words(&mut self) -> String {
+        let deadline = Deadline::after(Some(Duration::from_secs(1)));
+        while matches!(self.child.try_wait(), Ok(None)) && deadline.left().is_some() {
+            thread::sleep(Duration::from_millis(10));
+        }
+        let mut said = Tail::default();
+        let _ = self.stderr.rewind().and_then(|()| std::io::copy(&mut self.stderr, &mut said));
+        // `kubectl` adds that after whatever the command has said.
+        let text = said.text();
+        let mut lines = text
+            .lines()
+            .filter(|it| !it.trim().is_empty() && !it.starts_with("command terminated"));
+        lines
+            .next_back()
+            .map_or("the connection has closed".into(), |line| excerpt::start(line, 300))
+    }
+}
+
+impl Drop for Carrier {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+/// The line with the [`SIGN`]. It is empty if the stream ends first, and none if that does not end.
+fn read_greeting(stdout: ChildStdout) -> (Option<String>, BufReader<ChildStdout>) {
+    let mut reader = BufReader::new(stdout);
+    let mut start = (&mut reader).take(MOST_NOISE);
+    let lines = (&mut start).split(b'\n').map_while(Result::ok);
+    let mut lines = lines.map(|line| String::from_utf8_lossy(&line).into_owned());
+    let line = lines.find_map(|line| Some(line[line.find(SIGN)?..].to_owned()));
+    (line.or((start.limit() > 0).then(String::new)), reader)
+}
+
+/// `system` is what `uname -sm` prints.
+fn is_like_this_system(system: &str) -> bool {
+    let system = system.to_lowercase().replace("darwin", "macos").replace("arm64", "aarch64");
+    system == format!("{} {}", env::consts::OS, env::consts::ARCH)
+}

@@ -1,0 +1,214 @@
+//! Following a turn on another machine, until it is over or the connection is.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use anyhow::{Context, Error, Result};
+
+use crate::git::WorkState;
+use crate::machine::Attachment;
+use crate::progress::Progress;
+use crate::project::Project;
+use crate::refusal::refusal;
+use crate::store::atomic;
+use crate::store::input::Limit;
+use crate::supervisor::{POLL_INTERVAL, Supervisor};
+use crate::task::remote::Connection;
+use crate::task::remote::log::LogCopy;
+use crate::task::remote::protocol::{Reply, Request};
+use crate::task::remote::work::{HomeCamp, Winner};
+use crate::task::spending::{budget, ledger};
+use crate::task::supervision::restack::RestackLock;
+use crate::task::turn::verdict::Verdict;
+use crate::task::{RemoteTurn, SoldiersPart, Stage, Status, Task, Usage};
+
+struct Following {
+    connection: Connection,
+    /// As it was when the connection was opened.
+    turn: RemoteTurn,
+    log: LogCopy,
+    /// The latest that has come, with the camp's first port.
+    soldier: Option<(Box<SoldiersPart>, Option<u16>)>,
+    /// The ids of the messages and decisions that this connection has carried.
+    passed_on: HashSet<String>,
+    /// Why the latest work could not be taken in.
+    refused_work: Option<Error>,
+}
+
+impl Supervisor<'_> {
+    /// `work` is what has changed there since the last connection.
+    pub(super) fn follow_remote_turn(
+        &mut self,
+        project: &Project,
+        mut connection: Connection,
+        work: Option<(WorkState, Attachment)>,
+    ) -> Result<()> {
+        let turn = self.task()?.remote_turn().context("it has no turn")?.clone();
+        let log = LogCopy::of(&self.records, self.id, turn.id);
+        connection.channel.tell(self.socket.nudger());
+        connection.channel.send(&Request::Follow(log.positions()))?;
+        let mut following = Following {
+            connection,
+            turn,
+            log,
+            soldier: None,
+            passed_on: HashSet::new(),
+            refused_work: None,
+        };
+        work.map_or(Ok(()), |work| self.take_work(project, &mut following, work))?;
+        loop {
+            let reply = following.connection.receive_within(Duration::ZERO, &self.log)?;
+            let is_idle = reply.is_none();
+            match reply {
+                Some((Reply::Soldier { part, first_port }, _)) => {
+                    following.soldier = Some((part, first_port))
+                }
+                Some(other) => {
+                    self.take_news(project, &mut following, other)?;
+                    continue;
+                }
+                None => {}
+            }
+            let task = self.task()?;
+            // A recall goes with the opening of a connection.
+            if task.remote_turn().is_none_or(|turn| turn.stage != following.turn.stage) {
+                return Ok(());
+            }
+            following.pass_on(&task)?;
+            if self.mirror(&task, &mut following)? {
+                let _ = following.connection.channel.send(&Request::Settled);
+                following.connection.channel.close();
+                return Ok(());
+            }
+            if is_idle {
+                self.listen(POLL_INTERVAL);
+            }
+        }
+    }
+
+    fn take_news(
+        &self,
+        project: &Project,
+        following: &mut Following,
+        (reply, attached): (Reply, Attachment),
+    ) -> Result<()> {
+        match reply {
+            Reply::Work(state) => self.take_work(project, following, (state, attached))?,
+            Reply::Log(form, end) => {
+                following.log.add(form, end, &Limit::FILE.read("its log", attached)?)
+            }
+            Reply::Doing(doing) => self.activity.mirror(doing),
+            Reply::Report => {
+                let report = Limit::FILE.read("its report", attached)?;
+                atomic::write_if_other(&self.task()?.report_file(&self.records.store), &report)?
+            }
+            _ => return Err(following.connection.out_of_turn()),
+        }
+        Ok(())
+    }
+
+    /// The soldier may yet amend a commit that git refuses, so that is no reason to stop.
+    fn take_work(
+        &self,
+        project: &Project,
+        following: &mut Following,
+        work: (WorkState, Attachment),
+    ) -> Result<()> {
+        let (task, state) = (self.task()?, work.0.clone());
+        let taken = HomeCamp::lock(project, &task)
+            .and_then(|mut it| it.receive(work, Winner::There, &self.log));
+        following.refused_work = taken.context("cannot bring its work home").err();
+        match &following.refused_work {
+            Some(error) => self.log.warn_of(error),
+            None => following.connection.channel.send(&Request::Took(state))?,
+        }
+        Ok(())
+    }
+
+    /// Brings the record in line with the one there, and says whether the turn is over.
+    fn mirror(&mut self, before: &Task, following: &mut Following) -> Result<bool> {
+        let Some((part, first_port)) = &following.soldier else { return Ok(false) };
+        let stage = following.turn.stage;
+        let counts = |task: &Task| {
+            task.remote_turn().is_some_and(|turn| turn.stage == stage)
+                && if stage == Stage::Followed { !part.is_behind(task) } else { part.is_final() }
+        };
+        if !counts(before) {
+            return Ok(false);
+        }
+        // A turn that is to follow can put that right.
+        let has_next_turn = stage != Stage::Followed && before.status() == Status::Running;
+        if let Some(error) = following.refused_work.take_if(|_| part.is_final() && !has_next_turn) {
+            let fix = format!("`{} TEXT` has its soldier put that right", before.command("prompt"));
+            return Err(refusal!("{error:#}").hint(fix).into());
+        }
+        let restack_lock = part.is_final().then(|| RestackLock::take(&self.records, before));
+        let mirror = |task: &mut Task| {
+            if !counts(task) {
+                return Ok(());
+            }
+            if stage == Stage::Followed {
+                task.mirror(part)?
+            } else {
+                task.mirror_recalled(part)
+            }
+            task.internal.remote.iter_mut().for_each(|notes| notes.port = *first_port);
+            if part.is_final() {
+                task.forget_remote_turn();
+            }
+            Ok(())
+        };
+        self.count_remote_usage(before, part);
+        let task = self
+            .update_and_maybe_unlock(mirror, |task| task.needs_relay() || task.soldier_goes_on())?;
+        if task.remote_turn().is_some() {
+            return self.hold_to_daily_budget(before, &task).map(|()| false);
+        }
+        self.start_restack(restack_lock.unwrap_or(Ok(None)), &task);
+        Ok(true)
+    }
+
+    fn count_remote_usage(&self, task: &Task, part: &SoldiersPart) {
+        let [before, now] =
+            [task.usage.as_ref(), part.usage()].map(|it| it.map(Usage::totals).unwrap_or_default());
+        if before != now
+            && let Err(error) = ledger::recount(&self.records, task, before, now)
+        {
+            self.log.warn(&format!(
+                "its usage is missing from `vx usage` and the daily budget: {error}"
+            ));
+        }
+    }
+
+    /// Only here is it known what all tasks have spent.
+    fn hold_to_daily_budget(&self, before: &Task, task: &Task) -> Result<()> {
+        let home = &self.records.home;
+        let has_spent = before.usage != task.usage && task.status() == Status::Running;
+        let Some(Ok(settings)) = has_spent.then(|| task.settings(home)) else { return Ok(()) };
+        let Some(why) = budget::daily_reached(home, task, &settings)? else { return Ok(()) };
+        self.apply(&Verdict::Halts(why).transition()).map(drop)
+    }
+}
+
+impl Following {
+    /// Sends the messages and the answer that the soldier has been given here.
+    fn pass_on(&mut self, task: &Task) -> Result<()> {
+        let Some((part, _)) = self.soldier.as_ref().filter(|_| self.turn.stage == Stage::Followed)
+        else {
+            return Ok(());
+        };
+        let messages = part.lacks_messages(task).map(|it| (it.id(), Request::Amend(it.clone())));
+        let answer = part.lacks_answer(task).map(|it| {
+            (
+                it.id(),
+                Request::Answer { decision: it.id(), text: it.answer.clone().unwrap_or_default() },
+            )
+        });
+        for (id, request) in answer.into_iter().chain(messages) {
+            if self.passed_on.insert(id) {
+                self.connection.channel.send(&request)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,241 @@
+//! The supervisor of a task whose soldier works on another machine.
+//!
+//! It only hands a turn over, brings home what comes of it, and passes messages on. It keeps nothing in
+//! memory, so a new one goes on where a lost connection or a kill has left the last.
+
+mod follow;
+
+use std::time::Duration;
+
+use anyhow::{Error, Result, bail};
+use jiff::Timestamp;
+
+use super::Supervisor;
+use crate::excerpt;
+use crate::machine::{Machine, OutOfReach};
+use crate::progress::{LONG_SILENCE, Progress, Unheard};
+use crate::project::Project;
+use crate::refusal::Refusal;
+use crate::task::activity::TaskProgress;
+use crate::task::lifecycle::lease::lease_camp;
+use crate::task::remote::log::LogCopy;
+use crate::task::remote::work::{Agreement, HomeCamp, Winner};
+use crate::task::remote::{Connection, Lost, Opened};
+use crate::task::{
+    Activity, Failure, Outage, Outcome, RemoteTurn, Silence, Stage, State, Status, Task, Transition,
+};
+use crate::words;
+
+const SHORTEST_REST: Duration = Duration::from_secs(1);
+const LONGEST_REST: Duration = Duration::from_secs(30);
+
+fn needs_relay(task: &Task) -> bool {
+    task.needs_relay() || task.soldier_goes_on()
+}
+
+impl Supervisor<'_> {
+    pub(super) fn relay(&mut self) -> Result<()> {
+        // Before any note, by which the log would look as if its last piece had got in.
+        if let Some(turn) = self.task()?.remote_turn() {
+            LogCopy::of(&self.records, self.id, turn.id);
+        }
+        self.socket.listen_at(&self.run.socket())?;
+        while self.lock.is_some() {
+            let task = self.update_and_maybe_unlock(|_| Ok(()), needs_relay)?;
+            if self.lock.is_none()
+                || (task.status() == Status::Pending && !self.await_admission()?)
+            {
+                break;
+            }
+            let project = Project::open(&self.records.home, &self.records.key);
+            match project
+                .and_then(|project| self.converse(&project).or_else(|it| self.cope(&project, it)))
+            {
+                Ok(()) => {}
+                Err(error) => self.give_up(&error)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// One connection, for as long as it lasts or is needed.
+    fn converse(&mut self, project: &Project) -> Result<()> {
+        let (task, _) = lease_camp(project, &self.task()?, &self.context)?;
+        if let Some((_, environment)) = self.later_environments.drain(..).next_back() {
+            self.turn_environment = environment;
+        }
+        let (log, caller) = (self.log.clone(), self.turn_environment.clone());
+        // In an outage, each try would add to the log.
+        let is_out = task.internal.remote.as_ref().is_some_and(|notes| notes.outage.is_some());
+        let listener: &dyn Progress = if is_out { &Unheard } else { &log };
+        let progress = TaskProgress::new(listener, self.activity.clone());
+        let mut connection = Connection::for_work(project, &task, &caller, &progress)?;
+        let task = self.note_reached()?;
+        let mut opened = connection.open(project, &task, &log)?;
+
+        match task.remote_turn() {
+            Some(_) if opened.has_turn => {}
+            Some(turn) if turn.mirrored.is_some() => {
+                bail!(Lost(format!("{} no longer has its camp", connection.machine.name)))
+            }
+            Some(turn) if turn.stage != Stage::Followed => {
+                return self.change(Task::forget_remote_turn).map(drop);
+            }
+            _ if task.status() != Status::Running => return Ok(()),
+            _ => self.begin_remote_turn(project, &mut connection, &mut opened)?,
+        }
+        self.follow_remote_turn(project, connection, opened.work)
+    }
+
+    fn begin_remote_turn(
+        &self,
+        project: &Project,
+        connection: &mut Connection,
+        opened: &mut Opened,
+    ) -> Result<()> {
+        if let Some(work) = opened.work.take() {
+            // What git refuses stays over there, for the soldier to put right.
+            let received = HomeCamp::lock(project, &self.task()?)?.receive(
+                work,
+                Winner::WhoeverChanged,
+                &self.log,
+            );
+            received.unwrap_or_else(|error| self.log.warn_of(&error));
+        }
+        for name in connection.machine.unset_variables() {
+            self.warn(&format!("{name} is not set here, so its soldier lacks it"))?;
+        }
+        let task = self.change(|task| {
+            if let Some(notes) = &mut task.internal.remote {
+                notes.turn.get_or_insert_with(RemoteTurn::new);
+            }
+        })?;
+        let handed =
+            connection.hand_over((project, &task), opened, &self.turn_environment, &self.log);
+        // The far side has refused it, and so has begun nothing.
+        if handed.as_ref().is_err_and(|error| error.is::<Refusal>() && !error.is::<OutOfReach>()) {
+            self.change(Task::forget_remote_turn)?;
+        }
+        handed?;
+        self.change(|task| task.internal.wants_fresh_camp = false).map(drop)
+    }
+
+    /// Waits an outage out, and tells of a loss. Any other `error` is given back.
+    fn cope(&mut self, project: &Project, error: Error) -> Result<()> {
+        let task = self.task()?;
+        if let Some(Lost(what)) = error.downcast_ref() {
+            return self.note_lost(project, what);
+        }
+        // For a task that has never been there, a cluster that does not answer is likelier a wrong setting.
+        let machine =
+            task.machine().map(|name| Machine::open(name, &project.home, &self.turn_environment));
+        let is_cluster = matches!(machine, Some(Ok(machine)) if machine.cluster().is_some());
+        let has_pod = task.internal.remote.as_ref().is_some_and(|notes| notes.pod.is_some());
+        match error.downcast_ref() {
+            Some(OutOfReach(why)) if has_pod || !is_cluster || task.internal.set_up => {
+                self.rest(why)
+            }
+            _ => Err(error),
+        }
+    }
+
+    fn rest(&mut self, why: &str) -> Result<()> {
+        let (now, mut lasted, mut is_news) = (Timestamp::now(), Duration::ZERO, false);
+        let task = self.update(|task| {
+            let Some(notes) = &mut task.internal.remote else { return Ok(()) };
+            is_news = notes.outage.is_none();
+            let since = notes.outage.as_ref().map_or(now, |outage| outage.since);
+            notes.outage = Some(Outage { since, why: excerpt::start(why, 200) });
+            notes.turn.iter_mut().for_each(|turn| turn.deaths = 0);
+            lasted = now.duration_since(since).try_into().unwrap_or_default();
+            if lasted >= LONG_SILENCE
+                && task.status() == Status::Running
+                && !is_told_of_outage(task)
+            {
+                task.apply(Transition::FallSilent(Silence::OutOfReach))?;
+            }
+            Ok(())
+        })?;
+        if let Some(machine) = task.machine().filter(|_| is_news) {
+            self.log.note(&format!("{machine} is out of reach: {why}"));
+        }
+        self.listen((lasted / 4).clamp(SHORTEST_REST, LONGEST_REST));
+        Ok(())
+    }
+
+    fn note_reached(&self) -> Result<Task> {
+        let mut was_out = false;
+        let task = self.update(|task| {
+            was_out = task.internal.remote.as_mut().and_then(|notes| notes.outage.take()).is_some();
+            if is_told_of_outage(task) {
+                // So that its state is taken anew, whatever that is.
+                task.remote_turn_mut().and_then(|turn| turn.mirrored.as_mut()).map(String::clear);
+                task.apply(Transition::Work)?;
+            }
+            Ok(())
+        })?;
+        if let Some(machine) = task.machine().filter(|_| was_out) {
+            self.log.note(&format!("{machine} is in reach again"));
+        }
+        Ok(task)
+    }
+
+    fn note_lost(&mut self, project: &Project, what: &str) -> Result<()> {
+        let has_begun = self.task()?.remote_turn().is_some();
+        let cause = match Agreement::of(project, self.id).filter(|_| has_begun) {
+            Some(Agreement { at, .. }) => {
+                format!(
+                    "{what}; its work is here as it stood at {}, and any since is missing",
+                    words::local_time(at)
+                )
+            }
+            None => what.to_owned(),
+        };
+        self.log.note(&cause);
+        let lose = |task: &mut Task| {
+            // After a recall, it may be on to its next turn.
+            let was_followed = task.remote_turn().is_none_or(|turn| turn.stage == Stage::Followed);
+            task.forget_remote_turn();
+            if was_followed && task.needs_supervisor() {
+                task.apply(Transition::EndTurn(Outcome::Interrupted { cause: cause.clone() }))?;
+            } else if was_followed && task.resumes_at().is_some() {
+                task.give_up_resuming();
+            }
+            Ok(())
+        };
+        self.update_and_maybe_unlock(lose, needs_relay).map(drop)
+    }
+
+    fn give_up(&mut self, error: &Error) -> Result<()> {
+        // The reason is all that the commander sees, so the fix goes into it.
+        let cause = excerpt::start(&format!("{error:#}"), 350);
+        let fix = Refusal::hints_of(error).into_iter().next();
+        let failure =
+            Failure::from_message(&fix.iter().fold(cause, |it, fix| format!("{it}; {fix}")));
+        self.log.note(&format!("failed: {failure}"));
+        if self.lock.is_none() {
+            return Ok(());
+        }
+        let fail = |task: &mut Task| {
+            let was_followed = task.remote_turn().is_some_and(|turn| turn.stage == Stage::Followed);
+            if task.needs_supervisor() {
+                task.apply(Transition::Fail(failure.clone()))?;
+            } else if task.resumes_at().is_some() {
+                task.give_up_resuming();
+            }
+            if let Some(notes) = &mut task.internal.remote {
+                notes.outage = None;
+                // A turn that was followed until now gets one try at being ended.
+                notes.turn.iter_mut().for_each(|turn| {
+                    turn.stage = if was_followed { Stage::Recalled } else { Stage::Abandoned };
+                });
+            }
+            Ok(())
+        };
+        self.update_and_maybe_unlock(fail, needs_relay).map(drop)
+    }
+}
+
+fn is_told_of_outage(task: &Task) -> bool {
+    *task.state() == State::Running(Activity::Silent(Silence::OutOfReach))
+}

@@ -1,0 +1,90 @@
+//! What is remembered of a task whose soldier works on another machine.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::machine::PodName;
+use crate::project::MachineName;
+use crate::store::{TaskId, Unknown};
+use crate::words;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RemoteNotes {
+    pub machine: MachineName,
+    /// Noted before it is made, so that no kill leaves one unknown.
+    pub pod: Option<PodName>,
+    /// The first of the ten ports of its camp there.
+    pub port: Option<u16>,
+    /// Set from before a turn is handed over, until all that came of it is home.
+    pub turn: Option<RemoteTurn>,
+    pub outage: Option<Outage>,
+    #[serde(flatten)]
+    unknown: Unknown,
+}
+
+/// All that the supervisor over there does, from one order until it has no more to do.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RemoteTurn {
+    pub id: TurnId,
+    pub stage: Stage,
+    /// A digest of the state that was last taken from there. With none, nothing has been heard yet.
+    pub mirrored: Option<String>,
+    /// How often its relay has died since that last got anywhere.
+    pub deaths: u8,
+    #[serde(flatten)]
+    unknown: Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TurnId(TaskId);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    /// The task stands here as it does there.
+    Followed,
+    /// The task has gone another way here, so the turn is to be ended and its work fetched.
+    Recalled,
+    /// That has failed. It is tried again only with the next turn.
+    Abandoned,
+}
+
+/// The machine is out of reach.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Outage {
+    pub since: Timestamp,
+    pub why: String,
+}
+
+/// On the machine where its soldier works, what a task has in place of what stayed at home.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct GuestNotes {
+    /// Copies of the reports of the scouts that it waited for.
+    pub awaited_reports: Vec<PathBuf>,
+}
+
+impl RemoteNotes {
+    pub fn on(machine: MachineName) -> Self {
+        Self { machine, pod: None, port: None, turn: None, outage: None, unknown: Unknown::new() }
+    }
+
+    /// "big has been out of reach since 2026-03-01 02:14: …".
+    pub fn describe_outage(&self) -> Option<String> {
+        let Outage { since, why } = self.outage.as_ref()?;
+        Some(format!(
+            "{} has been out of reach since {}: {why}",
+            self.machine,
+            words::local_time(*since)
+        ))
+    }
+}
+
+impl RemoteTurn {
+    pub fn new() -> Self {
+        let (id, stage) = (TurnId(TaskId::random()), Stage::Followed);
+        Self { id, stage, mirrored: None, deaths: 0, unknown: Unknown::new() }
+    }
+}

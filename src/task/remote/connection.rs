@@ -1,0 +1,212 @@
+//! A connection to the machine of one task.
+
+use std::time::Duration;
+
+use anyhow::{Context, Error, Result, bail};
+
+use super::pods;
+use super::protocol::{Open, Reply, Request};
+use super::work::Agreement;
+use crate::excerpt;
+use crate::git::{CommitId, WorkState};
+use crate::harness;
+use crate::machine::{Attachment, Channel, Machine, OutOfReach, Place, PodName, PodState};
+use crate::os::environment::Environment;
+use crate::progress::Progress;
+use crate::project::Project;
+use crate::refusal::Refusal;
+use crate::store::{TaskId, atomic};
+use crate::task::{Stage, Task};
+
+pub struct Connection {
+    pub machine: Machine,
+    pub pod: Option<PodName>,
+    pub channel: Channel<Reply, Request>,
+}
+
+/// How the task stands over there.
+pub struct Opened {
+    pub has_camp: bool,
+    /// Whether its remote turn has arrived there.
+    pub has_turn: bool,
+    pub known: Vec<CommitId>,
+    /// What has changed in the camp there, with its pack.
+    pub work: Option<(WorkState, Attachment)>,
+}
+
+impl Connection {
+    /// To the place that the task has. On a cluster, it gets a pod if it has none, or if its own has
+    /// ended with no turn under way.
+    pub fn for_work(
+        project: &Project,
+        task: &Task,
+        caller: &Environment,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        let name = task.machine().context("it works on this machine")?;
+        // The settings may be in the middle of an edit.
+        let machine = Machine::open(name, &project.home, caller).map_err(|error| {
+            match task.remote_turn() {
+                Some(_) => OutOfReach(format!("{error:#}")).into(),
+                None => error,
+            }
+        })?;
+        let harness =
+            task.remote_turn().is_none().then(|| harness::get(task.attempt.harness, &project.home));
+        let harness = harness.transpose()?;
+        let program = harness.as_ref().map(|harness| harness.program());
+        atomic::touch(&project.store.used_machine(&name.to_string()))?;
+        let connect =
+            |pod: Option<&PodName>| Place { machine: &machine, pod }.connect(program, progress);
+        let (pod, channel) = match machine.cluster() {
+            Some(cluster) => {
+                let connect = |pod: &PodName| connect(Some(pod));
+                let (pod, channel) = pods::connect(cluster, (project, task), connect, progress)?;
+                (Some(pod), channel)
+            }
+            None => (None, connect(None)?),
+        };
+        Ok(Self { machine, pod, channel })
+    }
+
+    /// None, if the place is a pod that has ended, or has yet to start.
+    pub fn to(
+        machine: Machine,
+        pod: Option<PodName>,
+        progress: &dyn Progress,
+    ) -> Result<Option<Self>> {
+        match (
+            Place { machine: &machine, pod: pod.as_ref() }.connect(None, progress),
+            machine.cluster().zip(pod.as_ref()),
+        ) {
+            (Ok(channel), _) => Ok(Some(Self { machine, pod, channel })),
+            (Err(_), Some((cluster, pod))) if !matches!(cluster.state(pod)?, PodState::Running) => {
+                Ok(None)
+            }
+            (Err(error), _) => Err(error),
+        }
+    }
+
+    pub fn place(&self) -> Place<'_> {
+        Place { machine: &self.machine, pod: self.pod.as_ref() }
+    }
+
+    pub fn open(
+        &mut self,
+        project: &Project,
+        task: &Task,
+        progress: &dyn Progress,
+    ) -> Result<Opened> {
+        let agreement = Agreement::of(project, task.id);
+        let states = agreement.iter().flat_map(|it| [&it.here, &it.there]);
+        let commits = [
+            project.repo.tip(&task.camp_base)?,
+            project.repo.tip(&task.camp_branch)?,
+            task.attempt.base_commit,
+        ];
+        let commits = commits.into_iter().flatten().map(|commit| commit.to_string());
+        let mut known: Vec<_> = states.flat_map(WorkState::roots).chain(commits).collect();
+        known.retain(|id| project.repo.has_object(id));
+        let turn = task.remote_turn();
+        let open = Open {
+            turn: turn.map(|turn| turn.id),
+            is_recalled: turn.is_some_and(|turn| turn.stage != Stage::Followed),
+            agreed: agreement.map(|it| it.there),
+            known,
+            ..self.opening(project, task.id)
+        };
+        self.send_open(open, progress)
+    }
+
+    /// For a task that has no record here, or none that is about this machine.
+    pub(super) fn open_stray(
+        &mut self,
+        project: &Project,
+        id: TaskId,
+        progress: &dyn Progress,
+    ) -> Result<()> {
+        self.send_open(self.opening(project, id), progress).map(drop)
+    }
+
+    fn opening(&self, project: &Project, task: TaskId) -> Open {
+        let (project, variables) = (project.key.clone(), self.machine.variables());
+        Open {
+            project,
+            task,
+            variables,
+            turn: None,
+            is_recalled: false,
+            agreed: None,
+            known: Vec::new(),
+        }
+    }
+
+    fn send_open(&mut self, open: Open, progress: &dyn Progress) -> Result<Opened> {
+        self.channel.send(&Request::Open(open))?;
+        match self.receive(progress)? {
+            (Reply::Opened { has_camp, has_turn, known, work }, pack) => {
+                Ok(Opened { has_camp, has_turn, known, work: work.map(|state| (state, pack)) })
+            }
+            _ => Err(self.out_of_turn()),
+        }
+    }
+
+    /// Makes a request that has no other answer than that it is done.
+    pub fn ask(&mut self, request: &Request, progress: &dyn Progress) -> Result<()> {
+        self.channel.send(request)?;
+        self.await_done(progress)
+    }
+
+    pub fn await_done(&mut self, progress: &dyn Progress) -> Result<()> {
+        if let (Reply::Done, _) = self.receive(progress)? {
+            Ok(())
+        } else {
+            Err(self.out_of_turn())
+        }
+    }
+
+    pub fn receive(&mut self, progress: &dyn Progress) -> Result<(Reply, Attachment)> {
+        loop {
+            let frame = self.channel.receive(progress)?;
+            if let Some(reply) = self.sort_out(frame, progress)? {
+                return Ok(reply);
+            }
+        }
+    }
+
+    pub fn receive_within(
+        &mut self,
+        timeout: Duration,
+        progress: &dyn Progress,
+    ) -> Result<Option<(Reply, Attachment)>> {
+        while let Some(frame) = self.channel.receive_within(timeout)? {
+            if let Some(reply) = self.sort_out(frame, progress)? {
+                return Ok(Some(reply));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Passes a warning on, and makes an error of a failure.
+    fn sort_out(
+        &self,
+        frame: (Reply, Attachment),
+        progress: &dyn Progress,
+    ) -> Result<Option<(Reply, Attachment)>> {
+        let there =
+            |text: &str| format!("on {}: {}", self.machine.name, excerpt::start(text, 1000));
+        match frame {
+            (Reply::Warning(warning), _) => progress.warn(&there(&warning)),
+            (Reply::Failed { message, hints }, _) => {
+                let hints = hints.iter().take(3).map(|hint| there(hint));
+                bail!(hints.fold(Refusal::new(there(&message)), Refusal::hint))
+            }
+            frame => return Ok(Some(frame)),
+        }
+        Ok(None)
+    }
+
+    pub fn out_of_turn(&self) -> Error {
+        Refusal::new(format!("{} has said what it was not asked", self.machine.name)).into()
+    }
+}

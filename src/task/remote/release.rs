@@ -1,0 +1,92 @@
+//! Giving up what a task has on its machine, once all of its work is here.
+
+use anyhow::{Result, bail};
+
+use super::connection::Connection;
+use super::pods::SparePod;
+use super::protocol::Request;
+use super::work::{Agreement, HomeCamp, Winner};
+use crate::context::Context;
+use crate::exec::Mark;
+use crate::machine::Machine;
+use crate::project::Project;
+use crate::refusal::refusal;
+use crate::store::atomic;
+use crate::task::{Records, RemoteNotes, Task};
+
+/// What may be only on its machine, in words.
+pub fn work_over_there(project: &Project, task: &Task) -> Option<String> {
+    let machine = task.machine()?;
+    if task.remote_turn().is_some() {
+        return Some(format!("whatever its soldier has done on {machine} that has not come home"));
+    }
+    let has_nested = Agreement::of(project, task.id)?.there.has_nested_work;
+    has_nested.then(|| format!("a repository inside its camp on {machine}, which cannot come home"))
+}
+
+pub fn refuse_work_over_there(task: &Task) -> Result<()> {
+    let Some(notes) = task.internal.remote.as_ref().filter(|notes| notes.turn.is_some()) else {
+        return Ok(());
+    };
+    let refusal = refusal!("some work of {} may be only on {}", task.name, notes.machine);
+    let refusal = match notes.describe_outage() {
+        _ if !task.needs_relay() => {
+            refusal.hint(format!("`{}` tries again to fetch it", task.command("resume")))
+        }
+        Some(outage) => refusal.hint(format!("it comes home by itself, but {outage}")),
+        None => refusal.hint("it is on its way, so try again"),
+    };
+    let discard = task.command("strike --discard");
+    bail!(
+        refusal.hint(format!(
+            "`{discard}` gives that up, and `vx restore` then brings back what is here"
+        ))
+    )
+}
+
+/// What cannot be cleared there now is left to `vx camp gc`.
+pub fn release(project: &Project, task: &Task, context: &Context) -> Result<()> {
+    let Some(notes) = &task.internal.remote else { return Ok(()) };
+    let (records, machine) = (Records::of(project), &notes.machine);
+    // First, so that no relay is started again.
+    let task = &records.change(task.id, Task::forget_remote_turn)?;
+    if notes.turn.is_some() {
+        Mark::task(task.id).end_processes()?;
+    }
+    let has_been_there = notes.turn.is_some() || Agreement::of(project, task.id).is_some();
+    if (has_been_there || notes.pod.is_some())
+        && let Err(error) = clear(project, task, notes, context)
+    {
+        let left =
+            refusal!("its camp on {machine} is not cleared").hint("`vx camp gc` does that later");
+        context.progress.warn_of(&error.context(left));
+    }
+    atomic::remove(&project.store.run(task.id).remote_agreement())?;
+    records
+        .change(task.id, |task| task.internal.remote = Some(RemoteNotes::on(machine.clone())))
+        .map(drop)
+}
+
+fn clear(project: &Project, task: &Task, notes: &RemoteNotes, context: &Context) -> Result<()> {
+    let progress = context.progress;
+    let open = || Machine::open(&notes.machine, &project.home, &context.environment);
+    let machine = open()?;
+    let pod = machine.cluster().zip(notes.pod.clone());
+    if machine.cluster().is_some() && pod.is_none() {
+        return Ok(());
+    }
+    progress.step(&format!("Clearing its camp on {}", notes.machine));
+    let Some(mut connection) = Connection::to(open()?, notes.pod.clone(), progress)? else {
+        return pod.map_or(Ok(()), |(cluster, pod)| cluster.delete(&[pod]));
+    };
+    // The snapshot has been taken, so a late change there is kept beside it.
+    if let Some(work) = connection.open(project, task, progress)?.work {
+        let kept = HomeCamp::lock(project, task)
+            .and_then(|mut it| it.receive(work, Winner::Here, progress));
+        kept.unwrap_or_else(|error| {
+            progress.warn_of(&error.context("its last changes there are lost"))
+        });
+    }
+    connection.ask(&Request::Release, progress)?;
+    pod.map_or(Ok(()), |(cluster, pod)| SparePod::add(cluster, project, pod))
+}

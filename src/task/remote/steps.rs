@@ -1,0 +1,115 @@
+//! Running a step or a command of the user's in a task's camp on its machine, between its turns.
+
+use std::ffi::OsString;
+use std::io::Read;
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+
+use super::connection::Connection;
+use super::protocol::{Reply, Request};
+use super::work::{HomeCamp, Winner};
+use crate::camp::RemoteCamp;
+use crate::excerpt::Tail;
+use crate::exec::{End, Finished, Silence};
+use crate::git::WorkState;
+use crate::machine::Attachment;
+use crate::os::environment::Environment;
+use crate::progress::{self, CANCELLATION_POLL, Progress};
+use crate::project::{Project, Step};
+use crate::refusal::refusal;
+use crate::store::TaskId;
+use crate::store::input::Limit;
+use crate::task::Records;
+
+pub struct RemoteSteps<'a> {
+    pub project: &'a Project,
+    pub task: TaskId,
+    pub caller: Environment,
+}
+
+impl RemoteCamp for RemoteSteps<'_> {
+    fn run(&self, step: &Step, progress: &dyn Progress) -> Result<Finished> {
+        let mut connection = self.ready_camp(Winner::Here, progress)?;
+        connection
+            .channel
+            .send(&Request::RunStep { run: step.run.clone(), timeout: step.timeout })?;
+        let (log, mut output) = (Records::of(self.project).log(self.task), Tail::default());
+        let mut silence = Silence::new(step.timeout.is_none());
+        let machine = connection.machine.name.clone();
+        let cut = || {
+            refusal!("`{}` on {machine} could not be followed to its end", step.run)
+                .hint("try again")
+        };
+        loop {
+            progress::refuse_cancelled(progress)?;
+            match connection.receive_within(CANCELLATION_POLL, progress).with_context(cut)? {
+                None => silence.report_once(Instant::now(), progress),
+                Some((Reply::Output, piece)) => {
+                    let mut bytes = Vec::new();
+                    piece.take(Limit::MESSAGE.bytes()).read_to_end(&mut bytes)?;
+                    log.append(&bytes);
+                    output.push(&bytes);
+                    silence = Silence::new(step.timeout.is_none());
+                }
+                Some((Reply::Work(state), pack)) => self.bring_home((state, pack), progress)?,
+                Some((Reply::Ran(end), _)) => return Ok(Finished::new(end, step.timeout, output)),
+                Some(_) => return Err(connection.out_of_turn()),
+            }
+        }
+    }
+}
+
+impl RemoteSteps<'_> {
+    /// Runs `command`, or else a shell, with this process's own streams.
+    pub fn run_command(
+        &self,
+        command: &[OsString],
+        has_terminal: bool,
+        progress: &dyn Progress,
+    ) -> Result<End> {
+        let mut connection = self.ready_camp(Winner::WhoeverChanged, progress)?;
+        connection.channel.send(&Request::ReadyCommand(command.into()))?;
+        let (Reply::Command(script), _) = connection.receive(progress)? else {
+            return Err(connection.out_of_turn());
+        };
+        let end = connection.place().run_on_terminal(&script, has_terminal)?;
+        connection.channel.send(&Request::Fetch)?;
+        loop {
+            match connection.receive(progress).context("cannot fetch what it has changed")? {
+                (Reply::Work(state), pack) => self.bring_home((state, pack), progress)?,
+                (Reply::Done, _) => return Ok(end),
+                _ => return Err(connection.out_of_turn()),
+            }
+        }
+    }
+
+    /// During a turn, the camp there is left as the soldier has it.
+    fn ready_camp(&self, winner: Winner, progress: &dyn Progress) -> Result<Connection> {
+        let (project, task) = (self.project, &Records::of(self.project).get(self.task)?);
+        let not_begun = || {
+            refusal!("{} has yet to begin on its machine", task.name).hint("try again in a moment")
+        };
+        ensure!(task.remote_turn().is_some() || !task.needs_supervisor(), not_begun());
+        let mut connection = Connection::for_work(project, task, &self.caller, progress)?;
+        let mut opened = connection.open(project, task, progress)?;
+        if task.remote_turn().is_some() {
+            ensure!(opened.has_camp, not_begun());
+            return Ok(connection);
+        }
+        if let Some(work) = opened.work.take() {
+            HomeCamp::lock(project, task)?.receive(work, winner, progress)?;
+        }
+        connection.hand_over((project, task), &opened, &self.caller, progress)?;
+        Ok(connection)
+    }
+
+    /// During a turn, its relay does that.
+    fn bring_home(&self, work: (WorkState, Attachment), progress: &dyn Progress) -> Result<()> {
+        let task = Records::of(self.project).get(self.task)?;
+        if task.remote_turn().is_some() {
+            return Ok(());
+        }
+        HomeCamp::lock(self.project, &task)?.receive(work, Winner::WhoeverChanged, progress)
+    }
+}

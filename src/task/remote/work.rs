@@ -1,0 +1,125 @@
+//! Keeping a task's camp here in step with the one on its machine.
+//!
+//! Whichever side has changed since they last agreed moves the other. If both have, one gives way, and
+//! what it had is kept in a commit.
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::camp::Pool;
+use crate::git::{WorkState, Worktree};
+use crate::machine::Attachment;
+use crate::progress::Progress;
+use crate::project::Project;
+use crate::store::{Document, Lock, TaskId};
+use crate::task::Task;
+
+#[derive(Serialize, Deserialize)]
+pub struct Agreement {
+    /// The two differ where a filter or a rule to ignore holds on one side alone.
+    pub here: WorkState,
+    pub there: WorkState,
+    /// Set while the camp here is being brought to `there`, so that a kill is made good.
+    is_arriving: bool,
+    pub at: Timestamp,
+}
+
+impl Document for Agreement {}
+
+/// Who keeps their state, when work arrives.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Winner {
+    /// The soldier, whatever has changed here.
+    There,
+    /// That over there, unless something has changed here.
+    WhoeverChanged,
+    /// As for a check, which must see just the files here.
+    Here,
+}
+
+/// The camp here, which no other process brings work into meanwhile.
+pub struct HomeCamp<'a> {
+    project: &'a Project,
+    task: &'a Task,
+    pub slot: u32,
+    pub worktree: Worktree,
+    pub agreement: Option<Agreement>,
+    _lock: Lock,
+}
+
+impl Agreement {
+    /// A damaged one is as good as none.
+    pub fn of(project: &Project, task: TaskId) -> Option<Self> {
+        Self::load(&project.store.run(task).remote_agreement()).ok()?
+    }
+}
+
+impl<'a> HomeCamp<'a> {
+    pub fn lock(project: &'a Project, task: &'a Task) -> Result<Self> {
+        let lock = Lock::acquire(&project.store.run(task.id).remote_agreement_lock())?;
+        let (slot, worktree) =
+            Pool::of(project).sound_worktree_of(task.id)?.context("its camp here is gone")?;
+        let agreement = Agreement::of(project, task.id);
+        let mut camp = Self { project, task, slot, worktree, agreement, _lock: lock };
+        if let Some(cut_off) = camp.agreement.take_if(|it| it.is_arriving) {
+            // Somebody may have worked in the half-written camp since.
+            let now = camp.state()?;
+            project.repo.keep_work_state(&now)?;
+            camp.follow(&now, cut_off.there)?;
+        }
+        Ok(camp)
+    }
+
+    pub fn state(&self) -> Result<WorkState> {
+        self.worktree.work_state(&self.project.repo, &self.task.camp_branch)
+    }
+
+    /// Takes in the `state` of the camp over there.
+    pub fn receive(
+        &mut self,
+        (state, pack): (WorkState, Attachment),
+        winner: Winner,
+        progress: &dyn Progress,
+    ) -> Result<()> {
+        let repo = &self.project.repo;
+        repo.add_strangers_work(&state, pack.into_file()?)?;
+        if self.agreement.as_ref().is_some_and(|it| it.there == state) {
+            return Ok(());
+        }
+        let now = self.state()?;
+        if now.has_work_of(&state) {
+            return self.agree(now, state);
+        }
+        let has_changed_here = self.agreement.as_ref().is_none_or(|it| it.here != now);
+        let wins_here =
+            winner == Winner::Here || (winner == Winner::WhoeverChanged && has_changed_here);
+        if wins_here || has_changed_here {
+            let (loser, place) =
+                if wins_here { (&state, "on its machine") } else { (&now, "here") };
+            let kept = repo.keep_work_state(loser)?.short();
+            progress.warn(&format!(
+                "what had changed in its camp {place} has given way, and is kept as commit {kept}"
+            ));
+        }
+        // To the next handover, the camp here then looks changed.
+        if wins_here { self.agree(state.clone(), state) } else { self.follow(&now, state) }
+    }
+
+    pub fn agree(&mut self, here: WorkState, there: WorkState) -> Result<()> {
+        self.save(Agreement { here, there, is_arriving: false, at: Timestamp::now() })
+    }
+
+    fn follow(&mut self, now: &WorkState, there: WorkState) -> Result<()> {
+        let (here, at) = (now.clone(), Timestamp::now());
+        self.save(Agreement { here, there: there.clone(), is_arriving: true, at })?;
+        self.worktree.set_work_state(&self.project.repo, &self.task.camp_branch, [now, &there])?;
+        self.agree(self.state()?, there)
+    }
+
+    fn save(&mut self, agreement: Agreement) -> Result<()> {
+        self.agreement
+            .insert(agreement)
+            .save(&self.project.store.run(self.task.id).remote_agreement())
+    }
+}
