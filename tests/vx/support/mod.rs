@@ -8,6 +8,7 @@ mod clock;
 pub mod forge;
 pub mod forum;
 pub mod herdr;
+pub mod machines;
 pub mod model;
 mod sandbox;
 pub mod soak;
