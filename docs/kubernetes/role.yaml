@@ -6,7 +6,7 @@ metadata:
 rules:
   - apiGroups: [""]
     resources: [pods]
-    verbs: [create, get, list, watch, delete]
+    verbs: [create, get, list, delete]
   - apiGroups: [""]
     resources: [pods/exec]
     verbs: [create, get]

@@ -17,6 +17,8 @@ mod forum;
 mod landing;
 #[cfg(target_os = "linux")]
 mod limits;
+#[cfg(target_os = "linux")]
+mod machines;
 mod man;
 mod mcp;
 mod odd_names;

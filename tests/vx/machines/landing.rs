@@ -1,0 +1,177 @@
+//! A remote task beside the other features.
+
+use serde_json::json;
+
+use super::{Rig, discard, held};
+use crate::support::machines::Machine;
+use crate::support::{commit, eventually};
+
+#[test]
+#[ignore = "needs root and sshd"]
+fn a_conflict_is_resolved_over_there() {
+    let Some(rig) = Rig::ssh() else { return };
+    let script = r#"[ "$VX_FIX" = conflict ] || { echo theirs >README; git commit -qam Change; exit; }
+        git status --porcelain | grep -x 'UU README' && echo both >README && git add README &&
+        git commit -q -C REBASE_HEAD && git rebase --continue"#;
+    let task = rig.mission("clash", script);
+    rig.sandbox.sh("echo ours >README; git commit -qam Meanwhile").ok();
+
+    task.vx("land").args(["--fix"]).ok();
+
+    assert_eq!(rig.sandbox.read("README"), "both\n");
+    assert_eq!(rig.sandbox.git(["log", "--format=%s", "-2"]).ok(), "Change\nMeanwhile");
+}
+
+#[test]
+#[ignore = "needs root and sshd"]
+fn steps_run_there_in_a_warm_camp_with_the_included_files() {
+    let Some(rig) = Rig::ssh() else { return };
+    let sandbox = &rig.sandbox;
+    sandbox.sh("printf '.env\\ndeps\\n' >.gitignore; echo .env >.worktreeinclude; echo 1 >lock; git add .; git commit -qm Lock; echo KEY=1 >.env").ok();
+    let count = |what| format!("echo {what} >>/tmp/ran");
+    sandbox.add_setting(
+        "setup",
+        json!([{ "run": count("set-up") + "; cp lock deps", "inputs": ["lock"] }]),
+    );
+    sandbox.add_setting(
+        "checks",
+        json!([count("check") + "; cmp lock deps && grep -q KEY .env && ! test -e bad"]),
+    );
+    sandbox.add_setting("teardown", json!([count("teardown")]));
+    let ran = || rig.machine.sh("cat /tmp/ran; rm /tmp/ran").ok().replace('\n', " ");
+
+    let first = rig.mission("first", &commit("a"));
+    sandbox.sh("echo 2 >lock; git commit -qam Bump").ok();
+    first.vx("land").args(["--strike"]).ok();
+    assert_eq!(ran(), "set-up set-up check teardown");
+    assert_eq!(rig.machine.sh("find ~ -name .env").ok(), "");
+
+    let second = rig.mission("second", &commit("bad"));
+    assert!(second.vx("land").run().to_string().contains("exited with status 1"));
+    assert_eq!(ran(), "check");
+
+    // An outage is no failure of the mission's.
+    second.vx("exec").args(["--", "git", "mv", "bad", "good"]).ok();
+    rig.machine.cut_link();
+    let outcome = second.vx("land").args(["--commit"]).exits(1).to_string();
+    assert!(!outcome.contains("exited with"), "{outcome}");
+    rig.machine.restore_link();
+    second.vx("land").args(["--commit"]).ok();
+    assert_eq!(sandbox.read("good"), "bad\n");
+}
+
+#[test]
+#[ignore = "needs root, sshd and tmux"]
+fn a_command_runs_there_and_both_sides_keep_their_changes() {
+    let Some(rig) = Rig::ssh() else { return };
+    let (sandbox, task) = (&rig.sandbox, rig.mission("job", &commit("a")));
+    sandbox.write(task.camp().join("mine"), "by hand\n");
+
+    let outcome = task
+        .vx("exec")
+        .args(["--", "sh", "-c", "cat mine - >both; echo $VX_PORT; exit 7"])
+        .stdin("piped\n")
+        .exits(7);
+
+    assert_eq!(outcome.stdout.trim(), task.record()["port"].to_string());
+    assert_eq!(sandbox.read(task.camp().join("both")), "by hand\npiped\n");
+    let terminal = sandbox.terminal("vx exec job; echo left with $?; sleep 60");
+    terminal.shows("its camp on far");
+    terminal.enter("test -t 0 && echo $(whoami) has a terminal; exit 3");
+    terminal.shows("soldier has a terminal");
+    terminal.shows("left with 3");
+
+    task.vx("prompt").args([format!("echo wait''ing; {}; {}", held("job"), commit("b"))]).ok();
+    task.logs("waiting");
+    sandbox.write(task.camp().join("mine"), "again\n");
+    rig.release("job");
+    task.settles_as("done");
+    let log = task.vx("log").ok();
+    let kept = &log.split_once("is kept as commit ").unwrap().1[..7];
+    assert_eq!(sandbox.git(["show", &format!("{kept}:mine")]).ok(), "again");
+}
+
+#[test]
+#[ignore = "needs root and sshd"]
+fn a_stack_follows_its_parent_and_lands_in_a_batch() {
+    let Some(rig) = Rig::ssh() else { return };
+    let sandbox = &rig.sandbox;
+    sandbox.add_setting("checks", json!(["test $(whoami) = soldier"]));
+    let parent = rig.mission("parent", &commit("a"));
+    let child = sandbox.task(
+        rig.dispatching("child", &format!("test -e a && {}", commit("b")))
+            .args(["--base", "parent"]),
+    );
+    assert_eq!(child.settles_as("done")["reason"], "1 commit, 1 file changed");
+
+    parent.vx("prompt").args([commit("c")]).ok();
+    parent.settles_as("done");
+    assert_eq!(rig.commits_here(&child), "Add b\nAdd c\nAdd a");
+    child.vx("prompt").args([format!("test -e c && {}", commit("d"))]).ok();
+    assert_eq!(child.settles_as("done")["reason"], "2 commits, 2 files changed");
+    rig.mission("other", &commit("e"));
+
+    sandbox.vx(["land", "--all", "--batch", "--strike"]).ok();
+    assert_eq!(sandbox.git(["ls-files"]).ok(), "README\na\nb\nc\nd\ne");
+    assert_eq!(sandbox.git(["rev-list", "--count", "main"]).ok(), "6");
+}
+
+#[test]
+#[ignore = "needs root, sshd and bubblewrap"]
+fn it_can_be_sandboxed_there_and_no_hook_of_its_own_runs_here() {
+    let Some(rig) = Rig::ssh() else { return };
+    let (sandbox, sign) = (&rig.sandbox, rig.sandbox.root().join("hook-ran"));
+    sandbox.git(["config", "core.hooksPath", "hooks"]).ok();
+    sandbox.add_setting("checks", json!(["test $VX_SANDBOXED"]));
+    let outside = rig.machine.home().join("outside");
+    let script = format!(
+        "touch {}; mkdir hooks; for it in pre-rebase post-rewrite post-checkout post-merge; do
+         printf '#!/bin/sh\\ntouch {}\\n' >hooks/$it; done; chmod +x hooks/*; git add .; git commit -qm Hooks",
+        outside.display(),
+        sign.display()
+    );
+    let task = sandbox.task(rig.dispatching("boxed", &script).args(["--permissions", "sandboxed"]));
+    task.settles_as("done");
+    sandbox.sh(&commit("meanwhile")).ok();
+
+    task.vx("land").ok();
+    task.vx("prompt").args([format!("test -e meanwhile && {}", commit("more"))]).ok();
+
+    task.settles_as("done");
+    assert_eq!(rig.commits_here(&task), "Add more");
+    assert!(!sign.exists());
+    rig.machine.sh(&format!("test -e {}", outside.display())).exits(1);
+}
+
+#[test]
+#[ignore = "needs root and sshd"]
+fn a_machine_has_places_of_its_own_for_all_projects() {
+    let Some(rig) = Rig::ssh() else { return };
+    let sandbox = &rig.sandbox;
+    rig.change_machine(|machine| machine["max_soldiers"] = 2.into());
+    sandbox.add_setting("max_soldiers", 1.into());
+    sandbox.write(
+        sandbox.vx_home().join("models.json"),
+        r#"{"profiles": {"afar": {"machine": "far"}}}"#,
+    );
+    let script = format!("{}; {}", held("places"), commit("a"));
+    let local = sandbox.dispatch("local", &sandbox.held("gate", "true"));
+    let first = sandbox.task(sandbox.dispatching("first", &script).args(["--profile", "afar"]));
+    rig.dispatching("second", &script).within(sandbox.make_repo("other")).ok();
+
+    let third = rig.dispatch("third", &script);
+
+    assert_eq!([&local, &first].map(|task| task.field("status")), ["running"; 2]);
+    assert_eq!(third.field("reason"), "waits for a place on far (max_soldiers is 2)");
+    let listed = &sandbox.vx(["machine", "list"]).json()["machines"][0];
+    assert_eq!([&listed["running"], &listed["pending"], &listed["max_soldiers"]], [2, 1, 2]);
+    rig.release("places");
+    third.settles_as("done");
+
+    third.vx("redispatch").args(["--machine", "local"]).ok();
+    assert!(third.record()["machine"].is_null());
+    discard(&third);
+    eventually("only two camps are in use there", || {
+        rig.machine.sh("ls ~/.vexillum/guests/*/tasks | wc -l").ok() == "2"
+    });
+}
