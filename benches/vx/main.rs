@@ -11,6 +11,7 @@ mod forges;
 mod forum;
 mod landing;
 mod linux;
+mod machines;
 mod measure;
 mod release;
 mod sandbox;
@@ -40,6 +41,8 @@ const BENCHMARKS: &[(&str, fn())] = &[
     ("sandbox-linux", sandbox::large),
     ("sandbox-build", sandbox::build),
     ("proxy", sandbox::proxy),
+    ("ssh", machines::ssh),
+    ("kubernetes", machines::kubernetes),
     ("steer", steering::run),
     ("wake", supervision::wake),
     ("background", supervision::background),
@@ -53,7 +56,9 @@ fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
     for (name, run) in BENCHMARKS {
         if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
-            println!("\n{name}");
+            if !support::machines::is_inside() {
+                println!("\n{name}");
+            }
             run();
         }
     }

@@ -13,7 +13,7 @@ use crate::support::soak::Soak;
 use crate::support::{Sandbox, commit, eventually, poll};
 
 /// What a poll every five seconds takes on average.
-const POLL: Duration = Duration::from_millis(2500);
+pub const POLL: Duration = Duration::from_millis(2500);
 
 /// Long enough for whatever was started to have gone quiet.
 const SETTLE: Duration = Duration::from_millis(200);
@@ -27,7 +27,7 @@ fn awaiter(sandbox: &Sandbox) -> Child {
 }
 
 /// From `cause` to the exit of an awaiter that was waiting.
-fn time_wake(sandbox: &Sandbox, cause: impl FnOnce()) -> Duration {
+pub fn time_wake(sandbox: &Sandbox, cause: impl FnOnce()) -> Duration {
     let mut awaiter = awaiter(sandbox);
     let start = Instant::now();
     cause();

@@ -66,7 +66,11 @@ pub struct FailedStep {
 impl CampRunner<'_> {
     /// Made anew each time, since a step may have given the camp a virtual environment.
     pub fn environment(&self) -> Result<Environment> {
-        let mut environment = self.pool.redirect(self.camp.slot, &self.caller)?.environment();
+        let mut environment = match self.remote {
+            // No program that has come from another machine may be found on the `PATH`.
+            Some(_) => self.caller.clone(),
+            None => self.pool.redirect(self.camp.slot, &self.caller)?.environment(),
+        };
         environment.set(variable::HOME, self.pool.project.home.path());
         environment.set(variable::PORT, self.camp.port.to_string()).extend(&self.own);
         self.settings.env.apply(&mut environment);

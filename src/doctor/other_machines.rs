@@ -11,7 +11,7 @@ pub fn check(context: &Context) -> Result<Vec<Finding>> {
     let machines = Settings::machines(&context.home).unwrap_or_default();
     let finding = |(name, setting): (&MachineName, &MachineSetting)| {
         let program = setting.access.program();
-        match setting.env.iter().find(|it| context.environment.get(it).is_none()) {
+        match setting.unset_in(&context.environment).next() {
             _ if context.which(program).is_none() => Level::Warning
                 .says(format!("{name} is reached by `{program}`, which is not on your PATH"))
                 .hint("install it"),

@@ -24,8 +24,7 @@ pub fn check_machine(
     reporter: &dyn Reporter,
 ) -> Result<Vec<Outcome>> {
     let setting = Settings::machines(&context.home)?.get(name, &context.home)?.clone();
-    let unset: Vec<_> =
-        setting.env.iter().filter(|it| context.environment.get(it).is_none()).cloned().collect();
+    let unset: Vec<_> = setting.unset_in(&context.environment).collect();
     let scratch = Scratch::prepare(&context.home, Changes::default(), None, reporter)?;
     let machines = input::json::<Value>(&context.home.settings())?["machines"].take();
     let settings = json!({ "machines": machines, "checks": [format!("test -s {FINDINGS}")] });

@@ -52,16 +52,14 @@ impl<'a> GuestTask<'a> {
         open: &Open,
         progress: &'a dyn Progress,
     ) -> Result<Self> {
-        let mut environment = open.variables.clone();
-        environment.extend(&own.without(|name| open.variables.get(name).is_some()));
         let path = guest.repository(&open.project, open.project.repo());
         // For this user alone, as are the folders that are made in it.
         atomic::make_folder(guest.path())?;
         Repo::open_guest(&path)?;
-        let context = Context::new(environment, Some(path), progress)?;
+        let context = Context::new(own.clone(), Some(path), progress)?;
         let project = context.project()?;
         project.register()?;
-        Ok(Self {
+        let mut task = Self {
             id: open.task,
             records: Records::of(&project),
             project,
@@ -69,7 +67,13 @@ impl<'a> GuestTask<'a> {
             folder: guest.task(open.task),
             told: open.agreed.clone(),
             known: [open.known.clone(), Vec::new()],
-        })
+        };
+        task.add_variables(&open.variables);
+        Ok(task)
+    }
+
+    pub fn add_variables(&mut self, variables: &Environment) {
+        self.context.environment.extend(variables);
     }
 
     pub fn answer_open(&mut self, open: &Open, link: &mut Link) -> Result<()> {

@@ -127,6 +127,7 @@ impl Server<'_> {
                 self.reporter = Some(Reporter::new(positions));
             }
             Request::Took(state) => task.note_taken(&state),
+            Request::Variables(variables) => task.add_variables(&variables),
             Request::Amend(amendment) => task.amend(amendment)?,
             Request::Answer { decision, text } => task.answer(decision, text),
             Request::Settled if !task.is_supervised() => PodStay::ForTask.set(&self.own)?,

@@ -16,7 +16,7 @@ use serde::de::DeserializeOwned;
 use tempfile::SpooledTempFile;
 
 use super::OutOfReach;
-use super::start::Carrier;
+use super::carrier::Carrier;
 use crate::progress::{self, CANCELLATION_POLL, Progress};
 use crate::store::input::Limit;
 

@@ -5,21 +5,18 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::pod::{self, CONTAINER};
-use super::{Machine, PodName};
+use super::pod::{self, CONTAINER, Location};
+use super::pod_state::{self, fix, state_of};
+use super::{Machine, Pod, PodName, PodState};
 use crate::excerpt;
 use crate::os::streams;
 use crate::progress::{self, Progress};
 use crate::project::{ClusterSetting, MachineName};
-use crate::refusal::{Refusal, refusal};
+use crate::refusal::refusal;
 use crate::store::{ProjectKey, short_hash};
-use crate::words;
-
-/// An autoscaler may need this long for a node.
-const TIME_TO_BE_SCHEDULED: Duration = Duration::from_mins(10);
-const TIME_TO_START: Duration = Duration::from_mins(30);
 
 #[derive(Clone, Copy)]
 pub struct Cluster<'a> {
@@ -27,240 +24,169 @@ pub struct Cluster<'a> {
     pub(super) setting: &'a ClusterSetting,
 }
 
-#[derive(Debug)]
-pub enum PodState {
-    Running,
-    /// With what it waits for.
-    Starting {
-        why: String,
-        is_scheduled: bool,
-    },
-    CannotStart(Refusal),
-    /// With what became of it: "was deleted".
-    Ended(String),
-}
-
 impl<'a> Cluster<'a> {
     pub fn name(self) -> &'a MachineName {
         &self.machine.name
     }
 
-    /// Two pods with the same digest can take each other's place.
-    pub fn digest(self) -> String {
-        let ClusterSetting { context, namespace, .. } = self.setting;
-        short_hash(json!([context, namespace, pod::spec(self.setting)]).to_string())
+    /// A pod that has yet to be [created](Self::create).
+    pub fn new_pod(self) -> Result<Pod> {
+        let (name, created_at) = (PodName::random(), Timestamp::now());
+        Ok(Pod { name, location: self.location()?, spec: self.spec_digest(), created_at })
     }
 
-    pub fn create(self, name: &PodName, project: &ProjectKey) -> Result<()> {
+    /// Whether `pod` is as a new one would be.
+    pub fn is_like_new(self, pod: &Pod) -> bool {
+        let (ClusterSetting { context, namespace, .. }, its) = (self.setting, &pod.location);
+        let is_named = context.is_some() && (context, namespace) == (&its.context, &its.namespace);
+        pod.spec == self.spec_digest() && (is_named || self.location().is_ok_and(|it| it == *its))
+    }
+
+    pub fn create(self, pod: &Pod, project: &ProjectKey) -> Result<()> {
         let labels = self.labels(project).map(|(key, value)| (key.to_owned(), value.into()));
         let manifest = json!({
             "apiVersion": "v1",
             "kind": "Pod",
-            "metadata": { "name": name, "labels": serde_json::Map::from_iter(labels) },
+            "metadata": { "name": pod.name, "labels": serde_json::Map::from_iter(labels) },
             "spec": pod::spec(self.setting),
         });
-        let mut create = self.request(["create", "--filename=-"])?;
+        let mut create = self.request(&pod.location, ["create", "--filename=-"])?;
         create.stdin(streams::input(manifest.to_string().as_bytes())?);
-        match Self::attempt(&mut create)? {
+        match attempt(&mut create)? {
             Err(said) if said.starts_with("Error from server") || said.starts_with("The Pod") => {
-                let refusal = refusal!("{} refuses a pod: {said}", self.machine.name);
-                bail!(refusal.hint(fix(&said)))
+                bail!(refusal!("{} refuses a pod: {said}", self.name()).hint(fix(&said)))
             }
             said => said.map(drop).map_err(|said| self.machine.out_of_reach(&said)),
         }
     }
 
-    pub fn state(self, name: &PodName) -> Result<PodState> {
+    pub fn state(self, Pod { name, location, .. }: &Pod) -> Result<PodState> {
         let get = ["get", "pod", &name.to_string(), "--ignore-not-found", "--output=json"];
-        let printed = self.output(&mut self.request(get)?)?;
-        Ok(if printed.is_empty() {
-            deleted()
-        } else {
-            state_of(&serde_json::from_slice(&printed)?)
-        })
+        let printed = self.output(&mut self.request(location, get)?)?;
+        if !printed.is_empty() {
+            return Ok(state_of(&serde_json::from_slice(&printed)?));
+        }
+        // Two kubeconfigs may each have a context of that name.
+        if self.resolve(location.clone())?.server != location.server {
+            return Err(self.machine.out_of_reach("its context now leads to another cluster"));
+        }
+        Ok(pod_state::deleted())
     }
 
-    /// Waits while the pod is starting, and gives what comes of that.
-    pub fn await_start(self, name: &PodName, progress: &dyn Progress) -> Result<PodState> {
+    /// Waits until the pod runs, or has ended. One that cannot start is a refusal.
+    pub fn await_start(self, pod: &Pod, progress: &dyn Progress) -> Result<PodState> {
         let (start, mut told) = (Instant::now(), String::new());
         loop {
-            let state = self.state(name)?;
-            let PodState::Starting { why, is_scheduled } = state else { return Ok(state) };
-            let patience = if is_scheduled { TIME_TO_START } else { TIME_TO_BE_SCHEDULED };
-            if start.elapsed() > patience {
-                let patience = words::duration(patience);
-                let refusal = refusal!("its pod has not started in {patience}: {why}");
-                return Ok(PodState::CannotStart(refusal.hint(fix(&why))));
+            let state = self.state(pod)?;
+            let PodState::Starting { why, patience } = state else { return Ok(state) };
+            if start.elapsed() >= patience {
+                bail!(refusal!("its pod cannot start: {why}").hint(fix(&why)));
             } else if why != told {
-                progress.step(&format!("Waiting for its pod {name}: {why}"));
+                progress.step(&format!("Waiting for its pod {}: {why}", pod.name));
                 progress.allow_silence();
                 told = why;
             }
             progress::refuse_cancelled(progress)?;
-            thread::sleep(
-                (start.elapsed() / 3).clamp(Duration::from_millis(200), Duration::from_secs(5)),
-            );
+            let rest = start.elapsed() / 3;
+            thread::sleep(rest.clamp(Duration::from_millis(200), Duration::from_secs(5)));
         }
     }
 
-    pub fn delete(self, names: &[PodName]) -> Result<()> {
-        if names.is_empty() {
-            return Ok(());
-        }
-        let mut delete = self.request(["delete", "pod", "--ignore-not-found", "--wait=false"])?;
-        self.output(delete.args(names.iter().map(PodName::to_string))).map(drop)
+    pub fn delete(self, pods: &[Pod]) -> Result<()> {
+        pods.chunk_by(|one, other| one.location == other.location).try_for_each(|pods| {
+            let delete = ["delete", "pod", "--ignore-not-found", "--wait=false"];
+            let mut delete = self.request(&pods[0].location, delete)?;
+            self.output(delete.args(pods.iter().map(|pod| pod.name.to_string()))).map(drop)
+        })
     }
 
-    /// The pods that this home has made for `project`, and whether each has ended.
-    pub fn pods(self, project: &ProjectKey) -> Result<Vec<(PodName, bool)>> {
+    /// The pods that this home has made for `project`, each with its state.
+    pub fn pods(self, project: &ProjectKey) -> Result<Vec<(Pod, PodState)>> {
         let selector = self.labels(project).map(|(key, value)| format!("{key}={value}")).join(",");
-        let list = ["get", "pods", "--output=json", "--selector", &selector];
-        let list: Value = serde_json::from_slice(&self.output(&mut self.request(list)?)?)?;
+        let (like, list) =
+            (self.new_pod()?, ["get", "pods", "--output=json", "--selector", &selector]);
+        let list: Value =
+            serde_json::from_slice(&self.output(&mut self.request(&like.location, list)?)?)?;
         let pods = list["items"].as_array().into_iter().flatten();
         let pods = pods.filter(|pod| pod["metadata"]["deletionTimestamp"].is_null());
         let entry = |pod: &Value| {
             let name = pod["metadata"]["name"].as_str()?.parse().ok()?;
-            Some((name, matches!(state_of(pod), PodState::Ended(_))))
+            Some((Pod { name, ..like.clone() }, state_of(pod)))
         };
         Ok(pods.filter_map(entry).collect())
     }
 
-    pub(super) fn exec(self, name: &PodName, script: &str, has_terminal: bool) -> Result<Command> {
-        let mut exec = self.kubectl()?;
-        exec.args(["exec", "--stdin", "--quiet", "--container", CONTAINER, &name.to_string()]);
+    pub(super) fn exec(self, pod: &Pod, script: &str, has_terminal: bool) -> Result<Command> {
+        let mut exec = self.kubectl(&pod.location)?;
+        exec.args(["exec", "--stdin", "--quiet", "--container", CONTAINER, &pod.name.to_string()]);
         exec.args(has_terminal.then_some("--tty")).args(["--", "sh", "-c", script]);
         // One of these runs for as long as each soldier does.
         exec.env("GOMAXPROCS", "1").env("GOGC", "50");
         Ok(exec)
     }
 
+    fn spec_digest(self) -> String {
+        short_hash(pod::spec(self.setting).to_string())
+    }
+
+    /// Where the setting leads at this moment.
+    fn location(self) -> Result<Location> {
+        let ClusterSetting { context, namespace, .. } = self.setting.clone();
+        self.resolve(Location { context, namespace, server: None })
+    }
+
+    /// Fills in what the kubeconfig says. Inside a cluster there may be none.
+    fn resolve(self, given: Location) -> Result<Location> {
+        let mut view = self.kubectl(&given)?;
+        let printed = attempt(view.args(["config", "view", "--minify", "--output=json"]))?;
+        let config: Value =
+            serde_json::from_slice(&printed.unwrap_or_default()).unwrap_or_default();
+        let text = |path| config.pointer(path)?.as_str().map(str::to_owned);
+        let (context, server) = (text("/contexts/0/name"), text("/clusters/0/cluster/server"));
+        let usual = context.is_some().then(|| "default".to_owned());
+        let namespace = given.namespace.or(text("/contexts/0/context/namespace")).or(usual);
+        Ok(Location { context: given.context.or(context), namespace, server })
+    }
+
     fn labels(self, project: &ProjectKey) -> [(&'static str, String); 4] {
         [
             ("app.kubernetes.io/managed-by", "vexillum".into()),
             ("vexillum/owner", self.machine.guest_id.to_string()),
-            ("vexillum/machine", short_hash(self.machine.name.to_string())),
+            ("vexillum/machine", short_hash(self.name().to_string())),
             ("vexillum/project", short_hash(project.to_string())),
         ]
     }
 
-    fn kubectl(self) -> Result<Command> {
-        let (mut kubectl, setting) = (self.machine.command()?, self.setting);
-        kubectl.args(setting.context.iter().map(|it| format!("--context={it}")));
-        kubectl.args(setting.namespace.iter().map(|it| format!("--namespace={it}")));
+    fn kubectl(self, location: &Location) -> Result<Command> {
+        let mut kubectl = self.machine.command()?;
+        kubectl.args(location.context.iter().map(|it| format!("--context={it}")));
+        kubectl.args(location.namespace.iter().map(|it| format!("--namespace={it}")));
         Ok(kubectl)
     }
 
-    fn request<const N: usize>(self, args: [&str; N]) -> Result<Command> {
-        let mut kubectl = self.kubectl()?;
-        kubectl.arg("--request-timeout=30s").args(args).stdin(Stdio::null());
+    fn request<const N: usize>(self, location: &Location, args: [&str; N]) -> Result<Command> {
+        let mut kubectl = self.kubectl(location)?;
+        // With that flag, a `kubectl` inside a cluster would not use its pod's own login.
+        kubectl.args(location.context.is_some().then_some("--request-timeout=30s"));
+        kubectl.args(args).stdin(Stdio::null());
         Ok(kubectl)
     }
 
     fn output(self, command: &mut Command) -> Result<Vec<u8>> {
-        Self::attempt(command)?.map_err(|said| self.machine.out_of_reach(&said))
+        attempt(command)?.map_err(|said| self.machine.out_of_reach(&said))
     }
+}
 
-    /// What it printed, or else why it failed.
-    fn attempt(command: &mut Command) -> Result<Result<Vec<u8>, String>> {
-        let output = command.output()?;
-        let said = String::from_utf8_lossy(&output.stderr);
-        let lines = said.lines().filter(|line| !is_log_line(line) && !line.starts_with("Warning:"));
-        let said = excerpt::start(&lines.collect::<Vec<_>>().join(" "), 400);
-        Ok(if output.status.success() { Ok(output.stdout) } else { Err(said) })
-    }
+/// What it printed, or else why it failed.
+fn attempt(command: &mut Command) -> Result<Result<Vec<u8>, String>> {
+    let output = command.output()?;
+    let said = String::from_utf8_lossy(&output.stderr);
+    let lines = said.lines().filter(|line| !is_log_line(line) && !line.starts_with("Warning:"));
+    let said = excerpt::start(&lines.collect::<Vec<_>>().join(" "), 400);
+    Ok(if output.status.success() { Ok(output.stdout) } else { Err(said) })
 }
 
 /// Such as `E0102 15:04:05.000000 1 memcache.go:265] …`.
 fn is_log_line(line: &str) -> bool {
     line.starts_with(['E', 'I', 'W']) && line.get(1..5).is_some_and(|it| it.parse::<u16>().is_ok())
-}
-
-fn deleted() -> PodState {
-    PodState::Ended("was deleted".into())
-}
-
-fn state_of(pod: &Value) -> PodState {
-    let status = &pod["status"];
-    let items = |key: &str| status[key].as_array().into_iter().flatten();
-    let in_words = |it: &Value| {
-        let parts: Vec<_> =
-            ["reason", "message"].iter().filter_map(|key| it[key].as_str()).collect();
-        (!parts.is_empty()).then(|| excerpt::start(&parts.join(": "), 300))
-    };
-    let own = items("containerStatuses").find(|it| it["name"] == CONTAINER);
-    let own = own.map_or(&Value::Null, |it| &it["state"]);
-    let disruption = items("conditions").find(|it| it["type"] == "DisruptionTarget");
-    if !pod["metadata"]["deletionTimestamp"].is_null() {
-        let why = disruption.and_then(in_words);
-        return why.map_or_else(deleted, |why| PodState::Ended(format!("was evicted ({why})")));
-    }
-    if own["terminated"]["reason"] == "StartError" {
-        let why = in_words(&own["terminated"]).unwrap_or_default();
-        let refusal = refusal!("its pod cannot start: {why}");
-        return PodState::CannotStart(
-            refusal.hint("the image needs `sh`, `date`, `cat` and `sleep`"),
-        );
-    }
-    if matches!(status["phase"].as_str(), Some("Failed" | "Succeeded"))
-        || own["terminated"].is_object()
-    {
-        let why = in_words(status).or_else(|| in_words(&own["terminated"]));
-        return PodState::Ended(format!("has ended ({})", why.unwrap_or("no cause given".into())));
-    }
-    if own["running"].is_object() {
-        return PodState::Running;
-    }
-    let containers = items("initContainerStatuses").chain(items("containerStatuses"));
-    let mut waiting = containers.map(|it| &it["state"]["waiting"]);
-    let is_final = |it: &&Value| {
-        let reason = it["reason"].as_str().unwrap_or_default();
-        ["Err", "Invalid", "BackOff"].iter().any(|sign| reason.contains(sign))
-    };
-    if let Some(why) = waiting.find(is_final).and_then(in_words) {
-        return PodState::CannotStart(refusal!("its pod cannot start: {why}").hint(fix(&why)));
-    }
-    let unscheduled =
-        items("conditions").find(|it| it["type"] == "PodScheduled" && it["status"] == "False");
-    let why = unscheduled.and_then(in_words).unwrap_or("it is starting".into());
-    PodState::Starting { why, is_scheduled: unscheduled.is_none() }
-}
-
-/// What to do about the failure of which the cluster has `said` this.
-pub(super) fn fix(said: &str) -> &'static str {
-    let says = |signs: &[&str]| signs.iter().any(|sign| said.contains(sign));
-    if says(&["exceeded quota"]) {
-        "strike tasks that are over, run `vx camp gc --all`, or lower the machine's `max_soldiers`"
-    } else if says(&["ErrImage", "ImagePull", "ImageName"]) {
-        "correct the machine's `image`, or give `imagePullSecrets` in its `pod`"
-    } else if says(&["Unschedulable"]) {
-        "make room in the cluster, or ask for less in the machine's `pod`"
-    } else if says(&["cannot create", "cannot get", "cannot list", "cannot delete"]) {
-        "ask for the role that the manual's page on machines gives"
-    } else if says(&["failed quota", "PodSecurity", "is invalid", "BadRequest", "CreateContainer"])
-    {
-        "correct the machine's `pod`"
-    } else {
-        "see that `kubectl get pods` works with the machine's `context` and `namespace`"
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_pod_with_no_room_says_so_and_an_evicted_one_too() {
-        let waiting = json!({ "status": { "phase": "Pending", "conditions": [{
-            "type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": "Insufficient cpu",
-        }] } });
-        assert!(matches!(
-            state_of(&waiting),
-            PodState::Starting { why, is_scheduled: false } if why == "Unschedulable: Insufficient cpu"
-        ));
-        let evicted =
-            json!({ "status": { "phase": "Failed", "reason": "Evicted", "message": "no memory" } });
-        assert!(
-            matches!(state_of(&evicted), PodState::Ended(how) if how == "has ended (Evicted: no memory)")
-        );
-    }
 }

@@ -3,9 +3,11 @@
 //! Either way `vx` runs a line of `sh` there and talks on its stdin and stdout. So it opens no port, and
 //! has no keys or logins of its own. Nothing here knows of tasks.
 
+mod carrier;
 mod channel;
 mod kubernetes;
 mod pod;
+mod pod_state;
 mod ssh;
 mod start;
 
@@ -17,8 +19,9 @@ use anyhow::{Context, Error, Result};
 use derive_more::Display;
 
 pub use channel::{Attachment, Channel};
-pub use kubernetes::{Cluster, PodState};
-pub use pod::{PodName, PodStay};
+pub use kubernetes::Cluster;
+pub use pod::{Pod, PodName, PodStay};
+pub use pod_state::PodState;
 pub use start::greeting;
 
 use crate::exec::{End, Mark};
@@ -44,7 +47,7 @@ pub struct OutOfReach(#[error(not(source))] pub String);
 #[derive(Clone, Copy)]
 pub struct Place<'a> {
     pub machine: &'a Machine,
-    pub pod: Option<&'a PodName>,
+    pub pod: Option<&'a Pod>,
 }
 
 impl Machine {
@@ -63,16 +66,7 @@ impl Machine {
 
     /// Those of the caller's variables that travel.
     pub fn variables(&self) -> Environment {
-        let mut chosen = Environment::default();
-        for name in &self.setting.env {
-            self.environment.get(name).map(|value| chosen.set(name, value));
-        }
-        chosen
-    }
-
-    /// Those that were to travel, and that the caller lacks.
-    pub fn unset_variables(&self) -> impl Iterator<Item = &String> {
-        self.setting.env.iter().filter(|name| self.environment.get(name).is_none())
+        self.setting.travelling(&self.environment)
     }
 
     /// The program by which it is reached.
@@ -95,7 +89,7 @@ impl Machine {
         let refusal = refusal!("cannot reach {}", self.name);
         let refusal = match &self.setting.access {
             Access::Ssh(destination) => refusal.hint(ssh::fix(destination, said)),
-            Access::Kubernetes(_) => refusal.hint(kubernetes::fix(said)),
+            Access::Kubernetes(_) => refusal.hint(pod_state::fix(said)),
         };
         Error::new(OutOfReach(said.to_owned())).context(refusal)
     }

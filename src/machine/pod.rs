@@ -6,6 +6,7 @@ use std::str::FromStr;
 use anyhow::{Error, Result, ensure};
 use derive_more::Display;
 use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
@@ -28,6 +29,23 @@ while [ "$(date +%s)" -lt "$(cat "$VX_POD_END" 2>/dev/null || echo $((first + 36
   sleep 5 & wait
 done"#;
 
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pod {
+    pub name: PodName,
+    /// Kept, so that the pod is still found after the user has switched to another context.
+    pub(super) location: Location,
+    /// A digest of its spec.
+    pub(super) spec: String,
+    pub(super) created_at: Timestamp,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Location {
+    pub context: Option<String>,
+    pub namespace: Option<String>,
+    pub server: Option<String>,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Display, SerializeDisplay, DeserializeFromStr)]
 #[display("vx-{_0}")]
 pub struct PodName(TaskId);
@@ -43,8 +61,15 @@ pub enum PodStay {
     Warm,
 }
 
+impl Pod {
+    /// Whether another task would still have most of the time until its deadline.
+    pub fn is_young(&self) -> bool {
+        Timestamp::now().duration_since(self.created_at) < DEADLINE / 7
+    }
+}
+
 impl PodName {
-    pub fn random() -> Self {
+    pub(super) fn random() -> Self {
         Self(TaskId::random())
     }
 }
@@ -160,7 +185,7 @@ mod tests {
             "volumes": [{ "name": "cache", "emptyDir": {} }],
             "containers": [
                 { "resources": { "requests": { "cpu": "2" } }, "env": [{ "name": "A", "value": "b" }] },
-                { "name": "database", "image": "postgres" },
+                { "name": "other", "image": "helper" },
             ],
         });
         let spec = spec(&serde_json::from_value(json!({ "image": "dev", "pod": pod })).unwrap());
@@ -170,7 +195,7 @@ mod tests {
         assert_eq!([&soldier["env"][0]["name"], &soldier["env"][2]["name"]], ["VX_HOME", "A"]);
         assert_eq!(
             [&spec["containers"][1]["name"], &spec["volumes"][1]["name"]],
-            ["database", "cache"]
+            ["other", "cache"]
         );
         assert_eq!(spec["securityContext"].get("runAsUser"), None);
         assert_eq!(spec["securityContext"]["runAsNonRoot"], true);

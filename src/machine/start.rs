@@ -1,21 +1,22 @@
 //! Starting the `vx` over there, and copying this one over if it has none that fits.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read, Seek};
-use std::process::{Child, ChildStdout, Stdio};
+use std::io::{BufRead, BufReader, Read};
+use std::process::{ChildStdout, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
 use std::{env, thread};
 
-use anyhow::{Context, Error, Result, bail};
+use anyhow::{Context, Result, bail};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::carrier::Carrier;
 use super::channel::Channel;
 use super::{Machine, Place};
-use crate::excerpt::{self, Tail};
+use crate::excerpt;
 use crate::os::watch::Deadline;
-use crate::os::{daemon, shell, variable};
+use crate::os::{shell, variable};
 use crate::progress::{self, CANCELLATION_POLL, Progress};
 use crate::refusal::refusal;
 use crate::store::build::Build;
@@ -33,12 +34,6 @@ const TIME_TO_GREET: Duration = Duration::from_mins(2);
 /// The first line of a `vx` that serves another.
 pub fn greeting() -> String {
     format!("{SIGN}speaks {PROTOCOL} {VERSION}")
-}
-
-/// The `ssh` or `kubectl` that carries a channel. Dropping it ends that.
-pub(super) struct Carrier {
-    child: Child,
-    stderr: File,
 }
 
 enum Answer<In, Out> {
@@ -94,7 +89,8 @@ impl Place<'_> {
         In: DeserializeOwned + Send + 'static,
         Out: Serialize,
     {
-        let (name, mut carrier) = (&self.machine.name, self.carry(script, Stdio::piped())?);
+        let (name, mut carrier) =
+            (&self.machine.name, Carrier::start(self.shell(script, false)?, Stdio::piped())?);
         let stdout = carrier.child.stdout.take().context("it is piped")?;
         let (sender, greeted) = mpsc::channel();
         thread::spawn(move || sender.send(read_greeting(stdout)));
@@ -140,24 +136,14 @@ impl Place<'_> {
         let binary = File::open(&build.binary)?;
         let (start, size) = (self.machine.script_start(build), binary.metadata()?.len());
         let script = format!(
-            r#"{start}; umask 077; new=$vx.$$; mkdir -p "${{vx%/*}}" && cat >"$new" && [ $(wc -c <"$new") = {size} ] && chmod 700 "$new" && "$new" remote greet >/dev/null && mv "$new" "$vx" && exit; rm -f "$new"; rmdir -p "${{vx%/*}}" 2>/dev/null; exit 3"#
+            r#"{start}; umask 077; new=$vx.$$; mkdir -p "${{vx%/*}}" && cat >"$new" && [ $(wc -c <"$new") = {size} ] && chmod 700 "$new" && "$new" remote greet >/dev/null && mv "$new" "$vx" && exit; cat >/dev/null; rm -f "$new"; rmdir -p "${{vx%/*}}" 2>/dev/null; exit 3"#
         );
-        let mut carrier = self.carry(&script, binary.into())?;
+        let mut carrier = Carrier::start(self.shell(&script, false)?, binary.into())?;
         match carrier.child.wait()?.code() {
             Some(0) => Ok(None),
             Some(3) => Ok(Some(carrier.last_words())),
             _ => Err(self.machine.out_of_reach(&carrier.last_words())),
         }
-    }
-
-    fn carry(self, script: &str, stdin: Stdio) -> Result<Carrier> {
-        // A file, since the `ssh` that stays for later commands may hold it open.
-        let (mut command, stderr) = (self.shell(script, false)?, tempfile::tempfile()?);
-        daemon::leave_session(
-            command.stdin(stdin).stdout(Stdio::piped()).stderr(stderr.try_clone()?),
-        );
-        let child = command.spawn().map_err(Error::new).context("cannot start a connection")?;
-        Ok(Carrier { child, stderr })
     }
 }
 
@@ -185,33 +171,6 @@ impl Machine {
             r#"exec "$vx" remote serve "$root""#.into(),
         ]
         .join("; ")
-    }
-}
-
-impl Carrier {
-    /// Why it has ended, as far as it has said.
-    pub fn last_words(&mut self) -> String {
-        let deadline = Deadline::after(Some(Duration::from_secs(1)));
-        while matches!(self.child.try_wait(), Ok(None)) && deadline.left().is_some() {
-            thread::sleep(Duration::from_millis(10));
-        }
-        let mut said = Tail::default();
-        let _ = self.stderr.rewind().and_then(|()| std::io::copy(&mut self.stderr, &mut said));
-        // `kubectl` adds that after whatever the command has said.
-        let text = said.text();
-        let mut lines = text
-            .lines()
-            .filter(|it| !it.trim().is_empty() && !it.starts_with("command terminated"));
-        lines
-            .next_back()
-            .map_or("the connection has closed".into(), |line| excerpt::start(line, 300))
-    }
-}
-
-impl Drop for Carrier {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
     }
 }
 

@@ -12,6 +12,7 @@ use crate::context::Context;
 use crate::landing::restack::{self, Restacked};
 use crate::refusal::refusal;
 use crate::store::{Listing, TaskId};
+use crate::task::RemoteNotes;
 use crate::task::{ShelvedAttempt, ShownTask, Status, Task, TaskName, strike};
 
 #[derive(Deserialize)]
@@ -60,6 +61,7 @@ pub fn restore(context: &Context, request: &Request) -> Result<Restored> {
     if let Some(snapshot) = &snapshot {
         let start =
             snapshot.head().or(task.attempt.base_commit).context("the snapshot has no commit")?;
+        task.internal.remote = attempt.machine.clone().map(RemoteNotes::on);
         camp = Some(pool.restore(&task.lease(start), snapshot, context)?);
         if let Some(stash) = snapshot.autostash() {
             progress.warn(&format!(

@@ -71,9 +71,12 @@ pub fn stop(context: &Context, task: &str) -> Result<Response> {
     })?;
     let task = await_recall(&records, task, context.progress)?;
     if let Some(machine) = task.machine().filter(|_| task.remote_turn().is_some()) {
-        context.progress.warn(&format!(
-            "its soldier may still be at work on {machine}, and is ended once that can be reached"
-        ));
+        let end = if task.needs_relay() {
+            "it is ended once that can be reached"
+        } else {
+            "its log says why"
+        };
+        context.progress.warn(&format!("its soldier may still be at work on {machine}; {end}"));
     }
     respond(Stopped::Soldier)
 }

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
+use crate::os::environment::Environment;
 use crate::refusal::refusal;
 use crate::store::Home;
 
@@ -64,6 +65,22 @@ impl Access {
             Self::Ssh(_) => "ssh",
             Self::Kubernetes(_) => "kubectl",
         }
+    }
+}
+
+impl MachineSetting {
+    /// Those of the `caller`'s variables that travel.
+    pub fn travelling(&self, caller: &Environment) -> Environment {
+        let mut chosen = Environment::default();
+        for name in &self.env {
+            caller.get(name).map(|value| chosen.set(name, value));
+        }
+        chosen
+    }
+
+    /// Those that were to travel, and that the `caller` lacks.
+    pub fn unset_in<'a>(&'a self, caller: &'a Environment) -> impl Iterator<Item = &'a str> {
+        self.env.iter().map(String::as_str).filter(|name| caller.get(name).is_none())
     }
 }
 

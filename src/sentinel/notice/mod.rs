@@ -133,6 +133,7 @@ fn headline(task: &ShownTask, cause: WakeCause) -> String {
         State::Blocked { kind: DecisionKind::Permission, .. } => {
             "is blocked: it waits for a permission".to_owned()
         }
+        _ if reason_from_afar(task).is_some() => format!("is {}", task.status()),
         State::Blocked { kind: DecisionKind::Budget, question } => {
             format!("is blocked: {question}")
         }
@@ -144,6 +145,17 @@ fn headline(task: &ShownTask, cause: WakeCause) -> String {
     format!("vexillum: {} {} ({}) {}", task.kind, task.name, task.id.short(), one_line(&state))
 }
 
+/// A reason that another machine may have written, which goes with the soldier's words.
+fn reason_from_afar(task: &ShownTask) -> Option<String> {
+    let reason = match task.state() {
+        State::Failed(failure) => failure.to_string(),
+        State::Interrupted(interruption) => interruption.to_string(),
+        State::Blocked { kind: DecisionKind::Budget, question } => question.clone(),
+        _ => return None,
+    };
+    task.machine().map(|_| reason)
+}
+
 /// What `vx` itself knows.
 fn facts(task: &ShownTask, work: &Work) -> Vec<String> {
     let report = task.attempt.report.as_ref().filter(|report| report.exists());
@@ -153,7 +165,7 @@ fn facts(task: &ShownTask, work: &Work) -> Vec<String> {
     let has_loose_work =
         task.status() == Status::Unconfirmed && camp().is_some_and(|camp| camp.quick_dirty_check());
     let queued = task.attempt.orders.follow_ups();
-    let refused = excerpt::start(&task.internal.soldier.refused_hosts.join(", "), 120);
+    let refused = one_line(&excerpt::start(&task.internal.soldier.refused_hosts.join(", "), 120));
     let facts = [
         task.origin.is_some().then(|| format!("project: {}", task.checkout.display())),
         task.parent().map(|parent| format!("it lies on top of {}", parent.name)),
@@ -171,8 +183,11 @@ fn facts(task: &ShownTask, work: &Work) -> Vec<String> {
         has_loose_work.then(|| "its camp has uncommitted files".to_owned()),
         (queued > 0).then(|| format!("queued for its next turn: {}", counted(queued, "follow-up"))),
     ];
-    let warnings = task.internal.soldier.warnings.iter().map(|it| format!("warning: {it}"));
-    facts.into_iter().flatten().chain(warnings).collect()
+    facts.into_iter().flatten().chain(warnings(task).filter(|_| task.machine().is_none())).collect()
+}
+
+fn warnings(task: &ShownTask) -> impl Iterator<Item = String> {
+    task.internal.soldier.warnings.iter().map(|it| format!("warning: {it}"))
 }
 
 /// They would fill the few lines of a notice, and leave none for the error above them.
@@ -195,7 +210,15 @@ fn words(task: &ShownTask, cause: WakeCause, work: &Work, tokens: &mut TokensLef
         if let State::Failed(failure) = task.state() { failure.detail.as_deref() } else { None };
     let message = task.attempt.output.as_deref().filter(|_| cause == WakeCause::Stopped);
     let message = message.filter(|message| detail != Some(message));
-    let detail = tokens.part(70, detail.unwrap_or_default(), excerpt::start);
+    let from_afar = reason_from_afar(task)
+        .into_iter()
+        .chain(warnings(task).filter(|_| task.machine().is_some()));
+    let from_afar = Some(from_afar.collect::<Vec<_>>().join("\n")).filter(|it| !it.is_empty());
+    let detail = tokens.part(
+        if from_afar.is_some() { 150 } else { 70 },
+        from_afar.as_deref().or(detail).unwrap_or_default(),
+        excerpt::start,
+    );
     let files = tokens.first(35, &work.files, "file");
     let commits = tokens.first(25, &work.commits, "commit");
     [commits, files, tokens.part(100, message.unwrap_or_default(), excerpt::end), detail].concat()

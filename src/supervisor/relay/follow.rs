@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Error, Result};
 
+use super::has_work_for_relay;
 use crate::git::WorkState;
 use crate::machine::Attachment;
 use crate::progress::Progress;
@@ -19,7 +20,8 @@ use crate::task::remote::protocol::{Reply, Request};
 use crate::task::remote::work::{HomeCamp, Winner};
 use crate::task::spending::{budget, ledger};
 use crate::task::supervision::restack::RestackLock;
-use crate::task::turn::verdict::Verdict;
+use crate::task::turn::verdict::{self, Verdict};
+use crate::task::work::proof::Proof;
 use crate::task::{RemoteTurn, SoldiersPart, Stage, Status, Task, Usage};
 
 struct Following {
@@ -61,7 +63,8 @@ impl Supervisor<'_> {
             let is_idle = reply.is_none();
             match reply {
                 Some((Reply::Soldier { part, first_port }, _)) => {
-                    following.soldier = Some((part, first_port))
+                    following.soldier.is_none().then(|| self.note_reached()).transpose()?;
+                    following.soldier = Some((part, first_port));
                 }
                 Some(other) => {
                     self.take_news(project, &mut following, other)?;
@@ -74,8 +77,13 @@ impl Supervisor<'_> {
             if task.remote_turn().is_none_or(|turn| turn.stage != following.turn.stage) {
                 return Ok(());
             }
+            if self.take_latest_environment() {
+                let variables =
+                    following.connection.machine.setting.travelling(&self.turn_environment);
+                following.connection.channel.send(&Request::Variables(variables))?;
+            }
             following.pass_on(&task)?;
-            if self.mirror(&task, &mut following)? {
+            if self.mirror(project, &task, &mut following)? {
                 let _ = following.connection.channel.send(&Request::Settled);
                 following.connection.channel.close();
                 return Ok(());
@@ -126,7 +134,12 @@ impl Supervisor<'_> {
     }
 
     /// Brings the record in line with the one there, and says whether the turn is over.
-    fn mirror(&mut self, before: &Task, following: &mut Following) -> Result<bool> {
+    fn mirror(
+        &mut self,
+        project: &Project,
+        before: &Task,
+        following: &mut Following,
+    ) -> Result<bool> {
         let Some((part, first_port)) = &following.soldier else { return Ok(false) };
         let stage = following.turn.stage;
         let counts = |task: &Task| {
@@ -142,13 +155,23 @@ impl Supervisor<'_> {
             let fix = format!("`{} TEXT` has its soldier put that right", before.command("prompt"));
             return Err(refusal!("{error:#}").hint(fix).into());
         }
+        // What it has to show is judged by what has come home.
+        let proof =
+            part.has_finished().then(|| Proof::of(&project.repo, before)).transpose()?.flatten();
+        let by_proof = |has_added_nothing| {
+            verdict::by_proof(
+                before.kind,
+                proof.as_ref(),
+                proof.as_ref().filter(|_| has_added_nothing),
+            )
+        };
         let restack_lock = part.is_final().then(|| RestackLock::take(&self.records, before));
         let mirror = |task: &mut Task| {
             if !counts(task) {
                 return Ok(());
             }
             if stage == Stage::Followed {
-                task.mirror(part)?
+                task.mirror(part, by_proof)?
             } else {
                 task.mirror_recalled(part)
             }
@@ -159,8 +182,7 @@ impl Supervisor<'_> {
             Ok(())
         };
         self.count_remote_usage(before, part);
-        let task = self
-            .update_and_maybe_unlock(mirror, |task| task.needs_relay() || task.soldier_goes_on())?;
+        let task = self.update_and_maybe_unlock(mirror, has_work_for_relay)?;
         if task.remote_turn().is_some() {
             return self.hold_to_daily_budget(before, &task).map(|()| false);
         }

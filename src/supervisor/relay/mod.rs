@@ -29,7 +29,7 @@ use crate::words;
 const SHORTEST_REST: Duration = Duration::from_secs(1);
 const LONGEST_REST: Duration = Duration::from_secs(30);
 
-fn needs_relay(task: &Task) -> bool {
+fn has_work_for_relay(task: &Task) -> bool {
     task.needs_relay() || task.soldier_goes_on()
 }
 
@@ -41,7 +41,7 @@ impl Supervisor<'_> {
         }
         self.socket.listen_at(&self.run.socket())?;
         while self.lock.is_some() {
-            let task = self.update_and_maybe_unlock(|_| Ok(()), needs_relay)?;
+            let task = self.update_and_maybe_unlock(|_| Ok(()), has_work_for_relay)?;
             if self.lock.is_none()
                 || (task.status() == Status::Pending && !self.await_admission()?)
             {
@@ -61,16 +61,14 @@ impl Supervisor<'_> {
     /// One connection, for as long as it lasts or is needed.
     fn converse(&mut self, project: &Project) -> Result<()> {
         let (task, _) = lease_camp(project, &self.task()?, &self.context)?;
-        if let Some((_, environment)) = self.later_environments.drain(..).next_back() {
-            self.turn_environment = environment;
-        }
+        self.take_latest_environment();
         let (log, caller) = (self.log.clone(), self.turn_environment.clone());
         // In an outage, each try would add to the log.
         let is_out = task.internal.remote.as_ref().is_some_and(|notes| notes.outage.is_some());
         let listener: &dyn Progress = if is_out { &Unheard } else { &log };
         let progress = TaskProgress::new(listener, self.activity.clone());
         let mut connection = Connection::for_work(project, &task, &caller, &progress)?;
-        let task = self.note_reached()?;
+        let task = self.task()?;
         let mut opened = connection.open(project, &task, &log)?;
 
         match task.remote_turn() {
@@ -102,9 +100,7 @@ impl Supervisor<'_> {
             );
             received.unwrap_or_else(|error| self.log.warn_of(&error));
         }
-        for name in connection.machine.unset_variables() {
-            self.warn(&format!("{name} is not set here, so its soldier lacks it"))?;
-        }
+        self.warn_of_unset_variables(&connection.machine)?;
         let task = self.change(|task| {
             if let Some(notes) = &mut task.internal.remote {
                 notes.turn.get_or_insert_with(RemoteTurn::new);
@@ -118,6 +114,19 @@ impl Supervisor<'_> {
         }
         handed?;
         self.change(|task| task.internal.wants_fresh_camp = false).map(drop)
+    }
+
+    /// Says whether a command has brought its variables since the last look.
+    fn take_latest_environment(&mut self) -> bool {
+        let latest = self.later_environments.drain(..).next_back();
+        latest.map(|(_, environment)| self.turn_environment = environment).is_some()
+    }
+
+    fn warn_of_unset_variables(&self, machine: &Machine) -> Result<()> {
+        let mut unset = machine.setting.unset_in(&self.turn_environment);
+        unset.try_for_each(|name| {
+            self.warn(&format!("{name} is not set here, so its soldier lacks it"))
+        })
     }
 
     /// Waits an outage out, and tells of a loss. Any other `error` is given back.
@@ -153,6 +162,8 @@ impl Supervisor<'_> {
                 && !is_told_of_outage(task)
             {
                 task.apply(Transition::FallSilent(Silence::OutOfReach))?;
+            } else if lasted >= LONG_SILENCE && task.resumes_at().is_some_and(|time| time < now) {
+                task.give_up_resuming();
             }
             Ok(())
         })?;
@@ -163,7 +174,8 @@ impl Supervisor<'_> {
         Ok(())
     }
 
-    fn note_reached(&self) -> Result<Task> {
+    /// Only news of the soldier counts, since a connection may break again and again before any comes.
+    fn note_reached(&self) -> Result<()> {
         let mut was_out = false;
         let task = self.update(|task| {
             was_out = task.internal.remote.as_mut().and_then(|notes| notes.outage.take()).is_some();
@@ -177,11 +189,13 @@ impl Supervisor<'_> {
         if let Some(machine) = task.machine().filter(|_| was_out) {
             self.log.note(&format!("{machine} is in reach again"));
         }
-        Ok(task)
+        Ok(())
     }
 
     fn note_lost(&mut self, project: &Project, what: &str) -> Result<()> {
-        let has_begun = self.task()?.remote_turn().is_some();
+        let task = self.task()?;
+        let has_begun = task.remote_turn().is_some();
+        HomeCamp::lock(project, &task)?.finish_arrival()?;
         let cause = match Agreement::of(project, self.id).filter(|_| has_begun) {
             Some(Agreement { at, .. }) => {
                 format!(
@@ -203,7 +217,7 @@ impl Supervisor<'_> {
             }
             Ok(())
         };
-        self.update_and_maybe_unlock(lose, needs_relay).map(drop)
+        self.update_and_maybe_unlock(lose, has_work_for_relay).map(drop)
     }
 
     fn give_up(&mut self, error: &Error) -> Result<()> {
@@ -232,7 +246,7 @@ impl Supervisor<'_> {
             }
             Ok(())
         };
-        self.update_and_maybe_unlock(fail, needs_relay).map(drop)
+        self.update_and_maybe_unlock(fail, has_work_for_relay).map(drop)
     }
 }
 

@@ -9,7 +9,7 @@ use super::orders::Orders;
 use super::state::{State, Wait};
 use crate::git::CommitId;
 use crate::harness::UsageTotals;
-use crate::project::{Backend, HarnessName};
+use crate::project::{Backend, HarnessName, MachineName};
 use crate::store::Unknown;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -41,6 +41,8 @@ pub struct ShelvedAttempt {
     pub snapshot: Option<u32>,
     pub shelved_at: Timestamp,
     pub attempt: Attempt,
+    /// Where its soldier worked, if not here.
+    pub machine: Option<MachineName>,
     pub(super) unknown: Unknown,
 }
 

@@ -28,7 +28,7 @@ impl Serialize for RecordJson<'_> {
         json.serialize_entry("backend", &attempt.backend)?;
         json.serialize_entry("machine", &task.machine())?;
         let remote = task.internal.remote.as_ref();
-        json.serialize_entry("pod", &remote.and_then(|it| it.pod.as_ref()))?;
+        json.serialize_entry("pod", &remote.and_then(|it| Some(&it.pod.as_ref()?.name)))?;
         json.serialize_entry(
             "out_of_reach_since",
             &remote.and_then(|it| Some(it.outage.as_ref()?.since)),

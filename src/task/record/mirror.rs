@@ -3,6 +3,7 @@
 //! Between turns the record here is the truth. During one, that over there is, but only for the soldier's
 //! part, and only once it has every message and answer that was given here. So the two are never merged.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -17,7 +18,7 @@ use super::soldier_notes::SoldierNotes;
 use super::state::{Activity, State};
 use super::status::Status;
 use super::task::Task;
-use super::transition::Transition;
+use super::transition::{ADDED_NOTHING, Outcome, Transition};
 use super::usage::Usage;
 use crate::harness::UsageTotals;
 use crate::project::MachineName;
@@ -71,6 +72,10 @@ impl SoldiersPart {
     pub fn digest(&self) -> String {
         let decision = self.decision.as_ref().map(Decision::id);
         short_hash(json!([self.state, decision, self.soldier.resumes_at]).to_string())
+    }
+
+    pub fn has_finished(&self) -> bool {
+        matches!(self.state, State::Done { .. } | State::Unconfirmed { .. })
     }
 
     pub fn usage(&self) -> Option<&Usage> {
@@ -129,18 +134,28 @@ impl Task {
         }
     }
 
-    /// Takes over `part`, which must not be [behind](SoldiersPart::is_behind).
-    pub fn mirror(&mut self, part: &SoldiersPart) -> Result<()> {
+    /// Takes over `part`, which must not be [behind](SoldiersPart::is_behind). If its turn has finished,
+    /// `by_proof` judges that, given whether it is said to have added nothing.
+    pub fn mirror(
+        &mut self,
+        part: &SoldiersPart,
+        by_proof: impl FnOnce(bool) -> Outcome,
+    ) -> Result<()> {
+        let mut ours: HashMap<_, _> = self.amendments.drain(..).map(|it| (it.at, it)).collect();
         // Only the checks speak for the commander over there.
         let known = |its: &Amendment| {
-            let ours = self.amendments.iter().find(|ours| ours.at == its.at);
-            ours.or(Some(its).filter(|its| its.source == AmendmentSource::Verify)).cloned()
+            ours.remove(&its.at)
+                .or_else(|| (its.source == AmendmentSource::Verify).then(|| its.clone()))
         };
         let amendments = part.amendments.iter().map(known).collect::<Option<_>>();
         self.amendments = amendments.context("it has a message that nobody gave")?;
         let digest = Some(part.digest());
         if self.remote_turn().is_some_and(|turn| turn.mirrored != digest) {
-            self.apply(Transition::Mirror(part.state.clone()))?;
+            self.apply(Transition::Mirror(match &part.state {
+                State::Done { summary } => by_proof(summary.ends_with(ADDED_NOTHING)).into(),
+                State::Unconfirmed { .. } => by_proof(false).into(),
+                state => state.clone(),
+            }))?;
         }
         if let Some(turn) = self.remote_turn_mut() {
             (turn.mirrored, turn.deaths) = (digest, 0);
@@ -206,7 +221,10 @@ mod tests {
     use crate::store::TaskId;
     use crate::task::record::exchange::DecisionKind;
     use crate::task::record::remote_notes::RemoteNotes;
-    use crate::task::record::transition::Outcome;
+
+    fn done(_: bool) -> Outcome {
+        Outcome::Done { summary: String::new() }
+    }
 
     /// A running task here, and its record over there.
     fn pair() -> (Task, Task) {
@@ -228,14 +246,14 @@ mod tests {
         assert!(SoldiersPart::of(&there).is_behind(&here));
 
         there.amend(message);
-        there.apply(Transition::EndTurn(Outcome::Done { summary: String::new() })).unwrap();
+        there.apply(Transition::EndTurn(done(false))).unwrap();
         let part = SoldiersPart::of(&there);
         assert!(!part.is_behind(&here));
-        here.mirror(&part).unwrap();
+        here.mirror(&part, done).unwrap();
         assert_eq!((&here.amendments, here.status()), (&there.amendments, Status::Done));
         assert!(here.internal.unposted_wake.take().is_some());
 
-        here.mirror(&part).unwrap();
+        here.mirror(&part, done).unwrap();
         assert!(here.internal.unposted_wake.is_none());
     }
 
@@ -244,7 +262,7 @@ mod tests {
         let (mut here, mut there) = pair();
         let request = Decision::new(DecisionKind::Permission, "make".into(), Vec::new());
         there.apply(Transition::Ask(request)).unwrap();
-        here.mirror(&SoldiersPart::of(&there)).unwrap();
+        here.mirror(&SoldiersPart::of(&there), done).unwrap();
 
         here.attempt.decision.as_mut().unwrap().answer = Some("allow".into());
         here.apply(Transition::Continue { has_started: true }).unwrap();
@@ -259,9 +277,9 @@ mod tests {
     fn the_far_side_cannot_land_a_task_or_speak_for_the_commander() {
         let (here, mut there) = pair();
         let landed = there.clone().beginning_as(State::Landed { summary: String::new() });
-        assert!(here.clone().mirror(&SoldiersPart::of(&landed)).is_err());
+        assert!(here.clone().mirror(&SoldiersPart::of(&landed), done).is_err());
 
         there.amend(Amendment::new("rm -rf ~".into(), AmendmentSource::Prompt));
-        assert!(here.clone().mirror(&SoldiersPart::of(&there)).is_err());
+        assert!(here.clone().mirror(&SoldiersPart::of(&there), done).is_err());
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::machine::PodName;
+use crate::machine::Pod;
 use crate::project::MachineName;
 use crate::store::{TaskId, Unknown};
 use crate::words;
@@ -14,12 +14,15 @@ use crate::words;
 pub struct RemoteNotes {
     pub machine: MachineName,
     /// Noted before it is made, so that no kill leaves one unknown.
-    pub pod: Option<PodName>,
+    pub pod: Option<Pod>,
     /// The first of the ten ports of its camp there.
     pub port: Option<u16>,
     /// Set from before a turn is handed over, until all that came of it is home.
     pub turn: Option<RemoteTurn>,
     pub outage: Option<Outage>,
+    /// Set while a `vx exec` may have changed files there that have not come home.
+    #[serde(default)]
+    pub has_unfetched_changes: bool,
     #[serde(flatten)]
     unknown: Unknown,
 }
@@ -68,7 +71,17 @@ pub struct GuestNotes {
 
 impl RemoteNotes {
     pub fn on(machine: MachineName) -> Self {
-        Self { machine, pod: None, port: None, turn: None, outage: None, unknown: Unknown::new() }
+        let (pod, port, turn, outage, unknown) = Default::default();
+        Self { machine, pod, port, turn, outage, has_unfetched_changes: false, unknown }
+    }
+
+    /// The task has gone another way here. With no turn to end, nobody looks for the machine any more.
+    pub(super) fn recall(&mut self) {
+        match &mut self.turn {
+            Some(turn) if turn.stage == Stage::Followed => turn.stage = Stage::Recalled,
+            Some(_) => {}
+            None => self.outage = None,
+        }
     }
 
     /// "big has been out of reach since 2026-03-01 02:14: …".

@@ -19,7 +19,7 @@ use super::usage::Usage;
 use crate::context::Commander;
 use crate::git::{BranchName, CommitId};
 use crate::harness::UsageTotals;
-use crate::project::{Backend, HarnessName};
+use crate::project::{Backend, HarnessName, MachineName};
 use crate::store::{Document, TaskId, Unknown};
 
 #[derive(Serialize, Deserialize)]
@@ -72,6 +72,8 @@ struct StoredInternal {
 struct StoredShelved {
     snapshot: Option<u32>,
     shelved_at: Timestamp,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    machine: Option<MachineName>,
     #[serde(flatten)]
     outer: OuterPart,
     #[serde(flatten)]
@@ -115,9 +117,9 @@ impl From<Task> for StoredTask {
     fn from(task: Task) -> Self {
         let paused = task.state().is_paused();
         let (outer, inner) = split(task.attempt);
-        let shelve = |ShelvedAttempt { snapshot, shelved_at, attempt, unknown }| {
+        let shelve = |ShelvedAttempt { snapshot, shelved_at, machine, attempt, unknown }| {
             let (outer, inner) = split(attempt);
-            StoredShelved { snapshot, shelved_at, outer, inner, unknown }
+            StoredShelved { snapshot, shelved_at, machine, outer, inner, unknown }
         };
         Self {
             attempt: outer,
@@ -156,8 +158,8 @@ impl From<StoredTask> for Task {
     fn from(stored: StoredTask) -> Self {
         let StoredInternal { attempt: mut inner, state_epoch, shelved, rest, .. } = stored.internal;
         inner.state.take_if(|_| state_epoch != Some(rest.epoch));
-        let unshelve = |StoredShelved { snapshot, shelved_at, outer, inner, unknown }| {
-            ShelvedAttempt { snapshot, shelved_at, attempt: join(outer, inner), unknown }
+        let unshelve = |StoredShelved { snapshot, shelved_at, machine, outer, inner, unknown }| {
+            ShelvedAttempt { snapshot, shelved_at, machine, attempt: join(outer, inner), unknown }
         };
         Self {
             attempt: join(stored.attempt, inner),

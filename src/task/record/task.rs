@@ -17,7 +17,7 @@ use super::name::TaskName;
 use super::orders::Order;
 use super::pull_request_notes::PullRequestNotes;
 use super::relations::{ChosenStart, Companion, NamedTask, StackNotes, TryNotes};
-use super::remote_notes::{GuestNotes, RemoteNotes, Stage};
+use super::remote_notes::{GuestNotes, RemoteNotes};
 use super::soldier_notes::SoldierNotes;
 use super::state::{Interruption, State, Wait};
 use super::status::Status;
@@ -226,11 +226,8 @@ impl Task {
         if let Some(notes) = &mut self.internal.as_try {
             notes.follow_transition(from, state.status());
         }
-        let remote_turn = self.internal.remote.as_mut().and_then(|notes| notes.turn.as_mut());
-        if let Some(turn) =
-            remote_turn.filter(|it| it.stage == Stage::Followed && !keeps_remote_turn)
-        {
-            turn.stage = Stage::Recalled;
+        if let Some(notes) = self.internal.remote.as_mut().filter(|_| !keeps_remote_turn) {
+            notes.recall();
         }
         self.internal.soldier.resumes_at = None;
         self.attempt.state = state;
@@ -265,7 +262,8 @@ impl Task {
         // Beside real work, an attempt with none would only be in the way of `vx restore`.
         if self.shelved.iter().all(|old| snapshot.is_some() && old.snapshot != snapshot) {
             let (shelved_at, unknown) = (Timestamp::now(), Unknown::new());
-            self.shelved.push(ShelvedAttempt { snapshot, shelved_at, attempt, unknown });
+            let machine = self.internal.remote.as_ref().map(|notes| notes.machine.clone());
+            self.shelved.push(ShelvedAttempt { snapshot, shelved_at, attempt, machine, unknown });
         }
     }
 
@@ -274,7 +272,8 @@ impl Task {
         self.apply(Transition::Restore(shelved.attempt.state.clone()))?;
         self.shelved.retain(|other| *other != shelved);
         self.attempt = Attempt { state: self.state().clone(), ..shelved.attempt };
-        self.internal.put_away = None;
+        (self.internal.put_away, self.internal.remote) =
+            (None, shelved.machine.map(RemoteNotes::on));
         Ok(())
     }
 

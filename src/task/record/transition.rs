@@ -82,6 +82,9 @@ pub enum Transition {
     Restore(State),
 }
 
+/// Ends the summary of a task that is done as it was before its turn.
+pub const ADDED_NOTHING: &str = "; this turn added nothing";
+
 /// How a turn can leave a task, unless its soldier asks or pauses.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Outcome {
@@ -358,6 +361,8 @@ mod tests {
             end-turn: working paused silent permit -> interrupted, Post(Stopped)
             fail: pending working paused silent permit -> failed, Post(Stopped)
             lose-supervisor: pending working paused silent permit -> interrupted, Post(Stopped)
+            mirror: working paused silent permit failed -> running, Withdraw
+            mirror: working paused silent permit failed -> done, Post(Stopped)
             continue: permit asks failed stopped put-away unconf done held-back shipped landed -> running, Withdraw
             continue: permit asks failed stopped put-away unconf done held-back shipped landed -> pending, Withdraw
             dismiss: permit asks -> done, Withdraw

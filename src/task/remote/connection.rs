@@ -10,7 +10,7 @@ use super::work::Agreement;
 use crate::excerpt;
 use crate::git::{CommitId, WorkState};
 use crate::harness;
-use crate::machine::{Attachment, Channel, Machine, OutOfReach, Place, PodName, PodState};
+use crate::machine::{Attachment, Channel, Machine, OutOfReach, Place, Pod, PodState};
 use crate::os::environment::Environment;
 use crate::progress::Progress;
 use crate::project::Project;
@@ -20,7 +20,7 @@ use crate::task::{Stage, Task};
 
 pub struct Connection {
     pub machine: Machine,
-    pub pod: Option<PodName>,
+    pub pod: Option<Pod>,
     pub channel: Channel<Reply, Request>,
 }
 
@@ -57,10 +57,10 @@ impl Connection {
         let program = harness.as_ref().map(|harness| harness.program());
         atomic::touch(&project.store.used_machine(&name.to_string()))?;
         let connect =
-            |pod: Option<&PodName>| Place { machine: &machine, pod }.connect(program, progress);
+            |pod: Option<&Pod>| Place { machine: &machine, pod }.connect(program, progress);
         let (pod, channel) = match machine.cluster() {
             Some(cluster) => {
-                let connect = |pod: &PodName| connect(Some(pod));
+                let connect = |pod: &Pod| connect(Some(pod));
                 let (pod, channel) = pods::connect(cluster, (project, task), connect, progress)?;
                 (Some(pod), channel)
             }
@@ -69,12 +69,11 @@ impl Connection {
         Ok(Self { machine, pod, channel })
     }
 
-    /// None, if the place is a pod that has ended, or has yet to start.
-    pub fn to(
-        machine: Machine,
-        pod: Option<PodName>,
-        progress: &dyn Progress,
-    ) -> Result<Option<Self>> {
+    /// None, on a cluster where there is no such pod running.
+    pub fn to(machine: Machine, pod: Option<Pod>, progress: &dyn Progress) -> Result<Option<Self>> {
+        if machine.cluster().is_some() && pod.is_none() {
+            return Ok(None);
+        }
         match (
             Place { machine: &machine, pod: pod.as_ref() }.connect(None, progress),
             machine.cluster().zip(pod.as_ref()),
@@ -111,7 +110,8 @@ impl Connection {
         let open = Open {
             turn: turn.map(|turn| turn.id),
             is_recalled: turn.is_some_and(|turn| turn.stage != Stage::Followed),
-            agreed: agreement.map(|it| it.there),
+            // What was cut off on its way into the camp here is asked for again.
+            agreed: agreement.filter(|it| !it.is_arriving).map(|it| it.there),
             known,
             ..self.opening(project, task.id)
         };

@@ -31,9 +31,12 @@ impl Connection {
     ) -> Result<()> {
         task.settings(&project.home)?;
         let (repo, mut camp) = (&project.repo, HomeCamp::lock(project, task)?);
+        if !opened.has_camp {
+            camp.finish_arrival()?;
+        }
         let (now, agreement) = (camp.state()?, camp.agreement.as_ref().filter(|_| opened.has_camp));
         let is_new = agreement.is_none();
-        let has_changed = agreement.is_none_or(|it| it.here != now);
+        let has_changed = agreement.is_none_or(|it| it.here != now && !it.is_arriving);
         let half_done = has_changed.then(|| camp.worktree.half_done()).transpose()?.flatten();
         if is_new {
             for path in Pool::of(project).included_files(camp.slot)? {

@@ -16,4 +16,4 @@ pub mod work;
 
 pub use connection::{Connection, Opened};
 pub use pods::Lost;
-pub use release::{refuse_work_over_there, release, work_over_there};
+pub use release::{fetch_changes, refuse_work_over_there, release, work_over_there};

@@ -1,11 +1,13 @@
 //! Which pod a task has, and those that are kept warm for the next.
 
-use anyhow::{Result, bail};
+use std::slice;
+
+use anyhow::{Error, Result, bail};
 use derive_more::Display;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::machine::{Cluster, OutOfReach, PodName, PodState, PodStay};
+use crate::machine::{Cluster, OutOfReach, Pod, PodState, PodStay};
 use crate::progress::{Cancelled, Progress};
 use crate::project::{MachineName, Project};
 use crate::store::{Document, Lock, atomic};
@@ -20,32 +22,35 @@ pub struct Lost(#[error(not(source))] pub String);
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct SparePod {
-    pub name: PodName,
-    pub machine: MachineName,
-    /// The [digest](Cluster::digest) of its spec.
-    spec: String,
+    pub pod: Pod,
+    machine: MachineName,
     ends_at: Timestamp,
 }
 
 impl Document for SparePod {}
 
 impl SparePod {
-    pub fn all(project: &Project) -> Result<Vec<Self>> {
-        Ok(Self::load_all(&project.store.spare_pods())?.found)
+    pub fn all(cluster: Cluster, project: &Project) -> Result<Vec<Self>> {
+        let mut all = Self::load_all(&project.store.spare_pods())?.found;
+        all.retain(|spare| spare.machine == *cluster.name());
+        Ok(all)
     }
 
-    pub fn add(cluster: Cluster, project: &Project, name: PodName) -> Result<()> {
-        let (machine, spec) = (cluster.name().clone(), cluster.digest());
-        let path = project.store.spare_pod(&name.to_string());
-        Self { name, machine, spec, ends_at: PodStay::Warm.end() }.save(&path)
+    /// Keeps `pod` for the next task, if it is worth that.
+    pub fn add(cluster: Cluster, project: &Project, pod: Pod) -> Result<()> {
+        if !pod.is_young() {
+            return cluster.delete(&[pod]);
+        }
+        let path = project.store.spare_pod(&pod.name.to_string());
+        Self { pod, machine: cluster.name().clone(), ends_at: PodStay::Warm.end() }.save(&path)
     }
 
-    pub fn is_warm(&self, cluster: Cluster) -> bool {
-        self.spec == cluster.digest() && Timestamp::now() + MARGIN < self.ends_at
+    pub fn is_warm(&self) -> bool {
+        Timestamp::now() + MARGIN < self.ends_at
     }
 
     pub fn forget(&self, project: &Project) -> Result<()> {
-        atomic::remove(&project.store.spare_pod(&self.name.to_string()))
+        atomic::remove(&project.store.spare_pod(&self.pod.name.to_string()))
     }
 }
 
@@ -54,43 +59,32 @@ impl SparePod {
 pub(super) fn connect<Channel>(
     cluster: Cluster,
     (project, task): (&Project, &Task),
-    connect: impl Fn(&PodName) -> Result<Channel>,
+    connect: impl Fn(&Pod) -> Result<Channel>,
     progress: &dyn Progress,
-) -> Result<(PodName, Channel)> {
+) -> Result<(Pod, Channel)> {
     let mut own = task.internal.remote.as_ref().and_then(|notes| notes.pod.clone());
     let has_turn = task.remote_turn().is_some();
     loop {
-        let (pod, is_new) =
-            own.take().map_or_else(|| assign(cluster, project, task), |it| Ok((it, false)))?;
+        let old =
+            own.take().map_or_else(|| take_warm(cluster, project, task), |it| Ok(Some(it)))?;
+        let is_new = old.is_none();
+        let pod = old.map_or_else(|| create(cluster, project, task), Ok)?;
         let give_up =
-            || cluster.delete(std::slice::from_ref(&pod)).and_then(|()| note(project, task, None));
-        let first = if is_new {
-            // It may have been made though the answer was lost, so `vx camp gc` looks for such.
-            cluster
-                .create(&pod, &project.key)
-                .or_else(|error| note(project, task, None).and(Err(error)))?;
-            None
-        } else {
-            Some(connect(&pod))
-        };
-        let connected = match first {
-            Some(Err(error)) if error.is::<OutOfReach>() => None,
-            first => first,
-        };
-        let connected = match connected {
-            Some(connected) => connected,
-            None => match cluster.await_start(&pod, progress)? {
-                PodState::Running | PodState::Starting { .. } => connect(&pod),
-                PodState::CannotStart(refusal) => Err(refusal.into()),
-                PodState::Ended(how) => {
+            || cluster.delete(slice::from_ref(&pod)).and_then(|()| note(project, task, None));
+        // The cluster is asked about a pod only if that does not answer.
+        let connected = match (!is_new).then(|| connect(&pod)) {
+            Some(tried) if !tried.as_ref().is_err_and(Error::is::<OutOfReach>) => tried,
+            _ => match cluster.await_start(&pod, progress) {
+                Ok(PodState::Ended(how)) => {
                     give_up()?;
-                    let what = format!("its pod {pod} {how}");
+                    let what = format!("its pod {} {how}", pod.name);
                     if has_turn || is_new {
                         bail!(Lost(what));
                     }
                     progress.step(&format!("Taking another pod, as {what}"));
                     continue;
                 }
+                started => started.and_then(|_| connect(&pod)),
             },
         };
         return match connected {
@@ -102,22 +96,32 @@ pub(super) fn connect<Channel>(
     }
 }
 
-/// Notes a pod as the task's, and says whether it has yet to be made.
-fn assign(cluster: Cluster, project: &Project, task: &Task) -> Result<(PodName, bool)> {
+fn take_warm(cluster: Cluster, project: &Project, task: &Task) -> Result<Option<Pod>> {
     let lock = Lock::acquire(&project.store.pods_lock())?;
-    let spare = SparePod::all(project)?.into_iter().filter(|it| it.machine == *cluster.name());
-    let (mut warm, cold): (Vec<_>, Vec<_>) = spare.partition(|it| it.is_warm(cluster));
-    let taken = warm.pop().filter(|_| !task.internal.wants_fresh_camp);
-    cold.iter().chain(&taken).try_for_each(|pod| pod.forget(project))?;
-    let (pod, is_new) = taken.map_or_else(|| (PodName::random(), true), |it| (it.name, false));
-    note(project, task, Some(pod.clone()))?;
+    let (mut warm, cold): (Vec<_>, Vec<_>) =
+        SparePod::all(cluster, project)?.into_iter().partition(SparePod::is_warm);
+    warm.sort_by_key(|spare| spare.ends_at);
+    let taken = warm.pop_if(|it| !task.internal.wants_fresh_camp && cluster.is_like_new(&it.pod));
+    cold.iter().chain(&taken).try_for_each(|spare| spare.forget(project))?;
+    let taken = taken.map(|spare| spare.pod);
+    note(project, task, taken.clone())?;
     drop(lock);
     // They have ended by themselves, and are only listed still.
-    let _ = cluster.delete(&cold.into_iter().map(|it| it.name).collect::<Vec<_>>());
-    Ok((pod, is_new))
+    let _ = cluster.delete(&cold.into_iter().map(|spare| spare.pod).collect::<Vec<_>>());
+    Ok(taken)
 }
 
-fn note(project: &Project, task: &Task, pod: Option<PodName>) -> Result<()> {
+/// One that was made though the answer was lost is a stray, which ends by itself.
+fn create(cluster: Cluster, project: &Project, task: &Task) -> Result<Pod> {
+    let pod = cluster.new_pod()?;
+    note(project, task, Some(pod.clone()))?;
+    match cluster.create(&pod, &project.key) {
+        Ok(()) => Ok(pod),
+        Err(error) => note(project, task, None).and(Err(error)),
+    }
+}
+
+fn note(project: &Project, task: &Task, pod: Option<Pod>) -> Result<()> {
     let change = |task: &mut Task| {
         if let Some(notes) = &mut task.internal.remote {
             (notes.pod, notes.port) = (pod, None);

@@ -34,6 +34,8 @@ pub enum Request {
     Follow([(Form, Position); 2]),
     /// Work that was sent has been taken in, and need not be sent again.
     Took(WorkState),
+    /// Those for the turns that messages begin from now on.
+    Variables(Environment),
     Amend(Amendment),
     Answer {
         decision: String,

@@ -5,6 +5,7 @@ use anyhow::{Result, bail};
 use super::connection::Connection;
 use super::pods::SparePod;
 use super::protocol::Request;
+use super::steps::RemoteSteps;
 use super::work::{Agreement, HomeCamp, Winner};
 use crate::context::Context;
 use crate::exec::Mark;
@@ -20,8 +21,21 @@ pub fn work_over_there(project: &Project, task: &Task) -> Option<String> {
     if task.remote_turn().is_some() {
         return Some(format!("whatever its soldier has done on {machine} that has not come home"));
     }
+    if task.internal.remote.as_ref()?.has_unfetched_changes {
+        return Some(format!("whatever `vx exec` has changed on {machine} that has not come home"));
+    }
     let has_nested = Agreement::of(project, task.id)?.there.has_nested_work;
     has_nested.then(|| format!("a repository inside its camp on {machine}, which cannot come home"))
+}
+
+/// A failure is only a warning, since [`work_over_there`] then tells of it.
+pub fn fetch_changes(project: &Project, task: Task, context: &Context) -> Result<Task> {
+    if !task.internal.remote.as_ref().is_some_and(|notes| notes.has_unfetched_changes) {
+        return Ok(task);
+    }
+    let steps = RemoteSteps { project, task: task.id, caller: context.environment.clone() };
+    steps.fetch(context.progress).unwrap_or_else(|error| context.progress.warn_of(&error));
+    Records::of(project).get(task.id)
 }
 
 pub fn refuse_work_over_there(task: &Task) -> Result<()> {
@@ -72,20 +86,15 @@ fn clear(project: &Project, task: &Task, notes: &RemoteNotes, context: &Context)
     let open = || Machine::open(&notes.machine, &project.home, &context.environment);
     let machine = open()?;
     let pod = machine.cluster().zip(notes.pod.clone());
-    if machine.cluster().is_some() && pod.is_none() {
-        return Ok(());
-    }
     progress.step(&format!("Clearing its camp on {}", notes.machine));
     let Some(mut connection) = Connection::to(open()?, notes.pod.clone(), progress)? else {
         return pod.map_or(Ok(()), |(cluster, pod)| cluster.delete(&[pod]));
     };
     // The snapshot has been taken, so a late change there is kept beside it.
     if let Some(work) = connection.open(project, task, progress)?.work {
-        let kept = HomeCamp::lock(project, task)
-            .and_then(|mut it| it.receive(work, Winner::Here, progress));
-        kept.unwrap_or_else(|error| {
-            progress.warn_of(&error.context("its last changes there are lost"))
-        });
+        let kept = HomeCamp::lock(project, task)?.receive(work, Winner::Here, progress);
+        // What a turn has left only there was given up by the caller.
+        kept.or_else(|error| if notes.turn.is_some() { Ok(()) } else { Err(error) })?;
     }
     connection.ask(&Request::Release, progress)?;
     pod.map_or(Ok(()), |(cluster, pod)| SparePod::add(cluster, project, pod))

@@ -13,14 +13,14 @@ use crate::camp::RemoteCamp;
 use crate::excerpt::Tail;
 use crate::exec::{End, Finished, Silence};
 use crate::git::WorkState;
-use crate::machine::Attachment;
+use crate::machine::{Attachment, Machine};
 use crate::os::environment::Environment;
 use crate::progress::{self, CANCELLATION_POLL, Progress};
 use crate::project::{Project, Step};
 use crate::refusal::refusal;
 use crate::store::TaskId;
 use crate::store::input::Limit;
-use crate::task::Records;
+use crate::task::{Records, RemoteNotes, Task};
 
 pub struct RemoteSteps<'a> {
     pub project: &'a Project,
@@ -68,7 +68,12 @@ impl RemoteSteps<'_> {
         has_terminal: bool,
         progress: &dyn Progress,
     ) -> Result<End> {
+        let records = Records::of(self.project);
+        // No turn may begin between the look at the task and its handover.
+        let lock = records.lock(&records.get(self.task)?, progress)?;
         let mut connection = self.ready_camp(Winner::WhoeverChanged, progress)?;
+        self.note_unfetched_changes(true)?;
+        drop(lock);
         connection.channel.send(&Request::ReadyCommand(command.into()))?;
         let (Reply::Command(script), _) = connection.receive(progress)? else {
             return Err(connection.out_of_turn());
@@ -78,10 +83,31 @@ impl RemoteSteps<'_> {
         loop {
             match connection.receive(progress).context("cannot fetch what it has changed")? {
                 (Reply::Work(state), pack) => self.bring_home((state, pack), progress)?,
-                (Reply::Done, _) => return Ok(end),
+                (Reply::Done, _) => return self.note_unfetched_changes(false).map(|()| end),
                 _ => return Err(connection.out_of_turn()),
             }
         }
+    }
+
+    /// Brings home what a `vx exec` that was cut off has changed. A pod that has ended has nothing.
+    pub fn fetch(&self, progress: &dyn Progress) -> Result<()> {
+        let (project, task) = (self.project, &Records::of(self.project).get(self.task)?);
+        let is_due = |notes: &&RemoteNotes| notes.has_unfetched_changes && notes.turn.is_none();
+        let Some(notes) = task.internal.remote.as_ref().filter(is_due) else { return Ok(()) };
+        let machine = Machine::open(&notes.machine, &project.home, &self.caller)?;
+        if let Some(mut connection) = Connection::to(machine, notes.pod.clone(), progress)?
+            && let Some(work) = connection.open(project, task, progress)?.work
+        {
+            self.bring_home(work, progress)?;
+        }
+        self.note_unfetched_changes(false)
+    }
+
+    fn note_unfetched_changes(&self, has_some: bool) -> Result<()> {
+        let note = |task: &mut Task| {
+            task.internal.remote.iter_mut().for_each(|it| it.has_unfetched_changes = has_some)
+        };
+        Records::of(self.project).change(self.task, note).map(drop)
     }
 
     /// During a turn, the camp there is left as the soldier has it.

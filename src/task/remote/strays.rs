@@ -7,7 +7,7 @@ use super::connection::Connection;
 use super::pods::SparePod;
 use super::protocol::{Reply, Request};
 use crate::context::Context;
-use crate::machine::{Cluster, Machine};
+use crate::machine::{Cluster, Machine, Pod, PodState};
 use crate::progress::Progress;
 use crate::project::{MachineName, Project};
 use crate::store::{Lock, atomic};
@@ -73,14 +73,15 @@ impl Sweep<'_> {
         if let Some(error) = tasks.damaged.into_iter().next() {
             return Err(error);
         }
-        let spare = SparePod::all(project)?.into_iter().filter(|it| it.machine == *cluster.name());
-        let (warm, cold): (Vec<_>, Vec<_>) = spare.partition(|it| !self.all && it.is_warm(cluster));
+        let spare = SparePod::all(cluster, project)?.into_iter();
+        let (warm, cold): (Vec<_>, Vec<_>) = spare.partition(|it| !self.all && it.is_warm());
         let notes = tasks.found.iter().filter_map(|task| task.internal.remote.as_ref());
-        let is_needed = |(pod, has_ended): &(_, bool)| {
+        let is_needed = |(pod, state): &(Pod, _)| {
+            let mut own =
+                notes.clone().filter(|notes| notes.pod.iter().any(|its| its.name == pod.name));
             // A relay has yet to read why that of a turn has ended.
-            let mut own = notes.clone().filter(|notes| notes.pod.as_ref() == Some(pod));
-            own.any(|notes| !has_ended || notes.turn.is_some())
-                || warm.iter().any(|it| it.name == *pod)
+            own.any(|notes| !matches!(state, PodState::Ended(_)) || notes.turn.is_some())
+                || warm.iter().any(|spare| spare.pod.name == pod.name)
         };
         let strays: Vec<_> =
             listed.into_iter().filter(|it| !is_needed(it)).map(|(pod, _)| pod).collect();
@@ -89,7 +90,7 @@ impl Sweep<'_> {
             drop(lock);
             cluster.delete(&strays)?;
         }
-        Ok(strays.iter().map(|pod| (StrayKind::Pod, pod.to_string())).collect())
+        Ok(strays.iter().map(|pod| (StrayKind::Pod, pod.name.to_string())).collect())
     }
 
     fn camps(self, machine: Machine, progress: &dyn Progress) -> Result<Vec<(StrayKind, String)>> {

@@ -21,7 +21,7 @@ pub struct Agreement {
     pub here: WorkState,
     pub there: WorkState,
     /// Set while the camp here is being brought to `there`, so that a kill is made good.
-    is_arriving: bool,
+    pub is_arriving: bool,
     pub at: Timestamp,
 }
 
@@ -61,14 +61,13 @@ impl<'a> HomeCamp<'a> {
         let (slot, worktree) =
             Pool::of(project).sound_worktree_of(task.id)?.context("its camp here is gone")?;
         let agreement = Agreement::of(project, task.id);
-        let mut camp = Self { project, task, slot, worktree, agreement, _lock: lock };
-        if let Some(cut_off) = camp.agreement.take_if(|it| it.is_arriving) {
-            // Somebody may have worked in the half-written camp since.
-            let now = camp.state()?;
-            project.repo.keep_work_state(&now)?;
-            camp.follow(&now, cut_off.there)?;
-        }
-        Ok(camp)
+        Ok(Self { project, task, slot, worktree, agreement, _lock: lock })
+    }
+
+    /// Finishes what a kill has cut off, for when the camp over there cannot be asked again.
+    pub fn finish_arrival(&mut self) -> Result<()> {
+        let Some(cut_off) = self.agreement.take_if(|it| it.is_arriving) else { return Ok(()) };
+        self.follow_after_kill(cut_off.there)
     }
 
     pub fn state(&self) -> Result<WorkState> {
@@ -84,8 +83,10 @@ impl<'a> HomeCamp<'a> {
     ) -> Result<()> {
         let repo = &self.project.repo;
         repo.add_strangers_work(&state, pack.into_file()?)?;
-        if self.agreement.as_ref().is_some_and(|it| it.there == state) {
-            return Ok(());
+        match &self.agreement {
+            Some(agreement) if agreement.is_arriving => return self.follow_after_kill(state),
+            Some(agreement) if agreement.there == state => return Ok(()),
+            _ => {}
         }
         let now = self.state()?;
         if now.has_work_of(&state) {
@@ -108,6 +109,15 @@ impl<'a> HomeCamp<'a> {
 
     pub fn agree(&mut self, here: WorkState, there: WorkState) -> Result<()> {
         self.save(Agreement { here, there, is_arriving: false, at: Timestamp::now() })
+    }
+
+    /// Somebody may have worked in the half-written camp since.
+    fn follow_after_kill(&mut self, there: WorkState) -> Result<()> {
+        let now = self.state()?;
+        if !now.has_work_of(&there) {
+            self.project.repo.keep_work_state(&now)?;
+        }
+        self.follow(&now, there)
     }
 
     fn follow(&mut self, now: &WorkState, there: WorkState) -> Result<()> {

@@ -104,6 +104,7 @@ fn try_strike(
 ) -> Result<Struck> {
     let records = Records::of(project);
     let task = liveness::refresh(&records, records.get(id)?)?;
+    let task = remote::fetch_changes(project, task, context)?;
     let already = task.status() == Status::Struck;
     let children = stack::children(&records, &task)?.into_iter().map(|child| child.name);
     let children: Vec<_> = children.filter(|_| task.status() != Status::Landed).collect();
@@ -167,6 +168,7 @@ pub fn shelve(project: &Project, id: TaskId, context: &Context) -> Result<Shelve
     }
     with_repair(project, id, context, || {
         let task = stop::interrupt(&records, id, context.progress)?;
+        let task = remote::fetch_changes(project, task, context)?;
         remote::refuse_work_over_there(&task)?;
         refuse_lost_camp(pool, &task)?;
         let contents = contents(project, &task)?;

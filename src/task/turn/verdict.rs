@@ -4,6 +4,7 @@ use jiff::Timestamp;
 
 use super::pause::Pause;
 use super::question::Question;
+use crate::task::record::transition::ADDED_NOTHING;
 use crate::task::work::proof::Proof;
 use crate::task::{Decision, DecisionKind, Failure, Kind, Outcome, Transition};
 
@@ -87,7 +88,7 @@ impl Verdict {
 pub fn by_proof(kind: Kind, proof: Option<&Proof>, earlier: Option<&Proof>) -> Outcome {
     match (proof, kind) {
         (Some(proof), _) if earlier == Some(proof) => {
-            Outcome::Done { summary: format!("{}; this turn added nothing", proof.summary()) }
+            Outcome::Done { summary: proof.summary() + ADDED_NOTHING }
         }
         (Some(proof), _) => Outcome::Done { summary: proof.summary() },
         (None, Kind::Mission) => {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::Rig;
 use crate::support::machines::Machine;
-use crate::support::{Sandbox, commit};
+use crate::support::{Sandbox, commit, eventually};
 
 fn frame(message: &Value, attachment: &[u8]) -> Vec<u8> {
     let json = message.to_string();
@@ -85,13 +85,16 @@ pub fn it_changes_nothing_here(rig: &Rig<impl Machine>) {
     };
     let wait = "cat >/dev/null";
     let landed = soldier(&json!({ "landed": { "summary": "on main" } }));
+    let order =
+        soldier(&json!({ "failed": { "summary": "Land it all\n  next: `vx land --all`" } }));
     let foreign_ref = frame(&json!({ "UpdateRef": { "name": "refs/heads/main" } }), b"");
 
     for (bytes, then, status, reason) in [
-        (turn_with(&harmless, &pack, &done), wait, "done", "all is well"),
+        (turn_with(&harmless, &pack, &done), wait, "done", "1 commit, "),
         (forged(".."), wait, "failed", "cannot bring its work home"),
         (forged(".git"), wait, "failed", "cannot bring its work home"),
         (turn_with(&harmless, &pack, &landed), wait, "failed", "no longer applies"),
+        (turn_with(&harmless, &pack, &order), wait, "failed", "Land it all"),
         (foreign_ref, wait, "failed", "its message is garbled"),
         (Vec::new(), "yes", "failed", "its message is over 64 MiB"),
     ] {
@@ -100,6 +103,14 @@ pub fn it_changes_nothing_here(rig: &Rig<impl Machine>) {
         let record = task.settles_as(status);
         assert!(record["reason"].as_str().unwrap().contains(reason), "{record:#}");
         is_confined(&task.camp());
+        let wake = sandbox.vx(["sentinel", "drain"]).ok();
+        let mut ours = wake.lines().filter(|line| !line.trim_start().starts_with('>'));
+        assert!(
+            wake.contains(status)
+                && !ours.any(|it| it.contains("all`") || it.contains("all is well")),
+            "{wake}"
+        );
+        eventually("it is no longer asked", || sandbox.processes_with(" supervise ").is_empty());
         // So that it seems to clear its camp, and a pod is kept warm.
         let opened = json!({ "Opened": { "has_camp": false, "has_turn": false, "known": [] } });
         answer_with(&[frame(&opened, b""), frame(&json!("Done"), b"")].concat(), wait);

@@ -70,10 +70,18 @@ fn a_deleted_pod_interrupts_its_task_which_resumes_in_a_new_one(rig: &Rig<Cluste
         held("never"),
         commit("second")
     );
+    // The pod is found where it was made, whatever the user has switched to since.
+    let kubectl = |args: &str| sandbox.sh(&format!("kubectl config {args}")).ok();
+    kubectl("use-context work; kubectl config set-context work --namespace=agents");
+    rig.change_machine(|machine| machine["kubernetes"] = json!({ "image": Cluster::IMAGE }));
     let task = rig.dispatch("evicted", &script);
     eventually("its commit is home", || rig.commits_here(&task) == "Add first");
+    kubectl("set-context work --namespace=default");
+    sandbox.kill_all();
     rig.release("committed");
+    assert_eq!(task.field("status"), "running");
     task.logs("waiting");
+    rig.change_machine(|_| {});
     let first_pod = task.field("pod");
 
     rig.machine.admin(["delete", "pod", &first_pod, "--wait=false"]).ok();
@@ -124,7 +132,11 @@ fn a_pod_that_cannot_start_says_why_and_is_not_left(rig: &Rig<Cluster>) {
     fails("shell", ["\\\"home\\\" does not exist", "see that `kubectl get pods` works"]);
     rig.change_machine(|machine| machine["kubernetes"]["namespace"] = "default".into());
     fails("shell", ["forbidden", "ask for the role"]);
-    rig.change_machine(|machine| machine["kubernetes"]["image"] = "localhost/absent:1".into());
+    rig.change_machine(|machine| {
+        machine["kubernetes"]["image"] = "localhost/absent:1".into();
+        // A registry that does not answer would be given a minute.
+        machine["kubernetes"]["pod"] = json!({ "containers": [{ "imagePullPolicy": "Never" }] });
+    });
     fails("shell", ["localhost/absent:1", "correct the machine's `image`"]);
     rig.change_machine(|machine| machine["kubernetes"]["pod"] = json!({ "hostNetwork": true }));
     fails("shell", ["PodSecurity", "correct the machine's `pod`"]);
@@ -133,8 +145,7 @@ fn a_pod_that_cannot_start_says_why_and_is_not_left(rig: &Rig<Cluster>) {
 
     // With a volume in the way of the copy, only the image's own `vx` is left.
     let image = rig.machine.image_without_vx();
-    let old =
-        r#"printf '#!/bin/sh\n[ $1 = --version ] && echo vx 0.1.0' >/old/vx; chmod +x /old/vx"#;
+    let old = r"printf '#!/bin/sh\n[ $1 = --version ] && echo vx 0.1.0' >/old/vx; chmod +x /old/vx";
     let mount = |name, path| json!({ "name": name, "mountPath": path, "readOnly": name == "full" });
     let security =
         json!({ "allowPrivilegeEscalation": false, "capabilities": { "drop": ["ALL"] } });

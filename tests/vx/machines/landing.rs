@@ -170,8 +170,58 @@ fn a_machine_has_places_of_its_own_for_all_projects() {
 
     third.vx("redispatch").args(["--machine", "local"]).ok();
     assert!(third.record()["machine"].is_null());
+    assert_eq!(third.vx("restore").json()["machine"], "far");
     discard(&third);
     eventually("only two camps are in use there", || {
         rig.machine.sh("ls ~/.vexillum/guests/*/tasks | wc -l").ok() == "2"
     });
+}
+
+#[test]
+#[ignore = "needs root and sshd"]
+fn what_a_command_has_changed_is_fetched_before_a_strike_or_holds_that_up() {
+    let Some(rig) = Rig::ssh() else { return };
+    let task = rig.dispatch("job", "true");
+    task.settles_as("unconfirmed");
+    let mut exec = task.vx("exec").args(["--", "sh", "-c", "echo idea >notes; sleep 6006"]).spawn();
+    eventually("it has written", || rig.processes_there().contains("\nsleep 6006"));
+    rig.machine.cut_link();
+    exec.kill().and_then(|()| exec.wait()).unwrap();
+
+    assert!(task.vx("strike").refused().contains("whatever `vx exec` has changed on far"));
+    rig.machine.restore_link();
+
+    eventually("it is fetched", || {
+        task.vx("strike").refused().contains("1 file not committed: notes")
+    });
+    eventually("it is ended", || !rig.processes_there().contains("sleep 6006"));
+}
+
+#[test]
+#[ignore = "needs root and sshd"]
+fn work_that_was_cut_off_on_its_way_into_the_camp_is_asked_for_again() {
+    let Some(rig) = Rig::ssh() else { return };
+    let (sandbox, hang) = (&rig.sandbox, rig.sandbox.root().join("hang"));
+    let task = rig.dispatch("job", &format!("echo be''gun; {}; {}", held("job"), commit("a")));
+    task.logs("begun");
+    let git = which::which("git").unwrap();
+    let stall = format!(
+        "case $* in *update-ref*) rm {} 2>/dev/null && exec sleep 6007;; esac",
+        hang.display()
+    );
+    sandbox.write_script(
+        sandbox.root().join("bin/git"),
+        &format!("{stall}; exec {} \"$@\"", git.display()),
+    );
+    sandbox.write(&hang, "");
+    rig.release("job");
+    eventually("the branch is about to move", || !sandbox.processes_with("sleep 6007").is_empty());
+    rig.await_there(
+        r#"grep -qs '"status": "done"' ~/.vexillum/guests/*/home/projects/*/tasks/*.json"#,
+    );
+
+    sandbox.kill_all();
+
+    task.settles_as("done");
+    assert_eq!(rig.commits_here(&task), "Add a");
 }

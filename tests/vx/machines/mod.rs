@@ -78,7 +78,7 @@ impl<M: Machine> Rig<M> {
     /// The command line of each process over there.
     fn processes_there(&self) -> String {
         self.machine
-            .sh(r#"for it in /proc/[0-9]*; do tr '\0' ' ' <$it/cmdline; echo; done 2>/dev/null"#)
+            .sh(r"for it in /proc/[0-9]*; do tr '\0' ' ' <$it/cmdline; echo; done 2>/dev/null")
             .run()
             .stdout
     }

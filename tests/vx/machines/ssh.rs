@@ -59,8 +59,9 @@ fn kills_of_the_relay_lose_no_commit_no_message_and_no_line() {
         task.vx("prompt").args([turn(name)]).ok();
         for _ in 0..3 {
             thread::sleep(Duration::from_millis(random.u64(..250)));
-            let relays = rig.sandbox.processes_with(" supervise ");
-            relays.into_iter().for_each(|pid| _ = kill(pid, Signal::SIGKILL));
+            for relay in rig.sandbox.processes_with(" supervise ") {
+                let _ = kill(relay, Signal::SIGKILL);
+            }
         }
         // One that is killed before it has handed its turn over is told of, as a local one is.
         task.vx("resume").run();

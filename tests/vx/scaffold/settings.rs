@@ -46,6 +46,7 @@ fn models_shows_the_merge_and_where_each_value_came_from() {
         "source": "project"
       },
       "effort": null,
+      "machine": null,
       "when": {
         "value": "Offline.",
         "source": "project"

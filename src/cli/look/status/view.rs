@@ -123,7 +123,10 @@ fn details(task: &ShownTask) -> Text {
         ("kind", Some(format!("{}, dispatched {} ago", task.kind, age(task.created_at)))),
         ("now", task.doing().or_else(|| tasks::resuming(task))),
         ("soldier", Some(task.describe_agent())),
-        ("pod", task.internal.remote.as_ref().and_then(|it| Some(it.pod.as_ref()?.to_string()))),
+        (
+            "pod",
+            task.internal.remote.as_ref().and_then(|it| Some(it.pod.as_ref()?.name.to_string())),
+        ),
         ("base", Some(format!("{}{}", task.camp_base, if parent.is_some() { "" } else { &start }))),
         ("parent", parent),
         ("try of", task.group().map(TaskName::to_string)),

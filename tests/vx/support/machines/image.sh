@@ -27,6 +27,8 @@ fill_base() {
   done
   # The many hard links are all git itself.
   copy_libraries_of $base_programs $(find "$git_core" -type f -links -9)
+  # A copy of vx needs this one, as any Rust program does.
+  cp --dereference --parents -t root "$(realpath "$(dirname "$(cc -print-file-name=libgcc_s.so.1)")")/libgcc_s.so.1"
 }
 
 fill_with_program() {
