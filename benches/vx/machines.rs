@@ -41,6 +41,7 @@ fn start<M: Machine>(name: &str, start: fn(&mut Sandbox) -> M) -> Option<(M, Gro
         return None;
     }
     let mut ground = Ground::part();
+    ground.sandbox.set_env("VX_HOME", ground.sandbox.vx_home());
     let machine = start(&mut ground.sandbox);
     let mut setting = machine.setting();
     setting["max_soldiers"] = 100.into();
@@ -130,7 +131,6 @@ pub fn kubernetes() {
     ratio("60 pods against 6, until all are done", many.time, few.time, 12.0);
     under("memory here for each of 60 soldiers", many.megabytes_here, 15.0, "MB");
     println!("  of that, the relay has {:.1} MB", many.relay_megabytes);
-    println!("  requests to the API server for each: {:.1}", many.requests);
     println!("  memory of the API server for each: {:.1} MB", many.server_megabytes);
 }
 
@@ -158,7 +158,6 @@ struct Troop {
     megabytes_here: f64,
     relay_megabytes: f64,
     server_megabytes: f64,
-    requests: f64,
 }
 
 fn troop((cluster, sandbox): (&Cluster, &Sandbox), gate: &Gate, count: u8) -> Troop {
@@ -173,20 +172,7 @@ fn troop((cluster, sandbox): (&Cluster, &Sandbox), gate: &Gate, count: u8) -> Tr
         .parse()
         .map(Pid::from_raw)
         .unwrap();
-    let requests = || {
-        let metrics = cluster.admin(["get", "--raw", "/metrics"]).ok();
-        let of_user = |line: &&str| {
-            line.starts_with("apiserver_flowcontrol_dispatched_requests_total")
-                && line.contains(r#"flow_schema="global-default""#)
-        };
-        metrics
-            .lines()
-            .filter(of_user)
-            .map(|line| line.rsplit_once(' ').unwrap().1.parse::<f64>().unwrap())
-            .sum::<f64>()
-    };
-    let (requests_before, server_before, start) =
-        (requests(), own_megabytes(server), Instant::now());
+    let (server_before, start) = (own_megabytes(server), Instant::now());
     let script = format!("{}; {}", commit("work"), gate.script);
     let tasks: Vec<_> =
         (0..count).map(|it| sandbox.dispatch(&format!("pod-{it}"), &script)).collect();
@@ -203,7 +189,6 @@ fn troop((cluster, sandbox): (&Cluster, &Sandbox), gate: &Gate, count: u8) -> Tr
         drop(soldiers);
         sandbox.vx(["wait"]).args(tasks.iter().map(|task| &task.id)).ok();
     });
-    let requests = each(requests() - requests_before);
     for task in &tasks {
         strike(task, "done");
     }
@@ -212,7 +197,6 @@ fn troop((cluster, sandbox): (&Cluster, &Sandbox), gate: &Gate, count: u8) -> Tr
         megabytes_here,
         relay_megabytes: each(relays),
         server_megabytes,
-        requests,
     }
 }
 

@@ -12,15 +12,16 @@ const NAME_WIDTH: usize = 12;
 /// A heading, and a test for the commands that belong under it.
 pub type Group = (&'static str, fn(&str) -> bool);
 
-/// Lists the subcommands of `root` by group, which clap cannot do itself.
+/// Lists each subcommand of `root` in the first group that has it, which clap cannot do itself.
 pub fn grouped(root: Command, groups: &[Group]) -> Command {
     let styles = Styles::default();
     let (header, literal) = (styles.get_header(), styles.get_literal());
     let mut list = StyledStr::new();
+    let mut commands: Vec<_> =
+        root.get_subcommands().filter(|command| !command.is_hide_set()).collect();
     for (heading, has) in groups {
         let _ = writeln!(list, "{header}{heading}:{header:#}");
-        let commands = root.get_subcommands().filter(|command| !command.is_hide_set());
-        for command in commands.filter(|command| has(command.get_name())) {
+        for command in commands.extract_if(.., |command| has(command.get_name())) {
             let about = command.get_about().map(ToString::to_string).unwrap_or_default();
             let (name, about) = (command.get_name(), wrap_indented(&about, NAME_WIDTH + 3));
             let _ = writeln!(list, "  {literal}{name:<NAME_WIDTH$}{literal:#} {about}");

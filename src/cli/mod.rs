@@ -114,6 +114,10 @@ fn parser() -> clap::Command {
     help::grouped(
         Cli::command(),
         &[
+            ("Every day", |name| {
+                ["init", "dispatch", "status", "prompt", "decide", "diff", "land", "strike"]
+                    .contains(&name)
+            }),
             ("Set up", setup::Command::has_subcommand),
             ("Send", send::Command::has_subcommand),
             ("Look", look::Command::has_subcommand),

@@ -11,6 +11,7 @@ mod reporter;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::fd::AsFd;
+use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
@@ -23,14 +24,15 @@ use self::reporter::Reporter;
 use crate::exec::Mark;
 use crate::machine::{self, Attachment, OutOfReach, PodStay};
 use crate::os::environment::Environment;
-use crate::os::variable;
 use crate::os::watch::Watch;
+use crate::os::{daemon, variable};
 use crate::progress::Progress;
 use crate::project::Project;
 use crate::refusal::Refusal;
 use crate::sentinel;
 use crate::store::{GuestDir, Home, ProjectKey, TaskId, atomic};
 use crate::task::Records;
+use crate::task::lifecycle::admission;
 use crate::task::remote::protocol::{Reply, Request};
 
 /// How soon a line of the log goes home.
@@ -143,7 +145,10 @@ impl Server<'_> {
                 self.command = None;
                 return task.send_work(link).map(|()| Some(Reply::Done));
             }
-            Request::Release => return task.release().map(|()| Some(Reply::Done)),
+            Request::Release => {
+                task.release()?;
+                return self.remove_older_copies().map(|()| Some(Reply::Done));
+            }
             Request::Settled
             | Request::Open(_)
             | Request::ListTasks(_)
@@ -163,6 +168,19 @@ impl Server<'_> {
 
     fn task_ids(&self, key: &ProjectKey) -> Result<Vec<TaskId>> {
         self.project(key)?.map_or(Ok(Vec::new()), |project| Records::of(&project).ids())
+    }
+
+    /// The copies of `vx` from before an upgrade, once no supervisor can be running one.
+    fn remove_older_copies(&self) -> Result<()> {
+        let written = |path: &Path| path.metadata().and_then(|it| it.modified()).ok();
+        let own = daemon::own_binary()?;
+        if admission::supervised(&self.home(), |_| true)?.is_empty() {
+            let copies = atomic::entries(&self.guest.binaries())?.into_iter();
+            let mut older = copies
+                .filter(|it| !own.starts_with(atomic::resolve(it)) && written(it) < written(&own));
+            older.try_for_each(|copy| atomic::remove_all(&copy))?;
+        }
+        Ok(())
     }
 
     /// With the last project goes all else, this binary too.

@@ -5,10 +5,10 @@ use std::path::Path;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{Answer, Event, Session, Turn, Urgency};
-use crate::fuzz::{config, jumble};
+use crate::fuzz::{config, oddity, places};
 use crate::os::environment::Environment;
 use crate::project::{HarnessName, Permissions};
 use crate::store::RunDir;
@@ -113,27 +113,6 @@ fn session(harness: HarnessName, in_pane: bool) -> Box<dyn Session> {
 
 fn samples(lines: &str) -> impl Iterator<Item = Value> {
     lines.lines().map(|line| serde_json::from_str(line).unwrap())
-}
-
-/// The pointer to each part of `value`.
-fn places(value: &Value) -> Vec<String> {
-    let members: Vec<_> = match value {
-        Value::Object(fields) => fields.iter().map(|(key, value)| (key.clone(), value)).collect(),
-        Value::Array(items) => {
-            items.iter().enumerate().map(|(at, item)| (at.to_string(), item)).collect()
-        }
-        _ => Vec::new(),
-    };
-    let below = members.into_iter().flat_map(|(key, member)| {
-        places(member).into_iter().map(move |place| format!("/{key}{place}"))
-    });
-    below.chain([String::new()]).collect()
-}
-
-fn oddity() -> impl Strategy<Value = Value> {
-    let plain = json!([null, true, -1, 1e308, u64::MAX, "", "--flag", [], [null], {}, {"text": 1}]);
-    let text = jumble(&["-", "429", "İ", "\n", "\0", "../"]).prop_map(Value::from);
-    prop_oneof![3 => select(plain.as_array().unwrap().clone()), 1 => text]
 }
 
 proptest! {

@@ -8,10 +8,16 @@ use serde::Deserialize;
 use super::HarnessName;
 
 #[derive(Debug, Default, Deserialize)]
+#[cfg_attr(
+    test,
+    derive(schemars::JsonSchema),
+    schemars(with = "BTreeMap<String, Written>", inline)
+)]
 #[serde(try_from = "BTreeMap<HarnessName, Written>")]
 pub struct Agents(BTreeMap<HarnessName, AgentCommand>);
 
 #[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(with = "Vec<String>", inline))]
 #[serde(try_from = "Vec<String>")]
 pub struct AgentCommand {
     pub program: String,
@@ -19,6 +25,7 @@ pub struct AgentCommand {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(inline))]
 #[serde(deny_unknown_fields, expecting = r#"an agent, such as {"acp": ["goose", "acp"]}"#)]
 struct Written {
     acp: AgentCommand,

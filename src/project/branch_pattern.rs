@@ -10,6 +10,7 @@ use crate::store::TaskId;
 
 /// A branch's name, in which `{name}` and `{id}` stand for those of the task.
 #[derive(Debug, DeserializeFromStr)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(with = "String", inline))]
 pub struct BranchPattern(String);
 
 impl BranchPattern {

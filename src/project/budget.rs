@@ -11,6 +11,7 @@ use serde_with::{DeserializeFromStr, SerializeDisplay};
 use crate::words;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, expecting = "an object with `usd`, `tokens` or `time`")]
 pub struct Budget {
     pub usd: Option<Dollars>,
@@ -20,6 +21,7 @@ pub struct Budget {
 
 /// That of all tasks together, for one day.
 #[derive(Clone, Copy, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, expecting = "an object with `usd` or `tokens`")]
 pub(super) struct DailyBudget {
     usd: Option<Dollars>,
@@ -27,10 +29,12 @@ pub(super) struct DailyBudget {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(inline))]
 #[serde(try_from = "f64")]
 pub struct Dollars(f64);
 
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd, SerializeDisplay, DeserializeFromStr)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(with = "String", inline))]
 pub struct WorkingTime(Duration);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

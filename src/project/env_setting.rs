@@ -15,6 +15,7 @@ use crate::os::variable::{HOME, PAUSE, PORT, PROJECT, REPORT, TASK, WITH};
 const USABLE: [&str; 7] = [PORT, TASK, PROJECT, HOME, REPORT, PAUSE, WITH];
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(with = "BTreeMap<String, String>", inline))]
 pub struct EnvSetting(BTreeMap<Name, Value>);
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

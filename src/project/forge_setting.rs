@@ -9,6 +9,7 @@ use strum::Display;
 use crate::git::Address;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(extend("enum" = ["github", "gitlab", "gitea", "forgejo"])))]
 #[serde(rename_all = "lowercase")]
 pub enum ForgeKind {
     GitHub,
@@ -18,6 +19,11 @@ pub enum ForgeKind {
 }
 
 #[derive(Debug, Default, Deserialize)]
+#[cfg_attr(
+    test,
+    derive(schemars::JsonSchema),
+    schemars(with = "BTreeMap<String, ForgeKind>", inline)
+)]
 #[serde(try_from = "BTreeMap<String, ForgeKind>")]
 pub struct Forges(Vec<(Address, ForgeKind)>);
 

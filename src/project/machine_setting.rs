@@ -16,13 +16,20 @@ use crate::store::Home;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[derive(Display, SerializeDisplay, DeserializeFromStr)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(with = "String", inline))]
 pub struct MachineName(String);
 
 #[derive(Debug, Default, Deserialize)]
+#[cfg_attr(
+    test,
+    derive(schemars::JsonSchema),
+    schemars(with = "BTreeMap<String, MachineSetting>", inline)
+)]
 #[serde(try_from = "BTreeMap<MachineName, MachineSetting>")]
 pub struct Machines(BTreeMap<MachineName, MachineSetting>);
 
 #[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(with = "Written", inline))]
 #[serde(try_from = "Written")]
 pub struct MachineSetting {
     pub access: Access,
@@ -39,6 +46,7 @@ pub enum Access {
 }
 
 #[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, expecting = "an object with `image`")]
 pub struct ClusterSetting {
     pub context: Option<String>,
@@ -50,6 +58,7 @@ pub struct ClusterSetting {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(inline))]
 #[serde(deny_unknown_fields, expecting = r#"a machine, such as {"ssh": "me@buildbox"}"#)]
 struct Written {
     ssh: Option<String>,

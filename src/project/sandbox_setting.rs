@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_with::DeserializeFromStr;
 
 #[derive(Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields, expecting = r#"lists, such as {"hosts": ["example.com"]}"#)]
 pub struct SandboxSetting {
     pub hosts: Vec<HostPattern>,
@@ -19,6 +20,7 @@ pub struct SandboxSetting {
 
 /// `example.com`, `*.example.com` or `*`, each with a `:port` unless it means 80 and 443.
 #[derive(Clone, Debug, PartialEq, Eq, DeserializeFromStr)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(with = "String", inline))]
 pub struct HostPattern {
     pub name: String,
     pub port: Option<u16>,
@@ -57,6 +59,7 @@ impl FromStr for HostPattern {
 
 /// A path that is absolute, or begins with `~`.
 #[derive(Clone, Debug, DeserializeFromStr)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(with = "String", inline))]
 pub struct SettingPath(PathBuf);
 
 impl SettingPath {

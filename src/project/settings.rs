@@ -53,8 +53,12 @@ pub struct Settings {
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(title = "The settings of vexillum"))]
 #[serde(deny_unknown_fields, expecting = "an object of settings")]
 struct SettingsFile {
+    /// For an editor.
+    #[serde(rename = "$schema")]
+    _schema: Option<String>,
     setup: Option<Vec<WrittenSetup>>,
     checks: Option<Vec<WrittenCheck>>,
     teardown: Option<Vec<WrittenTeardown>>,
@@ -195,4 +199,77 @@ impl Settings {
 
 fn steps<const N: usize>(written: Option<Vec<Written<N>>>) -> Vec<Step> {
     written.into_iter().flatten().map(|Written(step)| step).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::path::Path;
+
+    use expect_test::expect_file;
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn docs() -> PathBuf {
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("docs")
+    }
+
+    /// Each key is described by its row in the manual's table.
+    fn schema() -> Value {
+        let generator = schemars::generate::SchemaSettings::draft07().into_generator();
+        let mut schema = generator.into_root_schema_for::<SettingsFile>().to_value();
+        let page = fs::read_to_string(docs().join("settings.md")).unwrap();
+        let keys = schema["properties"].as_object_mut().unwrap();
+        for (key, entry) in keys {
+            let cells =
+                page.lines().map(|line| line.trim_matches('|').split(" | ").collect::<Vec<_>>());
+            let mut rows = cells.filter(|cells| cells.len() == 3);
+            let row = rows.find(|cells| cells[0].contains(&format!("`{key}`")));
+            let meaning = row.unwrap_or_else(|| panic!("docs/settings.md lacks `{key}`"))[2];
+            let text = pulldown_cmark::Parser::new(meaning).filter_map(|event| match event {
+                pulldown_cmark::Event::Text(text) => Some(text.to_string()),
+                pulldown_cmark::Event::Code(code) => Some(format!("`{code}`")),
+                _ => None,
+            });
+            entry["description"] = text.collect::<String>().into();
+        }
+        schema
+    }
+
+    #[test]
+    fn the_schema_is_that_of_the_types() {
+        expect_file![docs().join("settings.schema.json")].assert_eq(&format!("{:#}\n", schema()));
+    }
+
+    #[test]
+    fn the_schema_and_vx_agree_on_what_is_valid() {
+        let validator = jsonschema::validator_for(&schema()).unwrap();
+        let judge =
+            |file: &Value| (validator.is_valid(file), SettingsFile::deserialize(file).is_ok());
+        let every_key = json!({
+            "$schema": "settings.schema.json",
+            "setup": ["make", { "run": "npm ci", "inputs": ["*.json"], "timeout": "5m" }],
+            "checks": [{ "run": "npm test", "retries": 1 }], "teardown": [{ "run": "x", "timeout": "1s" }],
+            "env": { "PORT": "$VX_PORT" }, "verify": true, "verify_rounds": 0, "max_checks": 1, "max_soldiers": 1,
+            "keep_camps": 0, "backend": "tmux", "permissions": "sandboxed", "auto_resume": false, "branch": "a/{name}",
+            "sandbox": { "hosts": ["*.example.com"], "read": ["~/data"], "write": ["/cache"], "env": ["KEY"] },
+            "budget": { "usd": 1.5, "tokens": 1, "time": "1h" }, "daily_budget": { "usd": 20 },
+            "agents": { "goose": { "acp": ["goose", "acp"] } }, "forges": { "git.example.com": "forgejo" },
+            "notify": ["desktop"], "notify_on": ["idle"], "machine": "big",
+            "machines": { "big": { "ssh": "big" }, "farm": { "kubernetes": { "image": "dev", "pod": {} }, "env": ["KEY"] } },
+        });
+        assert_eq!(judge(&every_key), (true, true));
+        for wrong in [
+            json!({ "check": [] }),
+            json!({ "max_soldiers": 0 }),
+            json!({ "setup": [{ "run": "make", "retries": 1 }] }),
+            json!({ "checks": [{ "timeout": "1m" }] }),
+            json!({ "daily_budget": { "time": "1h" } }),
+            json!({ "forges": { "git.example.com": "bitbucket" } }),
+            json!({ "machines": { "farm": { "kubernetes": {} } } }),
+        ] {
+            assert_eq!(judge(&wrong), (false, false), "{wrong}");
+        }
+    }
 }

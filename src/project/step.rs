@@ -76,6 +76,29 @@ impl<'de, const N: usize> Visitor<'de> for Written<N> {
     }
 }
 
+#[cfg(test)]
+impl<const N: usize> schemars::JsonSchema for Written<N> {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        ["TeardownStep", "SetupStep", "Check"][N - 2].into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        let types = [
+            generator.subschema_for::<String>(),
+            generator.subschema_for::<Option<String>>(),
+            generator.subschema_for::<Option<Vec<String>>>(),
+            generator.subschema_for::<u8>(),
+        ];
+        let keys: serde_json::Value = KEYS.into_iter().zip(types).take(N).collect();
+        schemars::json_schema!({
+            "type": ["string", "object"],
+            "properties": keys,
+            "required": ["run"],
+            "additionalProperties": false,
+        })
+    }
+}
+
 #[derive(DeserializeFromStr)]
 struct Timeout(Duration);
 

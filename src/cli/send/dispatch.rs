@@ -33,88 +33,88 @@ pub struct Args {
     #[arg(long, value_name = "FILE", conflicts_with = "prompt")]
     prompt_file: Option<PathBuf>,
 
-    /// A mission ends in commits, a scout in a report
-    #[arg(long, value_parser = one_of::<Kind>(), default_value = "mission")]
-    kind: Kind,
-
     /// The task's name [default: the prompt's first words]
     #[arg(long)]
     name: Option<TaskName>,
 
-    #[command(flatten)]
-    profile: ProfileFlags,
-
-    /// Where the soldier runs [default: `VX_BACKEND`, or the `backend` setting]
-    #[arg(long, value_parser = one_of::<Backend>())]
-    backend: Option<Backend>,
-
-    /// `sandboxed` asks nothing and is confined to its camp; `bypass` asks nothing and is not [default: the `permissions` setting]
-    #[arg(long, value_parser = one_of::<Permissions>())]
-    permissions: Option<Permissions>,
-
-    /// Halt it at these limits, such as `usd=5,tokens=2000000,time=1h` [default: the `budget` setting]
-    #[arg(long, value_name = "LIMITS")]
-    budget: Option<Budget>,
-
-    /// The branch to start from and land on, or a mission to build on once it is done [default: the branch checked out]
-    #[arg(long, value_name = "BRANCH|TASK", value_parser = NonEmptyStringValueParser::new())]
-    base: Option<String>,
-
-    /// Start from this commit, such as a tag; it still lands on the base
-    #[arg(long, value_name = "COMMIT", conflicts_with = "pr")]
-    from: Option<String>,
-
-    /// Start from the checkout as it is; your uncommitted changes become its first commit
-    #[arg(long, conflicts_with_all = ["from", "pr"])]
-    with_changes: bool,
-
-    /// The name under which `vx ship` pushes it [default: the `branch` setting]
-    #[arg(long, value_name = "NAME", conflicts_with = "pr")]
-    branch: Option<BranchName>,
-
-    /// Start once this mission, of any project, is done, and give its camp as `VX_WITH`
-    #[arg(long, value_name = "TASK")]
-    with: Option<String>,
-
-    /// Send N rivals, NAME-1 to NAME-N, of which `vx pick` keeps one
-    #[arg(long, value_name = "N", conflicts_with = "pr")]
-    tries: Option<usize>,
-
-    /// Send a rival with this profile; repeat it for each
-    #[arg(long = "try", value_name = "PROFILE", conflicts_with_all = ["tries", "profile", "pr"])]
-    try_profiles: Vec<String>,
-
-    /// Brief the soldier with this issue, which its pull request then closes
-    #[arg(long, value_name = "NUMBER|URL")]
-    issue: Option<Link>,
-
-    /// Go on with this pull request's branch, to which `vx ship` then pushes
-    #[arg(long, value_name = "NUMBER|URL")]
-    pr: Option<Link>,
-
-    /// Start only once this mission has landed, or this scout is done; may be repeated
-    #[arg(long, value_name = "TASK")]
-    after: Vec<String>,
-
-    /// Work in the repository at DIR; the wakes still come here
-    #[arg(long, value_name = "DIR")]
-    project: Option<PathBuf>,
-
-    /// Run the checks before it is done, and have its soldier fix a failure [default: the `verify` setting]
-    #[arg(long, overrides_with = "no_verify")]
-    verify: bool,
-
-    /// Leave the checks until it lands
-    #[arg(long)]
-    no_verify: bool,
-
-    /// Give it a camp with nothing left of earlier tasks, and run all of the set-up
-    #[arg(long)]
-    fresh: bool,
+    /// A mission ends in commits, a scout in a report
+    #[arg(long, value_parser = one_of::<Kind>(), default_value = "mission")]
+    kind: Kind,
 
     /// Print the task as JSON
     #[arg(long)]
     json: bool,
+
+    #[command(flatten, next_help_heading = "The soldier")]
+    profile: ProfileFlags,
+
+    /// `sandboxed` asks nothing and is confined to its camp; `bypass` asks nothing and is not [default: the `permissions` setting]
+    #[arg(long, value_parser = one_of::<Permissions>(), help_heading = "The soldier")]
+    permissions: Option<Permissions>,
+
+    /// Halt it at these limits, such as `usd=5,tokens=2000000,time=1h` [default: the `budget` setting]
+    #[arg(long, value_name = "LIMITS", help_heading = "The soldier")]
+    budget: Option<Budget>,
+
+    /// Where the soldier runs [default: `VX_BACKEND`, or the `backend` setting]
+    #[arg(long, value_parser = one_of::<Backend>(), help_heading = "The soldier")]
+    backend: Option<Backend>,
+
+    /// The branch to start from and land on, or a mission to build on once it is done [default: the branch checked out]
+    #[arg(long, value_name = "BRANCH|TASK", value_parser = NonEmptyStringValueParser::new(), help_heading = "Where it starts")]
+    base: Option<String>,
+
+    /// Start from this commit, such as a tag; it still lands on the base
+    #[arg(long, value_name = "COMMIT", conflicts_with = "pr", help_heading = "Where it starts")]
+    from: Option<String>,
+
+    /// Start from the checkout as it is; your uncommitted changes become its first commit
+    #[arg(long, conflicts_with_all = ["from", "pr"], help_heading = "Where it starts")]
+    with_changes: bool,
+
+    /// Start only once this mission has landed, or this scout is done; may be repeated
+    #[arg(long, value_name = "TASK", help_heading = "Where it starts")]
+    after: Vec<String>,
+
+    /// Work in the repository at DIR; the wakes still come here
+    #[arg(long, value_name = "DIR", help_heading = "Where it starts")]
+    project: Option<PathBuf>,
+
+    /// Give it a camp with nothing left of earlier tasks, and run all of the set-up
+    #[arg(long, help_heading = "Where it starts")]
+    fresh: bool,
+
+    /// Run the checks before it is done, and have its soldier fix a failure [default: the `verify` setting]
+    #[arg(long, overrides_with = "no_verify", help_heading = "Checks")]
+    verify: bool,
+
+    /// Leave the checks until it lands
+    #[arg(long, help_heading = "Checks")]
+    no_verify: bool,
+
+    /// Brief the soldier with this issue, which its pull request then closes
+    #[arg(long, value_name = "NUMBER|URL", help_heading = "Pull requests")]
+    issue: Option<Link>,
+
+    /// Go on with this pull request's branch, to which `vx ship` then pushes
+    #[arg(long, value_name = "NUMBER|URL", help_heading = "Pull requests")]
+    pr: Option<Link>,
+
+    /// The name under which `vx ship` pushes it [default: the `branch` setting]
+    #[arg(long, value_name = "NAME", conflicts_with = "pr", help_heading = "Pull requests")]
+    branch: Option<BranchName>,
+
+    /// Send N rivals, NAME-1 to NAME-N, of which `vx pick` keeps one
+    #[arg(long, value_name = "N", conflicts_with = "pr", help_heading = "Rivals and pairs")]
+    tries: Option<usize>,
+
+    /// Send a rival with this profile; repeat it for each
+    #[arg(long = "try", value_name = "PROFILE", conflicts_with_all = ["tries", "profile", "pr"], help_heading = "Rivals and pairs")]
+    try_profiles: Vec<String>,
+
+    /// Start once this mission, of any project, is done, and give its camp as `VX_WITH`
+    #[arg(long, value_name = "TASK", help_heading = "Rivals and pairs")]
+    with: Option<String>,
 }
 
 impl Args {

@@ -5,6 +5,8 @@
 //! strike look at nothing else.
 
 mod connection;
+#[cfg(test)]
+mod fuzz;
 mod handover;
 pub mod log;
 mod pods;

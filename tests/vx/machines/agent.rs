@@ -10,16 +10,8 @@ use crate::support::machines::Machine;
 use crate::support::model::{Model, say, shell};
 use crate::support::{TaskRef, commit, eventually};
 
-/// `change` is what the machine's setting needs for Claude Code to be there.
-pub fn the_whole_loop(rig: &mut Rig<impl Machine>, change: impl FnOnce(&mut Value)) {
-    let work = format!("echo wait''ing; {}", held("paint"));
-    let model = Model::scripted(vec![
-        ("Paint the shed", vec![say("needs-decision: Which colour?\n- crimson\n- azure")]),
-        ("question:\n\nazure", vec![shell(work), say("Painted the wrong side.")]),
-        ("Start at the door", vec![shell(commit("door")), say("Painted.")]),
-        ("cannot go in", vec![shell(commit("shed")), say("Fixed.")]),
-        ("One more coat", vec![shell(commit("coat")), say("Coated.")]),
-    ]);
+/// Has the variables travel that lead Claude Code to `model`. `change` is what else the machine's setting needs.
+pub fn lead_to(model: &Model, rig: &mut Rig<impl Machine>, change: impl FnOnce(&mut Value)) {
     let port = model.url.rsplit_once(':').unwrap().1.parse().unwrap();
     let variables = [
         ("ANTHROPIC_BASE_URL", format!("http://{}", rig.machine.share_port(port))),
@@ -33,6 +25,18 @@ pub fn the_whole_loop(rig: &mut Rig<impl Machine>, change: impl FnOnce(&mut Valu
         machine["env"] = json!(variables.map(|(name, _)| name));
         change(machine);
     });
+}
+
+pub fn the_whole_loop(rig: &mut Rig<impl Machine>, change: impl FnOnce(&mut Value)) {
+    let work = format!("echo wait''ing; {}", held("paint"));
+    let model = Model::scripted(vec![
+        ("Paint the shed", vec![say("needs-decision: Which colour?\n- crimson\n- azure")]),
+        ("question:\n\nazure", vec![shell(work), say("Painted the wrong side.")]),
+        ("Start at the door", vec![shell(commit("door")), say("Painted.")]),
+        ("cannot go in", vec![shell(commit("shed")), say("Fixed.")]),
+        ("One more coat", vec![shell(commit("coat")), say("Coated.")]),
+    ]);
+    lead_to(&model, rig, change);
     let (sandbox, ran) = (&rig.sandbox, "$(git log -1 --format=%s)");
     sandbox.add_setting("setup", json!(["id -u >/tmp/set-up"]));
     sandbox.add_setting("checks", json!([format!("echo \"{ran}\" >>/tmp/checked; test -e shed")]));

@@ -1,3 +1,4 @@
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::Duration;
 
@@ -6,6 +7,7 @@ use serde_json::json;
 
 use super::{Rig, agent, discard, held, hostile, outage, scripts};
 use crate::support::machines::{Machine, SshMachine};
+use crate::support::model::{Model, Step, shell};
 use crate::support::{Sandbox, commit, eventually};
 
 fn files_there(rig: &Rig<SshMachine>) -> String {
@@ -24,6 +26,36 @@ fn claude_goes_the_whole_way() {
     let Some(mut rig) = Rig::ssh() else { return };
     rig.machine.install_claude();
     agent::the_whole_loop(&mut rig, |_| {});
+}
+
+#[test]
+#[ignore = "needs root, sshd and Claude Code"]
+fn claude_goes_on_after_an_outage_of_its_model_and_is_held_to_the_daily_budget() {
+    let Some(mut rig) = Rig::ssh() else { return };
+    rig.machine.install_claude();
+    let is_back = AtomicBool::new(false);
+    let model = Model::start(move |_| {
+        if is_back.swap(true, Ordering::Relaxed) {
+            shell("sleep 0.3")
+        } else {
+            Step::Fail(503, "overloaded")
+        }
+    });
+    agent::lead_to(&model, &mut rig, |_| {});
+    rig.sandbox.add_setting("daily_budget", json!({ "tokens": 300 }));
+    let dispatch = ["dispatch", "--machine", "far", "--permissions", "bypass", "Work on"];
+    let task = rig.sandbox.task(rig.sandbox.vx(dispatch));
+
+    assert!(task.settles_as("failed")["resumes_at"].is_string());
+
+    eventually("it is halted", || task.field("status") == "blocked");
+    assert!(task.field("reason").contains("daily budget of 300 tokens"));
+    eventually("it is ended there", || !rig.processes_there().contains("claude --print"));
+    let requests = model.conversations().len();
+    task.vx("decide").args(["more"]).ok();
+    task.settles_as("blocked");
+    assert!(model.conversations().len() > requests);
+    assert!(model.conversations().last().unwrap().heard().contains("cut short"));
 }
 
 #[test]
@@ -171,7 +203,10 @@ fn a_check_proves_the_machine_and_gc_removes_what_a_strike_could_not() {
         json!([{ "machine": "far", "kind": "camp", "name": stray.id }])
     );
     assert!(!rig.processes_there().contains("sleep 6005"));
+    let old_copy = "cd ~/.vexillum/guests/*/bin; mkdir 0.1.0-old; touch -d 2020-01-01 0.1.0-old";
+    rig.machine.sh(old_copy).ok();
     discard(&kept);
+    assert!(files_there(&rig).contains("/bin/") && !files_there(&rig).contains("0.1.0-old"));
     assert_eq!(removed(&["--all"])[0]["kind"], "project");
     assert_eq!(files_there(&rig), "");
 }

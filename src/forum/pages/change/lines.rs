@@ -217,6 +217,6 @@ mod tests {
             changed_words(lines)[side].iter().map(|it| &lines[side][it.clone()]).collect::<Vec<_>>()
         };
         assert_eq!([marked(0), marked(1)], [["100"], ["200, now"]]);
-        assert_eq!(changed_words(["return;", "let total = a + b"]), [[], []]);
+        assert_eq!(changed_words(["return;", "let total = a + b"]).map(|it| it.len()), [0, 0]);
     }
 }
