@@ -14,7 +14,8 @@ use crate::os::environment::Changes;
 use crate::os::shell;
 use crate::project::{HarnessName, MachineName, Project, Settings};
 use crate::store::{atomic, input};
-use crate::task::{Records, Status};
+use crate::task::activity::Doing;
+use crate::task::{Records, Status, Task};
 
 const FINDINGS: &str = "findings.txt";
 
@@ -43,9 +44,8 @@ pub fn check_machine(
             "check",
             "sh look.sh",
         ])?;
-        scratch.next_wakes(Duration::MAX)?;
-        let project = Project::discover(scratch.home.clone(), scratch.repo())?;
-        let task = Records::of(&project).all()?.found.pop().context("it is not on record")?;
+        let task = await_end(&scratch, reporter)?;
+        scratch.next_wakes(Duration::from_mins(1))?;
         ensure!(task.status() == Status::Done, "it is {}", task.state());
         Ok("its commit has come home".into())
     };
@@ -70,6 +70,24 @@ pub fn check_machine(
         let _ = scratch.vx(&["strike", "--discard", "check"]);
     }
     scratch.vx(&["camp", "gc", "--all"]).map(|()| outcomes)
+}
+
+/// Shows what the mission waits for meanwhile, such as its pod.
+fn await_end(scratch: &Scratch, reporter: &dyn Reporter) -> Result<Task> {
+    let (records, mut shown) =
+        (Records::of(&Project::discover(scratch.home.clone(), scratch.repo())?), None);
+    loop {
+        scratch.run(&["wait", "--timeout", "1s"])?;
+        let task = records.all()?.found.pop().context("it is not on record")?;
+        if !task.status().is_active() {
+            return Ok(task);
+        }
+        let activity = Doing::of(&records, &task).activity;
+        if activity != shown {
+            reporter.output(activity.as_deref().unwrap_or_default());
+            shown = activity;
+        }
+    }
 }
 
 /// Commits the names of the system, of git and of the agents that it finds.

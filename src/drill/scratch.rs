@@ -114,7 +114,7 @@ impl<'a> Scratch<'a> {
         bail!("no wake came in time")
     }
 
-    fn run(&self, args: &[&str]) -> Result<Output> {
+    pub fn run(&self, args: &[&str]) -> Result<Output> {
         let mut command = unbound_command(daemon::own_binary()?);
         self.login.apply(&mut command);
         daemon::disown(&mut command);

@@ -50,6 +50,21 @@ pub struct Place<'a> {
     pub pod: Option<&'a Pod>,
 }
 
+#[derive(Clone, Copy)]
+enum Purpose {
+    Connection,
+    /// One of the user's, with their own streams.
+    Command {
+        has_terminal: bool,
+    },
+}
+
+impl Purpose {
+    fn has_terminal(self) -> bool {
+        matches!(self, Self::Command { has_terminal: true })
+    }
+}
+
 impl Machine {
     pub fn open(name: &MachineName, home: &Home, caller: &Environment) -> Result<Self> {
         let setting = Settings::machines(home)?.get(name, home)?.clone();
@@ -97,19 +112,19 @@ impl Machine {
 
 impl Place<'_> {
     /// The command that runs `script` there.
-    fn shell(self, script: &str, has_terminal: bool) -> Result<Command> {
+    fn shell(self, script: &str, purpose: Purpose) -> Result<Command> {
         match (&self.machine.setting.access, self.machine.cluster().zip(self.pod)) {
-            (Access::Ssh(destination), _) => self.machine.ssh(destination, script, has_terminal),
+            (Access::Ssh(destination), _) => self.machine.ssh(destination, script, purpose),
             (_, pod) => {
                 let (cluster, pod) = pod.context("it has no pod")?;
-                cluster.exec(pod, script, has_terminal)
+                cluster.exec(pod, script, purpose.has_terminal())
             }
         }
     }
 
     /// Runs `script` there with this process's own streams.
     pub fn run_on_terminal(self, script: &str, has_terminal: bool) -> Result<End> {
-        Ok(self.shell(script, has_terminal)?.status()?.into())
+        Ok(self.shell(script, Purpose::Command { has_terminal })?.status()?.into())
     }
 }
 

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use super::Machine;
+use super::{Machine, Purpose};
 use crate::os::shell;
 use crate::store::short_hash;
 
@@ -25,14 +25,9 @@ const OPTIONS: [&str; 9] = [
 const LONGEST_SOCKET_PATH: usize = 86;
 
 impl Machine {
-    pub(super) fn ssh(
-        &self,
-        destination: &str,
-        script: &str,
-        has_terminal: bool,
-    ) -> Result<Command> {
+    pub(super) fn ssh(&self, destination: &str, script: &str, purpose: Purpose) -> Result<Command> {
         let mut ssh = self.command()?;
-        ssh.arg(if has_terminal { "-t" } else { "-T" }).args(["-o", "LogLevel=ERROR"]);
+        ssh.arg(if purpose.has_terminal() { "-t" } else { "-T" }).args(["-o", "LogLevel=ERROR"]);
         ssh.args(OPTIONS.iter().flat_map(|option| ["-o", option]));
         let socket = self.home.ssh_socket(&short_hash(destination));
         let is_usable = |path: &&str| {
@@ -41,8 +36,9 @@ impl Machine {
         if let Some(socket) = socket.to_str().filter(is_usable) {
             ssh.args(["-o", "ControlMaster=auto", "-o", "ControlPersist=10m", "-S", socket]);
         }
-        // As a login shell, so that `~/.profile` puts the harness on the PATH.
-        ssh.args(["--", destination, &shell::line(["sh", "-lc", script])]);
+        // `~/.profile` puts the harness on the PATH, and what it prints is no part of a user's command.
+        let flags = if matches!(purpose, Purpose::Connection) { "-lc" } else { "-c" };
+        ssh.args(["--", destination, &shell::line(["sh", flags, script])]);
         Ok(ssh)
     }
 }

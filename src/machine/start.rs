@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 
 use super::carrier::Carrier;
 use super::channel::Channel;
-use super::{Machine, Place};
+use super::{Machine, Place, Purpose};
 use crate::excerpt;
 use crate::os::watch::Deadline;
 use crate::os::{shell, variable};
@@ -89,8 +89,10 @@ impl Place<'_> {
         In: DeserializeOwned + Send + 'static,
         Out: Serialize,
     {
-        let (name, mut carrier) =
-            (&self.machine.name, Carrier::start(self.shell(script, false)?, Stdio::piped())?);
+        let (name, mut carrier) = (
+            &self.machine.name,
+            Carrier::start(self.shell(script, Purpose::Connection)?, Stdio::piped())?,
+        );
         let stdout = carrier.child.stdout.take().context("it is piped")?;
         let (sender, greeted) = mpsc::channel();
         thread::spawn(move || sender.send(read_greeting(stdout)));
@@ -138,7 +140,7 @@ impl Place<'_> {
         let script = format!(
             r#"{start}; umask 077; new=$vx.$$; mkdir -p "${{vx%/*}}" && cat >"$new" && [ $(wc -c <"$new") = {size} ] && chmod 700 "$new" && "$new" remote greet >/dev/null && mv "$new" "$vx" && exit; cat >/dev/null; rm -f "$new"; rmdir -p "${{vx%/*}}" 2>/dev/null; exit 3"#
         );
-        let mut carrier = Carrier::start(self.shell(&script, false)?, binary.into())?;
+        let mut carrier = Carrier::start(self.shell(&script, Purpose::Connection)?, binary.into())?;
         match carrier.child.wait()?.code() {
             Some(0) => Ok(None),
             Some(3) => Ok(Some(carrier.last_words())),

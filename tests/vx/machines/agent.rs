@@ -17,6 +17,7 @@ pub fn lead_to(model: &Model, rig: &mut Rig<impl Machine>, change: impl FnOnce(&
         ("ANTHROPIC_BASE_URL", format!("http://{}", rig.machine.share_port(port))),
         ("ANTHROPIC_AUTH_TOKEN", "dummy".into()),
         ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1".into()),
+        ("CLAUDE_CODE_MAX_RETRIES", "0".into()),
     ];
     for (name, value) in &variables {
         rig.sandbox.set_env(name, value);

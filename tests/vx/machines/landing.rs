@@ -64,6 +64,7 @@ fn steps_run_there_in_a_warm_camp_with_the_included_files() {
 #[ignore = "needs root, sshd and tmux"]
 fn a_command_runs_there_and_both_sides_keep_their_changes() {
     let Some(rig) = Rig::ssh() else { return };
+    rig.machine.sh("echo 'echo Welcome' >>~/.profile").ok();
     let (sandbox, task) = (&rig.sandbox, rig.mission("job", &commit("a")));
     sandbox.write(task.camp().join("mine"), "by hand\n");
 

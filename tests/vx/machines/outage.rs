@@ -89,3 +89,19 @@ pub fn a_stop_in_an_outage_takes_effect_after_it(rig: &Rig<impl Machine>) {
     assert_eq!(task.field("reason"), "stopped on request");
     discard(&task);
 }
+
+/// As when a laptop has left its network, neither side is told.
+pub fn a_link_that_falls_silent_is_noticed(rig: &Rig<impl Machine>) {
+    let task =
+        rig.dispatch("quiet", &format!("echo be''gun; {}; {}", held("quiet"), commit("unheard")));
+    task.logs("begun");
+
+    rig.machine.drop_packets();
+    rig.release("quiet");
+    await_outage(&task);
+    rig.machine.restore_link();
+
+    task.settles_as("done");
+    assert_eq!((rig.commits_here(&task).as_str(), rig.wakes_of(&task)), ("Add unheard", 1));
+    discard(&task);
+}

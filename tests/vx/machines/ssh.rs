@@ -64,6 +64,7 @@ fn outages_lose_nothing() {
     let Some(mut rig) = Rig::ssh() else { return };
     let mut clock = rig.sandbox.fake_clock();
     outage::it_finishes_with_the_link_cut_and_all_here_killed(&rig);
+    outage::a_link_that_falls_silent_is_noticed(&rig);
     outage::a_stop_in_an_outage_takes_effect_after_it(&rig);
     outage::a_long_outage_wakes_once_and_a_message_waits_for_its_end(&rig, &mut clock);
 }
