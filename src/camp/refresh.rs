@@ -18,7 +18,7 @@ use crate::git::{BranchName, CommitId};
 use crate::os::environment::Environment;
 use crate::os::{daemon, variable};
 use crate::progress::Progress;
-use crate::project::Settings;
+use crate::project::{Permissions, Settings};
 use crate::store::{Checkout, Document, Lock, atomic};
 
 /// How long it may take to let go of a camp, before a new one is made instead.
@@ -92,7 +92,10 @@ impl<'project> Pool<'project> {
         let (history, wanted) =
             (self.step_history(slot.number), self.project.store.slot_wanted(slot.number));
         let is_set_up = self.setup_at(settings, commit)?.iter().all(|step| history.has(step));
-        if (is_set_up && slot.commit == Some(commit)) || Lock::is_held(&wanted) {
+        // One in whose sandbox nothing has ever run has only mirrored a camp on another machine.
+        let is_mirror = settings.permissions != Permissions::Sandboxed
+            && self.sandbox(slot.number).is_some_and(|sandbox| !sandbox.home().exists());
+        if (is_set_up && slot.commit == Some(commit)) || is_mirror || Lock::is_held(&wanted) {
             return Ok(());
         }
         let Some(mut locked) = self.try_lock_spare(slot)? else { return Ok(()) };

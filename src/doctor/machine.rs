@@ -9,7 +9,7 @@ use crate::context::Context;
 use crate::forum::pack::{self, State};
 use crate::git::Git;
 use crate::pane;
-use crate::project::{Backend, Permissions, Project};
+use crate::project::{Backend, MachineName, Permissions, Project, Settings};
 use crate::sandbox::probe;
 use crate::scaffold::FIND_VX;
 use crate::store::disk;
@@ -78,7 +78,9 @@ pub fn backends(context: &Context, project: &Project) -> Result<Vec<Finding>> {
 
 /// Where no setting asks for one, its lack is no fault.
 pub fn sandbox(context: &Context, project: &Project) -> Result<Vec<Finding>> {
-    let is_chosen = project.settings().is_ok_and(|it| it.permissions == Permissions::Sandboxed);
+    let is_here = |it: &Settings| !it.machine.as_ref().is_some_and(MachineName::is_remote);
+    let is_chosen =
+        project.settings().is_ok_and(|it| it.permissions == Permissions::Sandboxed && is_here(&it));
     Ok(vec![match (probe::require(&context.environment), is_chosen) {
         (Ok(()), true) => Level::Ok.says("soldiers run in one, and it holds"),
         (Ok(()), false) => {

@@ -91,7 +91,8 @@ impl GuestTask<'_> {
             self.note(TurnNote::LastBegun, turn)?;
             supervisor.start(&context.environment)?;
             // It ends what a killed supervisor has left running, also with no connection.
-            sentinel::ensure(&context.home)?;
+            sentinel::ensure(&context.home)
+                .unwrap_or_else(|error| context.progress.warn_of(&error));
         }
         self.told = work.map(|(state, _)| state).or(self.told.take());
         self.told.clone().inspect(|state| self.note_taken(state));

@@ -1,5 +1,6 @@
 //! The user's `kubectl`, with their own contexts and logins.
 
+use std::collections::HashMap;
 use std::process::{Command, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -76,10 +77,12 @@ impl<'a> Cluster<'a> {
     /// Waits until the pod runs, or has ended. One that cannot start is a refusal.
     pub fn await_start(self, pod: &Pod, progress: &dyn Progress) -> Result<PodState> {
         let (start, mut told) = (Instant::now(), String::new());
+        // Each kind of hold-up has its own patience, from when it was first seen.
+        let mut first_seen = HashMap::new();
         loop {
             let state = self.state(pod)?;
             let PodState::Starting { why, patience } = state else { return Ok(state) };
-            if start.elapsed() >= patience {
+            if first_seen.entry(patience).or_insert_with(Instant::now).elapsed() >= patience {
                 bail!(refusal!("its pod cannot start: {why}").hint(fix(&why)));
             } else if why != told {
                 progress.step(&format!("Waiting for its pod {}: {why}", pod.name));

@@ -15,7 +15,7 @@ const TIME_TO_RETRY: Duration = Duration::from_mins(1);
 #[derive(Debug)]
 pub enum PodState {
     Running,
-    /// With what holds it up, and how long after its start that is worth waiting for.
+    /// With what holds it up, and how long that is worth waiting for.
     Starting {
         why: String,
         patience: Duration,

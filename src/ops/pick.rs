@@ -10,6 +10,7 @@ use crate::landing;
 use crate::landing::restack::Restacked;
 use crate::refusal::refusal;
 use crate::task::lifecycle::steer::refuse_struck;
+use crate::task::remote;
 use crate::task::strike::{self, Struck};
 use crate::task::tries::Group;
 use crate::task::{ShownTask, Status, Target, Task, companion};
@@ -39,6 +40,7 @@ pub fn pick(context: &Context, task: &str) -> Result<Response> {
     in_order.sort_by_key(|task| task.id);
     let locks = in_order.into_iter().map(|task| records.lock(task, context.progress));
     let locks = locks.collect::<Result<Vec<_>>>()?;
+    group.unstruck().try_for_each(|it| remote::fetch_changes(project, it.clone(), context).map(drop))?;
     group.refresh()?;
     if group.landed().is_none_or(|landed| landed.id != task.id) {
         refuse_struck(&records.get(task.id)?)?;
@@ -86,6 +88,7 @@ fn refuse_unsettled(group: &Group, picked: &Task) -> Result<()> {
                 other.command("strike --discard")
             )));
         }
+        remote::refuse_work_over_there(other)?;
     }
     Ok(())
 }

@@ -7,6 +7,7 @@ use crate::cli::help::examples;
 use crate::cli::{Exit, call, tasks};
 use crate::ops::digest::{Digest, Request, digest};
 use crate::ops::status::ListedTask;
+use crate::task::RemoteNotes;
 use crate::task::{Status, Usage};
 use crate::ui::{Text, Tone, Ui};
 use crate::{excerpt, words};
@@ -68,6 +69,7 @@ impl Args {
         let state = task.state_before_strike();
         let parts = [
             state.reason(),
+            task.internal.remote.as_ref().and_then(RemoteNotes::describe_outage),
             task.checks_in_brief(),
             tasks::resuming(task),
             task.pull_request_in_brief(),

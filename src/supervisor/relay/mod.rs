@@ -154,7 +154,7 @@ impl Supervisor<'_> {
             let Some(notes) = &mut task.internal.remote else { return Ok(()) };
             is_news = notes.outage.is_none();
             let since = notes.outage.as_ref().map_or(now, |outage| outage.since);
-            notes.outage = Some(Outage { since, why: excerpt::start(why, 200) });
+            notes.outage = Some(Outage { since, last_tried: now, why: excerpt::start(why, 200) });
             notes.turn.iter_mut().for_each(|turn| turn.deaths = 0);
             lasted = now.duration_since(since).try_into().unwrap_or_default();
             if lasted >= LONG_SILENCE

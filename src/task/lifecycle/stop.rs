@@ -4,6 +4,7 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
+use jiff::Timestamp;
 
 use crate::exec::Mark;
 use crate::os::watch::Deadline;
@@ -30,13 +31,14 @@ pub fn interrupt(records: &Records, id: TaskId, progress: &dyn Progress) -> Resu
 
 /// Waits until a turn on another machine has been ended and its work is home, or that is not to be had now.
 pub fn await_recall(records: &Records, mut task: Task, progress: &dyn Progress) -> Result<Task> {
-    let deadline = Deadline::after(Some(TIME_TO_RECALL));
+    let (start, deadline) = (Timestamp::now(), Deadline::after(Some(TIME_TO_RECALL)));
     if let Some(machine) = task.machine().filter(|_| task.needs_relay()) {
         progress.step(&format!("Ending its turn on {machine}, and fetching its work"));
     }
     while task.needs_relay() && deadline.left().is_some() {
         task = liveness::refresh(records, records.get(task.id)?)?;
-        if task.internal.remote.as_ref().is_some_and(|notes| notes.outage.is_some()) {
+        let outage = task.internal.remote.as_ref().and_then(|notes| notes.outage.as_ref());
+        if outage.is_some_and(|outage| outage.last_tried >= start) {
             break;
         }
         progress::refuse_cancelled(progress)?;

@@ -114,13 +114,17 @@ impl Task {
         self.internal.remote.as_ref().map(|notes| &notes.machine)
     }
 
-    /// While it has one, there may be work that is only over there.
     pub fn remote_turn(&self) -> Option<&RemoteTurn> {
         self.internal.remote.as_ref()?.turn.as_ref()
     }
 
     pub fn remote_turn_mut(&mut self) -> Option<&mut RemoteTurn> {
         self.internal.remote.as_mut()?.turn.as_mut()
+    }
+
+    /// Whether a turn or a `vx exec` may have left work on its machine that has not come home.
+    pub fn may_have_work_over_there(&self) -> bool {
+        self.internal.remote.iter().any(|notes| notes.turn.is_some() || notes.has_unfetched_changes)
     }
 
     /// Whether a process here has to follow a turn over there, or to end one.

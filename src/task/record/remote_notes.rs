@@ -58,6 +58,7 @@ pub enum Stage {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Outage {
     pub since: Timestamp,
+    pub last_tried: Timestamp,
     pub why: String,
 }
 
@@ -86,7 +87,7 @@ impl RemoteNotes {
 
     /// "big has been out of reach since 2026-03-01 02:14: …".
     pub fn describe_outage(&self) -> Option<String> {
-        let Outage { since, why } = self.outage.as_ref()?;
+        let Outage { since, why, .. } = self.outage.as_ref()?;
         Some(format!(
             "{} has been out of reach since {}: {why}",
             self.machine,

@@ -39,11 +39,13 @@ pub fn fetch_changes(project: &Project, task: Task, context: &Context) -> Result
 }
 
 pub fn refuse_work_over_there(task: &Task) -> Result<()> {
-    let Some(notes) = task.internal.remote.as_ref().filter(|notes| notes.turn.is_some()) else {
+    let Some(notes) = task.internal.remote.as_ref().filter(|_| task.may_have_work_over_there())
+    else {
         return Ok(());
     };
     let refusal = refusal!("some work of {} may be only on {}", task.name, notes.machine);
     let refusal = match notes.describe_outage() {
+        _ if notes.turn.is_none() => refusal.hint("try again once that can be reached"),
         _ if !task.needs_relay() => {
             refusal.hint(format!("`{}` tries again to fetch it", task.command("resume")))
         }

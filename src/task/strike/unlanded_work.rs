@@ -63,8 +63,16 @@ impl UnlandedWork {
         let moves = (!children.is_empty()).then(|| {
             format!(", moves {} onto {} without its work", listed(&children), task.parent_or_base())
         });
+        // A soldier that is in reach is stopped first, and its work fetched.
+        let is_followed =
+            task.needs_supervisor() && task.internal.remote.iter().all(|it| it.outage.is_none());
+        let undo = if task.may_have_work_over_there() && !is_followed {
+            "brings back only what is here"
+        } else {
+            "can undo that"
+        };
         let discard = format!(
-            "`{discard}` strikes it anyway{}, and `vx restore` can undo that",
+            "`{discard}` strikes it anyway{}, and `vx restore` {undo}",
             moves.unwrap_or_default()
         );
         ensure!(

@@ -100,8 +100,10 @@ fn a_deleted_pod_interrupts_its_task_which_resumes_in_a_new_one(rig: &Rig<Cluste
 
     // Its time is up, as after a day with no word. The checks then get a pod of their own.
     let end_now = ["exec", &second_pod, "--", "sh", "-c", "echo 1 >$VX_POD_END"];
-    rig.machine.admin(end_now).ok();
-    eventually("it has ended by itself", || pods(rig)[0]["status"]["phase"] == "Succeeded");
+    eventually("it has ended by itself", || {
+        rig.machine.admin(end_now).run();
+        pods(rig)[0]["status"]["phase"] == "Succeeded"
+    });
     task.vx("land").args(["--strike"]).ok();
     assert_eq!((sandbox.read("second").as_str(), pods(rig).len()), ("second\n", 1));
 

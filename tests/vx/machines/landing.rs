@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{Rig, discard, held};
 use crate::support::machines::Machine;
-use crate::support::{commit, eventually};
+use crate::support::{commit, eventually, poll};
 
 #[test]
 #[ignore = "needs root and sshd"]
@@ -44,6 +44,8 @@ fn steps_run_there_in_a_warm_camp_with_the_included_files() {
     sandbox.sh("echo 2 >lock; git commit -qam Bump").ok();
     first.vx("land").args(["--strike"]).ok();
     assert_eq!(ran(), "set-up set-up check teardown");
+    sandbox.vx(["camp", "warm", "1"]).ok();
+    assert_eq!(sandbox.sh("find $VX_HOME -name deps").ok(), "");
     assert_eq!(rig.machine.sh("find ~ -name .env").ok(), "");
 
     let second = rig.mission("second", &commit("bad"));
@@ -190,6 +192,10 @@ fn what_a_command_has_changed_is_fetched_before_a_strike_or_holds_that_up() {
     exec.kill().and_then(|()| exec.wait()).unwrap();
 
     assert!(task.vx("strike").refused().contains("whatever `vx exec` has changed on far"));
+    assert!(task.vx("strike").refused().contains("brings back only what is here"));
+    assert!(
+        task.vx("redispatch").args(["--machine", "local"]).refused().contains("may be only on far")
+    );
     rig.machine.restore_link();
 
     eventually("it is fetched", || {
@@ -225,4 +231,32 @@ fn work_that_was_cut_off_on_its_way_into_the_camp_is_asked_for_again() {
 
     task.settles_as("done");
     assert_eq!(rig.commits_here(&task), "Add a");
+}
+
+#[test]
+#[ignore = "needs root and sshd"]
+fn a_pick_waits_for_the_work_of_a_rival_that_is_out_of_reach() {
+    let Some(rig) = Rig::ssh() else { return };
+    let script =
+        format!("mkdir /tmp/first && {{ {}; exit; }}; echo idea >notes; sleep 6008", commit("a"));
+    rig.dispatching("idea", &script).args(["--tries", "2"]).ok();
+    let named = |status| {
+        let listed = rig.sandbox.vx(["status"]).json();
+        let task = listed["tasks"].as_array()?.iter().find(|task| task["status"] == status)?;
+        Some(task["name"].as_str()?.to_owned())
+    };
+    let (done, running) = poll(|| named("done").zip(named("running"))).unwrap();
+    eventually("it has written", || rig.processes_there().contains("\nsleep 6008"));
+    rig.machine.cut_link();
+    rig.sandbox.vx(["stop", &running]).ok();
+
+    assert!(rig.sandbox.vx(["pick", &done]).refused().contains("may be only on far"));
+    rig.machine.restore_link();
+
+    eventually("it is picked", || rig.sandbox.vx(["pick", &done]).run().code == Some(0));
+    let restored = rig.sandbox.vx(["restore", &running]).json();
+    assert_eq!(
+        rig.sandbox.read(format!("{}/notes", restored["camp_path"].as_str().unwrap())),
+        "idea\n"
+    );
 }

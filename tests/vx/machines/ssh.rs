@@ -88,7 +88,7 @@ fn kills_of_the_relay_lose_no_commit_no_message_and_no_line() {
     };
     let task = rig.dispatch("tough", &turn("a"));
     task.logs("line-a-1");
-    for name in ["b", "c", "d", "e"] {
+    for (at, name) in ["b", "c", "d", "e"].into_iter().enumerate() {
         task.vx("prompt").args([turn(name)]).ok();
         for _ in 0..3 {
             thread::sleep(Duration::from_millis(random.u64(..250)));
@@ -96,9 +96,11 @@ fn kills_of_the_relay_lose_no_commit_no_message_and_no_line() {
                 let _ = kill(relay, Signal::SIGKILL);
             }
         }
-        // One that is killed before it has handed its turn over is told of, as a local one is.
-        task.vx("resume").run();
-        task.logs(&format!("line-{name}-1"));
+        eventually("it has heard", || {
+            // One that is killed before it has handed its turn over is told of, as a local one is.
+            task.vx("resume").run();
+            task.record()["amendments"][at]["heard"] == true
+        });
     }
 
     assert_eq!(task.settles_as("done")["reason"], "25 commits, 25 files changed");

@@ -160,8 +160,13 @@ impl<'a> Buttons<'a> {
         if is_plain && self.outcome.is_none_or(|it| it.stage != Stage::Refused) {
             return self.button("Strike", Action::Strike);
         }
+        let undo = if self.task.may_have_work_over_there() {
+            "back only what has come home"
+        } else {
+            "it back"
+        };
         let question = format!(
-            "Discard {}{}? Restore brings it back.",
+            "Discard {}{}? Restore brings {undo}.",
             self.task.name,
             lost.unwrap_or_default()
         );
