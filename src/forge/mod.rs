@@ -5,6 +5,8 @@
 
 mod api;
 mod contract;
+#[cfg(test)]
+mod fuzz;
 mod gitea;
 mod github;
 mod gitlab;

@@ -40,7 +40,9 @@ pub fn pick(context: &Context, task: &str) -> Result<Response> {
     in_order.sort_by_key(|task| task.id);
     let locks = in_order.into_iter().map(|task| records.lock(task, context.progress));
     let locks = locks.collect::<Result<Vec<_>>>()?;
-    group.unstruck().try_for_each(|it| remote::fetch_changes(project, it.clone(), context).map(drop))?;
+    group
+        .unstruck()
+        .try_for_each(|it| remote::fetch_changes(project, it.clone(), context).map(drop))?;
     group.refresh()?;
     if group.landed().is_none_or(|landed| landed.id != task.id) {
         refuse_struck(&records.get(task.id)?)?;

@@ -41,9 +41,9 @@ const STYLES: [(&str, &str); 5] = [
 const LONGEST_TEST: Duration = Duration::from_secs(30);
 
 pub struct Gitea<'a> {
-    address: RepositoryAddress,
-    api: Api<'a>,
-    progress: &'a dyn Progress,
+    pub(super) address: RepositoryAddress,
+    pub(super) api: Api<'a>,
+    pub(super) progress: &'a dyn Progress,
 }
 
 impl<'a> Gitea<'a> {

@@ -26,9 +26,9 @@ use crate::project::ForgeKind;
 const GH: Tool = Tool { name: "gh", forge: "GitHub", home_page: "https://cli.github.com" };
 
 pub struct GitHub<'a> {
-    address: RepositoryAddress,
-    api: Api<'a>,
-    progress: &'a dyn Progress,
+    pub(super) address: RepositoryAddress,
+    pub(super) api: Api<'a>,
+    pub(super) progress: &'a dyn Progress,
 }
 
 /// The repository that `gh` opens pull requests in from `checkout`. It picks only among hosts that it

@@ -37,9 +37,9 @@ const DRAFT: &str = "Draft: ";
 const LONGEST_PREPARATION: Duration = Duration::from_secs(30);
 
 pub struct GitLab<'a> {
-    address: RepositoryAddress,
-    api: Api<'a>,
-    progress: &'a dyn Progress,
+    pub(super) address: RepositoryAddress,
+    pub(super) api: Api<'a>,
+    pub(super) progress: &'a dyn Progress,
 }
 
 impl<'a> GitLab<'a> {
