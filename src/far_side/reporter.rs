@@ -19,9 +19,13 @@ use crate::task::{SoldiersPart, Task};
 const LOOSE_WORK_INTERVAL: Duration = Duration::from_mins(2);
 const PIECE: u64 = 256 << 10;
 
+/// More than a whole log. A server that was left running may write to that without end.
+const MOST_PIECES_AFTER_END: u32 = 300;
+
 /// Holds what was last sent.
 pub struct Reporter {
     log: [(Form, Position); 2],
+    pieces_after_end: u32,
     soldier: Option<SoldiersPart>,
     doing: Doing,
     report_written: Option<SystemTime>,
@@ -31,7 +35,14 @@ pub struct Reporter {
 
 impl Reporter {
     pub fn new(log: [(Form, Position); 2]) -> Self {
-        Self { log, soldier: None, doing: Doing::default(), report_written: None, looked: None }
+        Self {
+            log,
+            pieces_after_end: 0,
+            soldier: None,
+            doing: Doing::default(),
+            report_written: None,
+            looked: None,
+        }
     }
 
     /// Sends what is new, and says whether there is more.
@@ -47,7 +58,8 @@ impl Reporter {
                 link.send_with(&Reply::Log(*form, *position), Cursor::new(bytes))?;
             }
         }
-        if has_more && part.is_final() {
+        self.pieces_after_end = if part.is_final() { self.pieces_after_end + 1 } else { 0 };
+        if has_more && (1..MOST_PIECES_AFTER_END).contains(&self.pieces_after_end) {
             return Ok(true);
         }
         self.send_work_if_due(guest, (&task, &part), link)?;

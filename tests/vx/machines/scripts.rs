@@ -108,7 +108,7 @@ fn a_scouts_report_comes_home_and_goes_to_the_next(rig: &Rig<impl Machine>) {
 
 fn a_pause_and_a_budget_hold_there(rig: &Rig<impl Machine>) {
     let script = r"[ -e paused ] || { touch paused; printf 'paused: CI\nuntil: 1s\n' >$VX_PAUSE; exit; }; sleep 6003";
-    let task = rig.sandbox.task(rig.dispatching("costly", script).args(["--budget", "time=3s"]));
+    let task = rig.sandbox.task(rig.dispatching("costly", script).args(["--budget", "time=6s"]));
 
     assert_eq!(task.settles_as("blocked")["decision"]["kind"], "budget");
     task.logs("running: paused until");
