@@ -23,7 +23,8 @@ pub fn locks_to_watch(records: &Records, task: &Task) -> Vec<PathBuf> {
     if !task.is_followed() {
         return vec![own];
     }
-    let own = (Lock::is_held(&own) || is_orphaned(records, task)).then_some(own);
+    let is_awaited = task.needs_relay() || Lock::is_held(&own) || is_orphaned(records, task);
+    let own = is_awaited.then_some(own);
     own.into_iter().chain([records.home.follower_lock(task.id)]).collect()
 }
 
@@ -33,8 +34,11 @@ fn lock_to_watch(records: &Records, task: &Task) -> PathBuf {
     if task.internal.wake_held_back { run.operation_lock() } else { run.supervisor_lock() }
 }
 
+/// Never for the want of a relay, which may have died just after [`lacks_relay`] has looked.
 fn is_orphaned(records: &Records, task: &Task) -> bool {
-    (task.needs_supervisor() || task.resumes_at().is_some() || task.internal.wake_held_back)
+    let depends_on_supervisor =
+        (task.needs_supervisor() || task.resumes_at().is_some()) && !task.needs_relay();
+    (depends_on_supervisor || task.internal.wake_held_back)
         && !Lock::is_held(&lock_to_watch(records, task))
 }
 
@@ -77,6 +81,7 @@ pub fn refresh_and_unwatch(records: &Records, id: TaskId) -> Result<Task> {
     records.update(id, |task| detect_lost_supervisor(records, task))?;
     records.update(id, |task| {
         if task.needs_supervisor()
+            || task.needs_relay()
             || task.internal.unposted_wake.is_some()
             || task.internal.wake_held_back
             || task.is_followed()
