@@ -56,6 +56,9 @@ impl LockedCamp<'_> {
                 || self.worktree.has_remains_of_rebase(tip, others)?
             {
                 self.recover_from_batch(others)?;
+            } else if self.repo().has_commit(others) && self.repo().reaches(tip, others)? {
+                // Its branch has followed the batch, and only its record has not.
+                self.task.internal.landing.onto = Some(others);
             }
             self.worktree.catch_up_submodules(&self.task.checkout, &self.progress)
         } else if let Some(commit) =

@@ -20,13 +20,14 @@ impl CommitRange {
     /// The task's own commits up to `tip`, since it last landed. If there are none since, they are
     /// those that landed.
     pub fn of(repo: &Repo, task: &Task, tip: CommitId) -> Result<Self> {
-        let LandingNotes { at_work, onto, landed, merged, .. } = task.internal.landing;
+        let LandingNotes { at_work, onto, batched_on, landed, merged, .. } = task.internal.landing;
         let fork_with = |other: Option<CommitId>| {
             other
                 .filter(|&other| repo.has_commit(other))
                 .map_or(Ok(None), |other| repo.fork_of(tip, other))
         };
-        let mut forks = vec![fork_with(task.attempt.base_commit)?, fork_with(onto)?];
+        let mut forks =
+            vec![fork_with(task.attempt.base_commit)?, fork_with(onto)?, fork_with(batched_on)?];
         // A base that has the whole of a task's work says nothing of where that began.
         let had_work = task.state_before_strike().status().is_success() || at_work.is_some();
         let parent = task.parent().map(|it| repo.tip(&BranchName::of_task(it.id))).transpose()?;

@@ -163,6 +163,23 @@ fn a_mission_that_is_struck_after_a_killed_batch_comes_back_with_only_its_own_wo
     assert_eq!(sandbox.landed_files(), "b");
 }
 
+#[test]
+fn a_kill_between_a_batchs_arrival_and_its_records_leaves_each_mission_its_own_commits() {
+    for next in ["land", "strike"] {
+        let sandbox = checked_by("sleep 600");
+        let second = second_of_a_killed_batch(&sandbox);
+        // What the batch would have done next.
+        let branch = second.field("camp_branch");
+        sandbox.git(["switch", "-C", &branch]).within(second.camp()).ok();
+        sandbox.git(["merge", "--ff-only", &branch]).ok();
+        let commits = || second.vx("diff").json()["commits"].as_array().unwrap().len();
+
+        assert_eq!(commits(), 1, "before `{next}`");
+        second.vx(next).ok();
+        assert_eq!(commits(), 1, "after `{next}`");
+    }
+}
+
 /// Runs `meddle` on the second of three missions while their batch is checked, and gives the outcome.
 fn meddled_with(meddle: impl FnOnce(&Sandbox, &TaskRef)) -> (Sandbox, Outcome) {
     let sandbox = Sandbox::new();
