@@ -31,6 +31,8 @@ pub struct Sandbox {
     env: BTreeMap<OsString, OsString>,
     /// The user and the group that commands run as, if not the tests' own.
     user: Option<u32>,
+    /// The `setpriv` through which commands run, if they must leave other users' processes alone.
+    setpriv: Option<PathBuf>,
     _folder: TempDir,
 }
 
@@ -57,6 +59,7 @@ impl Sandbox {
             repo: root.join("app"),
             env: BTreeMap::new(),
             user: None,
+            setpriv: None,
             root,
             _folder: folder,
         };
@@ -85,6 +88,12 @@ impl Sandbox {
         self.set_env("PATH", format!("{}/bin:/usr/bin:/bin", self.root.display()));
         self.user = Some(NOBODY);
         self.hand_files_over();
+    }
+
+    /// From now on, its commands can neither look into another user's process nor signal it, even
+    /// as root.
+    pub fn keep_off_other_users(&mut self) {
+        self.setpriv = Some(which::which("setpriv").unwrap());
     }
 
     fn hand_files_over(&self) {
@@ -185,7 +194,12 @@ impl Sandbox {
     }
 
     pub fn call(&self, program: impl AsRef<OsStr>) -> Call {
-        let mut command = Command::new(program);
+        let mut command =
+            Command::new(self.setpriv.as_ref().map_or(program.as_ref(), AsRef::as_ref));
+        if self.setpriv.is_some() {
+            let lost = "-sys_ptrace,-sys_admin,-perfmon,-kill";
+            command.args(["--bounding-set", lost, "--inh-caps", lost]).arg(&program);
+        }
         command.env_clear().envs(&self.env).current_dir(&self.repo);
         if let Some(user) = self.user {
             command.uid(user).gid(user);

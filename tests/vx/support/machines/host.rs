@@ -34,12 +34,14 @@ pub struct Host {
 }
 
 impl Host {
-    pub fn start(name: &str, sandbox: &Sandbox) -> Self {
+    pub fn start(name: &str, sandbox: &mut Sandbox) -> Self {
         static STARTED: AtomicU8 = AtomicU8::new(0);
         assert!(
             super::is_inside(),
             "a test that starts a machine must ask `has_own_network` first"
         );
+        // Its processes show on this side too, where vx would end a task's as if they were local.
+        sandbox.keep_off_other_users();
         let number = STARTED.fetch_add(1, Ordering::Relaxed);
         let scratch = tempfile::Builder::new().prefix("vx-far-").tempdir_in("/tmp").unwrap();
         let folder = scratch.path().canonicalize().unwrap();
