@@ -4,12 +4,17 @@ use std::fs::File;
 use std::io::Read;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
+use std::thread;
+use std::time::Duration;
 
 use anyhow::{Context, Error, Result, ensure};
 use serde::de::DeserializeOwned;
 
 use super::atomic::if_present;
 use crate::refusal::refusal;
+
+/// How long a file may stay empty while an editor saves it.
+const LONGEST_SAVE: Duration = Duration::from_secs(2);
 
 /// The most that `vx` takes of one kind of input.
 #[derive(Clone, Copy)]
@@ -77,10 +82,24 @@ pub fn decode(what: &str, bytes: &[u8]) -> Result<String> {
     Ok(text.into_owned())
 }
 
+/// As [`bytes`], but waits for an editor that has just emptied the file in order to save it. Taken as
+/// blank, it would switch off a limit, the checks or the sandbox.
+fn saved_bytes(path: &Path) -> Result<Option<Vec<u8>>> {
+    let age = || path.metadata().ok()?.modified().ok()?.elapsed().ok();
+    loop {
+        let bytes = bytes(path)?;
+        if !bytes.as_ref().is_some_and(Vec::is_empty) || age().is_none_or(|age| age > LONGEST_SAVE)
+        {
+            return Ok(bytes);
+        }
+        thread::sleep(LONGEST_SAVE / 100);
+    }
+}
+
 /// A JSON file that the user edits. One that is absent or blank gives the default.
 pub fn json<T: DeserializeOwned + Default>(path: &Path) -> Result<T> {
     let name = path.display().to_string();
-    let text = decode(&name, &bytes(path)?.unwrap_or_default())?;
+    let text = decode(&name, &saved_bytes(path)?.unwrap_or_default())?;
     if text.trim().is_empty() {
         return Ok(T::default());
     }
@@ -109,5 +128,34 @@ pub fn json_hint(text: &str, error: &serde_json::Error) -> &'static str {
         Some('\'' | '‘' | '“' | '„') => "JSON takes straight double quotes only",
         Some('\u{a0}') => "that is a no-break space: type a plain one",
         _ => "correct that line",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+    use std::time::SystemTime;
+
+    use super::*;
+
+    #[test]
+    fn a_file_that_is_being_saved_is_not_taken_as_blank() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        thread::scope(|scope| {
+            let reader = scope.spawn(|| json::<Vec<u8>>(file.path()).unwrap());
+            thread::sleep(Duration::from_millis(50));
+            file.as_file().write_all(b"[1]").unwrap();
+            assert_eq!(reader.join().unwrap(), [1]);
+        });
+    }
+
+    #[test]
+    fn a_file_that_stays_empty_gives_the_default_whatever_its_date() {
+        let (now, day) = (SystemTime::now(), Duration::from_hours(24));
+        for date in [now - day, now, now + day] {
+            let file = tempfile::NamedTempFile::new().unwrap();
+            file.as_file().set_modified(date).unwrap();
+            assert_eq!(json::<Option<u8>>(file.path()).unwrap(), None);
+        }
     }
 }
