@@ -86,14 +86,16 @@ pub fn decode(what: &str, bytes: &[u8]) -> Result<String> {
 /// blank, it would switch off a limit, the checks or the sandbox.
 fn saved_bytes(path: &Path) -> Result<Option<Vec<u8>>> {
     let age = || path.metadata().ok()?.modified().ok()?.elapsed().ok();
-    loop {
-        let bytes = bytes(path)?;
-        if !bytes.as_ref().is_some_and(Vec::is_empty) || age().is_none_or(|age| age > LONGEST_SAVE)
-        {
-            return Ok(bytes);
-        }
+    let mut saved = bytes(path)?;
+    while saved.as_ref().is_some_and(Vec::is_empty) {
+        // First, since a file is empty a moment before its date says so.
         thread::sleep(LONGEST_SAVE / 100);
+        saved = bytes(path)?;
+        if age().is_none_or(|age| age > LONGEST_SAVE) {
+            break;
+        }
     }
+    Ok(saved)
 }
 
 /// A JSON file that the user edits. One that is absent or blank gives the default.
