@@ -38,7 +38,7 @@ fn the_tools_say_what_they_can_do_and_take_the_commands_flags() {
         format!("{}: {}\n", tool["name"].as_str().unwrap(), names.join(" "))
     };
     insta::assert_snapshot!(tools.iter().map(shape).collect::<String>(), @r"
-    dispatch: prompt kind name profile harness model effort machine backend permissions budget base from with_changes branch with tries try issue pr after project verify no_verify fresh
+    dispatch: prompt name kind profile harness model effort machine permissions budget backend base from with_changes after project fresh verify no_verify issue pr branch tries try with
     status: task all all_projects offset
     wait: tasks any timeout
     prompt: task text steer now
