@@ -54,10 +54,10 @@ fn steps_run_there_in_a_warm_camp_with_the_included_files() {
 
     // An outage is no failure of the mission's.
     second.vx("exec").args(["--", "git", "mv", "bad", "good"]).ok();
-    rig.machine.cut_link();
+    rig.machine.host().cut_link();
     let outcome = second.vx("land").args(["--commit"]).exits(1).to_string();
     assert!(!outcome.contains("exited with"), "{outcome}");
-    rig.machine.restore_link();
+    rig.machine.host().restore_link();
     second.vx("land").args(["--commit"]).ok();
     assert_eq!(sandbox.read("good"), "bad\n");
 }
@@ -188,7 +188,7 @@ fn what_a_command_has_changed_is_fetched_before_a_strike_or_holds_that_up() {
     task.settles_as("unconfirmed");
     let mut exec = task.vx("exec").args(["--", "sh", "-c", "echo idea >notes; sleep 6006"]).spawn();
     eventually("it has written", || rig.processes_there().contains("\nsleep 6006"));
-    rig.machine.cut_link();
+    rig.machine.host().cut_link();
     exec.kill().and_then(|()| exec.wait()).unwrap();
 
     assert!(task.vx("strike").refused().contains("whatever `vx exec` has changed on far"));
@@ -196,7 +196,7 @@ fn what_a_command_has_changed_is_fetched_before_a_strike_or_holds_that_up() {
     assert!(
         task.vx("redispatch").args(["--machine", "local"]).refused().contains("may be only on far")
     );
-    rig.machine.restore_link();
+    rig.machine.host().restore_link();
 
     eventually("it is fetched", || {
         task.vx("strike").refused().contains("1 file not committed: notes")
@@ -247,11 +247,11 @@ fn a_pick_waits_for_the_work_of_a_rival_that_is_out_of_reach() {
     };
     let (done, running) = poll(|| named("done").zip(named("running"))).unwrap();
     eventually("it has written", || rig.processes_there().contains("\nsleep 6008"));
-    rig.machine.cut_link();
+    rig.machine.host().cut_link();
     rig.sandbox.vx(["stop", &running]).ok();
 
     assert!(rig.sandbox.vx(["pick", &done]).refused().contains("may be only on far"));
-    rig.machine.restore_link();
+    rig.machine.host().restore_link();
 
     eventually("it is picked", || rig.sandbox.vx(["pick", &done]).run().code == Some(0));
     let restored = rig.sandbox.vx(["restore", &running]).json();

@@ -16,7 +16,7 @@ pub fn it_finishes_with_the_link_cut_and_all_here_killed(rig: &Rig<impl Machine>
     let task = rig.dispatch("alone", &script);
     task.logs("before");
 
-    rig.machine.cut_link();
+    rig.machine.host().cut_link();
     await_outage(&task);
     let status = rig.sandbox.vx(["status"]).ok();
     assert!(
@@ -28,7 +28,7 @@ pub fn it_finishes_with_the_link_cut_and_all_here_killed(rig: &Rig<impl Machine>
     rig.release("cut");
     rig.await_there(&format!(r#"grep -rqs '"status": "done"' ${{VX_HOME:-~/.vexillum}}/guests/*/home/projects/*/tasks/{}.json"#, task.id));
     assert_eq!((task.field("status").as_str(), rig.commits_here(&task).as_str()), ("running", ""));
-    rig.machine.restore_link();
+    rig.machine.host().restore_link();
 
     assert!(task.settles_as("done")["out_of_reach_since"].is_null());
     assert_eq!((rig.commits_here(&task).as_str(), rig.wakes_of(&task)), ("Add offline", 1));
@@ -46,7 +46,7 @@ pub fn a_long_outage_wakes_once_and_a_message_waits_for_its_end(
 ) {
     let task = rig.dispatch("patient", &format!("echo be''gun; {}", held("long")));
     task.logs("begun");
-    rig.machine.cut_link();
+    rig.machine.host().cut_link();
     await_outage(&task);
     assert_eq!(rig.wakes_of(&task), 0);
 
@@ -56,7 +56,7 @@ pub fn a_long_outage_wakes_once_and_a_message_waits_for_its_end(
     let wake = rig.sandbox.vx(["sentinel", "await", "--timeout", "3m"]).exits(2).stderr;
     assert!(wake.contains("out of reach for 15 minutes"), "{wake}");
     rig.release("long");
-    rig.machine.restore_link();
+    rig.machine.host().restore_link();
     task.vx("prompt").args([commit("last")]).ok();
 
     task.settles_as("done");
@@ -68,7 +68,7 @@ pub fn a_stop_in_an_outage_takes_effect_after_it(rig: &Rig<impl Machine>) {
     let script = format!("echo be''gun; {}; {}; sleep 6004", held("stop"), commit("unseen"));
     let task = rig.dispatch("stopped", &script);
     task.logs("begun");
-    rig.machine.cut_link();
+    rig.machine.host().cut_link();
     await_outage(&task);
     rig.release("stop");
     eventually("it has committed", || rig.processes_there().contains("sleep 6004"));
@@ -82,7 +82,7 @@ pub fn a_stop_in_an_outage_takes_effect_after_it(rig: &Rig<impl Machine>) {
             "{refusal}"
         );
     }
-    rig.machine.restore_link();
+    rig.machine.host().restore_link();
 
     eventually("its work is home", || rig.commits_here(&task) == "Add unseen");
     assert!(!rig.processes_there().contains("sleep 6004"));
@@ -96,10 +96,10 @@ pub fn a_link_that_falls_silent_is_noticed(rig: &Rig<impl Machine>) {
         rig.dispatch("quiet", &format!("echo be''gun; {}; {}", held("quiet"), commit("unheard")));
     task.logs("begun");
 
-    rig.machine.drop_packets();
+    rig.machine.host().drop_packets();
     rig.release("quiet");
     await_outage(&task);
-    rig.machine.restore_link();
+    rig.machine.host().restore_link();
 
     task.settles_as("done");
     assert_eq!((rig.commits_here(&task).as_str(), rig.wakes_of(&task)), ("Add unheard", 1));

@@ -129,10 +129,10 @@ fn a_machine_that_restarts_or_is_wiped_interrupts_its_task() {
 
     task.vx("resume").ok();
     eventually("its commit is home", || rig.commits_here(&task) == "Add b\nAdd a");
-    rig.machine.cut_link();
+    rig.machine.host().cut_link();
     rig.machine.sh("kill -9 -1").run();
     rig.machine.sh("rm -rf ~/.vexillum").ok();
-    rig.machine.restore_link();
+    rig.machine.host().restore_link();
     let reason = task.settles_as("interrupted")["reason"].to_string();
     assert!(
         reason.contains("far no longer has its camp") && reason.contains("any since is missing"),
@@ -189,7 +189,7 @@ fn a_check_proves_the_machine_and_gc_removes_what_a_strike_could_not() {
     let (kept, stray) =
         (rig.mission("kept", &commit("a")), rig.dispatch("stray", "echo be''gun; sleep 6005"));
     stray.logs("begun");
-    rig.machine.cut_link();
+    rig.machine.host().cut_link();
     assert!(
         stray
             .vx("strike")
@@ -198,7 +198,7 @@ fn a_check_proves_the_machine_and_gc_removes_what_a_strike_could_not() {
             .stderr
             .contains("`vx camp gc` does that later")
     );
-    rig.machine.restore_link();
+    rig.machine.host().restore_link();
 
     let removed = |flags: &[&str]| sandbox.vx(["camp", "gc"]).args(flags).json()["remote"].take();
     assert_eq!(

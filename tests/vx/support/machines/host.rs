@@ -159,11 +159,13 @@ impl Host {
         self.await_success(&format!("something listens on {address}"), || self.root_sh(&script));
     }
 
+    /// Refuses the user's new connections, and resets each end of an old one when that end next sends.
     pub fn cut_link(&self) {
         // The other end's resets must get through.
         self.filter_link("tcp flags & rst == 0 reject with tcp reset");
     }
 
+    /// Loses all packets between the user and the machine, and tells neither.
     pub fn drop_packets(&self) {
         self.filter_link("drop");
     }

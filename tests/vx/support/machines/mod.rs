@@ -11,6 +11,7 @@ use std::{env, thread};
 
 use serde_json::Value;
 
+use self::host::Host;
 use super::{Call, output_of};
 
 #[allow(unused_imports)]
@@ -23,13 +24,8 @@ pub trait Machine {
     /// Its entry under `machines` in the settings.
     fn setting(&self) -> Value;
 
-    /// Refuses the user's new connections, and resets each end of an old one when that end next sends.
-    fn cut_link(&self);
-
-    /// Loses all packets between the user and the machine, and tells neither.
-    fn drop_packets(&self);
-
-    fn restore_link(&self);
+    /// The computer that it runs on, whose link a test can cut.
+    fn host(&self) -> &Host;
 
     /// The `host:port` at which the far side reaches this port of 127.0.0.1, even with the link cut.
     fn share_port(&self, port: u16) -> String;

@@ -91,16 +91,8 @@ impl Machine for SshMachine {
         json!({ "ssh": "big" })
     }
 
-    fn cut_link(&self) {
-        self.host.cut_link();
-    }
-
-    fn drop_packets(&self) {
-        self.host.drop_packets();
-    }
-
-    fn restore_link(&self) {
-        self.host.restore_link();
+    fn host(&self) -> &Host {
+        &self.host
     }
 
     fn share_port(&self, port: u16) -> String {
