@@ -93,7 +93,7 @@ impl PodStay {
             }
     }
 
-    /// Holds the pod that `own` belongs to to this. Anywhere else it does nothing.
+    /// Sets when the pod that this process runs in ends. Outside a pod it does nothing.
     pub fn set(self, own: &Environment) -> Result<()> {
         let write =
             |file: PathBuf| atomic::write(&file, self.end().as_second().to_string().as_bytes());

@@ -88,7 +88,7 @@ fn saved_bytes(path: &Path) -> Result<Option<Vec<u8>>> {
     let age = || path.metadata().ok()?.modified().ok()?.elapsed().ok();
     let mut saved = bytes(path)?;
     while saved.as_ref().is_some_and(Vec::is_empty) {
-        // First, since a file is empty a moment before its date says so.
+        // Wait once whatever its date, since emptying a file changes that a moment later.
         thread::sleep(LONGEST_SAVE / 100);
         saved = bytes(path)?;
         if age().is_none_or(|age| age > LONGEST_SAVE) {

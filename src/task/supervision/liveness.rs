@@ -34,7 +34,7 @@ fn lock_to_watch(records: &Records, task: &Task) -> PathBuf {
     if task.internal.wake_held_back { run.operation_lock() } else { run.supervisor_lock() }
 }
 
-/// Never for the want of a relay, which may have died just after [`lacks_relay`] has looked.
+/// A dead relay does not count: it is started again, even if it died after [`lacks_relay`] looked.
 fn is_orphaned(records: &Records, task: &Task) -> bool {
     let depends_on_supervisor =
         (task.needs_supervisor() || task.resumes_at().is_some()) && !task.needs_relay();
