@@ -58,7 +58,7 @@ pub fn serve(guest: GuestDir, mut own: Environment) -> Result<()> {
     let (link, watch, warnings) =
         (Link::over(io::stdin(), stdout), Watch::new(), &Warnings::default());
     let nudge = watch.nudger();
-    link.tell(move || nudge.send());
+    link.on_news(move || nudge.send());
     let mut server =
         Server { guest, own, link, warnings, watch, task: None, reporter: None, command: None };
     let error = loop {

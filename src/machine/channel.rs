@@ -72,7 +72,7 @@ impl<In: DeserializeOwned + Send + 'static, Out: Serialize> Channel<In, Out> {
     }
 
     /// Has `listener` called on another thread, whenever there may be something to receive.
-    pub fn tell(&self, listener: impl Fn() + Send + Sync + 'static) {
+    pub fn on_news(&self, listener: impl Fn() + Send + Sync + 'static) {
         let _ = self.shared.listener.set(Box::new(listener));
     }
 

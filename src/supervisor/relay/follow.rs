@@ -47,7 +47,7 @@ impl Supervisor<'_> {
     ) -> Result<()> {
         let turn = self.task()?.remote_turn().context("it has no turn")?.clone();
         let log = LogCopy::of(&self.records, self.id, turn.id);
-        connection.channel.tell(self.socket.nudger());
+        connection.channel.on_news(self.socket.nudger());
         connection.channel.send(&Request::Follow(log.positions()))?;
         let mut following = Following {
             connection,

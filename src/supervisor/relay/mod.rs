@@ -26,8 +26,8 @@ use crate::task::{
 };
 use crate::words;
 
-const SHORTEST_REST: Duration = Duration::from_secs(1);
-const LONGEST_REST: Duration = Duration::from_secs(30);
+const SHORTEST_WAIT: Duration = Duration::from_secs(1);
+const LONGEST_WAIT: Duration = Duration::from_secs(30);
 
 fn has_work_for_relay(task: &Task) -> bool {
     task.needs_relay() || task.soldier_goes_on()
@@ -48,18 +48,16 @@ impl Supervisor<'_> {
                 break;
             }
             let project = Project::open(&self.records.home, &self.records.key);
-            match project
-                .and_then(|project| self.converse(&project).or_else(|it| self.cope(&project, it)))
-            {
-                Ok(()) => {}
-                Err(error) => self.give_up(&error)?,
-            }
+            let relayed = project.and_then(|project| {
+                self.run_connection(&project).or_else(|it| self.handle_outage_or_loss(&project, it))
+            });
+            relayed.or_else(|error| self.give_up(&error))?;
         }
         Ok(())
     }
 
     /// One connection, for as long as it lasts or is needed.
-    fn converse(&mut self, project: &Project) -> Result<()> {
+    fn run_connection(&mut self, project: &Project) -> Result<()> {
         let (task, _) = lease_camp(project, &self.task()?, &self.context)?;
         self.take_latest_environment();
         let (log, caller) = (self.log.clone(), self.turn_environment.clone());
@@ -130,7 +128,7 @@ impl Supervisor<'_> {
     }
 
     /// Waits an outage out, and tells of a loss. Any other `error` is given back.
-    fn cope(&mut self, project: &Project, error: Error) -> Result<()> {
+    fn handle_outage_or_loss(&mut self, project: &Project, error: Error) -> Result<()> {
         let task = self.task()?;
         if let Some(Lost(what)) = error.downcast_ref() {
             return self.note_lost(project, what);
@@ -142,13 +140,13 @@ impl Supervisor<'_> {
         let has_pod = task.internal.remote.as_ref().is_some_and(|notes| notes.pod.is_some());
         match error.downcast_ref() {
             Some(OutOfReach(why)) if has_pod || !is_cluster || task.internal.set_up => {
-                self.rest(why)
+                self.wait_to_reconnect(why)
             }
             _ => Err(error),
         }
     }
 
-    fn rest(&mut self, why: &str) -> Result<()> {
+    fn wait_to_reconnect(&mut self, why: &str) -> Result<()> {
         let (now, mut lasted, mut is_news) = (Timestamp::now(), Duration::ZERO, false);
         let task = self.update(|task| {
             let Some(notes) = &mut task.internal.remote else { return Ok(()) };
@@ -170,7 +168,7 @@ impl Supervisor<'_> {
         if let Some(machine) = task.machine().filter(|_| is_news) {
             self.log.note(&format!("{machine} is out of reach: {why}"));
         }
-        self.listen((lasted / 4).clamp(SHORTEST_REST, LONGEST_REST));
+        self.listen((lasted / 4).clamp(SHORTEST_WAIT, LONGEST_WAIT));
         Ok(())
     }
 
