@@ -15,8 +15,10 @@ const SIGNATURE: &str = "# vexillum";
 const EVENTS: [&str; 3] = ["Stop", "StopFailure", "SessionStart"];
 
 /// A woken commander runs these with nobody there to allow them.
-const READING: [&str; 12] = [
+const READING: [&str; 14] = [
     "status",
+    "digest",
+    "usage",
     "diff",
     "compare",
     "log",

@@ -3,14 +3,13 @@
 mod node;
 mod python;
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
 use serde::Serialize;
 
 use super::Choices;
-use crate::git::Repo;
+use crate::git::{Repo, TreeId};
 use crate::project::Permissions;
 use crate::store::input;
 
@@ -40,10 +39,11 @@ struct ProposedStep {
     timeout: &'static str,
 }
 
-/// The committed files and folders at the top of a project. A camp has no others.
-struct TopFiles<'a> {
+/// The committed files of a project. A camp has no others.
+struct CommittedFiles<'a> {
+    repo: &'a Repo,
+    tree: TreeId,
     folder: &'a Path,
-    names: BTreeSet<String>,
 }
 
 impl Proposal {
@@ -51,8 +51,7 @@ impl Proposal {
         let permissions = choices.sandbox.then_some(Permissions::Sandboxed);
         let mut proposal = Self { permissions, ..Self::default() };
         if let Some(head) = repo.head()?.filter(|_| choices.detect) {
-            let names = repo.names_in(repo.tree_of(head)?)?.into_iter().collect();
-            let files = TopFiles { folder, names };
+            let files = CommittedFiles { repo, tree: repo.tree_of(head)?, folder };
             for propose in [node::propose, python::propose, cargo, go] {
                 propose(&files, &mut proposal);
             }
@@ -84,9 +83,13 @@ impl Proposal {
     }
 }
 
-impl TopFiles<'_> {
+impl CommittedFiles<'_> {
     fn has(&self, name: &str) -> bool {
-        self.names.contains(name)
+        self.repo.has_path(self.tree, Path::new(name))
+    }
+
+    fn at_top(&self) -> Vec<String> {
+        self.repo.names_in(self.tree).unwrap_or_default()
     }
 
     /// Those of `names` that are there.
@@ -105,20 +108,20 @@ impl TopFiles<'_> {
     }
 }
 
-fn cargo(files: &TopFiles, proposal: &mut Proposal) {
+fn cargo(files: &CommittedFiles, proposal: &mut Proposal) {
     if !files.has("Cargo.toml") {
         return;
     }
     let scope = if files.toml("Cargo.toml")["workspace"].is_null() { "" } else { " --workspace" };
     let inputs =
         files.among(&["Cargo.toml", "Cargo.lock", "rust-toolchain.toml", "rust-toolchain"]);
-    // This only saves time, and a soldier may be sent to mend the very build.
+    // This only saves time, and a soldier may be sent to fix this very build.
     let build = format!("cargo build{scope} --all-targets || true");
     proposal.set_up("cargo", build, inputs, BUILD_TIMEOUT);
     proposal.check(format!("cargo test{scope}"), BUILD_TIMEOUT);
 }
 
-fn go(files: &TopFiles, proposal: &mut Proposal) {
+fn go(files: &CommittedFiles, proposal: &mut Proposal) {
     if files.has("go.mod") {
         proposal.set_up("go", "go mod download", files.among(&["go.mod", "go.sum"]), SETUP_TIMEOUT);
         proposal.check("go vet ./...", CHECK_TIMEOUT);

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{CHECK_TIMEOUT, Proposal, SETUP_TIMEOUT, TopFiles};
+use super::{CHECK_TIMEOUT, CommittedFiles, Proposal, SETUP_TIMEOUT};
 
 /// Each lockfile with its tool, and the command that installs just what it says.
 const LOCKFILES: [(&str, &str, &str); 6] = [
@@ -25,7 +25,7 @@ const SCRIPTS: [&str; 4] = ["lint", "typecheck", "type-check", "test"];
 /// The flags of a script that never ends, or changes files.
 const UNFIT: [&str; 4] = ["--watch", "--watchAll", "--fix", "--write"];
 
-pub(super) fn propose(files: &TopFiles, proposal: &mut Proposal) {
+pub(super) fn propose(files: &CommittedFiles, proposal: &mut Proposal) {
     if !files.has("package.json") {
         return;
     }

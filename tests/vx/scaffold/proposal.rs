@@ -39,7 +39,8 @@ fn each_tool_gets_its_steps_with_inputs_and_timeouts() {
         &[PACKAGE, ("bun.lock", "")],
         &[pyproject, ("uv.lock", "")],
         &[pyproject, ("poetry.lock", "")],
-        &[pyproject, ("requirements.txt", ""), ("requirements/base.txt", "")],
+        &[pyproject, ("requirements.txt", ""), ("requirements/docs.txt", "")],
+        &[("setup.py", ""), ("requirements/dev.txt", ""), ("requirements/tests.txt", "pytest")],
         &[("Cargo.toml", "[workspace]"), ("Cargo.lock", ""), ("go.mod", "")],
     ] {
         let sandbox = project(files);
@@ -77,9 +78,11 @@ fn each_tool_gets_its_steps_with_inputs_and_timeouts() {
     bun run test
     uv sync --locked --extra test <- ["pyproject.toml","uv.lock"]
     uv run --no-sync pytest
-    poetry sync --no-interaction --extras test <- ["pyproject.toml","poetry.lock"]
-    poetry run pytest
+    env -u VIRTUAL_ENV -u CONDA_PREFIX POETRY_VIRTUALENVS_CREATE=true poetry sync --no-interaction --extras test <- ["pyproject.toml","poetry.lock"]
+    env -u VIRTUAL_ENV -u CONDA_PREFIX POETRY_VIRTUALENVS_CREATE=true poetry run pytest
     python3 -m venv --clear .venv && echo '*' > .venv/.gitignore && .venv/bin/pip install -r requirements.txt -e '.[test]' pytest <- ["pyproject.toml","requirements","requirements.txt"]
+    .venv/bin/python -m pytest
+    python3 -m venv --clear .venv && echo '*' > .venv/.gitignore && .venv/bin/pip install -r requirements/tests.txt -e . pytest <- ["setup.py","requirements"]
     .venv/bin/python -m pytest
     cargo build --workspace --all-targets || true <- ["Cargo.toml","Cargo.lock"]
     go mod download <- ["go.mod"]
