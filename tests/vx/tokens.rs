@@ -90,3 +90,19 @@ fn a_wake_stays_under_four_hundred_tokens_whatever_the_soldier_did() {
         }
     }
 }
+
+#[test]
+fn a_wake_shows_the_error_above_a_test_runners_rules() {
+    let sandbox = Sandbox::new();
+    let rules = ["=", "!", "_", "-"].map(|sign| format!("echo {0} 2 errors {0}", sign.repeat(35)));
+    let check = format!("echo No module named freezegun; {}; false", rules.join("; "));
+    sandbox.write_script("check", &check);
+    sandbox.sh("git add check && git commit -qm Check").ok();
+    sandbox.configure(&json!({ "checks": ["./check"], "verify": true }));
+    sandbox.mission("job", &commit("a"));
+
+    let wake = sandbox.vx(["sentinel", "drain"]).ok();
+
+    assert!(wake.contains("> No module named freezegun\n"), "{wake}");
+    assert!(wake.contains("next: `vx status job` has more of the output"), "{wake}");
+}

@@ -99,14 +99,14 @@ fn tell(records: &Records, task: &ShownTask, cause: WakeCause) -> String {
     let mut lines = vec![headline(task, cause)];
     lines.extend(step.filter(|_| cause == WakeCause::Silent).map(|step| format!("step: {step}")));
     lines.extend(facts(task, &work));
-    let next = format!("next: {}", next_step::next(task, cause));
+    let next = format!("next: {}", next_step::next(task, cause, work.tip));
 
     let output = task.checks.as_ref().and_then(|it| it.output.as_deref());
     let output = output.filter(|_| task.fails_checks());
     let fixed = lines.iter().map(String::as_str).chain([WORDS_HEADING, &next]);
     let mut tokens =
         TokensLeft::beside(&fixed.chain(output.and(Some(OUTPUT_HEADING))).collect::<Vec<_>>());
-    let output = output.map(|output| tokens.part(55, &without_stack_frames(output), excerpt::end));
+    let output = output.map(|output| tokens.part(55, &condensed(output), excerpt::end));
     lines.extend(quoted(OUTPUT_HEADING, &output.unwrap_or_default()));
     if let Some(decision) = asking {
         let (asked, is_whole) = asked(decision, &mut tokens);
@@ -133,7 +133,8 @@ fn headline(task: &ShownTask, cause: WakeCause) -> String {
         State::Blocked { kind: DecisionKind::Permission, .. } => {
             "is blocked: it waits for a permission".to_owned()
         }
-        _ if reason_from_afar(task).is_some() => format!("is {}", task.status()),
+        State::HeldBack(_) => "is done, but held back".to_owned(),
+        _ if reason_as_data(task).is_some() => format!("is {}", task.status()),
         State::Blocked { kind: DecisionKind::Budget, question } => {
             format!("is blocked: {question}")
         }
@@ -145,15 +146,23 @@ fn headline(task: &ShownTask, cause: WakeCause) -> String {
     format!("vexillum: {} {} ({}) {}", task.kind, task.name, task.id.short(), one_line(&state))
 }
 
-/// A reason that another machine may have written, which goes with the soldier's words.
-fn reason_from_afar(task: &ShownTask) -> Option<String> {
+/// A reason that names the soldier's files, or that another machine may have written. It goes with the
+/// soldier's words.
+fn reason_as_data(task: &ShownTask) -> Option<String> {
     let reason = match task.state() {
+        State::HeldBack(held_back) => return Some(held_back.why.clone()),
+        State::Done { .. } => return why_unchecked(task).map(str::to_owned),
         State::Failed(failure) => failure.to_string(),
         State::Interrupted(interruption) => interruption.to_string(),
         State::Blocked { kind: DecisionKind::Budget, question } => question.clone(),
         _ => return None,
     };
     task.machine().map(|_| reason)
+}
+
+fn why_unchecked(task: &ShownTask) -> Option<&str> {
+    let result = task.internal.checks.result.as_ref().filter(|it| it.could_not_run())?;
+    result.failure.as_ref().filter(|_| task.fails_checks()).map(|it| it.headline.as_str())
 }
 
 /// What `vx` itself knows.
@@ -171,7 +180,10 @@ fn facts(task: &ShownTask, work: &Work) -> Vec<String> {
         task.parent().map(|parent| format!("it lies on top of {}", parent.name)),
         task.landed_rival.as_ref().map(|rival| format!("its rival {rival} has landed")),
         report.map(|report| format!("report: {}", report.display())),
-        checks.map(|checks| format!("checks: {}", one_line(&checks.describe_within(200)))),
+        checks.map(|checks| match why_unchecked(task) {
+            Some(_) => "checks: failed, as they could not run".to_owned(),
+            None => format!("checks: {}", one_line(&checks.describe_within(200))),
+        }),
         (!conflicts.is_empty()).then(|| format!("radar: it conflicts with {conflicts}")),
         task.pull_request_need().map(|need| format!("its pull request {need}")),
         task.usage.as_ref().map(|usage| format!("usage: {usage}")),
@@ -190,9 +202,13 @@ fn warnings(task: &ShownTask) -> impl Iterator<Item = String> {
     task.internal.soldier.warnings.iter().map(|it| format!("warning: {it}"))
 }
 
-/// They would fill the few lines of a notice, and leave none for the error above them.
-fn without_stack_frames(output: &str) -> String {
-    output.split_inclusive('\n').filter(|line| !line.trim_start().starts_with("at ")).collect()
+/// Stack frames and rules of `=====` would fill a notice, and leave no room for the error above them.
+fn condensed(output: &str) -> String {
+    let is_rule =
+        |word: &&str| word.len() > 3 && word.bytes().all(|sign| b"=-_!^~*#".contains(&sign));
+    let lines = output.lines().filter(|line| !line.trim_start().starts_with("at "));
+    let lines = lines.map(|line| line.split_whitespace().filter(|word| !is_rule(word)));
+    lines.map(|words| words.collect::<Vec<_>>().join(" ") + "\n").collect()
 }
 
 /// The question with its options, and whether that is all of them.
@@ -210,13 +226,12 @@ fn words(task: &ShownTask, cause: WakeCause, work: &Work, tokens: &mut TokensLef
         if let State::Failed(failure) = task.state() { failure.detail.as_deref() } else { None };
     let message = task.attempt.output.as_deref().filter(|_| cause == WakeCause::Stopped);
     let message = message.filter(|message| detail != Some(message));
-    let from_afar = reason_from_afar(task)
-        .into_iter()
-        .chain(warnings(task).filter(|_| task.machine().is_some()));
-    let from_afar = Some(from_afar.collect::<Vec<_>>().join("\n")).filter(|it| !it.is_empty());
+    let reasons =
+        reason_as_data(task).into_iter().chain(warnings(task).filter(|_| task.machine().is_some()));
+    let reasons = Some(reasons.collect::<Vec<_>>().join("\n")).filter(|it| !it.is_empty());
     let detail = tokens.part(
-        if from_afar.is_some() { 150 } else { 70 },
-        from_afar.as_deref().or(detail).unwrap_or_default(),
+        if reasons.is_some() { 150 } else { 70 },
+        reasons.as_deref().or(detail).unwrap_or_default(),
         excerpt::start,
     );
     let files = tokens.first(35, &work.files, "file");

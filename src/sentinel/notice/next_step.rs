@@ -1,12 +1,14 @@
 //! What a woken commander should do.
 
+use crate::git::CommitId;
 use crate::progress::Phase;
 use crate::project::{Backend, yolo};
 use crate::store::Checkout;
 use crate::task::{Kind, ShownTask, Status, WakeCause};
 use crate::words;
 
-pub fn next(task: &ShownTask, cause: WakeCause) -> String {
+/// `tip` is the commit that the wake tells of.
+pub fn next(task: &ShownTask, cause: WakeCause, tip: Option<CommitId>) -> String {
     let command = |verb| format!("`{}`", task.command(verb));
     let log = format!("`{} --brief --tail 20`", task.command("log"));
     if let Some(time) = task.resumes_at() {
@@ -26,8 +28,8 @@ pub fn next(task: &ShownTask, cause: WakeCause) -> String {
             format!("look with {}; {} ends it", log, command("stop"))
         }
         _ if task.fails_checks() => format!(
-            "read {}, then tell the soldier what to do with `{} TEXT`",
-            log,
+            "{} has more of the output; tell the soldier what to do with `{} TEXT`",
+            command("status"),
             task.command("prompt")
         ),
         (Status::Done, _) if task.open_pull_request().is_some() => format!(
@@ -45,14 +47,14 @@ pub fn next(task: &ShownTask, cause: WakeCause) -> String {
             format!(
                 "read {} if you need more; yolo is on, so you may then run `{}` without asking",
                 command("diff"),
-                task.land_command()
+                land(task, tip)
             )
         }
         (Status::Done, Kind::Mission) => {
             format!(
                 "read {} if you need more; with the general's yes, `{}`",
                 command("diff"),
-                task.land_command()
+                land(task, tip)
             )
         }
         (Status::Done, Kind::Scout) => {
@@ -72,6 +74,13 @@ pub fn next(task: &ShownTask, cause: WakeCause) -> String {
         }
         _ => format!("`{}`", task.next_command().unwrap_or_else(|| task.command("status"))),
     }
+}
+
+/// A yes covers only the commit that was told of. The missions under it have had wakes of their own.
+fn land(task: &ShownTask, tip: Option<CommitId>) -> String {
+    let expect =
+        tip.filter(|_| task.needs.is_empty()).map(|tip| format!(" --expect {}", tip.short()));
+    format!("{}{} --strike", task.land_command(), expect.unwrap_or_default())
 }
 
 /// For a try whose group is undecided.

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use anyhow::Result;
 
 use crate::excerpt;
-use crate::git::FileStat;
+use crate::git::{CommitId, FileStat};
 use crate::project::Project;
 use crate::task::work::commit_range::CommitRange;
 use crate::task::work::diff::Diff;
@@ -15,6 +15,8 @@ use crate::task::{Kind, Records, Status, Task};
 
 #[derive(Default)]
 pub struct Work {
+    /// The commit that all of this is about.
+    pub tip: Option<CommitId>,
     /// Newest first.
     pub commits: Vec<String>,
     /// Those in a conflict first, and then the largest.
@@ -38,6 +40,7 @@ impl Work {
         let Some(Proof::Commits { change, tip, .. }) = Proof::of(repo, task)? else {
             return Ok(());
         };
+        self.tip = Some(tip);
         let subjects = change.subjects.iter().rev();
         self.commits = subjects.map(|it| format!("commit: {}", excerpt::start(it, 100))).collect();
         if task.status() != Status::Done {

@@ -1,6 +1,6 @@
 //! `vx mcp`, as any client sees it.
 
-mod client;
+pub mod client;
 mod commanders;
 
 use serde_json::{Value, json};
