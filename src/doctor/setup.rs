@@ -8,7 +8,9 @@ use super::{Finding, Level};
 use crate::camp::Pool;
 use crate::context::Context;
 use crate::git::{Git, Repo};
+use crate::project::MachineName;
 use crate::project::models::Models;
+use crate::project::models::ProfileOverrides;
 use crate::project::{Project, Settings, yolo};
 use crate::scaffold::{self, Choices, Notice, NoticeKind, Purpose, Step, check};
 use crate::words::counted;
@@ -80,9 +82,21 @@ pub fn scaffold(_: &Context, project: &Project) -> Result<Vec<Finding>> {
 
 pub fn settings(_: &Context, project: &Project) -> Result<Vec<Finding>> {
     let (home, checkout) = (&project.home, &project.checkout());
+    let require_known = |machine: Option<MachineName>| match machine.filter(MachineName::is_remote)
+    {
+        Some(name) => Settings::machines(home)?.get(&name, home).map(drop),
+        None => Ok(()),
+    };
+    let settings = Settings::load(home, checkout).and_then(|it| require_known(it.machine));
+    let models = Models::load(home, checkout).and_then(|models| {
+        let mut profiles = models.names().map(Some).chain([None]);
+        profiles.try_for_each(|name| {
+            require_known(models.choose(name, ProfileOverrides::default())?.machine)
+        })
+    });
     let results = [
-        Settings::load(home, checkout).map(|_| "the settings are valid"),
-        Models::load(home, checkout).map(|_| "the model profiles are valid"),
+        settings.map(|()| "the settings are valid"),
+        models.map(|()| "the model profiles are valid"),
         yolo::is_on(checkout).map(|on| if on { "yolo is on" } else { "yolo is off" }),
     ];
     let finding = |result: Result<&str>| {

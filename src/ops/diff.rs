@@ -46,9 +46,8 @@ pub fn diff(context: &Context, request: &Request) -> Result<Response> {
     if let Some(other) = request.other.as_ref().map(|query| tasks.find(query)).transpose()? {
         ensure!(
             other.project.key == project.key,
-            "{} and {} work in different repositories",
-            task.name,
-            other.task.name
+            refusal!("{} and {} work in different repositories", task.name, other.task.name)
+                .hint("give `vx diff` one of them at a time")
         );
         if let Some(scout) = [&task, &other.task].into_iter().find(|it| it.kind == Kind::Scout) {
             bail!(

@@ -211,7 +211,7 @@ fn all_done(context: &Context, tasks: &Tasks, response: &mut Response) -> Result
     });
     let mut finder = Targets::seen_from(&tasks.project);
     let unless_unpicked = |(records, task): (Records, Task)| {
-        let Some(group) = Group::of(&records, &task)?.filter(Group::is_undecided) else {
+        let Some(group) = undecided_group(&records, &task)? else {
             return finder.of(&records, task).map(Some);
         };
         if !response.unpicked.contains(&group.name) {
@@ -223,4 +223,14 @@ fn all_done(context: &Context, tasks: &Tasks, response: &mut Response) -> Result
     context.warn_of_each(&listing.damaged);
     response.has_other_failure = !all_readable || !listing.damaged.is_empty();
     Ok(listing.found)
+}
+
+/// That of the task, or of a mission under it, without which it cannot land.
+fn undecided_group(records: &Records, task: &Task) -> Result<Option<Group>> {
+    match (Group::of(records, task)?.filter(Group::is_undecided), task.parent()) {
+        (None, Some(parent)) => {
+            records.load(parent.id)?.map_or(Ok(None), |it| undecided_group(records, &it))
+        }
+        (group, _) => Ok(group),
+    }
 }

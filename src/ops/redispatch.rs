@@ -1,15 +1,17 @@
 //! Starting a task over from its base.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use serde::Deserialize;
 
 use super::guards::Tasks;
-use super::soldier_choice::{assign, require_machine, usable_backend};
+use super::soldier_choice::{assign, require_workplace, usable_backend};
 use crate::context::Context;
 use crate::project::Backend;
 use crate::project::models::{Choice, Models, ProfileOverrides};
+use crate::refusal::refusal;
 use crate::store::Checkout;
 use crate::task::lifecycle::{admission, lease, steer};
+use crate::task::spending::budget;
 use crate::task::{Records, ShownTask, Target, Task, strike};
 
 #[derive(Default, Deserialize)]
@@ -33,7 +35,16 @@ pub fn redispatch(context: &Context, request: &Request) -> Result<ShownTask> {
     admission::refuse_impossible(&Records::of(project), task)?;
     let mut draft = task.clone();
     assign(&mut draft, choice.clone(), context)?;
-    require_machine(&draft, request.backend, context)?;
+    require_workplace(&draft, request.backend, context)?;
+    let settings = task.settings(&context.home)?;
+    if let Some(why) =
+        budget::reached(&context.home, &draft, &settings)?.filter(|_| task.is_over_budget())
+    {
+        bail!(
+            refusal!("{} would be halted again at once, as {why}", task.name)
+                .hint(format!("grant more first, with `{} more`", task.command("decide")))
+        );
+    }
     let start = lease::start_of(project, task)?;
     let backend = usable_backend(&draft, request.backend.unwrap_or(task.attempt.backend), context)?;
 
@@ -63,6 +74,9 @@ pub fn redispatch(context: &Context, request: &Request) -> Result<ShownTask> {
         }
         Ok(())
     })?;
+    for warning in budget::warnings(&task, &settings) {
+ context.progress.warn(&warning);
+ }
     Ok(records.show(task))
 }
 

@@ -9,7 +9,7 @@ use crate::project::{Backend, HarnessName, MachineName};
 use crate::refusal::refusal;
 use crate::task::remote::protocol::{Reply, Request};
 use crate::task::{RemoteNotes, Task};
-use crate::{harness, pane};
+use crate::{harness, pane, sandbox};
 
 /// Gives the task its harness, model, effort and machine, if they can be used.
 pub(super) fn assign(
@@ -35,13 +35,20 @@ pub(super) fn assign(
     Ok(())
 }
 
-/// Refuses what is known not to work on the task's machine. One that is reached by SSH is asked.
-pub(super) fn require_machine(
+/// Refuses what is known not to work where the task is to run. A sandbox is tried, and a machine that is
+/// reached by SSH is asked.
+pub(super) fn require_workplace(
     task: &Task,
     backend: Option<Backend>,
     context: &Context,
 ) -> Result<()> {
-    let Some(name) = task.machine() else { return Ok(()) };
+    let Some(name) = task.machine() else {
+        return if task.is_sandboxed() {
+            sandbox::probe::require(&context.environment)
+        } else {
+            Ok(())
+        };
+    };
     let machine = Machine::open(name, &context.home, &context.environment)?;
     let here = "or keep it here with `--machine local`";
     if let Some(backend @ (Backend::Tmux | Backend::Herdr)) = backend {
@@ -54,7 +61,7 @@ pub(super) fn require_machine(
     ensure!(
         task.internal.companion.is_none(),
         refusal!("a soldier on {name} cannot see the camp of another mission")
-            .hint("leave `--with` out")
+            .hint("dispatch it without `--with`")
             .hint(here)
     );
     let harness = harness::get(task.attempt.harness, &context.home)?;
@@ -68,7 +75,7 @@ pub(super) fn require_machine(
     ensure!(
         !task.is_sandboxed(),
         refusal!("a pod on {name} cannot have a sandbox inside it")
-            .hint("`--permissions bypass` leaves the confining to the pod, and to the cluster's network policy")
+            .hint("dispatch it with `--permissions bypass`, which leaves the confining to the pod and the cluster's network policy")
             .hint(here)
     );
     machine.require_program().map(drop)

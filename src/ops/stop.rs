@@ -8,6 +8,7 @@ use super::guards::Tasks;
 use crate::context::Context;
 use crate::exec::Mark;
 use crate::landing;
+use crate::refusal::refusal;
 use crate::task::lifecycle::stop::{await_recall, mark_stopped};
 use crate::task::{ShownTask, Status, Task, Transition, activity};
 
@@ -65,7 +66,11 @@ pub fn stop(context: &Context, task: &str) -> Result<Response> {
     context.progress.step(&format!("Stopping {}", target.task.name));
     let task = records.update(id, |task| {
         let status = task.status();
-        ensure!(is_at_work(task), "{} is {status}, so there is nothing to stop", task.name);
+        ensure!(
+            is_at_work(task),
+            refusal!("{} is {status}, so there is nothing to stop", task.name)
+                .hint(format!("`{}` shows what is next for it", task.command("status")))
+        );
         Mark::task(task.id).end_processes()?;
         mark_stopped(&records, task, Transition::Stop)
     })?;

@@ -117,7 +117,7 @@ impl Settings {
             env: user.env.unwrap_or_default().overridden_by(project.env.unwrap_or_default()),
             verify: project.verify.or(user.verify),
             verify_rounds: project.verify_rounds.or(user.verify_rounds).unwrap_or(2),
-            max_checks: project.max_checks.or(user.max_checks),
+            max_checks: project.max_checks.into_iter().chain(user.max_checks).min(),
             max_soldiers: project.max_soldiers.or(user.max_soldiers).map_or(8, usize::from),
             keep_camps: project.keep_camps.or(user.keep_camps).unwrap_or(4),
             backend: project.backend.or(user.backend).unwrap_or_default(),
@@ -210,6 +210,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
+    use crate::store::atomic;
 
     fn docs() -> PathBuf {
         Path::new(env!("CARGO_MANIFEST_DIR")).join("docs")
@@ -235,6 +236,19 @@ mod tests {
             entry["description"] = text.collect::<String>().into();
         }
         schema
+    }
+
+    #[test]
+    fn a_project_can_lower_the_users_max_checks_and_not_raise_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let (home, checkout) = (Home::at(folder.path()), Checkout::at(folder.path()));
+        atomic::write(&home.settings(), br#"{"max_checks": 2}"#).unwrap();
+        let with = |projects: usize| {
+            let settings = json!({ "max_checks": projects }).to_string();
+            atomic::write(&checkout.settings(), settings.as_bytes()).unwrap();
+            Settings::load(&home, &checkout).unwrap().max_checks()
+        };
+        assert_eq!([with(1), with(3)], [1, 2]);
     }
 
     #[test]

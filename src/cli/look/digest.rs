@@ -7,8 +7,7 @@ use crate::cli::help::examples;
 use crate::cli::{Exit, call, tasks};
 use crate::ops::digest::{Digest, Request, digest};
 use crate::ops::status::ListedTask;
-use crate::task::RemoteNotes;
-use crate::task::{Status, Usage};
+use crate::task::{Decision, RemoteNotes, Status, Usage};
 use crate::ui::{Text, Tone, Ui};
 use crate::{excerpt, words};
 
@@ -52,7 +51,7 @@ impl Args {
             ("Under way", lines(&digest.under_way)),
         ];
         let used = if digest.usage == Usage::default() {
-            "nothing was used".into()
+            "no tokens used".into()
         } else {
             digest.usage.to_string()
         };
@@ -78,6 +77,8 @@ impl Args {
         let why = excerpt::start(&why.split_whitespace().collect::<Vec<_>>().join(" "), 300);
         let (name, next) = tasks::name_and_next(listed, self.all_projects);
         let line = Text::from("  ") + name + "  " + tasks::status(state.status()) + "  " + why;
+        let options = task.open_decision().into_iter().flat_map(Decision::numbered_options);
+        let line = options.fold(line, |line, it| line + "\n    " + excerpt::start(&it, 100));
         let next = next.filter(|_| task.status() != Status::Landed);
         next.into_iter().fold(line, |line, next| line + "\n    " + Tone::Note.paint(next))
     }

@@ -43,6 +43,9 @@ impl Opening {
                     .map(|(key, value)| (*key, json!(value)))
                     .collect::<serde_json::Value>(),
             )?;
+        } else if ui.prompt().is_some() {
+            // The other fields are for a commander.
+            ui.print(opened.url.as_str())?;
         } else {
             for (key, value) in fields {
                 ui.print(Tone::Faint.paint(format!("{key}: ")) + value.replace('\n', "␊"))?;

@@ -8,12 +8,11 @@ use crate::context::Context;
 use crate::forge::Link;
 use crate::landing::pushed_name;
 use crate::landing::starting_point::{self, AdoptedPull};
-use crate::ops::soldier_choice::{assign, require_machine, usable_backend};
+use crate::ops::soldier_choice::{assign, require_workplace, usable_backend};
 use crate::os::variable;
 use crate::project::models::{Choice, Models};
 use crate::project::{Backend, HarnessName, Permissions, Project, Settings};
 use crate::refusal::refusal;
-use crate::sandbox;
 use crate::store::{TaskId, input};
 use crate::task::{Kind, Records, Task, TaskName};
 
@@ -46,6 +45,10 @@ pub fn tasks(
     soldiers: Vec<Choice>,
 ) -> Result<Vec<Task>> {
     project.repo.require_task_branches()?;
+    ensure!(
+        request.kind == Kind::Mission || request.verify != Some(true),
+        "a scout has no commits to check, so it takes no `--verify`"
+    );
     let backend = request.backend.map_or_else(|| default_backend(context, settings), Ok)?;
     let prompt = prompt(request);
     let name = request.name.clone().unwrap_or_else(|| match &request.issue {
@@ -56,7 +59,9 @@ pub fn tasks(
     let issue = request.issue.as_ref().map(read).transpose()?;
 
     let draft = |mut soldier: Choice| {
-        soldier.machine = soldier.machine.or(settings.machine.clone());
+        // What a soldier has written elsewhere, or in a sandbox, must not run here by the next one's set-up.
+        soldier.machine = soldier.machine.or(point.machine().cloned()).or(settings.machine.clone());
+        let inherited = point.has_sandboxed_work().then_some(Permissions::Sandboxed);
         let (base, checkout) = (point.base.clone(), project.checkout().path().to_owned());
         let mut task = Task::new(TaskId::random(), name.clone(), prompt.clone(), base, checkout);
         task.kind = request.kind;
@@ -65,13 +70,8 @@ pub fn tasks(
         task.attempt.backend = usable_backend(&task, backend, context)?;
         task.commander = context.commander();
         task.internal.budget.own = request.budget;
-        // What a sandboxed soldier has written must not run outside by the next one's set-up.
-        let inherited = point.has_sandboxed_work().then_some(Permissions::Sandboxed);
         task.internal.permissions =
             request.permissions.or(inherited).unwrap_or(settings.permissions);
-        if task.is_sandboxed() && task.machine().is_none() {
-            sandbox::probe::require(&context.environment)?;
-        }
         task.internal.checks.verify = request.verify;
         task.internal.wants_fresh_camp = request.fresh;
         task.internal.issue.clone_from(&issue);
@@ -86,7 +86,7 @@ pub fn tasks(
         if let Some(adopted) = &point.adopted {
             go_on_with(adopted, &mut task, project, request)?;
         }
-        require_machine(&task, request.backend, context).map(|()| task)
+        require_workplace(&task, request.backend, context).map(|()| task)
     };
     soldiers.into_iter().map(draft).collect()
 }

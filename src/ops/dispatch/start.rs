@@ -114,7 +114,10 @@ impl Start<'_> {
             Admission::NeedsUser(what) => {
                 task = task.beginning_as(State::Pending(Wait::User(what)))
             }
-            Admission::Impossible(reason) => bail!("{} could never start: {reason}", task.name),
+            Admission::Impossible(reason) => bail!(
+                refusal!("{} could never start: {reason}", task.name)
+                    .hint("`vx restore` that task, or dispatch this one without it")
+            ),
         }
         self.point.secure_for(&task, self.project)?;
         unstruck.add(&task)?;

@@ -6,10 +6,10 @@ use anyhow::{Context as _, Result, bail, ensure};
 
 use super::Request;
 use crate::context::Context;
-use crate::git::{BranchName, Repo};
+use crate::git::{BranchName, CommitId, Repo};
 use crate::landing::starting_point::{self, AdoptedPull};
 use crate::ops::guards::Tasks;
-use crate::project::Project;
+use crate::project::{MachineName, Project};
 use crate::refusal::{ErrorKind, refusal};
 use crate::store::TaskId;
 use crate::task::lifecycle::lease::base_tip;
@@ -26,10 +26,12 @@ pub struct StartingPoint {
     pub adopted: Option<AdoptedPull>,
     /// The files that `--with-changes` takes along.
     pub changed_files: Vec<PathBuf>,
+    pub after: Vec<Task>,
     chosen: Option<ChosenStart>,
     parent: Option<Task>,
+    /// The missions whose unlanded commits `--from` takes along.
+    sources: Vec<Task>,
     companion: Option<(Records, Task)>,
-    after: Vec<TaskId>,
 }
 
 impl StartingPoint {
@@ -66,8 +68,11 @@ impl StartingPoint {
             base_tip(project, &point.base)?;
         }
         point.choose_commit(request, &project.repo)?;
+        if let Some(chosen) = point.chosen.filter(|_| request.from.is_some()) {
+            point.sources = sources_of(chosen.commit, project)?;
+        }
         for query in &request.after {
-            point.after.push(tasks.find(query)?.task.id);
+            point.after.push(tasks.find(query)?.task);
         }
         point.companion = request.with.as_ref().map(|it| companion(it, tasks)).transpose()?;
         Ok(point)
@@ -81,6 +86,7 @@ impl StartingPoint {
             changed_files: Vec::new(),
             chosen: None,
             parent: None,
+            sources: Vec::new(),
             companion: None,
             after: Vec::new(),
         }
@@ -179,11 +185,24 @@ impl StartingPoint {
     }
 
     pub fn has_sandboxed_work(&self) -> bool {
-        self.parent.iter().chain(self.companion.iter().map(|(_, it)| it)).any(Task::is_sandboxed)
+        self.built_on().chain(self.companion()).any(Task::is_sandboxed)
+    }
+
+    /// Where the work that it builds on was done, if that was on another machine.
+    pub fn machine(&self) -> Option<&MachineName> {
+        self.built_on().find_map(Task::machine)
+    }
+
+    pub fn companion(&self) -> Option<&Task> {
+        self.companion.as_ref().map(|(_, companion)| companion)
+    }
+
+    fn built_on(&self) -> impl Iterator<Item = &Task> {
+        self.parent.iter().chain(&self.sources)
     }
 
     pub fn note_in(&self, task: &mut Task) {
-        task.after.clone_from(&self.after);
+        task.after = self.after.iter().map(|it| it.id).collect();
         task.internal.chosen_start = self.chosen;
         task.internal.stack =
             self.parent.as_ref().map(|it| StackNotes::on(it.named(), it.internal.landing.landed));
@@ -225,6 +244,21 @@ impl StartingPoint {
             let _ = repo.delete_ref(&ChosenStart::reference(task), chosen.tip());
         }
     }
+}
+
+/// The tasks that have written some of the history of `commit`, and have not landed that.
+fn sources_of(commit: CommitId, project: &Project) -> Result<Vec<Task>> {
+    let (repo, mut sources) = (&project.repo, Vec::new());
+    for task in Records::of(project).unstruck()?.found {
+        if let (Some(start), Some(tip)) = (task.attempt.base_commit, repo.tip(&task.camp_branch)?)
+            && let Some(shared) = repo.fork_of(commit, tip)?
+            && !repo.reaches(start, shared)?
+            && !repo.branch_reaches(&task.camp_base, shared)?
+        {
+            sources.push(task);
+        }
+    }
+    Ok(sources)
 }
 
 fn companion(query: &str, tasks: &Tasks) -> Result<(Records, Task)> {

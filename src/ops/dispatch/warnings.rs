@@ -27,7 +27,7 @@ pub fn of(
     warnings
 }
 
-fn of_start(repo: &Repo, task: &Task, point: &StartingPoint) -> [Option<String>; 4] {
+fn of_start(repo: &Repo, task: &Task, point: &StartingPoint) -> [Option<String>; 6] {
     let (base, chosen) = (&task.camp_base, task.internal.chosen_start);
     let is_on_base = repo.current_branch().is_ok_and(|branch| branch.as_ref() == Some(base));
     let is_from_base = chosen.is_none() && point.adopted.is_none() && task.parent().is_none();
@@ -52,7 +52,18 @@ fn of_start(repo: &Repo, task: &Task, point: &StartingPoint) -> [Option<String>;
             "{base} lacks {commits} of its start, and only its own will land there; `--base` names another branch"
         ))
     });
-    [left_behind, taken_along, behind, apart]
+    let has_fixed_start = chosen.is_some() || point.adopted.is_some();
+    let awaited = point.after.iter().find(|it| has_fixed_start && it.kind == Kind::Mission);
+    let awaited = awaited.map(|it| {
+        format!(
+            "it waits for {}, but keeps the start that you chose, and so gets none of that work",
+            it.name
+        )
+    });
+    let bare_companion = point.companion().and_then(|it| {
+        Some(format!("{} works on {}, so its camp here has had no set-up", it.name, it.machine()?))
+    });
+    [left_behind, taken_along, behind, apart, awaited, bare_companion]
 }
 
 fn of_soldier(

@@ -102,9 +102,11 @@ fn a_stack_follows_its_parent_and_lands_in_a_batch() {
     sandbox.add_setting("checks", json!(["test $(whoami) = soldier"]));
     let parent = rig.mission("parent", &commit("a"));
     let child = sandbox.task(
-        rig.dispatching("child", &format!("test -e a && {}", commit("b")))
+        sandbox
+            .dispatching("child", &format!("test -e a && {}", commit("b")))
             .args(["--base", "parent"]),
     );
+    assert_eq!(child.field("machine"), "far");
     assert_eq!(child.settles_as("done")["reason"], "1 commit, 1 file changed");
 
     parent.vx("prompt").args([commit("c")]).ok();

@@ -167,3 +167,14 @@ fn a_budget_that_makes_no_sense_or_cannot_hold_is_named() {
     sandbox.write(".vexillum/settings.json", r#"{"daily_budget": {"usd": 999}}"#);
     assert!(sandbox.dispatching("job", "true").refused().contains("may not set `daily_budget`"));
 }
+
+#[test]
+fn a_task_that_has_reached_its_budget_is_not_started_over_in_vain() {
+    let sandbox = Sandbox::new();
+    let script = format!("{}; sleep 600", commit("a"));
+    let task = sandbox.task(sandbox.dispatching("job", &script).args(["--budget", "time=1s"]));
+    task.settles_as("blocked");
+
+    assert!(task.vx("redispatch").refused().contains("`vx decide job more`"));
+    assert_eq!(task.record()["redispatches"], 0);
+}

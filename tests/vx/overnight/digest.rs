@@ -11,7 +11,7 @@ fn the_digest_sorts_the_night_and_forgets_only_what_is_over() {
     sandbox.mission("in", &commit("a")).vx("land").args(["--strike"]).ok();
     sandbox.mission("dropped", &commit("b")).vx("strike").args(["--discard"]).ok();
     sandbox.mission("ready", &commit("c"));
-    sandbox.dispatch("asks", "echo 'needs-decision: Tabs?'").settles_as("blocked");
+    sandbox.dispatch("asks", r"printf 'needs-decision: Tabs?\n- yes\n- no'").settles_as("blocked");
     sandbox.dispatch("broken", "exit 3").settles_as("failed");
     sandbox.dispatch("busy", "sleep 600");
     sandbox.vx(["pending", "add", "Keep v1?"]).ok();
@@ -24,9 +24,9 @@ fn the_digest_sorts_the_night_and_forgets_only_what_is_over() {
     let page = sandbox.vx(["digest"]).ok();
     for part in [
         "Landed (1)\n  in  landed",
-        "asks: Tabs?\n    vx decide asks ANSWER",
+        "asks: Tabs?\n    1. yes\n    2. no\n    vx decide asks ANSWER",
         "Keep v1?",
-        "nothing was used",
+        "no tokens used",
     ] {
         assert!(page.contains(part), "{part:?} is not in {page}");
     }

@@ -45,3 +45,25 @@ fn a_companions_camp_can_be_read_and_not_written_and_no_other_can_be_read() {
 
     assert!(!lib.camp().join("planted").exists());
 }
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_task_that_starts_from_sandboxed_commits_is_sandboxed_until_they_have_landed() {
+    let sandbox = confined();
+    sandbox.confine(json!({ "permissions": "guarded" }));
+    let work = format!("{} && {}", commit("a"), commit("b"));
+    let first =
+        sandbox.task(sandbox.dispatching("first", &work).args(["--permissions", "sandboxed"]));
+    first.settles_as("done");
+    let is_sandboxed_from = |name, from: &str| {
+        let task =
+            sandbox.task(sandbox.dispatching(name, "echo $VX_SANDBOXED").args(["--from", from]));
+        task.settles_as("unconfirmed")["output"] == "1"
+    };
+    let commit = format!("vexillum/{}~", first.id);
+
+    assert!(is_sandboxed_from("inside", &commit));
+    assert!(!is_sandboxed_from("beside", "main"));
+    first.vx("land").ok();
+    assert!(!is_sandboxed_from("later", &commit));
+}

@@ -41,6 +41,12 @@ fn each_fault_is_found_with_its_weight_and_its_hint() {
     for (fault, status, complaint) in [
         ("echo {} > .claude/settings.json", 1, "look at tasks) → run `vx upgrade`"),
         ("echo { > .claude/settings.json", 1, "not valid JSON"),
+        (r#"echo '{"machine": "big"}' > "$VX_HOME/settings.json""#, 1, "no machine called big"),
+        (
+            r#"echo '{"profiles": {"x": {"machine": "big"}}}' > "$VX_HOME/models.json""#,
+            1,
+            "no machine called big",
+        ),
         ("echo { > .vexillum/config.json", 1, "config.json is damaged"),
         ("echo '!forum/' >> .vexillum/.gitignore", 1, "git does not ignore .vexillum/forum/"),
         ("echo '{\"backend\": \"herdr\"}' > .vexillum/settings.json", 1, "herdr"),

@@ -137,3 +137,16 @@ fn the_users_changes_are_no_work_of_the_soldiers() {
     scout.settles_as("done");
     scout.vx("strike").ok();
 }
+
+#[test]
+fn a_chosen_start_is_said_to_lack_the_work_that_it_waits_for() {
+    let sandbox = cloned();
+    sandbox.mission("first", &commit("a"));
+    let warnings = |name, flags: &[&str]| {
+        sandbox.dispatching(name, "true").args(["--after", "first"]).args(flags).exits(0).stderr
+    };
+
+    assert!(warnings("tagged", &["--from", "v4"]).contains("gets none of that work"));
+    assert!(warnings("changed", &["--with-changes"]).contains("gets none of that work"));
+    assert!(!warnings("plain", &[]).contains("gets none of that work"));
+}

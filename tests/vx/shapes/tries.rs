@@ -239,3 +239,15 @@ fn what_cannot_be_done_changes_nothing() {
         sandbox.refuses(command, words);
     }
 }
+
+#[test]
+fn all_leaves_out_the_child_of_a_try_that_is_not_picked() {
+    let sandbox = Sandbox::new();
+    sandbox.dispatching("fix", &commit("a")).args(["--tries", "2"]).ok();
+    sandbox.child("child", "fix-1", &commit("b"));
+    sandbox.await_stacks();
+
+    let landing = sandbox.vx(["land", "--all"]).json();
+
+    assert_eq!([&landing["refused"], &landing["unpicked"]], [&json!([]), &json!(["fix"])]);
+}
