@@ -1,12 +1,13 @@
-//! This build beside another one, which `VX_BASELINE` names: dispatch and landing.
+//! This build beside another one, which `VX_BASELINE` names: start-up, dispatch, wake and landing, with
+//! no feature in use that the other lacks.
 
 use std::env;
 use std::path::Path;
 use std::time::Duration;
 
 use crate::linux::Ground;
-use crate::measure::{median, ratio};
-use crate::{camps, landing};
+use crate::measure::{median, ratio, time};
+use crate::{camps, landing, supervision};
 
 const ROUNDS: usize = 15;
 
@@ -19,6 +20,11 @@ pub fn run() {
     for ground in &grounds {
         camps::prepare(&ground.sandbox);
     }
+    compare(&grounds, "50 times `vx status`, with no task", |ground| {
+        let starts = ground.sandbox.sh("for _ in $(seq 50); do vx status; done");
+        time(|| drop(starts.ok()))
+    });
+    compare(&grounds, "wake", |ground| supervision::one_wake(&ground.sandbox));
     compare(&grounds, "dispatch, cold", |ground| {
         let taken = camps::first_instruction(&ground.sandbox, "true");
         ground.sandbox.sh("vx strike task; vx camp gc --all").ok();

@@ -35,11 +35,14 @@ pub fn time_wake(sandbox: &Sandbox, cause: impl FnOnce()) -> Duration {
     start.elapsed()
 }
 
-/// The soldier's last instruction is a read from a FIFO, which ends when the clock starts.
 fn median_wake(sandbox: &Sandbox) -> Duration {
+    median((0..21).map(|_| one_wake(sandbox)))
+}
+
+/// The soldier's last instruction is a read from a FIFO, which ends when the clock starts.
+pub fn one_wake(sandbox: &Sandbox) -> Duration {
     let fifo = sandbox.root().join("gate");
     sandbox.call("mkfifo").args([&fifo]).run();
-    median((0..21).map(|_| {
         let task =
             sandbox.dispatch("timed", &format!("{}; read _ < {}", commit("a"), fifo.display()));
         let gate = fs::File::options().write(true).open(&fifo).unwrap();
@@ -47,7 +50,6 @@ fn median_wake(sandbox: &Sandbox) -> Duration {
         task.settles_as("done");
         task.vx("strike").args(["--discard"]).ok();
         took
-    }))
 }
 
 pub fn wake() {
