@@ -2,18 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use super::{assert_unbroken, frozen, keep_observed};
+use super::{assert_unbroken, frozen_by, keep_observed};
 use crate::support::Sandbox;
 
 const LIST: &str = "commands.txt";
 
 #[test]
-fn every_command_flag_and_argument_of_0_1_is_still_there() {
+fn every_released_command_flag_and_argument_is_still_there() {
     let mut facts = BTreeSet::new();
     describe(&Sandbox::without_repo(), "vx", &mut facts);
     keep_observed(LIST, facts.iter().cloned());
 
-    let gone: Vec<_> = frozen(LIST).into_iter().filter(|fact| !facts.contains(fact)).collect();
+    let released = ["0.1.0", "0.2.0"].into_iter().flat_map(|version| frozen_by(version, LIST));
+    let gone: Vec<_> = released.filter(|fact| !facts.contains(fact)).collect();
 
     assert_unbroken(LIST, &gone);
 }

@@ -1,13 +1,13 @@
 //! The status with which each command ends, and the calls that installed hooks make.
 
-use super::{frozen, stand_ins};
+use super::{frozen_by, stand_ins};
 use crate::support::Sandbox;
 
 /// Runs the lines of `list` in order, in one project.
-fn play(list: &str) {
+fn play(version: &str, list: &str) {
     let sandbox = Sandbox::new();
     stand_ins::install_npm(&sandbox);
-    for line in frozen(list) {
+    for line in frozen_by(version, list) {
         let (status, script) = line.split_once(' ').unwrap();
         sandbox.sh(script.trim_start()).exits(status.parse().unwrap());
     }
@@ -15,10 +15,15 @@ fn play(list: &str) {
 
 #[test]
 fn commands_exit_as_they_did_in_0_1() {
-    play("exit-statuses.txt");
+    play("0.1.0", "exit-statuses.txt");
+}
+
+#[test]
+fn commands_exit_as_they_did_in_0_2() {
+    play("0.2.0", "exit-statuses.txt");
 }
 
 #[test]
 fn the_hooks_that_0_1_installed_still_work() {
-    play("hooks.txt");
+    play("0.1.0", "hooks.txt");
 }

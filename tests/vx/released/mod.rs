@@ -6,9 +6,10 @@ mod exit_statuses;
 mod fixtures;
 mod forum;
 mod json;
+mod mcp;
 mod scenario;
 mod shape;
-mod stand_ins;
+pub mod stand_ins;
 mod supervisor;
 
 use std::fs;
@@ -18,7 +19,11 @@ use crate::support::tools::in_project;
 
 /// The lines of one of the lists of 0.1.0, without its comments.
 fn frozen(list: &str) -> Vec<String> {
-    let text = fs::read_to_string(in_project("fixtures/interface-0.1.0").join(list)).unwrap();
+    frozen_by("0.1.0", list)
+}
+
+fn frozen_by(version: &str, list: &str) -> Vec<String> {
+    let text = fs::read_to_string(in_project(&format!("fixtures/interface-{version}/{list}"))).unwrap();
     let lines = text.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
     let lines: Vec<_> = lines.map(str::to_owned).collect();
     assert!(!lines.is_empty(), "{list} is empty");
@@ -35,5 +40,5 @@ fn keep_observed(list: &str, lines: impl IntoIterator<Item = String>) {
 
 #[track_caller]
 fn assert_unbroken(list: &str, breaks: &[String]) {
-    assert!(breaks.is_empty(), "this build breaks {list} of 0.1.0:\n{}", breaks.join("\n"));
+    assert!(breaks.is_empty(), "this build breaks a released {list}:\n{}", breaks.join("\n"));
 }

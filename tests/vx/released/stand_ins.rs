@@ -45,3 +45,11 @@ pub fn install_npm(sandbox: &Sandbox) {
         r#"[ "$1" != build.mjs ] || { mkdir dist; touch dist/whiteboard.js; }"#,
     );
 }
+
+/// Any destination is this machine, with the folder `far` as its home.
+pub fn install_ssh(sandbox: &Sandbox) {
+    let far = sandbox.root().join("far");
+    sandbox.write(far.join(".profile"), format!("PATH={}", sandbox.sh("echo $PATH").ok()));
+    let script = format!(r#"for last; do :; done; exec env -i HOME={} PATH="$PATH" sh -c "$last""#, far.display());
+    sandbox.write_script(sandbox.root().join("bin/ssh"), &script);
+}

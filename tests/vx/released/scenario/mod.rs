@@ -1,5 +1,6 @@
 //! A day's work that runs every command with `--json`, and fills each field that may be null.
 
+mod added_in_0_2;
 mod feedback;
 mod finishing;
 mod setup;
@@ -57,6 +58,18 @@ pub fn play() -> Observed {
     scenario.strike_and_restore();
     scenario.collect_garbage();
     scenario.take_down();
+    scenario.observed
+}
+
+/// Apart from the rest, since a process of 0.1.0 cannot read all that this stores.
+pub fn play_what_0_2_added() -> Observed {
+    let sandbox = Sandbox::new();
+    stand_ins::install_claude(&sandbox);
+    stand_ins::install_ssh(&sandbox);
+    let mut scenario = Scenario { sandbox: &sandbox, observed: Observed::default() };
+    scenario.stack_and_try();
+    scenario.work_elsewhere();
+    scenario.look_back();
     scenario.observed
 }
 
