@@ -29,8 +29,8 @@ pub enum Incoming {
     Hook(Value, UnixStream),
     /// An extension of the harness has connected.
     Linked(Arc<UnixStream>),
-    /// An event that has come over such a connection.
-    Link(Arc<UnixStream>, Value),
+    /// An event that has come over such a connection, or why it is refused.
+    Link(Arc<UnixStream>, Result<Value>),
     PaneClosed,
     Started(u32),
     Child(ChildEvent),
@@ -52,7 +52,7 @@ impl ControlSocket {
     /// is there is a dead one's.
     pub fn listen_at(&self, path: &Path) -> Result<Receiver<UnixStream>> {
         let (hosts, connected) = mpsc::channel();
-        self.accept_at(path, move |stream, sender| relay(stream, sender, &hosts))
+        self.accept_at(path, move |stream, sender| serve_anybody(stream, sender, &hosts))
             .map(|()| connected)
     }
 
@@ -61,8 +61,7 @@ impl ControlSocket {
         atomic::make_parent(path)?;
         self.accept_at(path, |stream, sender| {
             let mut reader = BufReader::new(stream);
-            let message = socket::receive_from((&mut reader).take(Limit::EVENT.bytes())).next()?;
-            relay_harness(message, reader, sender)
+            serve_harness(next_message(&mut reader)?, reader, sender)
         })
     }
 
@@ -122,17 +121,20 @@ impl ControlSocket {
     }
 }
 
-fn relay(
+fn next_message(reader: impl Read) -> Option<Message> {
+    socket::receive_from(reader.take(Limit::EVENT.bytes())).next()
+}
+
+fn serve_anybody(
     stream: &UnixStream,
     sender: &SyncSender<Incoming>,
     hosts: &Sender<UnixStream>,
 ) -> Option<()> {
     let (mut reader, mut is_host) = (BufReader::new(stream), false);
-    loop {
-        let Some(message) = socket::receive_from(&mut reader).next() else { break };
+    while let Some(message) = next_message(&mut reader) {
         let incoming = match message {
             Message::Notify(order) => Incoming::Notify(order),
-            Message::Hook(_) | Message::Link => return relay_harness(message, reader, sender),
+            Message::Hook(_) | Message::Link => return serve_harness(message, reader, sender),
             Message::Host(Report::Ready) => {
                 is_host = true;
                 hosts.send(stream.try_clone().ok()?).ok()?;
@@ -146,7 +148,7 @@ fn relay(
     is_host.then(|| sender.send(Incoming::PaneClosed).ok())?
 }
 
-fn relay_harness(
+fn serve_harness(
     message: Message,
     reader: BufReader<&UnixStream>,
     sender: &SyncSender<Incoming>,
@@ -155,15 +157,52 @@ fn relay_harness(
         Message::Hook(event) => {
             sender.send(Incoming::Hook(event, reader.get_ref().try_clone().ok()?)).ok()
         }
-        Message::Link => relay_link(reader, sender),
+        Message::Link => serve_link(reader, sender),
         Message::Notify(_) | Message::Host(_) => None,
     }
 }
 
-fn relay_link(reader: BufReader<&UnixStream>, sender: &SyncSender<Incoming>) -> Option<()> {
+fn serve_link(mut reader: BufReader<&UnixStream>, sender: &SyncSender<Incoming>) -> Option<()> {
     let link = Arc::new(reader.get_ref().try_clone().ok()?);
     sender.send(Incoming::Linked(link.clone())).ok()?;
-    let lines = reader.split(b'\n').map_while(Result::ok);
-    let mut events = lines.filter_map(|line| parse_event(&line).ok());
-    events.try_for_each(|event| sender.send(Incoming::Link(link.clone(), event)).ok())
+    loop {
+        let mut bytes = Vec::new();
+        if (&mut reader).take(Limit::EVENT.bytes() + 1).read_until(b'\n', &mut bytes).ok()? == 0 {
+            return Some(());
+        }
+        if let Err(error) = Limit::EVENT.check("it", bytes.len()) {
+            sender.send(Incoming::Link(link.clone(), Err(error))).ok()?;
+            if !bytes.ends_with(b"\n") {
+                reader.skip_until(b'\n').ok()?;
+            }
+        } else if let Ok(event) = parse_event(&bytes) {
+            sender.send(Incoming::Link(link.clone(), Ok(event))).ok()?;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::{self, Write};
+
+    use serde_json::json;
+
+    use super::*;
+    use crate::task::supervision;
+
+    #[test]
+    fn an_endless_line_on_a_link_is_refused_before_it_ends_and_the_next_is_read() {
+        let (folder, socket) = (tempfile::tempdir().unwrap(), ControlSocket::new());
+        let path = folder.path().join("socket");
+        socket.listen_to_harness_at(&path).unwrap();
+        let mut link = supervision::link(&path).unwrap();
+        let next = || socket.next(Duration::from_mins(1));
+        assert!(matches!(next(), Some(Incoming::Linked(_))));
+
+        io::copy(&mut io::repeat(b'x').take(Limit::EVENT.bytes() + 1), &mut link).unwrap();
+        assert!(matches!(next(), Some(Incoming::Link(_, Err(_)))));
+
+        link.write_all(b"{\"rest\": 1}\n{}\n").unwrap();
+        assert!(matches!(next(), Some(Incoming::Link(_, Ok(event))) if event == json!({})));
+    }
 }

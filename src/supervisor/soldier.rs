@@ -180,10 +180,18 @@ impl Soldier {
     }
 
     /// An event on any other link is the last word of an earlier process.
-    pub fn read_link(&mut self, stream: &Arc<UnixStream>, event: &Value) {
-        if matches!(&self.link, Link::Open(own, _) if Arc::ptr_eq(own, stream)) {
-            self.read(event, None);
+    pub fn read_link(&mut self, stream: &Arc<UnixStream>, event: Result<Value>) {
+        if !matches!(&self.link, Link::Open(own, _) if Arc::ptr_eq(own, stream)) {
+            return;
         }
+        match event {
+            Ok(event) => self.read(&event, None),
+            Err(error) => self.note_fault(&format!("sent too long a message: {error}")),
+        }
+    }
+
+    fn note_fault(&mut self, did: &str) {
+        self.events.push_back((Event::Failed(format!("{} {did}", self.title)), None));
     }
 
     pub fn read_stdout(&mut self, bytes: &[u8], log: &Log) {
@@ -195,9 +203,7 @@ impl Soldier {
             match piece {
                 Piece::Event(event) => self.read(&event, None),
                 Piece::Noise(line) => log.append(&line),
-                Piece::Broken(fault) => {
-                    self.events.push_back((Event::Failed(format!("{} {fault}", self.title)), None))
-                }
+                Piece::Broken(fault) => self.note_fault(&fault),
             }
         }
     }

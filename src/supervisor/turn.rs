@@ -156,7 +156,7 @@ impl Supervisor<'_> {
         match incoming {
             Incoming::Hook(event, hook) => soldier.read(&event, Some(hook)),
             Incoming::Linked(link) => soldier.note_linked(link),
-            Incoming::Link(link, event) => soldier.read_link(&link, &event),
+            Incoming::Link(link, event) => soldier.read_link(&link, event),
             Incoming::Child(ChildEvent::Stdout(bytes)) => soldier.read_stdout(&bytes, &self.log),
             Incoming::Child(ChildEvent::Stderr(bytes)) => soldier.read_stderr(&bytes, &self.log),
             Incoming::Child(ChildEvent::Ended(end)) => {
