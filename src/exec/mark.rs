@@ -8,7 +8,7 @@ use anyhow::Result;
 use crate::os::environment::{Changes, Environment};
 use crate::os::processes::{self, DeadSession};
 use crate::os::variable;
-use crate::store::TaskId;
+use crate::store::{RandomId, TaskId};
 
 pub struct Mark {
     variable: &'static str,
@@ -38,7 +38,7 @@ impl Mark {
 
     /// One process, and all that it starts.
     pub fn one_run() -> Self {
-        Self { variable: variable::RUN, value: TaskId::random().to_string() }
+        Self { variable: variable::RUN, value: RandomId::new().to_string() }
     }
 
     /// `environment` without any mark.

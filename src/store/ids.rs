@@ -2,26 +2,52 @@
 
 use std::str::FromStr;
 
-use anyhow::{Error, Result, ensure};
+use anyhow::{Error, Result, anyhow, ensure};
 use derive_more::Display;
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
-/// A task's id: 16 hex digits.
+/// 16 hex digits, which tell one thing from all others of its kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[derive(Display, SerializeDisplay, DeserializeFromStr)]
 #[display("{_0:016x}")]
-pub struct TaskId(u64);
+pub struct RandomId(u64);
 
-impl TaskId {
-    pub fn random() -> Self {
+impl RandomId {
+    pub fn new() -> Self {
         // A random UUID has a few fixed bits in each half, in different places.
         let (high, low) = uuid::Uuid::new_v4().as_u64_pair();
         Self(high ^ low)
     }
 
-    /// The first six digits, which is how people see it.
+    /// The first six digits.
     pub fn short(self) -> String {
         format!("{:06x}", self.0 >> 40)
+    }
+}
+
+impl FromStr for RandomId {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let mut bytes = [0; 8];
+        let decoded = hex::decode_to_slice(text, &mut bytes);
+        ensure!(decoded.is_ok(), "{text:?} is not an id, which has 16 hex digits");
+        Ok(Self(u64::from_be_bytes(bytes)))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Display, SerializeDisplay, DeserializeFromStr)]
+pub struct TaskId(RandomId);
+
+impl TaskId {
+    pub fn random() -> Self {
+        Self(RandomId::new())
+    }
+
+    /// The first six digits, which is how people see it.
+    pub fn short(self) -> String {
+        self.0.short()
     }
 }
 
@@ -29,10 +55,8 @@ impl FromStr for TaskId {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let mut bytes = [0; 8];
-        let decoded = hex::decode_to_slice(text, &mut bytes);
-        ensure!(decoded.is_ok(), "{text:?} is not a task id, which has 16 hex digits");
-        Ok(Self(u64::from_be_bytes(bytes)))
+        let malformed = |_| anyhow!("{text:?} is not a task id, which has 16 hex digits");
+        text.parse().map(Self).map_err(malformed)
     }
 }
 

@@ -18,7 +18,7 @@ pub use document::{Document, Listing, Unknown};
 pub use files::{
     Checkout, GitDir, GuestDir, Home, ProjectStore, RunDir, SandboxDir, SandboxedCamp,
 };
-pub use ids::{ProjectKey, TaskId};
+pub use ids::{ProjectKey, RandomId, TaskId};
 pub use lock::{Lock, SharedLock};
 pub use log::Log;
 pub use untrusted::UntrustedFolder;

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::refusal::refusal;
-use crate::store::{Document, Listing, ProjectStore, TaskId, Unknown, atomic};
+use crate::store::{Document, Listing, ProjectStore, RandomId, Unknown, atomic};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PendingDecision {
@@ -33,7 +33,7 @@ pub fn add(
             "{recommend:?} is recommended, but is none of the options"
         );
     }
-    let mut ids = std::iter::repeat_with(|| TaskId::random().short());
+    let mut ids = std::iter::repeat_with(|| RandomId::new().short());
     let id = ids.find(|id| !store.pending_decision(id).exists()).expect("the ids never run out");
     let decision = PendingDecision {
         id,

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::machine::Pod;
 use crate::project::MachineName;
-use crate::store::{TaskId, Unknown};
+use crate::store::{RandomId, Unknown};
 use crate::words;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,7 +41,7 @@ pub struct RemoteTurn {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct TurnId(TaskId);
+pub struct TurnId(RandomId);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -98,7 +98,7 @@ impl RemoteNotes {
 
 impl RemoteTurn {
     pub fn new() -> Self {
-        let (id, stage) = (TurnId(TaskId::random()), Stage::Followed);
+        let (id, stage) = (TurnId(RandomId::new()), Stage::Followed);
         Self { id, stage, mirrored: None, deaths: 0, unknown: Unknown::new() }
     }
 }
