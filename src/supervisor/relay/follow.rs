@@ -24,7 +24,7 @@ use crate::task::turn::verdict::{self, Verdict};
 use crate::task::work::proof::Proof;
 use crate::task::{RemoteTurn, SoldiersPart, Stage, Status, Task, Usage};
 
-struct Following {
+struct FollowedTurn {
     connection: Connection,
     /// As it was when the connection was opened.
     turn: RemoteTurn,
@@ -46,10 +46,10 @@ impl Supervisor<'_> {
         work: Option<(WorkState, Attachment)>,
     ) -> Result<()> {
         let turn = self.task()?.remote_turn().context("it has no turn")?.clone();
-        let log = LogCopy::of(&self.records, self.id, turn.id);
+        let log = LogCopy::open(&self.records, self.id, turn.id);
         connection.channel.on_news(self.socket.nudger());
         connection.channel.send(&Request::Follow(log.positions()))?;
-        let mut following = Following {
+        let mut following = FollowedTurn {
             connection,
             turn,
             log,
@@ -57,13 +57,17 @@ impl Supervisor<'_> {
             passed_on: HashSet::new(),
             refused_work: None,
         };
-        work.map_or(Ok(()), |work| self.take_work(project, &mut following, work))?;
+        if let Some(work) = work {
+            self.take_work(project, &mut following, work)?;
+        }
         loop {
             let reply = following.connection.receive_within(Duration::ZERO, &self.log)?;
             let is_idle = reply.is_none();
             match reply {
                 Some((Reply::Soldier { part, first_port }, _)) => {
-                    following.soldier.is_none().then(|| self.note_reached()).transpose()?;
+                    if following.soldier.is_none() {
+                        self.note_reached()?;
+                    }
                     following.soldier = Some((part, first_port));
                 }
                 Some(other) => {
@@ -97,7 +101,7 @@ impl Supervisor<'_> {
     fn take_news(
         &self,
         project: &Project,
-        following: &mut Following,
+        following: &mut FollowedTurn,
         (reply, attached): (Reply, Attachment),
     ) -> Result<()> {
         match reply {
@@ -110,7 +114,7 @@ impl Supervisor<'_> {
                 let report = Limit::FILE.read("its report", attached)?;
                 atomic::write_if_other(&self.task()?.report_file(&self.records.store), &report)?
             }
-            _ => return Err(following.connection.out_of_turn()),
+            _ => return Err(following.connection.unexpected_reply()),
         }
         Ok(())
     }
@@ -119,7 +123,7 @@ impl Supervisor<'_> {
     fn take_work(
         &self,
         project: &Project,
-        following: &mut Following,
+        following: &mut FollowedTurn,
         work: (WorkState, Attachment),
     ) -> Result<()> {
         let (task, state) = (self.task()?, work.0.clone());
@@ -138,7 +142,7 @@ impl Supervisor<'_> {
         &mut self,
         project: &Project,
         before: &Task,
-        following: &mut Following,
+        following: &mut FollowedTurn,
     ) -> Result<bool> {
         let Some((part, first_port)) = &following.soldier else { return Ok(false) };
         let stage = following.turn.stage;
@@ -212,7 +216,7 @@ impl Supervisor<'_> {
     }
 }
 
-impl Following {
+impl FollowedTurn {
     /// Sends the messages and the answer that the soldier has been given here.
     fn pass_on(&mut self, task: &Task) -> Result<()> {
         let Some((part, _)) = self.soldier.as_ref().filter(|_| self.turn.stage == Stage::Followed)

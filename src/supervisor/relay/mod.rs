@@ -35,9 +35,8 @@ fn has_work_for_relay(task: &Task) -> bool {
 
 impl Supervisor<'_> {
     pub(super) fn relay(&mut self) -> Result<()> {
-        // Before any note, by which the log would look as if its last piece had got in.
         if let Some(turn) = self.task()?.remote_turn() {
-            LogCopy::of(&self.records, self.id, turn.id);
+            LogCopy::recover(&self.records, self.id, turn.id);
         }
         self.socket.listen_at(&self.run.socket())?;
         while self.lock.is_some() {
@@ -71,7 +70,7 @@ impl Supervisor<'_> {
 
         match task.remote_turn() {
             Some(_) if opened.has_turn => {}
-            Some(turn) if turn.mirrored.is_some() => {
+            Some(turn) if turn.has_been_heard_from() => {
                 bail!(Lost(format!("{} no longer has its camp", connection.machine.name)))
             }
             Some(turn) if turn.stage != Stage::Followed => {
@@ -178,8 +177,9 @@ impl Supervisor<'_> {
         let task = self.update(|task| {
             was_out = task.internal.remote.as_mut().and_then(|notes| notes.outage.take()).is_some();
             if is_told_of_outage(task) {
-                // So that its state is taken anew, whatever that is.
-                task.remote_turn_mut().and_then(|turn| turn.mirrored.as_mut()).map(String::clear);
+                if let Some(turn) = task.remote_turn_mut() {
+                    turn.mark_outdated();
+                }
                 task.apply(Transition::Work)?;
             }
             Ok(())

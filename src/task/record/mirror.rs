@@ -13,7 +13,7 @@ use serde_json::json;
 use super::check_notes::CheckNotes;
 use super::exchange::{Amendment, AmendmentSource, Decision};
 use super::orders::{Order, Orders};
-use super::remote_notes::{GuestNotes, RemoteTurn, Stage};
+use super::remote_notes::{GuestNotes, Mirrored, RemoteTurn, Stage};
 use super::soldier_notes::SoldierNotes;
 use super::state::{Activity, State};
 use super::status::Status;
@@ -153,8 +153,8 @@ impl Task {
         };
         let amendments = part.amendments.iter().map(known).collect::<Option<_>>();
         self.amendments = amendments.context("it has a message that nobody gave")?;
-        let digest = Some(part.digest());
-        if self.remote_turn().is_some_and(|turn| turn.mirrored != digest) {
+        let latest = Mirrored::State(part.digest());
+        if self.remote_turn().is_some_and(|turn| turn.mirrored != latest) {
             self.apply(Transition::Mirror(match &part.state {
                 State::Done { summary } => by_proof(summary.ends_with(ADDED_NOTHING)).into(),
                 State::Unconfirmed { .. } => by_proof(false).into(),
@@ -162,7 +162,7 @@ impl Task {
             }))?;
         }
         if let Some(turn) = self.remote_turn_mut() {
-            (turn.mirrored, turn.deaths) = (digest, 0);
+            (turn.mirrored, turn.deaths) = (latest, 0);
         }
         self.take_spending(part);
         let SoldiersPart { decision, orders, output, is_set_up, soldier, checks, .. } =

@@ -32,8 +32,7 @@ pub struct RemoteNotes {
 pub struct RemoteTurn {
     pub id: TurnId,
     pub stage: Stage,
-    /// A digest of the state that was last taken from there. With none, nothing has been heard yet.
-    pub mirrored: Option<String>,
+    pub mirrored: Mirrored,
     /// How often its relay has died since that last got anywhere.
     pub deaths: u8,
     #[serde(flatten)]
@@ -52,6 +51,38 @@ pub enum Stage {
     Recalled,
     /// That has failed. It is tried again only with the next turn.
     Abandoned,
+}
+
+/// Which state of a turn was last taken from its machine.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "Option<String>", into = "Option<String>")]
+pub enum Mirrored {
+    /// Nothing has been heard yet.
+    Nothing,
+    /// The one with this digest.
+    State(String),
+    /// The state here has changed since, so the next is taken even if it is the same.
+    Outdated,
+}
+
+impl From<Option<String>> for Mirrored {
+    fn from(stored: Option<String>) -> Self {
+        match stored {
+            None => Self::Nothing,
+            Some(digest) if digest.is_empty() => Self::Outdated,
+            Some(digest) => Self::State(digest),
+        }
+    }
+}
+
+impl From<Mirrored> for Option<String> {
+    fn from(mirrored: Mirrored) -> Self {
+        match mirrored {
+            Mirrored::Nothing => None,
+            Mirrored::State(digest) => Some(digest),
+            Mirrored::Outdated => Some(String::new()),
+        }
+    }
 }
 
 /// The machine is out of reach.
@@ -99,6 +130,17 @@ impl RemoteNotes {
 impl RemoteTurn {
     pub fn new() -> Self {
         let (id, stage) = (TurnId(RandomId::new()), Stage::Followed);
-        Self { id, stage, mirrored: None, deaths: 0, unknown: Unknown::new() }
+        Self { id, stage, mirrored: Mirrored::Nothing, deaths: 0, unknown: Unknown::new() }
+    }
+
+    pub fn has_been_heard_from(&self) -> bool {
+        self.mirrored != Mirrored::Nothing
+    }
+
+    /// Has its state taken anew, whatever that is.
+    pub fn mark_outdated(&mut self) {
+        if self.has_been_heard_from() {
+            self.mirrored = Mirrored::Outdated;
+        }
     }
 }

@@ -8,7 +8,7 @@ use super::pods;
 use super::protocol::{Open, Reply, Request};
 use super::work::Agreement;
 use crate::excerpt;
-use crate::git::{CommitId, WorkState};
+use crate::git::{CommitId, Repo, WorkState};
 use crate::harness;
 use crate::machine::{Attachment, Channel, Machine, OutOfReach, Place, Pod, PodState};
 use crate::os::environment::Environment;
@@ -71,19 +71,28 @@ impl Connection {
 
     /// None, on a cluster where there is no such pod running.
     pub fn to(machine: Machine, pod: Option<Pod>, progress: &dyn Progress) -> Result<Option<Self>> {
-        if machine.cluster().is_some() && pod.is_none() {
+        let channel = Self::channel_to(&machine, pod.as_ref(), progress)?;
+        Ok(channel.map(|channel| Self { machine, pod, channel }))
+    }
+
+    /// As [`to`](Self::to), for a caller that needs the machine even with no connection.
+    pub(super) fn channel_to(
+        machine: &Machine,
+        pod: Option<&Pod>,
+        progress: &dyn Progress,
+    ) -> Result<Option<Channel<Reply, Request>>> {
+        let cluster = machine.cluster();
+        if cluster.is_some() && pod.is_none() {
             return Ok(None);
         }
-        match (
-            Place { machine: &machine, pod: pod.as_ref() }.connect(None, progress),
-            machine.cluster().zip(pod.as_ref()),
-        ) {
-            (Ok(channel), _) => Ok(Some(Self { machine, pod, channel })),
-            (Err(_), Some((cluster, pod))) if !matches!(cluster.state(pod)?, PodState::Running) => {
-                Ok(None)
-            }
-            (Err(error), _) => Err(error),
+        let connected = Place { machine, pod }.connect(None, progress);
+        if connected.is_err()
+            && let Some((cluster, pod)) = cluster.zip(pod)
+            && !matches!(cluster.state(pod)?, PodState::Running)
+        {
+            return Ok(None);
         }
+        connected.map(Some)
     }
 
     pub fn place(&self) -> Place<'_> {
@@ -98,14 +107,10 @@ impl Connection {
     ) -> Result<Opened> {
         let agreement = Agreement::of(project, task.id);
         let states = agreement.iter().flat_map(|it| [&it.here, &it.there]);
-        let commits = [
-            project.repo.tip(&task.camp_base)?,
-            project.repo.tip(&task.camp_branch)?,
-            task.attempt.base_commit,
-        ];
-        let commits = commits.into_iter().flatten().map(|commit| commit.to_string());
-        let mut known: Vec<_> = states.flat_map(WorkState::roots).chain(commits).collect();
-        known.retain(|id| project.repo.has_object(id));
+        let repo = &project.repo;
+        let commits =
+            [repo.tip(&task.camp_base)?, repo.tip(&task.camp_branch)?, task.attempt.base_commit];
+        let known = objects_in(repo, &commits, states.flat_map(WorkState::roots));
         let turn = task.remote_turn();
         let open = Open {
             turn: turn.map(|turn| turn.id),
@@ -147,7 +152,7 @@ impl Connection {
             (Reply::Opened { has_camp, has_turn, known, work }, pack) => {
                 Ok(Opened { has_camp, has_turn, known, work: work.map(|state| (state, pack)) })
             }
-            _ => Err(self.out_of_turn()),
+            _ => Err(self.unexpected_reply()),
         }
     }
 
@@ -161,14 +166,14 @@ impl Connection {
         if let (Reply::Done, _) = self.receive(progress)? {
             Ok(())
         } else {
-            Err(self.out_of_turn())
+            Err(self.unexpected_reply())
         }
     }
 
     pub fn receive(&mut self, progress: &dyn Progress) -> Result<(Reply, Attachment)> {
         loop {
             let frame = self.channel.receive(progress)?;
-            if let Some(reply) = self.sort_out(frame, progress)? {
+            if let Some(reply) = self.unless_warning(frame, progress)? {
                 return Ok(reply);
             }
         }
@@ -180,7 +185,7 @@ impl Connection {
         progress: &dyn Progress,
     ) -> Result<Option<(Reply, Attachment)>> {
         while let Some(frame) = self.channel.receive_within(timeout)? {
-            if let Some(reply) = self.sort_out(frame, progress)? {
+            if let Some(reply) = self.unless_warning(frame, progress)? {
                 return Ok(Some(reply));
             }
         }
@@ -188,7 +193,7 @@ impl Connection {
     }
 
     /// Passes a warning on, and makes an error of a failure.
-    fn sort_out(
+    fn unless_warning(
         &self,
         frame: (Reply, Attachment),
         progress: &dyn Progress,
@@ -206,7 +211,17 @@ impl Connection {
         Ok(None)
     }
 
-    pub fn out_of_turn(&self) -> Error {
+    pub fn unexpected_reply(&self) -> Error {
         Refusal::new(format!("{} has said what it was not asked", self.machine.name)).into()
     }
+}
+
+/// The ids of those `commits` and `others` that `repo` has.
+pub(super) fn objects_in(
+    repo: &Repo,
+    commits: &[Option<CommitId>],
+    others: impl Iterator<Item = String>,
+) -> Vec<String> {
+    let commits = commits.iter().flatten().map(CommitId::to_string);
+    commits.chain(others).filter(|id| repo.has_object(id)).collect()
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::connection::{Connection, Opened};
+use super::connection::{Connection, Opened, objects_in};
 use super::protocol::{Handover, Request};
 use super::work::HomeCamp;
 use crate::camp::Pool;
@@ -29,6 +29,7 @@ impl Connection {
         caller: &Environment,
         progress: &dyn Progress,
     ) -> Result<()> {
+        // The settings travel unparsed, so a fault in them is found here.
         task.settings(&project.home)?;
         let (repo, mut camp) = (&project.repo, HomeCamp::lock(project, task)?);
         if !opened.has_camp {
@@ -46,10 +47,8 @@ impl Connection {
 
         let base = repo.tip(&task.camp_base)?;
         let commits = [base, task.attempt.base_commit, task.internal.landing.onto];
-        let commits = commits.into_iter().flatten().map(|commit| commit.to_string());
         let named = half_done.iter().flat_map(HalfDone::named_objects).chain(named_in_orders(task));
-        let mut wanted: Vec<_> = commits.chain(now.roots()).chain(named).collect();
-        wanted.retain(|id| repo.has_object(id));
+        let wanted = objects_in(repo, &commits, now.roots().chain(named));
         let known = opened.known.iter().map(ToString::to_string);
         let pack = repo
             .pack_beyond(wanted, known.chain(agreement.iter().flat_map(|it| it.there.roots())))?;

@@ -35,8 +35,14 @@ struct Piece {
 }
 
 impl LogCopy {
-    /// Call it before anything else is written to the log.
-    pub fn of(records: &Records, id: TaskId, turn: TurnId) -> Self {
+    /// Finds out whether a kill has kept the last piece from the log. Call it before anything else is
+    /// written there, which would look like that piece.
+    pub fn recover(records: &Records, id: TaskId, turn: TurnId) {
+        Self::open(records, id, turn);
+    }
+
+    /// Goes on where the last copy of this turn's log has stopped.
+    pub fn open(records: &Records, id: TaskId, turn: TurnId) -> Self {
         let (log, path) = (records.log(id), records.store.run(id).remote_log_position());
         let saved = Saved::load(&path).ok().flatten().filter(|saved| saved.turn == turn);
         let mut saved =
@@ -85,7 +91,7 @@ mod tests {
         let (id, far, turn) =
             (TaskId::random(), records.log(TaskId::random()), RemoteTurn::new().id);
         let copy_rest = || {
-            let mut copy = LogCopy::of(&records, id, turn);
+            let mut copy = LogCopy::open(&records, id, turn);
             let [(_, mut position), _] = copy.positions();
             let bytes = far.read_on(Form::Whole, &mut position, 100).unwrap();
             copy.add(Form::Whole, position, &bytes);

@@ -85,13 +85,13 @@ pub fn release(project: &Project, task: &Task, context: &Context) -> Result<()> 
 
 fn clear(project: &Project, task: &Task, notes: &RemoteNotes, context: &Context) -> Result<()> {
     let progress = context.progress;
-    let open = || Machine::open(&notes.machine, &project.home, &context.environment);
-    let machine = open()?;
-    let pod = machine.cluster().zip(notes.pod.clone());
+    let machine = Machine::open(&notes.machine, &project.home, &context.environment)?;
+    let pod = notes.pod.clone();
     progress.step(&format!("Clearing its camp on {}", notes.machine));
-    let Some(mut connection) = Connection::to(open()?, notes.pod.clone(), progress)? else {
-        return pod.map_or(Ok(()), |(cluster, pod)| cluster.delete(&[pod]));
+    let Some(channel) = Connection::channel_to(&machine, pod.as_ref(), progress)? else {
+        return machine.cluster().zip(pod).map_or(Ok(()), |(cluster, pod)| cluster.delete(&[pod]));
     };
+    let mut connection = Connection { machine, pod, channel };
     // The snapshot has been taken, so a late change there is kept beside it.
     if let Some(work) = connection.open(project, task, progress)?.work {
         let kept = HomeCamp::lock(project, task)?.receive(work, Winner::Here, progress);
@@ -99,5 +99,6 @@ fn clear(project: &Project, task: &Task, notes: &RemoteNotes, context: &Context)
         kept.or_else(|error| if notes.turn.is_some() { Ok(()) } else { Err(error) })?;
     }
     connection.ask(&Request::Release, progress)?;
+    let pod = connection.machine.cluster().zip(connection.pod);
     pod.map_or(Ok(()), |(cluster, pod)| SparePod::add(cluster, project, pod))
 }

@@ -54,7 +54,7 @@ impl RemoteCamp for RemoteSteps<'_> {
                 }
                 Some((Reply::Work(state), pack)) => self.bring_home((state, pack), progress)?,
                 Some((Reply::Ran(end), _)) => return Ok(Finished::new(end, step.timeout, output)),
-                Some(_) => return Err(connection.out_of_turn()),
+                Some(_) => return Err(connection.unexpected_reply()),
             }
         }
     }
@@ -76,7 +76,7 @@ impl RemoteSteps<'_> {
         drop(lock);
         connection.channel.send(&Request::ReadyCommand(command.into()))?;
         let (Reply::Command(script), _) = connection.receive(progress)? else {
-            return Err(connection.out_of_turn());
+            return Err(connection.unexpected_reply());
         };
         let end = connection.place().run_on_terminal(&script, has_terminal)?;
         connection.channel.send(&Request::Fetch)?;
@@ -84,7 +84,7 @@ impl RemoteSteps<'_> {
             match connection.receive(progress).context("cannot fetch what it has changed")? {
                 (Reply::Work(state), pack) => self.bring_home((state, pack), progress)?,
                 (Reply::Done, _) => return self.note_unfetched_changes(false).map(|()| end),
-                _ => return Err(connection.out_of_turn()),
+                _ => return Err(connection.unexpected_reply()),
             }
         }
     }

@@ -100,7 +100,7 @@ impl Sweep<'_> {
         };
         connection.channel.send(&Request::ListTasks(project.key.clone()))?;
         let (Reply::Tasks(ids), _) = connection.receive(progress)? else {
-            return Err(connection.out_of_turn());
+            return Err(connection.unexpected_reply());
         };
         let records = Records::of(project);
         for &id in &ids {
