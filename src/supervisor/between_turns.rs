@@ -12,13 +12,12 @@ use super::{POLL_INTERVAL, Supervisor};
 use crate::exec::Mark;
 use crate::harness::Event;
 use crate::progress::Phase;
-use crate::task::Order;
 use crate::task::supervision::restack::RestackLock;
 use crate::task::turn::pause::Pause;
 use crate::task::turn::verdict::{Ending, Evidence, Verdict};
 use crate::task::work::proof::Proof;
 use crate::task::work::sandboxed;
-use crate::task::{Outcome, Status, Task, Transition};
+use crate::task::{Order, Outcome, Status, Task, Transition};
 
 /// What ends a rest between two turns.
 pub enum Next {
@@ -143,7 +142,7 @@ impl Supervisor<'_> {
                 if event == Event::Began {
                     return self.note_turn_in_pane(soldier, place).map(|()| Next::General);
                 }
-                self.keep_books(event, soldier)?;
+                self.note_event(event, soldier)?;
             }
             if let Some(time) = task.resumes_at() {
                 let Ok(left) = Duration::try_from(time.duration_since(Timestamp::now())) else {

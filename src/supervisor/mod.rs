@@ -9,6 +9,7 @@ mod between_turns;
 mod budget;
 mod control_socket;
 mod event_stream;
+mod incoming;
 mod launch;
 mod orders;
 mod permissions;
@@ -36,16 +37,14 @@ use crate::os::environment::Environment;
 use crate::os::orphans;
 use crate::pane::Pane;
 use crate::progress::Progress;
-use crate::store::Log;
-use crate::store::{Lock, ProjectKey, RunDir, TaskId, atomic};
-use crate::task::Order;
+use crate::store::{Lock, Log, ProjectKey, RunDir, TaskId, atomic};
 use crate::task::activity::ActivityFile;
 use crate::task::lifecycle::admission;
 use crate::task::supervision::restack::RestackLock;
 use crate::task::turn::environment;
 use crate::task::turn::verdict::Ending;
 use crate::task::work::sandboxed;
-use crate::task::{Failure, Records, State, Status, Task, Transition};
+use crate::task::{Failure, Order, Records, State, Status, Task, Transition};
 
 /// How often an idle supervisor reads its record, in case a command died before it could notify.
 const POLL_INTERVAL: Duration = Duration::from_secs(5);
@@ -178,6 +177,15 @@ impl Supervisor<'_> {
 
     fn apply(&self, transition: &Transition) -> Result<Task> {
         self.update(|task| task.apply(transition.clone()))
+    }
+
+    /// Each warning is noted once, in the log and in the record.
+    fn warn(&self, warning: &str) -> Result<()> {
+        if self.task()?.internal.soldier.warnings.contains(warning) {
+            return Ok(());
+        }
+        self.log.note(&format!("warning: {warning}"));
+        self.change(|task| task.internal.soldier.warnings.extend([warning.into()])).map(drop)
     }
 
     /// Changes the record, and in the same step gives up the lock if `stays` then says no. A command that

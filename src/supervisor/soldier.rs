@@ -119,6 +119,14 @@ impl Soldier {
         Some(excerpt::end(&self.message, 2000)).filter(|words| !words.is_empty())
     }
 
+    pub fn forget_last_turn(&mut self) {
+        self.message.clear();
+        self.earlier_question = None;
+        self.error = None;
+        self.limit_resets_at = None;
+        self.has_acted = false;
+    }
+
     pub fn open(&mut self) {
         self.through_session(None, Session::open);
     }

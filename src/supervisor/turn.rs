@@ -1,6 +1,5 @@
 //! Following one turn, from the soldier's first word to its last.
 
-use std::fs::File;
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
@@ -12,11 +11,8 @@ use super::control_socket::Incoming;
 use super::soldier::Soldier;
 use super::unheard::Unheard;
 use super::workplace::Workplace;
-use crate::exec::ChildEvent;
-use crate::harness::{self, Event, Restart, UsageTotals};
+use crate::harness::{self, Event, Restart};
 use crate::os::environment::Environment;
-use crate::store::UntrustedFolder;
-use crate::task::spending::ledger;
 use crate::task::turn::question::Question;
 use crate::task::turn::verdict::Ending;
 use crate::task::{Order, Silence, Task, Transition};
@@ -52,11 +48,10 @@ impl Supervisor<'_> {
         soldier: &mut Soldier,
         place: &mut Workplace,
     ) -> Result<TurnEnd> {
-        (soldier.message, soldier.earlier_question, soldier.error) = Default::default();
+        soldier.forget_last_turn();
         if soldier.is_script() {
             self.note_heard(soldier)?;
         }
-        (soldier.limit_resets_at, soldier.has_acted) = (None, false);
         let mut budget = BudgetWatch::new();
         let end = self.await_end(soldier, place, &mut budget)?;
         self.record_working_time(&mut budget)?;
@@ -152,25 +147,6 @@ impl Supervisor<'_> {
         Ok(budget.halts(is_tool_event).map(|why| TurnEnd::at_once(Ending::OverBudget(why))))
     }
 
-    pub(super) fn take_in(&self, incoming: Incoming, soldier: &mut Soldier, place: &mut Workplace) {
-        match incoming {
-            Incoming::Hook(event, hook) => soldier.read(&event, Some(hook)),
-            Incoming::Linked(link) => soldier.note_linked(link),
-            Incoming::Link(link, event) => soldier.read_link(&link, event),
-            Incoming::Child(ChildEvent::Stdout(bytes)) => soldier.read_stdout(&bytes, &self.log),
-            Incoming::Child(ChildEvent::Stderr(bytes)) => soldier.read_stderr(&bytes, &self.log),
-            Incoming::Child(ChildEvent::Ended(end)) => {
-                (soldier.process.pid, soldier.end) = (None, Some(end))
-            }
-            Incoming::Started(pid) => soldier.process.pid = Some(pid),
-            Incoming::PaneClosed => {
-                soldier.process.pid = None;
-                place.runner.note_pane_closed();
-            }
-            Incoming::Notify(_) => {}
-        }
-    }
-
     /// Acts on an event, and gives the end of the turn if it is that.
     fn handle(
         &mut self,
@@ -222,56 +198,9 @@ impl Supervisor<'_> {
             Event::Aborted | Event::AwaitsBackgroundJobs | Event::TurnEnded => {
                 return Ok(self.end_of(&event, soldier));
             }
-            event => self.keep_books(event, soldier)?,
+            event => self.note_event(event, soldier)?,
         }
         Ok(None)
-    }
-
-    /// Acts on an event that means the same between two turns.
-    pub(super) fn keep_books(&self, event: Event, soldier: &mut Soldier) -> Result<()> {
-        match event {
-            Event::Conversation(id) => soldier.conversation = Some(id),
-            Event::Journal(path)
-                if soldier.journal.as_ref().is_none_or(|(its, _)| *its != path) =>
-            {
-                let home = self.sandbox_home(&self.task()?);
-                let journal = path.clone();
-                let open = move || match &home {
-                    Some(home) => {
-                        UntrustedFolder::open(home).ok()?.file(path.strip_prefix(home).ok()?)
-                    }
-                    None => File::open(&path).ok(),
-                };
-                soldier.journal = Some((journal, self.socket.follow_journal(open)))
-            }
-            Event::LimitResets(time) => soldier.limit_resets_at = Some(time),
-            Event::Note(note) => self.log.note(&note),
-            Event::Warning(warning) => self.warn(&warning)?,
-            Event::Used(total) => self.count_usage(soldier, total)?,
-            _ => {}
-        }
-        Ok(())
-    }
-
-    pub(super) fn count_usage(&self, soldier: &mut Soldier, total: UsageTotals) -> Result<()> {
-        let counted = std::mem::replace(&mut soldier.counted, total);
-        if counted != total {
-            let task = self.change(|task| task.recount_usage(counted, total))?;
-            if let Err(error) = ledger::recount(&self.records, &task, counted, total) {
-                self.warn(&format!(
-                    "its usage is missing from `vx usage` and the daily budget: {error}"
-                ))?;
-            }
-        }
-        Ok(())
-    }
-
-    pub(super) fn warn(&self, warning: &str) -> Result<()> {
-        if self.task()?.internal.soldier.warnings.contains(warning) {
-            return Ok(());
-        }
-        self.log.note(&format!("warning: {warning}"));
-        self.change(|task| task.internal.soldier.warnings.extend([warning.into()])).map(drop)
     }
 
     /// The harness has stopped work. That ends the turn, unless there is more to come.

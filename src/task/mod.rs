@@ -31,7 +31,7 @@ pub use record::pull_request_news::{NewsKind, PullRequestNews};
 pub use record::pull_request_notes::{
     Adopted, Following, PullRequestNotes, Rounds, Seen, Unpushed,
 };
-pub use record::relations::{ChosenStart, Companion, StackNotes, TryNotes};
+pub use record::relation_notes::{ChosenStart, Companion, StackNotes, TryNotes};
 pub use record::remote_notes::{Outage, RemoteNotes, RemoteTurn, Stage, TurnId};
 pub use record::state::{Activity, Failure, HeldBack, Interruption, Silence, State, Wait};
 pub use record::status::Status;

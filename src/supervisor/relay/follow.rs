@@ -13,6 +13,7 @@ use crate::project::Project;
 use crate::refusal::refusal;
 use crate::store::atomic;
 use crate::store::input::Limit;
+use crate::supervisor::incoming::ledger_warning;
 use crate::supervisor::{POLL_INTERVAL, Supervisor};
 use crate::task::remote::Connection;
 use crate::task::remote::log::LogCopy;
@@ -200,9 +201,7 @@ impl Supervisor<'_> {
         if before != now
             && let Err(error) = ledger::recount(&self.records, task, before, now)
         {
-            self.log.warn(&format!(
-                "its usage is missing from `vx usage` and the daily budget: {error}"
-            ));
+            self.log.warn(&ledger_warning(&error));
         }
     }
 

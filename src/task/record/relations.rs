@@ -1,111 +1,72 @@
-//! How a task is tied to others: in a stack, as one of several tries, or by `--with`.
-
-use jiff::{SignedDuration, Timestamp};
-use serde::{Deserialize, Serialize};
+//! What a task starts from, and how it stands to its parent and its rivals.
 
 use super::name::TaskName;
+use super::relation_notes::{ChosenStart, NamedTask};
 use super::status::Status;
-use crate::git::{BranchName, CommitId};
-use crate::store::{ProjectKey, TaskId};
+use super::task::Task;
+use crate::git::CommitId;
+use crate::store::TaskId;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct NamedTask {
-    pub id: TaskId,
-    pub name: TaskName,
-}
-
-/// Of a mission that was sent from another's work, until its base has that work.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct StackNotes {
-    /// It stays while that mission is struck, so that a restore brings the stack back.
-    pub sent_from: TaskId,
-    /// The mission whose commits lie under its own. With none, it has been moved onto its base.
-    pub parent: Option<NamedTask>,
-    /// What `sent_from` had landed by then. Once that differs, all that it was sent from is in.
-    pub landed_before: Option<CommitId>,
-    /// Where its parent's branch was when that was last put away.
-    pub former_parent_tip: Option<CommitId>,
-    /// The start and the tip of its commits before a move that dropped part of their change.
-    pub before_loss: Option<[CommitId; 2]>,
-    /// The commit onto which it could last not be moved.
-    pub conflict_with: Option<CommitId>,
-    /// The parent's branch on the forge, while its pull request goes into that.
-    pub pull_request_base: Option<BranchName>,
-}
-
-impl StackNotes {
-    pub fn on(parent: NamedTask, landed_before: Option<CommitId>) -> Self {
-        Self {
-            sent_from: parent.id,
-            parent: Some(parent),
-            landed_before,
-            former_parent_tip: None,
-            before_loss: None,
-            conflict_with: None,
-            pull_request_base: None,
-        }
+impl Task {
+    pub fn named(&self) -> NamedTask {
+        NamedTask { id: self.id, name: self.name.clone() }
     }
-}
 
-/// Of one of several tries at the same prompt.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct TryNotes {
-    pub group: TaskName,
-    /// Every try of the group, in order.
-    pub tries: Vec<TaskId>,
-    /// Whether it has been set going again after it had finished. From then on it has wakes of its own.
-    pub is_followed_up: bool,
-    /// How long it has run, before `running_since`.
-    ran_for: SignedDuration,
-    running_since: Option<Timestamp>,
-}
+    /// The mission whose commits lie under its own.
+    pub fn parent(&self) -> Option<&NamedTask> {
+        self.internal.stack.as_ref()?.parent.as_ref()
+    }
 
-impl TryNotes {
-    pub fn new(group: TaskName, tries: Vec<TaskId>) -> Self {
-        Self {
-            group,
-            tries,
-            is_followed_up: false,
-            ran_for: SignedDuration::ZERO,
-            running_since: None,
+    pub fn is_in_stack(&self) -> bool {
+        self.internal.is_parent || self.internal.stack.is_some()
+    }
+
+    /// Whether its pull request goes into the branch of a mission that it no longer lies on.
+    pub fn has_outdated_pull_request_base(&self) -> bool {
+        self.internal.stack.iter().any(|it| it.parent.is_none() && it.pull_request_base.is_some())
+    }
+
+    /// The name of its parent, or else of its base.
+    pub fn parent_or_base(&self) -> String {
+        self.parent().map_or_else(|| self.camp_base.to_string(), |it| it.name.to_string())
+    }
+
+    /// What it starts from: a pull request, a commit, its parent or its base.
+    pub fn start_in_words(&self) -> String {
+        match (self.internal.adopted_head, self.internal.chosen_start) {
+            (Some(head), _) => self.pr_url.clone().unwrap_or_else(|| head.short()),
+            (_, Some(ChosenStart { commit, changes: None })) => commit.short(),
+            (_, Some(ChosenStart { commit, .. })) => {
+                format!("{} with your changes", commit.short())
+            }
+            (None, None) => self.parent_or_base(),
         }
     }
 
-    pub fn time_run(&self) -> SignedDuration {
-        let since = |start| Timestamp::now().duration_since(start);
-        self.ran_for + self.running_since.map_or(SignedDuration::ZERO, since)
+    /// The name of the tries that it is one of.
+    pub fn group(&self) -> Option<&TaskName> {
+        self.internal.as_try.as_ref().map(|notes| &notes.group)
     }
 
-    pub(super) fn follow_transition(&mut self, from: Status, to: Status) {
-        let is_running = to == Status::Running;
-        self.is_followed_up |= is_running && (from.is_success() || from == Status::Unconfirmed);
-        (self.ran_for, self.running_since) = (self.time_run(), is_running.then(Timestamp::now));
-    }
-}
-
-/// The mission that `--with` has named.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Companion {
-    pub id: TaskId,
-    pub name: TaskName,
-    pub project: ProjectKey,
-}
-
-/// What `--from` or `--with-changes` has chosen.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ChosenStart {
-    pub commit: CommitId,
-    /// The commit on top of that with the user's uncommitted work. It is the mission's first.
-    pub changes: Option<CommitId>,
-}
-
-impl ChosenStart {
-    /// The ref that keeps it from `git gc`, until the task is forgotten.
-    pub fn reference(task: TaskId) -> String {
-        format!("refs/vexillum/start/{task}")
+    /// Whether, having stopped, it is told of together with its rivals.
+    pub fn is_told_with_group(&self) -> bool {
+        self.internal.as_try.iter().any(|notes| !notes.is_followed_up)
+            && self.pr_url.is_none()
+            && !self.needs_supervisor()
+            && self.status() != Status::Blocked
     }
 
-    pub fn tip(self) -> CommitId {
-        self.changes.unwrap_or(self.commit)
+    /// Whether its wake waits for a rival among `tasks`.
+    pub fn waits_for_rival<'a>(&self, mut tasks: impl Iterator<Item = &'a Self>) -> bool {
+        self.is_told_with_group() && tasks.any(|it| self.is_rival_of(it.id) && it.soldier_goes_on())
+    }
+
+    pub fn is_rival_of(&self, other: TaskId) -> bool {
+        other != self.id && self.internal.as_try.iter().any(|notes| notes.tries.contains(&other))
+    }
+
+    /// The commit with what was uncommitted in the user's checkout.
+    pub fn users_changes(&self) -> Option<CommitId> {
+        self.internal.chosen_start?.changes
     }
 }

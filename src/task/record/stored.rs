@@ -10,11 +10,12 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::attempt::{Attempt, ShelvedAttempt};
 use super::exchange::{Amendment, AmendmentSource, Decision, DecisionKind};
+use super::internal::Internal;
 use super::name::TaskName;
 use super::orders::Orders;
 use super::state::{Activity, Failure, Interruption, Silence, State, Wait};
 use super::status::Status;
-use super::task::{Internal, Kind, Task};
+use super::task::{Kind, Task};
 use super::usage::Usage;
 use crate::context::Commander;
 use crate::git::{BranchName, CommitId};

@@ -8,17 +8,11 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
 use super::attempt::{Attempt, ShelvedAttempt};
-use super::budget_notes::BudgetNotes;
-use super::check_notes::CheckNotes;
 use super::exchange::{Amendment, AmendmentSource, Decision, DecisionKind, Timing};
-use super::issue_notes::IssueNotes;
-use super::landing_notes::LandingNotes;
+use super::internal::Internal;
 use super::name::TaskName;
 use super::orders::Order;
-use super::pull_request_notes::PullRequestNotes;
-use super::relations::{ChosenStart, Companion, NamedTask, StackNotes, TryNotes};
-use super::remote_notes::{GuestNotes, RemoteNotes};
-use super::soldier_notes::SoldierNotes;
+use super::remote_notes::RemoteNotes;
 use super::state::{Interruption, State, Wait};
 use super::status::Status;
 use super::transition::{Transition, WakeCause, WakeEffect};
@@ -27,10 +21,9 @@ use crate::camp::Lease;
 use crate::context::Commander;
 use crate::git::{BranchName, CommitId};
 use crate::harness::UsageTotals;
-use crate::pane::Pane;
 use crate::project::{HarnessName, Permissions, Settings};
 use crate::refusal::refusal;
-use crate::store::{ProjectKey, ProjectStore, TaskId, Unknown};
+use crate::store::{ProjectStore, TaskId, Unknown};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Task {
@@ -61,71 +54,6 @@ pub struct Task {
     pub pr_url: Option<String>,
     pub internal: Internal,
     pub(super) unknown: Unknown,
-}
-
-/// What `vx` keeps for itself.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Internal {
-    pub permissions: Permissions,
-    /// The key of `origin`, whose queue gets the wakes.
-    pub origin_key: Option<ProjectKey>,
-    /// Whether the camp has been through the `setup` commands.
-    pub set_up: bool,
-    /// `--fresh`, until it has been given such a camp.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub wants_fresh_camp: bool,
-    /// The pane that was last opened for it.
-    pub pane: Option<Pane>,
-    /// Counts transitions, so that a wake can tell that it is out of date.
-    pub epoch: u32,
-    /// Set until the wake's file exists, so that a kill in between is made good.
-    #[serde(rename = "wake_owed")]
-    pub unposted_wake: Option<WakeCause>,
-    /// See [`WakeEffect::HoldBack`].
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub wake_held_back: bool,
-    /// The snapshot of the live attempt, from when a command has put that away until it brings another.
-    /// If it is cut off in between, the task goes on from this.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub put_away: Option<u32>,
-    pub landing: LandingNotes,
-    /// Read through [`Task::pull_request`].
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) pull_request: Option<PullRequestNotes>,
-    /// The issue that it was dispatched on.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub issue: Option<IssueNotes>,
-    /// The head of the pull request that it goes on from.
-    #[serde(rename = "start", skip_serializing_if = "Option::is_none")]
-    pub adopted_head: Option<CommitId>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub chosen_start: Option<ChosenStart>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub stack: Option<StackNotes>,
-    /// Whether a mission was ever sent from its work. Without this, nobody looks for one.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub is_parent: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub as_try: Option<TryNotes>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub companion: Option<Companion>,
-    /// The tasks that were dispatched `--with` it, in any project.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub companion_of: Vec<TaskId>,
-    /// Set if its soldier works on another machine.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub remote: Option<RemoteNotes>,
-    /// Set in the record on that machine.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub guest: Option<GuestNotes>,
-    pub checks: CheckNotes,
-    pub soldier: SoldierNotes,
-    pub budget: BudgetNotes,
-    /// When it became `landed`.
-    pub landed_at: Option<Timestamp>,
-    #[serde(flatten)]
-    unknown: Unknown,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -394,7 +322,7 @@ impl Task {
         })
     }
 
-    pub fn timing_of(&self, order: &Order) -> Timing {
+    fn timing_of(&self, order: &Order) -> Timing {
         let Order::FollowUp { amendment } = order else { return Timing::AfterTurn };
         self.amendments.get(*amendment).map(|amendment| amendment.timing).unwrap_or_default()
     }
@@ -439,68 +367,6 @@ impl Task {
     /// Whether its soldier has a git directory of its own, and none of the user's hooks or keys.
     pub fn is_isolated(&self) -> bool {
         self.is_sandboxed() || self.internal.remote.is_some()
-    }
-
-    pub fn named(&self) -> NamedTask {
-        NamedTask { id: self.id, name: self.name.clone() }
-    }
-
-    /// The mission whose commits lie under its own.
-    pub fn parent(&self) -> Option<&NamedTask> {
-        self.internal.stack.as_ref()?.parent.as_ref()
-    }
-
-    pub fn is_in_stack(&self) -> bool {
-        self.internal.is_parent || self.internal.stack.is_some()
-    }
-
-    /// Whether its pull request goes into the branch of a mission that it no longer lies on.
-    pub fn has_outdated_pull_request_base(&self) -> bool {
-        self.internal.stack.iter().any(|it| it.parent.is_none() && it.pull_request_base.is_some())
-    }
-
-    /// The name of its parent, or else of its base.
-    pub fn parent_or_base(&self) -> String {
-        self.parent().map_or_else(|| self.camp_base.to_string(), |it| it.name.to_string())
-    }
-
-    /// What it starts from: a pull request, a commit, its parent or its base.
-    pub fn start_in_words(&self) -> String {
-        match (self.internal.adopted_head, self.internal.chosen_start) {
-            (Some(head), _) => self.pr_url.clone().unwrap_or_else(|| head.short()),
-            (_, Some(ChosenStart { commit, changes: None })) => commit.short(),
-            (_, Some(ChosenStart { commit, .. })) => {
-                format!("{} with your changes", commit.short())
-            }
-            (None, None) => self.parent_or_base(),
-        }
-    }
-
-    /// The name of the tries that it is one of.
-    pub fn group(&self) -> Option<&TaskName> {
-        self.internal.as_try.as_ref().map(|notes| &notes.group)
-    }
-
-    /// Whether, having stopped, it is told of together with its rivals.
-    pub fn is_told_with_group(&self) -> bool {
-        self.internal.as_try.iter().any(|notes| !notes.is_followed_up)
-            && self.pr_url.is_none()
-            && !self.needs_supervisor()
-            && self.status() != Status::Blocked
-    }
-
-    /// Whether its wake waits for a rival among `tasks`.
-    pub fn waits_for_rival<'a>(&self, mut tasks: impl Iterator<Item = &'a Self>) -> bool {
-        self.is_told_with_group() && tasks.any(|it| self.is_rival_of(it.id) && it.soldier_goes_on())
-    }
-
-    pub fn is_rival_of(&self, other: TaskId) -> bool {
-        other != self.id && self.internal.as_try.iter().any(|notes| notes.tries.contains(&other))
-    }
-
-    /// The commit with what was uncommitted in the user's checkout.
-    pub fn users_changes(&self) -> Option<CommitId> {
-        self.internal.chosen_start?.changes
     }
 
     /// Where its soldier writes a report.
