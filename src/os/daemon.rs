@@ -60,9 +60,14 @@ pub fn outliving(argument: &str, input: &[u8], environment: &Environment) -> Res
 /// A [`detached`] `vx` that belongs to no task, whoever starts it.
 pub fn service(log: &Path) -> Result<Command> {
     let mut command = detached(log)?;
-    disown(&mut command);
-    command.env(variable::SERVICE, "1");
+    make_service(&mut command);
     Ok(command)
+}
+
+/// Keeps `command` from being ended with any task. Call it after its other variables are set.
+pub fn make_service(command: &mut Command) -> &mut Command {
+    disown(command);
+    command.env(variable::SERVICE, "1")
 }
 
 /// Keeps the caller's task and commander from being passed on to `command`.

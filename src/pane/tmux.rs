@@ -45,18 +45,9 @@ impl Pane {
     pub fn open(window: &Window, environment: &Environment) -> Result<Self> {
         let open = |how: &[&str]| {
             let mut command = tmux(environment);
+            command.args(how).args(["-d", "-P", "-F", ADDRESS, "-n", window.name]);
             // With `env` in front, tmux hands the words to no shell.
-            command.args(how).args([
-                "-d",
-                "-P",
-                "-F",
-                ADDRESS,
-                "-n",
-                window.name,
-                "--",
-                "env",
-                "--",
-            ]);
+            command.args(["--", "env", "--"]);
             run(command.args(window.command.iter().map(|word| literal(word))))
         };
         let address = if let Some(session) = own_session(environment) {
@@ -69,14 +60,8 @@ impl Pane {
         };
         let pane = Self::parse(&address).with_context(|| format!("tmux answered {address:?}"))?;
         // Fails only if the pane has closed already, which its supervisor finds out by itself.
-        let _ = run(pane.tmux(environment).args([
-            "set-option",
-            "-w",
-            "-t",
-            &pane.id,
-            "remain-on-exit",
-            "off",
-        ]));
+        let _ =
+            pane.run(&["set-option", "-w", "-t", &pane.id, "remain-on-exit", "off"], environment);
         Ok(pane)
     }
 
@@ -92,15 +77,19 @@ impl Pane {
         command
     }
 
+    /// Runs a command on its server.
+    fn run(&self, args: &[&str], environment: &Environment) -> Result<String> {
+        run(self.tmux(environment).args(args))
+    }
+
     pub fn label(&self, name: &str, rings: bool, environment: &Environment) -> Result<()> {
         let format = format!("#{{pane_tty}} {ADDRESS}");
-        let found =
-            run(self.tmux(environment).args(["display-message", "-p", "-t", &self.id, &format]))?;
+        let found = self.run(&["display-message", "-p", "-t", &self.id, &format], environment)?;
         let own = found
             .split_once(' ')
             .filter(|(_, address)| Self::parse(address).as_ref() == Some(self));
         let (terminal, _) = own.context("its pane has closed")?;
-        run(self.tmux(environment).args(["rename-window", "-t", &self.id, "--", name]))?;
+        self.run(&["rename-window", "-t", &self.id, "--", name], environment)?;
         if rings {
             let mut options = File::options();
             options
@@ -113,26 +102,20 @@ impl Pane {
     }
 
     pub fn focus(&self, environment: &Environment) -> Result<()> {
-        let panes = run(self.tmux(environment).args(["list-panes", "-a", "-F", ADDRESS]))
-            .unwrap_or_default();
+        let panes = self.run(&["list-panes", "-a", "-F", ADDRESS], environment).unwrap_or_default();
         ensure!(
             panes.lines().filter_map(Self::parse).any(|pane| pane == *self),
             "its pane has closed"
         );
-        run(self.tmux(environment).args([
-            "select-window",
-            "-t",
-            &self.id,
-            ";",
-            "select-pane",
-            "-t",
-            &self.id,
-        ]))?;
+        self.run(
+            &["select-window", "-t", &self.id, ";", "select-pane", "-t", &self.id],
+            environment,
+        )?;
 
         let own_server = format!("{},{},", self.socket.display(), self.server);
         if environment.text("TMUX").is_some_and(|value| value.starts_with(&own_server)) {
             // With no client attached there is nobody to switch, and the window is selected anyway.
-            let _ = run(self.tmux(environment).args(["switch-client", "-t", &self.id]));
+            let _ = self.run(&["switch-client", "-t", &self.id], environment);
             return Ok(());
         }
         ensure!(

@@ -10,8 +10,7 @@ use super::awaiter_records::Registration;
 use super::commander_state::{self, CommanderState};
 use super::cut_off;
 use super::queue::{self, Batch};
-use crate::context::Commander;
-use crate::context::Context;
+use crate::context::{Commander, Context};
 use crate::os::processes;
 use crate::os::watch::{Deadline, Watch};
 use crate::progress;
@@ -136,6 +135,6 @@ fn keep_sentinel(home: &Home, watch: &mut Watch) -> bool {
         let _ = super::ensure(home);
         return super::watched(home) == 0;
     }
-    watch.after_once(&home.sentinel_lock(), move || Lock::await_release(&lock));
+    Lock::watch_for_release(&lock, watch);
     true
 }

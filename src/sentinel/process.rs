@@ -185,7 +185,7 @@ impl Sentinel<'_> {
             );
             for lock in locks {
                 if self.watch.waits() < MOST_WAITS {
-                    self.watch.after_once(&lock.clone(), move || Lock::await_release(&lock));
+                    Lock::watch_for_release(&lock, &mut self.watch);
                 } else {
                     self.is_polling = true;
                 }

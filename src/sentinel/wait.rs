@@ -52,7 +52,7 @@ pub fn wait(
         let stacked = tasks.iter().filter(|(_, task)| task.is_in_stack() && !task.is_unsettled());
         let locks: Vec<_> =
             stacked.map(|(it, task)| it.store.run(task.id).restack_lock()).collect();
-        let held: Vec<_> = locks.iter().filter(|lock| Lock::is_held(lock)).cloned().collect();
+        let held: Vec<_> = locks.iter().filter(|lock| Lock::is_held(lock)).collect();
         let busy = active.len() + held.len();
         let has_come = match until {
             Until::AllSettle => busy == 0,
@@ -74,7 +74,7 @@ pub fn wait(
             (false, _) => {}
         }
         for lock in held {
-            watch.after_once(&lock.clone(), move || Lock::await_release(&lock));
+            Lock::watch_for_release(lock, &mut watch);
         }
         let Some(left) = deadline.left() else {
             return Ok(false);

@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::str::FromStr;
 
 use anyhow::{Context, Result, ensure};
 
@@ -135,6 +136,12 @@ pub fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut paths = list().with_context(|| format!("cannot list {}", folder.display()))?;
     paths.sort();
     Ok(paths)
+}
+
+/// The names in `folder` that are a `T` and then `suffix`, in order.
+pub fn parsed_names<T: FromStr>(folder: &Path, suffix: &str) -> Result<Vec<T>> {
+    let parse = |path: &PathBuf| path.file_name()?.to_str()?.strip_suffix(suffix)?.parse().ok();
+    Ok(entries(folder)?.iter().filter_map(parse).collect())
 }
 
 /// Follows the links in as much of `path` as exists.

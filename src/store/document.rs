@@ -89,15 +89,12 @@ pub trait Document: Serialize + DeserializeOwned {
 
     /// One of a later build is not damaged.
     fn is_damaged(path: &Path) -> Result<bool> {
-        let Some(bytes) = input::bytes(path)? else { return Ok(false) };
-        let version = input::decode("it", &bytes).ok().and_then(|text| version_of(&text));
-        Ok(version <= Some(Self::VERSION) && Self::parse("it", &bytes).is_err())
+        Ok(damaged_bytes::<Self>(path)?.is_some())
     }
 
     /// Moves a damaged document to the place that `shelf` names for its hash, and tells whether it did.
     fn shelve_if_damaged(path: &Path, shelf: impl FnOnce(&str) -> PathBuf) -> Result<bool> {
-        let Some(bytes) = input::bytes(path)?.filter(|_| Self::is_damaged(path).unwrap_or(false))
-        else {
+        let Some(bytes) = damaged_bytes::<Self>(path)? else {
             return Ok(false);
         };
         atomic::write(&shelf(&short_hash(&bytes)), &bytes)?;
@@ -118,6 +115,13 @@ pub trait Document: Serialize + DeserializeOwned {
         input::Limit::FILE.check(&path.display().to_string(), bytes.len())?;
         atomic::write(path, &bytes)
     }
+}
+
+fn damaged_bytes<D: Document>(path: &Path) -> Result<Option<Vec<u8>>> {
+    Ok(input::bytes(path)?.filter(|bytes| {
+        let version = input::decode("it", bytes).ok().and_then(|text| version_of(&text));
+        version <= Some(D::VERSION) && D::parse("it", bytes).is_err()
+    }))
 }
 
 fn version_of(text: &str) -> Option<u32> {

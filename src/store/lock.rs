@@ -14,6 +14,7 @@ use fd_lock::RwLock;
 
 use super::atomic::{self, if_present};
 use crate::os::processes;
+use crate::os::watch::Watch;
 use crate::progress::{self, Progress};
 
 /// An exclusive lock on a file, held until it is dropped or the process ends.
@@ -164,6 +165,12 @@ impl Lock {
         if let Ok(file) = File::open(path) {
             let _ = RwLock::new(file).read();
         }
+    }
+
+    /// Has `watch` woken once nobody holds the lock.
+    pub fn watch_for_release(path: &Path, watch: &mut Watch) {
+        let lock = path.to_owned();
+        watch.after_once(path, move || Self::await_release(&lock));
     }
 }
 

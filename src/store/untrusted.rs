@@ -52,20 +52,20 @@ impl UntrustedFolder {
     }
 
     fn replace(&self, name: &Path, mut from: impl Read, time: Option<SystemTime>) -> Result<()> {
-        let draft = format!("vx-{:08x}.tmp", fastrand::u32(..));
+        let temporary = temporary_name();
         let mut write = || {
             let mut options = OpenOptions::new();
             options.write(true).create_new(true).mode(0o600);
-            let mut file = self.dir.open_with(&draft, &options)?.into_std();
+            let mut file = self.dir.open_with(&temporary, &options)?.into_std();
             io::copy(&mut from, &mut file)?;
             time.map_or(Ok(()), |time| file.set_modified(time))?;
             self.make_way_to(name)?;
             if self.is_folder(name) {
                 self.dir.remove_dir_all(name)?;
             }
-            self.dir.rename(&draft, &self.dir, name)
+            self.dir.rename(&temporary, &self.dir, name)
         };
-        let written = write().inspect_err(|_| drop(self.dir.remove_file(&draft)));
+        let written = write().inspect_err(|_| drop(self.dir.remove_file(&temporary)));
         written.with_context(|| self.cannot("write", name))
     }
 
@@ -75,11 +75,11 @@ impl UntrustedFolder {
         if self.is_folder(name) || self.dir.read_link_contents(name).is_ok_and(|it| it == target) {
             return Ok(());
         }
-        let draft = format!("vx-{:08x}.tmp", fastrand::u32(..));
+        let temporary = temporary_name();
         let link = || {
             self.make_way_to(name)?;
-            self.dir.symlink_contents(target, &draft)?;
-            self.dir.rename(&draft, &self.dir, name)
+            self.dir.symlink_contents(target, &temporary)?;
+            self.dir.rename(&temporary, &self.dir, name)
         };
         link().with_context(|| self.cannot("write", name))
     }
@@ -113,6 +113,10 @@ impl UntrustedFolder {
     fn cannot(&self, verb: &str, name: &Path) -> String {
         format!("cannot {verb} {}", self.path.join(name).display())
     }
+}
+
+fn temporary_name() -> String {
+    format!("vx-{:08x}.tmp", fastrand::u32(..))
 }
 
 #[cfg(test)]

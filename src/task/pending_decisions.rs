@@ -1,6 +1,6 @@
 //! Decisions that the general owes, kept across the commander's restarts.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -56,25 +56,16 @@ pub fn list(store: &ProjectStore) -> Result<Listing<PendingDecision>> {
 
 /// Forgets the decision whose id starts with `query`.
 pub fn clear(store: &ProjectStore, query: &str) -> Result<PendingDecision> {
-    let is_meant = |path: &std::path::PathBuf| {
-        let name = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".json"));
-        !query.is_empty() && name.is_some_and(|id| id.starts_with(query))
-    };
-    let paths: Vec<_> =
-        atomic::entries(&store.pending_decisions())?.into_iter().filter(is_meant).collect();
+    let mut ids: Vec<String> = atomic::parsed_names(&store.pending_decisions(), ".json")?;
+    ids.retain(|id| !query.is_empty() && id.starts_with(query));
     ensure!(
-        paths.len() < 2,
+        ids.len() < 2,
         refusal!("{query:?} could mean several decisions").hint("give the whole id")
     );
-    let Some((path, Some(decision))) = paths
-        .first()
-        .map(|path| PendingDecision::load(path).map(|decision| (path, decision)))
-        .transpose()?
-    else {
-        bail!(
-            refusal!("there is no pending decision {query:?}").hint("`vx pending list` shows them")
-        );
-    };
-    atomic::remove(path)?;
+    let unknown =
+        || refusal!("there is no pending decision {query:?}").hint("`vx pending list` shows them");
+    let path = store.pending_decision(ids.first().ok_or_else(unknown)?);
+    let decision = PendingDecision::load(&path)?.ok_or_else(unknown)?;
+    atomic::remove(&path)?;
     Ok(decision)
 }

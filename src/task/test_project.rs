@@ -1,4 +1,4 @@
-//! A project with a real repository, for the tests of this module.
+//! Tasks, and a project with a real repository, for the tests of this module.
 
 use std::fmt::Display;
 use std::fs;
@@ -8,7 +8,7 @@ use tempfile::TempDir;
 use crate::git::{CommitId, Git};
 use crate::project::Project;
 use crate::store::{Home, TaskId};
-use crate::task::{Records, State, Task};
+use crate::task::{Records, RemoteNotes, RemoteTurn, State, Task, Transition};
 
 pub struct TestProject {
     pub project: Project,
@@ -66,6 +66,21 @@ impl TestProject {
         self.records().lock_unstruck().unwrap().add(task).unwrap();
         task.id
     }
+}
+
+/// A pending mission that is in no project.
+pub fn bare_task() -> Task {
+    let (name, base) = ("task".parse().unwrap(), "main".parse().unwrap());
+    Task::new(TaskId::random(), name, String::new(), base, "/app".into())
+}
+
+/// A running mission whose turn is on another machine.
+pub fn remote_task() -> Task {
+    let mut task = bare_task();
+    task.apply(Transition::Admit).unwrap();
+    task.internal.remote.insert(RemoteNotes::on("big".parse().unwrap())).turn =
+        Some(RemoteTurn::new());
+    task
 }
 
 pub fn done() -> State {

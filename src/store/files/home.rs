@@ -47,8 +47,7 @@ impl Home {
 
     /// The days on which anything was used, oldest first.
     pub fn usage_days(&self) -> Result<Vec<Date>> {
-        let folders = atomic::entries(&self.0.join("usage"))?;
-        Ok(folders.iter().filter_map(|path| path.file_name()?.to_str()?.parse().ok()).collect())
+        atomic::parsed_names(&self.0.join("usage"), "")
     }
 
     pub fn usage_of(&self, day: Date) -> PathBuf {
@@ -67,8 +66,7 @@ impl Home {
 
     /// Every project that has state here.
     pub fn projects(&self) -> Result<Vec<ProjectKey>> {
-        let folders = atomic::entries(&self.projects_folder())?;
-        Ok(folders.iter().filter_map(|path| path.file_name()?.to_str()?.parse().ok()).collect())
+        atomic::parsed_names(&self.projects_folder(), "")
     }
 
     pub fn project_with_task(&self, id: TaskId) -> Result<Option<ProjectKey>> {

@@ -222,9 +222,8 @@ impl Task {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::store::TaskId;
     use crate::task::record::exchange::DecisionKind;
-    use crate::task::record::remote_notes::RemoteNotes;
+    use crate::task::test_project::remote_task;
 
     fn done(_: bool) -> Outcome {
         Outcome::Done { summary: String::new() }
@@ -232,11 +231,7 @@ mod tests {
 
     /// A running task here, and its record over there.
     fn pair() -> (Task, Task) {
-        let (name, base) = ("task".parse().unwrap(), "main".parse().unwrap());
-        let mut task = Task::new(TaskId::random(), name, String::new(), base, "/".into());
-        task.apply(Transition::Admit).unwrap();
-        task.internal.remote.insert(RemoteNotes::on("big".parse().unwrap())).turn =
-            Some(RemoteTurn::new());
+        let task = remote_task();
         let guest = task.as_guest();
         (task, guest)
     }

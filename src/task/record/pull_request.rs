@@ -6,7 +6,6 @@ use super::pull_request_news::{NewsKind, PullRequestNews};
 use super::pull_request_notes::{Following, PullRequestNotes, Unpushed};
 use super::status::Status;
 use super::task::Task;
-use super::transition::WakeCause;
 
 impl Task {
     /// The address of its pull request, unless that is known to be merged.
@@ -101,7 +100,7 @@ impl Task {
     }
 
     /// For news whose wake is withdrawn unread. It wakes again if it still holds.
-    pub fn untell(&mut self, news: &[PullRequestNews]) {
+    pub fn mark_untold(&mut self, news: &[PullRequestNews]) {
         if let Some(notes) = &mut self.internal.pull_request {
             notes.told.retain(|key| news.iter().all(|news| !news.keys.contains(key)));
         }
@@ -116,7 +115,7 @@ impl Task {
         notes.news.extend(news);
         notes.news.sort_by_key(|news| news.kind);
         if notes.told.len() > known {
-            self.internal.unposted_wake = Some(WakeCause::Stopped);
+            self.wake_anew();
         }
     }
 }

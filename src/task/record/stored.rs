@@ -290,10 +290,10 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
+    use crate::task::test_project::bare_task;
 
     fn stored(state: State) -> Value {
-        let (name, base) = ("task".parse().unwrap(), "main".parse().unwrap());
-        let mut task = Task::new(TaskId::random(), name, String::new(), base, "/app".into());
+        let mut task = bare_task();
         if let State::Blocked { kind, question } = &state {
             task.attempt.decision = Some(Decision::new(*kind, question.clone(), Vec::new()));
         }

@@ -11,21 +11,18 @@ use crate::fuzz::{config, damage, damaged};
 use crate::harness::UsageTotals;
 use crate::machine::Channel;
 use crate::progress::Unheard;
-use crate::store::{Document, TaskId};
+use crate::store::Document;
 use crate::task::record::json::RecordJson;
+use crate::task::test_project::remote_task;
 use crate::task::{
-    Amendment, AmendmentSource, Decision, DecisionKind, Outcome, RemoteNotes, RemoteTurn,
-    SoldiersPart, Status, Task, Transition,
+    Amendment, AmendmentSource, Decision, DecisionKind, Outcome, SoldiersPart, Status, Task,
+    Transition,
 };
 
 /// A running task, and the news that its soldier asks for a permission.
 fn task_and_news() -> (Task, SoldiersPart) {
-    let (name, base) = ("task".parse().unwrap(), "main".parse().unwrap());
-    let mut task = Task::new(TaskId::random(), name, String::new(), base, "/".into());
-    task.apply(Transition::Admit).unwrap();
+    let mut task = remote_task();
     task.amend(Amendment::new("more".into(), AmendmentSource::Prompt));
-    task.internal.remote.insert(RemoteNotes::on("big".parse().unwrap())).turn =
-        Some(RemoteTurn::new());
     let mut there = task.as_guest();
     there.amend(Amendment::new("fix it".into(), AmendmentSource::Verify));
     there.recount_usage(

@@ -44,10 +44,7 @@ impl Sweep<'_> {
     /// On each machine that the project has used. One that cannot be tidied is a warning.
     pub fn run(self, context: &Context) -> Result<Vec<Stray>> {
         let (mut strays, progress) = (Vec::new(), context.progress);
-        for mark in atomic::entries(&self.project.store.used_machines())? {
-            let Some(name) = mark.file_name().and_then(|it| it.to_str()?.parse().ok()) else {
-                continue;
-            };
+        for name in atomic::parsed_names::<MachineName>(&self.project.store.used_machines(), "")? {
             progress.step(&format!("Looking over {name}"));
             let sweep = |machine: Machine| match machine.cluster() {
                 Some(cluster) => self.pods(cluster),

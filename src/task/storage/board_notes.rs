@@ -28,8 +28,7 @@ pub fn add(store: &ProjectStore, text: String) -> Result<()> {
 
 /// Oldest first, each with the file to remove once it is told.
 pub fn untold(store: &ProjectStore) -> Vec<(PathBuf, String)> {
-    let mut paths = atomic::entries(&store.board_notes()).unwrap_or_default();
-    paths.sort();
+    let paths = atomic::entries(&store.board_notes()).unwrap_or_default();
     let read = |path: PathBuf| Some((path.clone(), Note::load(&path).ok()??.text));
     paths.into_iter().filter_map(read).collect()
 }

@@ -9,8 +9,9 @@ use super::wake;
 use crate::progress::Progress;
 use crate::project::{Location, Project};
 use crate::refusal::refusal;
-use crate::store::Log;
-use crate::store::{Document, Home, Listing, Lock, ProjectKey, ProjectStore, TaskId, atomic, disk};
+use crate::store::{
+    Document, Home, Listing, Lock, Log, ProjectKey, ProjectStore, TaskId, atomic, disk,
+};
 use crate::task::record::stored::StoredTask;
 use crate::task::{StackNotes, Status, Task, WakeCause};
 
@@ -76,15 +77,18 @@ impl Records {
         if is_unchanged { wake::post(&self.home, &self.key, task, cause) } else { Ok(()) }
     }
 
+    /// Puts the task on the sentinel's list.
+    pub(in crate::task) fn watch(&self, id: TaskId) -> Result<()> {
+        TaskPointer::new(&self.key, id).save(&self.home.watched(id))
+    }
+
     pub fn log(&self, id: TaskId) -> Log {
         Log::of(&self.store.run(id))
     }
 
     /// The id of every task, struck ones too, without reading any.
     pub fn ids(&self) -> Result<Vec<TaskId>> {
-        let paths = atomic::entries(&self.store.tasks())?;
-        let names = paths.iter().filter_map(|path| path.file_name()?.to_str());
-        Ok(names.filter_map(|name| name.strip_suffix(".json")?.parse().ok()).collect())
+        atomic::parsed_names(&self.store.tasks(), ".json")
     }
 
     /// Every task, oldest first.
@@ -113,11 +117,8 @@ impl Records {
     /// An entry is made before its task is recorded and removed after it is struck, so the folder
     /// may name too many tasks but never too few.
     fn indexed_ids(&self) -> Result<Vec<TaskId>> {
-        if !self.store.unstruck_index().exists() {
-            return self.ids();
-        }
-        let paths = atomic::entries(&self.store.unstruck_index())?;
-        Ok(paths.iter().filter_map(|path| path.file_name()?.to_str()?.parse().ok()).collect())
+        let index = self.store.unstruck_index();
+        if index.exists() { atomic::parsed_names(&index, "") } else { self.ids() }
     }
 
     /// Changes a record under its lock, and brings its wake in line. An error from `change` leaves
@@ -162,13 +163,13 @@ impl Records {
             && !news.is_empty()
             && self.has_waiting_wake(&before)
         {
-            task.untell(news);
+            task.mark_untold(news);
         }
         if task != before {
             task.updated_at = Timestamp::now();
             if task.internal.wake_held_back && task.internal.epoch != before.internal.epoch {
                 // First, so that the sentinel notices if this command is killed.
-                TaskPointer::new(&self.key, id).save(&self.home.watched(id))?;
+                self.watch(id)?;
             }
             self.save(&task)?;
         }

@@ -203,19 +203,18 @@ fn put_away(
     transition: Transition,
     context: &Context,
 ) -> Result<Shelved> {
-    let pool = Pool::of(project);
+    let (pool, records) = (Pool::of(project), Records::of(project));
     // What its soldier has damaged must not go on to another task.
     let keep = if task.internal.wants_fresh_camp { 0 } else { project.settings()?.keep_camps };
     let start = task.attempt.base_commit.filter(|&start| project.repo.has_commit(start));
     let rest = project.repo.tip(&task.camp_base)?.or(start);
     // A camp that was being cleared or filled holds only what an earlier snapshot does.
-    let earlier = pool.pending_snapshot(task.id)?;
-    let snapshot = match &earlier {
-        Some(earlier) => Some(earlier.clone()),
+    let snapshot = match pool.pending_snapshot(task.id)? {
+        Some(earlier) => Some(earlier),
         None => pool.snapshot(contents, rest)?,
     };
     if let Some(tip) = contents.tip {
-        stack::note_tip_in_children(&Records::of(project), task, tip)?;
+        stack::note_tip_in_children(&records, task, tip)?;
     }
     if task.machine().is_some() {
         remote::release(project, task, context)?;
@@ -223,7 +222,7 @@ fn put_away(
         teardown::run(project, task, context);
     }
     let number = snapshot.as_ref().map(|snapshot| snapshot.number);
-    Records::of(project).update(task.id, |task| {
+    records.update(task.id, |task| {
         task.shelve_attempt(number);
         task.apply(transition)?;
         (task.camp_slot, task.camp_path) = (None, None);

@@ -2,7 +2,6 @@
 //!
 //! As for a supervisor, its lock changes hands only under the record's.
 
-use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::Result;
@@ -12,8 +11,7 @@ use crate::context::Context;
 use crate::harness;
 use crate::os::{daemon, variable};
 use crate::project::Project;
-use crate::store::{Document, Home, Lock, TaskId, atomic};
-use crate::task::storage::pointer::TaskPointer;
+use crate::store::{Home, Lock, TaskId, atomic};
 use crate::task::turn::environment;
 use crate::task::{NewsKind, PullRequestNews, Records, Task};
 
@@ -27,7 +25,7 @@ impl FollowerLock {
         let path = records.home.follower_lock(task.id);
         atomic::remove(&path)?;
         let lock = Lock::acquire(&path)?;
-        TaskPointer::new(&records.key, task.id).save(&records.home.watched(task.id))?;
+        records.watch(task.id)?;
         if let Some(notes) = task.pull_request_mut()
             && let Some(following) = &mut notes.following
         {
@@ -43,8 +41,7 @@ impl FollowerLock {
         let caller = harness::with_login(task.attempt.harness, context);
         let mut command = command(records, task.id, since)?;
         environment::without_session(&caller).give_to(&mut command);
-        daemon::disown(&mut command);
-        command.env(variable::HOME, records.home.path()).env(variable::SERVICE, "1");
+        daemon::make_service(&mut command).env(variable::HOME, records.home.path());
         self.0.hand_over(move |file| daemon::start(command.stdin(file)))
     }
 }
@@ -58,9 +55,8 @@ pub fn command(records: &Records, id: TaskId, since: Timestamp) -> Result<Comman
 
 /// Each task on this machine that may be followed, and whether its follower lives.
 pub fn all(home: &Home) -> Result<Vec<(TaskId, bool)>> {
-    let read =
-        |path: PathBuf| Some((path.file_stem()?.to_str()?.parse().ok()?, Lock::is_held(&path)));
-    Ok(atomic::entries(&home.follower_locks())?.into_iter().filter_map(read).collect())
+    let ids = atomic::parsed_names(&home.follower_locks(), ".lock")?;
+    Ok(ids.into_iter().map(|id| (id, Lock::is_held(&home.follower_lock(id)))).collect())
 }
 
 fn is_dead(records: &Records, id: TaskId) -> bool {
@@ -90,24 +86,31 @@ pub fn give_up(task: &mut Task) {
 
 /// Starts anew each follower of `project` that has died, as in a restart of the machine.
 pub fn revive(project: &Project, context: &Context) -> Result<()> {
-    for (id, _) in all(&project.home)?.into_iter().filter(|(_, lives)| !lives) {
-        let Some(key) = project.home.project_with_task(id)? else {
-            atomic::remove(&project.home.follower_lock(id))?;
-            continue;
-        };
-        if key != project.key && !project.store.cross_project_task(id).exists() {
-            continue;
-        }
-        let (records, mut lock) = (Records::new(&project.home, &key), None);
-        let task = records.update(id, |task| {
-            match (task.following().is_some(), is_dead(&records, id)) {
-                (true, true) => lock = Some(FollowerLock::take(&records, task)?),
-                (false, true) => atomic::remove(&project.home.follower_lock(id))?,
-                (_, false) => {}
+    let (home, store) = (&project.home, &project.store);
+    for (id, _) in all(home)?.into_iter().filter(|(_, lives)| !lives) {
+        match home.project_with_task(id)? {
+            None => atomic::remove(&home.follower_lock(id))?,
+            Some(key) if key == project.key || store.cross_project_task(id).exists() => {
+                revive_one(&Records::new(home, &key), id, context)?
             }
-            Ok(())
-        })?;
-        lock.map_or(Ok(()), |lock| lock.start(&records, &task, context))?;
+            Some(_) => {}
+        }
     }
     Ok(())
+}
+
+fn revive_one(records: &Records, id: TaskId, context: &Context) -> Result<()> {
+    let mut lock = None;
+    let task = records.update(id, |task| {
+        // Another command may have been first.
+        if !is_dead(records, id) {
+            return Ok(());
+        }
+        if task.following().is_none() {
+            return atomic::remove(&records.home.follower_lock(id));
+        }
+        lock = Some(FollowerLock::take(records, task)?);
+        Ok(())
+    })?;
+    lock.map_or(Ok(()), |lock| lock.start(records, &task, context))
 }

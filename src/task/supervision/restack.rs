@@ -23,8 +23,7 @@ impl RestackLock {
     pub fn start(self, records: &Records, task: &Task, caller: &Environment) -> Result<()> {
         let mut command = daemon::detached(&records.store.run(task.id).log())?;
         caller.give_to(&mut command).args(["restack", "--", &records.key.to_string()]);
-        daemon::disown(&mut command);
-        command.env(variable::HOME, records.home.path()).env(variable::SERVICE, "1");
+        daemon::make_service(&mut command).env(variable::HOME, records.home.path());
         self.0.hand_over(move |file| daemon::start(command.stdin(file)))
     }
 }

@@ -4,9 +4,8 @@ use anyhow::Result;
 
 use super::process;
 use crate::os::environment::Environment;
-use crate::store::{Document, Lock, TaskId};
+use crate::store::{Lock, TaskId};
 use crate::task::Records;
-use crate::task::storage::pointer::TaskPointer;
 use crate::task::turn::environment;
 
 /// A supervisor's lock, taken before its task is recorded as needing one. If the taker dies before
@@ -23,7 +22,7 @@ impl<'a> SupervisorLock<'a> {
         let Some(lock) = Lock::try_acquire(&records.store.run(id).supervisor_lock())? else {
             return Ok(None);
         };
-        TaskPointer::new(&records.key, id).save(&records.home.watched(id))?;
+        records.watch(id)?;
         Ok(Some(Self { records, id, lock }))
     }
 

@@ -30,9 +30,9 @@ impl CommitRange {
             vec![fork_with(task.attempt.base_commit)?, fork_with(onto)?, fork_with(batched_on)?];
         // A base that has the whole of a task's work says nothing of where that began.
         let had_work = task.state_before_strike().status().is_success() || at_work.is_some();
-        let parent = task.parent().map(|it| repo.tip(&BranchName::of_task(it.id))).transpose()?;
+        let parent = parent_tip(repo, task)?;
         let former = task.internal.stack.as_ref().and_then(|notes| notes.former_parent_tip);
-        for other in [landed, merged, parent.flatten(), former, repo.tip(&task.camp_base)?] {
+        for other in [landed, merged, parent, former, repo.tip(&task.camp_base)?] {
             forks.push(fork_with(other)?.filter(|&fork| fork != tip || !had_work));
         }
         let mut forks = forks.into_iter().flatten();
@@ -68,6 +68,11 @@ impl CommitRange {
     pub fn is_empty(self) -> bool {
         self.start == self.tip
     }
+}
+
+/// Where the branch of the mission under `task` is, if there is one.
+pub(super) fn parent_tip(repo: &Repo, task: &Task) -> Result<Option<CommitId>> {
+    task.parent().map_or(Ok(None), |parent| repo.tip(&BranchName::of_task(parent.id)))
 }
 
 #[cfg(test)]

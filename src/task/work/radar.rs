@@ -10,7 +10,7 @@ use std::thread;
 use anyhow::{Context, Error, Result};
 use serde::Serialize;
 
-use super::commit_range::CommitRange;
+use super::commit_range::{CommitRange, parent_tip};
 use super::diff::Diff;
 use super::stack;
 use crate::git::{BranchName, CommitId, Repo, Side, TrialMerge};
@@ -122,8 +122,7 @@ impl<'a> TaskChange<'a> {
     }
 
     fn new(repo: &Repo, task: &'a Task, diff: Diff) -> Result<Option<Self>> {
-        let parent = task.parent().map(|it| repo.tip(&BranchName::of_task(it.id))).transpose()?;
-        let base_tip = parent.flatten().or(repo.tip(&task.camp_base)?);
+        let base_tip = parent_tip(repo, task)?.or(repo.tip(&task.camp_base)?);
         let base_tip = base_tip.with_context(|| format!("its base {} is gone", task.camp_base))?;
         let mut own = diff.side();
         if repo.reaches(base_tip, diff.range.tip)? {
