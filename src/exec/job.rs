@@ -84,9 +84,13 @@ impl Job {
                 }
             };
             silence = Silence::new(timeout.is_none());
-            self.log.iter().for_each(|log| log.append(&bytes));
+            if let Some(log) = &self.log {
+                log.append(&bytes);
+            }
             tail.push(&bytes);
-            self.stream.as_ref().map(|pieces| pieces.send(bytes));
+            if let Some(pieces) = &self.stream {
+                let _ = pieces.send(bytes);
+            }
         }
         mark.end_processes().map(|()| finished)
     }

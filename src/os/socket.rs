@@ -16,7 +16,7 @@ pub fn connect(path: &Path) -> io::Result<UnixStream> {
     by_short_path(path, UnixStream::connect_addr)
 }
 
-/// A socket's address holds about 100 bytes. A longer path is reached through a passing link.
+/// A socket's address holds about 100 bytes. A longer path is reached through a temporary link.
 fn by_short_path<T>(path: &Path, open: impl FnOnce(&SocketAddr) -> io::Result<T>) -> io::Result<T> {
     if let Ok(address) = SocketAddr::from_pathname(path) {
         return open(&address);

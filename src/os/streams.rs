@@ -1,5 +1,7 @@
-//! A child's input and output by way of files. Unlike a pipe, a file never fills up, is not held open
-//! by a job that the child leaves behind, and does not kill the child once we are gone.
+//! A child's input and output, in ways that never block on the child.
+//!
+//! Most go by way of files. Unlike a pipe, a file never fills up, is not held open by a job that the
+//! child leaves behind, and does not kill the child once we are gone.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};

@@ -42,7 +42,7 @@ impl Watch {
         // Without the filter, the owner's own look would be the next event.
         let writes = Config::default().with_event_kinds(EventKindMask::CORE);
         let hear = move |event: notify::Result<Event>| {
-            if !event.is_ok_and(|event| is_of_a_draft(&event)) {
+            if !event.is_ok_and(|event| is_of_temporary_file(&event)) {
                 on_event.send();
             }
         };
@@ -137,7 +137,7 @@ impl Deadline {
 
 /// A temporary file is no news until it is renamed. On a full disk it never is, and the owner's own
 /// failed write would wake it to try again, without end.
-fn is_of_a_draft(event: &Event) -> bool {
+fn is_of_temporary_file(event: &Event) -> bool {
     !event.paths.is_empty()
         && event.paths.iter().all(|path| path.extension() == Some("tmp".as_ref()))
 }

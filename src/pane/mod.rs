@@ -12,6 +12,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
+pub use self::herdr::{agent_pane as herdr_agent_pane, own_pane as own_herdr_pane};
 use crate::os::environment::Environment;
 use crate::project::Backend;
 
@@ -75,8 +76,6 @@ impl Pane {
         }
     }
 }
-
-pub use herdr::{agent_pane as herdr_agent_pane, own_pane as own_herdr_pane};
 
 /// Whether a variable describes the terminal that a process runs in, and so must come from the
 /// soldier's own pane and not from its commander's.

@@ -8,8 +8,8 @@ use jiff::Timestamp;
 
 use super::awaiter_records::Registration;
 use super::commander_state::{self, CommanderState};
-use super::cut_off;
 use super::queue::{self, Batch};
+use super::usage_limit;
 use crate::context::{Commander, Context};
 use crate::os::processes;
 use crate::os::watch::{Deadline, Watch};
@@ -66,7 +66,7 @@ pub fn await_wakes(
         }
 
         if limit_reset.take_if(|reset| *reset <= Timestamp::now()).is_some() {
-            cut_off::remind(&project, commander)?;
+            usage_limit::remind(&project, commander)?;
         }
 
         let claimed_elsewhere =

@@ -60,7 +60,7 @@ impl Registration {
 
     /// Whether the same commander has since started another awaiter for this project.
     pub fn is_replaced(&self, home: &Home) -> bool {
-        let Self { own, .. } = self;
+        let own = &self.own;
         live(home).iter().any(|other| {
             let same_commander =
                 own.commander.zip(other.commander).is_some_and(|(ours, theirs)| ours.is(theirs));

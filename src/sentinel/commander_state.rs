@@ -54,7 +54,7 @@ pub(super) fn serves(
     })
 }
 
-/// A commander at its post. Failing to write its record is no reason to keep a wake back.
+/// What one awaiter knows of its commander. Failing to write that is no reason to keep a wake back.
 pub(super) struct CommanderState {
     record: Record,
     path: PathBuf,

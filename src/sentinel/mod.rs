@@ -6,12 +6,12 @@
 mod awaiter;
 mod awaiter_records;
 mod commander_state;
-mod cut_off;
 mod notice;
 pub mod notify;
 mod process;
 mod queue;
 mod silence;
+mod usage_limit;
 mod wait;
 
 use std::time::{Duration, Instant};
@@ -23,9 +23,9 @@ use serde::Serialize;
 pub use awaiter::{await_wakes, drain, watch_wakes};
 pub use awaiter_records::has_awaiter;
 pub use commander_state::{has_commander, listening_project};
-pub use cut_off::limit_reset;
 pub use process::run;
 pub use queue::Batch;
+pub use usage_limit::limit_reset;
 pub use wait::{Until, wait};
 
 use crate::os::daemon;

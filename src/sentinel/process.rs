@@ -89,7 +89,7 @@ impl Sentinel<'_> {
             self.watch.add(&self.home.watch_list());
             let start = Instant::now();
             let has_pending = self.round()?;
-            // A round reads every task, and a large troop has news all the time. So rest in between.
+            // A round reads every task, and many soldiers have news all the time. So rest in between.
             thread::sleep((start.elapsed() * 9).min(LONGEST_REST));
             if super::watched(self.home) > 0 {
                 self.watch.wait(if has_pending || self.is_polling {
@@ -111,15 +111,17 @@ impl Sentinel<'_> {
         self.is_polling = false;
         let mut projects = BTreeSet::new();
         let mut with_pending = BTreeSet::new();
-        for address in self.addresses()? {
-            let records = Records::new(self.home, &address.project);
-            if projects.insert(address.project.clone()) {
+        for pointer in self.pointers()? {
+            let records = Records::new(self.home, &pointer.project);
+            if projects.insert(pointer.project.clone()) {
                 self.watch.add(&records.store.tasks());
             }
-            match self.check(&records, address.task) {
-                Ok(Some(Status::Pending)) => drop(with_pending.insert(address.project)),
+            match self.check(&records, pointer.task) {
+                Ok(Some(Status::Pending)) => {
+                    with_pending.insert(pointer.project);
+                }
                 Ok(_) => {}
-                Err(error) => self.log.warn(&format!("task {}: {error:#}", address.task)),
+                Err(error) => self.log.warn(&format!("task {}: {error:#}", pointer.task)),
             }
         }
         for key in &projects {
@@ -130,9 +132,9 @@ impl Sentinel<'_> {
         Ok(!with_pending.is_empty())
     }
 
-    /// The list. A damaged entry is made again from its name, or dropped.
-    fn addresses(&self) -> Result<Vec<TaskPointer>> {
-        let mut addresses = Vec::new();
+    /// The watched tasks. A damaged entry is made again from its name, or dropped.
+    fn pointers(&self) -> Result<Vec<TaskPointer>> {
+        let mut pointers = Vec::new();
         for path in atomic::entries(&self.home.watch_list())? {
             let Some(name) = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".json"))
             else {
@@ -143,14 +145,14 @@ impl Sentinel<'_> {
                 Some(TaskPointer::new(&lookup::project_of(self.home, id).ok()??.key, id))
             };
             match TaskPointer::load(&path) {
-                Ok(address) => addresses.extend(address),
+                Ok(pointer) => pointers.extend(pointer),
                 Err(_) => match by_name() {
-                    Some(address) => addresses.push(address),
+                    Some(pointer) => pointers.push(pointer),
                     None => atomic::remove(&path)?,
                 },
             }
         }
-        Ok(addresses)
+        Ok(pointers)
     }
 
     /// Watches the task's supervisor, or sees to the task if that has gone.

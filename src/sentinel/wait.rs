@@ -36,7 +36,7 @@ pub fn wait(
     for (records, _) in &*tasks {
         watch.add(&records.store.tasks());
     }
-    let mut was_quiet = false;
+    let mut was_met = false;
     loop {
         let mut has_changed = false;
         for (records, task) in &mut *tasks {
@@ -54,7 +54,7 @@ pub fn wait(
             stacked.map(|(it, task)| it.store.run(task.id).restack_lock()).collect();
         let held: Vec<_> = locks.iter().filter(|lock| Lock::is_held(lock)).collect();
         let busy = active.len() + held.len();
-        let has_come = match until {
+        let is_met = match until {
             Until::AllSettle => busy == 0,
             Until::AnySettles => busy == 0 || busy < tasks.len(),
             Until::AnyWakes => {
@@ -66,9 +66,9 @@ pub fn wait(
             Until::AnyChanges => has_changed,
         };
         // Between the look at the records and that at the locks, a child may have been given a conflict.
-        let is_sure = until != Until::AllSettle || locks.is_empty() || (was_quiet && !has_changed);
-        was_quiet = has_come;
-        match (has_come, is_sure) {
+        let is_sure = until != Until::AllSettle || locks.is_empty() || (was_met && !has_changed);
+        was_met = is_met;
+        match (is_met, is_sure) {
             (true, true) => return Ok(true),
             (true, false) => continue,
             (false, _) => {}

@@ -183,7 +183,7 @@ fn try_once(file: &mut RwLock<File>) -> io::Result<bool> {
 
 fn try_lock(file: &mut RwLock<File>) -> io::Result<bool> {
     while !try_once(file)? {
-        // A shared lock is only somebody's passing look, from `is_held`.
+        // Only `is_held` takes a shared lock here, and only for a moment.
         if file.try_read().is_err() {
             return Ok(false);
         }

@@ -65,9 +65,10 @@ impl Supervisor<'_> {
         soldier: &mut Soldier,
         is_withdrawn: impl Fn(&Request) -> bool,
     ) -> Result<()> {
-        let was_put = soldier.requests.front().is_some_and(|(request, _)| is_withdrawn(request));
+        let has_lost_oldest =
+            soldier.requests.front().is_some_and(|(request, _)| is_withdrawn(request));
         soldier.requests.retain(|(request, _)| !is_withdrawn(request));
-        if was_put {
+        if has_lost_oldest {
             self.update(|task| {
                 // An answer may be on its way, which the next request must not get.
                 task.internal.soldier.request_needs_id = true;

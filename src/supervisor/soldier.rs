@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::event_stream::{EventStream, Piece};
-use super::unheard::Unheard;
+use super::unheard::UnheardMessages;
 use crate::excerpt::{self, Tail};
 use crate::exec::{End, Mark, Process};
 use crate::harness::{Answer, Channel, Event, Reach, Request, Session, Urgency, UsageTotals};
@@ -30,7 +30,7 @@ pub struct Soldier {
     /// On that process, and all that it starts.
     pub mark: Mark,
     pub end: Option<End>,
-    pub unheard: Unheard,
+    pub unheard: UnheardMessages,
     pub has_heard_any: bool,
     pub conversation: Option<String>,
     /// What it has told and is not yet acted on, each with the hook that waits if one brought it.
@@ -71,7 +71,7 @@ impl Soldier {
             process: Process::default(),
             mark: Mark::one_run(),
             end: None,
-            unheard: Unheard::opening_with(orders),
+            unheard: UnheardMessages::opening_with(orders),
             has_heard_any: false,
             conversation: None,
             events: VecDeque::new(),

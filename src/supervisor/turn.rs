@@ -9,7 +9,7 @@ use super::Supervisor;
 use super::budget::BudgetWatch;
 use super::control_socket::Incoming;
 use super::soldier::Soldier;
-use super::unheard::Unheard;
+use super::unheard::UnheardMessages;
 use super::workplace::Workplace;
 use crate::harness::{self, Event, Restart};
 use crate::os::environment::Environment;
@@ -58,7 +58,7 @@ impl Supervisor<'_> {
         self.drop_requests(soldier, |_| true)?;
         if let TurnEnd::Over { patience, ending } = &end {
             // Whatever it has not heard is still in the record, and is sent anew.
-            soldier.unheard = Unheard::default();
+            soldier.unheard = UnheardMessages::default();
             let is_halted = matches!(ending, Ending::OverBudget(_));
             if is_halted || (!place.runner.has_terminal() && patience.is_zero()) {
                 self.cut_off(soldier, place)?;

@@ -17,10 +17,10 @@ const TIME_TO_INTERRUPT: Duration = Duration::from_secs(15);
 const TIME_TO_TAKE: Duration = Duration::from_mins(1);
 
 #[derive(Default)]
-pub struct Unheard {
+pub struct UnheardMessages {
     sent: Vec<Sent>,
     taken: Vec<Order>,
-    /// Set while the harness has no excuse for leaving a message untaken.
+    /// Set while the harness is idle, or has an urgent message to take.
     deadline: Option<Deadline>,
 }
 
@@ -31,7 +31,7 @@ struct Sent {
     urgency: Urgency,
 }
 
-impl Unheard {
+impl UnheardMessages {
     /// For a process that is started on these orders.
     pub fn opening_with(orders: Vec<Order>) -> Self {
         Self { taken: orders, ..Self::default() }
@@ -75,7 +75,7 @@ impl Unheard {
         self.deadline = self.has_untaken().then(|| Deadline::after(Some(patience)));
     }
 
-    /// It is at work, for which only an urgent message does not wait.
+    /// The harness is at work, so only an urgent message is still due.
     pub fn note_busy(&mut self) {
         if !self.is_interrupting() {
             self.deadline = None;
@@ -97,7 +97,7 @@ mod tests {
 
     #[test]
     fn only_what_has_joined_the_conversation_is_heard() {
-        let mut unheard = Unheard::opening_with(vec![Order::Brief]);
+        let mut unheard = UnheardMessages::opening_with(vec![Order::Brief]);
         for (number, urgency) in
             [Urgency::NextRequest, Urgency::NextRequest, Urgency::Now].into_iter().enumerate()
         {

@@ -25,7 +25,7 @@ pub fn of(home: &Home, task: &Task) -> Result<Option<(Records, Task)>> {
 }
 
 /// The tasks that still need the camp of `companion`.
-pub fn needed_by(home: &Home, companion: &Task) -> Result<Vec<Task>> {
+fn needed_by(home: &Home, companion: &Task) -> Result<Vec<Task>> {
     let mut tasks = Vec::new();
     for &id in &companion.internal.companion_of {
         tasks.extend(lookup::anywhere(home, id)?.map(|(_, task)| task));

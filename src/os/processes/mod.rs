@@ -48,7 +48,6 @@ pub struct Instance {
     /// In seconds since 1970, rounded down.
     pub started: u64,
     pub user: Option<u32>,
-
     pub args: Vec<OsString>,
     /// Its current folder, unless that cannot be seen, as of another user's process.
     pub folder: Option<PathBuf>,
@@ -125,7 +124,6 @@ pub fn instances(is_wanted: impl Fn(&[u8]) -> bool, known: Option<u32>) -> Resul
         pid: process.pid().as_u32(),
         started: process.start_time(),
         user: process.effective_user_id().map(|user| **user),
-
         args: process.cmd().to_vec(),
         folder: process.cwd().map(Path::to_owned),
         environment: process.environ().to_vec(),

@@ -49,7 +49,7 @@ pub enum Fault {
 
 pub fn find(project: &Project) -> Result<Vec<Fault>> {
     let (pool, records) = (Pool::of(project), Records::of(project));
-    // A dispatch writes its record first, so reading that last shows no passing orphan.
+    // A dispatch writes its record first, so reading that last keeps a new camp from looking like an orphan.
     let slots = pool.slots();
     let branches = project.repo.refs_under(&format!("refs/heads/{}", BranchName::TASKS))?;
     let Listing { found: tasks, damaged } = records.all()?;
@@ -70,10 +70,10 @@ pub fn find(project: &Project) -> Result<Vec<Fault>> {
         let campless = tasks.iter().filter(|task| slot_of(task.id).is_none());
         let by_branch =
             campless.clone().find(|task| worktree.branch() == Some(task.camp_branch.clone()));
-        let tenant =
+        let owner =
             by_branch.or_else(|| campless.clone().find(|task| task.camp_slot == Some(number)));
-        awaiting_camp.extend(tenant.map(|task| task.id));
-        faults.push(Fault::UnlistedCamp(number, tenant.cloned()));
+        awaiting_camp.extend(owner.map(|task| task.id));
+        faults.push(Fault::UnlistedCamp(number, owner.cloned()));
     }
     for slot in slots.iter().filter(|slot| !pool.is_busy(slot.number)) {
         faults.extend(match (slot.leased_by, slot.state) {
@@ -125,10 +125,10 @@ fn of_git(project: &Project) -> Result<Vec<Fault>> {
 
 fn of_task(project: &Project, task: &Task, slot: Option<&Slot>) -> Result<Option<Fault>> {
     let pool = Pool::of(project);
-    let is_in_hand = task.status().is_active()
+    let is_busy = task.status().is_active()
         || Lock::is_held(&project.store.run(task.id).operation_lock())
         || slot.is_some_and(|slot| pool.is_busy(slot.number));
-    if is_in_hand {
+    if is_busy {
         return Ok(None);
     }
     let is_struck = task.status() == Status::Struck;

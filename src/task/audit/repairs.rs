@@ -49,8 +49,8 @@ pub fn apply(project: &Project, fault: Fault, context: &Context) -> Result<Optio
         Fault::DamagedPool(_) => {
             pool.set_ledger_aside()?.then(|| "set the damaged pool.json aside".into())
         }
-        Fault::UnlistedCamp(slot, tenant) => {
-            pool.add_to_ledger(slot, tenant.as_ref().map(|task| (task.id, &task.camp_branch)))?;
+        Fault::UnlistedCamp(slot, owner) => {
+            pool.add_to_ledger(slot, owner.as_ref().map(|task| (task.id, &task.camp_branch)))?;
             Some(format!("entered the camp {} in the pool", camp(slot)))
         }
         Fault::SetAside(slot) if pool.return_set_aside(&slot)? => {
@@ -64,7 +64,7 @@ pub fn apply(project: &Project, fault: Fault, context: &Context) -> Result<Optio
         Fault::Orphan(id, slot) => {
             let task = adopt(project, id, slot)?;
             if slot.is_none() {
-                reunite_with_camp(project, &task, context)?;
+                match_camp_to_record(project, &task, context)?;
             }
             Some(format!("made the task {} for the branch {}", task.name, task.camp_branch))
         }
@@ -78,7 +78,7 @@ pub fn apply(project: &Project, fault: Fault, context: &Context) -> Result<Optio
             let is_gone = project.repo.tip(&task.camp_branch)?.is_none();
             is_gone.then(|| format!("finished clearing up after {}", task.name))
         }
-        Fault::LostCamp(task) => Some(reunite_with_camp(project, &task, context)?),
+        Fault::LostCamp(task) => Some(match_camp_to_record(project, &task, context)?),
         Fault::LostBranch(task, slot) => {
             let commit =
                 pool.head(slot)?.or(task.attempt.base_commit).context("its camp has no commit")?;
@@ -89,7 +89,7 @@ pub fn apply(project: &Project, fault: Fault, context: &Context) -> Result<Optio
 }
 
 /// Makes the task's record and its camp agree.
-fn reunite_with_camp(project: &Project, task: &Task, context: &Context) -> Result<String> {
+fn match_camp_to_record(project: &Project, task: &Task, context: &Context) -> Result<String> {
     let (pool, records) = (Pool::of(project), Records::of(project));
     let _lock = records.lock(task, context.progress)?;
     let task = records.get(task.id)?;

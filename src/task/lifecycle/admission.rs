@@ -37,7 +37,7 @@ impl Admission {
         merges: &mut Merges,
     ) -> Result<Self> {
         let mut awaited = Vec::new();
-        for admission in Self::as_to_each_other_task(records, task, merges)? {
+        for admission in Self::by_each_awaited_task(records, task, merges)? {
             match admission {
                 Self::Ready => {}
                 Self::Waiting(what) => awaited.push(what),
@@ -72,7 +72,7 @@ impl Admission {
         }
     }
 
-    fn as_to_each_other_task(
+    fn by_each_awaited_task(
         records: &Records,
         task: &Task,
         merges: &mut Merges,
@@ -153,7 +153,7 @@ pub fn refuse_impossible(records: &Records, task: &Task) -> Result<()> {
     if task.has_started() {
         return Ok(());
     }
-    for admission in Admission::as_to_each_other_task(records, task, &mut Merges::default())? {
+    for admission in Admission::by_each_awaited_task(records, task, &mut Merges::default())? {
         if let Admission::Impossible(reason) = admission {
             bail!(
                 refusal!("{} cannot start: {reason}", task.name)

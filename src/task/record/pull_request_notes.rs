@@ -152,7 +152,7 @@ impl PullRequestNotes {
         self.seen.state = pull.state;
     }
 
-    pub fn see_head(&mut self, head: CommitId) {
+    fn see_head(&mut self, head: CommitId) {
         if self.seen.head != Some(head) {
             self.seen = Seen { review: self.seen.review, ..Seen::of(self.seen.state, Some(head)) };
         }

@@ -145,7 +145,7 @@ impl From<Task> for StoredTask {
             origin: task.origin,
             commander: task.commander,
             after: task.after,
-            amendments: task.amendments.into_iter().map(in_old_words).collect(),
+            amendments: task.amendments.into_iter().map(to_stored_source).collect(),
             redispatches: task.redispatches,
             usage: task.usage,
             last_pushed_sha: task.last_pushed_sha,
@@ -180,7 +180,7 @@ impl From<StoredTask> for Task {
             origin: stored.origin,
             commander: stored.commander,
             after: stored.after,
-            amendments: stored.amendments.into_iter().map(in_new_words).collect(),
+            amendments: stored.amendments.into_iter().map(from_stored_source).collect(),
             redispatches: stored.redispatches,
             usage: stored.usage,
             last_pushed_sha: stored.last_pushed_sha,
@@ -193,7 +193,7 @@ impl From<StoredTask> for Task {
 /// The first release could not read a record with the source `verify`, so a key beside it says that.
 const BY_VERIFY: &str = "by_verify";
 
-fn in_old_words(mut amendment: Amendment) -> Amendment {
+fn to_stored_source(mut amendment: Amendment) -> Amendment {
     if amendment.source == AmendmentSource::Verify {
         amendment.source = AmendmentSource::Land;
         amendment.unknown.insert(BY_VERIFY.into(), true.into());
@@ -201,7 +201,7 @@ fn in_old_words(mut amendment: Amendment) -> Amendment {
     amendment
 }
 
-fn in_new_words(mut amendment: Amendment) -> Amendment {
+fn from_stored_source(mut amendment: Amendment) -> Amendment {
     if amendment.unknown.remove(BY_VERIFY).is_some() {
         amendment.source = AmendmentSource::Verify;
     }

@@ -216,7 +216,7 @@ fn can_come_of_a_turn(state: &State) -> bool {
     )
 }
 
-/// The same status, with word of the command that did not finish.
+/// The same status, with a reason that tells of the command that did not finish.
 fn left_by_command(state: &State) -> State {
     const GONE: &str = "a command that had stopped it did not finish";
     let interrupted = |cause| State::Interrupted(Interruption::Unexpected(cause));

@@ -106,9 +106,9 @@ pub fn list_tasks(here: &Records, with_struck: bool) -> Result<Listing<(Records,
 /// The tasks that this project sent into others.
 fn cross_project(here: &Records) -> Result<Listing<(Records, Task)>> {
     let Listing { found, damaged } = TaskPointer::load_all(&here.store.cross_project_tasks())?;
-    let follow = |address: TaskPointer| {
-        let records = Records::new(&here.home, &address.project);
-        Ok(records.load(address.task)?.map(|task| (records, task)))
+    let follow = |pointer: TaskPointer| {
+        let records = Records::new(&here.home, &pointer.project);
+        Ok(records.load(pointer.task)?.map(|task| (records, task)))
     };
     let mut listing: Listing<_> = found.into_iter().map(follow).collect();
     listing.damaged.extend(damaged);

@@ -25,14 +25,14 @@ impl Records {
     }
 
     fn rebuild_index(&self) -> Result<()> {
-        let draft = tempfile::Builder::new().suffix(".tmp").tempdir_in(self.store.path())?;
+        let temporary = tempfile::Builder::new().suffix(".tmp").tempdir_in(self.store.path())?;
         for id in self.ids()? {
             if !matches!(self.load(id), Ok(Some(task)) if task.status() == Status::Struck) {
-                atomic::touch(&draft.path().join(id.to_string()))?;
+                atomic::touch(&temporary.path().join(id.to_string()))?;
             }
         }
         let unstruck = self.store.unstruck_index();
-        fs::rename(draft.path(), &unstruck)
+        fs::rename(temporary.path(), &unstruck)
             .with_context(|| format!("cannot write {}", unstruck.display()))
     }
 }

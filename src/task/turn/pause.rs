@@ -1,4 +1,4 @@
-//! A soldier's word that it waits for something, and has not simply stopped.
+//! The file by which a soldier says that it waits for something, and has not simply stopped.
 
 use std::fs;
 use std::path::Path;

@@ -14,8 +14,8 @@ pub struct Question {
 }
 
 impl Question {
-    /// The last `needs-decision:` line, with the list under it. Models dress such a line up in
-    /// Markdown, which is looked through.
+    /// The last `needs-decision:` line, with the list under it. Markdown around it is ignored,
+    /// since models often add some.
     pub fn find(message: &str) -> Option<Self> {
         let lines: Vec<_> = message.lines().filter(|line| !line.trim().is_empty()).collect();
         let (at, text) = lines

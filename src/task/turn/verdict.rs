@@ -26,7 +26,7 @@ pub struct Evidence<'a> {
     pub ending: &'a Ending,
     /// The soldier's last message.
     pub message: &'a str,
-    /// A pause that still holds.
+    /// The pause that it has asked for in this turn.
     pub pause: Option<Pause>,
     pub proof: Option<&'a Proof>,
     /// The proof as it was before the turn.
