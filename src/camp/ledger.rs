@@ -61,9 +61,9 @@ impl Slot {
         self.is_idle() || (self.leased_by.is_none() && self.is_refreshing)
     }
 
-    pub(super) fn assign(&mut self, tenant: Option<(TaskId, &BranchName)>, state: State) {
-        self.leased_by = tenant.map(|(task, _)| task);
-        self.branch = tenant.map(|(_, branch)| branch.clone());
+    pub(super) fn assign(&mut self, lessee: Option<(TaskId, &BranchName)>, state: State) {
+        self.leased_by = lessee.map(|(task, _)| task);
+        self.branch = lessee.map(|(_, branch)| branch.clone());
         (self.state, self.commit, self.snapshot, self.is_refreshing) = (state, None, None, false);
     }
 }

@@ -21,8 +21,8 @@ use crate::progress::Progress;
 use crate::project::{Permissions, Settings};
 use crate::store::{Checkout, Document, Lock, atomic};
 
-/// How long it may take to let go of a camp, before a new one is made instead.
-const PATIENCE: Duration = Duration::from_secs(2);
+/// How long a refresh may take to let go of a camp, before a new one is made instead.
+const LONGEST_HANDOVER: Duration = Duration::from_secs(2);
 
 #[derive(Serialize, Deserialize)]
 struct Request {
@@ -136,7 +136,8 @@ impl<'project> Pool<'project> {
         let Some(_wanted) = Lock::try_acquire(&store.slot_wanted(number))? else { return Ok(None) };
         let start = Instant::now();
         loop {
-            let is_over = !Lock::is_held(&store.refresh_lock()) || start.elapsed() > PATIENCE;
+            let is_over =
+                !Lock::is_held(&store.refresh_lock()) || start.elapsed() > LONGEST_HANDOVER;
             let now = self.slots()?.into_iter().find(|it| it.number == number && it.is_spare());
             let Some(now) = now else { return Ok(None) };
             if now.is_refreshing && !is_over {

@@ -26,13 +26,13 @@ pub enum CampOutcome {
 }
 
 impl Pool<'_> {
-    /// Deletes the task's branch, and cleans its camp for the pool at the commit `rest`. The camp
+    /// Deletes the task's branch, and cleans its camp for the pool at the commit `idle_at`. The camp
     /// is removed instead if `keep` are idle already. None of the task's processes may be alive.
     pub fn release(
         self,
         contents: &Contents,
         snapshot: Option<&Snapshot>,
-        rest: Option<CommitId>,
+        idle_at: Option<CommitId>,
         keep: usize,
         progress: &dyn Progress,
     ) -> Result<Released> {
@@ -45,11 +45,11 @@ impl Pool<'_> {
         let has_room = |slots: &[Slot]| slots.iter().filter(|it| it.is_spare()).count() < keep;
         let pooled = match contents.head {
             Some(head) if has_room(&self.slots()?) => {
-                let rest = rest.unwrap_or(head);
+                let idle_at = idle_at.unwrap_or(head);
                 // One that cannot be cleaned, as for a read-only folder, can still be removed.
                 let is_clean =
-                    locked.clean(&contents.status, head, rest, progress).unwrap_or(false);
-                is_clean && locked.return_to_pool(rest, keep)?
+                    locked.clean(&contents.status, head, idle_at, progress).unwrap_or(false);
+                is_clean && locked.return_to_pool(idle_at, keep)?
             }
             _ => false,
         };
@@ -118,12 +118,12 @@ impl LockedSlot<'_> {
         Ok(salvage)
     }
 
-    /// Leaves nothing but the files of `rest` and the ignored ones, and tells whether that worked.
+    /// Leaves nothing but the files of `idle_at` and the ignored ones, and tells whether that worked.
     pub fn clean(
         &self,
         status: &WorktreeStatus,
         head: CommitId,
-        rest: CommitId,
+        idle_at: CommitId,
         progress: &dyn Progress,
     ) -> Result<bool> {
         let (Some(worktree), Link::Sound) = self.locate()? else { return Ok(false) };
@@ -134,7 +134,7 @@ impl LockedSlot<'_> {
         }
         self.pool
             .step_history(self.slot.number)
-            .keep_valid_during(|| worktree.reset(status, head, rest))?;
+            .keep_valid_during(|| worktree.reset(status, head, idle_at))?;
         worktree.sync_submodules(self.pool.project.checkout().path(), progress)?;
         let left = worktree.refresh()?;
         worktree.accept_unnormalized(&left.unnormalized)?;

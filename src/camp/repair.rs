@@ -42,15 +42,15 @@ impl Pool<'_> {
         ledger::set_aside(&self.project.store)
     }
 
-    /// Enters a camp in the ledger as it stands: leased to `tenant`, or else set aside.
-    pub fn add_to_ledger(self, number: u32, tenant: Option<(TaskId, &BranchName)>) -> Result<()> {
+    /// Enters a camp in the ledger as it stands: leased to `lessee`, or else set aside.
+    pub fn add_to_ledger(self, number: u32, lessee: Option<(TaskId, &BranchName)>) -> Result<()> {
         let repo = &self.project.repo;
         let mut slot = Slot { number, ..Slot::default() };
-        slot.assign(tenant, if tenant.is_some() { State::Ready } else { State::SetAside });
+        slot.assign(lessee, if lessee.is_some() { State::Ready } else { State::SetAside });
         // A HEAD that some branch reaches is nobody's work, so the camp may turn out to be idle.
         let branches = repo.refs_under("refs/heads/")?;
         let known: Vec<_> = branches.into_iter().map(|(_, tip)| tip).collect();
-        if let Some(head) = self.head(number)?.filter(|_| tenant.is_none()) {
+        if let Some(head) = self.head(number)?.filter(|_| lessee.is_none()) {
             slot.commit = repo.commits_beyond(head, &known)?.is_empty().then_some(head);
         }
         ledger::update(&self.project.store, |slots| {

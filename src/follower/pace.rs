@@ -19,7 +19,7 @@ const LONGEST_BUSY: Duration = Duration::from_hours(1);
 /// together they are looked at some 500 times an hour.
 const SHARE: Duration = Duration::from_secs(7);
 
-/// A quiet one is inspected at every tenth share. A look between those costs one request.
+/// A quiet pull request has its checks and reviews read at every tenth look. The others cost one request.
 const LOOKS_PER_INSPECTION: u32 = 10;
 
 #[derive(Default)]
@@ -29,7 +29,7 @@ pub struct Pace {
     pub others: u32,
 }
 
-/// A run of steps that could not even look.
+/// Since when every step has failed.
 pub struct Outage(Timestamp);
 
 impl Pace {

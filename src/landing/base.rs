@@ -15,7 +15,7 @@ pub struct Landed {
     pub base: BranchName,
     /// Where the base is now.
     pub commit: Option<CommitId>,
-    /// How many commits it gained. None, if it had the work already.
+    /// How many commits it gained. Zero, if it had the work already.
     pub commits: usize,
     pub rebased: bool,
     /// How many checks passed.

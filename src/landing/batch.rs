@@ -271,7 +271,8 @@ impl<'a> Round<'a> {
     }
 }
 
-/// Saves a run of git for each of the `later` members. If it fails, each moves its own branch, and says why not.
+/// Moves the branches of the `later` members in one run of git. If that fails, each moves its own
+/// afterwards, and reports its own error.
 fn move_branches(later: &[Member]) {
     let moves =
         later.iter().filter_map(|Member { mission: Mission { camp, .. }, range, .. }| {

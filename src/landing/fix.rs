@@ -16,7 +16,7 @@ use crate::task::{Amendment, AmendmentSource, DecisionKind, Records, Status, Tar
 use crate::words::names;
 
 /// How long a permission request may go unanswered, before the command gives the mission up.
-const PATIENCE: Duration = Duration::from_mins(5);
+const LONGEST_WAIT_FOR_ANSWER: Duration = Duration::from_mins(5);
 
 /// Sets the soldier going on `failure`, unless that has gone away.
 pub fn request_fix(
@@ -105,7 +105,12 @@ pub fn await_fix(target: &Target, progress: &dyn Progress) -> Result<()> {
         let asks = refusal!("{} is {}", task.name, task.state())
             .hint(format!("this waits five minutes for `{answer}`"));
         progress.warn_of(&asks.into());
-        if !sentinel::wait(&mut awaited, Until::AnyChanges, Some(PATIENCE), progress)? {
+        if !sentinel::wait(
+            &mut awaited,
+            Until::AnyChanges,
+            Some(LONGEST_WAIT_FOR_ANSWER),
+            progress,
+        )? {
             break;
         }
     }

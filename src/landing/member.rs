@@ -25,7 +25,7 @@ impl Member<'_> {
         self.mission.camp.refuse_moved(self.range)
     }
 
-    /// A landing on its base that has yet to be given its commits.
+    /// The result of its landing as far as the checks go, with no commits yet.
     pub fn checked(&self, checks: Option<Checks>, pass: Option<&Verdict>) -> Landed {
         Landed {
             checks: checks.map_or(0, Checks::count),
@@ -42,7 +42,7 @@ impl Member<'_> {
     }
 }
 
-/// The first has seen to its own objects.
+/// Protects the objects of all but the first, which [`Mission::prepare`] has protected.
 pub fn protect_from_prune(members: &[Member]) -> Result<()> {
     let [first, .., last] = members else { return Ok(()) };
     let is_whole = first.mission.camp.repo().protect_from_prune(last.range.tip, first.range.tip)?;

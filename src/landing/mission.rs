@@ -120,10 +120,10 @@ impl<'a> Mission<'a> {
     /// Refuses now what the fast-forward would refuse only after the rebase and the checks.
     pub fn refuse_overwriting(&self, range: CommitRange, onto: CommitId) -> Result<()> {
         let repo = self.camp.repo();
-        let Some(follower) = repo.await_follower_of(&self.base, &self.camp.project.root)? else {
+        let Some(checkout) = repo.await_checkout_of(&self.base, &self.camp.project.root)? else {
             return Ok(());
         };
-        let Some(folder) = follower.working_tree() else { return Ok(()) };
+        let Some(folder) = checkout.working_tree() else { return Ok(()) };
         let changed = repo.changed_paths(repo.tree_of(range.start)?, repo.tree_of(range.tip)?)?;
         let base = repo.tree_of(onto)?;
         let has_users_changes = self.camp.task.users_changes().is_some();
@@ -135,7 +135,7 @@ impl<'a> Mission<'a> {
                 || has_users_changes
                 || !repo.has_path(base, path)
         });
-        let obstacles = follower.in_the_way(&suspects.cloned().collect::<Vec<_>>())?;
+        let obstacles = checkout.in_the_way(&suspects.cloned().collect::<Vec<_>>())?;
         let hint = if has_users_changes {
             "it has a copy of your changes: commit them here too, or `git stash -u`, and land again"
         } else {

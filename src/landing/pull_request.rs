@@ -71,7 +71,7 @@ pub fn merge(target: &Target, options: &Options, context: &Context) -> Result<La
     refusals::refuse_changed_settings(repo, task, range)?;
 
     let _landing_lock = LandingLock::take(project, progress)?;
-    repo.await_follower_of(base, &project.root)?;
+    repo.await_checkout_of(base, &project.root)?;
     progress.step(&format!("Merging {url}"));
     let Current { forge, pull } = Current::of(task, context)?;
     let (forge, kind) = (&*forge, forge.address().site.kind);

@@ -134,7 +134,7 @@ impl<'a> Run<'a> {
         let error = match outcome {
             Ok(landed) => {
                 self.landed.push(task.id);
-                admit_followers(target, self.context.progress);
+                admit_waiting(target, self.context.progress);
                 if self.options.merge_pr {
                     // Before a strike, which ends the follower that may be running this.
                     self.restacked.extend(restack::around(target, self.context));
@@ -192,7 +192,7 @@ impl<'a> Run<'a> {
 }
 
 /// Lets the tasks start that waited for this one.
-fn admit_followers(target: &Target, progress: &dyn Progress) {
+fn admit_waiting(target: &Target, progress: &dyn Progress) {
     if let Err(error) = admission::admit(&target.records(), &mut Merges::default()) {
         progress.warn(&format!("cannot start the tasks that waited: {error:#}"));
     }

@@ -21,7 +21,7 @@ const PERSONAL: &[&str] = &[
     "SSH_AUTH_SOCK",
     "TMPDIR",
 ];
-/// How the names of more such begin.
+/// The prefixes of more such variables.
 const PERSONAL_FAMILIES: &[&str] =
     &["DIRENV_", "GIT_", "OPENCODE_CONFIG", "TMUX", "VX_", "XDG_CONFIG_HOME", "XDG_DATA_HOME"];
 

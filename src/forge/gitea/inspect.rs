@@ -85,7 +85,7 @@ impl Gitea<'_> {
             self.api.list(&self.path(&format!("pulls/{}/reviews", pull.number)))?;
         submissions.retain(|it| it.state != "PENDING");
         // Only a reviewer's last verdict is marked as official.
-        let vouched = |user: User| {
+        let mark_writer = |user: User| {
             let is_theirs =
                 |it: &Submission| it.author.official && it.author.user().as_ref() == Some(&user);
             let is_known_writer =
@@ -93,11 +93,11 @@ impl Gitea<'_> {
             User { is_known_writer, ..user }
         };
         let verdicts =
-            submissions.iter().filter_map(|it| it.author.user().map(vouched).zip(it.verdict()));
+            submissions.iter().filter_map(|it| it.author.user().map(mark_writer).zip(it.verdict()));
         let reviews = last_of_each(verdicts);
         let mut comments = self.comments(pull, &submissions)?;
         for comment in &mut comments {
-            comment.author = vouched(comment.author.clone());
+            comment.author = mark_writer(comment.author.clone());
         }
 
         let counts =

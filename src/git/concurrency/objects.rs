@@ -12,7 +12,7 @@ use anyhow::{Context, Error, Result, anyhow};
 use git2::{ObjectType, Odb, Oid};
 
 use super::running;
-use crate::git::program::{Run, failure, is_passing};
+use crate::git::program::{Run, failure, is_transient};
 use crate::git::{CommitId, Repo, TreeId};
 use crate::os::streams;
 use crate::store::atomic;
@@ -42,7 +42,7 @@ impl Repo {
             || self.is_whole(&[tip], Some(base))?)
     }
 
-    /// As [`Self::is_whole`], with no process. It knows of no object that may be missing.
+    /// As [`Self::is_whole`], with no process. What a partial clone may lack counts as missing here.
     fn is_plainly_whole(&self, tip: CommitId, base: CommitId) -> Result<bool> {
         // One of its own, since that of the repository remembers what it has read.
         let objects = Odb::new()?;
@@ -80,11 +80,12 @@ impl Repo {
 
     /// Whether the repository has every object of `tips` beyond `base`.
     pub fn is_whole(&self, tips: &[CommitId], base: Option<CommitId>) -> Result<bool> {
-        Ok(tips.is_empty() || self.lacking(self.git().command(["rev-list"]), tips, base)?.is_none())
+        Ok(tips.is_empty()
+            || self.missing_object(self.git().command(["rev-list"]), tips, base)?.is_none())
     }
 
     /// Has `list`, a `git rev-list`, look at each object, and gives git's message if one is missing.
-    pub(in crate::git) fn lacking(
+    pub(in crate::git) fn missing_object(
         &self,
         mut list: Command,
         tips: &[CommitId],
@@ -94,12 +95,12 @@ impl Repo {
         if let Some(tip) = tips.iter().find(|&&tip| !self.has_commit(tip)) {
             return Ok(Some(anyhow!("the commit {} is gone", tip.short())));
         }
-        list.args(["--stdin", "--objects", "--quiet"]).args(self.allowance()?);
-        complaint_of(list.stdin(revisions(tips, base)?).run())
+        list.args(["--stdin", "--objects", "--quiet"]).args(self.promisor_flag()?);
+        damage_in(list.stdin(revisions(tips, base)?).run())
     }
 
     /// A partial clone may lack objects that its remote has promised.
-    fn allowance(&self) -> Result<Option<&str>> {
+    fn promisor_flag(&self) -> Result<Option<&str>> {
         let is_promise =
             |(key, _): (&str, _)| key == "extensions.partialclone" || key.ends_with(".promisor");
         Ok(self.config()?.entries().any(is_promise).then_some("--missing=allow-promisor"))
@@ -135,7 +136,7 @@ impl Repo {
         let mut pack = tempfile::tempfile().context("cannot write a temporary file")?;
         let mut write = self.git().command(["pack-objects", "--revs", "--stdout", "-q"]);
         write
-            .args(self.allowance()?)
+            .args(self.promisor_flag()?)
             .stdin(revisions(&[tip], base)?)
             .stdout(pack.try_clone()?)
             .run()?;
@@ -162,10 +163,10 @@ pub fn retry<T>(mut save: impl FnMut() -> Result<T>) -> Result<T> {
     (1..ATTEMPTS).fold(save(), |saved, _| saved.or_else(|_| save()))
 }
 
-/// The error of a git that has found something wrong with the repository.
-pub(in crate::git) fn complaint_of<T>(result: Result<T>) -> Result<Option<Error>> {
+/// The error in `result`, if it means that git has found something wrong with the repository.
+pub(in crate::git) fn damage_in<T>(result: Result<T>) -> Result<Option<Error>> {
     match result {
-        Err(error) if is_passing(&error) => Err(error),
+        Err(error) if is_transient(&error) => Err(error),
         result => Ok(result.err()),
     }
 }

@@ -38,7 +38,7 @@ impl Repo {
     ///
     /// Refuses while a worktree is in the middle of an operation whose abort would move `branch`
     /// back. `root` is the main working tree, which a separate git directory does not know.
-    pub fn follower_of(&self, branch: &BranchName, root: &Path) -> Result<Option<Self>> {
+    pub fn checkout_of(&self, branch: &BranchName, root: &Path) -> Result<Option<Self>> {
         let mut git_dirs = atomic::entries(&GitDir::at(self.common_dir()).registrations())?;
         git_dirs.push(self.common_dir().to_owned());
         let carries = |git_dir: &&PathBuf| {
@@ -78,24 +78,24 @@ impl Repo {
         Ok(checkout)
     }
 
-    /// As [`Self::follower_of`], but gives a rebase or a merge that is still running time to finish.
-    pub fn await_follower_of(&self, branch: &BranchName, root: &Path) -> Result<Option<Self>> {
+    /// As [`Self::checkout_of`], but gives a rebase or a merge that is still running time to finish.
+    pub fn await_checkout_of(&self, branch: &BranchName, root: &Path) -> Result<Option<Self>> {
         let start = Instant::now();
         loop {
-            let follower = self.follower_of(branch, root);
-            if follower.is_ok() || start.elapsed() > LOCK_TIMEOUT {
-                return follower;
+            let checkout = self.checkout_of(branch, root);
+            if checkout.is_ok() || start.elapsed() > LOCK_TIMEOUT {
+                return checkout;
             }
             if self.head_mover(None, |git_dir| !is_camp(git_dir))?.is_none() {
                 // It may have finished just now.
-                return self.follower_of(branch, root);
+                return self.checkout_of(branch, root);
             }
             thread::sleep(PAUSE);
         }
     }
 
     /// A running git that may bring a branch into one of the user's worktrees, or that may move HEAD
-    /// in a worktree whose git directory `is_watched`. The process `own` is none.
+    /// in a worktree whose git directory `is_watched`. The process `own` does not count.
     pub(super) fn head_mover(
         &self,
         own: Option<u32>,

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 
 use super::index::LockedIndex;
 use super::undo::{Move, Undo};
-use crate::git::program::is_passing;
+use crate::git::program::is_transient;
 use crate::git::worktree::is_camp;
 use crate::git::{CommitId, Repo};
 use crate::os::shell;
@@ -117,7 +117,7 @@ impl Journal {
                 Undo { index: &index, noted: &noted, since: (since.mtime(), since.mtime_nsec()) };
             match undo.run() {
                 Ok(has_undone) => undone = has_undone.then(|| noted.worktree.clone().into()),
-                Err(error) if is_passing(&error) => return Err(error),
+                Err(error) if is_transient(&error) => return Err(error),
                 // It would fail again, and so stop every landing.
                 Err(error) => {
                     let place = Path::new(&noted.worktree);

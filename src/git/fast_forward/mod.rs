@@ -1,7 +1,7 @@
 //! Fast-forwarding a branch of the user's, together with the worktree that has it checked out.
 //!
-//! `git merge --ff-only` moves whichever branch is checked out by the time that it runs, and leaves
-//! no word of how far it got. So its steps are taken one by one, under git's own locks:
+//! `git merge --ff-only` moves whichever branch is checked out by the time that it runs, and does
+//! not record how far it got. So its steps are taken one by one, under git's own locks:
 //!
 //! 1. Lock the index, and see that no other git is in the middle of moving HEAD.
 //! 2. Have git lock the branch and HEAD, and compare the branch with the commit that was expected.
@@ -56,7 +56,8 @@ pub struct FastForwarder {
 #[derive(Serialize, Deserialize)]
 enum Report {
     Moved {
-        follower: Option<OsString>,
+        #[serde(rename = "follower")]
+        checkout: Option<OsString>,
         warning: Option<String>,
     },
     /// The branch was not where it was expected.
@@ -70,7 +71,7 @@ enum Report {
 /// A branch has moved.
 pub struct Moved {
     /// The worktree that has followed it.
-    follower: Option<PathBuf>,
+    checkout: Option<PathBuf>,
 }
 
 impl FastForwarder {
@@ -134,17 +135,17 @@ impl FastForwarder {
         // The branch has the last word, whatever became of the process.
         let has_arrived = repo.branch_reaches(&step.branch, step.to)?;
         match report {
-            Some(Report::Moved { follower, warning }) if has_arrived => {
-                let follower = follower.filter(|_| !step.skips_hooks);
+            Some(Report::Moved { checkout, warning }) if has_arrived => {
+                let checkout = checkout.filter(|_| !step.skips_hooks);
                 let skipped = (step.skips_hooks && repo.has_post_merge_hook()?).then(|| {
                     "your post-merge hook has not run, since the work was sandboxed".into()
                 });
                 if let Some(warning) = warning.or(skipped) {
                     progress.warn(&warning);
                 }
-                Ok(Some(Moved { follower: follower.map(PathBuf::from) }))
+                Ok(Some(Moved { checkout: checkout.map(PathBuf::from) }))
             }
-            _ if has_arrived => Ok(Some(Moved { follower: None })),
+            _ if has_arrived => Ok(Some(Moved { checkout: None })),
             Some(Report::Moved { .. } | Report::Overtaken) => Ok(None),
             Some(Report::Failed { error, hints }) => {
                 bail!(hints.into_iter().fold(Refusal::new(error), Refusal::hint))
@@ -157,14 +158,14 @@ impl FastForwarder {
 impl Moved {
     /// Runs the `post-merge` hook where the branch is checked out. As for git, a failure undoes nothing.
     pub fn run_hook(&self, repo: &Repo, variables: &Changes, progress: &dyn Progress) {
-        let ran = match &self.follower {
+        let ran = match &self.checkout {
             None => Ok(()),
             // The config of this one has been read already.
             Some(folder) if Some(&**folder) == repo.working_tree() => {
                 repo.run_post_merge(variables, progress)
             }
             Some(folder) => {
-                Repo::open(folder).and_then(|follower| follower.run_post_merge(variables, progress))
+                Repo::open(folder).and_then(|checkout| checkout.run_post_merge(variables, progress))
             }
         };
         ran.unwrap_or_else(|error| progress.warn(&format!("{error:#}")));

@@ -78,28 +78,28 @@ impl Steps<'_> {
         Ok(self.repo.tip(&self.step.branch)? != Some(self.step.from))
     }
 
-    fn follower(&self) -> Result<Option<Repo>> {
-        self.repo.follower_of(&self.step.branch, self.root)
+    fn checkout(&self) -> Result<Option<Repo>> {
+        self.repo.checkout_of(&self.step.branch, self.root)
     }
 
-    /// Whether the branch is still checked out in `follower`, or with none still nowhere.
-    fn is_still(&self, follower: Option<&Repo>) -> Result<bool> {
-        let Some(follower) = follower else {
-            return Ok(self.follower().is_ok_and(|now| now.is_none()));
+    /// Whether the branch is still checked out in `checkout`, or with none still nowhere.
+    fn is_still(&self, checkout: Option<&Repo>) -> Result<bool> {
+        let Some(checkout) = checkout else {
+            return Ok(self.checkout().is_ok_and(|now| now.is_none()));
         };
         let users = self.repo.worktrees_using(&self.step.branch)?;
         let is_it =
-            |path: &PathBuf| Some(&**path) == follower.working_tree() || path == follower.own_dir();
+            |path: &PathBuf| Some(&**path) == checkout.working_tree() || path == checkout.own_dir();
         Ok(users.iter().any(|path| is_it(&atomic::resolve(path)))
-            && operation_in(follower.own_dir()).is_none())
+            && operation_in(checkout.own_dir()).is_none())
     }
 
     fn attempt(&self) -> Result<ControlFlow<Report, Obstacle>> {
-        let follower = self.repo.await_follower_of(&self.step.branch, self.root)?;
-        let follower = follower.map(|repo| repo.skipping_hooks_if(self.step.skips_hooks));
-        let git_dir = follower.as_ref().map(Repo::own_dir);
+        let checkout = self.repo.await_checkout_of(&self.step.branch, self.root)?;
+        let checkout = checkout.map(|repo| repo.skipping_hooks_if(self.step.skips_hooks));
+        let git_dir = checkout.as_ref().map(Repo::own_dir);
         // Now, so that git starts up while the rest is looked at.
-        let transaction = Transaction::start(follower.as_ref().unwrap_or(self.repo))?;
+        let transaction = Transaction::start(checkout.as_ref().unwrap_or(self.repo))?;
         let own = Some(transaction.pid());
         let mover = || self.repo.head_mover(own, |its| Some(its) == git_dir);
         // Before the lock too, since to take that would make the user's command fail.
@@ -107,21 +107,21 @@ impl Steps<'_> {
             return Ok(Continue(Obstacle::Git(git)));
         }
         let mut index = None;
-        if let Some(follower) = &follower {
-            index = LockedIndex::try_take(follower, self.journal.lock())?;
+        if let Some(checkout) = &checkout {
+            index = LockedIndex::try_take(checkout, self.journal.lock())?;
             if index.is_none() {
-                return Ok(Continue(Obstacle::IndexLock(follower.own_dir().to_owned())));
+                return Ok(Continue(Obstacle::IndexLock(checkout.own_dir().to_owned())));
             }
         }
 
-        let transaction = match self.prepare(transaction, follower.as_ref()) {
+        let transaction = match self.prepare(transaction, checkout.as_ref()) {
             Err(_) if self.is_overtaken()? => return Ok(Break(Report::Overtaken)),
             prepared => prepared?,
         };
         if let Some(git) = mover()? {
             return Ok(Continue(Obstacle::Git(git)));
         }
-        if !self.is_still(follower.as_ref())? {
+        if !self.is_still(checkout.as_ref())? {
             return Ok(Continue(Obstacle::Switched));
         }
 
@@ -139,18 +139,18 @@ impl Steps<'_> {
         let warning = self.reconcile(index.as_ref()).err().map(|error| {
             format!("{} was switched to or from as it moved, and the files there may not have followed: {error:#}", self.step.branch)
         });
-        let follower = follower.as_ref().and_then(Repo::working_tree).map(Into::into);
-        Ok(Break(Report::Moved { follower, warning }))
+        let checkout = checkout.as_ref().and_then(Repo::working_tree).map(Into::into);
+        Ok(Break(Report::Moved { checkout, warning }))
     }
 
-    fn prepare(&self, started: Transaction, follower: Option<&Repo>) -> Result<Transaction> {
-        let (repo, locks) = (follower.unwrap_or(self.repo), self.repo.locks());
+    fn prepare(&self, started: Transaction, checkout: Option<&Repo>) -> Result<Transaction> {
+        let (repo, locks) = (checkout.unwrap_or(self.repo), self.repo.locks());
         let own = ["HEAD", "ORIG_HEAD"].map(|name| lock_of(&repo.own_dir().join(name)));
         let needed = [&locks.of_ref(&self.step.branch.reference())[..], &own].concat();
         let mut started = Some(started);
         locks.retry(&needed, || {
             let transaction = started.take().map_or_else(|| Transaction::start(repo), Ok)?;
-            transaction.prepare(self.step, follower.is_some())
+            transaction.prepare(self.step, checkout.is_some())
         })
     }
 
@@ -161,8 +161,8 @@ impl Steps<'_> {
         if let Some(index) = index {
             return if index.repo.head()? == Some(from) { index.switch(to, from) } else { Ok(()) };
         }
-        let Some(follower) = self.follower()? else { return Ok(()) };
-        let index = LockedIndex::try_take(&follower, self.journal.lock())?;
+        let Some(checkout) = self.checkout()? else { return Ok(()) };
+        let index = LockedIndex::try_take(&checkout, self.journal.lock())?;
         index.context("its index is locked")?.switch(from, to)
     }
 }

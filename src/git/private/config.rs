@@ -8,7 +8,7 @@ use crate::git::Worktree;
 use crate::git::program::Run;
 use crate::secrets;
 
-/// How the keys begin that describe the user's own git directory, or lead to what the sandbox lacks.
+/// The prefixes of keys that describe the user's own git directory, or name what the sandbox lacks.
 const LEFT_OUT: [&str; 11] = [
     "core.bare",
     "core.fsmonitor",
@@ -27,7 +27,7 @@ const LEFT_OUT: [&str; 11] = [
 const PATHS: [&str; 4] =
     ["commit.template", "core.attributesfile", "core.excludesfile", "core.hookspath"];
 
-/// It has no key to sign with, and must not take borrowed objects for its own.
+/// The sandbox has no key to sign with, and must not take borrowed objects for its own.
 const OVERRIDES: &str = "[commit]\n\tgpgsign = false\n[tag]\n\tgpgsign = false\n\
                          [gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n";
 
@@ -36,7 +36,7 @@ const OVERRIDES: &str = "[commit]\n\tgpgsign = false\n[tag]\n\tgpgsign = false\n
 pub struct SharedConfig {
     pub global: String,
     pub repository: String,
-    /// What they name, as written.
+    /// The values of [`PATHS`], as written.
     pub paths: Vec<PathBuf>,
 }
 

@@ -12,7 +12,7 @@ use super::parcel::{Parcel, Request};
 use super::state::{Outside, PrivateGit};
 use crate::git::BranchName;
 use crate::git::program::precautions::in_sandbox;
-use crate::git::program::{Run, is_passing};
+use crate::git::program::{Run, is_transient};
 use crate::git::worktree::head::OPERATION_STATE;
 use crate::os::{daemon, streams};
 use crate::refusal::ToolMessage;
@@ -26,8 +26,8 @@ impl PrivateGit<'_> {
         let ask = |with_remembered| {
             self.receive(&Request { branch: branch.clone(), known: known(), with_remembered })
         };
-        // A commit that git refuses can so be amended away.
-        let is_refused = |error: &Error| error.is::<ToolMessage>() && !is_passing(error);
+        // Asking again without the reflog lets a soldier amend a commit that git refuses.
+        let is_refused = |error: &Error| error.is::<ToolMessage>() && !is_transient(error);
         let parcel = ask(true).or_else(|it| if is_refused(&it) { ask(false) } else { Err(it) })?;
         self.worktree
             .remember(outside.head.into_iter().chain(outside.tip).chain(parcel.commits()))?;

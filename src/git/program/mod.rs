@@ -177,7 +177,7 @@ pub(super) fn failure(command: &Command, status: ExitStatus, stderr: &[u8]) -> E
 }
 
 /// Whether the same command may well work next time: git was killed, or had no room.
-pub(super) fn is_passing(error: &Error) -> bool {
+pub(super) fn is_transient(error: &Error) -> bool {
     is_killed(error) || DiskFault::behind(error).is_some()
 }
 

@@ -35,12 +35,12 @@ impl Uninterruptible {
     /// Runs a git command with our terminal, on which a signing key may ask for its passphrase.
     pub(in crate::git) fn run_attended(&self, command: &mut Command) -> Result<()> {
         // Whoever waits for the lock then names the git that holds it.
-        let sign = |pid| drop(self.lock.as_ref().map(|lock| Lock::write_pid_of(lock, pid)));
+        let note_holder = |pid| drop(self.lock.as_ref().map(|lock| Lock::write_pid_of(lock, pid)));
         let stdin = self.lock.as_ref().map(File::try_clone).transpose()?;
         self.variables.apply(command).stdin(stdin.map_or_else(Stdio::null, Stdio::from));
         trace(command);
-        let ended = streams::capture_noting(command, sign);
-        sign(process::id());
+        let ended = streams::capture_noting(command, note_holder);
+        note_holder(process::id());
         let (status, said) = ended?;
         ensure!(
             status.success(),

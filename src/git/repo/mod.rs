@@ -5,7 +5,7 @@ pub(super) mod config;
 pub(super) mod health;
 pub(super) mod refs;
 pub(super) mod remote;
-pub(super) mod throwaway;
+pub(super) mod scratch;
 
 use std::cell::OnceCell;
 use std::ffi::OsStr;

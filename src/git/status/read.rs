@@ -84,7 +84,7 @@ impl Git {
         Ok(status)
     }
 
-    /// `git status` alone, with leave to write the index.
+    /// `git status` alone, which is allowed to write the index.
     pub(in crate::git) fn refresh(&self) -> Result<WorktreeStatus> {
         let mut status = WorktreeStatus::default();
         status.read_status(

@@ -24,7 +24,7 @@ const KEYS: [&str; 10] = [
     "merge.conflictstyle",
 ];
 
-/// It has no key to sign with, and no server to ask for large files.
+/// That repository has no key to sign with, and no server to ask for large files.
 const FIXED: [(&str, &str); 4] = [
     ("commit.gpgsign", "false"),
     ("tag.gpgsign", "false"),
@@ -110,7 +110,7 @@ impl Repo {
         id.parse().is_ok_and(|CommitId(id)| self.raw.odb().is_ok_and(|objects| objects.exists(id)))
     }
 
-    /// What it has that does not go to another machine.
+    /// The parts of this repository that do not go to another machine, in words.
     pub fn parts_that_stay(&self) -> Result<Vec<&'static str>> {
         let (top, config) = (self.working_tree().unwrap_or(self.common_dir()), self.config()?);
         let attributes = fs::read_to_string(top.join(".gitattributes")).unwrap_or_default();

@@ -78,7 +78,7 @@ impl Worktree {
         self.remove_dead_locks(branch)?;
         self.remember(now.commits().chain(to.commits()))?;
         OPERATION_STATE.iter().try_for_each(|it| atomic::remove_all(&self.git_dir().join(it)))?;
-        // The second also settles any conflicts.
+        // `unpack` needs an index that matches the files, and has no conflicts.
         if now.index != now.files || now.operation.is_some() {
             self.set_index(now.files)?;
         }

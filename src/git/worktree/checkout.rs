@@ -22,7 +22,7 @@ use crate::store::short_hash;
 /// The attributes that decide how a blob becomes a file.
 const CONVERSIONS: [&str; 6] = ["text", "crlf", "eol", "ident", "filter", "working-tree-encoding"];
 
-/// How the keys of the settings that do begin.
+/// The prefixes of the config keys that decide how a blob becomes a file.
 const RECIPE: [&str; 6] = [
     "core.autocrlf",
     "core.eol",

@@ -28,7 +28,7 @@ const OPERATIONS: [(&str, &str); 7] = [
 /// for that stays inside, since it can name commands to run and branches to move.
 pub(in crate::git) const OPERATION_IN_SANDBOX: &str = "vexillum-operation";
 
-/// How each line ends that `vx` adds to the camp's reflog.
+/// The end of each line that `vx` adds to the camp's reflog.
 pub(in crate::git) const REFLOG_NOTE: &str = "\tin the sandbox\n";
 
 /// All that git keeps of a half-done operation.

@@ -85,7 +85,7 @@ impl Worktree {
         let git = self.git()?;
         Git::unflag(status, || git.command(NO_MONITOR))?;
         uninterruptible.run(git.command(NO_MONITOR).args(["add", "--all"]))?;
-        sign_in(
+        run_signing(
             uninterruptible,
             git.command(NO_MONITOR).args(["commit", "--quiet", "--message", message]),
         )
@@ -105,7 +105,7 @@ impl Worktree {
         command.args((rebase.onto == rebase.upstream).then_some("--force-rebase"));
         command.args(rebase.sign.then_some("--gpg-sign")).arg("--onto");
         command.args([rebase.onto, rebase.upstream].map(|commit| commit.to_string()));
-        let Err(error) = sign_in(uninterruptible, &mut command) else {
+        let Err(error) = run_signing(uninterruptible, &mut command) else {
             // With no room for a lock file, git leaves this behind and still succeeds.
             return atomic::remove(&self.git_dir().join("CHERRY_PICK_HEAD")).map(|()| Vec::new());
         };
@@ -141,7 +141,7 @@ impl Worktree {
 }
 
 /// Runs a command that may sign. A terminal's own signals are ones that git tidies up after.
-fn sign_in(uninterruptible: &Uninterruptible, command: &mut Command) -> Result<()> {
+fn run_signing(uninterruptible: &Uninterruptible, command: &mut Command) -> Result<()> {
     if io::stderr().is_terminal() {
         uninterruptible.run_attended(command)
     } else {

@@ -10,7 +10,7 @@ use std::path::Path;
 use anyhow::{Context, Error, Result, anyhow};
 
 use super::head::{OTHER_HEADS, commits_in};
-use crate::git::concurrency::objects::complaint_of;
+use crate::git::concurrency::objects::damage_in;
 use crate::git::program::{Run, path_list, path_of, records};
 use crate::git::status::NO_MONITOR;
 use crate::git::status::scratch_index::{IndexCopy, ScratchIndex};
@@ -59,13 +59,13 @@ impl TaskWorktree<'_> {
             list = worktree.remains().command(NO_MONITOR);
             list.args(["rev-list", "--single-worktree", "--indexed-objects"]);
         }
-        if let Some(error) = self.repo.lacking(list, &commits, self.base)? {
+        if let Some(error) = self.repo.missing_object(list, &commits, self.base)? {
             return Ok(Some(error));
         }
         let Some(git) = self.worktree.as_ref().and_then(|it| it.git().ok()) else {
             return Ok(None);
         };
-        complaint_of(git.status().and_then(|status| IndexCopy::of(&git, &status)?.try_reading()))
+        damage_in(git.status().and_then(|status| IndexCopy::of(&git, &status)?.try_reading()))
     }
 
     /// Repairs what can be, and tells of each commit that had to be given up.
@@ -210,14 +210,14 @@ impl TaskWorktree<'_> {
         let paths = paths.filter(|path| git.folder().join(path).symlink_metadata().is_ok());
         let scratch = ScratchIndex::empty(&git)?;
         let mut store = scratch.command(["update-index", "--add", "-z", "--stdin"]);
-        complaint_of(store.stdin(path_list(paths)?).run()).map(drop)
+        damage_in(store.stdin(path_list(paths)?).run()).map(drop)
     }
 
     /// Keeps each entry whose object exists. An index that cannot be read at all gives way to HEAD's.
     fn repair_index(&self, worktree: &Worktree) -> Result<()> {
         let git = worktree.remains();
         let objects = git.command(["rev-list", "--single-worktree", "--indexed-objects"]);
-        if self.repo.lacking(objects, &[], None)?.is_none() {
+        if self.repo.missing_object(objects, &[], None)?.is_none() {
             return Ok(());
         }
         let index = worktree.git_dir().join("index");

@@ -75,9 +75,9 @@ pub fn run(project: &Rc<Project>, context: &Context) -> Vec<Restacked> {
     let records = Records::of(project);
     let tasks = records.unstruck().inspect_err(|error| context.progress.warn_of(error));
     let children = tasks.unwrap_or_default().found.into_iter();
-    let see_to = |task: Task| {
+    let restack_or_warn = |task: Task| {
         let (log, name) = (records.log(task.id), task.name.clone());
-        let outcome = see_to(&Target { project: project.clone(), task }, context);
+        let outcome = restack(&Target { project: project.clone(), task }, context);
         outcome.unwrap_or_else(|error| {
             let error = error.context(format!("cannot move {name} along with its stack"));
             if context.is_service() {
@@ -88,15 +88,15 @@ pub fn run(project: &Rc<Project>, context: &Context) -> Vec<Restacked> {
             None
         })
     };
-    children.filter(|task| task.internal.stack.is_some()).filter_map(see_to).collect()
+    children.filter(|task| task.internal.stack.is_some()).filter_map(restack_or_warn).collect()
 }
 
-fn see_to(target: &Target, context: &Context) -> Result<Option<Restacked>> {
+fn restack(target: &Target, context: &Context) -> Result<Option<Restacked>> {
     let (project, child) = (&target.project, &target.task);
     if child.camp_path.is_none() {
         return note_only(target).map(|()| None);
     }
-    // A free lock costs less than a second look. One that is held is waited for only if need be.
+    // A busy task is waited for only if it has to be moved.
     let mut locked = match LockedTask::try_take(target, context)? {
         Some(locked) => locked,
         None if Destination::if_due(project, child, context)?.is_none() => return Ok(None),

@@ -156,7 +156,7 @@ fn take_back_loss(
     camp.leave_after(moved).map(|()| CommitRange { start, tip })
 }
 
-/// A strike is often undone, so no soldier is paid for a conflict that comes of one.
+/// A strike is often undone, so no soldier is set going on a conflict that one has caused.
 fn may_ask(camp: &LockedCamp, destination: &Destination, onto: CommitId) -> Result<bool> {
     let task = &camp.task;
     Ok(fix_request::is_possible(task)

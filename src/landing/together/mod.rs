@@ -22,7 +22,7 @@ use crate::refusal::refusal;
 use crate::task::Task;
 
 /// The missions of one base.
-struct Line<'a> {
+struct Batch<'a> {
     members: Vec<Member<'a>>,
     /// What the checks have made of them.
     checked: Option<Landed>,
@@ -35,8 +35,8 @@ struct Attempt<'a> {
     candidates: &'a [&'a Candidate<'a>],
     options: &'a Options,
     context: &'a Context<'a>,
-    lines: Vec<Line<'a>>,
-    /// Those that are entered, and in no line.
+    batches: Vec<Batch<'a>>,
+    /// Those that are entered, and in no batch.
     others: Vec<(usize, Mission<'a>)>,
     outcomes: Vec<Option<Result<Landed>>>,
 }
@@ -55,8 +55,8 @@ pub fn land<'c>(
 ) {
     for attempts in 1.. {
         let outcomes = candidates.iter().map(|_| None).collect();
-        let (lines, others) = (Vec::new(), Vec::new());
-        let mut attempt = Attempt { candidates, options, context, lines, others, outcomes };
+        let (batches, others) = (Vec::new(), Vec::new());
+        let mut attempt = Attempt { candidates, options, context, batches, others, outcomes };
         let blame = match attempt.run() {
             Ok(false) if attempts == MOST_ATTEMPTS => {
                 Some((0, refusal!("a base moved {attempts} times").hint("try again").into()))
@@ -88,7 +88,7 @@ impl<'a> Attempt<'a> {
         }
         self.check()?;
         let _locks = self.lock_projects()?;
-        for Line { members, .. } in &self.lines {
+        for Batch { members, .. } in &self.batches {
             let Member { mission: Mission { camp, base, .. }, range, index } = &members[0];
             if camp.repo().tip(base).map_err(|error| (*index, error))? != Some(range.start) {
                 return Ok(false);
@@ -117,7 +117,7 @@ impl<'a> Attempt<'a> {
         Ok(locked)
     }
 
-    /// Rebases the mission onto its line. Tells whether that has held.
+    /// Rebases the mission onto its batch. False, if a prune has undone that.
     fn prepare(&mut self, index: usize, locked: LockedTask<'a>) -> Result<bool> {
         ensure!(index < MOST_MEMBERS, "at most {MOST_MEMBERS} missions land together");
         let project = locked.project;
@@ -130,19 +130,19 @@ impl<'a> Attempt<'a> {
             drop(LandingLock::take(project, self.context.progress)?);
         }
         let mut mission = self.candidates[index].enter(locked, self.options)?;
-        let line = self.lines.iter_mut().find(|line| {
-            let other = &line.members[0].mission;
+        let batch = self.batches.iter_mut().find(|batch| {
+            let other = &batch.members[0].mission;
             (&other.camp.project.key, &other.base) == (&project.key, &mission.base)
         });
-        let under = line.as_ref().and_then(|line| line.members.last()).map(|it| it.range.tip);
+        let under = batch.as_ref().and_then(|batch| batch.members.last()).map(|it| it.range.tip);
         let ahead: Vec<_> = self.candidates[..index].iter().map(|it| it.target.task.id).collect();
-        match (mission.prepare(under, &ahead), line) {
-            (Ok(Prepared::Ready(range)), Some(line)) => {
-                line.members.push(Member { index, mission, range })
+        match (mission.prepare(under, &ahead), batch) {
+            (Ok(Prepared::Ready(range)), Some(batch)) => {
+                batch.members.push(Member { index, mission, range })
             }
             (Ok(Prepared::Ready(range)), None) => {
                 let members = vec![Member { index, mission, range }];
-                self.lines.push(Line { members, checked: None });
+                self.batches.push(Batch { members, checked: None });
             }
             (prepared, _) => {
                 let mission = &mut self.others.push_mut((index, mission)).1;
@@ -167,7 +167,7 @@ impl<'a> Attempt<'a> {
     /// Each mission's checks run once for all that follow it with the same ones.
     fn check(&mut self) -> Result<(), Blame> {
         let (candidates, options) = (self.candidates, self.options);
-        for Line { members, checked } in &mut self.lines {
+        for Batch { members, checked } in &mut self.batches {
             member::protect_from_prune(members).map_err(|error| (members[0].index, error))?;
             let are_alike = |one: &Member, next: &Member| {
                 candidates[one.index].can_batch_with(candidates[next.index], options)
@@ -194,7 +194,7 @@ impl<'a> Attempt<'a> {
 
     /// In the order of their keys, as with the tasks.
     fn lock_projects(&self) -> Result<Vec<LandingLock>, Blame> {
-        let mut firsts: Vec<_> = self.lines.iter().map(|line| &line.members[0]).collect();
+        let mut firsts: Vec<_> = self.batches.iter().map(|batch| &batch.members[0]).collect();
         firsts.sort_by_key(|first| &first.mission.camp.project.key);
         firsts.dedup_by_key(|first| &first.mission.camp.project.key);
         let take = |Member { mission: Mission { camp, .. }, index, .. }: &Member| {
@@ -204,25 +204,25 @@ impl<'a> Attempt<'a> {
     }
 
     fn move_bases(&mut self) -> Result<bool, Blame> {
-        let Some(first) = self.lines.first().map(|line| line.members[0].index) else {
+        let Some(first) = self.batches.first().map(|batch| batch.members[0].index) else {
             return Ok(true);
         };
         let held = self.journal().begin(&self.context.home).map_err(|error| (first, error))?;
         // The records and the hooks come afterwards, so that the bases move as closely together as can be.
         let (mut done, mut blame) = (Vec::new(), None);
-        for line in &self.lines {
-            match line.move_base() {
+        for batch in &self.batches {
+            match batch.move_base() {
                 Ok(moved) => done.push(moved),
                 Err(error) if done.is_empty() => return Err((first, error)),
                 Err(error) => {
                     let half = "the others have landed, and the next `vx land` tries it again";
-                    blame = Some((line.members[0].index, error.context(half)));
+                    blame = Some((batch.members[0].index, error.context(half)));
                     break;
                 }
             }
         }
-        for (line, moved) in self.lines.iter_mut().zip(&done) {
-            line.finish(moved, &mut self.outcomes);
+        for (batch, moved) in self.batches.iter_mut().zip(&done) {
+            batch.finish(moved, &mut self.outcomes);
         }
         blame.map_or(Ok(()), Err)?;
         held.end().unwrap_or_else(|error| self.context.progress.warn_of(&error));
@@ -236,7 +236,7 @@ impl<'a> Attempt<'a> {
             base: base.clone(),
             tips: [camp.task.internal.landing.rewritten.unwrap_or(range.tip), range.tip],
         };
-        let missions = self.lines.iter().flat_map(|line| &line.members).map(entry).collect();
+        let missions = self.batches.iter().flat_map(|batch| &batch.members).map(entry).collect();
         let &Options { squash, no_checks, ref onto, .. } = self.options;
         Journal { missions, squash, no_checks, onto: onto.clone() }
     }
@@ -246,7 +246,7 @@ impl<'a> Attempt<'a> {
         if let Some((index, error)) = blame {
             self.outcomes[index] = Some(Err(error));
         }
-        let members = self.lines.into_iter().flat_map(|line| line.members);
+        let members = self.batches.into_iter().flat_map(|batch| batch.members);
         for (index, mut mission) in members.map(|it| (it.index, it.mission)).chain(self.others) {
             let outcome = &mut self.outcomes[index];
             *outcome = mission.leave(outcome.take().transpose()).transpose();
@@ -255,7 +255,7 @@ impl<'a> Attempt<'a> {
     }
 }
 
-impl Line<'_> {
+impl Batch<'_> {
     fn move_base(&self) -> Result<Moved> {
         let Mission { camp, base, .. } = &self.members[0].mission;
         let mut forwarder = FastForwarder::start(&camp.project.root)?;
