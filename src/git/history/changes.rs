@@ -1,25 +1,15 @@
-//! What differs between two trees, and who wrote a commit.
+//! What differs between two trees.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use git2::AttrValue;
 use serde::Serialize;
 
 use crate::git::program::{Run, path_of};
 use crate::git::{CommitId, Repo, TreeId};
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Commit {
-    pub id: CommitId,
-    /// `Name <address>`.
-    pub author: String,
-    pub subject: String,
-    /// The whole message, subject and all.
-    pub message: String,
-}
 
 /// A line of `git diff --stat`.
 #[derive(Clone, Debug, Serialize)]
@@ -46,18 +36,6 @@ impl ChangedPaths {
 }
 
 impl Repo {
-    pub fn describe(&self, id: CommitId) -> Result<Commit> {
-        let commit = self.raw.find_commit(id.0).with_context(|| format!("cannot read {id}"))?;
-        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        let author = commit.author();
-        Ok(Commit {
-            id,
-            author: format!("{} <{}>", text(author.name_bytes()), text(author.email_bytes())),
-            subject: text(commit.summary_bytes().unwrap_or_default()),
-            message: text(commit.message_bytes()),
-        })
-    }
-
     pub fn changed_paths(&self, from: TreeId, to: TreeId) -> Result<ChangedPaths> {
         let mut changed = ChangedPaths::default();
         self.compare(Path::new(""), Some(from.0), Some(to.0), &mut changed)?;
@@ -95,48 +73,6 @@ impl Repo {
             }
         }
         Ok(())
-    }
-
-    /// Each wanted file of `tree`, with a text that changes when its contents or its mode do.
-    pub fn files_in(
-        &self,
-        tree: TreeId,
-        is_wanted: impl Fn(&Path) -> bool,
-    ) -> Result<Vec<(PathBuf, String)>> {
-        let (mut files, mut folders) = (Vec::new(), vec![(PathBuf::new(), tree.0)]);
-        while let Some((folder, tree)) = folders.pop() {
-            for entry in &self.raw.find_tree(tree)? {
-                let path = folder.join(path_of(entry.name_bytes()));
-                if entry.kind() == Some(git2::ObjectType::Tree) {
-                    folders.push((path, entry.id()));
-                } else if is_wanted(&path) {
-                    files.push((path, format!("{:o} {}", entry.filemode(), entry.id())));
-                }
-            }
-        }
-        Ok(files)
-    }
-
-    /// The names in the folder at `path`, if `tree` has one there.
-    pub fn names_below(&self, tree: TreeId, path: &str) -> Option<Vec<String>> {
-        let entry = self.raw.find_tree(tree.0).ok()?.get_path(path.as_ref()).ok()?;
-        self.names_in(TreeId(entry.id())).ok()
-    }
-
-    /// The names of the files and folders at the top of `tree`.
-    pub fn names_in(&self, tree: TreeId) -> Result<Vec<String>> {
-        let tree = self.raw.find_tree(tree.0)?;
-        Ok(tree.iter().map(|entry| String::from_utf8_lossy(entry.name_bytes()).into()).collect())
-    }
-
-    pub fn has_path(&self, tree: TreeId, path: &Path) -> bool {
-        self.raw.find_tree(tree.0).is_ok_and(|tree| tree.get_path(path).is_ok())
-    }
-
-    /// The contents of the file at `path`, if `tree` has one there.
-    pub fn file_in(&self, tree: TreeId, path: &str) -> Option<Vec<u8>> {
-        let entry = self.raw.find_tree(tree.0).ok()?.get_path(path.as_ref()).ok()?;
-        Some(self.raw.find_blob(entry.id()).ok()?.content().to_vec())
     }
 
     /// Whether the checkout's attributes call the file `linguist-generated`.

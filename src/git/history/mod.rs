@@ -1,9 +1,11 @@
 //! What one line of history has that others lack.
 
 pub(super) mod changes;
-pub(super) mod contained;
+pub(super) mod commits;
+mod contained;
 mod replay;
-pub(super) mod squash;
+mod squash;
+mod trees;
 pub(super) mod trial_merge;
 
 use std::collections::HashSet;
@@ -67,14 +69,6 @@ impl Repo {
         });
         let taken: HashSet<_> = taken.map(|entry| entry.id_new()).collect();
         Ok(commits.iter().rev().find(|commit| taken.contains(&commit.0)).copied())
-    }
-
-    pub fn is_signed(&self, commit: CommitId) -> bool {
-        self.raw.extract_signature(&commit.0, None).is_ok()
-    }
-
-    pub fn is_merge(&self, commit: CommitId) -> bool {
-        self.raw.find_commit(commit.0).is_ok_and(|commit| commit.parent_count() > 1)
     }
 
     /// The newest commit that both reach.

@@ -1,4 +1,4 @@
-//! The refs and commits that `vx` writes for itself: task branches and snapshots.
+//! The refs that `vx` writes for itself: task branches and snapshots.
 //!
 //! The git program lists and writes refs. Beside a `git pack-refs`, libgit2 may miss one in a list,
 //! and in deleting one writes back a stale `packed-refs`, which undoes changes to the user's own.
@@ -8,10 +8,9 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use git2::Signature;
 
-use crate::git::program::{Run, is_killed, tool_message};
-use crate::git::{BranchName, CommitId, Repo, TreeId};
+use crate::git::program::{Run, is_killed};
+use crate::git::{BranchName, CommitId, Repo};
 use crate::os::streams;
 use crate::refusal::refusal;
 
@@ -105,64 +104,8 @@ impl Repo {
         Ok(now == new)
     }
 
-    /// The commit that git takes a user's words for, such as a tag or `HEAD~3`.
-    pub fn commit_named(&self, revision: &str) -> Result<Option<CommitId>> {
-        let parse = |revision: &str| -> Result<Option<CommitId>> {
-            let ask = ["rev-parse", "--verify", "--quiet", "--end-of-options", revision];
-            let output = self.git().command(ask).attempt()?;
-            Ok(String::from_utf8_lossy(&output.stdout).trim().parse().ok())
-        };
-        // In two steps, since `:/words` would take the suffix for more words.
-        parse(revision)?.map_or(Ok(None), |object| parse(&format!("{object}^{{commit}}")))
-    }
-
     /// Whether `branch` exists and has `commit`.
     pub fn branch_reaches(&self, branch: &BranchName, commit: CommitId) -> Result<bool> {
         self.tip(branch)?.map_or(Ok(false), |tip| self.reaches(tip, commit))
-    }
-
-    pub fn has_commit(&self, commit: CommitId) -> bool {
-        self.raw.find_commit(commit.0).is_ok()
-    }
-
-    pub fn tree_of(&self, commit: CommitId) -> Result<TreeId> {
-        Ok(TreeId(self.raw.find_commit(commit.0)?.tree_id()))
-    }
-
-    pub fn parents_of(&self, commit: CommitId) -> Result<Vec<CommitId>> {
-        Ok(self.raw.find_commit(commit.0)?.parent_ids().map(CommitId).collect())
-    }
-
-    pub fn message_of(&self, commit: CommitId) -> Result<String> {
-        Ok(String::from_utf8_lossy(self.raw.find_commit(commit.0)?.message_bytes()).into_owned())
-    }
-
-    /// Writes a commit of `vx`'s own, which no branch is to hold.
-    pub fn record_commit(
-        &self,
-        tree: TreeId,
-        parents: &[CommitId],
-        message: &str,
-    ) -> Result<CommitId> {
-        let write = || {
-            let author = Signature::now("vx", "vx@localhost")?;
-            let parents = parents.iter().map(|parent| self.raw.find_commit(parent.0));
-            let parents = parents.collect::<Result<Vec<_>, _>>()?;
-            let parents: Vec<_> = parents.iter().collect();
-            self.store_commit(&author, message, &self.raw.find_tree(tree.0)?, &parents)
-        };
-        write().map(CommitId).map_err(tool_message).context("cannot write a commit")
-    }
-
-    /// libgit2's own `commit` gives an id even when the disk has refused the object.
-    pub(in crate::git) fn store_commit(
-        &self,
-        author: &Signature,
-        message: &str,
-        tree: &git2::Tree,
-        parents: &[&git2::Commit],
-    ) -> Result<git2::Oid, git2::Error> {
-        let commit = self.raw.commit_create_buffer(author, author, message, tree, parents)?;
-        self.raw.odb()?.write(git2::ObjectType::Commit, &commit)
     }
 }
