@@ -134,8 +134,8 @@ impl<'project> Pool<'project> {
     }
 
     fn refuse_branch_in_use(self, lease: &Lease, held: Option<&LockedSlot>) -> Result<()> {
-        let mut users = self.project.repo.worktrees_using(lease.branch)?.into_iter();
-        if let Some(other) = users.find(|path| Some(path) != held.map(LockedSlot::path).as_ref()) {
+        let own = held.map(LockedSlot::path);
+        if let Some(other) = self.project.repo.other_worktree_using(lease.branch, own.as_deref())? {
             bail!(
                 refusal!("{} is checked out in {}", lease.branch, other.display())
                     .hint("switch to another branch there")

@@ -84,10 +84,10 @@ impl Pool<'_> {
         };
         let branch = &snapshot.manifest.branch;
         let own_camp = self.slot_of(snapshot.task)?.map(|slot| self.path(slot.number));
-        let mut users = self.project.repo.worktrees_using(branch)?.into_iter();
+        let other = self.project.repo.other_worktree_using(branch, own_camp.as_deref())?;
         if branch.task() != Some(snapshot.task) {
             progress.warn(&format!("the branch {branch} stays, since vx did not make it"));
-        } else if let Some(other) = users.find(|path| Some(path) != own_camp.as_ref()) {
+        } else if let Some(other) = other {
             let other = other.display();
             progress.warn(&format!("the branch {branch} stays, since {other} has it checked out"));
         } else if !self.project.repo.delete_ref(&branch.reference(), tip)? {

@@ -124,7 +124,7 @@ impl<'a> Mission<'a> {
             return Ok(());
         };
         let Some(folder) = checkout.working_tree() else { return Ok(()) };
-        let changed = repo.changed_paths(repo.tree_of(range.start)?, repo.tree_of(range.tip)?)?;
+        let changed = repo.changed_between(range.start, range.tip)?;
         let base = repo.tree_of(onto)?;
         let has_users_changes = self.camp.task.users_changes().is_some();
         let is_there = |path: &&PathBuf| folder.join(path).symlink_metadata().is_ok();

@@ -73,7 +73,7 @@ pub fn refuse_changed_settings(repo: &Repo, task: &Task, range: CommitRange) -> 
         return Ok(());
     }
     let settings = Checkout::at("").settings();
-    let changed = repo.changed_paths(repo.tree_of(range.start)?, repo.tree_of(range.tip)?)?;
+    let changed = repo.changed_between(range.start, range.tip)?;
     // A link in a folder's place, or another case on macOS, would serve as well.
     ensure!(
         !changed.all().any(|path| settings.starts_with(path.to_string_lossy().to_lowercase())),

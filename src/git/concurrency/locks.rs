@@ -16,10 +16,11 @@ use walkdir::WalkDir;
 
 use super::running::{self, Place, RunningGit};
 use crate::git::Repo;
+use crate::git::repo::git_dirs;
 use crate::os::processes;
 use crate::refusal::{Refusal, refusal};
+use crate::store::Lock;
 use crate::store::atomic::{self, if_present};
-use crate::store::{GitDir, Lock};
 
 /// How long `vx` waits for another git to get out of its way.
 pub(in crate::git) const LOCK_TIMEOUT: Duration = Duration::from_secs(5);
@@ -79,10 +80,9 @@ impl<'a> Locks<'a> {
 
     /// Every lock on a ref, an index or the config.
     pub fn all(self) -> Result<Vec<PathBuf>> {
-        let git_dirs = atomic::entries(&GitDir::at(self.common_dir).registrations())?;
-        let git_dirs = git_dirs.iter().map(PathBuf::as_path).chain([self.common_dir]);
+        let git_dirs = git_dirs(self.common_dir)?;
         let refs = locks_under(&self.common_dir.join("refs"), usize::MAX);
-        Ok(git_dirs.flat_map(Self::in_git_dir).chain(refs).collect())
+        Ok(git_dirs.iter().flat_map(|git_dir| Self::in_git_dir(git_dir)).chain(refs).collect())
     }
 
     /// The locks on one worktree's index, HEAD and reflogs.

@@ -15,12 +15,13 @@ use crate::git::concurrency::locks::{LOCK_TIMEOUT, PAUSE};
 use crate::git::concurrency::running::{self, Place, RunningGit};
 use crate::git::history::changes::ChangedPaths;
 use crate::git::program::{Run, path_of, records};
+use crate::git::repo::git_dirs;
 use crate::git::worktree::head::operation_in;
 use crate::git::worktree::is_camp;
 use crate::git::{BranchName, CommitId, Repo};
 use crate::os::{processes, shell};
 use crate::refusal::refusal;
-use crate::store::{GitDir, atomic, disk};
+use crate::store::disk;
 
 /// Commands that may bring a branch into a worktree, as it was when they began.
 const SWITCHERS: &[&str] = &["checkout", "switch", "worktree"];
@@ -39,14 +40,12 @@ impl Repo {
     /// Refuses while a worktree is in the middle of an operation whose abort would move `branch`
     /// back. `root` is the main working tree, which a separate git directory does not know.
     pub fn checkout_of(&self, branch: &BranchName, root: &Path) -> Result<Option<Self>> {
-        let mut git_dirs = atomic::entries(&GitDir::at(self.common_dir()).registrations())?;
-        git_dirs.push(self.common_dir().to_owned());
-        let carries = |git_dir: &&PathBuf| {
+        let will_move_it = |git_dir: &PathBuf| {
             let listed = fs::read_to_string(git_dir.join("rebase-merge/update-refs"));
             listed.is_ok_and(|listed| listed.lines().any(|line| line == branch.reference()))
         };
         ensure!(
-            !git_dirs.iter().any(|git_dir| carries(&git_dir)),
+            !git_dirs(self.common_dir())?.iter().any(will_move_it),
             refusal!("a half-done `git rebase --update-refs` is to move {branch}")
                 .hint("finish or abort it first")
         );
@@ -127,7 +126,7 @@ impl Repo {
 
     /// Whether going from one commit to the other would overwrite nothing but the files of the first.
     pub fn is_untouched_between(&self, [from, to]: [CommitId; 2]) -> Result<bool> {
-        let changed = self.changed_paths(self.tree_of(from)?, self.tree_of(to)?)?;
+        let changed = self.changed_between(from, to)?;
         let (git, old) = (self.git(), self.raw.find_commit(from.0)?.tree()?);
         // `git status` keeps quiet about a file that is marked as unchanged.
         let is_as_committed = |path: &PathBuf| {

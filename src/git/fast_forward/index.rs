@@ -75,7 +75,7 @@ impl<'a> LockedIndex<'a> {
     /// one that is in the way is refused before any file is written.
     pub fn switch(&self, from: CommitId, to: CommitId) -> Result<()> {
         let repo = self.repo;
-        let changed = repo.changed_paths(repo.tree_of(from)?, repo.tree_of(to)?)?;
+        let changed = repo.changed_between(from, to)?;
         repo.require_room(&changed, to)?;
         // `read-tree` would overwrite an ignored file.
         self.refuse(&repo.untracked_in_the_way(&changed, to)?)?;

@@ -12,6 +12,7 @@ use anyhow::{Context, Result};
 use super::index::LockedIndex;
 use super::undo::{Move, Undo};
 use crate::git::program::is_transient;
+use crate::git::repo::git_dirs;
 use crate::git::worktree::is_camp;
 use crate::git::{CommitId, Repo};
 use crate::os::shell;
@@ -93,9 +94,7 @@ impl Journal {
     }
 
     fn undo(&self, repo: &Repo) -> Result<Option<PathBuf>> {
-        let mut git_dirs = atomic::entries(&GitDir::at(repo.common_dir()).registrations())?;
-        git_dirs.push(repo.common_dir().to_owned());
-        git_dirs
+        git_dirs(repo.common_dir())?
             .iter()
             .filter(|it| it.is_dir())
             .try_for_each(|it| LockedIndex::remove_remains(it))?;

@@ -38,10 +38,9 @@ impl Undo<'_> {
     pub fn run(&self) -> Result<bool> {
         let (repo, Move { from, to, .. }) = (self.index.repo, self.noted);
         let Some(head) = repo.head()? else { return Ok(false) };
-        let old = repo.tree_of(*from)?;
-        let settled = repo.changed_paths(old, repo.tree_of(head)?)?;
+        let settled = repo.changed_between(*from, head)?;
         let settled: HashSet<_> = settled.all().collect();
-        let moved = repo.changed_paths(old, repo.tree_of(*to)?)?;
+        let moved = repo.changed_between(*from, *to)?;
         let paths: Vec<_> = moved.all().filter(|path| !settled.contains(path)).collect();
 
         let (written, staged) = (self.written(&paths)?, self.staged(&paths)?);

@@ -42,6 +42,10 @@ impl Repo {
         Ok(changed)
     }
 
+    pub fn changed_between(&self, from: CommitId, to: CommitId) -> Result<ChangedPaths> {
+        self.changed_paths(self.tree_of(from)?, self.tree_of(to)?)
+    }
+
     /// libgit2's own diff walks every folder of both trees, even those that are the same.
     fn compare(
         &self,

@@ -24,7 +24,7 @@ impl Repo {
     /// What `git rebase --onto onto start tip` would give. None, wherever it takes git to tell.
     pub fn replay(&self, [start, tip]: [CommitId; 2], onto: CommitId) -> Result<Option<CommitId>> {
         let commits = self.commits_beyond(tip, &[start])?;
-        let theirs = self.changed_paths(self.tree_of(start)?, self.tree_of(onto)?)?;
+        let theirs = self.changed_between(start, onto)?;
         if theirs.all().any(|path| RULES.iter().any(|rule| path.ends_with(rule)))
             || self.has_path(self.tree_of(onto)?, Path::new(".gitmodules"))
             || self.config()?.get("notes.rewriteref").is_some()
@@ -36,7 +36,7 @@ impl Repo {
         let (mut old, mut new) = (start, onto);
         for commit in commits {
             let raw = self.raw.find_commit(commit.0)?;
-            let ours = self.changed_paths(self.tree_of(old)?, self.tree_of(commit)?)?;
+            let ours = self.changed_between(old, commit)?;
             let is_plain =
                 self.parents_of(commit)? == [old] && raw.header_field_bytes("encoding").is_err();
             let files = (is_plain && are_apart(&ours, &theirs))

@@ -62,14 +62,10 @@ impl Repo {
 
     /// Whether one of `commits` is a merge with other files than git would have made by itself.
     pub fn has_edited_merge(&self, commits: &[CommitId]) -> Result<bool> {
-        let side = |commit: git2::Commit| Side {
-            start: CommitId(commit.id()),
-            files: TreeId(commit.tree_id()),
-        };
         for &merge in commits.iter().filter(|&&commit| self.is_merge(commit)) {
             let commit = self.raw.find_commit(merge.0)?;
-            let again = self.try_merges(&[[side(commit.parent(0)?), side(commit.parent(1)?)]])?;
-            if again[0].files != self.tree_of(merge)? {
+            let parents = [commit.parent_id(0)?, commit.parent_id(1)?].map(CommitId);
+            if self.try_merge(parents)?.files != self.tree_of(merge)? {
                 return Ok(true);
             }
         }

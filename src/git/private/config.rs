@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use crate::git::Worktree;
 use crate::git::program::Run;
+use crate::git::repo::config;
 use crate::secrets;
 
 /// The prefixes of keys that describe the user's own git directory, or name what the sandbox lacks.
@@ -72,8 +73,7 @@ impl SharedConfig {
 }
 
 fn quoted(text: &str) -> String {
-    let text = secrets::without_logins(text);
-    format!("\"{}\"", text.replace('\\', r"\\").replace('"', r#"\""#).replace('\n', r"\n"))
+    config::quoted(&secrets::without_logins(text))
 }
 
 #[cfg(test)]

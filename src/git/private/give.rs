@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use super::state::{BORROWED, Outside, PrivateGit};
 use crate::git::program::Run;
-use crate::git::worktree::head::{OPERATION_IN_SANDBOX, OPERATION_STATE};
+use crate::git::worktree::head::{OPERATION_IN_SANDBOX, OPERATION_STATE, SIGNING_ORDER};
 use crate::git::worktree::line;
 use crate::store::{SandboxDir, UntrustedFolder, atomic};
 
@@ -43,9 +43,9 @@ impl PrivateGit<'_> {
             if own.join(name).is_file() {
                 copy(name.as_ref())?;
             }
-            // The sandbox has no key to sign with.
+
             names_in(name)
-                .filter(|it| !it.ends_with("gpg_sign_opt"))
+                .filter(|it| !it.ends_with(SIGNING_ORDER))
                 .try_for_each(|it| copy(&it))?;
         }
         atomic::remove(&own.join(OPERATION_IN_SANDBOX))?;

@@ -23,7 +23,9 @@ impl PrivateGit<'_> {
         let parcel = parcel.context("cannot bring its commits out of its sandbox")?;
 
         if let Some(before) = agreed.outside.as_ref().filter(|before| **before != outside) {
-            parcel.inspect(|parcel| warn_of_clash(parcel, [before, &outside], progress));
+            if let Some(parcel) = &parcel {
+                warn_of_clash(parcel, [before, &outside], progress);
+            }
             self.give(&outside)?;
             // By the earlier reflogs, a commit that was made meanwhile is still to be fetched.
             self.agree(outside, Inside { reflogs: inside.reflogs, ..self.inside() })

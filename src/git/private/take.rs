@@ -13,7 +13,6 @@ use super::state::{Outside, PrivateGit};
 use crate::git::BranchName;
 use crate::git::program::precautions::in_sandbox;
 use crate::git::program::{Run, is_transient};
-use crate::git::worktree::head::OPERATION_STATE;
 use crate::os::{daemon, streams};
 use crate::refusal::ToolMessage;
 use crate::store::atomic;
@@ -67,24 +66,19 @@ impl PrivateGit<'_> {
         before: &Outside,
     ) -> Result<Outside> {
         let after = position_of(parcel, branch, before);
-        let (head, tip) = (after.head.context("it has no commit")?, after.tip);
+        let head = after.head.context("it has no commit")?;
         let is_same = after == *before && parcel.operation.as_deref() == self.worktree.operation();
         if is_same && parcel.index.is_none() {
             return Ok(after);
         }
 
-        let own = self.worktree.git_dir();
         self.worktree.remove_dead_locks(branch)?;
-        OPERATION_STATE.iter().try_for_each(|name| atomic::remove_all(&own.join(name)))?;
-        match (before.tip, tip) {
-            (Some(from), Some(to)) if from != to => self.repo.move_branch(branch, from, to)?,
-            (None, Some(to)) => self.repo.create_ref(&branch.reference(), to)?,
-            _ => {}
+        self.worktree.forget_operation()?;
+        self.repo.mirror_branch(branch, before.tip, after.tip)?;
+        match &after.on {
+            Some(on) => self.worktree.attach(on)?,
+            None => self.worktree.detach(head)?,
         }
-        after
-            .on
-            .as_ref()
-            .map_or_else(|| self.worktree.detach(head), |on| self.worktree.attach(on))?;
         self.worktree.set_index(parcel.index.map_or_else(|| self.repo.tree_of(head), Ok)?)?;
         self.worktree.note_operation_elsewhere(parcel.operation.as_deref(), parcel.autostash)?;
         Ok(after)

@@ -102,8 +102,13 @@ pub(super) trait Run {
     /// Runs it, whatever its exit status.
     fn attempt(&mut self) -> Result<Output>;
 
-    /// Its stdout. A failure is an error with git's own words.
-    fn bytes(&mut self) -> Result<Vec<u8>>;
+    /// Runs it. A failure is an error with git's own words.
+    fn succeed(&mut self) -> Result<Output>;
+
+    /// Its stdout.
+    fn bytes(&mut self) -> Result<Vec<u8>> {
+        Ok(self.succeed()?.stdout)
+    }
 
     /// Its stdout as text, without the last line end.
     fn text(&mut self) -> Result<String> {
@@ -121,7 +126,7 @@ pub(super) trait Run {
     }
 
     fn run(&mut self) -> Result<()> {
-        self.bytes().map(drop)
+        self.succeed().map(drop)
     }
 }
 
@@ -134,12 +139,12 @@ impl Run for Command {
         Ok(output)
     }
 
-    fn bytes(&mut self) -> Result<Vec<u8>> {
+    fn succeed(&mut self) -> Result<Output> {
         let output = self.attempt()?;
         if !output.status.success() {
             return Err(failure(self, output.status, &output.stderr));
         }
-        Ok(output.stdout)
+        Ok(output)
     }
 }
 

@@ -48,6 +48,11 @@ impl Config {
     }
 }
 
+/// `text` as a value or a subsection in a config file.
+pub(in crate::git) fn quoted(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', r"\\").replace('"', r#"\""#).replace('\n', r"\n"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -19,6 +19,7 @@ use self::config::Config;
 use super::program::Run;
 use super::{BranchName, CommitId, Git};
 use crate::refusal::{Refusal, refusal};
+use crate::store::{GitDir, atomic};
 
 /// Each takes a descriptor, and macOS allows a process 256.
 const MOST_OPEN_PACKS: usize = 16;
@@ -191,6 +192,13 @@ fn cannot_open(path: &Path, said: &str) -> Refusal {
     } else {
         refusal!("cannot open the repository at {path}: {said}")
     }
+}
+
+/// The git directory of each linked worktree, and last the main one.
+pub(super) fn git_dirs(common_dir: &Path) -> Result<Vec<PathBuf>> {
+    let mut all = atomic::entries(&GitDir::at(common_dir).registrations())?;
+    all.push(common_dir.to_owned());
+    Ok(all)
 }
 
 /// Turns libgit2's "not found" into `None`.

@@ -57,6 +57,21 @@ impl Repo {
         Ok(())
     }
 
+    /// Moves or makes a task's branch, to be where it is in a sandbox or on another machine. One that
+    /// was deleted there stays.
+    pub(in crate::git) fn mirror_branch(
+        &self,
+        branch: &BranchName,
+        here: Option<CommitId>,
+        there: Option<CommitId>,
+    ) -> Result<()> {
+        match (here, there) {
+            (Some(from), Some(to)) if from != to => self.move_branch(branch, from, to),
+            (None, Some(to)) => self.create_ref(&branch.reference(), to),
+            _ => Ok(()),
+        }
+    }
+
     /// As [`Self::move_branch`] for each branch with its two commits, in one run of git: all, or none.
     pub fn move_branches(&self, moves: &[(&BranchName, CommitId, CommitId)]) -> Result<()> {
         let line = |(branch, from, to): &(&BranchName, _, _)| {

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::thread;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 use super::scratch_index::IndexCopy;
 use super::{Changed, NO_MONITOR, WorktreeStatus, is_real_folder};
-use crate::git::program::{Run, failure, path_of, records};
+use crate::git::program::{Run, path_of, records};
 use crate::git::{CommitId, Git, Repo};
 
 impl WorktreeStatus {
@@ -68,14 +68,13 @@ impl Git {
     /// Looks at every file, and changes nothing.
     pub fn status(&self) -> Result<WorktreeStatus> {
         let (status, output) = thread::scope(|scope| {
-            let output = scope.spawn(|| run_status(&mut self.status_command()));
+            let output = scope.spawn(|| self.status_command().succeed());
             (self.read_index(), output.join().expect("running git does not panic"))
         });
         let (mut status, mut output) = (status?, output?);
         if !status.flagged.is_empty() {
-            output = run_status(
-                &mut IndexCopy::of(self, &status)?.scratch.used_by(self.status_command()),
-            )?;
+            output =
+                IndexCopy::of(self, &status)?.scratch.used_by(self.status_command()).succeed()?;
         }
         status.read_status(self, &output)?;
         let paths = status.changes.iter().map(|change| &change.path);
@@ -87,10 +86,8 @@ impl Git {
     /// `git status` alone, which is allowed to write the index.
     pub(in crate::git) fn refresh(&self) -> Result<WorktreeStatus> {
         let mut status = WorktreeStatus::default();
-        status.read_status(
-            self,
-            &run_status(self.status_command().env_remove("GIT_OPTIONAL_LOCKS"))?,
-        )?;
+        let output = self.status_command().env_remove("GIT_OPTIONAL_LOCKS").succeed()?;
+        status.read_status(self, &output)?;
         Ok(status)
     }
 
@@ -178,10 +175,4 @@ impl Git {
         let found = folder.join(".git").symlink_metadata().is_ok();
         (found && is_real_folder(self.folder(), path)).then(|| Self::at(folder))
     }
-}
-
-fn run_status(command: &mut Command) -> Result<Output> {
-    let output = command.attempt()?;
-    ensure!(output.status.success(), failure(command, output.status, &output.stderr));
-    Ok(output)
 }

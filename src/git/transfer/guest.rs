@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::git::program::Run;
+use crate::git::repo::config::quoted;
 use crate::git::{BranchName, CommitId, Git, Repo};
 use crate::store::atomic;
 
@@ -47,8 +48,7 @@ impl Repo {
         let config = self.config()?;
         let entry = |key: &&str| {
             let ((section, name), value) = (key.split_once('.')?, config.get(key)?);
-            let value = value.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
-            Some(format!("[{section}]\n\t{name} = \"{value}\"\n"))
+            Some(format!("[{section}]\n\t{name} = {}\n", quoted(value)))
         };
         let global = config.get("core.excludesfile").unwrap_or("~/.config/git/ignore");
         let global = match global.strip_prefix("~/").zip(users_home) {

@@ -11,7 +11,7 @@ use walkdir::WalkDir;
 
 use crate::git::Worktree;
 use crate::git::program::{Run, records};
-use crate::git::worktree::head::OPERATION_STATE;
+use crate::git::worktree::head::{OPERATION_STATE, SIGNING_ORDER};
 use crate::os::streams;
 use crate::store::atomic;
 
@@ -38,8 +38,7 @@ impl Worktree {
         let entries =
             OPERATION_STATE.iter().flat_map(|name| WalkDir::new(self.git_dir().join(name)));
         for entry in entries.flatten().filter(|entry| entry.file_type().is_file()) {
-            // There is no key to sign with over there.
-            if entry.file_name() != "gpg_sign_opt" {
+            if entry.file_name() != SIGNING_ORDER {
                 files.push((
                     entry.path().strip_prefix(self.git_dir())?.to_owned(),
                     fs::read(entry.path())?,

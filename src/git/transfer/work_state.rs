@@ -3,9 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::git::worktree::head::OPERATION_STATE;
 use crate::git::{BranchName, CommitId, Repo, TreeId, Worktree};
-use crate::store::atomic;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct WorkState {
@@ -77,7 +75,7 @@ impl Worktree {
         ensure!(!to.is_on_branch || to.tip == Some(to.head), "its HEAD is not where its branch is");
         self.remove_dead_locks(branch)?;
         self.remember(now.commits().chain(to.commits()))?;
-        OPERATION_STATE.iter().try_for_each(|it| atomic::remove_all(&self.git_dir().join(it)))?;
+        self.forget_operation()?;
         // `unpack` needs an index that matches the files, and has no conflicts.
         if now.index != now.files || now.operation.is_some() {
             self.set_index(now.files)?;
@@ -88,11 +86,7 @@ impl Worktree {
         if to.index != to.files {
             self.set_index(to.index)?;
         }
-        match (now.tip, to.tip) {
-            (Some(from), Some(to)) if from != to => repo.move_branch(branch, from, to)?,
-            (None, Some(to)) => repo.create_ref(&branch.reference(), to)?,
-            _ => {}
-        }
+        repo.mirror_branch(branch, now.tip, to.tip)?;
         if to.is_on_branch { self.attach(branch) } else { self.detach(to.head) }?;
         self.note_operation_elsewhere(to.operation.as_deref(), to.autostash)
     }
@@ -101,10 +95,7 @@ impl Worktree {
 impl Repo {
     /// Keeps `state` as one commit among what was put back, and gives that.
     pub fn keep_work_state(&self, state: &WorkState) -> Result<CommitId> {
-        let mut parents: Vec<_> = state.commits().collect();
-        parents.dedup();
-        let saved = self.record_commit(state.files, &parents, "What vx found in the camp")?;
-        self.keep_put_back(saved, state.head).map(|()| saved)
+        self.keep_found(state.files, state.commits().collect(), state.head)
     }
 
     fn commit_of_files(&self, state: &WorkState) -> Result<CommitId> {

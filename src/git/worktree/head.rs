@@ -46,6 +46,9 @@ pub(in crate::git) const OPERATION_STATE: [&str; 11] = [
     "REVERT_HEAD",
 ];
 
+/// In the state of a rebase, the order to sign. It stays behind, since no sandbox or machine has the key.
+pub(in crate::git) const SIGNING_ORDER: &str = "gpg_sign_opt";
+
 /// The files in a worktree's git directory that name a commit besides HEAD.
 pub(in crate::git) const OTHER_HEADS: [&str; 4] =
     ["ORIG_HEAD", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REBASE_HEAD"];
@@ -101,6 +104,11 @@ impl Worktree {
     /// The git command that is half done here, such as `rebase`.
     pub fn operation(&self) -> Option<&'static str> {
         operation_in(self.git_dir())
+    }
+
+    /// Removes git's state of whatever is half done here, and leaves the files and the index.
+    pub(in crate::git) fn forget_operation(&self) -> Result<()> {
+        OPERATION_STATE.iter().try_for_each(|name| remove_all(&self.git_dir().join(name)))
     }
 
     /// Notes what is half done in the camp's sandbox, or on its machine.

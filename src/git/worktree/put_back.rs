@@ -7,7 +7,9 @@ use super::head::OPERATION_IN_SANDBOX;
 use super::read_line;
 use crate::git::concurrency::objects;
 use crate::git::status::NO_MONITOR;
-use crate::git::{BranchName, CommitId, Git, Repo, Uninterruptible, Worktree, WorktreeStatus};
+use crate::git::{
+    BranchName, CommitId, Git, Repo, TreeId, Uninterruptible, Worktree, WorktreeStatus,
+};
 use crate::store::atomic;
 
 /// Each commit that holds what was put back in a camp has a ref here, named by its id.
@@ -36,7 +38,7 @@ impl Worktree {
         uninterruptible.run(git.command(NO_MONITOR).args(reset))?;
         // With one `--force`, a nested repository stays: the saved commit cannot hold it.
         uninterruptible.run(git.command(NO_MONITOR).args(["clean", "--quiet", "--force", "-d"]))?;
-        atomic::remove(&self.git_dir().join(UNDER_WAY)).map(|()| saved)
+        self.forget_put_back().map(|()| saved)
     }
 
     /// Saves the files, HEAD and `branch` in a commit, which a ref keeps. `commit` is known to be safe.
@@ -47,12 +49,10 @@ impl Worktree {
     ) -> Result<CommitId> {
         let (git, repo) = (self.git()?, Repo::open(self.path())?);
         let tip = branch.map_or(Ok(None), |branch| repo.tip(branch))?;
-        let mut parents: Vec<_> = repo.head()?.into_iter().chain(tip).collect();
-        parents.dedup();
+        let parents: Vec<_> = repo.head()?.into_iter().chain(tip).collect();
         objects::retry(|| {
             let (_, files) = git.trees_of_index_and_files(status)?;
-            let saved = repo.record_commit(files, &parents, "What vx found in the camp")?;
-            repo.keep_put_back(saved, commit).map(|()| saved)
+            repo.keep_found(files, parents.clone(), commit)
         })
     }
 
@@ -95,6 +95,18 @@ impl Worktree {
 }
 
 impl Repo {
+    /// Commits the `files` that were found in a camp, and keeps that among what was put back.
+    pub(in crate::git) fn keep_found(
+        &self,
+        files: TreeId,
+        mut parents: Vec<CommitId>,
+        base: CommitId,
+    ) -> Result<CommitId> {
+        parents.dedup();
+        let saved = self.record_commit(files, &parents, "What vx found in the camp")?;
+        self.keep_put_back(saved, base).map(|()| saved)
+    }
+
     /// Gives `saved`, a commit on top of `base`, a ref among what was put back.
     pub fn keep_put_back(&self, saved: CommitId, base: CommitId) -> Result<()> {
         let name = format!("{PUT_BACK}/{saved}");

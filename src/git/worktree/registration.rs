@@ -132,6 +132,15 @@ impl Repo {
         Ok(paths)
     }
 
+    /// One of those that is not `own`.
+    pub fn other_worktree_using(
+        &self,
+        branch: &BranchName,
+        own: Option<&Path>,
+    ) -> Result<Option<PathBuf>> {
+        Ok(self.worktrees_using(branch)?.into_iter().find(|path| Some(path.as_path()) != own))
+    }
+
     /// A branch may be another's alias, as a `master` that is kept for `main`.
     fn real_name(&self, reference: &str) -> String {
         let real = self.raw.find_reference(reference).and_then(|found| found.resolve());

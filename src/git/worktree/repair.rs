@@ -110,7 +110,9 @@ impl TaskWorktree<'_> {
         }
         // git writes a reflog under the lock of its ref, which a packed one may lack the folder for.
         let reference = git_dir.join(name);
-        reference.parent().map(fs::create_dir_all).transpose()?;
+        if let Some(folder) = reference.parent() {
+            fs::create_dir_all(folder)?;
+        }
         let _lock = locks.take(&reference)?;
         let is_sound = |entry: &&[u8]| {
             let mut ids = entry.split(|&byte| byte == b' ').take(2);
@@ -128,6 +130,15 @@ impl TaskWorktree<'_> {
 
     fn is_whole(&self, commit: CommitId) -> Result<bool> {
         self.repo.is_whole(&[commit], self.base)
+    }
+
+    /// Whether a ref could be `read`, and names a whole commit or none.
+    fn is_sound(&self, read: &Result<Option<CommitId>>) -> Result<bool> {
+        match *read {
+            Ok(Some(commit)) => self.is_whole(commit),
+            Ok(None) => Ok(true),
+            Err(_) => Ok(false),
+        }
     }
 
     /// The last of `commits` that is whole, or else the base.
@@ -156,7 +167,7 @@ impl TaskWorktree<'_> {
 
     fn repair_branch(&self) -> Result<Option<Loss>> {
         let tip = self.repo.tip(self.branch);
-        if tip.as_ref().map_or(Ok(false), |tip| tip.map_or(Ok(true), |tip| self.is_whole(tip)))? {
+        if self.is_sound(&tip)? {
             return Ok(None);
         }
         let (log, tip) = (self.branch_log(), tip.ok().flatten());
@@ -180,10 +191,7 @@ impl TaskWorktree<'_> {
             }
         }
         let head = worktree.head(self.repo);
-        if head
-            .as_ref()
-            .map_or(Ok(false), |head| head.map_or(Ok(true), |head| self.is_whole(head)))?
-        {
+        if self.is_sound(&head)? {
             return Ok(None);
         }
         let commit = self.newest_whole(&worktree.head_history())?;

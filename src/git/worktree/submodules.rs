@@ -61,9 +61,8 @@ impl Worktree {
         (from, to): (CommitId, CommitId),
         source: &Path,
     ) -> Result<Vec<PathBuf>> {
-        let files = repo.tree_of(to)?;
-        let changed = repo.changed_paths(repo.tree_of(from)?, files)?;
-        let (tree, mut unshared) = (repo.raw.find_tree(files.0)?, Vec::new());
+        let changed = repo.changed_between(from, to)?;
+        let (tree, mut unshared) = (repo.raw.find_commit(to.0)?.tree()?, Vec::new());
         for path in changed.added.into_iter().chain(changed.modified) {
             let entry = tree.get_path(&path)?;
             let commit = CommitId(entry.id());

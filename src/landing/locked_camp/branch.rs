@@ -31,8 +31,8 @@ impl LockedCamp<'_> {
     /// Moving the branch would leave another worktree with files that are not its commit's.
     pub(super) fn refuse_shared_branch(&self) -> Result<()> {
         let branch = &self.task.camp_branch;
-        let users = self.repo().worktrees_using(branch)?;
-        let Some(other) = users.iter().find(|&path| path != self.worktree.path()) else {
+        let Some(other) = self.repo().other_worktree_using(branch, Some(self.worktree.path()))?
+        else {
             return Ok(());
         };
         bail!(
