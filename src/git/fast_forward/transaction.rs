@@ -1,12 +1,13 @@
 //! A change to a branch that git has locked and checked, and has yet to make.
 
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::thread::{self, JoinHandle};
 
 use anyhow::{Context, Result};
 
 use super::FastForward;
+use crate::excerpt::Tail;
 use crate::git::program::{cannot_run, failure, trace};
 use crate::git::{BranchName, Repo};
 
@@ -26,7 +27,7 @@ pub struct Transaction {
     command: Command,
     git: Child,
     answers: BufReader<ChildStdout>,
-    complaints: Option<JoinHandle<Vec<u8>>>,
+    complaints: Option<JoinHandle<Tail>>,
 }
 
 impl Transaction {
@@ -39,8 +40,8 @@ impl Transaction {
         let answers = BufReader::new(git.stdout.take().expect("it is piped"));
         let mut stderr = git.stderr.take().expect("it is piped");
         let complaints = thread::spawn(move || {
-            let mut said = Vec::new();
-            let _ = stderr.read_to_end(&mut said);
+            let mut said = Tail::default();
+            let _ = io::copy(&mut stderr, &mut said);
             said
         });
         Ok(Self { command, git, answers, complaints: Some(complaints) })
@@ -73,7 +74,7 @@ impl Transaction {
         }
         let status = self.git.wait()?;
         let said = self.complaints.take().and_then(|reader| reader.join().ok());
-        Err(failure(&self.command, status, &said.unwrap_or_default()))
+        Err(failure(&self.command, status, said.unwrap_or_default().text().as_bytes()))
     }
 }
 

@@ -19,7 +19,7 @@ use self::config::Config;
 use super::program::Run;
 use super::{BranchName, CommitId, Git};
 use crate::refusal::{Refusal, refusal};
-use crate::store::{GitDir, atomic};
+use crate::store::{GitDir, atomic, input};
 
 /// Each takes a descriptor, and macOS allows a process 256.
 const MOST_OPEN_PACKS: usize = 16;
@@ -199,6 +199,12 @@ pub(super) fn git_dirs(common_dir: &Path) -> Result<Vec<PathBuf>> {
     let mut all = atomic::entries(&GitDir::at(common_dir).registrations())?;
     all.push(common_dir.to_owned());
     Ok(all)
+}
+
+/// The text of a file such as `.gitattributes`, which may come with a clone. One that cannot be read,
+/// or is over the limit, counts as empty.
+pub(super) fn rules_in(file: &Path) -> String {
+    String::from_utf8_lossy(&input::bytes(file).ok().flatten().unwrap_or_default()).into_owned()
 }
 
 /// Turns libgit2's "not found" into `None`.

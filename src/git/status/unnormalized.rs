@@ -13,6 +13,7 @@ use git2::{FileMode, ObjectType, Oid};
 
 use super::NO_MONITOR;
 use crate::git::program::Run;
+use crate::git::repo::rules_in;
 use crate::git::{CommitId, Git, Repo, Worktree};
 
 const EMPTY_TREE: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
@@ -72,11 +73,7 @@ impl Worktree {
     /// Looking costs a second reading of the files.
     pub fn accept_fresh_unnormalized(&self) -> Result<()> {
         let files = [self.path().join(".gitattributes"), self.common_dir().join("info/attributes")];
-        let rules: String = files
-            .iter()
-            .filter_map(|file| fs::read_to_string(file).ok())
-            .map(|it| it + "\n")
-            .collect();
+        let rules = files.map(|file| rules_in(&file)).join("\n");
         let converts = |rule: &str| {
             let mut attributes = rule.split_whitespace().skip(1);
             // Under `text=auto`, git leaves a file alone that was committed with CRLF.

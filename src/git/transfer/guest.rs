@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::git::program::Run;
 use crate::git::repo::config::quoted;
+use crate::git::repo::rules_in;
 use crate::git::{BranchName, CommitId, Git, Repo};
 use crate::store::atomic;
 
@@ -55,12 +56,11 @@ impl Repo {
             Some((rest, home)) => home.join(rest),
             None => global.into(),
         };
-        let text =
-            |path: &Path| String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned();
+        let own = |name| rules_in(&self.common_dir().join(name));
         Ok(GuestConfig {
             config: KEYS.iter().filter_map(entry).collect(),
-            excluded: [text(&global), text(&self.common_dir().join("info/exclude"))].join("\n"),
-            shallow: text(&self.common_dir().join("shallow")),
+            excluded: [rules_in(&global), own("info/exclude")].join("\n"),
+            shallow: own("shallow"),
         })
     }
 
@@ -113,7 +113,7 @@ impl Repo {
     /// The parts of this repository that do not go to another machine, in words.
     pub fn parts_that_stay(&self) -> Result<Vec<&'static str>> {
         let (top, config) = (self.working_tree().unwrap_or(self.common_dir()), self.config()?);
-        let attributes = fs::read_to_string(top.join(".gitattributes")).unwrap_or_default();
+        let attributes = rules_in(&top.join(".gitattributes"));
         let has_filter =
             config.filters().any(|name| attributes.contains(&format!("filter={name}")));
         let parts = [

@@ -12,6 +12,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result};
 
 use super::{filters, git_dir_of};
+use crate::excerpt::Tail;
 use crate::git::program::{Run, cannot_run, failure, path_list, path_of, records, trace};
 use crate::git::status::NO_MONITOR;
 use crate::git::{CommitId, Git, Repo, TreeId, Worktree, WorktreeStatus, is_real_folder};
@@ -207,17 +208,17 @@ fn run_counting(command: &mut Command, progress: &dyn Progress) -> Result<()> {
     command.env("GIT_PROGRESS_DELAY", "1").stdout(Stdio::null()).stderr(Stdio::piped());
     trace(command);
     let mut child = command.spawn().with_context(cannot_run)?;
-    let mut said = Vec::new();
+    let mut said = Tail::default();
     for piece in BufReader::new(child.stderr.take().expect("it is piped")).split(b'\r') {
         for line in String::from_utf8_lossy(&piece?).lines() {
             match count_in(line) {
                 Some((done, total)) => progress.count(done, total),
-                None => said.extend([line, "\n"].concat().bytes()),
+                None => said.push([line, "\n"].concat().as_bytes()),
             }
         }
     }
     let status = child.wait()?;
-    if status.success() { Ok(()) } else { Err(failure(command, status, &said)) }
+    if status.success() { Ok(()) } else { Err(failure(command, status, said.text().as_bytes())) }
 }
 
 /// Reads `Updating files:  45% (9/20)`.
