@@ -1,39 +1,29 @@
 //! Giving a task a camp: the one that it has, an idle one, or a new one.
 
-use std::path::Path;
 use std::thread;
 
 use anyhow::{Context as _, Result, bail};
 
 use super::locked_slot::LockedSlot;
+use super::populate::Source;
 use super::step_history::Fingerprint;
-use super::{Camp, Lease, Pool, Slot, Snapshot, State, include};
+use super::{Camp, Lease, Pool, Slot, Snapshot, State};
 use crate::context::Context;
-use crate::git::{CommitId, Link, Repo, Worktree};
+use crate::git::{CommitId, Link, Repo};
 use crate::progress::Progress;
 use crate::project::Settings;
 use crate::refusal::refusal;
-use crate::words::{listed, names};
 
-/// The user's worktree that a camp takes after.
-pub(super) struct Source {
-    repo: Repo,
-    pub recipe: String,
-}
-
-impl Source {
-    pub fn head(&self) -> Result<Option<CommitId>> {
-        self.repo.head()
-    }
-
-    /// Whether the files of `slot` were written under the same settings.
-    pub fn fits(&self, slot: &Slot) -> bool {
-        slot.recipe.as_ref() == Some(&self.recipe)
-    }
-
-    fn folder(&self) -> Option<&Path> {
-        self.repo.working_tree()
-    }
+/// What a camp is to hold for its task.
+struct Filling<'a> {
+    lease: &'a Lease<'a>,
+    source: Source,
+    /// The commit that its files are at, if they will serve.
+    warm: Option<CommitId>,
+    /// Where the task's branch is, or is to be made.
+    tip: CommitId,
+    is_new_branch: bool,
+    snapshot: Option<Snapshot>,
 }
 
 impl<'project> Pool<'project> {
@@ -64,7 +54,9 @@ impl<'project> Pool<'project> {
             match locked.locate()? {
                 (Some(worktree), Link::Sound) if locked.slot.state == State::Ready => {
                     worktree.remove_dead_locks(lease.branch)?;
-                    lease.is_sandboxed.then(|| locked.make_sandbox()).transpose()?;
+                    if lease.is_sandboxed {
+                        locked.make_sandbox()?;
+                    }
                     return locked.camp();
                 }
                 (_, Link::Foreign) => bail!(
@@ -96,32 +88,9 @@ impl<'project> Pool<'project> {
         let repo = &self.project.repo;
         let existing = repo.tip(lease.branch)?;
         let tip = existing.or(snapshot.as_ref().and_then(Snapshot::tip)).unwrap_or(lease.commit);
-        let made = (|| {
-            let start = snapshot.as_ref().and_then(Snapshot::head).unwrap_or(tip);
-            let worktree = thread::scope(|scope| {
-                // Each is a run of git, and neither needs the other.
-                let (root, branch) = (self.project.root.as_path(), lease.branch.reference());
-                let create = move || Repo::open(root)?.create_ref(&branch, tip);
-                let creating = existing.is_none().then(|| scope.spawn(create));
-                let worktree =
-                    locked.check_out((&source, warm, start), lease.is_sandboxed, progress);
-                creating
-                    .map_or(Ok(()), |it| it.join().expect("running git does not panic"))
-                    .and(worktree)
-            })?;
-            match &snapshot {
-                Some(snapshot) => snapshot.place_head(repo, &worktree)?,
-                None => worktree.attach(lease.branch)?,
-            }
-            locked.furnish(&worktree, &source, start, context)?;
-            if let Some(snapshot) = &snapshot {
-                snapshot.unpack(repo, &worktree, source.folder(), progress)?;
-                locked.bring_back_salvage(snapshot, progress)?;
-            }
-            let camp = locked.camp()?;
-            locked.update(|slot| (slot.state, slot.snapshot) = (State::Ready, None))?;
-            anyhow::Ok(camp)
-        })();
+        let filling =
+            Filling { lease, source, warm, tip, is_new_branch: existing.is_none(), snapshot };
+        let made = locked.fill(&filling, context);
         if made.is_err() {
             // On a full disk the ledger may refuse, while the branch can still go.
             let undone = locked.remove(progress).and(match existing {
@@ -142,14 +111,6 @@ impl<'project> Pool<'project> {
             );
         }
         Ok(())
-    }
-
-    pub(super) fn source(self, checkout: &Path) -> Result<Source> {
-        // The worktree in which a task was dispatched may have gone since.
-        let own = Repo::open(checkout).ok();
-        let own = own.filter(|repo| repo.common_dir() == self.project.repo.common_dir());
-        let repo = own.map_or_else(|| Repo::open(&self.project.root), Ok)?;
-        Ok(Source { recipe: repo.checkout_recipe()?, repo })
     }
 
     /// The spare camp that has least to do, with the commit that its files are at if they will serve.
@@ -203,70 +164,32 @@ impl<'project> Pool<'project> {
 }
 
 impl LockedSlot<'_> {
-    pub fn camp(&self) -> Result<Camp> {
-        self.pool.camp(self.slot.number)
-    }
-
-    /// Gives the camp the files of `commit`, by changing those of `warm` if it has them.
-    pub(super) fn check_out(
-        &self,
-        (source, warm, commit): (&Source, Option<CommitId>, CommitId),
-        is_sandboxed: bool,
-        progress: &dyn Progress,
-    ) -> Result<Worktree> {
-        let warm = warm.filter(|_| is_sandboxed || self.pool.sandbox(self.slot.number).is_none());
-        let ready_sandbox = || {
-            if is_sandboxed {
-                self.make_sandbox().and_then(|()| self.clear_sandbox())
-            } else {
-                Ok(())
-            }
-        };
-        if let (Some(from), (Some(worktree), Link::Sound)) = (warm, self.locate()?) {
-            progress.step("Bringing a warm camp up to date");
-            ready_sandbox()?;
-            worktree.configure_like(&source.repo)?;
-            // A stale lock or a damaged index is no reason to refuse a task.
-            match worktree.advance(from, commit) {
-                Ok(()) => return worktree.detach(commit).map(|()| worktree),
-                Err(error) => progress.warn(&format!("an idle camp is made anew: {error:#}")),
-            }
+    /// Takes a camp from `preparing` to `ready`.
+    fn fill(&mut self, filling: &Filling, context: &Context) -> Result<Camp> {
+        let &Filling { lease, ref source, warm, tip, is_new_branch, ref snapshot } = filling;
+        let (project, progress) = (self.pool.project, context.progress);
+        let start = snapshot.as_ref().and_then(Snapshot::head).unwrap_or(tip);
+        let worktree = thread::scope(|scope| {
+            // Each is a run of git, and neither needs the other.
+            let (root, branch) = (project.root.as_path(), lease.branch.reference());
+            let create = move || Repo::open(root)?.create_ref(&branch, tip);
+            let creating = is_new_branch.then(|| scope.spawn(create));
+            let worktree = self.check_out((source, warm, start), lease.is_sandboxed, progress);
+            creating
+                .map_or(Ok(()), |it| it.join().expect("running git does not panic"))
+                .and(worktree)
+        })?;
+        match snapshot {
+            Some(snapshot) => snapshot.place_head(&project.repo, &worktree)?,
+            None => worktree.attach(lease.branch)?,
         }
-        progress.step("Making a camp");
-        self.delete_folder(progress)?;
-        ready_sandbox()?;
-        let worktree = self.pool.project.repo.register_worktree(&self.path(), commit)?;
-        worktree.configure_like(&source.repo)?;
-        worktree.populate(&source.repo, commit, progress)?;
-        worktree.accept_fresh_unnormalized()?;
-        Ok(worktree)
-    }
-
-    /// Adds what a commit's files lack: submodules, included files, and a run of the hook.
-    pub(super) fn furnish(
-        &mut self,
-        worktree: &Worktree,
-        source: &Source,
-        commit: CommitId,
-        context: &Context,
-    ) -> Result<()> {
-        let (redirect, progress) =
-            (self.pool.redirect(self.slot.number, &context.environment)?, context.progress);
-        source.folder().map(|folder| worktree.sync_submodules(folder, progress)).transpose()?;
-        include::copy(self, &source.repo, &redirect, progress)
-            .context("cannot apply .worktreeinclude")?;
-        // git, too, keeps a worktree whose hook has failed.
-        if let Err(error) = worktree.run_post_checkout(&source.repo, commit, || redirect.changes())
-        {
-            progress.warn(&format!("{error:#}"));
+        self.furnish(&worktree, source, start, context)?;
+        if let Some(snapshot) = snapshot {
+            snapshot.unpack(&project.repo, &worktree, source.folder(), progress)?;
+            self.bring_back_salvage(snapshot, progress)?;
         }
-        let missing = source.repo.hooks_missing_in(worktree.path())?;
-        if !missing.is_empty() {
-            progress.warn(&format!(
-                "these hooks do not guard the camp, which lacks them: {}; commit them, or make `core.hooksPath` absolute",
-                listed(&names(&missing))
-            ));
-        }
-        Ok(())
+        let camp = self.camp()?;
+        self.update(|slot| (slot.state, slot.snapshot) = (State::Ready, None))?;
+        Ok(camp)
     }
 }

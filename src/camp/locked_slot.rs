@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use super::{Pool, Slot, State, ledger};
+use super::{Camp, Pool, Slot, State, ledger};
 use crate::git::{Link, Worktree, WorktreeStatus};
 use crate::progress::Progress;
 use crate::refusal::refusal;
@@ -110,8 +110,21 @@ impl LockedSlot<'_> {
         self.pool.path(self.slot.number)
     }
 
+    pub fn camp(&self) -> Result<Camp> {
+        self.pool.camp(self.slot.number)
+    }
+
     pub fn locate(&self) -> Result<(Option<Worktree>, Link)> {
         self.pool.locate(self.slot.number)
+    }
+
+    /// The list of the files that were [included](super::include) for its task.
+    pub fn included_list(&self) -> PathBuf {
+        self.pool.project.store.included(self.slot.number)
+    }
+
+    pub fn forget_included(&self) -> Result<()> {
+        atomic::remove(&self.included_list())
     }
 
     /// Changes the camp's entry in the ledger.
@@ -188,7 +201,9 @@ impl LockedSlot<'_> {
         atomic::remove_all(&project.store.cargo_output(self.slot.number))?;
         atomic::remove_all(project.store.sandbox(self.slot.number).path())?;
         atomic::remove(&project.store.step_history(self.slot.number))?;
-        worktree.map(|worktree| worktree.unregister(&project.repo)).transpose()?;
+        if let Some(worktree) = worktree {
+            worktree.unregister(&project.repo)?;
+        }
         self.forget_included()?;
         // It stays if a soldier has put something beside its camp.
         let _ = path.parent().map(fs::remove_dir);
@@ -201,15 +216,4 @@ impl LockedSlot<'_> {
 pub fn delete_trash(trash: &Path, progress: &dyn Progress) -> bool {
     let removed = atomic::remove_all(trash);
     removed.inspect_err(|error| progress.warn(&format!("{error:#}; delete it yourself"))).is_ok()
-}
-
-impl LockedSlot<'_> {
-    /// The list of the files that were [included](super::include) for its task.
-    pub fn included_list(&self) -> PathBuf {
-        self.pool.project.store.included(self.slot.number)
-    }
-
-    pub fn forget_included(&self) -> Result<()> {
-        atomic::remove(&self.included_list())
-    }
 }

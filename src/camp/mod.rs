@@ -12,6 +12,7 @@ mod include;
 mod lease;
 mod ledger;
 mod locked_slot;
+mod populate;
 mod ports;
 mod redirect;
 mod refresh;

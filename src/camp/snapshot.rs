@@ -261,7 +261,9 @@ impl Snapshot {
     ) -> Result<()> {
         let head = worktree.head(repo)?.context("the camp has no commit")?;
         worktree.unpack(head, self.commit)?;
-        source.map(|source| worktree.sync_submodules(source, progress)).transpose()?;
+        if let Some(source) = source {
+            worktree.sync_submodules(source, progress)?;
+        }
         worktree.set_index(repo.tree_of(self.manifest.index)?)
     }
 }

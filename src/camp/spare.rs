@@ -6,8 +6,8 @@ use std::time::Duration;
 use anyhow::{Context as _, Result, ensure};
 use jiff::Timestamp;
 
-use super::lease::Source;
 use super::locked_slot::LockedSlot;
+use super::populate::Source;
 use super::{CampRunner, Output};
 use crate::context::Context;
 use crate::exec::Mark;

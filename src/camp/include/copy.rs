@@ -44,7 +44,9 @@ impl Copier<'_> {
             let copy = || {
                 // A link that is there already must not be written through.
                 atomic::remove_all(&to)?;
-                to.parent().map(fs::create_dir_all).transpose()?;
+                if let Some(folder) = to.parent() {
+                    fs::create_dir_all(folder)?;
+                }
                 if from.is_symlink() {
                     self.copy_link(&from, &to, &coming)
                 } else {

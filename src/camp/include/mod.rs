@@ -34,7 +34,8 @@ pub fn copy(
     let Some(checkout) = source.working_tree() else { return Ok(()) };
     let (camp, listed) = (locked.path(), listed(checkout)?);
     let stamp = (!listed.is_empty()).then(|| stamp(checkout, &listed));
-    if std::mem::replace(&mut locked.slot.included, stamp) != locked.slot.included {
+    if stamp != locked.slot.included {
+        locked.slot.included = stamp;
         copy::age_caches(&camp)?;
     }
     let mut wanted = [listed, generated_hooks(source)?].concat();

@@ -12,11 +12,11 @@ use crate::words::{listed, names};
 impl Redirect {
     /// Each way by which one of `checks` in the camp may still judge other files than its commit's.
     pub fn isolation_warnings(&self, status: &WorktreeStatus, checks: &[Step]) -> Vec<String> {
-        let mut isolation_warnings = self.isolation_warnings_in(&self.camp);
+        let mut warnings = self.isolation_warnings_in(&self.camp);
         let links = status.links.iter().chain(&status.ignored);
         let links = names(links.filter(|link| self.is_link_back(&self.camp.join(link))));
         if !links.is_empty() {
-            isolation_warnings.push(warning(&format!(
+            warnings.push(warning(&format!(
                 "a link in the camp leads into your checkout: {}",
                 listed(&links)
             )));
@@ -24,45 +24,43 @@ impl Redirect {
         let folders = status.ignored.iter().map(|folder| self.camp.join(folder));
         for environment in folders.filter(|folder| folder.join("pyvenv.cfg").exists()) {
             let install = python::installs_in_environment(self, &environment).next();
-            isolation_warnings.extend(
-                install.as_deref().map(python_doubt).filter(|it| !isolation_warnings.contains(it)),
-            );
+            warnings
+                .extend(install.as_deref().map(python_doubt).filter(|it| !warnings.contains(it)));
             if let Some(copy) = python::copied_install(&environment, &self.camp)
                 && !checks.iter().any(|check| check.run.contains("pip install"))
             {
                 let cause =
                     "is a copy of the project as it was then; install it with `pip install -e`";
-                isolation_warnings.push(warning(&format!("{} {cause}", copy.display())));
+                warnings.push(warning(&format!("{} {cause}", copy.display())));
             }
         }
-        isolation_warnings
+        warnings
     }
 
     /// Those that hold for any camp with the files of `folder`.
     pub fn isolation_warnings_in(&self, folder: &Path) -> Vec<String> {
         let installs = python::installs_of_interpreter(self, folder);
-        let mut isolation_warnings =
-            Vec::from_iter(installs.first().map(|install| python_doubt(install)));
+        let mut warnings = Vec::from_iter(installs.first().map(|install| python_doubt(install)));
         let programs = names(&self.linked_programs());
         if !programs.is_empty() {
-            isolation_warnings.push(warning(&format!(
+            warnings.push(warning(&format!(
                 "a program on your PATH is a link into your checkout: {}",
                 listed(&programs)
             )));
         }
         let mut around = self.folders.iter().filter(|(from, to)| from != to).map(|(from, _)| from);
         if let Some(worktree) = &self.home_worktree {
-            isolation_warnings.push(warning(&format!(
+            warnings.push(warning(&format!(
                 "{} holds your home, so paths into it stay as they are",
                 worktree.display()
             )));
         } else if let Some(worktree) = around.find(|worktree| self.camp.starts_with(worktree)) {
-            isolation_warnings.push(warning(&format!(
+            warnings.push(warning(&format!(
                 "the camps lie inside {}, where tools look for what a camp lacks; set VX_HOME to another folder",
                 worktree.display()
             )));
         }
-        isolation_warnings
+        warnings
     }
 
     fn is_link_back(&self, path: &Path) -> bool {
