@@ -48,8 +48,7 @@ impl<'project> Pool<'project> {
     ) -> Result<Camp> {
         let progress = context.progress;
         self.project.register()?;
-        self.finish_clearing(lease.task, progress)?;
-        let held = self.lock_slot_of(lease.task, progress)?;
+        let held = self.lock_slot_unless_cleared(lease.task, progress)?;
         if let Some(locked) = &held {
             match locked.locate()? {
                 (Some(worktree), Link::Sound) if locked.slot.state == State::Ready => {

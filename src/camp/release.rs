@@ -25,7 +25,7 @@ pub enum CampOutcome {
     Removed,
 }
 
-impl Pool<'_> {
+impl<'project> Pool<'project> {
     /// Deletes the task's branch, and cleans its camp for the pool at the commit `idle_at`. The camp
     /// is removed instead if `keep` are idle already. None of the task's processes may be alive.
     pub fn release(
@@ -64,13 +64,23 @@ impl Pool<'_> {
 
     /// Finishes what a command that was killed while it cleared the task's camp had begun.
     pub fn finish_clearing(self, task: TaskId, progress: &dyn Progress) -> Result<()> {
-        let locked = self.lock_slot_of(task, progress)?;
-        if let Some(mut locked) = locked.filter(|locked| locked.slot.state == State::Clearing) {
-            let snapshot = self.pending_snapshot(task)?;
-            locked.begin_clearing(task, snapshot.as_ref(), progress)?;
-            locked.remove(progress)?;
+        self.lock_slot_unless_cleared(task, progress).map(drop)
+    }
+
+    /// As [`Self::finish_clearing`], and gives the task's camp if it still has one.
+    pub(super) fn lock_slot_unless_cleared(
+        self,
+        task: TaskId,
+        progress: &dyn Progress,
+    ) -> Result<Option<LockedSlot<'project>>> {
+        match self.lock_slot_of(task, progress)? {
+            Some(mut locked) if locked.slot.state == State::Clearing => {
+                let snapshot = self.pending_snapshot(task)?;
+                locked.begin_clearing(task, snapshot.as_ref(), progress)?;
+                locked.remove(progress).map(|_| None)
+            }
+            locked => Ok(locked),
         }
-        Ok(())
     }
 
     /// Deletes the branch that `snapshot` holds, unless it has moved or is checked out.
