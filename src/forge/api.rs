@@ -12,6 +12,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::model::Check;
 use crate::project::ForgeKind;
 use crate::refusal::refusal;
 use crate::{excerpt, words};
@@ -97,6 +98,10 @@ impl<'a> Api<'a> {
         let request = Request { method: Method::GET, path, body: None, unless_tag: None };
         let reply = optional(self.exchange(&request))?;
         Ok(reply.map(|reply| String::from_utf8_lossy(reply.body()).into_owned()))
+    }
+
+    pub fn log_of(&self, check: &Check) -> Result<Option<String>> {
+        check.log_path.as_ref().map_or(Ok(None), |path| self.text(path))
     }
 
     pub fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {

@@ -147,6 +147,9 @@ pub struct Inspection {
     pub mergeability: Mergeability,
 }
 
+/// Each reviewer's last word, and all comments.
+pub(super) type Feedback = (Vec<(User, Review)>, Vec<Comment>);
+
 /// With none, that text stays as it is.
 #[derive(Default)]
 pub struct Texts {
@@ -174,6 +177,10 @@ impl PullRequest {
         self.state == PullRequestState::Open
     }
 
+    pub(super) fn is_from(&self, repository: &str) -> bool {
+        self.source.as_deref().is_some_and(|source| source.eq_ignore_ascii_case(repository))
+    }
+
     pub fn is_merged(&self) -> bool {
         self.state == PullRequestState::Merged
     }
@@ -194,6 +201,15 @@ impl Texts {
 }
 
 impl Inspection {
+    /// For a forge whose own mergeability heeds all of its rules.
+    pub(super) fn new(
+        pull: &PullRequest,
+        (reviews, comments): Feedback,
+        checks: Vec<Check>,
+    ) -> Self {
+        Self { checks, reviews, comments, mergeability: pull.mergeability }
+    }
+
     pub fn ci(&self) -> Ci {
         self.checks.iter().map(|check| check.state).max().unwrap_or(Ci::None)
     }

@@ -12,7 +12,7 @@ use crate::refusal::refusal;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Repository {
+struct Repository {
     full_name: Option<String>,
     parent: Option<Box<Self>>,
     permissions: Option<Permissions>,
@@ -111,17 +111,6 @@ struct Status {
     target_url: Option<String>,
 }
 
-impl Repository {
-    pub fn into_model(self, asked_as: &str) -> model::Repository {
-        model::Repository {
-            slug: self.full_name.unwrap_or_else(|| asked_as.to_owned()),
-            parent: self.parent.and_then(|parent| parent.full_name),
-            is_own: self.permissions.as_ref().is_some_and(|permissions| permissions.admin),
-            may_push: self.permissions.map(|permissions| permissions.push),
-        }
-    }
-}
-
 impl Permission {
     pub fn allows_writing(&self) -> bool {
         matches!(self.permission.as_str(), "write" | "admin" | "owner")
@@ -170,6 +159,16 @@ impl Pull {
             may_have_comments: self.comments != Some(0),
         })
     }
+}
+
+pub fn repository(api: &Api, slug: &str) -> Result<model::Repository> {
+    let Repository { full_name, parent, permissions } = api.get(&format!("repos/{slug}"))?;
+    Ok(model::Repository {
+        slug: full_name.unwrap_or_else(|| slug.to_owned()),
+        parent: parent.and_then(|parent| parent.full_name),
+        is_own: permissions.as_ref().is_some_and(|permissions| permissions.admin),
+        may_push: permissions.map(|permissions| permissions.push),
+    })
 }
 
 pub fn issue(api: &Api, path: &str) -> Result<model::Issue> {

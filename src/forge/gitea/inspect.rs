@@ -137,20 +137,17 @@ impl Gitea<'_> {
                 continue;
             }
             let path = self.path(&format!("pulls/{}/reviews/{}/comments", pull.number, review.id));
-            comments.extend(self.api.get::<Vec<LineComment>>(&path)?.into_iter().filter_map(
-                |it| {
-                    Some(Comment {
-                        id: format!("line-{}", it.id),
-                        author: it.author.user()?,
-                        body: it.body,
-                        file: Some(it.path),
-                        line: [it.position, it.original_position]
-                            .into_iter()
-                            .find(|&line| line > 0),
-                        asks: stands && it.resolver.is_none(),
-                    })
-                },
-            ));
+            let of_line = |it: LineComment| {
+                Some(Comment {
+                    id: format!("line-{}", it.id),
+                    author: it.author.user()?,
+                    body: it.body,
+                    file: Some(it.path),
+                    line: [it.position, it.original_position].into_iter().find(|&line| line > 0),
+                    asks: stands && it.resolver.is_none(),
+                })
+            };
+            comments.extend(self.api.get::<Vec<_>>(&path)?.into_iter().filter_map(of_line));
         }
         if pull.may_have_comments {
             let issue = self.path(&format!("issues/{}", pull.number));

@@ -89,7 +89,7 @@ impl Forge for Gitea<'_> {
     }
 
     fn repository(&self, slug: &str) -> Result<Repository> {
-        Ok(self.api.get::<replies::Repository>(&format!("repos/{slug}"))?.into_model(slug))
+        replies::repository(&self.api, slug)
     }
 
     fn may_write(&self, user: &User) -> Result<Option<bool>> {
@@ -119,10 +119,7 @@ impl Forge for Gitea<'_> {
     /// Its route for one branch gives the oldest pull request, which may be closed.
     fn open_pull(&self, source: &str, branch: &BranchName) -> Result<Option<PullRequest>> {
         let open = self.api.list(&self.path("pulls?state=open"))?;
-        let is_it = |pull: &PullRequest| {
-            pull.branch == *branch
-                && pull.source.as_deref().is_some_and(|it| it.eq_ignore_ascii_case(source))
-        };
+        let is_it = |pull: &PullRequest| pull.branch == *branch && pull.is_from(source);
         Ok(open.into_iter().filter_map(|pull| self.convert(pull).ok()).find(is_it))
     }
 

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::GitHub;
 use crate::forge::api::optional;
-use crate::forge::model::{Check, Ci, Comment, PullRequest, Review, User, last_of_each};
+use crate::forge::model::{Check, Ci, Comment, Feedback, PullRequest, Review, last_of_each};
 use crate::forge::replies::{self, Author};
 
 #[derive(Deserialize)]
@@ -82,8 +82,6 @@ struct LineComment {
     original_line: Option<u64>,
 }
 
-type Reviews = Vec<(User, Review)>;
-
 impl GitHub<'_> {
     /// GitHub has two kinds: statuses, and the runs of Actions and other apps.
     pub(super) fn checks(&self, pull: &PullRequest) -> Result<Vec<Check>> {
@@ -128,7 +126,7 @@ impl GitHub<'_> {
         Ok((newest, older.iter().filter_map(|run| run.check_suite_id).collect()))
     }
 
-    pub(super) fn reviews(&self, pull: &PullRequest) -> Result<(Reviews, Vec<Comment>)> {
+    pub(super) fn feedback(&self, pull: &PullRequest) -> Result<Feedback> {
         let path = self.path(&format!("pulls/{}", pull.number));
         let submissions: Vec<Submission> = self.api.list(&format!("{path}/reviews"))?;
         let verdict = |it: &Submission| match it.state.as_str() {

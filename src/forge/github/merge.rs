@@ -92,7 +92,7 @@ impl GitHub<'_> {
         let mut first_error = None;
         for method in methods {
             match self.merge_with(pull, method) {
-                // Only an administrator can read a branch's protection, and the others learn it so.
+                // Only an administrator can read a branch's protection, so the others have to try.
                 Err(error) if error.to_string().contains("not allowed") => {
                     first_error = first_error.or(Some(error))
                 }

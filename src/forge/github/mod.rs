@@ -75,7 +75,7 @@ impl Forge for GitHub<'_> {
     }
 
     fn repository(&self, slug: &str) -> Result<Repository> {
-        Ok(self.api.get::<replies::Repository>(&format!("repos/{slug}"))?.into_model(slug))
+        replies::repository(&self.api, slug)
     }
 
     fn may_write(&self, user: &User) -> Result<Option<bool>> {
@@ -137,13 +137,11 @@ impl Forge for GitHub<'_> {
     }
 
     fn inspect(&self, pull: &PullRequest) -> Result<Inspection> {
-        let (reviews, comments) = self.reviews(pull)?;
-        let checks = self.checks(pull)?;
-        Ok(Inspection { checks, reviews, comments, mergeability: pull.mergeability })
+        Ok(Inspection::new(pull, self.feedback(pull)?, self.checks(pull)?))
     }
 
     fn log(&self, _pull: &PullRequest, check: &Check) -> Result<Option<String>> {
-        check.log_path.as_ref().map_or(Ok(None), |path| self.api.text(path))
+        self.api.log_of(check)
     }
 
     fn merge(&self, pull: &PullRequest, squash: bool) -> Result<Merge> {

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::GitLab;
 use super::replies::{self, Discussion};
 use crate::forge::api::optional;
-use crate::forge::model::{Check, Ci, Comment, PullRequest, Review, User, last_of_each};
+use crate::forge::model::{Check, Ci, Comment, Feedback, PullRequest, Review, User, last_of_each};
 use crate::git::CommitId;
 
 /// As deep as GitLab lets child pipelines go.
@@ -61,8 +61,6 @@ struct Reviewer {
 struct Approvals {
     approved_by: Vec<Reviewer>,
 }
-
-type Reviews = Vec<(User, Review)>;
 
 impl GitLab<'_> {
     /// The jobs that have failed, or else the pipeline as a whole.
@@ -124,7 +122,7 @@ impl GitLab<'_> {
         Ok(trial.is_some_and(|it| it.parent_ids.contains(&pull.head)))
     }
 
-    pub(super) fn reviews(&self, pull: &PullRequest) -> Result<(Reviews, Vec<Comment>)> {
+    pub(super) fn feedback(&self, pull: &PullRequest) -> Result<Feedback> {
         let path = Self::path_of(pull);
         let Approvals { approved_by } = self.api.get(&format!("{path}/approvals"))?;
         let reviewers: Vec<Reviewer> = self.api.list(&format!("{path}/reviewers"))?;

@@ -126,10 +126,8 @@ impl Forge for GitLab<'_> {
     fn open_pull(&self, source: &str, branch: &BranchName) -> Result<Option<PullRequest>> {
         let query = format!("merge_requests?state=opened&source_branch={}", encoded(branch));
         let open = self.api.list(&self.path(&query))?.into_iter().map(|it| self.convert(it));
-        let is_it = |it: &PullRequest| {
-            it.source.as_deref().is_some_and(|it| it.eq_ignore_ascii_case(source))
-        };
-        Ok(open.collect::<Result<Vec<_>>>()?.into_iter().find(is_it))
+
+        Ok(open.collect::<Result<Vec<_>>>()?.into_iter().find(|pull| pull.is_from(source)))
     }
 
     fn head_ref(&self, number: u64) -> String {
@@ -175,13 +173,11 @@ impl Forge for GitLab<'_> {
     }
 
     fn inspect(&self, pull: &PullRequest) -> Result<Inspection> {
-        let (reviews, comments) = self.reviews(pull)?;
-        let checks = self.checks(pull)?;
-        Ok(Inspection { checks, reviews, comments, mergeability: pull.mergeability })
+        Ok(Inspection::new(pull, self.feedback(pull)?, self.checks(pull)?))
     }
 
     fn log(&self, _pull: &PullRequest, check: &Check) -> Result<Option<String>> {
-        check.log_path.as_ref().map_or(Ok(None), |path| self.api.text(path))
+        self.api.log_of(check)
     }
 
     /// The project's settings choose the way of merging. Its rules bind an owner too.
