@@ -48,6 +48,15 @@ pub fn open<'a>(address: &RepositoryAddress, context: &Context<'a>) -> Result<Bo
     })
 }
 
+/// As [`open`], unless `forge` is that repository already.
+pub fn reopen<'a>(
+    forge: Box<dyn Forge + 'a>,
+    address: &RepositoryAddress,
+    context: &Context<'a>,
+) -> Result<Box<dyn Forge + 'a>> {
+    if forge.address() == address { Ok(forge) } else { open(address, context) }
+}
+
 /// Whether each of `users` may write to the repository, by login. The forge is asked once for each.
 pub fn writers<'a>(
     forge: &dyn Forge,

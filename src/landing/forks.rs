@@ -16,17 +16,19 @@ const CHOSEN: &str = "vx-resolved";
 /// The repository that takes the project's pull requests. This proves the login.
 pub fn destination<'a>(
     repo: &Repo,
-    (checkout, base): (&Path, &BranchName),
+    checkout: &Path,
+    base: &BranchName,
     context: &Context<'a>,
 ) -> Result<Box<dyn Forge + 'a>> {
-    let (own, is_chosen) = own_repository(repo, checkout, &push_remote(repo, base)?, context)?;
-    let repository = forge::open(&own, context)?.repository(&own.slug);
-    let repository =
-        repository.with_context(|| format!("cannot find {} on {}", own.slug, own.site.url))?;
-    // An upstream that is itself a fork was chosen by its remote's name.
     let remotes = repo.remotes()?;
+    let (own, is_chosen) = own_repository(repo, &remotes, checkout, base, context)?;
+    let forge = forge::open(&own, context)?;
+    let repository = forge
+        .repository(&own.slug)
+        .with_context(|| format!("cannot find {} on {}", own.slug, own.site.url))?;
+    // An upstream that is itself a fork was chosen by its remote's name.
     let (Some(parent), [only], false) = (&repository.parent, &remotes[..], is_chosen) else {
-        return forge::open(&own.site.repository(&repository.slug), context);
+        return forge::reopen(forge, &own.site.repository(&repository.slug), context);
     };
     let choosing = match own.site.kind {
         ForgeKind::GitHub => format!("gh repo set-default {}", own.slug),
@@ -39,20 +41,22 @@ pub fn destination<'a>(
     forge::open(&own.site.repository(parent), context)
 }
 
-pub fn push_remote(repo: &Repo, base: &BranchName) -> Result<Remote> {
-    repo.push_remote(base)?.with_context(|| {
+fn push_remote(repo: &Repo, remotes: &[Remote], base: &BranchName) -> Result<Remote> {
+    repo.push_remote(remotes, base)?.with_context(|| {
         refusal!("the project has no remote to push to")
             .hint("add one with `git remote add origin URL`, or choose one as `remote.pushDefault`")
     })
 }
 
-/// The one that the checkout means, and whether the user has chosen that.
+/// The repository that the checkout stands for, and whether the user has chosen that.
 fn own_repository(
     repo: &Repo,
+    remotes: &[Remote],
     checkout: &Path,
-    usual: &Remote,
+    base: &BranchName,
     context: &Context,
 ) -> Result<(RepositoryAddress, bool)> {
+    let usual = &push_remote(repo, remotes, base)?;
     let forges = Settings::forges(&context.home)?;
     let site_of = |remote: &Remote| Site::of(&remote.address()?, &forges, context);
     let site = match site_of(usual) {
@@ -61,14 +65,15 @@ fn own_repository(
             let found = forge::default_of_gh(checkout, context);
             let found =
                 found.map_err(|error| not_on_github(error, usual, known.is_some(), context))?;
-            return Ok((found, repo.remote_marked("gh-resolved")?.is_some()));
+            return Ok((found, repo.remote_marked(remotes, "gh-resolved")?.is_some()));
         }
     };
-    let chosen = repo.remote_marked(CHOSEN)?.or(repo.remote_marked("glab-resolved")?);
-    let upstream = repo.remotes()?.into_iter().filter(|remote| remote.name == "upstream");
-    let is_chosen = chosen.is_some();
+    let chosen =
+        repo.remote_marked(remotes, CHOSEN)?.or(repo.remote_marked(remotes, "glab-resolved")?);
+    let upstream = remotes.iter().filter(|remote| remote.name == "upstream");
+
     let remote = chosen.into_iter().chain(upstream).find(|it| site_of(it).as_ref() == Some(&site));
-    Ok((site.repository(&site.slug_of(remote.as_ref().unwrap_or(usual))), is_chosen))
+    Ok((site.repository(&site.slug_of(remote.unwrap_or(usual))), chosen.is_some()))
 }
 
 /// A host that nothing tells of may be a GitHub Enterprise, which only `gh` knows.
@@ -94,11 +99,13 @@ fn not_on_github(
     }
 }
 
-/// Where the branch goes, and the slug of that today: `usual`, unless the user may push only to a fork of it.
-pub fn source(repo: &Repo, forge: &dyn Forge, usual: Remote) -> Result<(Remote, String)> {
+/// The remote that gets the branch, and its slug today. That is the one which `base` is pushed to,
+/// unless the user may push only to a fork of it.
+pub fn source(repo: &Repo, forge: &dyn Forge, base: &BranchName) -> Result<(Remote, String)> {
+    let mut remotes = repo.remotes()?;
+    let usual = push_remote(repo, &remotes, base)?;
     let repository = look_up(forge, &usual)?;
     if repository.may_push == Some(false) {
-        let mut remotes = repo.remotes()?;
         remotes.sort_by_key(|remote| remote.name != "origin");
         for remote in remotes {
             let fork = look_up(forge, &remote)?;
@@ -114,7 +121,10 @@ pub fn source(repo: &Repo, forge: &dyn Forge, usual: Remote) -> Result<(Remote, 
 pub fn remote_of(repo: &Repo, forge: &dyn Forge, slug: &str, base: &BranchName) -> Result<Remote> {
     let site = &forge.address().site;
     let is_it = |other: &str| other.eq_ignore_ascii_case(slug);
-    let remotes: Vec<_> = repo.push_remote(base)?.into_iter().chain(repo.remotes()?).collect();
+    let mut remotes = repo.remotes()?;
+    if let Some(usual) = repo.push_remote(&remotes, base)? {
+        remotes.sort_by_key(|remote| remote.name != usual.name);
+    }
     if let Some(remote) = remotes.iter().find(|remote| is_it(&site.slug_of(remote))) {
         return Ok(remote.clone());
     }

@@ -55,14 +55,13 @@ impl<'a> PushTarget<'a> {
                 refusal!("it goes on from {}, which was closed", pull.url)
                     .hint("reopen that first")
             ),
-            _ => (forks::destination(repo, (&task.checkout, &task.camp_base), camp.context)?, None),
+            _ => (forks::destination(repo, &task.checkout, &task.camp_base, camp.context)?, None),
         };
         let (remote, source, branch) =
             if let Some(pull @ PullRequest { source: Some(source), .. }) = &open {
                 (remote_of_branch(repo, task, &*forge, pull)?, source.clone(), pull.branch.clone())
             } else {
-                let (remote, source) =
-                    forks::source(repo, &*forge, forks::push_remote(repo, &task.camp_base)?)?;
+                let (remote, source) = forks::source(repo, &*forge, &task.camp_base)?;
                 (remote, source, pushed_name::of(camp.project, task)?)
             };
         let slug = open.as_ref().map_or(&forge.address().slug, |pull| &pull.repository);

@@ -102,8 +102,9 @@ fn forge_of<'a>(
     context: &Context<'a>,
 ) -> Result<Box<dyn Forge + 'a>> {
     context.progress.step("Asking the forge");
-    let usual = forks::destination(&project.repo, (project.checkout().path(), base), context)?;
-    forge::open(&link.repository(topic, usual.address())?, context)
+    let usual = forks::destination(&project.repo, project.checkout().path(), base, context)?;
+    let address = link.repository(topic, usual.address())?;
+    forge::reopen(usual, &address, context)
 }
 
 fn found<T>(reply: Result<T>, forge: &dyn Forge, what: &str, link: &Link) -> Result<T> {

@@ -57,9 +57,9 @@ impl Repo {
         Ok(names.lines().filter_map(remote).collect())
     }
 
-    /// Where `git push` would send `branch`, or else the only remote.
-    pub fn push_remote(&self, branch: &BranchName) -> Result<Option<Remote>> {
-        let (remotes, config) = (self.remotes()?, self.config()?);
+    /// The one of `remotes` to which `git push` would send `branch`, or else the only one.
+    pub fn push_remote(&self, remotes: &[Remote], branch: &BranchName) -> Result<Option<Remote>> {
+        let config = self.config()?;
         let keys = [
             format!("branch.{branch}.pushremote"),
             "remote.pushdefault".to_owned(),
@@ -70,12 +70,14 @@ impl Repo {
         Ok(chosen.or(remotes.first().filter(|_| remotes.len() == 1)).cloned())
     }
 
-    /// The remote whose repository is to take pull requests, by `remote.NAME.<key>`.
-    pub fn remote_marked(&self, key: &str) -> Result<Option<Remote>> {
+    /// The first of `remotes` for which `remote.NAME.<key>` is set.
+    pub fn remote_marked<'r>(
+        &self,
+        remotes: &'r [Remote],
+        key: &str,
+    ) -> Result<Option<&'r Remote>> {
         let config = self.config()?;
-        let is_marked =
-            |remote: &Remote| config.get(&format!("remote.{}.{key}", remote.name)).is_some();
-        Ok(self.remotes()?.into_iter().find(is_marked))
+        Ok(remotes.iter().find(|it| config.get(&format!("remote.{}.{key}", it.name)).is_some()))
     }
 
     /// The name on a remote of the branch that `branch` follows, or else its own.
