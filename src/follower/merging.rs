@@ -26,7 +26,9 @@ pub fn land_and_strike(target: &Target, head: Option<CommitId>, context: &Contex
 
 pub fn note_queued(target: &Target, head: CommitId) -> Result<()> {
     let noted = target.records().change(target.task.id, |task| {
-        task.following_mut().into_iter().for_each(|following| following.queued = Some(head));
+        if let Some(following) = task.following_mut() {
+            following.queued = Some(head);
+        }
     });
     noted.map(drop)
 }

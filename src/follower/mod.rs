@@ -9,6 +9,7 @@ mod fixing;
 mod look;
 mod merging;
 mod pace;
+mod record_watcher;
 mod standby;
 mod step;
 mod telling;
@@ -19,7 +20,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use self::pace::Outage;
-use self::standby::Presence;
+use self::record_watcher::RecordWatcher;
 use self::step::Stepper;
 use crate::context::Context;
 use crate::progress::Progress;
@@ -37,13 +38,13 @@ const MOST_STARTS: u32 = 20;
 pub fn follow(caller: &Context, key: &ProjectKey, id: TaskId, since: Timestamp) -> Result<()> {
     let (alive, records) = (Lock::inherit()?, Records::new(&caller.home, key));
     let _at_work = Lock::acquire(&records.store.run(id).following_lock())?;
-    let presence = Presence::begin(&records, id, since, alive)?;
-    if presence.is_current() {
+    let watcher = RecordWatcher::start(&records, id, since, alive)?;
+    if watcher.is_wanted() {
         count_start(&records, id)?;
         let project = Rc::new(Project::open(&caller.home, key)?);
         let context =
-            Context::new(caller.environment.clone(), Some(project.root.clone()), &*presence)?;
-        serve(&project, id, &presence, &context);
+            Context::new(caller.environment.clone(), Some(project.root.clone()), &*watcher)?;
+        serve(&project, id, &watcher, &context);
     }
     let forget = |task: &mut Task| match task.following() {
         None => atomic::remove(&records.home.follower_lock(id)),
@@ -66,11 +67,11 @@ fn count_start(records: &Records, id: TaskId) -> Result<()> {
     counted.map(drop)
 }
 
-fn serve(project: &Rc<Project>, id: TaskId, presence: &Presence, context: &Context) {
+fn serve(project: &Rc<Project>, id: TaskId, watcher: &RecordWatcher, context: &Context) {
     let records = Records::of(project);
     let (mut stepper, mut outage) = (Stepper::new(project, context), None);
-    while presence.is_current() {
-        let epoch = presence.epoch();
+    while watcher.is_wanted() {
+        let epoch = watcher.epoch();
         let outcome = records
             .get(id)
             .and_then(|task| liveness::refresh(&records, task))
@@ -80,27 +81,29 @@ fn serve(project: &Rc<Project>, id: TaskId, presence: &Presence, context: &Conte
                 outage = None;
                 pause
             }
-            Err(_) if !presence.is_current() => return,
+            Err(_) if !watcher.is_wanted() => return,
             Err(error) => {
                 if outage.is_none() {
-                    presence.warn(&format!("cannot follow its pull request for now: {error:#}"));
+                    watcher.warn(&format!("cannot follow its pull request for now: {error:#}"));
                 }
                 let outage = outage.get_or_insert_with(Outage::begin);
                 if let Err(error) = telling::report_outage(&records, id, &error, outage.age()) {
-                    presence.warn_of(&error);
+                    watcher.warn_of(&error);
                 }
                 outage.pause_after(&error)
             }
         };
         let noted = records.change(id, |task| {
-            task.following_mut().into_iter().for_each(|following| following.starts = 0);
+            if let Some(following) = task.following_mut() {
+                following.starts = 0;
+            }
             if outage.is_none() {
                 telling::forget_outage(task);
             }
         });
         if let Err(error) = noted.and_then(|_| sentinel::ensure(&records.home)) {
-            presence.warn_of(&error);
+            watcher.warn_of(&error);
         }
-        presence.rest(pause, epoch);
+        watcher.sleep(pause, epoch);
     }
 }

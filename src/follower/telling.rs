@@ -16,7 +16,7 @@ const LONG_OUTAGE: Duration = Duration::from_mins(1);
 /// A rate limit passes by itself within the hour.
 const LONG_RATE_LIMIT: Duration = Duration::from_hours(2);
 
-/// What the keys of an outage begin with.
+/// The prefix of the keys of an outage.
 const OUTAGE: &str = "outage:";
 
 /// As [`Task::report`], unless the task has changed since `target` was read.
@@ -36,7 +36,9 @@ pub fn report(
 /// Lets an event that has passed wake the commander again, should it come back.
 pub fn forget(target: &Target, key: &str) -> Result<()> {
     let forgotten = target.records().change(target.task.id, |task| {
-        task.pull_request_mut().map(|notes| notes.told.remove(key));
+        if let Some(notes) = task.pull_request_mut() {
+            notes.told.remove(key);
+        }
     });
     forgotten.map(drop)
 }
