@@ -59,6 +59,15 @@ impl LandingLock {
         }
         Ok(Self { _lock: lock })
     }
+
+    /// Undoes a killed landing now, since its files would otherwise seem to be in the way.
+    pub fn undo_cut_off(project: &Project, progress: &dyn Progress) -> Result<()> {
+        if project.repo.has_cut_off_landing() {
+            Self::take(project, progress).map(drop)
+        } else {
+            Ok(())
+        }
+    }
 }
 
 pub(super) fn mark_landed(

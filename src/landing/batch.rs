@@ -112,13 +112,13 @@ impl<'a> Round<'a> {
             return Ok(Ending::Done);
         }
         let (project, mut first) = (&target.project, self.waiting[0].enter(locked, options)?);
-        let take_lock = || LandingLock::take(project, &first.camp.progress);
         // With no checks a round is short, and it is cheaper to wait for one than to rebase twice.
-        let mut lock = self.checks.is_none().then(take_lock).transpose()?;
-        if lock.is_none() && project.repo.has_cut_off_landing() {
-            // Taking the lock undoes that landing, whose files would otherwise seem to be in the way.
-            drop(take_lock()?);
-        }
+        let mut lock = if self.checks.is_none() {
+            Some(LandingLock::take(project, &first.camp.progress)?)
+        } else {
+            LandingLock::undo_cut_off(project, &first.camp.progress)?;
+            None
+        };
         let forwarder = FastForwarder::reuse(forwarder, &project.root)?;
 
         let range = match first.prepare(None, &[]) {

@@ -91,8 +91,8 @@ impl FixableFailure {
 
     pub fn headline(&self) -> String {
         match self {
-            Self::Conflict { base, files } => {
-                format!("it conflicts with {base} in {}", listed(files))
+            Self::Conflict { base: with, files } | Self::Merge { with, files, .. } => {
+                format!("it conflicts with {with} in {}", listed(files))
             }
             Self::Check { command, ending, is_set_up, .. } => {
                 let what = if *is_set_up { "set-up command" } else { "check" };
@@ -100,9 +100,6 @@ impl FixableFailure {
             }
             Self::Unfinished { why } => why.clone(),
             Self::Review { .. } => "its review has findings".into(),
-            Self::Merge { with, files, .. } => {
-                format!("it conflicts with {with} in {}", listed(files))
-            }
             Self::Ci { .. } => "its CI has failed".into(),
             Self::Comments { .. } => "a review asks for changes".into(),
         }

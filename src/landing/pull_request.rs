@@ -305,7 +305,9 @@ pub(super) fn refuse_shipped(locked: &mut LockedTask) -> Result<()> {
 /// For a pull request that has ended without bringing the work into the base.
 fn forget(task: &mut Task, summary: String) -> Result<()> {
     task.pr_url = None;
-    task.internal.stack.iter_mut().for_each(|notes| notes.pull_request_base = None);
+    if let Some(notes) = &mut task.internal.stack {
+        notes.pull_request_base = None;
+    }
     if task.status() == Status::Shipped {
         task.apply(Transition::ClosePullRequest { summary })
     } else {

@@ -86,7 +86,9 @@ impl Template {
         let mut sections: Vec<Section> = Vec::new();
         for (event, range) in Parser::new(&self.0).into_offset_iter() {
             if let Event::End(TagEnd::Heading(_)) = event {
-                sections.last_mut().into_iter().for_each(|before| before.end = range.start);
+                if let Some(before) = sections.last_mut() {
+                    before.end = range.start;
+                }
                 sections.push(Section { heading: self.0[range].to_lowercase(), end: self.0.len() });
             }
         }

@@ -127,7 +127,9 @@ impl<'a> PushTarget<'a> {
             *pull = self.forge.retarget(pull, &self.base)?;
         }
         camp.update(|task| {
-            task.internal.stack.iter_mut().for_each(|it| it.pull_request_base.clone_from(&wanted));
+            if let Some(notes) = &mut task.internal.stack {
+                notes.pull_request_base.clone_from(&wanted);
+            }
             Ok(())
         })
     }
@@ -250,7 +252,9 @@ impl<'a> PushTarget<'a> {
         camp.log().note(&format!("took in {}, which somebody else has pushed", there.short()));
         camp.update(|task| {
             (task.last_pushed_sha, task.internal.landing.shipped) = (Some(there), Some(there));
-            task.pull_request_mut().into_iter().for_each(|notes| notes.others_tip = Some(there));
+            if let Some(notes) = task.pull_request_mut() {
+                notes.others_tip = Some(there);
+            }
             Ok(())
         })
     }

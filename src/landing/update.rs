@@ -84,7 +84,9 @@ pub fn bring_up(target: &Target, context: &Context, note: impl FnOnce(&mut Task)
         let range = CommitRange { start, tip };
         camp.log().note(&format!("bringing it up to {} at {}", pull.base, onto.short()));
         camp.update(|task| {
-            task.following_mut().into_iter().for_each(|it| it.unpushed = Some(Unpushed::Update));
+            if let Some(following) = task.following_mut() {
+                following.unpushed = Some(Unpushed::Update);
+            }
             Ok(())
         })?;
 

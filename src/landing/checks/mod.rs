@@ -6,7 +6,7 @@ mod run;
 use anyhow::Result;
 
 use self::places::{CheckPlace, Holder};
-use self::run::Run;
+use self::run::{Outcome, Run};
 use super::FixableFailure;
 use super::locked_camp::LockedCamp;
 use crate::git::{CommitId, TreeId};
@@ -116,16 +116,17 @@ impl<'a> Checks<'a> {
         // Taken first, since a companion's camp may change while they run.
         let (steps, other_camp) =
             (self.settings.checks_digest(), self.settings.other_camp_digest());
-        let mut run = Run::new(camp, self.settings, range, progress);
-        let failure = match run.set_up(set_up).and_then(|()| run.check_all(self.recheck)) {
-            Ok(()) => None,
-            Err(error) => Some(error.downcast::<FixableFailure>()?),
-        };
-        let Run { skipped_set_up, flaky, put_back, .. } = { run };
+        let Outcome { failure, skipped_set_up, flaky, put_back } =
+            Run::new(camp, self.settings, range, progress)
+                .set_up_and_check(set_up, self.recheck)?;
         let is_doubtful = failure.is_some() && skipped_set_up;
-        if failure.is_some() && !is_doubtful && camp.task.machine().is_none() {
-            // It may be the camp that is at fault, and not the mission.
-            camp.redirect.missing_from_camp_now().inspect(|lack| camp.warn(lack));
+        // It may be the camp that is at fault, and not the mission.
+        if failure.is_some()
+            && !is_doubtful
+            && camp.task.machine().is_none()
+            && let Some(missing) = camp.redirect.missing_from_camp_now()
+        {
+            camp.warn(&missing);
         }
         if !skipped_set_up && failure.as_ref().is_none_or(|it| !it.is_of_set_up()) {
             camp.task.internal.checks.set_up_on = Some(range.start);

@@ -17,6 +17,12 @@ pub struct Run<'a> {
     range: CommitRange,
     progress: &'a dyn Progress,
     ran_set_up: bool,
+    outcome: Outcome,
+}
+
+#[derive(Default)]
+pub struct Outcome {
+    pub failure: Option<FixableFailure>,
     /// Whether a step was left out that may be out of date.
     pub skipped_set_up: bool,
     /// The first failure that a retry did not repeat.
@@ -33,19 +39,17 @@ impl<'a> Run<'a> {
         progress: &'a dyn Progress,
     ) -> Self {
         let runner = camp.runner(settings, &camp.context.environment);
-        Self {
-            camp,
-            runner,
-            range,
-            progress,
-            ran_set_up: false,
-            skipped_set_up: false,
-            flaky: None,
-            put_back: None,
-        }
+        Self { camp, runner, range, progress, ran_set_up: false, outcome: Outcome::default() }
     }
 
-    pub fn set_up(&mut self, which: SetUpSteps) -> Result<()> {
+    pub fn set_up_and_check(mut self, set_up: SetUpSteps, recheck: bool) -> Result<Outcome> {
+        if let Err(error) = self.set_up(set_up).and_then(|()| self.check_all(recheck)) {
+            self.outcome.failure = Some(error.downcast()?);
+        }
+        Ok(self.outcome)
+    }
+
+    fn set_up(&mut self, which: SetUpSteps) -> Result<()> {
         let is_rebased = self.camp.task.internal.checks.set_up_on != Some(self.range.start);
         let has_other_camp_changed =
             self.runner.settings.other_camp_digest() != self.camp.task.internal.checks.set_up_with;
@@ -54,7 +58,7 @@ impl<'a> Run<'a> {
                 has_other_camp_changed || (step.inputs.is_some() && !self.runner.can_skip(step)?);
             let is_doubtful = step.inputs.is_some() || is_rebased || self.ran_set_up;
             if !is_outdated && (!is_doubtful || which == SetUpSteps::Changed) {
-                self.skipped_set_up |= is_doubtful;
+                self.outcome.skipped_set_up |= is_doubtful;
                 continue;
             }
             self.camp.refuse_inexact()?;
@@ -69,16 +73,15 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    pub fn check_all(&mut self, recheck: bool) -> Result<()> {
+    fn check_all(&mut self, recheck: bool) -> Result<()> {
         let (camp, checks) = (self.camp, &self.runner.settings.checks);
         self.progress.enter(Phase::Checking);
         for (at, check) in checks.iter().enumerate() {
             let status = camp.refuse_inexact()?;
             if at == 0 && camp.task.machine().is_none() {
-                camp.redirect
-                    .isolation_warnings(&status, checks)
-                    .iter()
-                    .for_each(|it| camp.warn(it));
+                for warning in camp.redirect.isolation_warnings(&status, checks) {
+                    camp.warn(&warning);
+                }
             }
             if !recheck && self.runner.can_skip_check(check)? {
                 self.runner.note_skipped(check);
@@ -103,14 +106,14 @@ impl<'a> Run<'a> {
             if retries.next().is_none() {
                 return Err(failure.into());
             }
-            self.flaky.get_or_insert(failure);
+            self.outcome.flaky.get_or_insert(failure);
         }
         Ok(())
     }
 
     fn run_check(&mut self, check: &Step) -> Result<Option<FailedStep>> {
         let (mut failed, mut changes) = self.run_step("check", check)?;
-        self.put_back = self.put_back.or(changes.map(|it| it.saved));
+        self.outcome.put_back = self.outcome.put_back.or(changes.map(|it| it.saved));
         // A check seldom commits, so that was likely somebody else, whose files it has judged.
         if changes.is_some_and(|it| it.has_commits) {
             (failed, changes) = self.run_step("check", check)?;

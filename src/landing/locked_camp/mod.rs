@@ -84,7 +84,9 @@ impl<'a> LockedTask<'a> {
         let Self { project, task, context, lock } = self;
         refusals::require_idle_mission(&task)?;
         // What a `vx exec` has left there is no commit of the mission's, and a check keeps it.
-        task.remote_turn().map_or(Ok(()), |_| remote::refuse_work_over_there(&task))?;
+        if task.remote_turn().is_some() {
+            remote::refuse_work_over_there(&task)?;
+        }
         let activity = ActivityFile::take(&Records::of(project), task.id, phase)?;
         let progress = TaskProgress::new(context.progress, activity);
         LockedCamp::new(project, task, context, progress, Some(lock))

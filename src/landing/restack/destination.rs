@@ -126,8 +126,9 @@ impl Destination {
     pub fn note_in(&self, child: &mut Task, start: CommitId) {
         self.below.note_in(child);
         child.attempt.base_commit = Some(start);
-        let is_done = self.ends_stack && !child.has_outdated_pull_request_base();
-        child.internal.stack.take_if(|_| is_done);
+        if self.ends_stack && !child.has_outdated_pull_request_base() {
+            child.internal.stack = None;
+        }
     }
 }
 

@@ -176,7 +176,9 @@ fn has_lost_parent(camp: &LockedCamp, destination: &Destination) -> Result<bool>
 }
 
 fn note_conflict(task: &mut Task, onto: CommitId) {
-    task.internal.stack.iter_mut().for_each(|notes| notes.conflict_with = Some(onto));
+    if let Some(notes) = &mut task.internal.stack {
+        notes.conflict_with = Some(onto);
+    }
 }
 
 fn note_asked(task: &mut Task, onto: CommitId) {
@@ -240,7 +242,9 @@ fn update_pull_request(camp: &mut LockedCamp, range: CommitRange) -> Result<bool
     camp.update(|task| {
         task.internal.landing.shipped = Some(range.tip);
         // It answers no comment.
-        task.pull_request_mut().into_iter().for_each(|notes| notes.ship(range.tip, false));
+        if let Some(notes) = task.pull_request_mut() {
+            notes.ship(range.tip, false);
+        }
         Ok(())
     })?;
     push_target.retarget(camp).map(|()| true)

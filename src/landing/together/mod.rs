@@ -125,10 +125,7 @@ impl<'a> Attempt<'a> {
             self.outcomes[index] = Some(Ok(landed));
             return Ok(true);
         }
-        if project.repo.has_cut_off_landing() {
-            // Taking the lock undoes that landing, whose files would otherwise seem to be in the way.
-            drop(LandingLock::take(project, self.context.progress)?);
-        }
+        LandingLock::undo_cut_off(project, self.context.progress)?;
         let mut mission = self.candidates[index].enter(locked, self.options)?;
         let batch = self.batches.iter_mut().find(|batch| {
             let other = &batch.members[0].mission;
@@ -184,7 +181,8 @@ impl<'a> Attempt<'a> {
                 last.mission.camp.update(|_| Ok(())).map_err(|error| (index, error))?;
                 last.mission.camp.progress.enter(Phase::Landing);
                 *checked = Some(last.checked(checks, verdict.as_ref()));
-                for (member, verdict) in earlier.iter_mut().zip(verdict.iter().cycle()) {
+                let Some(verdict) = verdict else { continue };
+                for member in earlier {
                     member.mission.camp.task.internal.checks.result = Some(verdict.result.clone());
                 }
             }
@@ -224,7 +222,9 @@ impl<'a> Attempt<'a> {
         for (batch, moved) in self.batches.iter_mut().zip(&done) {
             batch.finish(moved, &mut self.outcomes);
         }
-        blame.map_or(Ok(()), Err)?;
+        if let Some(blame) = blame {
+            return Err(blame);
+        }
         held.end().unwrap_or_else(|error| self.context.progress.warn_of(&error));
         Ok(true)
     }
