@@ -3,9 +3,9 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use super::finding::Finding;
 use crate::excerpt;
 use crate::git::{Commit, CommitId};
+use crate::landing::finding::Finding;
 use crate::store::short_hash;
 use crate::task::Task;
 use crate::words::counted;
@@ -75,7 +75,7 @@ pub fn story(commits: &[Commit]) -> String {
 }
 
 /// GitLab would carry out a line such as `/merge`, and drops each carriage return before it looks.
-pub fn inert(text: &str) -> String {
+pub fn without_commands(text: &str) -> String {
     let line = |line: &str| format!("{}{line}", if line.starts_with('/') { "\\" } else { "" });
     text.replace('\r', "").split_inclusive('\n').map(line).collect()
 }

@@ -4,12 +4,12 @@
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
-use super::pull_request_text::LONGEST_PART;
+use super::text::LONGEST_PART;
 use crate::excerpt;
 use crate::git::{Repo, TreeId};
 use crate::store::input;
 
-const NAME: &str = "pull_request_template.md";
+const NAME: &str = "template.md";
 
 /// Each folder in which a forge looks, and the file's name there in any case.
 const PLACES: [(&str, &str); 6] = [

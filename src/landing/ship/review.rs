@@ -6,10 +6,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
-use super::FixableFailure;
-use super::finding::{Finding, Severity};
-use super::locked_camp::LockedCamp;
 use crate::exec::{Invocation, Job};
+use crate::landing::FixableFailure;
+use crate::landing::finding::{Finding, Severity};
+use crate::landing::locked_camp::LockedCamp;
 use crate::progress::Progress;
 use crate::project::models::{Choice, Models, ProfileOverrides};
 use crate::refusal::refusal;

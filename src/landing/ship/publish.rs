@@ -1,27 +1,16 @@
 //! Opening the pull request of a branch that is pushed, or bringing its texts up to date.
 
 use anyhow::Result;
-use serde::Deserialize;
 
-use super::locked_camp::LockedCamp;
-use super::pull_request_template::Template;
-use super::pull_request_text::{self, Scrubber};
-use super::push_target::PushTarget;
+use super::PullRequestOptions;
+use super::template::Template;
+use super::text::{self, Scrubber};
 use crate::forge::{NewPullRequest, PullRequest, Texts};
+use crate::landing::locked_camp::LockedCamp;
+use crate::landing::push_target::PushTarget;
 use crate::progress::Progress;
 use crate::task::work::commit_range::CommitRange;
 use crate::task::work::diff::Diff;
-
-/// What the user has said of the pull request.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct PullRequestOptions {
-    pub title: Option<String>,
-    pub body: Option<String>,
-    pub draft: bool,
-    pub labels: Vec<String>,
-    pub reviewers: Vec<String>,
-}
 
 /// Gives the pull request, and whether it is new.
 pub fn open_or_update(
@@ -80,16 +69,16 @@ fn texts(
     let address = target.forge.address();
     let closing = task.internal.issue.as_ref().map(|issue| issue.closing_line(&address.slug));
 
-    let own_title = || open.is_none().then(|| pull_request_text::title(task, &commits));
+    let own_title = || open.is_none().then(|| text::title(task, &commits));
     let title = options.title.clone().or_else(own_title).map(|title| scrubber.scrub(&title));
     let body = if let Some(body) = &options.body {
         Some(closing.iter().fold(scrubber.scrub(body), |body, line| format!("{body}\n\n{line}")))
-    } else if open.is_none_or(|pull| pull_request_text::is_ours(&pull.body)) {
-        let [story, verdict] = [&pull_request_text::story(&commits), verdict]
-            .map(|text| pull_request_text::inert(&scrubber.scrub(text)));
+    } else if open.is_none_or(|pull| text::is_ours(&pull.body)) {
+        let [story, verdict] = [&text::story(&commits), verdict]
+            .map(|part| text::without_commands(&scrubber.scrub(part)));
         // That of the base, which no soldier has written.
         let template = Template::find(repo, repo.tree_of(range.start)?).unwrap_or_default();
-        Some(pull_request_text::signed(&template.filled(&story, closing.as_deref(), &verdict)))
+        Some(text::signed(&template.filled(&story, closing.as_deref(), &verdict)))
     } else {
         None
     };

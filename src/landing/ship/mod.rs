@@ -1,22 +1,28 @@
 //! Shipping a mission: the checks, the review, the push, and the pull request.
 
+mod options;
+mod publish;
+mod review;
+mod template;
+mod text;
+
 use std::borrow::Cow;
 
 use anyhow::{Context as _, Result, bail, ensure};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
+pub use options::{Options, PullRequestOptions};
+
+use self::review::Reviewer;
 use super::checks::Checks;
 use super::finding::Finding;
 use super::locked_camp::{LockedCamp, LockedTask, Uncommitted};
-use super::publish::{self, PullRequestOptions};
 use super::push_target::PushTarget;
 use super::restack::{self, Restacked};
-use super::review::Reviewer;
-use super::{FixableFailure, fix, fix_request, pull_request, pull_request_text, refusals};
+use super::{FixableFailure, fix, fix_request, pull_request, refusals};
 use crate::context::Context;
 use crate::forge::{self, Ci, PullRequest};
-use crate::git::{BranchName, CommitId};
-use crate::os::shell;
+use crate::git::CommitId;
 use crate::progress::{Phase, Progress};
 use crate::refusal::refusal;
 use crate::task::supervision::follower::FollowerLock;
@@ -25,41 +31,6 @@ use crate::task::{
     AmendmentSource, CheckResult, Following, NewsKind, PullRequestNotes, Records, Status, Target,
     Transition,
 };
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Options {
-    pub pull_request: PullRequestOptions,
-    /// The name under which to push.
-    pub branch: Option<BranchName>,
-    pub no_review: bool,
-    /// Run the checks even on files that have passed them.
-    pub recheck: bool,
-    /// How often the soldier may be asked to fix a fixable failure.
-    pub rounds: u32,
-    /// Have a follower watch the pull request from here on.
-    pub follow: bool,
-    /// And merge it.
-    pub merge: bool,
-}
-
-impl Options {
-    /// The flags that ship a mission in the same way, once its soldier has fixed it.
-    pub fn flags_to_fix(&self) -> Vec<String> {
-        let flags = [
-            ("--fix", true),
-            ("--follow", self.follow),
-            ("--merge", self.merge),
-            ("--draft", self.pull_request.draft),
-            ("--no-review", self.no_review),
-        ];
-        let given =
-            flags.into_iter().filter(|(_, is_given)| *is_given).map(|(flag, _)| flag.into());
-        let branch =
-            self.branch.iter().map(|it| format!("--branch {}", shell::quote(it.to_string())));
-        given.chain(branch).collect()
-    }
-}
 
 #[derive(Debug, Serialize)]
 pub struct Shipped {
@@ -83,6 +54,22 @@ pub struct Shipped {
     pub was_up_to_date: bool,
 }
 
+impl Shipped {
+    fn new(pull: &PullRequest, commit: CommitId, following: Option<Following>) -> Self {
+        Self {
+            pr_url: pull.url.clone(),
+            created: false,
+            commit,
+            checks: 0,
+            flaky: false,
+            findings: None,
+            rounds: 0,
+            following,
+            was_up_to_date: false,
+        }
+    }
+}
+
 /// Ships the mission, with its stack brought in line before and after. `fixing` hears of each fixable
 /// failure that goes to its soldier.
 pub fn ship(
@@ -98,13 +85,13 @@ pub fn ship(
             fix::await_fix(target, context.progress)?;
             restacked.extend(restack::around(target, context));
         }
-        ship_as_it_lies(&target.reread()?, options, context, fixing)
+        ship_with_fixes(&target.reread()?, options, context, fixing)
     })();
     restacked.extend(restack::around(target, context));
     (shipped, restacked)
 }
 
-fn ship_as_it_lies(
+fn ship_with_fixes(
     target: &Target,
     options: &Options,
     context: &Context,
@@ -122,7 +109,9 @@ fn ship_as_it_lies(
     };
     let (mut camp, mut range) = enter()?;
     let mut push_target = PushTarget::find(&camp, last)?;
-    options.branch.iter().try_for_each(|name| push_target.rename(name))?;
+    if let Some(name) = &options.branch {
+        push_target.rename(name)?;
+    }
     if let Some(pull) = push_target.open.as_ref().filter(|_| only_follows(&camp, range, options)) {
         let following = record(&mut camp, &push_target, pull, None, options)?;
         return Ok(Shipped { was_up_to_date: true, ..Shipped::new(pull, range.tip, following) });
@@ -155,47 +144,37 @@ fn ship_as_it_lies(
         (camp, range) = enter()?;
     };
 
-    refuse_ended_meanwhile(&camp, &mut push_target)?;
+    let shipped = push_and_publish(&mut camp, &mut push_target, range, checks, findings, options)?;
+    Ok(Shipped { rounds, ..shipped })
+}
+
+/// For a `range` that has passed the `checks` and the review, which has left these `findings`.
+fn push_and_publish(
+    camp: &mut LockedCamp,
+    push_target: &mut PushTarget,
+    range: CommitRange,
+    checks: Option<Checks>,
+    findings: Option<Vec<Finding>>,
+    options: &Options,
+) -> Result<Shipped> {
+    refuse_ended_meanwhile(camp, push_target)?;
     push_target.refuse_misplaced(&camp.task, range)?;
-    push_target.push(&mut camp, range.tip)?;
-    push_target.retarget(&mut camp)?;
+    push_target.push(camp, range.tip)?;
+    push_target.retarget(camp)?;
     let result = camp.task.internal.checks.result.as_ref().filter(|_| checks.is_some());
     let (checks, flaky) =
         (checks.map_or(0, Checks::count), result.is_some_and(CheckResult::is_flaky));
-    let verdict = pull_request_text::verdict(range.tip, checks, findings.as_deref());
+    let verdict = text::verdict(range.tip, checks, findings.as_deref());
     let published =
-        publish::open_or_update(&camp, &push_target, range, &options.pull_request, &verdict);
+        publish::open_or_update(camp, push_target, range, &options.pull_request, &verdict);
     let (pull, created) = published.with_context(|| {
         let kind = push_target.forge.address().site.kind;
         refusal!("its branch is pushed, but {kind} has not taken the pull request")
             .hint(format!("`{}` tries again", camp.task.command("ship")))
     })?;
     camp.log().note(&format!("shipped: {}", pull.url));
-    let following = record(&mut camp, &push_target, &pull, Some(range.tip), options)?;
-    Ok(Shipped {
-        created,
-        checks,
-        flaky,
-        findings,
-        rounds,
-        ..Shipped::new(&pull, range.tip, following)
-    })
-}
-
-impl Shipped {
-    fn new(pull: &PullRequest, commit: CommitId, following: Option<Following>) -> Self {
-        Self {
-            pr_url: pull.url.clone(),
-            created: false,
-            commit,
-            checks: 0,
-            flaky: false,
-            findings: None,
-            rounds: 0,
-            following,
-            was_up_to_date: false,
-        }
-    }
+    let following = record(camp, push_target, &pull, Some(range.tip), options)?;
+    Ok(Shipped { created, checks, flaky, findings, ..Shipped::new(&pull, range.tip, following) })
 }
 
 /// Whether all that is asked for has been done to this commit, but for the following.
@@ -274,7 +253,9 @@ fn record(
         }
         Ok(())
     })?;
-    lock.map_or(Ok(()), |lock| lock.start(&records, &camp.task, context))?;
+    if let Some(lock) = lock {
+        lock.start(&records, &camp.task, context)?;
+    }
     Ok(camp.task.following().cloned())
 }
 
