@@ -3,8 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Redirect;
-use crate::store::atomic;
-use crate::store::input;
+use crate::store::{atomic, input};
 
 /// Each variable that names such a folder, with the key in Cargo's config that it overrides.
 const OUTPUTS: [(&str, Option<&str>); 3] = [
@@ -38,7 +37,30 @@ fn configured(folder: &Path, key: &str) -> Option<PathBuf> {
     let config = ["config", "config.toml"]
         .iter()
         .find_map(|file| String::from_utf8(input::bytes(&folder.join(file)).ok()??).ok())?;
-    let mut settings = config.lines().filter_map(|line| line.split_once('='));
-    let (_, value) = settings.find(|(its, _)| its.trim().trim_start_matches("build.") == key)?;
-    Some(folder.parent()?.join(value.split(['"', '\'']).nth(1)?))
+    let config: toml::Table = config.parse().ok()?;
+    Some(folder.parent()?.join(config.get("build")?.get(key)?.as_str()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn the_output_folder_is_found_however_the_config_spells_it() {
+        let home = tempfile::tempdir().unwrap();
+        let folder = home.path().join(".cargo");
+        fs::create_dir(&folder).unwrap();
+        for (config, expected) in [
+            ("[build]\ntarget-dir = \"/out\"", Some("/out")),
+            ("build.target-dir = '/out' # shared", Some("/out")),
+            ("build = { jobs = 2, target-dir = \"/out\" }", Some("/out")),
+            ("[build]\n\"target-dir\" = \"/it's\"", Some("/it's")),
+            ("[env]\ntarget-dir = \"/out\"", None),
+        ] {
+            fs::write(folder.join("config.toml"), config).unwrap();
+            assert_eq!(configured(&folder, "target-dir"), expected.map(PathBuf::from), "{config}");
+        }
+    }
 }
