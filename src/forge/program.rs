@@ -4,17 +4,17 @@
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 use std::sync::mpsc;
-use std::thread;
 use std::time::Instant;
+use std::{io, thread};
 
 use anyhow::{Context as _, Result, bail};
 use http::Method;
 
 use super::api::{Reply, Request, TIMEOUT, Transport, Trouble};
 use crate::context::Context;
-use crate::excerpt;
+use crate::excerpt::{self, Tail};
 use crate::git::REPOSITORY_VARIABLES;
 use crate::os::environment::Environment;
 use crate::os::processes::{self, Signal};
@@ -79,13 +79,9 @@ impl<'a> Program<'a> {
         let mut command = Command::new(&self.path);
         self.environment.give_to(&mut command).args(args).current_dir(folder);
         command.stdin(streams::input(input)?).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = command.spawn().with_context(|| format!("cannot run {}", self.name))?;
+        let child = command.spawn().with_context(|| format!("cannot run {}", self.name))?;
         let (pid, start, (sender, ended)) = (child.id(), Instant::now(), mpsc::channel());
-        thread::spawn(move || {
-            let stdout = Limit::REPLY.read("the reply", child.stdout.take().expect("it is piped"));
-            let output = child.wait_with_output();
-            let _ = sender.send(stdout.and_then(|stdout| Ok(Output { stdout, ..output? })));
-        });
+        thread::spawn(move || drop(sender.send(output_of(child))));
         loop {
             if let Ok(output) = ended.recv_timeout(CANCELLATION_POLL) {
                 return output;
@@ -97,6 +93,19 @@ impl<'a> Program<'a> {
             }
         }
     }
+}
+
+/// As [`Child::wait_with_output`], with a limit on stdout, and only the end of stderr.
+fn output_of(mut child: Child) -> Result<Output> {
+    let (stdout, mut stderr) =
+        child.stdout.take().zip(child.stderr.take()).expect("both are piped");
+    let mut said = Tail::default();
+    let stdout = thread::scope(|scope| {
+        scope.spawn(|| io::copy(&mut stderr, &mut said));
+        Limit::REPLY.read("the reply", stdout)
+    });
+    let status = child.wait()?;
+    Ok(Output { status, stdout: stdout?, stderr: said.text().into() })
 }
 
 impl Transport for ProgramApi<'_> {
@@ -161,8 +170,25 @@ mod tests {
 
     use super::*;
     use crate::fuzz::{config, jumble};
+    use crate::progress::Unheard;
 
     const PIECES: &[&str] = &["HTTP/2.0 ", "404 ", "\n", "\r\n", "Etag: ", ":", "é", "\0", "{}"];
+
+    #[test]
+    fn much_on_stderr_does_not_hold_the_answer_up() {
+        let program = Program {
+            name: "sh",
+            path: "/bin/sh".into(),
+            folder: "/".into(),
+            environment: Environment::default(),
+            progress: &Unheard,
+        };
+        let script = "printf %1000000s warning >&2; echo answer";
+        let output = program.run(["-c", script], b"", &program.folder).unwrap();
+        assert_eq!(output.stdout, b"answer\n");
+        assert_eq!(complaint(&output), "warning");
+        assert!(output.stderr.len() < 1_000_000);
+    }
 
     proptest! {
         #![proptest_config(config())]
