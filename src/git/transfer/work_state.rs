@@ -46,7 +46,8 @@ impl Worktree {
         let head = if is_on_branch { tip } else { self.head(repo)?.or(tip) };
         let (head, status) = (head.context("the camp has no commit")?, self.status()?);
         let (index, files) = if status.is_clean() {
-            repo.tree_of(head).map(|tree| (tree, tree))?
+            // It is clean against the HEAD of now, which may be such a commit.
+            repo.tree_of(self.head(repo)?.unwrap_or(head)).map(|tree| (tree, tree))?
         } else {
             self.git()?.trees_of_index_and_files(&status)?
         };
@@ -103,5 +104,43 @@ impl Repo {
             return Ok(state.head);
         }
         self.record_commit(state.files, &[state.head], "The files of a camp\n")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs::{self, File};
+    use std::time::SystemTime;
+
+    use super::*;
+    use crate::git::Git;
+    use crate::git::program::Run;
+    use crate::store::atomic;
+
+    #[test]
+    fn files_that_are_committed_during_the_look_are_not_left_out() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        let (app, camp) = (root.join("app"), root.join("camp"));
+        Git::at(&root).make_scratch(None, &app).unwrap();
+        Git::at(&app).commit_scratch("Begin").unwrap();
+        let (repo, branch) = (Repo::open(&app).unwrap(), "work".parse::<BranchName>().unwrap());
+        let start = repo.head().unwrap().unwrap();
+        repo.create_ref(&branch.reference(), start).unwrap();
+        let worktree = repo.register_worktree(&camp, start).unwrap();
+        worktree.attach(&branch).unwrap();
+        fs::write(camp.join("file"), "work").unwrap();
+        Git::at(&camp).commit_scratch("Work").unwrap();
+        let commit = repo.tip(&branch).unwrap().unwrap();
+
+        // The file is staged, and the branch gets its commit just when `git status` reads it.
+        repo.move_branch(&branch, commit, start).unwrap();
+        let filter = format!("git update-ref {} {commit}; cat", branch.reference());
+        repo.git().command(["config", "filter.commit.clean", &filter]).run().unwrap();
+        atomic::write(&repo.common_dir().join("info/attributes"), b"file filter=commit").unwrap();
+        File::open(camp.join("file")).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+
+        let state = worktree.work_state(&repo, &branch).unwrap();
+        assert_eq!((state.head, state.files), (start, repo.tree_of(commit).unwrap()));
     }
 }
