@@ -10,9 +10,10 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail};
 use serde::{Deserialize, Serialize};
-use tungstenite::protocol::Role;
+use tungstenite::client::client_with_config;
+use tungstenite::protocol::{Role, WebSocketConfig};
 use tungstenite::{Message, WebSocket};
 
 use crate::excerpt::Tail;
@@ -22,6 +23,7 @@ use crate::os::environment::Environment;
 use crate::os::processes::{self, Signal};
 use crate::os::socket;
 use crate::store::atomic;
+use crate::store::input::Limit;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
@@ -33,6 +35,8 @@ struct Show {
 
 enum News {
     Server(ChildEvent),
+    /// The server has sent a message that is too long, or is no text.
+    Unreadable(tungstenite::Error),
     Show(String),
     InterfaceEnded(End),
 }
@@ -63,6 +67,7 @@ pub fn run(
     loop {
         match news.recv()? {
             News::Server(event) => note(event, &mut complaint)?,
+            News::Unreadable(error) => bail!("cannot read what its server says: {error}"),
             News::Show(thread) => {
                 // It is a link to a path that is short enough for a socket.
                 let address = address(&server_socket.canonicalize()?);
@@ -113,8 +118,12 @@ fn connect(
             note(event, complaint)?;
         }
     };
-    let connected = tungstenite::client("ws://localhost/", stream).map_err(|it| anyhow!("{it}"));
-    Ok(connected.context("cannot connect to its server")?.0)
+    // A message may come as one frame.
+    let most = usize::try_from(Limit::EVENT.bytes()).ok();
+    let config = WebSocketConfig::default().max_message_size(most).max_frame_size(most);
+    let (server, _) = client_with_config("ws://localhost/", stream, Some(config))
+        .map_err(|error| anyhow!("cannot connect to its server: {error}"))?;
+    Ok(server)
 }
 
 /// Passes messages both ways, from two threads.
@@ -124,19 +133,53 @@ fn relay(
     news: Sender<News>,
 ) -> Result<()> {
     let mut writer = WebSocket::from_raw_socket(server.get_ref().try_clone()?, Role::Client, None);
-    let orders = BufReader::new(supervisor.try_clone()?);
+    let (orders, shows) = (BufReader::new(supervisor.try_clone()?), news.clone());
     thread::spawn(move || {
         orders.lines().map_while(Result::ok).all(|line| match serde_json::from_str(&line) {
-            Ok(Show { show_thread }) => news.send(News::Show(show_thread)).is_ok(),
+            Ok(Show { show_thread }) => shows.send(News::Show(show_thread)).is_ok(),
             Err(_) => writer.send(Message::text(line)).is_ok(),
         })
     });
     thread::spawn(move || {
-        while let Ok(message) = server.read() {
-            if let Message::Text(text) = message {
-                let _ = writeln!(&supervisor, "{text}");
+        let error = loop {
+            match server.read() {
+                Ok(Message::Text(text)) => drop(writeln!(&supervisor, "{text}")),
+                Ok(_) => {}
+                Err(error) => break error,
             }
+        };
+        // After any other error the server has gone, and its own end says why.
+        if matches!(error, tungstenite::Error::Capacity(_) | tungstenite::Error::Utf8(_)) {
+            let _ = news.send(News::Unreadable(error));
         }
     });
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_message_is_passed_on_and_one_past_the_limit_ends_the_bridge() {
+        const LONG: usize = 17 << 20;
+        let scratch = tempfile::tempdir().unwrap();
+        let path = scratch.path().join("socket");
+        let listener = socket::listen(&path).unwrap();
+        thread::spawn(move || {
+            let mut server = tungstenite::accept(listener.accept().unwrap().0).unwrap();
+            server.send(Message::text("a".repeat(LONG))).unwrap();
+            // The head of a text frame, whose length follows in eight bytes.
+            let head = [&[0x81, 127][..], &(Limit::EVENT.bytes() + 1).to_be_bytes()].concat();
+            server.get_mut().write_all(&head).unwrap();
+        });
+        let (sender, news) = mpsc::channel();
+        let (link, supervisor) = UnixStream::pair().unwrap();
+        supervisor.set_read_timeout(Some(Duration::from_secs(20))).unwrap();
+
+        relay(connect(&path, &news, &mut Tail::default()).unwrap(), link, sender).unwrap();
+
+        assert_eq!(BufReader::new(&supervisor).lines().next().unwrap().unwrap().len(), LONG);
+        assert!(matches!(news.recv_timeout(Duration::from_secs(20)), Ok(News::Unreadable(_))));
+    }
 }
