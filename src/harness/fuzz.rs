@@ -86,9 +86,10 @@ const DIALECTS: &[(HarnessName, bool, &str)] = &[
     (HarnessName::Qwen, false, ACP),
 ];
 
-fn session(harness: HarnessName, in_pane: bool) -> Box<dyn Session> {
+/// Gives `make` the first turn of a guarded soldier with no pane.
+pub(super) fn with_turn<T>(make: impl FnOnce(Turn) -> T) -> T {
     let folder = Path::new("/camp");
-    let turn = Turn {
+    make(Turn {
         agent: "soldier",
         message: "t",
         run: &RunDir::at(folder),
@@ -103,15 +104,20 @@ fn session(harness: HarnessName, in_pane: bool) -> Box<dyn Session> {
         git_dirs: &[],
         shared_dirs: &[],
         lacks_auto_mode: false,
-        in_pane,
+        in_pane: false,
         vx: Path::new("vx"),
-    };
-    let mut session = super::built_in(harness).unwrap().launch(&turn).unwrap().session.unwrap();
+    })
+}
+
+fn session(harness: HarnessName, in_pane: bool) -> Box<dyn Session> {
+    let launch =
+        with_turn(|turn| super::built_in(harness).unwrap().launch(&Turn { in_pane, ..turn }));
+    let mut session = launch.unwrap().session.unwrap();
     session.open();
     session
 }
 
-fn samples(lines: &str) -> impl Iterator<Item = Value> {
+pub(super) fn samples(lines: &str) -> impl Iterator<Item = Value> {
     lines.lines().map(|line| serde_json::from_str(line).unwrap())
 }
 

@@ -1,6 +1,8 @@
 //! Agents that speak the Agent Client Protocol: Gemini CLI, Copilot CLI, Qwen Code and the user's own.
 
 mod dialect;
+#[cfg(test)]
+mod fuzz;
 mod session;
 mod tool_calls;
 mod unasked;

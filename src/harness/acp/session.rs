@@ -13,6 +13,7 @@ use super::usage::Meter;
 use crate::harness::event::{conversation, items, text};
 use crate::harness::rpc::{self, Incoming, Rpc};
 use crate::harness::{Answer, Channel, Event, Reach, Request, Restart, Session, Turn, Urgency};
+use crate::store::input::Limit;
 
 const VERSION: u64 = 1;
 const AUTH_REQUIRED: i64 = -32000;
@@ -183,6 +184,12 @@ impl AcpSession {
         let mut events = Vec::from_iter(self.meter.read_update(update));
         match (text(&update["sessionUpdate"]), text(&update["content"]["text"])) {
             ("agent_message_chunk", piece) if !piece.is_empty() => {
+                if let Err(error) =
+                    Limit::EVENT.check("its message", self.reply.len() + piece.len())
+                {
+                    self.reply = String::new();
+                    return failure(error.to_string());
+                }
                 events.extend(self.reply.is_empty().then_some(Event::Answered));
                 self.failure = self.dialect.error_in(piece).map(str::to_owned);
                 self.reply.push_str(piece);
