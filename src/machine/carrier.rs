@@ -11,6 +11,7 @@ use anyhow::{Context, Result};
 use crate::excerpt::{self, Tail};
 use crate::os::daemon;
 use crate::os::watch::Deadline;
+use crate::store::input::Limit;
 
 /// Dropping it ends the process.
 pub struct Carrier {
@@ -26,6 +27,11 @@ impl Carrier {
             command.stdin(stdin).stdout(Stdio::piped()).stderr(stderr.try_clone()?),
         );
         Ok(Self { child: command.spawn().context("cannot start a connection")?, stderr })
+    }
+
+    /// Whether its stderr is on the way to filling the disk.
+    pub fn prints_without_end(&self) -> bool {
+        self.stderr.metadata().is_ok_and(|file| file.len() > Limit::FILE.bytes())
     }
 
     /// Why it has ended, as far as it has said.

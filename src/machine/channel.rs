@@ -99,7 +99,7 @@ impl<In: DeserializeOwned + Send + 'static, Out: Serialize> Channel<In, Out> {
                 Err(TrySendError::Disconnected(_)) => return Err(self.closed()),
                 Err(TrySendError::Full(unsent)) => frame = unsent,
             }
-            self.refuse_silence()?;
+            self.require_sound_connection()?;
             thread::sleep(Duration::from_millis(2));
         }
     }
@@ -108,7 +108,7 @@ impl<In: DeserializeOwned + Send + 'static, Out: Serialize> Channel<In, Out> {
     pub fn receive_within(&mut self, timeout: Duration) -> Result<Option<(In, Attachment)>> {
         match self.incoming.recv_timeout(timeout) {
             Ok(frame) => frame.map(Some),
-            Err(RecvTimeoutError::Timeout) => self.refuse_silence().map(|()| None),
+            Err(RecvTimeoutError::Timeout) => self.require_sound_connection().map(|()| None),
             Err(RecvTimeoutError::Disconnected) => Err(self.closed()),
         }
     }
@@ -131,11 +131,13 @@ impl<In: DeserializeOwned + Send + 'static, Out: Serialize> Channel<In, Out> {
         }
     }
 
-    fn refuse_silence(&self) -> Result<()> {
-        if self.shared.last_heard.lock().unwrap_or_else(PoisonError::into_inner).elapsed()
-            > LONGEST_SILENCE
-        {
+    fn require_sound_connection(&self) -> Result<()> {
+        let last_heard = *self.shared.last_heard.lock().unwrap_or_else(PoisonError::into_inner);
+        if last_heard.elapsed() > LONGEST_SILENCE {
             bail!(OutOfReach("it has stopped answering".into()));
+        }
+        if self.carrier.as_ref().is_some_and(Carrier::prints_without_end) {
+            bail!(OutOfReach("it prints errors without end".into()));
         }
         Ok(())
     }

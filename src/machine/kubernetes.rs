@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -17,6 +17,7 @@ use crate::os::streams;
 use crate::progress::{self, Progress};
 use crate::project::{ClusterSetting, MachineName};
 use crate::refusal::refusal;
+use crate::store::input::Limit;
 use crate::store::{ProjectKey, short_hash};
 
 #[derive(Clone, Copy)]
@@ -141,7 +142,8 @@ impl<'a> Cluster<'a> {
     /// Fills in what the kubeconfig says. Inside a cluster there may be none.
     fn resolve(self, given: Location) -> Result<Location> {
         let mut view = self.kubectl(&given)?;
-        let printed = attempt(view.args(["config", "view", "--minify", "--output=json"]))?;
+        view.args(["config", "view", "--minify", "--output=json"]).stdin(Stdio::null());
+        let printed = attempt(&mut view)?;
         let config: Value =
             serde_json::from_slice(&printed.unwrap_or_default()).unwrap_or_default();
         let text = |path| config.pointer(path)?.as_str().map(str::to_owned);
@@ -182,14 +184,33 @@ impl<'a> Cluster<'a> {
 
 /// What it printed, or else why it failed.
 fn attempt(command: &mut Command) -> Result<Result<Vec<u8>, String>> {
-    let output = command.output()?;
-    let said = String::from_utf8_lossy(&output.stderr);
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    let (stdout, stderr) =
+        child.stdout.take().zip(child.stderr.take()).context("both are piped")?;
+    // Past the limit its pipe is closed, which ends it.
+    let (limit, what) = (Limit::REMOTE_MESSAGE, "what `kubectl` prints");
+    let said = thread::spawn(move || limit.read(what, stderr));
+    let printed = limit.read(what, stdout);
+    let status = child.wait()?;
+    let (printed, said) = (printed?, said.join().expect("reading does not panic")?);
+    let said = String::from_utf8_lossy(&said);
     let lines = said.lines().filter(|line| !is_log_line(line) && !line.starts_with("Warning:"));
     let said = excerpt::start(&lines.collect::<Vec<_>>().join(" "), 400);
-    Ok(if output.status.success() { Ok(output.stdout) } else { Err(said) })
+    Ok(if status.success() { Ok(printed) } else { Err(said) })
 }
 
 /// Such as `E0102 15:04:05.000000 1 memcache.go:265] …`.
 fn is_log_line(line: &str) -> bool {
     line.starts_with(['E', 'I', 'W']) && line.get(1..5).is_some_and(|it| it.parse::<u16>().is_ok())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reply_past_the_limit_is_refused() {
+        let error = attempt(Command::new("head").args(["-c", "70000000", "/dev/zero"])).map(drop);
+        assert!(error.unwrap_err().to_string().contains("is over 64 MiB"));
+    }
 }

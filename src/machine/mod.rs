@@ -5,6 +5,7 @@
 
 mod carrier;
 mod channel;
+mod greeting;
 mod kubernetes;
 mod pod;
 mod pod_state;
@@ -19,10 +20,10 @@ use anyhow::{Context, Error, Result};
 use derive_more::Display;
 
 pub use channel::{Attachment, Channel};
+pub use greeting::greeting;
 pub use kubernetes::Cluster;
 pub use pod::{Pod, PodName, PodStay};
 pub use pod_state::PodState;
-pub use start::greeting;
 
 use crate::exec::{End, Mark};
 use crate::os::environment::Environment;

@@ -1,11 +1,8 @@
 //! Starting the `vx` over there, and copying this one over if it has none that fits.
 
+use std::env;
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
-use std::process::{ChildStdout, Stdio};
-use std::sync::mpsc;
-use std::time::Duration;
-use std::{env, thread};
+use std::process::Stdio;
 
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
@@ -13,28 +10,14 @@ use serde::de::DeserializeOwned;
 
 use super::carrier::Carrier;
 use super::channel::Channel;
+use super::greeting::{Greeting, PREFIX, VERSION, greeting};
 use super::{Machine, Place, Purpose};
 use crate::excerpt;
-use crate::os::watch::Deadline;
 use crate::os::{shell, variable};
-use crate::progress::{self, CANCELLATION_POLL, Progress};
+use crate::progress::Progress;
 use crate::refusal::refusal;
 use crate::store::build::Build;
 use crate::store::{GuestDir, short_hash};
-
-/// Changes whenever the messages do.
-const PROTOCOL: u32 = 1;
-const VERSION: &str = env!("CARGO_PKG_VERSION");
-
-/// Begins the one line that the far side says first. A login script may print others before it.
-const SIGN: &str = "vexillum-remote ";
-const MOST_NOISE: u64 = 64 << 10;
-const TIME_TO_GREET: Duration = Duration::from_mins(2);
-
-/// The first line of a `vx` that serves another.
-pub fn greeting() -> String {
-    format!("{SIGN}speaks {PROTOCOL} {VERSION}")
-}
 
 enum Answer<In, Out> {
     Serves(Channel<In, Out>),
@@ -89,27 +72,18 @@ impl Place<'_> {
         In: DeserializeOwned + Send + 'static,
         Out: Serialize,
     {
-        let (name, mut carrier) = (
-            &self.machine.name,
-            Carrier::start(self.shell(script, Purpose::Connection)?, Stdio::piped())?,
-        );
-        let stdout = carrier.child.stdout.take().context("it is piped")?;
-        let (sender, greeted) = mpsc::channel();
-        thread::spawn(move || sender.send(read_greeting(stdout)));
-        let deadline = Deadline::after(Some(TIME_TO_GREET));
-        let (line, reader) = loop {
-            progress::refuse_cancelled(progress)?;
-            match (greeted.recv_timeout(CANCELLATION_POLL), deadline.left()) {
-                (Ok(greeting), _) => break greeting,
-                (Err(_), None) => return Err(self.machine.out_of_reach("it does not answer")),
-                (Err(_), Some(_)) => {}
-            }
+        let name = &self.machine.name;
+        let mut carrier = Carrier::start(self.shell(script, Purpose::Connection)?, Stdio::piped())?;
+        let (line, reader) = match Greeting::wait_for(&mut carrier, progress)? {
+            Greeting::Line(line, reader) => (line, reader),
+            Greeting::Closed => return Err(self.machine.out_of_reach(&carrier.last_words())),
+            Greeting::TimedOut => return Err(self.machine.out_of_reach("it does not answer")),
+            Greeting::OnlyNoise => bail!(
+                refusal!("{name} prints without end, and no vx answers there")
+                    .hint("see that its login scripts print nothing when there is no terminal")
+            ),
         };
-        let line = line.with_context(|| {
-            refusal!("{name} prints without end, and no vx answers there")
-                .hint("see that its login scripts print nothing when there is no terminal")
-        })?;
-        match line.strip_prefix(SIGN).and_then(|rest| rest.split_once(' ')) {
+        match line.strip_prefix(PREFIX).and_then(|rest| rest.split_once(' ')) {
             _ if line == greeting() => {
                 let stdin = carrier.child.stdin.take().context("it is piped")?;
                 Ok(Answer::Serves(Channel::over(reader, stdin).carried_by(carrier)))
@@ -168,22 +142,12 @@ impl Machine {
             self.script_start(build),
             // An image need have no home for the pod's user.
             format!(r#"[ -w "$HOME" ] || [ -z "${home}" ] || {{ export HOME="${home}/home"; mkdir -p "$HOME"; }}"#),
-            format!(r#"for it in {programs}; do command -v "$it" >/dev/null || exec echo "{SIGN}lacks $it"; done"#),
-            format!(r#"[ -x "$vx" ] || {{ vx=vx; [ "$(vx remote greet 2>/dev/null)" = "{}" ]; }} || exec echo "{SIGN}has $(uname -sm);$(vx --version 2>/dev/null)""#, greeting()),
+            format!(r#"for it in {programs}; do command -v "$it" >/dev/null || exec echo "{PREFIX}lacks $it"; done"#),
+            format!(r#"[ -x "$vx" ] || {{ vx=vx; [ "$(vx remote greet 2>/dev/null)" = "{}" ]; }} || exec echo "{PREFIX}has $(uname -sm);$(vx --version 2>/dev/null)""#, greeting()),
             r#"exec "$vx" remote serve "$root""#.into(),
         ]
         .join("; ")
     }
-}
-
-/// The line with the [`SIGN`]. It is empty if the stream ends first, and none if that does not end.
-fn read_greeting(stdout: ChildStdout) -> (Option<String>, BufReader<ChildStdout>) {
-    let mut reader = BufReader::new(stdout);
-    let mut start = (&mut reader).take(MOST_NOISE);
-    let lines = (&mut start).split(b'\n').map_while(Result::ok);
-    let mut lines = lines.map(|line| String::from_utf8_lossy(&line).into_owned());
-    let line = lines.find_map(|line| Some(line[line.find(SIGN)?..].to_owned()));
-    (line.or((start.limit() > 0).then(String::new)), reader)
 }
 
 /// `system` is what `uname -sm` prints.
