@@ -34,15 +34,15 @@ impl Carrier {
         self.stderr.metadata().is_ok_and(|file| file.len() > Limit::FILE.bytes())
     }
 
-    /// Why it has ended, as far as it has said.
-    pub fn last_words(&mut self) -> String {
+    /// The last line of its stderr that tells anything.
+    pub fn why_it_ended(&mut self) -> String {
         let deadline = Deadline::after(Some(Duration::from_secs(1)));
         while matches!(self.child.try_wait(), Ok(None)) && deadline.left().is_some() {
             thread::sleep(Duration::from_millis(10));
         }
         let mut said = Tail::default();
         let _ = self.stderr.rewind().and_then(|()| io::copy(&mut self.stderr, &mut said));
-        // `kubectl` adds that after whatever the command has said.
+        // `kubectl` adds "command terminated" after whatever the command has said.
         let text = said.text();
         let mut lines = text
             .lines()

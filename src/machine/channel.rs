@@ -23,6 +23,9 @@ use crate::store::input::Limit;
 const HEARTBEAT: Duration = Duration::from_secs(5);
 const LONGEST_SILENCE: Duration = Duration::from_secs(45);
 
+/// In each direction. It is low, so that a fast sender waits for a slow receiver.
+const QUEUED_FRAMES: usize = 4;
+
 /// A larger attachment waits on the disk.
 const MOST_IN_MEMORY: usize = 256 << 10;
 
@@ -46,9 +49,8 @@ struct Shared {
 
 impl<In: DeserializeOwned + Send + 'static, Out: Serialize> Channel<In, Out> {
     pub fn over(reader: impl Read + Send + 'static, writer: impl Write + Send + 'static) -> Self {
-        // Both are short, so that whoever sends faster than the other takes has to wait.
-        let ((received, incoming), (outgoing, frames)) =
-            (mpsc::sync_channel(4), mpsc::sync_channel(4));
+        let (received, incoming) = mpsc::sync_channel(QUEUED_FRAMES);
+        let (outgoing, frames) = mpsc::sync_channel(QUEUED_FRAMES);
         let shared =
             Arc::new(Shared { last_heard: Instant::now().into(), listener: OnceLock::new() });
         let mut reader = Heard { reader, shared: shared.clone() };
@@ -127,8 +129,8 @@ impl<In: DeserializeOwned + Send + 'static, Out: Serialize> Channel<In, Out> {
         let Self { incoming, outgoing, carrier: _carrier, .. } = self;
         drop(outgoing);
         let start = Instant::now();
-        while start.elapsed() < HEARTBEAT && matches!(incoming.recv_timeout(HEARTBEAT), Ok(Ok(_))) {
-        }
+        let is_still_open = || matches!(incoming.recv_timeout(HEARTBEAT), Ok(Ok(_)));
+        while start.elapsed() < HEARTBEAT && is_still_open() {}
     }
 
     fn require_sound_connection(&self) -> Result<()> {
@@ -143,7 +145,7 @@ impl<In: DeserializeOwned + Send + 'static, Out: Serialize> Channel<In, Out> {
     }
 
     fn closed(&mut self) -> Error {
-        let why = self.carrier.as_mut().map(Carrier::last_words);
+        let why = self.carrier.as_mut().map(Carrier::why_it_ended);
         OutOfReach(why.unwrap_or("the connection has closed".into())).into()
     }
 }
@@ -155,7 +157,9 @@ impl Shared {
 
     fn note_news(&self) {
         self.note_heard();
-        self.listener.get().inspect(|listener| listener());
+        if let Some(listener) = self.listener.get() {
+            listener();
+        }
     }
 }
 

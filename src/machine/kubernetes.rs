@@ -91,8 +91,8 @@ impl<'a> Cluster<'a> {
                 told = why;
             }
             progress::refuse_cancelled(progress)?;
-            let rest = start.elapsed() / 3;
-            thread::sleep(rest.clamp(Duration::from_millis(200), Duration::from_secs(5)));
+            let pause = start.elapsed() / 3;
+            thread::sleep(pause.clamp(Duration::from_millis(200), Duration::from_secs(5)));
         }
     }
 
@@ -107,8 +107,8 @@ impl<'a> Cluster<'a> {
     /// The pods that this home has made for `project`, each with its state.
     pub fn pods(self, project: &ProjectKey) -> Result<Vec<(Pod, PodState)>> {
         let selector = self.labels(project).map(|(key, value)| format!("{key}={value}")).join(",");
-        let (like, list) =
-            (self.new_pod()?, ["get", "pods", "--output=json", "--selector", &selector]);
+        let like = self.new_pod()?;
+        let list = ["get", "pods", "--output=json", "--selector", &selector];
         let list: Value =
             serde_json::from_slice(&self.output(&mut self.request(&like.location, list)?)?)?;
         let pods = list["items"].as_array().into_iter().flatten();
@@ -124,7 +124,7 @@ impl<'a> Cluster<'a> {
         let mut exec = self.kubectl(&pod.location)?;
         exec.args(["exec", "--stdin", "--quiet", "--container", CONTAINER, &pod.name.to_string()]);
         exec.args(has_terminal.then_some("--tty")).args(["--", "sh", "-c", script]);
-        // One of these runs for as long as each soldier does.
+        // It runs for as long as its soldier does, so it is told to take little memory.
         exec.env("GOMAXPROCS", "1").env("GOGC", "50");
         Ok(exec)
     }

@@ -9,6 +9,7 @@ mod greeting;
 mod kubernetes;
 mod pod;
 mod pod_state;
+mod random_id;
 mod ssh;
 mod start;
 
@@ -25,11 +26,12 @@ pub use kubernetes::Cluster;
 pub use pod::{Pod, PodName, PodStay};
 pub use pod_state::PodState;
 
+use self::random_id::RandomId;
 use crate::exec::{End, Mark};
 use crate::os::environment::Environment;
 use crate::project::{Access, MachineName, MachineSetting, Settings};
 use crate::refusal::refusal;
-use crate::store::{Home, TaskId, atomic};
+use crate::store::{Home, atomic};
 
 pub struct Machine {
     pub name: MachineName,
@@ -37,10 +39,11 @@ pub struct Machine {
     home: Home,
     /// The caller's variables.
     environment: Environment,
-    guest_id: TaskId,
+    /// Names the folder that this home has there, and labels its pods.
+    guest_id: RandomId,
 }
 
-/// The cause of an error that may well pass: the way to a machine is cut.
+/// The cause of an error that may well pass: a machine cannot be reached.
 #[derive(Debug, Display, derive_more::Error)]
 pub struct OutOfReach(#[error(not(source))] pub String);
 
@@ -80,7 +83,7 @@ impl Machine {
         Some(Cluster { machine: self, setting })
     }
 
-    /// Those of the caller's variables that travel.
+    /// Those of the caller's variables that are sent there.
     pub fn variables(&self) -> Environment {
         self.setting.travelling(&self.environment)
     }
@@ -114,11 +117,12 @@ impl Machine {
 impl Place<'_> {
     /// The command that runs `script` there.
     fn shell(self, script: &str, purpose: Purpose) -> Result<Command> {
-        match (&self.machine.setting.access, self.machine.cluster().zip(self.pod)) {
-            (Access::Ssh(destination), _) => self.machine.ssh(destination, script, purpose),
-            (_, pod) => {
-                let (cluster, pod) = pod.context("it has no pod")?;
-                cluster.exec(pod, script, purpose.has_terminal())
+        let Self { machine, pod } = self;
+        match &machine.setting.access {
+            Access::Ssh(destination) => machine.ssh(destination, script, purpose),
+            Access::Kubernetes(setting) => {
+                let pod = pod.context("it has no pod")?;
+                Cluster { machine, setting }.exec(pod, script, purpose.has_terminal())
             }
         }
     }
@@ -130,15 +134,15 @@ impl Place<'_> {
 }
 
 /// Made once, and then the same for every process.
-fn guest_id(home: &Home) -> Result<TaskId> {
+fn guest_id(home: &Home) -> Result<RandomId> {
     let path = home.guest_id();
     if !path.exists() {
         atomic::make_parent(&path)?;
         let draft = tempfile::Builder::new().suffix(".tmp").tempfile_in(home.path())?;
-        atomic::write(draft.path(), TaskId::random().to_string().as_bytes())?;
+        atomic::write(draft.path(), RandomId::generate().to_string().as_bytes())?;
         // Another process may have been first.
         let _ = draft.persist_noclobber(&path);
     }
-    let read = || fs::read_to_string(&path)?.trim().parse::<TaskId>();
+    let read = || fs::read_to_string(&path)?.trim().parse::<RandomId>();
     read().with_context(|| format!("cannot read {}", path.display()))
 }

@@ -1,19 +1,20 @@
 //! A soldier's pod: its manifest, and how long it stays.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::str::FromStr;
 
-use anyhow::{Error, Result, ensure};
+use anyhow::{Context, Error, Result};
 use derive_more::Display;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
+use super::random_id::RandomId;
 use crate::os::environment::Environment;
 use crate::os::variable;
 use crate::project::ClusterSetting;
-use crate::store::{TaskId, atomic};
+use crate::store::atomic;
 
 pub(super) const CONTAINER: &str = "soldier";
 const VOLUME: &str = "/vexillum";
@@ -22,7 +23,7 @@ const VOLUME: &str = "/vexillum";
 const DEADLINE: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 /// The pod's first process. It is no `vx`, since the image need have none. When it is told to end, it
-/// leaves a moment for loose work to go home. A pod that nobody has come to in an hour ends by itself.
+/// leaves a moment for uncommitted work to be sent home. With no connection in its first hour, it ends.
 const WAIT_FOR_END: &str = r#"trap 'echo 0 >"$VX_POD_END"; sleep 4; exit' TERM
 first=$(date +%s)
 while [ "$(date +%s)" -lt "$(cat "$VX_POD_END" 2>/dev/null || echo $((first + 3600)))" ]; do
@@ -48,12 +49,12 @@ pub(super) struct Location {
 
 #[derive(Clone, Debug, PartialEq, Eq, Display, SerializeDisplay, DeserializeFromStr)]
 #[display("vx-{_0}")]
-pub struct PodName(TaskId);
+pub struct PodName(RandomId);
 
 /// How long a pod goes on, if nothing more is heard.
 #[derive(Clone, Copy)]
 pub enum PodStay {
-    /// A turn is under way, or has yet to be told of.
+    /// A turn is under way, or home has yet to hear how it ended.
     UntilDeadline,
     /// Its task may need its conversation and its camp again.
     ForTask,
@@ -70,7 +71,7 @@ impl Pod {
 
 impl PodName {
     pub(super) fn random() -> Self {
-        Self(TaskId::random())
+        Self(RandomId::generate())
     }
 }
 
@@ -78,26 +79,25 @@ impl FromStr for PodName {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        ensure!(text.starts_with("vx-"), "{text:?} is not the name of a soldier's pod");
-        text["vx-".len()..].parse().map(Self)
+        let id = text.strip_prefix("vx-").and_then(|id| id.parse().ok());
+        id.map(Self).with_context(|| format!("{text:?} is not the name of a soldier's pod"))
     }
 }
 
 impl PodStay {
     pub fn end(self) -> Timestamp {
-        Timestamp::now()
-            + match self {
-                Self::UntilDeadline => DEADLINE,
-                Self::ForTask => SignedDuration::from_hours(24),
-                Self::Warm => SignedDuration::from_mins(10),
-            }
+        let stay = match self {
+            Self::UntilDeadline => DEADLINE,
+            Self::ForTask => SignedDuration::from_hours(24),
+            Self::Warm => SignedDuration::from_mins(10),
+        };
+        Timestamp::now() + stay
     }
 
     /// Sets when the pod that this process runs in ends. Outside a pod it does nothing.
     pub fn set(self, own: &Environment) -> Result<()> {
-        let write =
-            |file: PathBuf| atomic::write(&file, self.end().as_second().to_string().as_bytes());
-        own.path(variable::POD_END).map_or(Ok(()), write)
+        let Some(file) = own.path(variable::POD_END) else { return Ok(()) };
+        atomic::write(&file, self.end().as_second().to_string().as_bytes())
     }
 
     /// Whether that pod has been told to end.
@@ -107,7 +107,7 @@ impl PodStay {
     }
 }
 
-/// It meets the `restricted` security standard, unless the setting `pod` takes from that.
+/// It meets the `restricted` security standard, unless the setting `pod` weakens it.
 pub(super) fn spec(setting: &ClusterSetting) -> Value {
     let mut spec = json!({
         "restartPolicy": "Never",

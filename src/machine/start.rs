@@ -76,7 +76,7 @@ impl Place<'_> {
         let mut carrier = Carrier::start(self.shell(script, Purpose::Connection)?, Stdio::piped())?;
         let (line, reader) = match Greeting::wait_for(&mut carrier, progress)? {
             Greeting::Line(line, reader) => (line, reader),
-            Greeting::Closed => return Err(self.machine.out_of_reach(&carrier.last_words())),
+            Greeting::Closed => return Err(self.machine.out_of_reach(&carrier.why_it_ended())),
             Greeting::TimedOut => return Err(self.machine.out_of_reach("it does not answer")),
             Greeting::OnlyNoise => bail!(
                 refusal!("{name} prints without end, and no vx answers there")
@@ -103,7 +103,7 @@ impl Place<'_> {
                 refusal!("the vx on {name} cannot talk to vx {VERSION}")
                     .hint("install the same version on both machines")
             ),
-            None => Err(self.machine.out_of_reach(&carrier.last_words())),
+            None => Err(self.machine.out_of_reach(&carrier.why_it_ended())),
         }
     }
 
@@ -117,8 +117,8 @@ impl Place<'_> {
         let mut carrier = Carrier::start(self.shell(&script, Purpose::Connection)?, binary.into())?;
         match carrier.child.wait()?.code() {
             Some(0) => Ok(None),
-            Some(3) => Ok(Some(carrier.last_words())),
-            _ => Err(self.machine.out_of_reach(&carrier.last_words())),
+            Some(3) => Ok(Some(carrier.why_it_ended())),
+            _ => Err(self.machine.out_of_reach(&carrier.why_it_ended())),
         }
     }
 }
