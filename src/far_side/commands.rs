@@ -33,13 +33,15 @@ impl GuestTask<'_> {
         link: &mut Link,
     ) -> Result<Reply> {
         let (step, id) = (Step { run, timeout, ..Step::default() }, self.id);
-        let (cancellation, (pieces, printed)) = (Cancellation::default(), mpsc::sync_channel(4));
+        let (pieces, printed) = mpsc::sync_channel(4);
+        let cancellation = Cancellation::default();
         let context = self.context.reporting_to(&cancellation);
         let ran = thread::scope(|scope| {
             let running = scope.spawn(|| run_after_set_up(&context, id, &step, pieces));
             let mut pass_on = || loop {
                 match printed.recv_timeout(CANCELLATION_POLL) {
                     Ok(piece) => link.send_with(&Reply::Output, Cursor::new(piece))?,
+                    // Home sends nothing during a step, so this only notices that it has gone.
                     Err(RecvTimeoutError::Timeout) => drop(link.receive_within(Duration::ZERO)?),
                     Err(RecvTimeoutError::Disconnected) => return anyhow::Ok(()),
                 }
@@ -52,12 +54,11 @@ impl GuestTask<'_> {
         self.send_work(link).map(|()| Reply::Ran(ran))
     }
 
-    /// Gives the command's mark, and the script that runs it. That is for a connection of its own, which
-    /// can have a terminal, and it gets the variables from this process.
+    /// Gives the command's mark, and a script that runs it. Home runs that over a second connection, which
+    /// can have a terminal. The script fetches the command from a socket, so no variable shows in `ps`.
     pub fn ready_command(&self, command: Vec<OsString>) -> Result<(Mark, String)> {
-        let mut invocation =
-            exec::exec(&self.context, &exec::Request { task: self.id.to_string(), command })?
-                .invocation;
+        let request = exec::Request { task: self.id.to_string(), command };
+        let mut invocation = exec::exec(&self.context, &request)?.invocation;
         let mark = Mark::one_run();
         mark.put_on(&mut invocation.environment);
         let folder = tempfile::tempdir_in(&self.folder)?;
@@ -82,7 +83,9 @@ pub fn run_readied(socket: &Path, own: &Environment) -> Error {
     };
     match fetch() {
         Ok(mut invocation) => {
-            own.get("TERM").map(|term| invocation.environment.set("TERM", term));
+            if let Some(term) = own.get("TERM") {
+                invocation.environment.set("TERM", term);
+            }
             invocation.replace_process()
         }
         Err(error) => error,
@@ -106,12 +109,16 @@ fn run_after_set_up(
         runner.set_up(&settings.setup, progress).context("the set-up has failed")?;
         records.change(id, |task| task.internal.set_up = true)?;
     }
-    let ran =
-        match settings.setup.iter().find(|step| step.run == asked.run && step.inputs.is_some()) {
-            Some(step) => runner.set_up([step], progress),
-            None => runner.run("step", asked, progress),
-        };
-    ran.map_or_else(|error| Ok(error.downcast::<FailedStep>()?.end), |()| Ok(Some(End::Exited(0))))
+    // A step of the set-up that names its inputs may be skipped.
+    let skippable = settings.setup.iter().find(|it| it.run == asked.run && it.inputs.is_some());
+    let ran = match skippable {
+        Some(step) => runner.set_up([step], progress),
+        None => runner.run("step", asked, progress),
+    };
+    match ran {
+        Ok(()) => Ok(Some(End::Exited(0))),
+        Err(error) => Ok(error.downcast::<FailedStep>()?.end),
+    }
 }
 
 #[derive(Default)]

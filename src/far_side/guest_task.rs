@@ -32,8 +32,10 @@ pub struct GuestTask<'a> {
     pub folder: PathBuf,
     /// How its camp stood when home was last told.
     pub told: Option<WorkState>,
-    /// What home had when the connection began, and what it has last taken in since.
-    known: [Vec<String>; 2],
+    /// The commits and trees that home had when the connection began.
+    known_at_start: Vec<String>,
+    /// Those of the work that it has last taken in since.
+    last_taken: Vec<String>,
 }
 
 /// What is noted of the turns that have come from home.
@@ -41,7 +43,7 @@ pub struct GuestTask<'a> {
 #[strum(serialize_all = "kebab-case")]
 pub enum TurnNote {
     LastBegun,
-    /// A handover that is still on its way in an older connection must not begin this.
+    /// This turn must not begin, though its handover may still be on its way in an older connection.
     LastRecalled,
 }
 
@@ -66,7 +68,8 @@ impl<'a> GuestTask<'a> {
             context,
             folder: guest.task(open.task),
             told: open.agreed.clone(),
-            known: [open.known.clone(), Vec::new()],
+            known_at_start: open.known.clone(),
+            last_taken: Vec::new(),
         };
         task.add_variables(&open.variables);
         Ok(task)
@@ -83,21 +86,18 @@ impl<'a> GuestTask<'a> {
             has_record && open.turn.is_some_and(|turn| self.is_noted(TurnNote::LastBegun, turn));
         if let Some(turn) = open.turn.filter(|_| open.is_recalled) {
             self.note(TurnNote::LastRecalled, turn)?;
-            has_turn
-                .then(|| stop::interrupt(&self.records, self.id, self.context.progress))
-                .transpose()?;
+            if has_turn {
+                stop::interrupt(&self.records, self.id, self.context.progress)?;
+            }
         }
         if !has_turn && !self.is_supervised() {
             PodStay::ForTask.set(&self.context.environment)?;
         }
         drop(lock);
         let has_camp =
-            self.furnished_mark().exists() && self.pool().sound_worktree_of(self.id)?.is_some();
-        // Of a stray, nothing is wanted.
-        let work = (has_camp && !open.known.is_empty())
-            .then(|| self.changed_work())
-            .transpose()?
-            .flatten();
+            self.camp_complete_mark().exists() && self.pool().sound_worktree_of(self.id)?.is_some();
+        // Home names no commits if it has lost the task, and then it wants no work.
+        let work = if has_camp && !open.known.is_empty() { self.changed_work()? } else { None };
         let known = self.project.repo.branch_tips()?;
         match work {
             Some((state, pack)) => link
@@ -108,8 +108,8 @@ impl<'a> GuestTask<'a> {
 
     /// Sends the state of its camp, if that has changed.
     pub fn send_work(&mut self, link: &mut Link) -> Result<()> {
-        self.changed_work()?
-            .map_or(Ok(()), |(state, pack)| link.send_with(&Reply::Work(state), pack))
+        let Some((state, pack)) = self.changed_work()? else { return Ok(()) };
+        link.send_with(&Reply::Work(state), pack)
     }
 
     fn changed_work(&mut self) -> Result<Option<(WorkState, fs::File)>> {
@@ -120,19 +120,21 @@ impl<'a> GuestTask<'a> {
         if self.told.as_ref() == Some(&state) {
             return Ok(None);
         }
-        let pack = repo.pack_beyond(state.roots(), self.known.concat())?;
+        let known = self.known_at_start.iter().chain(&self.last_taken).cloned();
+        let pack = repo.pack_beyond(state.roots(), known)?;
         self.told = Some(state.clone());
         Ok(Some((state, pack)))
     }
 
     pub fn note_taken(&mut self, state: &WorkState) {
-        self.known[1] = state.roots().collect();
+        self.last_taken = state.roots().collect();
     }
 
-    /// As if it had come a moment sooner: a soldier that has just finished has another turn, and one that
-    /// has asked or failed finds it in the queue.
+    /// Gives the soldier a message. One that has just finished gets another turn, as if the message had
+    /// come a moment sooner. For one that has asked or failed, it waits in the queue.
     pub fn amend(&self, amendment: Amendment) -> Result<()> {
-        let (_lock, task) = (self.lock()?, self.task()?);
+        let _lock = self.lock()?;
+        let task = self.task()?;
         if task.amendments.iter().any(|its| its.at == amendment.at) {
             return Ok(());
         }
@@ -153,7 +155,7 @@ impl<'a> GuestTask<'a> {
         .map(drop)
     }
 
-    /// The request may have been withdrawn meanwhile.
+    /// A failure is only a warning, since the request may have been withdrawn meanwhile.
     pub fn answer(&self, decision: String, text: String) {
         let (task, reply) = (self.id.to_string(), decide::Reply::Answer(text));
         let request = decide::Request { task, reply, decision: Some(decision) };
@@ -162,7 +164,7 @@ impl<'a> GuestTask<'a> {
         }
     }
 
-    /// Home has its work, so no snapshot is kept. What git cannot hold is salvaged.
+    /// Strikes and forgets the task. Home has its work, so only what git cannot hold is kept.
     pub fn release(&self) -> Result<()> {
         let (project, context) = (&self.project, &self.context);
         if self.records.load(self.id)?.is_some() {
@@ -207,16 +209,20 @@ impl<'a> GuestTask<'a> {
     }
 
     pub fn note(&self, note: TurnNote, turn: TurnId) -> Result<()> {
-        atomic::write(&self.folder.join(<&str>::from(note)), &serde_json::to_vec(&turn)?)
+        atomic::write(&self.file_of(note), &serde_json::to_vec(&turn)?)
     }
 
     pub fn is_noted(&self, note: TurnNote, turn: TurnId) -> bool {
-        let noted = fs::read(self.folder.join(<&str>::from(note))).unwrap_or_default();
+        let noted = fs::read(self.file_of(note)).unwrap_or_default();
         serde_json::from_slice(&noted).ok() == Some(turn)
     }
 
+    fn file_of(&self, note: TurnNote) -> PathBuf {
+        self.folder.join(<&str>::from(note))
+    }
+
     /// The file that exists once a handover has given its camp everything.
-    pub fn furnished_mark(&self) -> PathBuf {
+    pub fn camp_complete_mark(&self) -> PathBuf {
         self.folder.join("furnished")
     }
 }

@@ -1,11 +1,10 @@
 //! Taking a task over from its home: its record, its settings, its camp, and perhaps a turn.
 
 use std::ffi::OsString;
-use std::io::{self, Read};
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::{Component, Path, PathBuf};
-use std::{fs, iter};
+use std::{fs, io, iter};
 
 use anyhow::{Context, Result, ensure};
 
@@ -13,12 +12,13 @@ use super::guest_task::{GuestTask, TurnNote};
 use crate::git::{HalfDone, PrivateGit, WorkState};
 use crate::machine::{Attachment, PodStay};
 use crate::store::atomic;
+use crate::store::input::Limit;
 use crate::task::activity::ActivityFile;
 use crate::task::lifecycle::lease::lease_camp;
 use crate::task::lifecycle::stop;
 use crate::task::remote::protocol::Handover;
 use crate::task::supervision::SupervisorLock;
-use crate::task::{Kind, Task};
+use crate::task::{Kind, Task, TurnId};
 use crate::{sandbox, sentinel};
 
 impl GuestTask<'_> {
@@ -26,7 +26,8 @@ impl GuestTask<'_> {
     pub fn stage(
         &self,
         path: &Path,
-        (mode, is_link): (u32, bool),
+        mode: u32,
+        is_link: bool,
         mut contents: Attachment,
     ) -> Result<()> {
         let is_inside = path.components().all(|step| matches!(step, Component::Normal(_)));
@@ -35,8 +36,7 @@ impl GuestTask<'_> {
         atomic::make_parent(&file)?;
         atomic::remove(&file)?;
         if is_link {
-            let mut target = Vec::new();
-            contents.read_to_end(&mut target)?;
+            let target = Limit::FILE.read("a link's target", contents)?;
             return Ok(symlink(OsString::from_vec(target), file)?);
         }
         let mut file = fs::File::options().write(true).create_new(true).mode(mode).open(file)?;
@@ -46,9 +46,7 @@ impl GuestTask<'_> {
     pub fn take_over(&mut self, handover: Handover, pack: Attachment) -> Result<()> {
         let _lock = self.lock()?;
         let is_old = |turn| {
-            [TurnNote::LastBegun, TurnNote::LastRecalled]
-                .into_iter()
-                .any(|it| self.is_noted(it, turn))
+            self.is_noted(TurnNote::LastBegun, turn) || self.is_noted(TurnNote::LastRecalled, turn)
         };
         if handover.turn.is_some_and(is_old) {
             return Ok(());
@@ -56,46 +54,57 @@ impl GuestTask<'_> {
         let (records, context) = (&self.records, &self.context);
         let earlier = records.load(self.id)?;
         // A camp never has two soldiers.
-        if earlier.as_ref().is_some_and(|it| {
+        let may_have_soldier = |task: &Task| {
             self.is_supervised()
-                || it.needs_supervisor()
-                || (handover.turn.is_some() && it.status().is_resumable())
-        }) {
+                || task.needs_supervisor()
+                || (handover.turn.is_some() && task.status().is_resumable())
+        };
+        if earlier.as_ref().is_some_and(may_have_soldier) {
             stop::interrupt(records, self.id, context.progress)?;
         }
         self.take_settings(&handover)?;
         self.project.repo.add_pack(pack.into_file()?)?;
         let Handover { task, turn, is_new, base, work, report, awaited_reports, .. } = handover;
-        let mut task = self.place(task.into(), earlier, is_new);
+        let mut task = self.localize(task.into(), earlier, is_new);
         if task.is_sandboxed() && is_new {
             sandbox::probe::require(&context.environment)?;
         }
-        base.map_or(Ok(()), |tip| self.project.repo.set_guest_branch(&task.camp_base, tip))?;
+        if let Some(tip) = base {
+            self.project.repo.set_guest_branch(&task.camp_base, tip)?;
+        }
         self.take_reports(&mut task, report, awaited_reports)?;
 
-        let supervisor = turn
-            .map(|_| SupervisorLock::take(records, self.id)?.context("it has a soldier already"));
-        let supervisor = supervisor.transpose()?;
+        // As in a dispatch, the lock is taken before the task is recorded as running.
+        let take_lock =
+            |_| SupervisorLock::take(records, self.id)?.context("it has a soldier already");
+        let supervisor = turn.map(take_lock).transpose()?;
         records.lock_unstruck()?.add(&task)?;
         let (task, camp) = lease_camp(&self.project, &task, context)?;
         if let Some((state, half_done)) = &work {
             self.take_work(&task, state, half_done.as_ref())?;
         }
         self.pool().include_from(camp.slot, &self.staged())?;
-        atomic::touch(&self.furnished_mark())?;
+        atomic::touch(&self.camp_complete_mark())?;
 
         if let Some((turn, supervisor)) = turn.zip(supervisor) {
-            PodStay::UntilDeadline.set(&context.environment)?;
-            records.log(self.id).clear()?;
-            ActivityFile::of(records, self.id).begin_turn(!task.internal.set_up);
-            self.note(TurnNote::LastBegun, turn)?;
-            supervisor.start(&context.environment)?;
-            // It ends what a killed supervisor has left running, also with no connection.
-            sentinel::ensure(&context.home)
-                .unwrap_or_else(|error| context.progress.warn_of(&error));
+            self.begin_turn(&task, turn, supervisor)?;
         }
-        self.told = work.map(|(state, _)| state).or(self.told.take());
-        self.told.clone().inspect(|state| self.note_taken(state));
+        if let Some(state) = work.map(|(state, _)| state).or(self.told.take()) {
+            self.note_taken(&state);
+            self.told = Some(state);
+        }
+        Ok(())
+    }
+
+    fn begin_turn(&self, task: &Task, turn: TurnId, supervisor: SupervisorLock) -> Result<()> {
+        let (records, context) = (&self.records, &self.context);
+        PodStay::UntilDeadline.set(&context.environment)?;
+        records.log(self.id).clear()?;
+        ActivityFile::of(records, self.id).begin_turn(!task.internal.set_up);
+        self.note(TurnNote::LastBegun, turn)?;
+        supervisor.start(&context.environment)?;
+        // The sentinel ends what a killed supervisor has left running, even with no connection.
+        sentinel::ensure(&context.home).unwrap_or_else(|error| context.progress.warn_of(&error));
         Ok(())
     }
 
@@ -108,8 +117,9 @@ impl GuestTask<'_> {
     }
 
     /// Gives the record from home what is known only here.
-    fn place(&self, mut task: Task, earlier: Option<Task>, is_new: bool) -> Task {
+    fn localize(&self, mut task: Task, earlier: Option<Task>, is_new: bool) -> Task {
         task.checkout.clone_from(&self.project.root);
+        // Or `report_file` would give the path that the report has at home.
         task.attempt.report = None;
         task.attempt.report =
             (task.kind == Kind::Scout).then(|| task.report_file(&self.project.store));
@@ -127,10 +137,10 @@ impl GuestTask<'_> {
         awaited: Vec<(PathBuf, String)>,
     ) -> Result<()> {
         let path = task.report_file(&self.project.store);
-        own.map_or_else(
-            || atomic::remove(&path),
-            |text| atomic::write_if_other(&path, text.as_bytes()),
-        )?;
+        match own {
+            Some(text) => atomic::write_if_other(&path, text.as_bytes())?,
+            None => atomic::remove(&path)?,
+        }
         let notes = task.internal.guest.get_or_insert_default();
         for (name, text) in awaited {
             let path =
@@ -153,7 +163,9 @@ impl GuestTask<'_> {
         // What was half done in a pod that has gone cannot be finished here.
         let state = WorkState { operation: None, autostash: None, ..state.clone() };
         worktree.set_work_state(repo, branch, [&worktree.work_state(repo, branch)?, &state])?;
-        half_done.map_or(Ok(()), |it| worktree.set_half_done(it))?;
+        if let Some(half_done) = half_done {
+            worktree.set_half_done(half_done)?;
+        }
         // The sandbox's git directory is made anew, from the camp as it is now.
         self.pool().sandbox(slot).map_or(Ok(()), |sandbox| PrivateGit::discard(&sandbox))
     }

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::Result;
 
 use super::guest_task::{GuestTask, Link};
+use crate::git::CommitId;
 use crate::machine::PodStay;
 use crate::store::input;
 use crate::store::log::{Form, Position};
@@ -15,11 +16,12 @@ use crate::task::remote::protocol::Reply;
 use crate::task::work::proof;
 use crate::task::{SoldiersPart, Task};
 
-/// How often uncommitted work goes home during a turn.
-const LOOSE_WORK_INTERVAL: Duration = Duration::from_mins(2);
-const PIECE: u64 = 256 << 10;
+/// How often uncommitted work is sent during a turn.
+const UNCOMMITTED_WORK_INTERVAL: Duration = Duration::from_mins(2);
+const LOG_PIECE_BYTES: u64 = 256 << 10;
 
-/// More than a whole log. A server that was left running may write to that without end.
+/// The end of a turn waits for this many pieces of its log, which is more than a whole log has. A server
+/// that was left running may write to it without end.
 const MOST_PIECES_AFTER_END: u32 = 300;
 
 /// Holds what was last sent.
@@ -29,8 +31,17 @@ pub struct Reporter {
     soldier: Option<SoldiersPart>,
     doing: Doing,
     report_written: Option<SystemTime>,
-    /// A digest of all that is a reason to look at the camp, and when it was last looked at.
-    looked: Option<(String, Instant)>,
+    /// How things stood when the camp was last looked at, and when that was.
+    looked: Option<(Situation, Instant)>,
+}
+
+/// When any of this changes, the work in the camp is sent at once.
+#[derive(PartialEq)]
+struct Situation {
+    tip: Option<CommitId>,
+    soldier_digest: String,
+    are_checks_due: bool,
+    is_pod_ending: bool,
 }
 
 impl Reporter {
@@ -47,12 +58,12 @@ impl Reporter {
 
     /// Sends what is new, and says whether there is more.
     pub fn report(&mut self, guest: &mut GuestTask, link: &mut Link) -> Result<bool> {
-        // Read first, so that all which came before a state is home before it is.
+        // The state is read first and sent last, so that home has all that led to it.
         let task = guest.task()?;
         let (part, mut has_more) = (SoldiersPart::of(&task), false);
         let log = guest.records.log(guest.id);
         for (form, position) in &mut self.log {
-            let bytes = log.read_on(*form, position, PIECE)?;
+            let bytes = log.read_on(*form, position, LOG_PIECE_BYTES)?;
             if !bytes.is_empty() {
                 has_more = true;
                 link.send_with(&Reply::Log(*form, *position), Cursor::new(bytes))?;
@@ -62,7 +73,7 @@ impl Reporter {
         if has_more && (1..MOST_PIECES_AFTER_END).contains(&self.pieces_after_end) {
             return Ok(true);
         }
-        self.send_work_if_due(guest, (&task, &part), link)?;
+        self.send_work_if_due(guest, &task, &part, link)?;
         self.send_report(guest, &task, link)?;
         let doing = Doing::of(&guest.records, &task);
         if self.doing != doing {
@@ -81,22 +92,25 @@ impl Reporter {
     fn send_work_if_due(
         &mut self,
         guest: &mut GuestTask,
-        (task, part): (&Task, &SoldiersPart),
+        task: &Task,
+        part: &SoldiersPart,
         link: &mut Link,
     ) -> Result<()> {
-        let tip = proof::tip(&guest.project.repo, task).ok().flatten();
-        let is_ending = PodStay::is_over(&guest.context.environment);
-        let reasons = format!("{:?}", (tip, part.digest(), part.are_checks_due(), is_ending));
-        if self
-            .looked
-            .as_ref()
-            .is_some_and(|(last, at)| *last == reasons && at.elapsed() < LOOSE_WORK_INTERVAL)
+        let now = Situation {
+            tip: proof::tip(&guest.project.repo, task).ok().flatten(),
+            soldier_digest: part.digest(),
+            are_checks_due: part.are_checks_due(),
+            is_pod_ending: PodStay::is_over(&guest.context.environment),
+        };
+        if let Some((before, at)) = &self.looked
+            && *before == now
+            && at.elapsed() < UNCOMMITTED_WORK_INTERVAL
         {
             return Ok(());
         }
-        self.looked = Some((reasons, Instant::now()));
+        self.looked = Some((now, Instant::now()));
         match guest.send_work(link) {
-            // Files may come and go under a soldier's hands, and the next look makes up for this one.
+            // The soldier may be changing the files meanwhile. The next look makes up for this one.
             Err(error) if !part.is_final() => {
                 guest.context.progress.warn_of(&error.context("cannot look at its camp"));
                 Ok(())
@@ -111,7 +125,7 @@ impl Reporter {
         if std::mem::replace(&mut self.report_written, written) == written {
             return Ok(());
         }
-        input::bytes(&path)?
-            .map_or(Ok(()), |report| link.send_with(&Reply::Report, Cursor::new(report)))
+        let Some(report) = input::bytes(&path)? else { return Ok(()) };
+        link.send_with(&Reply::Report, Cursor::new(report))
     }
 }
