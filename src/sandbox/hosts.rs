@@ -35,7 +35,7 @@ impl Hosts {
     }
 
     /// Whether it is allowed by its own name, and not by a `*`.
-    pub fn name(&self, to: &Destination) -> bool {
+    pub fn allow_by_name(&self, to: &Destination) -> bool {
         self.0.iter().any(|pattern| pattern.name == to.name && pattern.matches(&to.name, to.port))
     }
 
