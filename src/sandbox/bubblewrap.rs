@@ -11,7 +11,7 @@ use seccompiler::{
     SeccompRule,
 };
 
-use super::line::inheritable;
+use super::inner_socket::inheritable;
 use super::policy::Policy;
 use super::view::Access;
 use crate::os::streams;

@@ -14,7 +14,9 @@ impl Policy<'_> {
         let home = UntrustedFolder::open(&self.dir.home())?;
         home.write(".gitconfig", git_config)?;
         for (name, settings) in self.registry_settings() {
-            settings.map(|settings| home.write(name, settings)).transpose()?;
+            if let Some(settings) = settings {
+                home.write(name, settings)?;
+            }
         }
         for name in self.needs.settings {
             let source = self.source(name);

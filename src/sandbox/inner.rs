@@ -14,7 +14,7 @@ use nix::sys::signal::SigSet;
 use rustix::io::{FdFlags, fcntl_setfd};
 
 use super::variables::meant_for_inside;
-use super::{line, relay};
+use super::{inner_socket, relay};
 use crate::exec::{End, Invocation};
 use crate::os::environment::Environment;
 use crate::os::processes::{self, Signal};
@@ -36,21 +36,19 @@ pub fn run(
     fcntl_setfd(&listener, FdFlags::CLOEXEC)?;
     let (sender, controls) = mpsc::channel();
     thread::spawn(move || {
-        for line in listener.incoming().flatten() {
-            match line::wanted_port(&line) {
-                Ok(line::CONTROL) => drop(sender.send(line)),
-                Ok(port) => drop(thread::Builder::new().spawn(move || forward(&line, port))),
+        for stream in listener.incoming().flatten() {
+            match inner_socket::wanted_port(&stream) {
+                Ok(inner_socket::CONTROL) => drop(sender.send(stream)),
+                Ok(port) => drop(thread::Builder::new().spawn(move || forward(&stream, port))),
                 Err(_) => {}
             }
         }
     });
     let control = controls.recv()?;
     for &port in ports {
-        let bound = TcpListener::bind((Ipv4Addr::LOCALHOST, port));
-        line::send_listener(
-            &control,
-            &bound.with_context(|| format!("cannot listen on port {port}"))?,
-        )?;
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
+            .with_context(|| format!("cannot listen on port {port}"))?;
+        inner_socket::send_listener(&control, &listener)?;
     }
 
     // Unlike a signal that is ignored, one that is caught reaches the command as usual.
@@ -74,11 +72,11 @@ pub fn run(
     Ok(socket::send(&control, &end)?)
 }
 
-fn forward(mut line: &UnixStream, port: u16) {
+fn forward(mut stream: &UnixStream, port: u16) {
     let loopback: [IpAddr; 2] = [Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()];
     if let Some(server) = loopback.into_iter().find_map(|it| TcpStream::connect((it, port)).ok())
-        && line.write_all(&[0]).is_ok()
+        && stream.write_all(&[0]).is_ok()
     {
-        relay::join(line, &server);
+        relay::join(stream, &server);
     }
 }

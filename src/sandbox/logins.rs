@@ -23,13 +23,20 @@ pub struct Logins {
 struct Login {
     name: &'static str,
     users: PathBuf,
-    /// The user's file and the copy, as they were at the last look.
-    seen: [Option<Vec<u8>>; 2],
+    /// The user's file, as it was at the last look.
+    last_outside: Option<Vec<u8>>,
+    /// The copy, likewise.
+    last_inside: Option<Vec<u8>>,
 }
 
 impl Logins {
     pub fn lend(policy: &Policy) -> Result<Self> {
-        let login = |&name| Login { name, users: policy.source(name), seen: [None, None] };
+        let login = |&name| Login {
+            name,
+            users: policy.source(name),
+            last_outside: None,
+            last_inside: None,
+        };
         let files = policy.needs.logins.iter().map(login).collect();
         let mut logins = Self { home: UntrustedFolder::open(&policy.dir.home())?, files };
         policy.needs.logins.iter().try_for_each(|name| logins.home.remove(name))?;
@@ -37,18 +44,18 @@ impl Logins {
     }
 
     pub fn keep_in_step(&mut self) -> Result<()> {
-        for Login { name, users, seen } in &mut self.files {
+        for Login { name, users, last_outside, last_inside } in &mut self.files {
             let Ok(outside) = fs::read(&users) else { continue };
             let inside = self.home.read(&name);
-            if seen[0].as_ref() != Some(&outside) {
+            if last_outside.as_ref() != Some(&outside) {
                 self.home.write(&name, &outside)?;
-                *seen = [Some(outside.clone()), Some(outside)];
-            } else if seen[1] != inside {
+                (*last_outside, *last_inside) = (Some(outside.clone()), Some(outside));
+            } else if *last_inside != inside {
                 let renewed = inside.as_ref().and_then(|inside| renewed(&outside, inside));
                 if let Some(renewed) = &renewed {
                     atomic::write(&atomic::resolve(users), renewed)?;
                 }
-                *seen = [renewed.or(Some(outside)), inside];
+                (*last_outside, *last_inside) = (renewed.or(Some(outside)), inside);
             }
         }
         Ok(())

@@ -16,7 +16,7 @@ mod bubblewrap;
 mod home;
 mod hosts;
 pub mod inner;
-mod line;
+mod inner_socket;
 mod logins;
 mod needs;
 pub mod outer;

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::io::{self, IsTerminal, Read, Write};
 use std::ops::Range;
-use std::os::unix::net::UnixStream;
+use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::PathBuf;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
@@ -19,7 +19,7 @@ use super::inner::COMMANDS_SIGNALS;
 use super::policy::Policy;
 use super::proxy::{self, Proxy};
 use super::variables::wrap;
-use super::{line, ports, relay, system};
+use super::{inner_socket, ports, relay, system};
 use crate::exec::{End, Invocation};
 use crate::os::environment::Environment;
 use crate::os::{daemon, socket};
@@ -30,6 +30,9 @@ const TICK: Duration = Duration::from_millis(250);
 
 /// What `vx` runs there for itself may meet a named pipe in a file's place, and wait for ever.
 const OFFLINE_SECONDS: u32 = 300;
+
+/// More than any [`End`] takes as JSON.
+const LONGEST_END: u64 = 100;
 
 pub struct Run<'a> {
     pub command: &'a [OsString],
@@ -71,12 +74,9 @@ pub fn run(policy: &Policy, run: Run, mut tick: impl FnMut()) -> Result<End> {
     let socket = Socket(policy.dir.socket(process::id()));
     atomic::make_parent(&socket.0).and_then(|()| atomic::remove(&socket.0))?;
     let listener = socket::listen(&socket.0).context("cannot open the sandbox's socket")?;
-    let mut control = line::call(&socket.0, line::CONTROL)?;
-    let mut inner = vec![daemon::own_binary()?.into(), "inside".into()];
-    let numbers = [proxy_port].into_iter().chain(forwarded.iter().map(|it| it.port));
-    inner.push(line::inheritable(&listener)?.to_string().into());
-    inner.extend(numbers.map(|port| port.to_string().into()).chain(["--".into()]));
-    inner.extend_from_slice(command);
+    let mut control = inner_socket::connect(&socket.0, inner_socket::CONTROL)?;
+    let listened_on = [proxy_port].into_iter().chain(forwarded.iter().map(|it| it.port));
+    let inner = inner_command(&listener, listened_on, command)?;
 
     let has_terminal = io::stdin().is_terminal() || io::stdout().is_terminal();
     let local = loopback.iter().map(|it| it.port).chain(ports.clone()).chain([proxy_port]);
@@ -84,12 +84,14 @@ pub fn run(policy: &Policy, run: Run, mut tick: impl FnMut()) -> Result<End> {
         system::invocation(policy, &inner, &local.collect::<Vec<_>>(), has_terminal)?;
     let mut inside = policy.variables(variables);
     inside.extend(&system::git_variables(policy));
-    invocation.environment = wrap(&Environment::default(), point_to_proxy(&mut inside, proxy_port));
+    point_to_proxy(&mut inside, proxy_port);
+    invocation.environment = wrap(&Environment::default(), &inside);
 
-    // A terminal's own signals reach the command by themselves.
-    let mut signals =
-        Signals::new(&[SIGTERM, SIGINT, SIGQUIT][..if has_terminal { 3 } else { 1 }])?;
-    let ((sender, ended), blocked) = (mpsc::channel(), SigSet::from_iter(COMMANDS_SIGNALS));
+    // A terminal's own signals reach the command by themselves, so they are caught and not passed on.
+    let caught: &[_] = if has_terminal { &[SIGTERM, SIGINT, SIGQUIT] } else { &[SIGTERM] };
+    let mut signals = Signals::new(caught)?;
+    let (sender, ended) = mpsc::channel();
+    let blocked = SigSet::from_iter(COMMANDS_SIGNALS);
     blocked.thread_block()?;
     invocation.start_on_terminal(move |end| sender.send(end).unwrap_or_default())?;
     blocked.thread_unblock()?;
@@ -110,14 +112,29 @@ pub fn run(policy: &Policy, run: Run, mut tick: impl FnMut()) -> Result<End> {
             end => break end?,
         }
     };
+    // The inner process has said how the command ended, unless it was killed.
     control.set_nonblocking(true)?;
-    Ok(socket::receive_from((&mut control).take(100)).next().unwrap_or(sandboxs_end))
+    Ok(socket::receive_from((&mut control).take(LONGEST_END)).next().unwrap_or(sandboxs_end))
+}
+
+/// The command line of [`inner::run`](super::inner::run).
+fn inner_command(
+    listener: &UnixListener,
+    ports: impl Iterator<Item = u16>,
+    command: &[OsString],
+) -> Result<Vec<OsString>> {
+    let mut words = vec![daemon::own_binary()?.into(), "inside".into()];
+    words.push(inner_socket::inheritable(listener)?.to_string().into());
+    words.extend(ports.map(|port| port.to_string().into()));
+    words.push("--".into());
+    words.extend_from_slice(command);
+    Ok(words)
 }
 
 fn serve(control: &UnixStream, proxy: Proxy, forwarded: Vec<Destination>) -> io::Result<()> {
-    relay::serve_each(line::receive_listener(control)?, move |client| proxy.serve(client));
+    relay::serve_each(inner_socket::receive_listener(control)?, move |client| proxy.serve(client));
     for to in forwarded {
-        relay::serve_each(line::receive_listener(control)?, move |client| {
+        relay::serve_each(inner_socket::receive_listener(control)?, move |client| {
             if let Ok(server) = proxy::connect(&to, true) {
                 relay::join(&client, &server);
             }
@@ -126,7 +143,7 @@ fn serve(control: &UnixStream, proxy: Proxy, forwarded: Vec<Destination>) -> io:
     Ok(())
 }
 
-fn point_to_proxy(variables: &mut Environment, port: u16) -> &Environment {
+fn point_to_proxy(variables: &mut Environment, port: u16) {
     let address = format!("http://127.0.0.1:{port}");
     let values = [
         ("http_proxy", &*address),
@@ -136,10 +153,10 @@ fn point_to_proxy(variables: &mut Environment, port: u16) -> &Environment {
     for (name, value) in values {
         variables.set(name, value).set(name.to_uppercase(), value);
     }
-    variables.set("YARN_HTTPS_PROXY", &address)
+    variables.set("YARN_HTTPS_PROXY", &address);
 }
 
-/// It goes with the run.
+/// The path of the run's socket, which is removed on drop.
 struct Socket(PathBuf);
 
 impl Drop for Socket {

@@ -61,16 +61,17 @@ impl Policy<'_> {
         let own = [self.camp.to_owned(), dir.git(), dir.home(), dir.outbox(), dir.temporary()];
         view.set_each(own.iter().chain(&self.writable), Access::Write);
 
-        // One on a read-only mount still takes connections.
+        // A socket on a read-only mount still takes connections.
         for socket in listening_sockets() {
-            if socket.canonicalize().is_ok_and(|real| self.is_stray(&view, &real)) {
+            if socket.canonicalize().is_ok_and(|real| self.is_shown_by_chance(&view, &real)) {
                 view.set(socket, Access::Hidden);
             }
         }
         view
     }
 
-    fn is_stray(&self, view: &View, socket: &Path) -> bool {
+    /// Whether `socket` is in view only because of the folder that it lies in.
+    fn is_shown_by_chance(&self, view: &View, socket: &Path) -> bool {
         let mut chosen = self.setting.read.iter().map(|path| path.expanded(self.home));
         view.access(socket) == Access::Read
             && !socket.starts_with(self.vx_home)

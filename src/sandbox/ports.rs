@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::thread;
 use std::time::Duration;
 
-use super::{line, relay};
+use super::{inner_socket, relay};
 use crate::store::{SandboxDir, atomic};
 
 /// How soon it takes a port over from a command that has ended.
@@ -34,10 +34,10 @@ pub fn open(ports: Range<u16>, dir: &SandboxDir) {
 
 fn forward(client: &TcpStream, port: u16, dir: &SandboxDir) {
     let answers = |path: PathBuf| {
-        let mut line = line::call(&path, port).ok()?;
-        line.read_exact(&mut [0]).ok().map(|()| line)
+        let mut stream = inner_socket::connect(&path, port).ok()?;
+        stream.read_exact(&mut [0]).ok().map(|()| stream)
     };
-    if let Some(line) = atomic::entries(&dir.sockets()).into_iter().flatten().find_map(answers) {
-        relay::join(client, &line);
+    if let Some(stream) = atomic::entries(&dir.sockets()).into_iter().flatten().find_map(answers) {
+        relay::join(client, &stream);
     }
 }

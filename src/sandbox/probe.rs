@@ -23,7 +23,7 @@ use crate::project::SandboxSetting;
 use crate::refusal::refusal;
 use crate::store::{SandboxDir, atomic};
 
-const PATIENCE: Duration = Duration::from_mins(1);
+const TIMEOUT: Duration = Duration::from_mins(1);
 
 /// How the probe's report begins, by which it is told from a failure to start.
 const REPORT: &str = "faults:";
@@ -50,7 +50,7 @@ const DECOYS: [(&str, &str, bool); 9] = [
 pub fn require(caller: &Environment) -> Result<()> {
     let program = system::program(caller)?;
     let probe = Invocation::new(daemon::own_binary()?, ["probe-sandbox"], Path::new("/"), caller);
-    let said = Job::new(probe).with_timeout(Some(PATIENCE)).run(&Unheard)?;
+    let said = Job::new(probe).with_timeout(Some(TIMEOUT)).run(&Unheard)?;
     let last = said.output.last_line().unwrap_or_else(|| format!("it {}", said.ending()));
     match last.strip_prefix(REPORT).filter(|_| said.is_success()) {
         Some("") => Ok(()),
@@ -82,13 +82,12 @@ pub fn lay_out_and_run(caller: &Environment) -> Result<End> {
     let root = scratch.path().canonicalize()?;
     let (dir, camp) = (SandboxDir::at(root.join(SANDBOX)), root.join(CAMP));
     let files = DECOYS.map(|(name, ..)| root.join(name));
-    files
-        .iter()
-        .chain(&[camp.join(".git"), dir.git_link()])
-        .try_for_each(|it| atomic::touch(it))?;
-    [dir.git(), dir.home(), dir.outbox(), dir.temporary()]
-        .iter()
-        .try_for_each(|it| atomic::make_folder(it))?;
+    for file in files.iter().chain(&[camp.join(".git"), dir.git_link()]) {
+        atomic::touch(file)?;
+    }
+    for folder in [dir.git(), dir.home(), dir.outbox(), dir.temporary()] {
+        atomic::make_folder(&folder)?;
+    }
     let _sockets = SOCKETS.map(|name| socket::listen(&root.join(name)));
     let server = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
 

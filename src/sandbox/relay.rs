@@ -1,8 +1,7 @@
 //! Joining two connections.
 
 use std::io;
-use std::net::TcpListener;
-use std::net::TcpStream;
+use std::net::{TcpListener, TcpStream};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Arc;
 use std::thread;
@@ -16,10 +15,8 @@ pub fn serve_each(listener: TcpListener, serve: impl Fn(TcpStream) + Send + Sync
     thread::spawn(move || {
         for client in listener.incoming() {
             let serve = serve.clone();
-            if client
-                .and_then(|client| thread::Builder::new().spawn(move || serve(client)))
-                .is_err()
-            {
+            let spawn = |client| thread::Builder::new().spawn(move || serve(client));
+            if client.and_then(spawn).is_err() {
                 // It is out of descriptors or threads, until some connection ends.
                 thread::sleep(Duration::from_millis(100));
             }

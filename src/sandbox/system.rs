@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use super::policy::Policy;
 use crate::exec::Invocation;
 use crate::os::environment::Environment;
-use crate::refusal::{Refusal, refusal};
+use crate::refusal::refusal;
 
 const IS_LINUX: bool = cfg!(target_os = "linux");
 
@@ -20,7 +20,7 @@ pub fn program(caller: &Environment) -> Result<PathBuf> {
     caller.which(name, Path::new("/")).with_context(|| {
         let refusal = refusal!("the sandbox needs `{name}`, which is not installed");
         let hint = "install bubblewrap, as with `sudo apt install bubblewrap`";
-        IS_LINUX.then_some(hint).into_iter().fold(refusal, Refusal::hint)
+        if IS_LINUX { refusal.hint(hint) } else { refusal }
     })
 }
 
@@ -62,8 +62,8 @@ pub fn git_variables(policy: &Policy) -> Environment {
     variables
 }
 
-/// One that is free here is free in a network of the sandbox's own too, and is none that is forwarded
-/// to a server which runs.
+/// A port that is free on this machine. So it is free in the sandbox's own network too, and is not that
+/// of a running server which is forwarded there.
 pub fn proxy_port() -> Result<u16> {
     Ok(TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port())
 }

@@ -130,14 +130,17 @@ impl Tools<'_> {
         let is_system =
             |path: &Path| ["/usr", "/bin", "/sbin"].iter().any(|it| path.starts_with(it));
         for folder in env::split_paths(caller.get("PATH").unwrap_or_default()) {
-            let is_large = is_system(&folder) && !folder.starts_with("/usr/local");
-            if is_large || !folder.is_absolute() {
+            // These are shown already, and have too many programs to look at each.
+            let is_distributions = is_system(&folder) && !folder.starts_with("/usr/local");
+            if is_distributions || !folder.is_absolute() {
                 continue;
             }
             self.show(&folder);
             let real = atomic::resolve(&folder);
             let is_trusted = ![self.checkout, self.vx_home].iter().any(|it| folder.starts_with(it));
-            self.installation(&real).filter(|_| is_trusted).inspect(|whole| self.show(whole));
+            if is_trusted && let Some(whole) = self.installation(&real) {
+                self.show(whole);
+            }
             for entry in atomic::entries(&folder).unwrap_or_default() {
                 if entry.read_link().is_ok_and(|target| !is_system(&target)) {
                     self.show_program(&entry);
@@ -171,9 +174,9 @@ impl Tools<'_> {
         if path.starts_with(self.vx_home) || path.starts_with(self.checkout) {
             return;
         }
-        let is_small =
+        let holds_no_home =
             |real: &PathBuf| !self.home.starts_with(real) && !real.starts_with(self.vx_home);
-        if let Some(real) = self.view.follow(path).filter(is_small)
+        if let Some(real) = self.view.follow(path).filter(holds_no_home)
             && self.view.access(&real) != Access::Read
             && real != Path::new("/tmp")
         {

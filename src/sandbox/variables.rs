@@ -110,7 +110,7 @@ impl Policy<'_> {
         for name in self.needs.switches.iter().chain(&[variable::SANDBOXED]) {
             kept.set(name, "1");
         }
-        // The user's has been copied, less its secrets.
+        // The sandbox's home has a copy of the user's git config, less its secrets.
         kept.set("GIT_CONFIG_NOSYSTEM", "1");
         kept
     }

@@ -28,29 +28,29 @@ pub fn inheritable(file: &impl AsFd) -> io::Result<RawFd> {
     Ok(file.as_fd().as_raw_fd())
 }
 
-pub fn call(path: &Path, port: u16) -> io::Result<UnixStream> {
-    let mut line = socket::connect(path)?;
-    line.write_all(&port.to_be_bytes()).map(|()| line)
+pub fn connect(path: &Path, port: u16) -> io::Result<UnixStream> {
+    let mut stream = socket::connect(path)?;
+    stream.write_all(&port.to_be_bytes()).map(|()| stream)
 }
 
-pub fn wanted_port(mut line: &UnixStream) -> io::Result<u16> {
+pub fn wanted_port(mut stream: &UnixStream) -> io::Result<u16> {
     let mut port = [0; 2];
-    line.read_exact(&mut port).map(|()| u16::from_be_bytes(port))
+    stream.read_exact(&mut port).map(|()| u16::from_be_bytes(port))
 }
 
 /// A socket stays in the network where it was made, whoever holds it.
-pub fn send_listener(line: &UnixStream, listener: &TcpListener) -> io::Result<()> {
+pub fn send_listener(stream: &UnixStream, listener: &TcpListener) -> io::Result<()> {
     let (mut space, sockets) = ([MaybeUninit::uninit(); 64], [listener.as_fd()]);
     let mut attached = SendAncillaryBuffer::new(&mut space);
     attached.push(SendAncillaryMessage::ScmRights(&sockets));
-    sendmsg(line, &[IoSlice::new(&[0])], &mut attached, SendFlags::empty())?;
+    sendmsg(stream, &[IoSlice::new(&[0])], &mut attached, SendFlags::empty())?;
     Ok(())
 }
 
-pub fn receive_listener(line: &UnixStream) -> io::Result<TcpListener> {
+pub fn receive_listener(stream: &UnixStream) -> io::Result<TcpListener> {
     let mut space = [MaybeUninit::uninit(); 64];
     let mut attached = RecvAncillaryBuffer::new(&mut space);
-    recvmsg(line, &mut [IoSliceMut::new(&mut [0])], &mut attached, RecvFlags::empty())?;
+    recvmsg(stream, &mut [IoSliceMut::new(&mut [0])], &mut attached, RecvFlags::empty())?;
     let socket = attached.drain().find_map(|message| match message {
         RecvAncillaryMessage::ScmRights(mut sockets) => sockets.next(),
         _ => None,
