@@ -5,11 +5,14 @@
 //! a run go by flag or environment: nothing is written into a camp or into the user's own config.
 
 mod acp;
+mod action;
 mod claude;
 pub mod codex;
+mod errors;
 mod event;
 #[cfg(test)]
 mod fuzz;
+mod json;
 mod launch;
 mod opencode;
 mod pi;
@@ -27,7 +30,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result};
 use semver::Version;
 
-pub use event::{Channel, Event, Request, Restart, parse as parse_event};
+pub use event::{Channel, Event, Request, Restart};
+pub use json::parse as parse_event;
 pub use launch::{Input, Launch, Turn};
 pub use session::{Answer, Reach, Session, Urgency};
 pub use setback::Setback;

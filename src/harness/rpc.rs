@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use super::event::{items, text};
+use super::json::{items, text};
 use super::{Channel, Event};
 
 pub struct Rpc {
@@ -83,7 +83,7 @@ pub fn cause(error: &Value) -> &str {
     [data, &data["details"]].into_iter().find_map(Value::as_str).unwrap_or(text(&error["message"]))
 }
 
-/// The field `key` of each of `list`'s items, as far as that is text.
-pub fn each<'a>(list: &'a Value, key: &str) -> Vec<&'a str> {
-    items(list).iter().filter_map(|item| item[key].as_str()).collect()
+/// How `vx` names itself in a handshake.
+pub fn client_info() -> Value {
+    json!({ "name": "vexillum", "version": env!("CARGO_PKG_VERSION") })
 }

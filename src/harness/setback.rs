@@ -4,7 +4,7 @@ use jiff::civil::{Date, Time};
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 
-use super::event::{MODEL_ERROR, USAGE_LIMIT, error_status_in};
+use super::errors::{MODEL_ERROR, USAGE_LIMIT, error_status_in};
 
 const MINUTE: SignedDuration = SignedDuration::from_mins(1);
 

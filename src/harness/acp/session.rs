@@ -10,7 +10,9 @@ use serde_json::{Value, json};
 use super::dialect::{Dialect, Steering};
 use super::tool_calls::ToolCalls;
 use super::usage::Meter;
-use crate::harness::event::{conversation, items, text};
+use crate::harness::errors::NOT_LOGGED_IN;
+use crate::harness::event::conversation;
+use crate::harness::json::{items, text};
 use crate::harness::rpc::{self, Incoming, Rpc};
 use crate::harness::{Answer, Channel, Event, Reach, Request, Restart, Session, Turn, Urgency};
 use crate::store::input::Limit;
@@ -74,7 +76,7 @@ impl AcpSession {
         match (method, reply) {
             (PROMPT, reply) => self.end_prompt(reply),
             (_, Err(error)) if error["code"] == AUTH_REQUIRED => {
-                failure(format!("not logged in: {}", rpc::cause(error)))
+                failure(format!("{NOT_LOGGED_IN}: {}", rpc::cause(error)))
             }
             (LOAD, Err(error)) => lost(rpc::cause(error)),
             (_, Err(error)) => failure(format!("it refused `{method}`: {}", rpc::cause(error))),
@@ -233,9 +235,7 @@ impl AcpSession {
 
 impl Session for AcpSession {
     fn open(&mut self) -> Vec<Event> {
-        let client = json!({ "name": "vexillum", "version": env!("CARGO_PKG_VERSION") });
-        let params =
-            json!({ "protocolVersion": VERSION, "clientCapabilities": {}, "clientInfo": client });
+        let params = json!({ "protocolVersion": VERSION, "clientCapabilities": {}, "clientInfo": rpc::client_info() });
         vec![self.rpc.call(INITIALIZE, params)]
     }
 

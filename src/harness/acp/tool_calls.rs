@@ -8,8 +8,8 @@ use serde_json::Value;
 use super::dialect::Dialect;
 use super::unasked;
 use crate::harness::Event;
-use crate::harness::event::{command_action, items, text};
-use crate::harness::rpc::each;
+use crate::harness::action::command_action;
+use crate::harness::json::{each, items, text};
 
 pub struct ToolCalls {
     /// Those that have not ended, by their ids.

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::dialect::Dialect;
-use crate::harness::event::count;
+use crate::harness::json::count;
 use crate::harness::{Event, UsageTotals};
 
 pub struct Meter {

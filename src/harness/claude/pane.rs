@@ -9,7 +9,10 @@ use std::mem;
 use serde_json::{Value, json};
 
 use super::usage::{self, Meter};
-use crate::harness::event::{action, conversation, items, text, words};
+use crate::harness::action::action;
+use crate::harness::errors::MODEL_ERROR;
+use crate::harness::event::conversation;
+use crate::harness::json::{items, text, words};
 use crate::harness::session::tell_by_link;
 use crate::harness::{Answer, Channel, Event, Reach, Request, Restart, Session, Urgency};
 use crate::os::shell;
@@ -151,7 +154,7 @@ impl InPane {
             ("end", "aborted") => self.end(true),
             ("end", "refusal") => {
                 self.turn = Progress::Idle;
-                Some(Event::Failed("model error: the model has refused to go on".into()))
+                Some(Event::Failed(format!("{MODEL_ERROR}: the model has refused to go on")))
             }
             ("end", _) => self.end(false),
             ("dialog_closed", _) => self.dialog.take().map(Event::RequestWithdrawn),

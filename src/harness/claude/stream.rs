@@ -7,7 +7,9 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::usage::{self, Meter};
-use crate::harness::event::{action, conversation, items, limit_resets, text, words};
+use crate::harness::action::action;
+use crate::harness::event::{conversation, limit_resets};
+use crate::harness::json::{items, text, words};
 use crate::harness::{Answer, Channel, Event, Request, Session, Turn, Urgency, UsageTotals};
 
 pub struct Stream {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::harness::event::{count, text};
+use crate::harness::json::{count, text};
 use crate::harness::{Event, UsageTotals};
 
 #[derive(Default)]

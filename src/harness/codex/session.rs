@@ -7,9 +7,10 @@ use serde_json::{Value, json};
 
 use super::bridge;
 use super::usage::Meter;
-use crate::harness::event::{
-    command_action, conversation, describe_error, items, limit_resets, text, words,
-};
+use crate::harness::action::command_action;
+use crate::harness::errors::describe_error;
+use crate::harness::event::{conversation, limit_resets};
+use crate::harness::json::{each, items, text, words};
 use crate::harness::rpc::{self, Incoming, Rpc};
 use crate::harness::{Answer, Channel, Event, Request, Restart, Session, Turn, Urgency};
 use crate::project::Permissions;
@@ -215,7 +216,7 @@ impl CodexSession {
                 format!("{}.{}: {}", text(&item["server"]), text(&item["tool"]), item["arguments"])
             }
             "fileChange" => {
-                let action = format!("edit: {}", rpc::each(&item["changes"], "path").join(", "));
+                let action = format!("edit: {}", each(&item["changes"], "path").join(", "));
                 self.actions.insert(text(&item["id"]).into(), action.clone());
                 action
             }
@@ -280,9 +281,13 @@ impl CodexSession {
 
 impl Session for CodexSession {
     fn open(&mut self) -> Vec<Event> {
-        let client = json!({ "name": "vexillum", "version": env!("CARGO_PKG_VERSION") });
         let wishes = json!({ "experimentalApi": true, "optOutNotificationMethods": UNWANTED });
-        vec![self.rpc.call(INITIALIZE, json!({ "clientInfo": client, "capabilities": wishes }))]
+        vec![
+            self.rpc.call(
+                INITIALIZE,
+                json!({ "clientInfo": rpc::client_info(), "capabilities": wishes }),
+            ),
+        ]
     }
 
     fn read(&mut self, event: &Value) -> Vec<Event> {

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use crate::harness::event::{count, text};
+use crate::harness::json::{count, text};
 use crate::harness::{Event, UsageTotals};
 
 #[derive(Default)]

@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 use uuid::Uuid;
 
 use self::session::{Headless, InPane};
-use super::event::items;
+use super::json::items;
 use super::{Harness, Input, Launch, Package, Turn};
 use crate::os::environment::Environment;
 

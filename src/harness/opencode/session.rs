@@ -5,7 +5,9 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use crate::harness::acp::{AcpSession, Dialect};
-use crate::harness::event::{action, conversation, count, items, text};
+use crate::harness::action::action;
+use crate::harness::event::conversation;
+use crate::harness::json::{count, items, text};
 use crate::harness::session::tell_by_link;
 use crate::harness::{Answer, Channel, Event, Request, Session, Turn, Urgency, UsageTotals};
 

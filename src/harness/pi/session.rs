@@ -5,7 +5,10 @@ use std::mem;
 
 use serde_json::{Value, json};
 
-use crate::harness::event::{action, conversation, count, describe_error, items, text, words};
+use crate::harness::action::action;
+use crate::harness::errors::describe_error;
+use crate::harness::event::conversation;
+use crate::harness::json::{count, items, text, words};
 use crate::harness::session::tell_by_link;
 use crate::harness::{Answer, Channel, Event, Request, Session, Turn, Urgency, UsageTotals};
 
