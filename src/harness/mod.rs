@@ -46,7 +46,7 @@ use crate::store::Home;
 pub trait Harness {
     fn program(&self) -> &str;
 
-    /// Where it comes from. Of the user's own agent, `vx` does not know.
+    /// Where it comes from, unless it is the user's own.
     fn package(&self) -> Option<Package>;
 
     fn launch(&self, turn: &Turn) -> Result<Launch>;
@@ -83,7 +83,7 @@ pub trait Harness {
         None
     }
 
-    /// Where `guarded` means less than that whatever needs approval blocks the task.
+    /// A warning for a harness in which `guarded` does not make whatever needs approval block the task.
     fn caveat(&self) -> Option<&'static str> {
         None
     }

@@ -178,7 +178,7 @@ impl AcpSession {
     }
 
     fn update(&mut self, update: &Value) -> Vec<Event> {
-        // A conversation that is being loaded is told over again.
+        // While a conversation is being loaded, the agent replays it.
         if !self.is_prompting() {
             self.meter.read_history(update);
             return Vec::new();

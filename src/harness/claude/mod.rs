@@ -3,6 +3,7 @@
 //! In both, a plugin of ours tells what each request has used, and in a pane it takes messages and
 //! tells when a turn is really over. Where Claude Code loads no such plugin, the sessions do without.
 
+mod mode;
 mod pane;
 mod stream;
 mod usage;
@@ -15,10 +16,10 @@ use anyhow::Result;
 use semver::Version;
 use serde_json::{Value, json};
 
+use self::mode::Mode;
 use super::launch::GIT_COMMANDS;
-use super::{Answer, Event, Harness, Input, Launch, Package, Restart, Turn};
+use super::{Answer, Harness, Input, Launch, Package, Turn};
 use crate::os::environment::Environment;
-use crate::project::Permissions;
 use crate::store::atomic;
 
 pub(super) const LOGIN: &str = "CLAUDE_CODE_OAUTH_TOKEN";
@@ -46,16 +47,17 @@ impl Harness for Claude {
     }
 
     fn launch(&self, turn: &Turn) -> Result<Launch> {
+        let mode = Mode::of(turn);
         let mut settings = json!({ "permissions": permissions(turn) });
         let mut launch = if turn.in_pane {
             settings["hooks"] = pane::hooks(&turn.command("hook"));
             // The general chose this already, and nobody may be there to confirm it.
             settings["skipDangerousModePermissionPrompt"] = (!turn.permissions.asks()).into();
-            let mut launch = Launch::new(Input::Message, pane::InPane::new(mode(turn)));
+            let mut launch = Launch::new(Input::Message, pane::InPane::new(mode));
             launch.pass_command("VX_LINK", &turn.command("link"))?;
             launch
         } else {
-            let mut launch = Launch::new(Input::Stream, stream::Stream::new(turn, mode(turn)));
+            let mut launch = Launch::new(Input::Stream, stream::Stream::new(turn, mode));
             launch.args(["--print", "--verbose", "--permission-prompt-tool=stdio"]);
             launch.args(["--input-format=stream-json", "--output-format=stream-json"]);
             launch.args(["--replay-user-messages", "--include-partial-messages"]);
@@ -66,7 +68,7 @@ impl Harness for Claude {
         add_plugin(&mut launch, turn)?;
         launch
             .option("--settings", Some(settings_file))
-            .option("--permission-mode", Some(mode(turn)))
+            .option("--permission-mode", Some(mode.to_string()))
             .option("--name", Some(turn.agent))
             .option("--resume", turn.conversation)
             .option("--model", turn.model)
@@ -131,24 +133,6 @@ fn add_plugin(launch: &mut Launch, turn: &Turn) -> Result<()> {
     ];
     launch.files.extend(files.map(|(name, text)| (folder.join(name), text.into())));
     launch.option("--plugin-dir", Some(folder)).pass_command("VX_HOOK", &turn.command("hook"))
-}
-
-fn mode(turn: &Turn) -> &'static str {
-    match turn.permissions {
-        Permissions::Bypass | Permissions::Sandboxed => "bypassPermissions",
-        // Auto mode's check runs on Anthropic's server. Where a gateway does not pass it on, every
-        // command is refused and nobody is asked.
-        Permissions::Guarded if turn.environment.get("ANTHROPIC_BASE_URL").is_some() => {
-            "acceptEdits"
-        }
-        Permissions::Guarded if turn.lacks_auto_mode => "acceptEdits",
-        Permissions::Guarded => "auto",
-    }
-}
-
-/// With no auto mode on offer, Claude Code falls back to a mode in which even `mkdir` needs approval.
-fn check_mode(wanted: &str, got: &Value) -> Option<Event> {
-    (wanted == "auto" && *got == "default").then_some(Event::NeedsRestart(Restart::NoAutoMode))
 }
 
 fn permissions(turn: &Turn) -> Value {

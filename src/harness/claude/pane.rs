@@ -8,6 +8,7 @@ use std::mem;
 
 use serde_json::{Value, json};
 
+use super::mode::Mode;
 use super::usage::{self, Meter};
 use crate::harness::action::action;
 use crate::harness::errors::MODEL_ERROR;
@@ -41,8 +42,8 @@ pub fn hooks(command: &[OsString]) -> Value {
 
 pub struct InPane {
     /// The permission mode that it was started in, until its first prompt.
-    mode: Option<&'static str>,
-    turn: Progress,
+    mode: Option<Mode>,
+    turn: Stage,
     /// The action that the open dialog is about.
     dialog: Option<String>,
     meter: Meter,
@@ -51,7 +52,7 @@ pub struct InPane {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Progress {
+enum Stage {
     Idle,
     Working,
     Stopping { awaits_jobs: bool },
@@ -89,9 +90,9 @@ impl Session for InPane {
 }
 
 impl InPane {
-    pub fn new(mode: &'static str) -> Self {
+    pub fn new(mode: Mode) -> Self {
         let (meter, last_counted) = Default::default();
-        Self { mode: Some(mode), turn: Progress::Idle, dialog: None, meter, last_counted }
+        Self { mode: Some(mode), turn: Stage::Idle, dialog: None, meter, last_counted }
     }
 
     fn hooked(&mut self, event: &Value) -> Vec<Event> {
@@ -101,7 +102,7 @@ impl InPane {
             "UserPromptSubmit" => self.prompted(event),
             "PreToolUse" => {
                 if event["agent_id"].is_null() {
-                    self.turn = Progress::Working;
+                    self.turn = Stage::Working;
                 }
                 vec![Event::Did(action())]
             }
@@ -118,16 +119,16 @@ impl InPane {
             "Stop" => {
                 let mut jobs = items(&event["background_tasks"]).iter();
                 self.turn =
-                    Progress::Stopping { awaits_jobs: jobs.any(|it| it["status"] == "running") };
+                    Stage::Stopping { awaits_jobs: jobs.any(|it| it["status"] == "running") };
                 vec![Event::Said(message.into()), Event::TriesToStop]
             }
             "StopFailure" => {
-                self.turn = Progress::Idle;
+                self.turn = Stage::Idle;
                 let error = Event::error(None, &format!("{message} ({})", text(&event["error"])));
                 vec![error, Event::TurnEnded]
             }
             "Notification" if event["notification_type"] == "idle_prompt" => {
-                self.end(self.turn == Progress::Working).into_iter().collect()
+                self.end(self.turn == Stage::Working).into_iter().collect()
             }
             _ => Vec::new(),
         }
@@ -135,11 +136,12 @@ impl InPane {
 
     fn prompted(&mut self, event: &Value) -> Vec<Event> {
         let mode = self.mode.take();
-        if let Some(restart) = mode.and_then(|it| super::check_mode(it, &event["permission_mode"]))
+        if let Some(restart) =
+            mode.and_then(|it| it.restart_unless_granted(&event["permission_mode"]))
         {
             return vec![restart];
         }
-        self.turn = Progress::Working;
+        self.turn = Stage::Working;
         let transcript = event["transcript_path"].as_str().filter(|_| !self.meter.has_plugin);
         let mut events = Vec::from_iter(transcript.map(|path| Event::Journal(path.into())));
         events.extend(conversation(&event["session_id"]));
@@ -153,7 +155,7 @@ impl InPane {
             ("end", "error") => None,
             ("end", "aborted") => self.end(true),
             ("end", "refusal") => {
-                self.turn = Progress::Idle;
+                self.turn = Stage::Idle;
                 Some(Event::Failed(format!("{MODEL_ERROR}: the model has refused to go on")))
             }
             ("end", _) => self.end(false),
@@ -171,7 +173,7 @@ impl InPane {
                 let is_new = mem::replace(&mut self.last_counted, id.into()) != id;
                 self.meter.add_request(Some(usage::tokens(&message["usage"])).filter(|_| is_new)?)
             }
-            "system" if record["subtype"] == "turn_duration" && self.turn != Progress::Working => {
+            "system" if record["subtype"] == "turn_duration" && self.turn != Stage::Working => {
                 self.end(false)
             }
             "user" if words(&message["content"]).starts_with("[Request interrupted by user") => {
@@ -183,10 +185,10 @@ impl InPane {
 
     fn end(&mut self, is_aborted: bool) -> Option<Event> {
         self.dialog = None;
-        match mem::replace(&mut self.turn, Progress::Idle) {
-            Progress::Idle => None,
+        match mem::replace(&mut self.turn, Stage::Idle) {
+            Stage::Idle => None,
             _ if is_aborted => Some(Event::Aborted),
-            Progress::Stopping { awaits_jobs: true } => Some(Event::AwaitsBackgroundJobs),
+            Stage::Stopping { awaits_jobs: true } => Some(Event::AwaitsBackgroundJobs),
             _ => Some(Event::TurnEnded),
         }
     }

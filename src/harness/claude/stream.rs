@@ -6,6 +6,7 @@ use std::mem;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
+use super::mode::Mode;
 use super::usage::{self, Meter};
 use crate::harness::action::action;
 use crate::harness::event::{conversation, limit_resets};
@@ -15,7 +16,8 @@ use crate::harness::{Answer, Channel, Event, Request, Session, Turn, Urgency, Us
 pub struct Stream {
     opening: String,
     is_resumed: bool,
-    mode: &'static str,
+    /// The permission mode that it was started in, until it has said which it has.
+    mode: Option<Mode>,
     has_spoken: bool,
     has_background_jobs: bool,
     /// The action of each open request, by its id.
@@ -42,8 +44,8 @@ impl Session for Stream {
         let blocks = items(&event["message"]["content"]).iter();
         match (text(&event["type"]), text(&event["subtype"])) {
             ("system", "init") => {
-                let restart =
-                    super::check_mode(mem::take(&mut self.mode), &event["permissionMode"]);
+                let got = &event["permissionMode"];
+                let restart = self.mode.take().and_then(|mode| mode.restart_unless_granted(got));
                 conversation(&event["session_id"]).into_iter().chain(restart).collect()
             }
             ("system", "background_tasks_changed") => {
@@ -116,11 +118,11 @@ impl Session for Stream {
 }
 
 impl Stream {
-    pub fn new(turn: &Turn, mode: &'static str) -> Self {
+    pub fn new(turn: &Turn, mode: Mode) -> Self {
         Self {
             opening: turn.message.to_owned(),
             is_resumed: turn.conversation.is_some(),
-            mode,
+            mode: Some(mode),
             has_spoken: false,
             has_background_jobs: false,
             requests: HashMap::new(),

@@ -1,4 +1,4 @@
-//! What runs in Codex's pane: its app server, its interface, and the supervisor's line to the server.
+//! What runs in Codex's pane: its app server, its interface, and the supervisor's link to the server.
 //!
 //! Only on a socket does the server take two clients, and there it speaks WebSocket.
 

@@ -22,7 +22,7 @@ const RESUME: &str = "thread/resume";
 /// In a turn that is under way, this steers it.
 const PROMPT: &str = "turn/start";
 
-/// Each piece of what comes whole in the end.
+/// Notifications with a piece of something that also comes whole.
 const UNWANTED: [&str; 6] = [
     "rawResponseItem/completed",
     "item/agentMessage/delta",
@@ -47,7 +47,7 @@ pub struct CodexSession {
     /// Those that are out and have not joined the conversation. An interrupt drops them.
     queued: Vec<String>,
     interruption: Interruption,
-    /// The action of each edit that is under way by its id, and of each open request by its own.
+    /// The action of each edit that is under way and of each open request, by its id.
     actions: HashMap<String, String>,
     meter: Meter,
 }

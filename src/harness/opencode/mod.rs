@@ -74,9 +74,10 @@ fn headless(turn: &Turn) -> Launch {
 fn in_pane(turn: &Turn) -> Launch {
     let mut launch = Launch::new(Input::Default, InPane::default());
     launch.env.push(("VX_MESSAGE", turn.run.message().into()));
-    match turn.conversation {
-        Some(conversation) => launch.env.push(("VX_CONVERSATION", conversation.into())),
-        None => drop(launch.args(["--prompt=vexillum-brief"])),
+    if let Some(conversation) = turn.conversation {
+        launch.env.push(("VX_CONVERSATION", conversation.into()));
+    } else {
+        launch.args(["--prompt=vexillum-brief"]);
     }
     launch.option("--session", turn.conversation).option("--model", turn.model);
     launch.args((!turn.permissions.asks()).then_some("--auto"));
