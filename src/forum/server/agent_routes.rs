@@ -10,8 +10,8 @@ use axum::http::StatusCode;
 use axum::response::Redirect;
 use axum::routing::{get, post};
 
-use super::auth::{Agent, HttpError};
-use super::responses::receive;
+use super::auth::Agent;
+use super::responses::{HttpError, receive};
 use super::state::Server;
 use crate::store::input::Limit;
 

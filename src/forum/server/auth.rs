@@ -8,39 +8,14 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use axum::extract::{FromRequestParts, Path};
+use axum::http::Method;
 use axum::http::header::{AUTHORIZATION, HOST, HeaderName, ORIGIN};
 use axum::http::request::Parts;
-use axum::http::{Method, StatusCode};
-use axum::response::{IntoResponse, Response};
 
+use super::responses::HttpError;
 use super::state::Server;
 use crate::forum::ids::Secret;
 use crate::forum::review::{Review, Session};
-
-/// An error response.
-pub struct HttpError(pub StatusCode, pub String);
-
-impl HttpError {
-    pub fn forbidden(why: &(impl ToString + ?Sized)) -> Self {
-        Self(StatusCode::FORBIDDEN, why.to_string())
-    }
-
-    pub fn not_found() -> Self {
-        Self(StatusCode::NOT_FOUND, "there is no such file".into())
-    }
-}
-
-impl From<anyhow::Error> for HttpError {
-    fn from(error: anyhow::Error) -> Self {
-        Self(StatusCode::UNPROCESSABLE_ENTITY, format!("{error:#}"))
-    }
-}
-
-impl IntoResponse for HttpError {
-    fn into_response(self) -> Response {
-        (self.0, self.1).into_response()
-    }
-}
 
 /// A request from the panel, which knows its review's secret.
 pub struct Panel(pub ReviewRequest);

@@ -6,6 +6,7 @@
 mod agent_routes;
 mod auth;
 mod page_routes;
+mod panel_routes;
 mod responses;
 mod routes;
 mod run;

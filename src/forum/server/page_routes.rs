@@ -2,18 +2,24 @@
 
 use std::sync::Arc;
 
+use axum::Router;
 use axum::extract::State;
 use axum::http::header::{ACCESS_CONTROL_ALLOW_ORIGIN, CONTENT_SECURITY_POLICY};
 use axum::response::{Html, IntoResponse, Response};
+use axum::routing::get;
 use maud::html;
 
-use super::auth::{HttpError, Page, ReviewRequest};
-use super::responses::{HandlerResult, asset, blocking, from_disk};
+use super::auth::{Page, ReviewRequest};
+use super::responses::{HandlerResult, HttpError, asset, blocking, from_disk};
 use super::state::Server;
 use crate::forum::review::Subject;
 use crate::forum::{pages, reviewed_page};
 
-pub async fn file(State(server): State<Arc<Server>>, Page(request): Page) -> Response {
+pub fn all() -> Router<Arc<Server>> {
+    Router::new().route("/a/{session}/{secret}/{*path}", get(file))
+}
+
+async fn file(State(server): State<Arc<Server>>, Page(request): Page) -> Response {
     let base = format!("{}/a/{}/{}/", request.origin, request.review.id, request.session.page_key);
     // One of `vx`'s own pages can give orders, so no script runs there but `vx`'s.
     let sources = match request.session.subject {

@@ -1,4 +1,4 @@
-//! What the routes share.
+//! What the routes share: errors, files, and bodies within their limits.
 
 use std::path::Path;
 
@@ -8,7 +8,6 @@ use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use include_dir::{Dir, include_dir};
 
-use super::auth::HttpError;
 use crate::forum::{pack, reviewed_page};
 use crate::store::Home;
 use crate::store::input::{self, Limit};
@@ -16,6 +15,31 @@ use crate::store::input::{self, Limit};
 static WEB: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/forum/web");
 
 pub type HandlerResult = Result<Response, HttpError>;
+
+/// An error response.
+pub struct HttpError(pub StatusCode, pub String);
+
+impl HttpError {
+    pub fn forbidden(why: &(impl ToString + ?Sized)) -> Self {
+        Self(StatusCode::FORBIDDEN, why.to_string())
+    }
+
+    pub fn not_found() -> Self {
+        Self(StatusCode::NOT_FOUND, "there is no such file".into())
+    }
+}
+
+impl From<anyhow::Error> for HttpError {
+    fn from(error: anyhow::Error) -> Self {
+        Self(StatusCode::UNPROCESSABLE_ENTITY, format!("{error:#}"))
+    }
+}
+
+impl IntoResponse for HttpError {
+    fn into_response(self) -> Response {
+        (self.0, self.1).into_response()
+    }
+}
 
 /// Runs work on files away from the one thread that serves every socket.
 pub async fn blocking(work: impl FnOnce() -> HandlerResult + Send + 'static) -> HandlerResult {

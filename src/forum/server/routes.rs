@@ -1,40 +1,21 @@
-//! What the server answers to a panel, whose addresses begin with `/r/`.
+//! All routes, and the headers that every response gets.
 
 use std::sync::Arc;
 
-use axum::body::Body;
-use axum::extract::{State, WebSocketUpgrade};
+use axum::Router;
 use axum::http::HeaderValue;
-use axum::http::header::{
-    CACHE_CONTROL, CONTENT_SECURITY_POLICY, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS,
-};
+use axum::http::header::{CACHE_CONTROL, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS};
 use axum::middleware::map_response;
-use axum::response::{IntoResponse, Redirect, Response};
-use axum::routing::{get, post, put};
-use axum::{Json, Router};
+use axum::response::Response;
 
-use super::auth::{HttpError, Panel, ReviewRequest, UNKNOWN_ADDRESS};
-use super::responses::{HandlerResult, asset, blocking, from_disk, receive, size};
+use super::auth::UNKNOWN_ADDRESS;
+use super::responses::HttpError;
 use super::state::Server;
-use super::{agent_routes, page_routes, tab};
-use crate::forum::attachment::{self, Attachment};
-use crate::forum::opening;
-use crate::forum::whiteboard::{self, Board};
-use crate::store::input::Limit;
+use super::{agent_routes, page_routes, panel_routes};
 
 pub fn all(server: Arc<Server>) -> Router {
-    Router::new()
-        .route("/r/{session}/{secret}/", get(panel))
-        .route("/r/{session}/{secret}/.vx/{*path}", get(panel_asset))
-        .route("/r/{session}/{secret}/socket", get(socket))
-        .route("/r/{session}/{secret}/attachments", post(upload))
-        .route("/r/{session}/{secret}/attachments/{name}", get(download))
-        .route("/r/{session}/{secret}/reviews/{task}", get(review_of_task))
-        .route("/r/{session}/{secret}/whiteboards", get(boards))
-        .route("/r/{session}/{secret}/whiteboards/{board}/scene", get(scene).put(save_scene))
-        .route("/r/{session}/{secret}/whiteboards/{board}/preview", put(save_preview))
-        .route("/r/{session}/{secret}/whiteboards/{board}/copies", post(copy_board))
-        .route("/a/{session}/{secret}/{*path}", get(page_routes::file))
+    panel_routes::all()
+        .merge(page_routes::all())
         .merge(agent_routes::all())
         .fallback(async || HttpError::forbidden(UNKNOWN_ADDRESS))
         .layer(map_response(add_privacy_headers))
@@ -52,89 +33,4 @@ async fn add_privacy_headers(mut response: Response) -> Response {
         .headers_mut()
         .extend(headers.map(|(name, value)| (name, HeaderValue::from_static(value))));
     response
-}
-
-async fn panel(Panel(ReviewRequest { review, session, origin, .. }): Panel) -> HandlerResult {
-    let (own, page) = (&session.secret, &session.page_key);
-    // Scripts only from its own address: the page's files are on this origin too.
-    let policy = format!(
-        "default-src 'self' data: blob:; script-src {origin}/r/{id}/{own}/.vx/ 'wasm-unsafe-eval'; \
-         style-src 'self' 'unsafe-inline'; frame-src {origin}/a/{id}/{page}/; object-src 'none'; \
-         base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
-        id = review.id
-    );
-    Ok(([(CONTENT_SECURITY_POLICY, policy)], asset(&review.home, "panel/index.html")?)
-        .into_response())
-}
-
-async fn panel_asset(Panel(request): Panel) -> HandlerResult {
-    blocking(move || asset(&request.review.home, request.parameter("path"))).await
-}
-
-async fn socket(
-    State(server): State<Arc<Server>>,
-    Panel(request): Panel,
-    upgrade: WebSocketUpgrade,
-) -> Response {
-    let upgrade = upgrade.read_buffer_size(16 << 10).max_message_size(size(Limit::FILE));
-    upgrade.on_upgrade(|socket| tab::handle_socket(server, request.review, socket))
-}
-
-/// Leads from the board to a task's review.
-async fn review_of_task(Panel(request): Panel) -> HandlerResult {
-    blocking(move || {
-        let path = opening::review_from_board(
-            &request.review.home,
-            &request.session,
-            request.parameter("task"),
-        )?;
-        Ok(Redirect::to(&path).into_response())
-    })
-    .await
-}
-
-async fn boards(Panel(request): Panel) -> HandlerResult {
-    blocking(move || Ok(Json(whiteboard::all(&request.review.dir)?).into_response())).await
-}
-
-async fn upload(Panel(request): Panel, body: Body) -> HandlerResult {
-    let bytes = receive(body, "the image", Limit::IMAGE).await?;
-    blocking(
-        move || Ok(Json(attachment::store_image(&request.review.dir, &bytes)?).into_response()),
-    )
-    .await
-}
-
-async fn download(Panel(request): Panel) -> HandlerResult {
-    let found = Attachment::named(&request.review.dir, request.parameter("name").as_ref());
-    blocking(move || from_disk(&found.map_err(|_| HttpError::not_found())?.path)).await
-}
-
-async fn on_board<T: IntoResponse>(
-    request: ReviewRequest,
-    work: impl FnOnce(Board) -> anyhow::Result<T> + Send + 'static,
-) -> HandlerResult {
-    blocking(move || {
-        let id = request.parameter("board").parse()?;
-        Ok(work(Board { dir: &request.review.dir, id })?.into_response())
-    })
-    .await
-}
-
-async fn scene(Panel(request): Panel) -> HandlerResult {
-    on_board(request, |board| Ok(board.scene()?.unwrap_or_else(|| b"null".into()))).await
-}
-
-async fn save_scene(Panel(request): Panel, body: Body) -> HandlerResult {
-    let bytes = receive(body, "the scene", Limit::FILE).await?;
-    on_board(request, move |board| board.save_scene(&bytes)).await
-}
-
-async fn save_preview(Panel(request): Panel, body: Body) -> HandlerResult {
-    let bytes = receive(body, "the preview", Limit::IMAGE).await?;
-    on_board(request, move |board| board.save_preview(&bytes)).await
-}
-
-async fn copy_board(Panel(request): Panel) -> HandlerResult {
-    on_board(request, |board| board.copy().map(Json)).await
 }

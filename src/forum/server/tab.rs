@@ -28,18 +28,18 @@ const POLL_INTERVAL: Duration = Duration::from_secs(2);
 const MIN_UPDATE_INTERVAL: Duration = Duration::from_millis(20);
 
 pub async fn handle_socket(server: Arc<Server>, review: Review, mut socket: WebSocket) {
-    let (edits, edits_to_apply) = mpsc::channel();
+    let (requests, requests_to_answer) = mpsc::channel();
     let (updates, mut updates_to_send) = channel(1);
     let watch = Watch::new();
     let nudge = watch.nudger();
     let number = fastrand::u64(..);
     server.clients().tabs.insert(number, nudge.clone());
-    let tab = Tab { server: server.clone(), review, edits: edits_to_apply, updates };
+    let tab = Tab { server: server.clone(), review, requests: requests_to_answer, updates };
     thread::spawn(move || tab.serve(watch));
     loop {
         let is_open = tokio::select! {
             received = socket.recv() => match received {
-                Some(Ok(Message::Text(batch))) => edits.send(batch.to_string()).map(|()| nudge.send()).is_ok(),
+                Some(Ok(Message::Text(text))) => requests.send(text.to_string()).map(|()| nudge.send()).is_ok(),
                 Some(Ok(Message::Close(_)) | Err(_)) | None => false,
                 Some(Ok(_)) => true,
             },
@@ -52,7 +52,7 @@ pub async fn handle_socket(server: Arc<Server>, review: Review, mut socket: WebS
             break;
         }
     }
-    drop(edits);
+    drop(requests);
     nudge.send();
     let mut clients = server.clients();
     clients.tabs.remove(&number);
@@ -77,7 +77,7 @@ struct Tab {
     server: Arc<Server>,
     review: Review,
     /// Each is a [`Request`].
-    edits: mpsc::Receiver<String>,
+    requests: mpsc::Receiver<String>,
     updates: Sender<String>,
 }
 
@@ -97,12 +97,12 @@ impl Tab {
             if update != json!({}) && self.updates.blocking_send(update.to_string()).is_err() {
                 return;
             }
-            next = match self.edits.recv_timeout(MIN_UPDATE_INTERVAL) {
-                Ok(batch) => Some(batch),
+            next = match self.requests.recv_timeout(MIN_UPDATE_INTERVAL) {
+                Ok(request) => Some(request),
                 Err(mpsc::RecvTimeoutError::Disconnected) => return,
                 Err(mpsc::RecvTimeoutError::Timeout) => {
                     watch.wait(POLL_INTERVAL);
-                    self.edits.try_recv().ok()
+                    self.requests.try_recv().ok()
                 }
             };
         }
@@ -123,12 +123,11 @@ impl Tab {
 
     /// Applies a batch of edits. Unless it is `saved`, the panel keeps it and tries again.
     fn apply_edits(&self, batch: Vec<Value>) -> Value {
-        let read = |edit| serde_json::from_value(edit).map_err(anyhow::Error::from);
         let (mut edits, mut refused) = (Vec::new(), Vec::new());
-        for edit in batch.into_iter().map(read) {
-            match edit {
+        for edit in batch {
+            match serde_json::from_value(edit) {
                 Ok(edit) => edits.push(edit),
-                Err(error) => refused.push(error),
+                Err(error) => refused.push(error.into()),
             }
         }
         let outcome = self.review.edit(edits);
