@@ -84,7 +84,7 @@ impl Review {
     /// Makes the edits in one write, and gives the reason for each that was refused.
     pub(super) fn edit(&self, edits: Vec<NumberedEdit>) -> Result<Vec<Error>> {
         self.change(|session| {
-            // It is not read for the drafts that typing sends.
+            // The transcript may be large, so it is not read for each draft that typing sends.
             let needs_it = |it: &NumberedEdit| matches!(it.edit, Edit::Put { .. } | Edit::Send(_));
             let transcript =
                 if edits.iter().any(needs_it) { self.transcript()? } else { Transcript::default() };
@@ -126,10 +126,12 @@ impl Review {
             Edit::Remove { uid } => session.queue.retain(|item| item.uid != uid),
             Edit::Send(sending) => self.send(session, &sending, transcript)?,
             Edit::Layout { layout } => layout.save(&self.dir.layout())?,
-            Edit::Read { path, version: Some(version) } => {
-                drop(session.rounds.read.insert(path, version))
+            Edit::Read { path, version } => {
+                match version {
+                    Some(version) => session.rounds.read.insert(path, version),
+                    None => session.rounds.read.remove(&path),
+                };
             }
-            Edit::Read { path, version: None } => drop(session.rounds.read.remove(&path)),
         }
         Ok(())
     }

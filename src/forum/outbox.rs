@@ -43,8 +43,7 @@ impl Review {
         }
         for sent in sent_items {
             if !transcript.contains(&sent.item.uid) {
-                let (at, item) = (sent.sent_at, sent.item.into());
-                transcript.push(Entry::Sent { at, item, follow_up: None, unknown: Unknown::new() });
+                transcript.push(Entry::sent(sent.sent_at, sent.item, None));
             }
         }
         transcript.save(&self.dir.transcript())?;

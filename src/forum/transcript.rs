@@ -44,6 +44,10 @@ pub enum Entry {
 }
 
 impl Entry {
+    pub fn sent(at: Timestamp, item: Item, follow_up: Option<String>) -> Self {
+        Self::Sent { at, item: item.into(), follow_up, unknown: Unknown::new() }
+    }
+
     pub fn reply(markdown: String, by_soldier: bool) -> Self {
         Self::Reply { at: Timestamp::now(), markdown, by_soldier, unknown: Unknown::new() }
     }

@@ -20,6 +20,9 @@ use crate::store::{Document, Listing, atomic};
 const MAX_ITEMS: usize = 20;
 /// 48 KB, less room for what is printed around the items.
 const MAX_BYTES: usize = 46_000;
+/// A shorter prompt is not worth cutting.
+const SHORTEST_CUT_PROMPT: usize = 100;
+/// How many confirmed items an inbox keeps.
 const MAX_READ_ITEMS: usize = 200;
 
 /// A sent item as one call prints it.
@@ -62,9 +65,10 @@ impl Batch {
         let mut bytes_left = MAX_BYTES;
         for (inbox, sent) in sent_items.into_iter().take(MAX_ITEMS) {
             let mut entry = BatchItem { sent, whole: None };
+            // The first is cut to fit. A later one waits for the next call.
             while batch.items.is_empty()
                 && entry.size() > bytes_left
-                && entry.sent.item.prompt.len() > 99
+                && entry.sent.item.prompt.len() >= SHORTEST_CUT_PROMPT
             {
                 let Item { uid, prompt, .. } = &mut entry.sent.item;
                 *prompt = excerpt::start(prompt, bytes_left.min(prompt.len() * 3 / 4));

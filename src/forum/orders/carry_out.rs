@@ -3,7 +3,7 @@
 use anyhow::{Context as _, Result, bail};
 
 use super::follow_up;
-use super::order::{Action, ShownWork};
+use super::order::{Action, Shape, ShownWork};
 use crate::context::Context;
 use crate::excerpt;
 use crate::forum::review::Review;
@@ -14,7 +14,7 @@ use crate::ops::restack::Restacked;
 use crate::ops::{
     decide, dispatch, land, pick, prompt, restore, resume, ship, stop, strike, verify,
 };
-use crate::task::{CheckState, Target};
+use crate::task::{CheckState, Kind, Target};
 use crate::words::{counted, listed};
 
 /// Says what was done, in words that serve the card and the commander.
@@ -25,26 +25,7 @@ pub fn carry_out(
     target: Option<&Target>,
 ) -> Result<String> {
     if let Action::Dispatch { text, kind, name, profile, shape } = action {
-        let given = |field: &str| Some(field.trim().to_owned()).filter(|it| !it.is_empty());
-        let request = dispatch::Request {
-            prompt: text.clone(),
-            kind: *kind,
-            name: given(name).map(|it| it.parse()).transpose()?,
-            profile: given(profile),
-            base: given(&shape.base),
-            from: given(&shape.from),
-            with_changes: given(&shape.with_changes).is_some(),
-            with: given(&shape.with),
-            branch: given(&shape.branch).map(|it| it.parse()).transpose()?,
-            tries: given(&shape.tries).map(|it| it.parse()).transpose()?,
-            ..dispatch::Request::default()
-        };
-        return Ok(match dispatch::dispatch(context, &request)? {
-            Dispatched::One(task) => format!("Dispatched {kind} {}.", task.name),
-            Dispatched::Tries { group, tasks } => {
-                format!("Dispatched {} tries of {group}.", tasks.len())
-            }
-        });
+        return dispatch(context, text, *kind, name, profile, shape);
     }
     let target = target.context("that order names no task")?;
     action.refuse_outdated(target)?;
@@ -131,11 +112,41 @@ fn quoted(text: &str) -> String {
     format!("“{}”", excerpt::start(text, 100))
 }
 
-/// They show under the outcome.
+/// Tells how stacked children were moved, in notes under the outcome.
 fn note_moves(context: &Context, children: &[Restacked]) {
     for child in children {
         context.progress.warn(&format!("{child}."));
     }
+}
+
+fn dispatch(
+    context: &Context,
+    text: &str,
+    kind: Kind,
+    name: &str,
+    profile: &str,
+    shape: &Shape,
+) -> Result<String> {
+    let given = |field: &str| Some(field.trim().to_owned()).filter(|it| !it.is_empty());
+    let request = dispatch::Request {
+        prompt: text.to_owned(),
+        kind,
+        name: given(name).map(|it| it.parse()).transpose()?,
+        profile: given(profile),
+        base: given(&shape.base),
+        from: given(&shape.from),
+        with_changes: given(&shape.with_changes).is_some(),
+        with: given(&shape.with),
+        branch: given(&shape.branch).map(|it| it.parse()).transpose()?,
+        tries: given(&shape.tries).map(|it| it.parse()).transpose()?,
+        ..dispatch::Request::default()
+    };
+    Ok(match dispatch::dispatch(context, &request)? {
+        Dispatched::One(task) => format!("Dispatched {kind} {}.", task.name),
+        Dispatched::Tries { group, tasks } => {
+            format!("Dispatched {} tries of {group}.", tasks.len())
+        }
+    })
 }
 
 fn land_and_strike(context: &Context, missions: &[ShownWork]) -> Result<String> {

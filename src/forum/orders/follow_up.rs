@@ -12,7 +12,7 @@ use crate::forum::rounds::{self, Lines, Side, Version};
 use crate::forum::transcript::Entry;
 use crate::ops::prompt;
 use crate::project::HarnessName;
-use crate::store::{Document, Unknown};
+use crate::store::Document;
 use crate::task::{Target, Task, Timing};
 
 const INTRODUCTION: &str = "The general has reviewed your work. Deal with each comment, commit what you \
@@ -45,30 +45,22 @@ pub fn send(
     let text =
         [INTRODUCTION.to_owned()].into_iter().chain(comments).collect::<Vec<_>>().join("\n\n");
 
-    // A server that was killed just after this step has left the items in the queue.
+    // If an earlier try was killed just after it told the soldier, the items are still in the queue.
     let told =
         task.amendments.iter().find(|it| it.text == text && !transcript.has_follow_up(&it.id()));
-    let request = prompt::Request {
-        task: task.id.to_string(),
-        text: text.clone(),
-        timing: Timing::AfterTurn,
+    let id = if let Some(told) = told {
+        told.id()
+    } else {
+        let request =
+            prompt::Request { task: task.id.to_string(), text, timing: Timing::AfterTurn };
+        prompt::prompt(context, &request)?.message_id
     };
-    let id = told.map_or_else(
-        || prompt::prompt(context, &request).map(|it| it.message_id),
-        |it| Ok(it.id()),
-    )?;
 
     review.change(|session| {
         let mut transcript = review.transcript()?;
         for item in &items {
-            let (item, follow_up) =
-                (item.clone().sent_by(Author::General).into(), Some(id.clone()));
-            transcript.push(Entry::Sent {
-                at: Timestamp::now(),
-                item,
-                follow_up,
-                unknown: Unknown::new(),
-            });
+            let item = item.clone().sent_by(Author::General);
+            transcript.push(Entry::sent(Timestamp::now(), item, Some(id.clone())));
         }
         transcript.save(&review.dir.transcript())?;
         session.queue.retain(|item| !uids.contains(&item.uid));

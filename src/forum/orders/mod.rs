@@ -4,12 +4,12 @@
 //! `vx muster` or `vx review` that has opened the page. With none, the order goes to the commander.
 
 mod carry_out;
-mod desk;
 mod follow_up;
 mod order;
 mod process;
 mod relay;
+mod runner;
 
-pub use desk::{Caller, Desk, Outcome, Outcomes, Stage};
-pub use order::{Action, Order, Shape, ShownWork};
+pub use order::{Action, CardId, Order, Shape, ShownWork};
 pub use process::serve;
+pub use runner::{Caller, OrderRunner, Outcome, Outcomes, Stage};

@@ -1,7 +1,9 @@
 //! An order, as a button holds it.
 
 use anyhow::{Result, ensure};
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
+use serde_with::SerializeDisplay;
 
 use crate::forum::ids::Uid;
 use crate::forum::rounds::{Version, refuse_unseen_commits};
@@ -109,6 +111,17 @@ pub struct Shape {
     pub tries: String,
 }
 
+/// The part of a page that gives an order, and tells how it goes. It is shown as the id of that element.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Display, SerializeDisplay)]
+pub enum CardId {
+    #[display("task-{_0}")]
+    Task(TaskId),
+    #[display("decision-{_0}")]
+    Decision(String),
+    #[display("dispatch")]
+    Dispatch,
+}
+
 impl Action {
     /// Refuses if the task is no longer as the button showed it.
     pub(super) fn refuse_outdated(&self, target: &Target) -> Result<()> {
@@ -134,12 +147,11 @@ impl Order {
         self.task.map(|id| Target::find(project, &id.to_string())).transpose()
     }
 
-    /// The id of the part of the page that tells how it goes.
-    pub fn card(&self) -> String {
+    pub fn card(&self) -> CardId {
         match (self.task, &self.action) {
-            (Some(task), _) => format!("task-{task}"),
-            (None, Action::Settle { decision, .. }) => format!("decision-{decision}"),
-            (None, _) => "dispatch".to_owned(),
+            (Some(task), _) => CardId::Task(task),
+            (None, Action::Settle { decision, .. }) => CardId::Decision(decision.clone()),
+            (None, _) => CardId::Dispatch,
         }
     }
 }

@@ -34,11 +34,11 @@ pub fn to_commander(
     if let Some(fields) = about.as_object_mut() {
         fields.retain(|key, _| key != "epoch");
     }
-    target.map(|target| order.action.refuse_outdated(target)).transpose()?;
-    if let (
-        Action::Decide { request, .. } | Action::Dismiss { request },
-        Some(Target { task, .. }),
-    ) = (&order.action, target)
+    if let Some(target) = target {
+        order.action.refuse_outdated(target)?;
+    }
+    if let Action::Decide { request, .. } | Action::Dismiss { request } = &order.action
+        && let Some(Target { task, .. }) = target
     {
         let Some(asked) = task.open_decision().filter(|it| it.id() == *request) else {
             bail!("{} no longer asks that", task.name)

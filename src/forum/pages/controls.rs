@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 use serde_json::{Value, json};
 
-use crate::forum::orders::{Action, Order, Outcome, Outcomes, Stage};
+use crate::forum::orders::{Action, CardId, Order, Outcome, Outcomes, Stage};
 use crate::git::CommitId;
 use crate::store::{TaskId, short_hash};
 use crate::task::Task;
@@ -74,7 +74,7 @@ pub fn look_button(label: &str, change: &Value, is_on: bool) -> Markup {
 /// That of the task's last order, while it is news.
 pub fn outcome_for<'a>(outcomes: &'a Outcomes, task: &Task) -> Option<&'a Outcome> {
     let is_news = |it: &&Outcome| it.epoch.is_none_or(|epoch| epoch == task.internal.epoch);
-    outcomes.get(&format!("task-{}", task.id)).filter(is_news)
+    outcomes.get(&CardId::Task(task.id)).filter(is_news)
 }
 
 pub fn outcome(outcome: Option<&Outcome>) -> Markup {

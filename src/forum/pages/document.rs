@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use maud::{DOCTYPE, Markup, html};
 use serde_json::json;
 
+use crate::excerpt;
 use crate::git::FileStat;
 use crate::task::{CheckState, ShownTask, Status, Task};
 
@@ -61,6 +62,17 @@ pub fn checks_badge(task: &ShownTask) -> Markup {
         CheckState::Failed => "bad",
     });
     html! { @if let Some((tone, brief)) = tone.zip(task.checks_in_brief()) { span.badge.(tone) { (brief) } } }
+}
+
+/// A long prompt starts folded.
+pub fn prompt_card(prompt: &str, below: &Markup) -> Markup {
+    html! {
+        details.card #prompt open[prompt.len() < 600] {
+            summary { "Prompt" }
+            p.words { (excerpt::start(prompt, 64 << 10)) }
+            (below)
+        }
+    }
 }
 
 /// The lines that `files` add and remove.

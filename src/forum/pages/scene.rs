@@ -1,7 +1,9 @@
 //! What a page is drawn from, and what it is drawn into.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::rc::Rc;
+use std::time::Duration;
 
 use maud::{Markup, html};
 use serde::Deserialize;
@@ -12,6 +14,9 @@ use crate::forum::review::{Review, Session};
 use crate::forum::rounds::Version;
 use crate::forum::transcript::Transcript;
 use crate::store::TaskId;
+
+/// How long a page trusts what it has read from git. Files can change with no sign in a record or a branch.
+pub const MAX_AGE: Duration = Duration::from_secs(10);
 
 pub struct Scene<'a> {
     pub review: &'a Review,
@@ -50,13 +55,13 @@ pub struct Parts(BTreeMap<String, Rc<str>>);
 
 impl Parts {
     /// Gives the element that stands for it in the part around.
-    pub fn add(&mut self, id: &str, content: Markup) -> Markup {
+    pub fn add(&mut self, id: impl Display, content: Markup) -> Markup {
         self.add_drawn(id, content.0.into())
     }
 
-    pub fn add_drawn(&mut self, id: &str, content: Rc<str>) -> Markup {
-        self.0.insert(id.to_owned(), content);
-        html! { div id=(id) data-part {} }
+    pub fn add_drawn(&mut self, id: impl Display, content: Rc<str>) -> Markup {
+        self.0.insert(id.to_string(), content);
+        html! { div id=(id.to_string()) data-part {} }
     }
 
     /// One that is gone is null.

@@ -1,7 +1,7 @@
 //! The page of `vx review` for rival tries: their figures side by side, and how two of them differ.
 
 use std::collections::{BTreeMap, HashMap};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 
 use super::change::{Files, Places, Wanted, layout_switch};
 use super::controls::{self, Button, look_button, with_code};
-use super::document::{badge, checks_badge, target};
-use super::scene::{Parts, Scene};
+use super::document::{badge, checks_badge, prompt_card, target};
+use super::scene::{MAX_AGE, Parts, Scene};
 use crate::excerpt;
 use crate::forum::markdown;
 use crate::git::CommitId;
@@ -23,9 +23,6 @@ use crate::task::work::diff::Diff;
 use crate::task::work::proof;
 use crate::task::work::tally::Tally;
 use crate::task::{Kind, Records, Status, Task};
-
-/// Files can change with no sign in a record or a branch.
-const MAX_AGE: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub struct Page {
@@ -94,10 +91,7 @@ impl Page {
             div.change #change data-sides=[sides] {
                 header #about {
                     h1 { "Tries of " (group.name) }
-                    details.card #prompt open[first.task.prompt.len() < 600] {
-                        summary { "Prompt" }
-                        p.words { (excerpt::start(&first.task.prompt, 64 << 10)) }
-                    }
+                    (prompt_card(&first.task.prompt, &html! {}))
                     div.tries #tries { @for one in &tries { (one.column(scene, can_pick)) } }
                 }
                 @if let Some(comparison) = comparison { (comparison) }

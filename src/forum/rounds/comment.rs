@@ -116,7 +116,9 @@ pub fn bring_up_to_date(repo: &Repo, newest: Version, items: &mut [Item]) {
         };
         let now = json!(lines);
         for (key, value) in &mut *about {
-            now.get(key).inspect(|now| value.clone_from(now));
+            if let Some(now) = now.get(key) {
+                value.clone_from(now);
+            }
         }
         about.insert("commit".into(), json!(newest.tip));
         item.place =

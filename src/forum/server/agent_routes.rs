@@ -45,7 +45,7 @@ async fn take_caller(
     body: Body,
 ) -> Result<(), HttpError> {
     let caller = serde_json::from_slice(&receive(body, "the environment", Limit::FILE).await?);
-    server.desk.serve(caller.map_err(anyhow::Error::from)?);
+    server.orders.act_for(caller.map_err(anyhow::Error::from)?);
     Ok(())
 }
 

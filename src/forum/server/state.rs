@@ -14,7 +14,7 @@ use tokio::sync::Notify;
 use super::ServerInfo;
 use crate::context::Context;
 use crate::forum::ids::{Secret, SessionId};
-use crate::forum::orders::Desk;
+use crate::forum::orders::OrderRunner;
 use crate::forum::review::Review;
 use crate::os::environment::Environment;
 use crate::os::watch::Nudge;
@@ -32,7 +32,7 @@ pub struct Server {
     /// That of the command which started it.
     pub environment: Environment,
     pub(super) info: ServerInfo,
-    pub desk: Arc<Desk>,
+    pub orders: Arc<OrderRunner>,
     clients: Arc<Mutex<Clients>>,
     /// Each leads to a panel's path, once.
     tickets: Mutex<Vec<(Secret, String, Instant)>>,
@@ -57,7 +57,7 @@ impl Server {
             info: ServerInfo::load(&home.forum_server())?.context("the server has no address")?,
             home: home.clone(),
             environment: environment.clone(),
-            desk: Desk::new(move || locked(&watching).tabs.values().for_each(Nudge::send)),
+            orders: OrderRunner::new(move || locked(&watching).tabs.values().for_each(Nudge::send)),
             clients,
             tickets: Mutex::default(),
             assets: Mutex::default(),
@@ -70,7 +70,7 @@ impl Server {
     }
 
     pub fn is_in_use(&self) -> bool {
-        self.desk.is_busy() || !self.clients().tabs.is_empty()
+        self.orders.is_busy() || !self.clients().tabs.is_empty()
     }
 
     pub fn issue_ticket(&self, path: String) -> Secret {

@@ -115,7 +115,7 @@ impl Tab {
                 view.look = Some(look);
                 Ok(())
             }
-            Ok(Request::Order { uid, order }) => self.server.desk.take(&self.review, uid, order),
+            Ok(Request::Order { uid, order }) => self.server.orders.take(&self.review, uid, order),
             Err(_) => Err(anyhow!("that is no request of a panel; reload this tab")),
         };
         outcome.map_or_else(|error| json!({ "refused": format!("{error:#}") }), |()| json!({}))

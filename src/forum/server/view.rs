@@ -144,14 +144,14 @@ impl<'a> View<'a> {
         let Some((look, project)) = self.look.as_ref().zip(session.project.as_ref()) else {
             return Ok(Value::Null);
         };
-        let desk = &self.server.desk;
+        let orders = &self.server.orders;
         let scene = Scene {
             review: self.review,
             session,
             transcript: &self.transcript,
             look,
-            outcomes: desk.outcomes(project),
-            can_act: desk.can_act(project),
+            outcomes: orders.outcomes(project),
+            can_act: orders.can_act(project),
         };
         let page = self.page.get_or_insert_with(|| OwnPage::new(session.subject));
         let mut facts;

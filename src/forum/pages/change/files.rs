@@ -90,7 +90,7 @@ impl Files {
                 let draw = || table.draw(&file.patch, &file.contents).0.into();
                 let drawn = kept.get(&hasher.finish()).cloned().unwrap_or_else(draw);
                 self.tables.insert(hasher.finish(), drawn.clone());
-                parts.add_drawn(&format!("lines-{}", file.id), drawn)
+                parts.add_drawn(format!("lines-{}", file.id), drawn)
             };
             index.push(file.link());
             sections.push(file.section(task, &lines));

@@ -10,7 +10,7 @@ mod patch;
 mod places;
 
 use std::collections::HashMap;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::{Context, Result};
 use maud::{Markup, html};
@@ -19,8 +19,8 @@ use serde_json::{Value, json};
 pub(super) use self::files::{Files, Wanted};
 pub(super) use self::places::Places;
 use super::controls::{self, Button, look_button, with_code};
-use super::document::{age, badge, checks_badge, target};
-use super::scene::{Look, Parts, Scene};
+use super::document::{age, badge, checks_badge, prompt_card, target};
+use super::scene::{Look, MAX_AGE, Parts, Scene};
 use crate::excerpt;
 use crate::forum::markdown;
 use crate::forum::orders::Action;
@@ -34,9 +34,6 @@ use crate::task::work::diff::Diff;
 use crate::task::work::proof;
 use crate::task::{Kind, ShownTask, Status, Target, Task};
 use crate::words::counted;
-
-/// Files can change with no sign in a record or a branch.
-const MAX_AGE: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub struct Page {
@@ -207,22 +204,21 @@ pub(super) fn layout_switch(look: &Look) -> Markup {
 }
 
 fn heading(task: &ShownTask) -> Markup {
+    let amendments = html! {
+        @if !task.amendments.is_empty() {
+            details #amendments {
+                summary { (counted(task.amendments.len(), "later message")) }
+                @for amendment in &task.amendments { p.words.amendment { (excerpt::start(&amendment.text, 4 << 10)) } }
+            }
+        }
+    };
     html! {
         h1 { (task.name) " " (badge(task)) " " (checks_badge(task)) }
         p.faint.facts {
             (task.kind) " " (task.id.short()) " · " (task.describe_agent()) " · sent " (age(task.created_at))
             @if let Some(doing) = task.doing() { " · " (with_code(&doing)) }
         }
-        details.card #prompt open[task.prompt.len() < 600] {
-            summary { "Prompt" }
-            p.words { (excerpt::start(&task.prompt, 64 << 10)) }
-            @if !task.amendments.is_empty() {
-                details #amendments {
-                    summary { (counted(task.amendments.len(), "later message")) }
-                    @for amendment in &task.amendments { p.words.amendment { (excerpt::start(&amendment.text, 4 << 10)) } }
-                }
-            }
-        }
+        (prompt_card(&task.prompt, &amendments))
     }
 }
 

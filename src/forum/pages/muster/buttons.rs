@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use super::survey::Work;
+use super::work_cache::Work;
 use crate::forum::orders::{Action, Outcome, ShownWork, Stage};
 use crate::forum::pages::controls::Button;
 use crate::project::HarnessName;

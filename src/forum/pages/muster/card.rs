@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 
 use super::buttons::Buttons;
-use super::survey::Survey;
+use super::work_cache::WorkCache;
 use crate::excerpt;
 use crate::forum::markdown;
 use crate::forum::orders::ShownWork;
@@ -25,26 +25,27 @@ pub struct Card<'a> {
     pub scene: &'a Scene<'a>,
     pub records: &'a Records,
     pub task: &'a ShownTask,
-    pub survey: &'a Survey,
+    pub work_cache: &'a WorkCache,
     /// All that are on the board.
     pub tasks: &'a [(Records, ShownTask)],
 }
 
 impl Card<'_> {
     pub fn draw(&self, parts: &mut Parts, watch: &mut Watch) -> Markup {
-        let &Self { scene, task, survey, .. } = self;
+        let &Self { scene, task, work_cache, .. } = self;
         let outcome = controls::outcome_for(&scene.outcomes, task);
-        let conflicts_with_base = survey.conflicts(task.id).any(|it| it.tasks.len() == 1);
+        let conflicts_with_base = work_cache.conflicts(task.id).any(|it| it.tasks.len() == 1);
         let shown_work = |other: &Task| {
-            let work =
-                survey.work(other.id).filter(|it| !it.is_dirty && other.status() == Status::Done);
+            let work = work_cache
+                .work(other.id)
+                .filter(|it| !it.is_dirty && other.status() == Status::Done);
             work.map(|work| ShownWork { task: other.id, commit: work.tip })
         };
         let is_running_rival =
             |(_, it): &(_, ShownTask)| task.is_rival_of(it.id) && it.soldier_goes_on();
         let buttons = Buttons {
             task,
-            work: survey.work(task.id),
+            work: work_cache.work(task.id),
             outcome,
             conflicts_with_base,
             needed: task.needs.iter().map(shown_work).collect(),
@@ -71,14 +72,15 @@ impl Card<'_> {
                 }
                 (buttons.with_words())
                 (controls::outcome(outcome))
-                @if shows_log { (parts.add(&format!("log-{}", task.id), self.log(watch))) }
+                @if shows_log { (parts.add(format!("log-{}", task.id), self.log(watch))) }
             }
         }
     }
 
     fn header(&self) -> Markup {
         let task = self.task;
-        let is_loose = !task.goes_on() && self.survey.work(task.id).is_some_and(|it| it.is_dirty);
+        let is_loose =
+            !task.goes_on() && self.work_cache.work(task.id).is_some_and(|it| it.is_dirty);
         let active =
             (task.status() == Status::Running).then(|| self.records.log(task.id).last_activity());
         html! {
@@ -87,7 +89,7 @@ impl Card<'_> {
                 @if let Some(phase) = task.phase { span.badge { (phase) } }
                 @if task.needs_user_to_start() { span.badge.bad { "cannot start" } }
                 (checks_badge(task))
-                @if self.survey.conflicts(task.id).next().is_some() { span.badge.bad { "conflicts" } }
+                @if self.work_cache.conflicts(task.id).next().is_some() { span.badge.bad { "conflicts" } }
                 @if is_loose { span.badge.warn { "uncommitted files" } }
                 @if let Some(parent) = task.parent() { span.badge.note { "on " (parent.name) } }
                 @if let Some(group) = task.group().filter(|_| task.is_unpicked) { span.badge.note { "try of " (group) } }
@@ -169,7 +171,7 @@ impl Card<'_> {
             }
         };
         html! {
-            @for each in self.survey.conflicts(task.id).take(5) { (conflict(each)) }
+            @for each in self.work_cache.conflicts(task.id).take(5) { (conflict(each)) }
             @if !notes.refused_hosts.is_empty() { p.faint { "Its sandbox refused " (notes.refused_hosts.join(", ")) "." } }
             @for warning in &notes.warnings { p.faint { (with_code(warning)) } }
             @if let Some(url) = task.pr_url.as_ref().filter(|it| it.starts_with("http")) {
@@ -184,7 +186,7 @@ impl Card<'_> {
         let fold = |name: &str, summary: Markup, content: Markup| {
             html! { details id={ (name) "-" (task.id) } { summary { (summary) } (content) } }
         };
-        let work = self.survey.work(task.id).filter(|it| !it.files.is_empty());
+        let work = self.work_cache.work(task.id).filter(|it| !it.files.is_empty());
         html! {
             div.folds id={ "folds-" (task.id) } {
                 (fold("prompt", html! { "Prompt" }, html! { p.words { (excerpt::start(&task.prompt, MAX_WORDS)) } }))

@@ -3,7 +3,7 @@
 mod buttons;
 mod card;
 mod overview;
-mod survey;
+mod work_cache;
 
 use std::cmp::Reverse;
 
@@ -12,12 +12,12 @@ use maud::{Markup, html};
 use serde_json::{Value, json};
 
 use self::card::Card;
-use self::survey::Survey;
+use self::work_cache::WorkCache;
 use super::controls::{self, Button, with_code};
 use super::document::age;
 use super::scene::{Parts, Scene};
 use crate::excerpt;
-use crate::forum::orders::{Action, Shape};
+use crate::forum::orders::{Action, CardId, Shape};
 use crate::os::watch::Watch;
 use crate::project::Project;
 use crate::project::models::Models;
@@ -31,7 +31,7 @@ const MAX_STRUCK: usize = 20;
 
 #[derive(Default)]
 pub struct Board {
-    survey: Survey,
+    work_cache: WorkCache,
 }
 
 /// Where a task's card goes, in the order of the page.
@@ -73,17 +73,17 @@ impl Board {
             (records.clone(), viewer.show(records, task.clone()))
         };
         let tasks: Vec<_> = recent(&listing.found).map(show).collect();
-        self.survey.update(&tasks, watch);
+        self.work_cache.update(&tasks, watch);
 
         let mut parts = Parts::default();
         let mut cards = Vec::new();
         for (records, task) in &tasks {
-            let card = Card { scene, records, task, survey: &self.survey, tasks: &tasks };
+            let card = Card { scene, records, task, work_cache: &self.work_cache, tasks: &tasks };
             let content = card.draw(&mut parts, watch);
             cards.push((
                 Group::of(task),
                 task.updated_at,
-                parts.add(&format!("task-{}", task.id), content),
+                parts.add(CardId::Task(task.id), content),
             ));
         }
         cards.sort_by_key(|&(group, at, _)| {
@@ -95,13 +95,13 @@ impl Board {
         let asked = decisions
             .found
             .iter()
-            .map(|it| parts.add(&format!("decision-{}", it.id), decision(scene, it)));
+            .map(|it| parts.add(CardId::Decision(it.id.clone()), decision(scene, it)));
         let waiting: Vec<_> =
             of(&[Group::Asking]).chain(asked).chain(of(&[Group::Done, Group::Stuck])).collect();
 
         let settings = project.settings().err();
         let errors = listing.damaged.iter().chain(&decisions.damaged).chain(&settings);
-        let errors = errors.map(|error| format!("{error:#}")).chain(self.survey.errors());
+        let errors = errors.map(|error| format!("{error:#}")).chain(self.work_cache.errors());
         let page = html! {
             h1 { "Muster" }
             (tally(&everything, waiting.len()))
@@ -109,7 +109,7 @@ impl Board {
                 p.callout.warn { (with_code("The server was restarted, so buttons ask the commander. After `vx muster` they act at once again.")) }
             }
             @for error in errors { p.callout.bad { (with_code(&error)) } }
-            (parts.add("dispatch", dispatch(scene, &project)))
+            (parts.add(CardId::Dispatch, dispatch(scene, &project)))
             @if tasks.is_empty() && waiting.is_empty() { p.card.faint { "No tasks yet. Send a soldier here, or ask your commander to." } }
             (section("attention", "Needs you", waiting.iter().cloned()))
             (section("under-way", "Under way", of(&[Group::UnderWay])))
@@ -194,7 +194,7 @@ fn dispatch(scene: &Scene, project: &Project) -> Markup {
                     }
                 }
             }
-            (controls::outcome(scene.outcomes.get("dispatch")))
+            (controls::outcome(scene.outcomes.get(&CardId::Dispatch)))
         }
     }
 }
@@ -216,7 +216,7 @@ fn decision(scene: &Scene, decision: &PendingDecision) -> Markup {
                 textarea id={ "words-" (id) } rows="1" aria-label="Your answer" placeholder="Your own answer" {}
                 (settle("Answer", "").needing_words("answer"))
             }
-            (controls::outcome(scene.outcomes.get(&format!("decision-{id}"))))
+            (controls::outcome(scene.outcomes.get(&CardId::Decision(id.clone()))))
         }
     }
 }

@@ -8,7 +8,7 @@ use std::thread;
 use anyhow::{Context as _, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::order::{Action, Order};
+use super::order::{Action, CardId, Order};
 use super::{process, relay};
 use crate::context::Context;
 use crate::forum::ids::Uid;
@@ -68,10 +68,9 @@ pub struct Outcome {
     pub epoch: Option<u32>,
 }
 
-/// By the id of their card.
-pub type Outcomes = HashMap<String, Outcome>;
+pub type Outcomes = HashMap<CardId, Outcome>;
 
-pub struct Desk {
+pub struct OrderRunner {
     projects: Mutex<HashMap<ProjectKey, ProjectOrders>>,
     on_change: Box<dyn Fn() + Send + Sync>,
 }
@@ -82,7 +81,7 @@ struct ProjectOrders {
     outcomes: Outcomes,
 }
 
-impl Desk {
+impl OrderRunner {
     pub fn new(on_change: impl Fn() + Send + Sync + 'static) -> Arc<Self> {
         Arc::new(Self { projects: Mutex::default(), on_change: Box::new(on_change) })
     }
@@ -97,7 +96,8 @@ impl Desk {
         result
     }
 
-    pub fn serve(&self, caller: Caller) {
+    /// From now on, the orders of its project are carried out in `caller`'s place.
+    pub fn act_for(&self, caller: Caller) {
         self.change(&caller.project.clone(), |orders| orders.caller = Some(caller));
     }
 
@@ -131,7 +131,7 @@ impl Desk {
             .clone()
             .filter(|_| is_allowed)
             .context("this page cannot order that")?;
-        let job = Job { desk: self.clone(), project, card: order.card(), uid };
+        let job = Job { runner: self.clone(), project, card: order.card(), uid };
         let caller = self.change(&job.project, |orders| {
             let is_free = |last: &Outcome| {
                 last.uid != job.uid
@@ -154,9 +154,9 @@ impl Desk {
 }
 
 struct Job {
-    desk: Arc<Desk>,
+    runner: Arc<OrderRunner>,
     project: ProjectKey,
-    card: String,
+    card: CardId,
     uid: Uid,
 }
 
@@ -187,7 +187,7 @@ impl Job {
 
     /// Does nothing once a Stop has taken the card over.
     fn update(&self, change: impl FnOnce(&mut Outcome)) {
-        self.desk.change(&self.project, |orders| {
+        self.runner.change(&self.project, |orders| {
             orders.outcomes.get_mut(&self.card).filter(|it| it.uid == self.uid).map(change)
         });
     }

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use jiff::Timestamp;
 
+use crate::forum::pages::scene::MAX_AGE;
 use crate::git::{CommitId, FileStat};
 use crate::os::watch::Watch;
 use crate::project::Project;
@@ -20,8 +21,6 @@ use crate::task::{Kind, Records, ShownTask, Status};
 const TIME_PER_DRAWING: Duration = Duration::from_millis(5);
 /// The first may take longer, so that a small board opens complete.
 const TIME_AT_FIRST: Duration = Duration::from_millis(400);
-/// Files can change with no sign in a record.
-const MAX_AGE: Duration = Duration::from_secs(10);
 /// The radar rests this many times as long as it has run.
 const RADAR_REST: u32 = 10;
 
@@ -43,37 +42,38 @@ struct Looked {
 }
 
 #[derive(Default)]
-struct Sweep {
+struct RadarRun {
     conflicts: Vec<SharedFiles>,
     errors: Vec<String>,
     took: Duration,
 }
 
 #[derive(Default)]
-pub struct Survey {
+pub struct WorkCache {
     projects: HashMap<ProjectKey, Project>,
     looked: HashMap<TaskId, Looked>,
-    sweep: Sweep,
-    sweeping: Option<Receiver<Sweep>>,
+    last_radar: RadarRun,
+    running_radar: Option<Receiver<RadarRun>>,
     /// When the radar last began, and on what.
-    swept: Option<(Instant, Vec<Stamp>)>,
+    radar_started: Option<(Instant, Vec<Stamp>)>,
 }
 
-impl Survey {
+impl WorkCache {
     pub fn work(&self, task: TaskId) -> Option<&Work> {
         self.looked.get(&task)?.work.as_ref()
     }
 
     pub fn conflicts(&self, task: TaskId) -> impl Iterator<Item = &SharedFiles> {
-        self.sweep.conflicts.iter().filter(move |conflict| conflict.tasks.contains(&task))
+        self.last_radar.conflicts.iter().filter(move |conflict| conflict.tasks.contains(&task))
     }
 
     pub fn errors(&self) -> Vec<String> {
-        self.sweep.errors.clone()
+        self.last_radar.errors.clone()
     }
 
     pub fn update(&mut self, tasks: &[(Records, ShownTask)], watch: &mut Watch) {
-        let time = if self.swept.is_none() { TIME_AT_FIRST } else { TIME_PER_DRAWING };
+        let is_first = self.radar_started.is_none();
+        let time = if is_first { TIME_AT_FIRST } else { TIME_PER_DRAWING };
         let mut missions = Vec::new();
         for (records, task) in tasks {
             if !self.projects.contains_key(&records.key) {
@@ -92,7 +92,7 @@ impl Survey {
         let stamps: HashMap<_, _> =
             missions.iter().map(|(_, task, stamp)| (task.id, *stamp)).collect();
         self.looked.retain(|id, looked| stamps.get(id) == Some(&looked.stamp));
-        self.sweep_if_due(tasks, missions.iter().map(|it| it.2).collect(), watch);
+        self.start_radar_if_due(tasks, missions.iter().map(|it| it.2).collect(), watch);
 
         // What is missing comes first, the latest change before the others.
         missions.sort_by_key(|(_, task, _)| {
@@ -111,26 +111,28 @@ impl Survey {
             self.looked.insert(task.id, Looked { stamp, at: Instant::now(), work });
         }
 
-        let patience = if time == TIME_AT_FIRST {
-            time.saturating_sub(start.elapsed())
-        } else {
-            Duration::ZERO
-        };
-        if let Some(sweep) = self.sweeping.as_ref().and_then(|it| it.recv_timeout(patience).ok()) {
-            (self.sweep, self.sweeping) = (sweep, None);
+        let patience = if is_first { time.saturating_sub(start.elapsed()) } else { Duration::ZERO };
+        if let Some(run) = self.running_radar.as_ref().and_then(|it| it.recv_timeout(patience).ok())
+        {
+            (self.last_radar, self.running_radar) = (run, None);
         }
-        self.sweep
+        self.last_radar
             .conflicts
             .retain(|conflict| conflict.tasks.iter().all(|id| stamps.contains_key(id)));
     }
 
     /// Starts the radar on a thread of its own.
-    fn sweep_if_due(&mut self, tasks: &[(Records, ShownTask)], stamps: Vec<Stamp>, watch: &Watch) {
-        let is_due = self.swept.as_ref().is_none_or(|(at, before)| {
-            at.elapsed() > self.sweep.took * RADAR_REST
+    fn start_radar_if_due(
+        &mut self,
+        tasks: &[(Records, ShownTask)],
+        stamps: Vec<Stamp>,
+        watch: &Watch,
+    ) {
+        let is_due = self.radar_started.as_ref().is_none_or(|(at, before)| {
+            at.elapsed() > self.last_radar.took * RADAR_REST
                 && (*before != stamps || at.elapsed() > MAX_AGE)
         });
-        if !is_due || self.sweeping.is_some() {
+        if !is_due || self.running_radar.is_some() {
             return;
         }
         let mut keys = HashSet::new();
@@ -138,8 +140,8 @@ impl Survey {
         let projects: Vec<_> =
             unstruck.map(|(it, _)| it.clone()).filter(|it| keys.insert(it.key.clone())).collect();
         let (sender, receiver) = mpsc::channel();
-        (self.sweeping, self.swept) = (Some(receiver), Some((Instant::now(), stamps)));
-        watch.after(move || drop(sender.send(Sweep::of(&projects))));
+        (self.running_radar, self.radar_started) = (Some(receiver), Some((Instant::now(), stamps)));
+        watch.after(move || drop(sender.send(RadarRun::of(&projects))));
     }
 }
 
@@ -157,15 +159,15 @@ impl Work {
     }
 }
 
-impl Sweep {
+impl RadarRun {
     fn of(projects: &[Records]) -> Self {
-        let (start, mut sweep) = (Instant::now(), Self::default());
+        let (start, mut run) = (Instant::now(), Self::default());
         for Records { home, key, .. } in projects {
             match Project::open(home, key).and_then(|project| radar::compare_missions(&project)) {
-                Ok(radar) => sweep.conflicts.extend(radar.conflicts),
-                Err(error) => sweep.errors.push(format!("cannot look for conflicts: {error:#}")),
+                Ok(found) => run.conflicts.extend(found.conflicts),
+                Err(error) => run.errors.push(format!("cannot look for conflicts: {error:#}")),
             }
         }
-        Self { took: start.elapsed(), ..sweep }
+        Self { took: start.elapsed(), ..run }
     }
 }
