@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::ids::digest;
@@ -59,8 +59,24 @@ pub fn store_image(dir: &ReviewDir, bytes: &[u8]) -> Result<Attachment> {
 /// Only what both a browser and a model can look at. SVG is left out, as it can hold a script.
 pub fn image_extension(bytes: &[u8]) -> Result<&'static str> {
     Limit::IMAGE.check("the image", bytes.len())?;
-    let extension = infer::get(bytes).map(|kind| kind.extension());
-    extension
-        .filter(|extension| matches!(*extension, "png" | "jpg" | "gif" | "webp"))
-        .context("that is not a PNG, JPEG, GIF or WebP image")
+    Ok(match bytes {
+        [0x89, b'P', b'N', b'G', ..] => "png",
+        [0xff, 0xd8, 0xff, ..] => "jpg",
+        [b'G', b'I', b'F', ..] => "gif",
+        _ if bytes.get(8..12) == Some(b"WEBP") => "webp",
+        _ => bail!("that is not a PNG, JPEG, GIF or WebP image"),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_image_is_known_by_its_first_bytes() {
+        let starts: [&[u8]; 6] =
+            [b"\x89PNG\r\n", b"\xff\xd8\xff\xe0", b"GIF89a", b"RIFF\0\0\0\0WEBP", b"<svg>", b""];
+        let expected = [Some("png"), Some("jpg"), Some("gif"), Some("webp"), None, None];
+        assert_eq!(starts.map(|it| image_extension(it).ok()), expected);
+    }
 }
