@@ -99,13 +99,11 @@ impl Patch {
         saved_config: Option<Config>,
         config: Config,
     ) -> Self {
-        let (steps, notices, up_to_date) = Default::default();
-        let root = root.to_owned();
         Self {
-            root,
-            steps,
-            notices,
-            up_to_date,
+            root: root.to_owned(),
+            steps: Vec::new(),
+            notices: Vec::new(),
+            up_to_date: Vec::new(),
             purpose,
             config_file,
             saved_config,

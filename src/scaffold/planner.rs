@@ -40,23 +40,20 @@ impl Planner<'_> {
         is_wanted: bool,
         plan: impl FnOnce(&mut PartPlan) -> Result<()>,
     ) {
-        let (tree, purpose) = (self.tree, self.purpose);
-        let name = tree.name_of(&path);
+        let name = self.tree.name_of(&path);
         let receipt = self.patch.config.files.get(&name).cloned().unwrap_or_default();
         let is_known = is_wanted || receipt != Receipt::default();
-        let (is_needed_to_wake, reasons, changes, notices) = Default::default();
-        let action = Action::Change;
         let mut part = PartPlan {
-            tree,
-            purpose,
+            tree: self.tree,
+            purpose: self.purpose,
             path,
             receipt,
             is_wanted,
-            is_needed_to_wake,
-            action,
-            reasons,
-            changes,
-            notices,
+            is_needed_to_wake: false,
+            action: Action::Change,
+            reasons: Vec::new(),
+            changes: Vec::new(),
+            notices: Vec::new(),
         };
 
         match plan(&mut part) {
@@ -184,7 +181,7 @@ impl PartPlan<'_> {
     }
 
     /// The changes that turn `old`, which lies at `top`, into `new`.
-    pub fn difference(&self, top: &Path, old: &FileSet, new: &FileSet) -> Result<Vec<Change>> {
+    fn difference(&self, top: &Path, old: &FileSet, new: &FileSet) -> Result<Vec<Change>> {
         let mut changes = Vec::new();
         for name in new.keys().chain(old.keys().filter(|name| !new.contains_key(*name))) {
             let before = self.tree.read(&top.iter().chain(name).collect::<PathBuf>())?;

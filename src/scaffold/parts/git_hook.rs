@@ -57,7 +57,7 @@ pub fn plan(part: &mut PartPlan, repo: &Repo) -> Result<()> {
     }
     let file = File::read(path)?;
     let Ok(mut source) = Source::new(file.bytes()) else {
-        advise(part, "it is not a shell script", &file.path, "a call of `vx check`");
+        advise_for_other_language(part, &file.path);
         return Ok(());
     };
     let lines = format!("{BEGIN}\n({FIND_VX} || exit 0; exec \"$vx\" check) || exit 1\n{END}");
@@ -120,7 +120,7 @@ fn has_obstacle(part: &mut PartPlan, file: &File, source: &Source) -> bool {
         let config = part.tree.path().join(manager.config);
         advise(part, &format!("{} manages it", manager.name), &config, manager.addition);
     } else if !is_shell_script(source) {
-        advise(part, "it is not a shell script", &file.path, "a call of `vx check`");
+        advise_for_other_language(part, &file.path);
     } else if file.content.as_ref().is_some_and(|content| !content.is_executable()) {
         let hint = "make it executable or delete it, then run `vx upgrade`";
         part.notice(
@@ -142,6 +142,10 @@ fn advise(part: &mut PartPlan, obstacle: &str, file: &Path, addition: &str) {
         let hint = format!("add {addition} to {}", part.tree.name_of(file));
         part.notice(NoticeKind::Advice, &format!("left alone: {obstacle}"), Some(&hint));
     }
+}
+
+fn advise_for_other_language(part: &mut PartPlan, hook: &Path) {
+    advise(part, "it is not a shell script", hook, "a call of `vx check`");
 }
 
 /// With no `#!` line, git hands the hook to `sh`.
