@@ -6,6 +6,7 @@ use maud::{Markup, html};
 use crate::excerpt;
 use crate::forum::pages::document::{target, tone};
 use crate::task::{Records, ShownTask, Task, Usage};
+use crate::words;
 
 const MAX_LANES: usize = 40;
 
@@ -61,6 +62,6 @@ fn sums(usages: &[&Usage]) -> Markup {
     html! {
         td { (indicatif::HumanCount(read.fold(0, u64::saturating_add))) }
         td { (indicatif::HumanCount(written.fold(0, u64::saturating_add))) }
-        td { (cost.map_or("–".into(), |cost| format!("${cost:.2}"))) }
+        td { (cost.map_or("–".into(), words::dollars)) }
     }
 }
