@@ -114,7 +114,7 @@ pub fn run(policy: &Policy, run: Run, mut tick: impl FnMut()) -> Result<End> {
     };
     // The inner process has said how the command ended, unless it was killed.
     control.set_nonblocking(true)?;
-    Ok(socket::receive_from((&mut control).take(LONGEST_END)).next().unwrap_or(sandboxs_end))
+    Ok(socket::receive_from((&mut control).take(LONGEST_END)).next().unwrap_or(as_signal(sandboxs_end)))
 }
 
 /// The command line of [`inner::run`](super::inner::run).
@@ -129,6 +129,14 @@ fn inner_command(
     words.push("--".into());
     words.extend_from_slice(command);
     Ok(words)
+}
+
+/// bubblewrap tells of a kill inside it as a shell would, which would pass for the command's own status.
+fn as_signal(sandboxs_end: End) -> End {
+    match sandboxs_end {
+        End::Exited(code @ 129..=159) => End::Killed(code - 128),
+        end => end,
+    }
 }
 
 fn serve(control: &UnixStream, proxy: Proxy, forwarded: Vec<Destination>) -> io::Result<()> {

@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 use serde_json::json;
 
 use super::confined;
 use crate::landing::edit;
-use crate::support::{Sandbox, commit, eventually};
+use crate::support::{Sandbox, commit, eventually, poll};
 
 #[test]
 #[ignore = "needs bubblewrap"]
@@ -175,6 +176,22 @@ fn a_git_directory_that_it_has_wrecked_keeps_no_task_from_being_struck() {
     task.vx("wait").run();
     assert_eq!(task.vx("exec").args(["--", "git", "status", "-s"]).ok(), "?? loose");
     assert_eq!(sandbox.read(task.camp().join("a")), "a\n");
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_kill_of_the_sandbox_is_not_taken_for_a_failure_of_its_script() {
+    let sandbox = confined();
+    let task = sandbox.dispatch("killed", "exec sleep 600");
+    let is_script = |(pid, line): (Pid, String)| (line == "sleep 600").then_some(pid);
+    let script = poll(|| sandbox.processes().into_iter().find_map(is_script)).unwrap();
+    let parent = sandbox.sh(&format!("sed -n 's/^PPid:\t//p' /proc/{script}/status")).ok();
+
+    kill(Pid::from_raw(parent.parse().unwrap()), Signal::SIGKILL).unwrap();
+
+    assert_eq!(task.settles_as("interrupted")["reason"], "its script was killed by SIGKILL");
+    let own = sandbox.dispatch("own", "exit 137");
+    assert_eq!(own.settles_as("failed")["reason"], "its script exited with status 137");
 }
 
 #[test]
