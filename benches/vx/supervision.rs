@@ -2,14 +2,15 @@
 
 use std::process::Child;
 use std::time::{Duration, Instant};
-use std::{fs, thread};
+use std::{env, fs, thread};
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
 use crate::measure::{median, own_megabytes, sooner, under};
+use crate::support::machines::{in_own_network, is_inside};
 use crate::support::model::{Model, Step, shell};
-use crate::support::soak::Soak;
+use crate::support::soak::{Mix, Soak};
 use crate::support::{Sandbox, commit, eventually, poll};
 
 /// What a poll every five seconds takes on average.
@@ -118,8 +119,14 @@ fn cpu_time(pid: Pid) -> Duration {
     stats.map(|stat| Duration::from_nanos(stat.split(' ').next().unwrap().parse().unwrap())).sum()
 }
 
+/// It needs root, and runs anew in namespaces of its own.
 pub fn soak() {
-    let soak = Soak { seed: fastrand::u64(..), kills: 10_000 }.overridden();
+    if !is_inside() {
+        let mut again = in_own_network(env::current_exe().unwrap());
+        assert!(again.arg("soak").status().unwrap().success());
+        return;
+    }
+    let soak = Soak { mix: Mix::Mixed, seed: fastrand::u64(..), kills: 10_000 }.overridden();
     println!("  seed {}", soak.seed);
     let start = Instant::now();
     let tally = soak.run();

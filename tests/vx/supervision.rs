@@ -2,7 +2,8 @@
 
 use nix::sys::signal::{Signal, kill};
 
-use crate::support::soak::Soak;
+use crate::support::machines::has_own_network;
+use crate::support::soak::{Mix, Soak};
 use crate::support::{Sandbox, commit, eventually};
 
 #[test]
@@ -172,8 +173,21 @@ fn a_damaged_record_is_named_left_alone_and_stops_nothing_else() {
 
 #[test]
 fn under_random_kills_and_beside_the_users_git_no_work_is_lost_and_every_stop_is_told_of() {
-    let tally = Soak { seed: 7, kills: 180 }.overridden().run();
+    let tally = Soak { mix: Mix::Plain, seed: 7, kills: 180 }.overridden().run();
     for proof in ["kills: git", "landings checked", "wakes checked", "lines checked", "user"] {
+        assert!(tally.of(proof) > 0, "the soak had no {proof}:\n{tally}");
+    }
+}
+
+#[test]
+#[ignore = "needs root, sshd and bubblewrap"]
+fn random_kills_cost_sandboxed_stacked_and_remote_tasks_no_work_and_no_wake() {
+    if !has_own_network() {
+        return;
+    }
+    let tally = Soak { mix: Mix::Mixed, seed: 7, kills: 180 }.overridden().run();
+    println!("{tally}"); // TEMP
+    for proof in ["landed sandboxed", "landed stacked", "landed remote", "wakes checked"] {
         assert!(tally.of(proof) > 0, "the soak had no {proof}:\n{tally}");
     }
 }

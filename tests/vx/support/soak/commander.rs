@@ -11,6 +11,7 @@ use fastrand::Rng;
 use nix::sys::signal::{Signal, kill};
 use serde_json::Value;
 
+use super::mix::Shape;
 use super::oracle::{self, Landing};
 use super::processes::SPARED;
 use super::record::{self, Record};
@@ -120,8 +121,8 @@ impl<'a> Commander<'a> {
                 }
                 2..7 => self.rng.choice(struck),
                 7..60 if live.len() < MOST_TASKS => {
-                    let leader = self.rng.choice(live).filter(|_| self.rng.u8(..8) == 0);
-                    self.dispatch(leader.as_ref().map(|(_, leader)| leader))?;
+                    let other = self.rng.choice(live).map(|(_, other)| other);
+                    self.dispatch(other.as_ref())?;
                     None
                 }
                 _ => self.rng.choice(live),
@@ -133,13 +134,23 @@ impl<'a> Commander<'a> {
         Ok(())
     }
 
-    fn dispatch(&mut self, leader: Option<&Record>) -> Result<()> {
+    /// The new task may wait for `other` to land, or build on it.
+    fn dispatch(&mut self, other: Option<&Record>) -> Result<()> {
         let tried = format!("tasks tried by {}", self.post.name);
         self.world.tally.add(&tried, 1);
         let name = format!("{}{:05}", self.post.name, self.world.tally.of(&tried));
-        let orders = soldier::orders(&name, &mut self.rng);
-        let mut args = vec!["dispatch", "--harness=shell", "--base=main", "--name", &name, &orders];
+        let (mix, rng) = (self.world.mix, &mut self.rng);
+        let parent = other.filter(|_| mix.stacks(rng));
+        let leader = other.filter(|_| parent.is_none() && rng.u8(..8) == 0);
+        let (base, orders) = match parent {
+            Some(parent) => (&*parent.name, soldier::orders_on(&parent.name, &name, rng)),
+            None => ("main", soldier::orders(&name, rng)),
+        };
+        let place = mix.place(rng);
+        let mut args =
+            vec!["dispatch", "--harness=shell", "--base", base, "--name", &name, &orders];
         args.extend(leader.iter().flat_map(|leader| ["--after", &leader.name]));
+        args.extend(place.iter().map(String::as_str));
         let began = Instant::now();
         let outcome = self.run(&args)?;
 
@@ -220,7 +231,10 @@ impl<'a> Commander<'a> {
         };
         let rare = ["prompt", "stop", "strike", "strike --discard", "redispatch", "restore"];
         let commands = if self.rng.u8(..5) == 0 { &rare } else { likely };
-        self.rng.choice(commands).copied()
+        let command = *self.rng.choice(commands)?;
+        // `--discard` gives up the work that has not come home, and the oracle excuses no loss.
+        let is_away = task.has_remote_turn() || (task.has(Shape::Remote) && task.is_active());
+        Some(if is_away && command == "strike --discard" { "strike" } else { command })
     }
 
     fn run(&self, args: &[&str]) -> Result<Outcome> {

@@ -1,18 +1,35 @@
-//! Kills the sandbox's processes at random, all but the user's.
+//! Kills the world's processes at random, all but the user's.
 
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use fastrand::Rng;
-use nix::sys::signal::{Signal, kill};
+use nix::sys::signal::Signal;
 use sysinfo::Pid;
 
-use super::processes::{Kind, Process, Processes};
+use super::mix::Mix;
+use super::processes::{Kind, Process, Processes, signal};
 use super::world::World;
 
 /// The mean time from one kill to the next. Much less, and no landing would get through.
 const PACE: Duration = Duration::from_millis(60);
+
+/// The same in a mixed soak, where a turn takes several times as many processes.
+const MIXED_PACE: Duration = Duration::from_millis(150);
+
+/// The processes that only a mixed soak has.
+pub const MIXED_PREY: [Kind; 9] = [
+    Kind::Confine,
+    Kind::Sandbox,
+    Kind::Restack,
+    Kind::Relay,
+    Kind::Ssh,
+    Kind::SharedSsh,
+    Kind::FarServer,
+    Kind::FarSupervisor,
+    Kind::FarSentinel,
+];
 
 /// How long to wait for a victim of one kind.
 const HUNT: Duration = Duration::from_millis(80);
@@ -25,13 +42,13 @@ const LOCKS: [&str; 4] = ["index.lock", "HEAD.lock", "packed-refs.lock", "refs/h
 
 pub struct Killer<'a> {
     world: &'a World,
-    processes: Processes,
+    processes: Processes<'a>,
     rng: Rng,
 }
 
 impl<'a> Killer<'a> {
     pub fn new(world: &'a World, rng: Rng) -> Self {
-        Self { world, processes: Processes::of(&world.sandbox), rng }
+        Self { world, processes: Processes::of(world), rng }
     }
 
     /// Goes on until the run has had `kills` in all.
@@ -40,8 +57,11 @@ impl<'a> Killer<'a> {
         while self.world.tally.of("kills") < kills {
             self.world.go_on()?;
             thread::sleep(due.saturating_duration_since(Instant::now()));
-            let hits = self.attack();
-            due += (0..hits).map(|_| PACE.mul_f64(2.0 * self.rng.f64())).sum();
+            let (hits, pace) = match self.world.mix {
+                Mix::Plain => (self.attack(), PACE),
+                Mix::Mixed => (self.attack_mixed(), MIXED_PACE),
+            };
+            due += (0..hits).map(|_| pace.mul_f64(2.0 * self.rng.f64())).sum();
             misses = if hits == 0 { misses + 1 } else { 0 };
             ensure!(misses < MOST_MISSES, "the killer finds nothing to kill");
         }
@@ -59,7 +79,28 @@ impl<'a> Killer<'a> {
             128..183 => self.kill_one(Kind::GitOfSoldier),
             183..187 => self.hunt(Kind::Command).map_or(0, |head| self.kill_family(&head)),
             187..199 => self.ambush(),
-            _ => self.kill_frozen("power cuts", |_, _| true),
+            _ => self.kill_frozen("power cuts", |process, _| !process.is_far),
+        }
+    }
+
+    fn attack_mixed(&mut self) -> usize {
+        match self.rng.u8(..200) {
+            0..110 => self.attack(),
+            110..140 => {
+                let kind = MIXED_PREY[self.rng.usize(..MIXED_PREY.len())];
+                self.kill_one(kind)
+            }
+            // Some live for a moment only, and need more than their share of the hunts.
+            140..196 => {
+                let kills = |kind: &Kind| self.world.tally.count(&format!("kills: {kind}"));
+                let mut rarest = MIXED_PREY;
+                self.rng.shuffle(&mut rarest);
+                rarest.sort_by_key(kills);
+                let kind = rarest[usize::from(self.rng.u8(..3) == 0)];
+                self.kill_one(kind)
+            }
+            196..199 => self.hunt(Kind::Relay).map_or(0, |head| self.kill_family(&head)),
+            _ => self.kill_frozen("power cuts over there", |process, _| process.is_far),
         }
     }
 
@@ -137,17 +178,13 @@ impl<'a> Killer<'a> {
         for &pid in frozen.iter().filter(|&&pid| victims.iter().all(|victim| victim.pid != pid)) {
             signal(pid, Signal::SIGCONT);
         }
-        for Process { pid, parent, kind, line } in &victims {
+        for Process { pid, parent, kind, is_far, line } in &victims {
             let parent = parent.map_or(0, Pid::as_u32);
-            let what = format!("{kind} {pid}, child of {parent} ({how}): {line}");
+            let place = if *is_far { " over there" } else { "" };
+            let what = format!("{kind} {pid}{place}, child of {parent} ({how}): {line}");
             self.world.history.note(began, "killer", &what);
             self.world.tally.add(format!("kills: {kind}"), 1);
         }
         victims.len()
     }
-}
-
-fn signal(pid: Pid, signal: Signal) {
-    // It may have ended by itself.
-    let _ = kill(nix::unistd::Pid::from_raw(pid.as_u32().cast_signed()), signal);
 }

@@ -9,8 +9,10 @@
 //! | `SOAK_KEEP` | leaves a failed run's sandbox in place, with the last round's whole history |
 
 mod commander;
+mod far_side;
 mod history;
 mod killer;
+mod mix;
 mod oracle;
 mod processes;
 mod record;
@@ -22,11 +24,14 @@ mod world;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{env, mem, thread};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
+use strum::VariantArray;
 
 use commander::{Commander, Post};
-use killer::Killer;
+use killer::{Killer, MIXED_PREY};
+pub use mix::Mix;
+use mix::Shape;
 use tally::Tally;
 use user::User;
 use world::World;
@@ -34,8 +39,12 @@ use world::World;
 const COMMANDERS: [&str; 3] = ["east", "north", "west"];
 const KILLS_PER_ROUND: usize = 200;
 
+/// How often a short run may go on for a round, until chance has brought all that it must have.
+const MOST_EXTRA_ROUNDS: usize = 6;
+
 #[derive(Clone, Copy)]
 pub struct Soak {
+    pub mix: Mix,
     pub seed: u64,
     pub kills: usize,
 }
@@ -46,12 +55,13 @@ impl Soak {
         Self {
             seed: env::var("SOAK_SEED").map_or(self.seed, |seed| seed.parse().unwrap()),
             kills: env::var("SOAK_KILLS").map_or(self.kills, |kills| kills.parse().unwrap()),
+            ..self
         }
     }
 
     /// Panics at the first fault.
     pub fn run(self) -> Tally {
-        let world = World::new();
+        let world = World::new(self.mix);
         world.attend(|| self.play(&world));
         let Some(fault) = world.fault.get() else { return world.tally };
 
@@ -73,7 +83,14 @@ impl Soak {
         let mut user = User::move_in(world, rng.fork())?;
         // At least one round with pruning, and one without.
         let rounds = self.kills.div_ceil(KILLS_PER_ROUND).max(2);
-        for number in 1..=rounds {
+        for number in 1.. {
+            if number > rounds {
+                let lacking = lacking(world);
+                if lacking.is_empty() {
+                    break;
+                }
+                ensure!(number <= rounds + MOST_EXTRA_ROUNDS, "the soak had no {lacking:?}");
+            }
             world.history.clear();
             let round = Round { kills: self.kills * number / rounds, prunes: number % 2 == 0 };
             round.play(world, &mut user, &mut rng)?;
@@ -81,6 +98,17 @@ impl Soak {
         }
         oracle::judge_end(world).context("at the end")
     }
+}
+
+/// What a mixed soak must have had to prove anything, and has not.
+fn lacking(world: &World) -> Vec<String> {
+    if world.mix == Mix::Plain {
+        return Vec::new();
+    }
+    let kills = MIXED_PREY.iter().map(|kind| format!("kills: {kind}"));
+    let kills = kills.filter(|proof| world.tally.count(proof) == 0);
+    let landings = Shape::VARIANTS.iter().map(|shape| format!("landed {shape}"));
+    kills.chain(landings.filter(|proof| world.tally.of(proof) == 0)).collect()
 }
 
 #[derive(Clone, Copy)]

@@ -1,15 +1,17 @@
-//! A look at the sandbox's processes that is quick enough to catch a git.
+//! A look at the world's processes that is quick enough to catch a git.
 
 use std::collections::{BTreeMap, HashSet};
-use std::ffi::OsString;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use nix::sys::signal::{Signal, kill};
 use strum::Display;
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
-use super::soldier;
-use crate::support::Sandbox;
+use super::mix::Shape;
+use super::world::World;
+use super::{record, soldier};
+use crate::support::poll;
 
 /// A process with this variable is the user's or the soak's own, and is never killed.
 pub const SPARED: &str = "SOAK_SPARED";
@@ -30,6 +32,19 @@ pub enum Kind {
     GitOfSoldier,
     /// A soldier, a check, or what they run.
     Script,
+    /// The `vx confine` outside a sandbox, which is also its proxy.
+    Confine,
+    /// bubblewrap, or the `vx` that it starts.
+    Sandbox,
+    Restack,
+    /// The supervisor here of a task on the other machine.
+    Relay,
+    Ssh,
+    /// The `ssh` that stays, and carries the others' connections.
+    SharedSsh,
+    FarServer,
+    FarSupervisor,
+    FarSentinel,
 }
 
 #[derive(Clone, Debug)]
@@ -37,11 +52,13 @@ pub struct Process {
     pub pid: Pid,
     pub parent: Option<Pid>,
     pub kind: Kind,
+    /// Whether it runs on the other machine.
+    pub is_far: bool,
     pub line: String,
 }
 
-pub struct Processes {
-    home: OsString,
+pub struct Processes<'a> {
+    world: &'a World,
     seen: BTreeMap<Pid, Sighting>,
 }
 
@@ -51,11 +68,9 @@ struct Sighting {
     ours: Option<Process>,
 }
 
-impl Processes {
-    pub fn of(sandbox: &Sandbox) -> Self {
-        let mut home = OsString::from("HOME=");
-        home.push(sandbox.home());
-        Self { home, seen: BTreeMap::new() }
+impl<'a> Processes<'a> {
+    pub fn of(world: &'a World) -> Self {
+        Self { world, seen: BTreeMap::new() }
     }
 
     /// Reads only the young processes, and remembers the others.
@@ -80,30 +95,76 @@ impl Processes {
         let details = details.with_environ(UpdateKind::Always).with_cmd(UpdateKind::Always);
         let mut system = System::new().unwrap();
         system.refresh_processes_specifics(ProcessesToUpdate::Some(pids), true, details);
-        let ours = system.processes().values().filter(|it| it.environ().contains(&self.home));
-        let mut ours: Vec<_> = ours.filter(|it| !has(it, SPARED)).filter_map(describe).collect();
+        let unspared = system.processes().values().filter(|it| !has(it, SPARED));
+        let mut ours: Vec<_> = unspared.filter_map(|it| self.describe(it)).collect();
         ours.sort_by_key(|process| process.pid);
         ours
     }
+
+    /// Halts both machines as they stand.
+    pub fn kill_all(&mut self) {
+        poll(|| {
+            let left = self.all();
+            for it in [Signal::SIGSTOP, Signal::SIGKILL] {
+                left.iter().for_each(|process| signal(process.pid, it));
+            }
+            self.seen.clear();
+            left.is_empty().then_some(())
+        });
+        self.world.sandbox.kill_all();
+    }
+
+    /// None, for a process that is not of this world.
+    fn describe(&self, process: &sysinfo::Process) -> Option<Process> {
+        let World { sandbox, machine, .. } = self.world;
+        let words: Vec<_> = process.cmd().iter().filter_map(|word| word.to_str()).collect();
+        let (pid, parent) = (process.pid(), process.parent());
+        // It writes a title over its variables.
+        if words.first()?.starts_with(&format!("ssh: {}/", sandbox.vx_home().display())) {
+            let line = words.join(" ");
+            return Some(Process { pid, parent, kind: Kind::SharedSsh, is_far: false, line });
+        }
+        let is_far = machine.as_ref().is_some_and(|it| is_at_home_in(process, it.home()));
+        if !is_far && !is_at_home_in(process, &sandbox.home()) {
+            return None;
+        }
+        let (program, args) = (Path::new(words[0]).file_name()?.to_str()?, &words[1..]);
+        let kind = match (program, args) {
+            ("vx", ["supervise", ..]) if is_far => Kind::FarSupervisor,
+            ("vx", ["supervise", .., task]) if self.is_remote(task) => Kind::Relay,
+            ("vx", ["supervise", ..]) => Kind::Supervisor,
+            ("vx", ["sentinel", "await", ..]) => Kind::Awaiter,
+            ("vx", ["sentinel"]) if is_far => Kind::FarSentinel,
+            ("vx", ["sentinel"]) => Kind::Sentinel,
+            ("vx", ["remote", "serve", ..]) => Kind::FarServer,
+            ("vx", ["restack", ..]) => Kind::Restack,
+            ("vx", ["confine", ..]) => Kind::Confine,
+            ("vx", ["inside", ..]) | ("bwrap", _) => Kind::Sandbox,
+            ("vx", _) if parent == Some(Pid::from_u32(std::process::id())) => Kind::Command,
+            ("vx", _) => Kind::Helper,
+            ("git", _) if has(process, soldier::MARK) => Kind::GitOfSoldier,
+            ("git", _) => Kind::GitOfVx,
+            ("ssh", _) => Kind::Ssh,
+            _ => Kind::Script,
+        };
+        Some(Process { pid, parent, kind, is_far, line: format!("{program} {}", args.join(" ")) })
+    }
+
+    fn is_remote(&self, task: &str) -> bool {
+        record::of(self.world, task).is_some_and(|task| task.has(Shape::Remote))
+    }
 }
 
-fn describe(process: &sysinfo::Process) -> Option<Process> {
-    let (program, args) = process.cmd().split_first()?;
-    let program = Path::new(program).file_name()?.to_str()?;
-    let args: Vec<_> = args.iter().filter_map(|arg| arg.to_str()).collect();
-    let parent = process.parent();
-    let kind = match (program, &args[..]) {
-        ("vx", ["supervise", ..]) => Kind::Supervisor,
-        ("vx", ["sentinel", "await", ..]) => Kind::Awaiter,
-        ("vx", ["sentinel"]) => Kind::Sentinel,
-        ("vx", _) if parent == Some(Pid::from_u32(std::process::id())) => Kind::Command,
-        ("vx", _) => Kind::Helper,
-        ("git", _) if has(process, soldier::MARK) => Kind::GitOfSoldier,
-        ("git", _) => Kind::GitOfVx,
-        _ => Kind::Script,
-    };
-    let line = format!("{program} {}", args.join(" "));
-    Some(Process { pid: process.pid(), parent, kind, line })
+pub fn signal(pid: Pid, signal: Signal) {
+    // It may have ended by itself.
+    let _ = kill(nix::unistd::Pid::from_raw(pid.as_u32().cast_signed()), signal);
+}
+
+/// A sandbox's home lies inside the user's, and goes by another name on its way in.
+fn is_at_home_in(process: &sysinfo::Process, home: &Path) -> bool {
+    let variables = process.environ().iter().filter_map(|entry| entry.to_str()?.split_once('='));
+    let mut homes = variables.filter(|(name, _)| matches!(*name, "HOME" | "VX_INSIDE_HOME"));
+    homes.any(|(_, its)| Path::new(its).starts_with(home))
 }
 
 fn has(process: &sysinfo::Process, variable: &str) -> bool {

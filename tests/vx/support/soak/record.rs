@@ -5,10 +5,12 @@ use std::path::PathBuf;
 use std::{fmt, fs};
 
 use serde::Deserialize;
+use serde_json::Value;
 
+use super::mix::Shape;
 use super::world::World;
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Record {
     pub id: String,
     pub name: String,
@@ -18,6 +20,7 @@ pub struct Record {
     pub camp_path: Option<PathBuf>,
     #[serde(default)]
     pub after: Vec<String>,
+    internal: Value,
 }
 
 impl Record {
@@ -27,6 +30,46 @@ impl Record {
 
     pub fn is_resumable(&self) -> bool {
         matches!(&*self.status, "failed" | "interrupted")
+    }
+
+    /// Whether another turn needs no other task to land. A recovered one has no script for that.
+    pub fn can_go_on(&self) -> bool {
+        self.after.is_empty() && !self.is_recovered()
+    }
+
+    /// Whether the doctor has made it, for work that had no task.
+    pub fn is_recovered(&self) -> bool {
+        self.name.starts_with("recovered-")
+    }
+
+    pub fn has(&self, shape: Shape) -> bool {
+        match shape {
+            Shape::Sandboxed => self.internal["permissions"] == "sandboxed",
+            Shape::Stacked => !self.internal["stack"]["parent"].is_null(),
+            Shape::Remote => !self.internal["remote"].is_null(),
+        }
+    }
+
+    /// Whether some of its work may be only on its machine.
+    pub fn has_remote_turn(&self) -> bool {
+        !self.internal["remote"]["turn"].is_null()
+    }
+
+    /// The nearest task under it that is not struck, unless that has landed.
+    pub fn parent(&self, world: &World) -> Option<Self> {
+        let under = of(world, self.internal["stack"]["sent_from"].as_str()?)?;
+        match &*under.status {
+            "landed" => None,
+            "struck" => under.parent(world),
+            _ => Some(under),
+        }
+    }
+
+    /// All that has to land for its work to be in, lowest first.
+    pub fn stack(&self, world: &World) -> Vec<Self> {
+        let mut stack = self.parent(world).map(|it| it.stack(world)).unwrap_or_default();
+        stack.extend((self.status != "landed").then(|| self.clone()));
+        stack
     }
 
     pub fn reason_has(&self, words: &str) -> bool {

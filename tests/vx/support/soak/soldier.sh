@@ -11,6 +11,13 @@ trap 'echo "$ending" >>"$ledger"' EXIT
 turn=$(($(wc -l <"$ledger")))
 count=0
 
+[ -z "$VX_SANDBOXED" ] || echo sandboxed >>"$ledger"
+[ "$USER" != soldier ] || echo remote >>"$ledger"
+if [ -n "$SOAK_PARENT" ] && [ -d "work/$SOAK_PARENT" ]; then
+    landed=$(git ls-tree main "work/$SOAK_PARENT")
+    [ -n "$landed" ] || echo stacked >>"$ledger"
+fi
+
 write() {
     count=$((count + 1))
     line=line-$task-$turn-$count
@@ -25,7 +32,7 @@ commit() {
     echo committed >>"$ledger"
 }
 
-if [ -e "$SOAK_LEDGERS.calm" ]; then set -- commit; fi
+if [ -e "$SOAK_LEDGERS/calm" ]; then set -- commit; fi
 mkdir -p "work/$task"
 for step; do
     case $step in

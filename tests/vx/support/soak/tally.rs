@@ -12,6 +12,10 @@ impl Tally {
         *self.0.lock().unwrap().entry(what.into()).or_default() += count;
     }
 
+    pub fn count(&self, what: &str) -> usize {
+        self.0.lock().unwrap().get(what).copied().unwrap_or_default()
+    }
+
     /// The sum of the counts whose names begin with `start`.
     pub fn of(&self, start: &str) -> usize {
         let counts = self.0.lock().unwrap();

@@ -1,44 +1,65 @@
 //! What all actors share: the sandbox, a bounded way to run things in it, and the first fault.
 
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
-use std::sync::OnceLock;
 use std::sync::mpsc::{self, Receiver};
-use std::thread;
+use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
+use std::{iter, thread};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use nix::unistd::Pid;
 use serde_json::json;
 
 use super::history::History;
-use super::processes::SPARED;
-use super::soldier;
+use super::mix::Mix;
+use super::processes::{Processes, SPARED};
 use super::tally::Tally;
+use super::{far_side, soldier};
+use crate::support::machines::SshMachine;
 use crate::support::{Call, Outcome, Sandbox};
 
 /// What takes longer hangs. It leaves time for the sweep that `vx` makes once a minute.
 const LIMIT: Duration = Duration::from_secs(75);
 
 pub struct World {
+    pub mix: Mix,
+    // Before the sandbox, so that it outlives nothing that it needs.
+    pub machine: Option<SshMachine>,
     pub sandbox: Sandbox,
     /// The project's folder in the vexillum home.
     pub store: PathBuf,
+    pub ledgers: PathBuf,
+    /// The names of the missions that anybody has tried to land.
+    pub asked_to_land: Mutex<BTreeSet<String>>,
     pub history: History,
     pub tally: Tally,
     pub fault: OnceLock<String>,
 }
 
 impl World {
-    pub fn new() -> Self {
+    pub fn new(mix: Mix) -> Self {
         let mut sandbox = Sandbox::new();
-        soldier::install(&mut sandbox);
         let settings = json!({ "checks": ["test -s README"], "max_soldiers": 6 });
         sandbox.write(sandbox.vx_home().join("settings.json"), settings.to_string());
+        let (machine, ledgers) = match mix {
+            Mix::Plain => (None, sandbox.root().join("ledgers")),
+            Mix::Mixed => {
+                let (machine, ledgers) = far_side::start(&mut sandbox);
+                (Some(machine), ledgers)
+            }
+        };
+        soldier::install(&mut sandbox, &ledgers);
         sandbox.vx(["camp", "warm", "1"]).ok();
         Self {
             store: sandbox.project_store(),
+            mix,
+            machine,
             sandbox,
+            ledgers,
+            asked_to_land: Mutex::default(),
             history: History::new(),
             tally: Tally::default(),
             fault: OnceLock::new(),
@@ -51,7 +72,7 @@ impl World {
         if let Err(fault) = result.unwrap_or_else(|_| Err(anyhow!("a thread panicked, as above")))
             && self.fault.set(format!("{fault:#}")).is_ok()
         {
-            self.sandbox.kill_all();
+            Processes::of(self).kill_all();
         }
     }
 
@@ -117,7 +138,7 @@ impl World {
 
     fn finish(&self, running: &Running) -> Result<Outcome> {
         let Some(outcome) = running.wait(LIMIT) else {
-            bail!("`{}` hangs, beside {:#?}", running.line, self.sandbox.processes());
+            bail!("`{}` hangs, beside {:#?}", running.line, Processes::of(self).all());
         };
         Ok(outcome)
     }
@@ -137,9 +158,12 @@ impl Running {
 }
 
 fn line_of(Call { command, .. }: &Call) -> String {
-    let program = command.get_program().to_string_lossy();
-    let name = program.rsplit('/').next().unwrap_or_default().to_owned();
-    command.get_args().fold(name, |line, arg| line + " " + &arg.to_string_lossy())
+    let words = iter::once(command.get_program()).chain(command.get_args());
+    let words: Vec<_> = words.map(OsStr::to_string_lossy).collect();
+    // Beside another machine, a `setpriv` and its four words come first.
+    let words = &words[if words[0].ends_with("setpriv") { 5 } else { 0 }..];
+    let name = words[0].rsplit('/').next().unwrap_or_default().to_owned();
+    words[1..].iter().fold(name, |line, arg| line + " " + arg)
 }
 
 fn succeeded(line: &str, outcome: &Outcome) -> Result<String> {

@@ -1,5 +1,6 @@
 //! What must hold once the killing has stopped. git is the judge.
 
+mod shapes;
 mod stops;
 mod work;
 
@@ -17,7 +18,7 @@ use super::processes::{Kind, Processes};
 use super::record::{self, Record};
 use super::user::User;
 use super::world::World;
-use super::{beside, job, soldier};
+use super::{beside, far_side, job};
 
 /// How many of a round's tasks are resumed, and how many restored.
 const SAMPLE: usize = 2;
@@ -33,22 +34,31 @@ pub fn judge_repository(
     let doctor = doctor_finds_all_well(world, &["--fix"]);
     // What the doctor has finished may have set a soldier going.
     come_to_rest(world)?;
+    shapes::fetch_abandoned_work(world)?;
+    come_to_rest(world)?;
     all([doctor, examine(world, user, &landings)]).context("after `vx doctor --fix`")?;
 
+    let in_storm = landings.len();
     let mut tasks = record::unstruck(world);
     rng.shuffle(&mut tasks);
-    // One that the doctor has recovered has no script to resume.
-    let stalled = tasks.iter().filter(|task| {
-        task.is_resumable() && task.after.is_empty() && !task.name.starts_with("recovered-")
-    });
+    let stalled = tasks
+        .iter()
+        .filter(|task| task.is_resumable() && task.can_go_on() && task.parent(world).is_none());
     for task in stalled.take(SAMPLE) {
         landings.push(resume_and_land(world, task)?);
     }
+    landings.extend(shapes::land_one_of_each(world, &tasks)?);
     let strikes = || strike_all(world).context("with no kills, beside `git pack-refs`");
     beside(world, [job(|over| user.pack_refs(over))], strikes)?;
     let cleared = [doctor_finds_all_well(world, &[]), examine(world, user, &landings)];
     all(cleared).context("after every task was struck")?;
     world.tally.add("landings checked", landings.len());
+    for (at, landing) in landings.iter().enumerate() {
+        let when = if at < in_storm { "storm" } else { "calm" };
+        for shape in landing.shapes(world) {
+            world.tally.add(format!("landed {shape}, in a {when}"), 1);
+        }
+    }
     Ok(())
 }
 
@@ -63,16 +73,23 @@ pub fn judge_end(world: &World) -> Result<()> {
     let left: Vec<_> = branches.lines().filter(is_strange).collect();
     ensure!(left.is_empty(), "every task is struck, and these branches are left: {left:?}");
     world.tally.add("lines checked", work::written(world).len());
+    if let Some(machine) = &world.machine {
+        let left: Vec<_> = files_in(machine.home()).collect();
+        ensure!(left.is_empty(), "`vx camp gc --all` should clear the machine, and left {left:#?}");
+        far_side::hang_up(world)?;
+    }
     world.insist(|| {
         let left = world.sandbox.processes();
         ensure!(left.is_empty(), "processes are left: {left:#?}");
+        let left = Processes::of(world).all();
+        ensure!(left.is_empty(), "processes are left in a sandbox or over there: {left:#?}");
         Ok(())
     })
 }
 
-/// Stops the tasks that wait for a landing, and waits until no process but the sentinel is left.
+/// Stops the tasks that wait for another, and waits until only the processes that stay are left.
 fn come_to_rest(world: &World) -> Result<()> {
-    let mut processes = Processes::of(&world.sandbox);
+    let mut processes = Processes::of(world);
     world.insist(|| {
         for task in record::unstruck(world) {
             if task.status == "pending" {
@@ -81,7 +98,7 @@ fn come_to_rest(world: &World) -> Result<()> {
             ensure!(!task.is_active(), "{task} should have stopped");
         }
         let mut left = processes.all();
-        left.retain(|process| process.kind != Kind::Sentinel);
+        left.retain(|it| !matches!(it.kind, Kind::Sentinel | Kind::FarSentinel | Kind::SharedSsh));
         ensure!(left.is_empty(), "no task is under way, and processes are left: {left:#?}");
         Ok(())
     })
@@ -119,10 +136,7 @@ fn no_lock_is_left(world: &World) -> Result<()> {
 }
 
 fn resume_and_land(world: &World, task: &Record) -> Result<Landing> {
-    soldier::set_calm(&world.sandbox, true);
-    vx(world, &["resume", &task.name])?;
-    vx(world, &["wait", &task.name])?;
-    soldier::set_calm(&world.sandbox, false);
+    shapes::finish(world, task)?;
     let landing = Landing::of(world, task);
     vx(world, &["land", "--commit", &task.name])?;
     Ok(landing)

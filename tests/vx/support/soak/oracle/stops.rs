@@ -4,6 +4,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::all;
 use crate::support::soak::commander::{Commander, Post, Task};
+use crate::support::soak::mix::Shape;
 use crate::support::soak::record::{self, Record};
 use crate::support::soak::soldier;
 use crate::support::soak::world::World;
@@ -14,13 +15,18 @@ pub fn judge_stops(world: &World, commanders: &[Commander], was_pruned: bool) ->
     let stop_of = |(post, task): (&Post, &Task)| {
         let record = record::of(world, &task.id).with_context(|| format!("{} is gone", task.id))?;
         let is_landed = |id: &String| record::of(world, id).is_some_and(|it| it.status == "landed");
-        let may_wait = record.status == "pending" && !record.after.iter().all(is_landed);
+        let awaits_parent = || record.parent(world).is_some_and(|it| it.status != "done");
+        let may_wait =
+            record.status == "pending" && (!record.after.iter().all(is_landed) || awaits_parent());
         ensure!(may_wait || !record.is_active(), "{record} should have stopped");
         ensure!(!task.lacks_wake(&record, post), "{} should be woken for {record}", post.name);
         Ok(record)
     };
     let stops: Vec<_> = world.insist(|| tasks().map(stop_of).collect())?;
     world.tally.add("tasks", stops.len());
+    for shape in stops.iter().flat_map(|task| soldier::shapes(world, &task.name)) {
+        world.tally.add(format!("ran {shape}"), 1);
+    }
     all(tasks().zip(stops).map(|((_, task), record)| judge_stop(world, task, &record, was_pruned)))
 }
 
@@ -35,7 +41,7 @@ pub fn judge_stop(world: &World, task: &Task, record: &Record, was_pruned: bool)
 
 /// Holds the status against the soldier's own ledger.
 fn is_true(world: &World, task: &Record, was_pruned: bool) -> Result<()> {
-    let turn = soldier::last_turn(&world.sandbox, &task.name);
+    let turn = soldier::last_turn(world, &task.name);
     let ended = |how| turn.last().is_some_and(|note| note == how);
     let has_work = || {
         // After a `redispatch` that was killed, it is in the snapshot until the task has a camp again.
@@ -48,16 +54,20 @@ fn is_true(world: &World, task: &Record, was_pruned: bool) -> Result<()> {
         world.ask_git(&["cat-file", "-e", &folder]).is_ok()
     };
     let has_committed = turn.iter().any(|note| note == "committed");
+    // The script's process is `vx confine`, which may fail before it has started the script.
+    let has_no_sandbox = task.has(Shape::Sandboxed) && task.reason_has("status 1: error: ");
     let is_true = match &*task.status {
         "done" => ended("finished") && (was_pruned || has_work()),
         "unconfirmed" => ended("finished") && (was_pruned || !has_committed),
         "blocked" => ended("asked"),
         // `vx` fails a task of its own accord too, as when its git is killed.
-        "failed" => !task.reason_has("script exited") || ended("failed"),
+        "failed" => !task.reason_has("script exited") || ended("failed") || has_no_sandbox,
         "interrupted" => task.reason_has("killed"),
         _ => false,
     };
     ensure!(is_true, "{task} has an untrue status: its last turn was {turn:?}");
-    ensure!(was_pruned || !has_committed || has_work(), "the branch of {task} lacks its commit");
+    // The record owns up to work that has yet to come home, and no line of that may be lost either.
+    let is_home = has_committed && !task.has_remote_turn();
+    ensure!(was_pruned || !is_home || has_work(), "the branch of {task} lacks its commit");
     Ok(())
 }

@@ -7,6 +7,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use super::files_in;
+use crate::support::soak::mix::Shape;
 use crate::support::soak::record::{self, Record};
 use crate::support::soak::soldier;
 use crate::support::soak::world::World;
@@ -21,10 +22,16 @@ pub struct Landing {
 
 impl Landing {
     pub fn of(world: &World, task: &Record) -> Self {
+        world.asked_to_land.lock().unwrap().insert(task.name.clone());
         let folder = format!("work/{}", task.name);
         let files = world.ask_git(&["ls-tree", "-r", "--name-only", &task.camp_branch, &folder]);
         // A task that never started has no branch.
         Self { mission: task.name.clone(), files: files.unwrap_or_default() }
+    }
+
+    /// The shapes of the mission, if it had any work to land.
+    pub fn shapes(&self, world: &World) -> Vec<Shape> {
+        if self.files.is_empty() { Vec::new() } else { soldier::shapes(world, &self.mission) }
     }
 }
 
@@ -35,6 +42,12 @@ pub fn main_has_each_once(world: &World, landings: &[Landing]) -> Result<()> {
         let missing: Vec<_> = own.lines().filter(|file| !files.contains(file)).collect();
         ensure!(missing.is_empty(), "{mission} was reported as landed, and main lacks {missing:?}");
     }
+
+    // A child must not bring its parent's work with it.
+    let asked = world.asked_to_land.lock().unwrap().clone();
+    let missions = files.iter().filter_map(|file| file.strip_prefix("work/")?.split('/').next());
+    let unasked: BTreeSet<_> = missions.filter(|&it| !asked.contains(it)).collect();
+    ensure!(unasked.is_empty(), "main has work of {unasked:?}, which nobody has landed");
 
     // Each commit of a soldier or of the user has a subject of its own, which a squash keeps.
     let messages = world.ask_git(&["log", "--format=%B", "main"])?;
@@ -61,12 +74,12 @@ pub fn no_line_is_lost(world: &World) -> Result<()> {
 }
 
 pub fn written(world: &World) -> Lines {
-    in_folder(&soldier::ledgers(&world.sandbox))
+    in_folder(&world.ledgers)
 }
 
 pub fn in_camp(task: &Record) -> Lines {
     // A task that the doctor has recovered holds the work of another name.
-    let own = if task.name.starts_with("recovered-") { "" } else { &task.name };
+    let own = if task.is_recovered() { "" } else { &task.name };
     task.camp_path.iter().flat_map(|camp| in_folder(&camp.join("work").join(own))).collect()
 }
 
