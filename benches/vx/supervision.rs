@@ -44,13 +44,12 @@ fn median_wake(sandbox: &Sandbox) -> Duration {
 pub fn one_wake(sandbox: &Sandbox) -> Duration {
     let fifo = sandbox.root().join("gate");
     sandbox.call("mkfifo").args([&fifo]).run();
-        let task =
-            sandbox.dispatch("timed", &format!("{}; read _ < {}", commit("a"), fifo.display()));
-        let gate = fs::File::options().write(true).open(&fifo).unwrap();
-        let took = time_wake(sandbox, || std::io::Write::write_all(&mut &gate, b"\n").unwrap());
-        task.settles_as("done");
-        task.vx("strike").args(["--discard"]).ok();
-        took
+    let task = sandbox.dispatch("timed", &format!("{}; read _ < {}", commit("a"), fifo.display()));
+    let gate = fs::File::options().write(true).open(&fifo).unwrap();
+    let took = time_wake(sandbox, || std::io::Write::write_all(&mut &gate, b"\n").unwrap());
+    task.settles_as("done");
+    task.vx("strike").args(["--discard"]).ok();
+    took
 }
 
 pub fn wake() {

@@ -70,6 +70,13 @@ impl<'a> Events<'a> {
                 is_green && mergeability.allows_merge(),
             ),
             of_head(NewsKind::CiStalled, format!("stalled:{head}"), self.is_stalled(following)),
+            of_head(
+                NewsKind::Blocked,
+                format!("blocked:{head}"),
+                is_green
+                    && mergeability == Mergeability::Blocked
+                    && self.look.age_of_head() > LONG_RUN,
+            ),
             self.strangers_asked(),
         ];
         news.into_iter().flatten().collect()

@@ -20,8 +20,8 @@ pub mod review;
 mod rpc;
 pub mod sandbox_needs;
 mod session;
-mod setback;
 mod shell;
+mod temporary_error;
 mod usage;
 
 use std::ffi::OsString;
@@ -34,7 +34,7 @@ pub use event::{Channel, Event, Request, Restart};
 pub use json::parse as parse_event;
 pub use launch::{Input, Launch, Turn};
 pub use session::{Answer, Reach, Session, Urgency};
-pub use setback::Setback;
+pub use temporary_error::TemporaryError;
 pub use usage::{Metering, UsageTotals};
 
 use crate::context::Context;

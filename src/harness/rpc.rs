@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use super::json::{items, text};
+use super::json::text;
 use super::{Channel, Event};
 
 pub struct Rpc {

@@ -67,22 +67,23 @@ pub fn tip_of_base(project: &Project, task: &Task, base: &BranchName) -> Result<
     })
 }
 
-/// Once they are in the checkout, the settings say whether the next soldier has a sandbox.
+/// Once they are in the checkout, these files say what the next soldier is, and who lands its work.
 pub fn refuse_changed_settings(repo: &Repo, task: &Task, range: CommitRange) -> Result<()> {
     if !task.is_sandboxed() {
         return Ok(());
     }
-    let settings = Checkout::at("").settings();
-    let changed = repo.changed_between(range.start, range.tip)?;
-    // A link in a folder's place, or another case on macOS, would serve as well.
-    ensure!(
-        !changed.all().any(|path| settings.starts_with(path.to_string_lossy().to_lowercase())),
-        refusal!(
-            "it changes {}, by which a sandboxed soldier could free the next one",
-            settings.display()
-        )
-        .hint(format!("the general can read `{}`", task.command("diff")))
-        .hint(format!("and take it with `git merge {}`", task.camp_branch))
-    );
+    let (checkout, changed) = (Checkout::at(""), repo.changed_between(range.start, range.tip)?);
+    for file in [checkout.settings(), checkout.models(), checkout.yolo()] {
+        // A link in a folder's place, or another case on macOS, would serve as well.
+        ensure!(
+            !changed.all().any(|path| file.starts_with(path.to_string_lossy().to_lowercase())),
+            refusal!(
+                "it changes {}, by which a sandboxed soldier could free the next one",
+                file.display()
+            )
+            .hint(format!("the general can read `{}`", task.command("diff")))
+            .hint(format!("and take it with `git merge {}`", task.camp_branch))
+        );
+    }
     Ok(())
 }

@@ -57,7 +57,11 @@ pub fn pull_request(
     let (repo, forge) =
         (&project.repo, forge_of(project, (link, Topic::PullRequest), near, context)?);
     let pull = found(forge.pull(link.number), &*forge, "pull request", link)?;
-    ensure!(pull.is_open(), "{} is {}, so there is nothing to go on with", pull.url, pull.state);
+    ensure!(
+        pull.is_open(),
+        refusal!("{} is {}, so there is nothing to go on with", pull.url, pull.state)
+            .hint("leave out `--pr`, and name it in the prompt")
+    );
     let source = pull.source.clone().with_context(|| {
         format!(
             "{} has no branch to go on with: its fork was deleted, or it came by AGit",
@@ -71,8 +75,8 @@ pub fn pull_request(
     if let Some(tip) = repo.tip(&pull.base)? {
         ensure!(
             repo.fork_of(head, tip)?.is_some(),
-            "{} shares no history with this project",
-            pull.url
+            refusal!("{} shares no history with this project", pull.url)
+                .hint("in a shallow clone, run `git fetch --unshallow` first")
         );
     }
 

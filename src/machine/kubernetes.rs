@@ -46,16 +46,17 @@ impl<'a> Cluster<'a> {
 
     pub fn create(self, pod: &Pod, project: &ProjectKey) -> Result<()> {
         let labels = self.labels(project).map(|(key, value)| (key.to_owned(), value.into()));
+        let own = json!({ "name": pod.name, "labels": serde_json::Map::from_iter(labels) });
         let manifest = json!({
             "apiVersion": "v1",
             "kind": "Pod",
-            "metadata": { "name": pod.name, "labels": serde_json::Map::from_iter(labels) },
+            "metadata": pod::metadata(self.setting, own),
             "spec": pod::spec(self.setting),
         });
         let mut create = self.request(&pod.location, ["create", "--filename=-"])?;
         create.stdin(streams::input(manifest.to_string().as_bytes())?);
         match attempt(&mut create)? {
-            Err(said) if said.starts_with("Error from server") || said.starts_with("The Pod") => {
+            Err(said) if pod_state::is_lasting_refusal(&said) => {
                 bail!(refusal!("{} refuses a pod: {said}", self.name()).hint(fix(&said)))
             }
             said => said.map(drop).map_err(|said| self.machine.out_of_reach(&said)),
@@ -98,7 +99,8 @@ impl<'a> Cluster<'a> {
 
     pub fn delete(self, pods: &[Pod]) -> Result<()> {
         pods.chunk_by(|one, other| one.location == other.location).try_for_each(|pods| {
-            let delete = ["delete", "pod", "--ignore-not-found", "--wait=false"];
+            let delete =
+                ["delete", "pod", "--ignore-not-found", "--wait=false", "--interactive=false"];
             let mut delete = self.request(&pods[0].location, delete)?;
             self.output(delete.args(pods.iter().map(|pod| pod.name.to_string()))).map(drop)
         })
@@ -130,7 +132,7 @@ impl<'a> Cluster<'a> {
     }
 
     fn spec_digest(self) -> String {
-        short_hash(pod::spec(self.setting).to_string())
+        short_hash(json!([pod::spec(self.setting), self.setting.metadata]).to_string())
     }
 
     /// Where the setting leads at this moment.

@@ -107,6 +107,18 @@ impl PodStay {
     }
 }
 
+/// No setting changes the `own` part, by which the pod is found.
+pub(super) fn metadata(setting: &ClusterSetting, own: Value) -> Value {
+    // An autoscaler would move it to save a node, and its camp would be lost.
+    let mut metadata = json!({ "annotations": {
+        "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
+        "karpenter.sh/do-not-disrupt": "true",
+    } });
+    merge(&mut metadata, Value::Object(setting.metadata.clone()));
+    merge(&mut metadata, own);
+    metadata
+}
+
 /// It meets the `restricted` security standard, unless the setting `pod` weakens it.
 pub(super) fn spec(setting: &ClusterSetting) -> Value {
     let mut spec = json!({
@@ -177,6 +189,23 @@ fn merge_objects(into: &mut Map<String, Value>, more: Map<String, Value>) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_user_adds_labels_and_cannot_change_those_of_vx() {
+        let labels = json!({ "team": "web", "vexillum/owner": "me" });
+        let annotations = json!({ "karpenter.sh/do-not-disrupt": null });
+        let setting =
+            json!({ "image": "dev", "metadata": { "labels": labels, "annotations": annotations } });
+        let own = json!({ "labels": { "vexillum/owner": "1" } });
+
+        assert_eq!(
+            metadata(&serde_json::from_value(setting).unwrap(), own),
+            json!({
+                "annotations": { "cluster-autoscaler.kubernetes.io/safe-to-evict": "false" },
+                "labels": { "team": "web", "vexillum/owner": "1" },
+            })
+        );
+    }
 
     #[test]
     fn the_users_part_is_merged_into_the_spec() {

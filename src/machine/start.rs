@@ -51,8 +51,14 @@ impl Place<'_> {
             format!("{other}, which cannot talk to vx {VERSION}")
         };
         let cannot_copy = |why: &str| {
-            refusal!("{name} has {has}, and a copy of this one cannot run there: {why}")
-                .hint(format!("install it there: `cargo install vexillum --version {VERSION}`"))
+            refusal!("{name} has {has}, and a copy of this one cannot run there: {why}").hint(
+                match self.pod {
+                    Some(_) => format!("add vx {VERSION} to the machine's `image`"),
+                    None => {
+                        format!("install it there: `cargo install vexillum --version {VERSION}`")
+                    }
+                },
+            )
         };
         if !is_like_this_system(&system) {
             bail!(cannot_copy(&format!("it is {system}")));

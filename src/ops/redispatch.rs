@@ -75,8 +75,8 @@ pub fn redispatch(context: &Context, request: &Request) -> Result<ShownTask> {
         Ok(())
     })?;
     for warning in budget::warnings(&task, &settings) {
- context.progress.warn(&warning);
- }
+        context.progress.warn(&warning);
+    }
     Ok(records.show(task))
 }
 

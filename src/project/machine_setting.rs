@@ -55,6 +55,9 @@ pub struct ClusterSetting {
     /// Merged into each pod's spec.
     #[serde(default)]
     pub pod: Map<String, Value>,
+    /// Merged into each pod's metadata.
+    #[serde(default)]
+    pub metadata: Map<String, Value>,
 }
 
 #[derive(Deserialize)]

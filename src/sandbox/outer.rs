@@ -114,7 +114,9 @@ pub fn run(policy: &Policy, run: Run, mut tick: impl FnMut()) -> Result<End> {
     };
     // The inner process has said how the command ended, unless it was killed.
     control.set_nonblocking(true)?;
-    Ok(socket::receive_from((&mut control).take(LONGEST_END)).next().unwrap_or(as_signal(sandboxs_end)))
+    Ok(socket::receive_from((&mut control).take(LONGEST_END))
+        .next()
+        .unwrap_or(as_signal(sandboxs_end)))
 }
 
 /// The command line of [`inner::run`](super::inner::run).

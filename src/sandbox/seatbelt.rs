@@ -5,15 +5,22 @@ use std::path::Path;
 
 use super::view::{Access, View};
 
-/// What any program needs. The keychain, the pasteboard and the launching of apps are not among it.
+/// What any program needs. The keychain, the pasteboard, the launching of apps, other terminals and the
+/// variables of other processes are not among it.
 const BASICS: &str = r#"(version 1)
 (deny default)
-(allow process-exec process-fork sysctl-read ipc-posix-sem ipc-posix-shm pseudo-tty)
+(allow process-exec process-fork ipc-posix-sem ipc-posix-shm pseudo-tty)
+(allow sysctl-read (sysctl-name-prefix "hw.") (sysctl-name-prefix "machdep.cpu.") (sysctl-name-prefix "sysctl.")
+  (sysctl-name-prefix "kern.os") (sysctl-name-prefix "kern.max") (sysctl-name-prefix "kern.proc.pid.")
+  (sysctl-name "kern.argmax" "kern.boottime" "kern.hostname" "kern.ngroups" "kern.secure_kernel"
+    "kern.usrstack64" "kern.version" "vm.loadavg"))
 (allow signal process-info* (target same-sandbox))
 (allow file-read-metadata)
 (allow file-read* (literal "/") (literal "/dev") (literal "/dev/random") (literal "/dev/urandom"))
 (allow file-read* file-write* file-ioctl (literal "/dev/null") (literal "/dev/zero") (literal "/dev/tty")
-  (literal "/dev/ptmx") (literal "/dev/dtracehelper") (subpath "/dev/fd") (regex #"^/dev/ttys[0-9]+$"))
+  (literal "/dev/ptmx") (literal "/dev/dtracehelper") (subpath "/dev/fd"))
+(allow file-read* file-write* (require-all (regex #"^/dev/ttys[0-9]+$") (extension "com.apple.sandbox.pty")))
+(allow file-ioctl (regex #"^/dev/ttys[0-9]+$"))
 (allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo")
   (global-name "com.apple.system.logger") (global-name "com.apple.trustd.agent"))
 (allow system-socket (socket-domain AF_UNIX))
@@ -37,6 +44,10 @@ pub fn profile(view: &View, git_link: &Path, sockets: &Path, ports: &[u16]) -> S
             ),
             Access::Scratch => {}
         }
+    }
+    // Bun lists each folder above the one that it starts in.
+    for folder in git_link.ancestors().skip(2) {
+        rule("allow file-read-data", format!("(literal {})", quoted(folder)));
     }
     rule("deny file-write*", format!("(literal {})", quoted(git_link)));
     rule("allow network-outbound", format!("(subpath {})", quoted(sockets)));
@@ -69,6 +80,7 @@ mod tests {
             (allow file-read* file-read-data (subpath "ROOT"))
             (deny file-read-data file-write* (subpath "ROOT/state"))
             (allow file-read* file-read-data file-write* network-bind network-outbound (subpath "ROOT/state/a \"camp\""))
+            (allow file-read-data (literal "/"))
             (deny file-write* (literal "/c/.git"))
             (allow network-outbound (subpath "/run"))
             (allow network-bind network-inbound (local ip "localhost:7"))

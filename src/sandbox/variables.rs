@@ -106,6 +106,10 @@ impl Policy<'_> {
         }
         let temporary =
             if cfg!(target_os = "linux") { "/tmp".into() } else { self.dir.temporary() };
+        if cfg!(target_os = "macos") {
+            // Claude Code and zsh would use `/tmp`, whatever `TMPDIR` says.
+            kept.set("CLAUDE_CODE_TMPDIR", &temporary).set("TMPPREFIX", temporary.join("zsh"));
+        }
         kept.set("HOME", self.dir.home()).set("TMPDIR", temporary);
         for name in self.needs.switches.iter().chain(&[variable::SANDBOXED]) {
             kept.set(name, "1");

@@ -6,7 +6,7 @@ use jiff::{Timestamp, ZonedDateTime};
 use serde_json::Value;
 
 use crate::context::Commander;
-use crate::harness::Setback;
+use crate::harness::TemporaryError;
 use crate::project::Project;
 use crate::task::storage::lookup;
 use crate::task::{Records, WakeCause};
@@ -16,7 +16,7 @@ pub fn limit_reset(hook_input: &Value) -> Option<Timestamp> {
     let message = hook_input["last_assistant_message"].as_str()?;
     let is_limit =
         hook_input["hook_event_name"] == "StopFailure" && hook_input["error"] == "rate_limit";
-    is_limit.then(|| Setback::reset_in(message, &ZonedDateTime::now()))?
+    is_limit.then(|| TemporaryError::reset_in(message, &ZonedDateTime::now()))?
 }
 
 /// Posts again the wake of each of its tasks that needs somebody.

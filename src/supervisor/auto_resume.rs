@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 
 use super::Supervisor;
 use super::soldier::Soldier;
-use crate::harness::Setback;
+use crate::harness::TemporaryError;
 use crate::store::Lock;
 use crate::task::turn::verdict::Ending;
 use crate::task::{Task, Transition};
@@ -26,10 +26,10 @@ pub struct Plan {
 }
 
 impl Plan {
-    fn after(setback: Option<Setback>, retries: usize, now: Timestamp) -> Self {
-        match setback {
-            None | Some(Setback::UsageLimit(None)) => Self::default(),
-            Some(Setback::UsageLimit(Some(reset))) if reset > now => {
+    fn after(error: Option<TemporaryError>, retries: usize, now: Timestamp) -> Self {
+        match error {
+            None | Some(TemporaryError::UsageLimit(None)) => Self::default(),
+            Some(TemporaryError::UsageLimit(Some(reset))) if reset > now => {
                 Self { resumes_at: Some(reset), retries: 0 }
             }
             // That includes a limit which should be over.
@@ -51,15 +51,15 @@ impl Supervisor<'_> {
     pub(super) fn plan_resuming(&self, task: &Task, ending: &Ending, soldier: &Soldier) -> Plan {
         let Ending::Error(error) = ending else { return Plan::default() };
         let now = ZonedDateTime::now();
-        let setback = Setback::of(error, &now).map(|setback| match setback {
-            Setback::UsageLimit(in_words) => {
-                Setback::UsageLimit(soldier.limit_resets_at.or(in_words))
+        let error = TemporaryError::of(error, &now).map(|error| match error {
+            TemporaryError::UsageLimit(in_words) => {
+                TemporaryError::UsageLimit(soldier.limit_resets_at.or(in_words))
             }
-            Setback::Outage => setback,
+            TemporaryError::Outage => error,
         });
         // A tool call shows that the model was back, so this outage is a new one.
         let retries = if soldier.has_acted { 0 } else { task.internal.soldier.retries };
-        Plan::after(setback.filter(|_| self.may_resume(task)), retries, now.timestamp())
+        Plan::after(error.filter(|_| self.may_resume(task)), retries, now.timestamp())
     }
 
     fn may_resume(&self, task: &Task) -> bool {
@@ -94,8 +94,8 @@ mod tests {
     #[test]
     fn an_outage_or_a_limit_that_should_be_over_is_tried_three_times_with_growing_waits() {
         let now = Timestamp::UNIX_EPOCH;
-        for setback in [Setback::Outage, Setback::UsageLimit(Some(now))] {
-            let next = |plan: &Plan| Some(Plan::after(Some(setback), plan.retries, now));
+        for error in [TemporaryError::Outage, TemporaryError::UsageLimit(Some(now))] {
+            let next = |plan: &Plan| Some(Plan::after(Some(error), plan.retries, now));
             let plans = std::iter::successors(next(&Plan::default()), next).take(4);
             let waits: Vec<_> =
                 plans.map(|plan| plan.resumes_at.map(Timestamp::as_second)).collect();

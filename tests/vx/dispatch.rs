@@ -25,7 +25,7 @@ fn the_record_has_the_promised_fields() {
     let sandbox = Sandbox::new();
     let record = sandbox.dispatching("x", "true").json();
     let fields: Vec<_> = record.as_object().unwrap().keys().map(String::as_str).collect();
-    insta::assert_snapshot!(fields.join(" "), @"schema_version id name kind prompt status reason created_at updated_at harness backend machine pod out_of_reach_since model effort camp_slot camp_path camp_branch camp_base base_commit checkout origin commander after parent group with output report decision amendments warnings redispatches usage resumes_at last_pushed_sha pr_url pull_request issue_url phase activity port checks");
+    insta::assert_snapshot!(fields.join(" "), @"schema_version id name kind prompt status reason created_at updated_at harness backend permissions machine pod out_of_reach_since model effort camp_slot camp_path camp_branch camp_base base_commit checkout origin commander after parent group with output report decision amendments warnings redispatches usage resumes_at last_pushed_sha pr_url pull_request issue_url phase activity port checks");
 }
 
 #[test]

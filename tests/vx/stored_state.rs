@@ -67,96 +67,99 @@ fn unpacked(version: &str) -> Sandbox {
 #[test]
 fn each_task_is_as_it_was_left_and_its_wake_still_comes() {
     for sandbox in VERSIONS.into_iter().map(unpacked) {
-    let status = sandbox.vx(["status", "--all", "--json"]).exits(0);
-    assert!(!status.stderr.contains("warning"), "{status}");
-    let tasks = status.json()["tasks"].take();
-    for name in IN_EVERY_VERSION.split(' ') {
-        let task = tasks.as_array().unwrap().iter().find(|task| task["name"] == name).expect(name);
-        let expected = match name {
-            "running" | "pending" => "interrupted",
-            "scout" => "done",
-            name => name,
-        };
-        assert_eq!(task["status"], expected, "{task:#}");
-    }
-    let told = sandbox.vx(["sentinel", "drain"]).ok();
-    for news in [
-        "mission done",
-        "scout scout",
-        "mission blocked",
-        "mission failed",
-        "mission unconfirmed",
-        "mission running",
-        "mission pending",
-        PAGE,
-    ] {
-        assert!(told.contains(news), "{news}:\n{told}");
-    }
-    assert_eq!(sandbox.vx(["pending"]).json()["pending"][0]["text"], "Keep the v1 API?");
-    assert!(sandbox.vx(["log", "failed"]).ok().contains("No luck."));
-    assert!(sandbox.vx(["status", "shipped"]).ok().contains("/pull/1"));
-    let findings = sandbox.vx(["doctor", "--json"]).run().json()["findings"].take();
-    let mut state =
-        findings.as_array().unwrap().iter().filter(|finding| finding["topic"] == "state");
-    assert!(state.all(|finding| finding["level"] == "ok"), "{findings:#}");
+        let status = sandbox.vx(["status", "--all", "--json"]).exits(0);
+        assert!(!status.stderr.contains("warning"), "{status}");
+        let tasks = status.json()["tasks"].take();
+        for name in IN_EVERY_VERSION.split(' ') {
+            let task =
+                tasks.as_array().unwrap().iter().find(|task| task["name"] == name).expect(name);
+            let expected = match name {
+                "running" | "pending" => "interrupted",
+                "scout" => "done",
+                name => name,
+            };
+            assert_eq!(task["status"], expected, "{task:#}");
+        }
+        let told = sandbox.vx(["sentinel", "drain"]).ok();
+        for news in [
+            "mission done",
+            "scout scout",
+            "mission blocked",
+            "mission failed",
+            "mission unconfirmed",
+            "mission running",
+            "mission pending",
+            PAGE,
+        ] {
+            assert!(told.contains(news), "{news}:\n{told}");
+        }
+        assert_eq!(sandbox.vx(["pending"]).json()["pending"][0]["text"], "Keep the v1 API?");
+        assert!(sandbox.vx(["log", "failed"]).ok().contains("No luck."));
+        assert!(sandbox.vx(["status", "shipped"]).ok().contains("/pull/1"));
+        let findings = sandbox.vx(["doctor", "--json"]).run().json()["findings"].take();
+        let mut state =
+            findings.as_array().unwrap().iter().filter(|finding| finding["topic"] == "state");
+        assert!(state.all(|finding| finding["level"] == "ok"), "{findings:#}");
     }
 }
 
 #[test]
 fn the_work_can_be_finished() {
     for sandbox in VERSIONS.into_iter().map(unpacked) {
-    sandbox.release("home/go");
+        sandbox.release("home/go");
 
-    sandbox
-        .sh("vx restore struck; vx land done; vx decide blocked 2; vx resume --all
+        sandbox
+            .sh("vx restore struck; vx land done; vx decide blocked 2; vx resume --all
          set -- blocked failed interrupted running pending struck
          vx wait --timeout 3m $*; vx land --commit $* unconfirmed")
-        .ok();
+            .ok();
 
-    let files = "cat README colour draft half staged loose first second failed interrupted running pending struck";
-    assert_eq!(
-        sandbox.sh(files).ok().replace('\n', " "),
-        "hello edited blue draft half staged loose first second failed interrupted running pending struck"
-    );
-    assert_eq!(
-        sandbox.sh("cat $VX_HOME/projects/*/reports/*").ok(),
-        "The build is slow in the linker."
-    );
-    sandbox.sh("vx strike --landed; vx strike scout").ok();
-    sandbox.mission("new", &commit("new")).vx("land").ok();
-    assert_eq!(sandbox.git(["status", "--porcelain"]).ok(), "");
+        let files = "cat README colour draft half staged loose first second failed interrupted running pending struck";
+        assert_eq!(
+            sandbox.sh(files).ok().replace('\n', " "),
+            "hello edited blue draft half staged loose first second failed interrupted running pending struck"
+        );
+        assert_eq!(
+            sandbox.sh("cat $VX_HOME/projects/*/reports/*").ok(),
+            "The build is slow in the linker."
+        );
+        sandbox.sh("vx strike --landed; vx strike scout").ok();
+        sandbox.mission("new", &commit("new")).vx("land").ok();
+        assert_eq!(sandbox.git(["status", "--porcelain"]).ok(), "");
     }
 }
 
 #[test]
 fn a_review_goes_on() {
     for sandbox in VERSIONS.into_iter().map(unpacked) {
-    assert_eq!(sandbox.inbox()[0]["prompt"], "Start with the API.");
+        assert_eq!(sandbox.inbox()[0]["prompt"], "Start with the API.");
 
-    let mut tab = Address::opened_by(sandbox.vx(["forum", PAGE])).tab();
+        let mut tab = Address::opened_by(sandbox.vx(["forum", PAGE])).tab();
 
-    assert!(tab.state.to_string().contains("I will."), "{}", tab.state);
-    let queued = tab.state["queue"][0].clone();
-    assert_eq!(tab.edit(&sending(&[queued], "general", false)), json!([]));
-    sandbox.await_success("vx forum inbox | grep -F 'And the docs?'");
+        assert!(tab.state.to_string().contains("I will."), "{}", tab.state);
+        let queued = tab.state["queue"][0].clone();
+        assert_eq!(tab.edit(&sending(&[queued], "general", false)), json!([]));
+        sandbox.await_success("vx forum inbox | grep -F 'And the docs?'");
     }
 }
 
 #[test]
 fn the_project_can_be_upgraded_and_uninstalled() {
     for sandbox in VERSIONS.into_iter().map(unpacked) {
-    assert!(sandbox.vx(["yolo", "status"]).ok().contains("is on"));
+        assert!(sandbox.vx(["yolo", "status"]).ok().contains("is on"));
 
-    sandbox.sh("vx upgrade --yes; vx upgrade --check; vx check; vx models").ok();
-    let tasks = sandbox.vx(["status"]).json()["tasks"].take();
-    for task in tasks.as_array().unwrap() {
-        sandbox.vx(["strike", "--discard", task["id"].as_str().unwrap()]).ok();
-    }
-    sandbox.vx(["uninstall", "--yes"]).ok();
+        sandbox.sh("vx upgrade --yes; vx upgrade --check; vx check; vx models").ok();
+        let tasks = sandbox.vx(["status"]).json()["tasks"].take();
+        for task in tasks.as_array().unwrap() {
+            sandbox.vx(["strike", "--discard", task["id"].as_str().unwrap()]).ok();
+        }
+        sandbox.vx(["uninstall", "--yes"]).ok();
 
-    for gone in ["AGENTS.md", "CLAUDE.md", ".claude", ".pi", ".opencode", ".git/hooks/pre-commit"] {
-        assert!(!sandbox.repo.join(gone).exists(), "{gone}");
-    }
+        for gone in
+            ["AGENTS.md", "CLAUDE.md", ".claude", ".pi", ".opencode", ".git/hooks/pre-commit"]
+        {
+            assert!(!sandbox.repo.join(gone).exists(), "{gone}");
+        }
     }
 }
 

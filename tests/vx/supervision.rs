@@ -186,7 +186,6 @@ fn random_kills_cost_sandboxed_stacked_and_remote_tasks_no_work_and_no_wake() {
         return;
     }
     let tally = Soak { mix: Mix::Mixed, seed: 7, kills: 180 }.overridden().run();
-    println!("{tally}"); // TEMP
     for proof in ["landed sandboxed", "landed stacked", "landed remote", "wakes checked"] {
         assert!(tally.of(proof) > 0, "the soak had no {proof}:\n{tally}");
     }

@@ -63,6 +63,9 @@ impl Args {
             Delivery::Delivered => {
                 ui.print(Text::from("Delivered: ") + tasks::status_line(&response.task))
             }
+            Delivery::Queued if response.task.is_out_of_reach() => {
+                ui.print(told("Queued: ", " gets it once its machine is in reach again"))
+            }
             Delivery::Queued => ui.print(told("Queued: ", " gets it at its next turn")),
             Delivery::Steered => {
                 ui.print(told("Steering: ", " gets it once its running tool has ended"))

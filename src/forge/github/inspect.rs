@@ -8,9 +8,10 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::GitHub;
-use crate::forge::api::optional;
+use crate::forge::api::{has_status, optional};
 use crate::forge::model::{Check, Ci, Comment, Feedback, PullRequest, Review, last_of_each};
 use crate::forge::replies::{self, Author};
+use crate::refusal::refusal;
 
 #[derive(Deserialize)]
 struct CheckRuns {
@@ -88,8 +89,14 @@ impl GitHub<'_> {
         let commit = self.path(&format!("commits/{}", pull.head));
         // First, so that a workflow which ends in between is not taken for passed on its first jobs.
         let (workflows, superseded) = self.workflows(pull)?;
-        let mut runs =
-            self.api.list_in(&format!("{commit}/check-runs"), |it: CheckRuns| it.check_runs)?;
+        let runs = self.api.list_in(&format!("{commit}/check-runs"), |it: CheckRuns| it.check_runs);
+        let mut runs = match runs {
+            Err(error) if has_status(&error, 403) => Err(error.context(
+                refusal!("this login may not read checks, as no fine-grained token may")
+                    .hint("use `gh auth login` in a browser, or a classic token"),
+            )),
+            runs => runs,
+        }?;
         runs.retain(|run| {
             run.check_suite["id"].as_u64().is_none_or(|suite| !superseded.contains(&suite))
         });

@@ -9,6 +9,7 @@ use crate::git::{BranchName, CommitId, Rebase, Repo};
 use crate::landing::{FixableFailure, refusals};
 use crate::os::shell;
 use crate::refusal::refusal;
+use crate::task::ChosenStart;
 use crate::task::work::commit_range::CommitRange;
 use crate::task::work::proof;
 use crate::words::names;
@@ -96,9 +97,12 @@ impl LockedCamp<'_> {
 
     /// Makes one commit of `range`, if it has several.
     pub fn squash(&mut self, range: CommitRange) -> Result<CommitRange> {
-        let commits = range.commits(self.repo())?;
+        let mut commits = range.commits(self.repo())?;
         if commits.len() < 2 {
             return Ok(range);
+        }
+        if self.repo().describe(commits[0])?.subject == ChosenStart::CHANGES_SUBJECT {
+            commits.remove(0);
         }
         let tip = self.repo().squash(&commits, range.start)?;
         self.move_head(range.tip, tip).map(|()| CommitRange { tip, ..range })

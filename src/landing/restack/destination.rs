@@ -9,7 +9,7 @@ use crate::project::Project;
 use crate::task::work::commit_range::CommitRange;
 use crate::task::work::stack::{self, Below};
 use crate::task::work::{merged, proof};
-use crate::task::{HeldBack, State, Status, Task};
+use crate::task::{HeldBack, Kind, State, Status, Task};
 
 pub struct Destination {
     pub below: Below,
@@ -25,7 +25,8 @@ impl Destination {
     /// None, unless the child has stopped and there is something to do for it.
     pub fn if_due(project: &Project, child: &Task, context: &Context) -> Result<Option<Self>> {
         let has_stopped = !child.status().is_active() && child.status() != Status::Blocked;
-        if !has_stopped || child.internal.stack.is_none() || child.camp_path.is_none() {
+        let is_child = child.kind == Kind::Mission && child.internal.stack.is_some();
+        if !has_stopped || !is_child || child.camp_path.is_none() {
             return Ok(None);
         }
         let Some(destination) = Self::of(project, child, context)? else { return Ok(None) };

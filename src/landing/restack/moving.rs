@@ -11,6 +11,7 @@ use crate::landing::locked_camp::{LockedCamp, LockedTask, Uncommitted};
 use crate::landing::push_target::PushTarget;
 use crate::landing::{FixableFailure, fix, fix_request, pull_request};
 use crate::progress::{Phase, Progress};
+use crate::refusal::refusal;
 use crate::task::work::commit_range::CommitRange;
 use crate::task::work::diff::Diff;
 use crate::task::work::proof::Proof;
@@ -104,7 +105,12 @@ fn move_commits(
         return fix::rebase_or_ask(camp, (&destination.name, onto), range, ask);
     }
     if has_lost_parent(camp, destination)? {
-        bail!("others have pushed to it, so it cannot be rewritten without its parent's commits");
+        bail!(
+            refusal!(
+                "others have pushed to it, so it cannot be rewritten without its parent's commits"
+            )
+            .hint("`vx restore` its parent, or rebase it by hand in its camp")
+        );
     }
     fix::merge_or_ask(camp, (&destination.name, onto), range, ask)
 }

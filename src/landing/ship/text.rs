@@ -7,7 +7,7 @@ use crate::excerpt;
 use crate::git::{Commit, CommitId};
 use crate::landing::finding::Finding;
 use crate::store::short_hash;
-use crate::task::Task;
+use crate::task::{ChosenStart, Task};
 use crate::words::counted;
 
 /// The forges' limits, with room for the mark of a draft, and for the three parts of a body.
@@ -53,8 +53,9 @@ fn replace_path(text: &str, path: &str, name: &str) -> String {
 
 /// The first commit's subject. The prompt stays private.
 pub fn title(task: &Task, commits: &[Commit]) -> String {
-    let subject = commits.iter().map(|commit| &commit.subject).find(|subject| !subject.is_empty());
-    excerpt::start(subject.map_or(task.name.as_str(), String::as_str), LONGEST_TITLE)
+    let mut subjects = commits.iter().map(|commit| commit.subject.as_str());
+    let subject = subjects.find(|subject| !["", ChosenStart::CHANGES_SUBJECT].contains(subject));
+    excerpt::start(subject.unwrap_or(task.name.as_str()), LONGEST_TITLE)
 }
 
 /// What the commits say.

@@ -78,6 +78,16 @@ pub fn land<'c>(
     }
 }
 
+/// The checks of `above` run on the files of both.
+fn refuse_unconfining(below: &Task, above: &Task) -> Result<()> {
+    ensure!(
+        above.is_sandboxed() || !below.is_sandboxed(),
+        refusal!("its checks would run the work of {} outside the sandbox", below.name)
+            .hint(format!("name it before {}, or land them one by one", below.name))
+    );
+    Ok(())
+}
+
 impl<'a> Attempt<'a> {
     /// Tells whether all have landed. If not, a base has moved meanwhile.
     fn run(&mut self) -> Result<bool, Blame> {
@@ -119,7 +129,10 @@ impl<'a> Attempt<'a> {
 
     /// Rebases the mission onto its batch. False, if a prune has undone that.
     fn prepare(&mut self, index: usize, locked: LockedTask<'a>) -> Result<bool> {
-        ensure!(index < MOST_MEMBERS, "at most {MOST_MEMBERS} missions land together");
+        ensure!(
+            index < MOST_MEMBERS,
+            refusal!("at most {MOST_MEMBERS} missions land together").hint("name fewer")
+        );
         let project = locked.project;
         if let Some(landed) = struck_and_in(project, &locked.task, self.options)? {
             self.outcomes[index] = Some(Ok(landed));
@@ -131,7 +144,11 @@ impl<'a> Attempt<'a> {
             let other = &batch.members[0].mission;
             (&other.camp.project.key, &other.base) == (&project.key, &mission.base)
         });
-        let under = batch.as_ref().and_then(|batch| batch.members.last()).map(|it| it.range.tip);
+        let last = batch.as_ref().and_then(|batch| batch.members.last());
+        let under = last.map(|it| it.range.tip);
+        if let Some(last) = last {
+            refuse_unconfining(&last.mission.camp.task, &mission.camp.task)?;
+        }
         let ahead: Vec<_> = self.candidates[..index].iter().map(|it| it.target.task.id).collect();
         match (mission.prepare(under, &ahead), batch) {
             (Ok(Prepared::Ready(range)), Some(batch)) => {

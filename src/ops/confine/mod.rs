@@ -1,14 +1,14 @@
 //! Running one command in a camp's sandbox. All that `vx` runs in a sandboxed camp comes through here.
 
+mod camp;
 mod refusals;
-mod site;
 
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result};
 
-pub use self::site::Request;
-use self::site::Site;
+use self::camp::ConfinedCamp;
+pub use self::camp::Request;
 use crate::camp::Pool;
 use crate::exec::End;
 use crate::os::environment::Environment;
@@ -23,26 +23,27 @@ const AFTER_FAILURE: Duration = Duration::from_secs(10);
 
 /// Runs the command with no network, in place of this process.
 pub fn confine_offline(caller: &Environment, request: &Request) -> Result<End> {
-    Err(outer::replace_process(&Site::open(caller, request)?.policy()?, &request.command))
+    Err(outer::replace_process(&ConfinedCamp::open(caller, request)?.policy()?, &request.command))
 }
 
 /// `caller` has the command's variables [wrapped](sandbox::wrap) in it.
 pub fn confine(caller: &Environment, request: &Request) -> Result<End> {
-    let site = Site::open(caller, request)?;
-    let (pool, mut policy) = (Pool::of(&site.project), site.policy()?);
-    let git = pool.private_git(site.slot)?.context("the camp is not a worktree that vx made")?;
-    let log = site.task.as_ref().map(|task| Records::of(&site.project).log(task.id));
+    let confined = ConfinedCamp::open(caller, request)?;
+    let (pool, mut policy) = (Pool::of(&confined.project), confined.policy()?);
+    let git =
+        pool.private_git(confined.slot)?.context("the camp is not a worktree that vx made")?;
+    let log = confined.task.as_ref().map(|task| Records::of(&confined.project).log(task.id));
     let log = log.as_ref().map_or(&Unheard as &dyn Progress, |log| log);
-    site.prepare(&mut policy, &git, log)?;
+    confined.prepare(&mut policy, &git, log)?;
 
     let mut logins = Logins::lend(&policy)?;
     let run = Run {
         command: &request.command,
         variables: &sandbox::meant_for_inside(caller),
-        ports: pool.camp(site.slot)?.ports(),
-        on_refusal: match &site.task {
+        ports: pool.camp(confined.slot)?.ports(),
+        on_refusal: match &confined.task {
             Some(task) => {
-                Box::new(refusals::reporter(Records::of(&site.project), task.id, policy.needs))
+                Box::new(refusals::reporter(Records::of(&confined.project), task.id, policy.needs))
             }
             None => Box::new(drop),
         },
@@ -56,7 +57,8 @@ pub fn confine(caller: &Environment, request: &Request) -> Result<End> {
         }
     })?;
     logins.take_back().unwrap_or_else(|error| log.warn_of(&error));
-    let _ = site.task.as_ref().map(|task| sandboxed::collect_files(&site.project.store, task));
+    let _ =
+        confined.task.as_ref().map(|task| sandboxed::collect_files(&confined.project.store, task));
     let _ = git.reconcile(log);
     Ok(end)
 }

@@ -17,8 +17,6 @@ use crate::task::lifecycle::steer::refuse_struck;
 use crate::task::storage::lookup;
 use crate::task::{ChosenStart, Companion, Kind, Records, StackNotes, Status, Task};
 
-const CHANGES_MESSAGE: &str = "Add work in progress";
-
 pub struct StartingPoint {
     pub base: BranchName,
     /// The remote's branch that `--base` has named. The base is made of it, if there is none.
@@ -173,7 +171,7 @@ impl StartingPoint {
         if request.with_changes {
             let (committed, files) = (repo.tree_of(commit)?, repo.worktree_tree(commit)?);
             self.changed_files = repo.changed_paths(committed, files)?.all().cloned().collect();
-            let commit_them = || repo.commit_files(files, &[commit], CHANGES_MESSAGE);
+            let commit_them = || repo.commit_files(files, &[commit], ChosenStart::CHANGES_SUBJECT);
             changes = (files != committed).then(commit_them).transpose()?;
         }
         self.chosen = Some(match request.kind {

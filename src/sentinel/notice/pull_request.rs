@@ -58,7 +58,7 @@ fn next(task: &ShownTask, news: &PullRequestNews) -> String {
     let hint = news.hint.as_ref().map(|hint| format!("{}; ", one_line(hint))).unwrap_or_default();
     match news.kind {
         NewsKind::Landed => "nothing".to_owned(),
-        NewsKind::StrangersAsked | NewsKind::CiStalled => {
+        NewsKind::StrangersAsked | NewsKind::CiStalled | NewsKind::Blocked => {
             "tell the general; it is still followed".to_owned()
         }
         NewsKind::Unreachable => format!(

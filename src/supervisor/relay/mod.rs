@@ -53,7 +53,7 @@ impl Supervisor<'_> {
         self.take_latest_environment();
         let (log, caller) = (self.log.clone(), self.turn_environment.clone());
         // In an outage, each try would add to the log.
-        let is_out = task.internal.remote.as_ref().is_some_and(|notes| notes.outage.is_some());
+        let is_out = task.is_out_of_reach();
         let listener: &dyn Progress = if is_out { &Unheard } else { &log };
         let progress = TaskProgress::new(listener, self.activity.clone());
         let mut connection = Connection::for_work(project, &task, &caller, &progress)?;

@@ -165,13 +165,14 @@ pub fn refuse_impossible(records: &Records, task: &Task) -> Result<()> {
 }
 
 /// How many soldiers are running on `machine`. Here only those among the project's own `tasks` count, and
-/// another machine is shared by all projects.
+/// another machine is shared by all projects. One that is to go on by itself keeps its place.
 pub fn running(records: &Records, tasks: &[Task], machine: Option<&MachineName>) -> Result<usize> {
     let others = match machine {
         Some(_) => supervised(&records.home, |project| *project != records.key)?,
         None => Vec::new(),
     };
-    let is_there = |task: &&Task| task.status() == Status::Running && task.machine() == machine;
+    let has_place = |task: &Task| task.status() == Status::Running || task.resumes_at().is_some();
+    let is_there = |task: &&Task| has_place(task) && task.machine() == machine;
     Ok(tasks.iter().chain(&others).filter(is_there).count())
 }
 
@@ -251,6 +252,20 @@ mod tests {
                 "running",
                 "pending: waits for a place (max_soldiers is 2)"
             ]
+        );
+    }
+
+    #[test]
+    fn a_soldier_that_waits_for_a_usage_limit_keeps_its_place() {
+        let test = TestProject::new();
+        set(&test, r#"{"max_soldiers": 1}"#);
+        let mut limited = test.mission("limited", State::Failed(Failure::from_message("limit")));
+        limited.internal.soldier.resumes_at = Some(jiff::Timestamp::MAX);
+        test.record(&limited);
+
+        assert_eq!(
+            admitted(&test, [pending(&test, "next", &[])]),
+            ["pending: waits for a place (max_soldiers is 1)"]
         );
     }
 

@@ -21,7 +21,7 @@ use crate::task::{Amendment, Records, Status, Task, Timing, Transition};
 pub enum Delivery {
     /// The soldier was idle, and has been given it.
     Delivered,
-    /// The soldier is mid-turn or has yet to start, and gets it next.
+    /// The soldier is mid-turn, is out of reach or has yet to start, and gets it next.
     Queued,
     /// It joins the soldier's next request to the model.
     Steered,
@@ -67,6 +67,7 @@ impl Delivery {
     fn to(task: &Task, timing: Timing) -> Self {
         let is_busy = task.status().is_active() && !task.state().is_paused();
         match (timing, task.internal.soldier.can_steer) {
+            _ if task.is_out_of_reach() => Self::Queued,
             _ if task.has_started() && !is_busy => Self::Delivered,
             (Timing::AfterTurn, _) | (_, None) => Self::Queued,
             _ if task.internal.checks.are_due => Self::Delivered,

@@ -26,6 +26,7 @@ impl Serialize for RecordJson<'_> {
         json.serialize_entry("updated_at", &task.updated_at)?;
         json.serialize_entry("harness", &attempt.harness)?;
         json.serialize_entry("backend", &attempt.backend)?;
+        json.serialize_entry("permissions", &task.internal.permissions)?;
         json.serialize_entry("machine", &task.machine())?;
         let remote = task.internal.remote.as_ref();
         json.serialize_entry("pod", &remote.and_then(|it| Some(&it.pod.as_ref()?.name)))?;

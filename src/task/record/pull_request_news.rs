@@ -52,6 +52,8 @@ pub enum NewsKind {
     Behind,
     #[display("has long waited for its CI to begin or to end")]
     CiStalled,
+    #[display("has passed its CI, but its base still wants a review, a check or a thread resolved")]
+    Blocked,
     #[display("is ready to merge")]
     Ready,
     #[display("has comments from people who may not write to the repository")]

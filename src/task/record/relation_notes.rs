@@ -100,6 +100,9 @@ pub struct ChosenStart {
 }
 
 impl ChosenStart {
+    /// By this the commit with the user's changes is known, also after a rebase. It says nothing of the work.
+    pub const CHANGES_SUBJECT: &str = "Add work in progress";
+
     /// The ref that keeps it from `git gc`, until the task is forgotten.
     pub fn reference(task: TaskId) -> String {
         format!("refs/vexillum/start/{task}")

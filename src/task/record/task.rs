@@ -379,7 +379,11 @@ impl Task {
         format!("vx-{}-{}", self.name.slug(), self.id.short())
     }
 
-    /// What the soldier is and where it runs: "claude sonnet medium, tmux".
+    pub fn is_out_of_reach(&self) -> bool {
+        self.internal.remote.as_ref().is_some_and(|notes| notes.outage.is_some())
+    }
+
+    /// What the soldier is and where it runs: "claude sonnet medium, tmux, sandboxed".
     pub fn describe_agent(&self) -> String {
         let choice = self
             .attempt
@@ -387,9 +391,10 @@ impl Task {
             .iter()
             .chain(&self.attempt.effort)
             .fold(self.attempt.harness.to_string(), |text, word| text + " " + word);
+        let confinement = if self.is_sandboxed() { ", sandboxed" } else { "" };
         match &self.internal.remote {
-            Some(notes) => format!("{choice}, on {}", notes.machine),
-            None => format!("{choice}, {}", self.attempt.backend),
+            Some(notes) => format!("{choice}, on {}{confinement}", notes.machine),
+            None => format!("{choice}, {}{confinement}", self.attempt.backend),
         }
     }
 

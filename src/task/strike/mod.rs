@@ -163,7 +163,7 @@ pub fn shelve(project: &Project, id: TaskId, context: &Context) -> Result<Shelve
     refuse_bad_settings(project)?;
     let task = records.get(id)?;
     companion::refuse_needed(&project.home, &task, false)?;
-    if task.internal.remote.as_ref().is_some_and(|notes| notes.outage.is_some()) {
+    if task.is_out_of_reach() {
         remote::refuse_work_over_there(&task)?;
     }
     with_repair(project, id, context, || {

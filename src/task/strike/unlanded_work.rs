@@ -64,8 +64,7 @@ impl UnlandedWork {
             format!(", moves {} onto {} without its work", listed(&children), task.parent_or_base())
         });
         // A soldier that is in reach is stopped first, and its work fetched.
-        let is_followed =
-            task.needs_supervisor() && task.internal.remote.iter().all(|it| it.outage.is_none());
+        let is_followed = task.needs_supervisor() && !task.is_out_of_reach();
         let undo = if task.may_have_work_over_there() && !is_followed {
             "brings back only what is here"
         } else {

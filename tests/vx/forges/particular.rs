@@ -169,6 +169,24 @@ fn on_github_a_workflow_that_goes_on_is_waited_for_and_one_that_it_has_cancelled
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs gh"]
+fn a_pull_request_that_has_passed_and_stays_blocked_is_told_of_and_merged_once_it_can_be() {
+    let (mut sandbox, github) = on(StandIn::github);
+    let mut clock = sandbox.fake_clock();
+    github.protect();
+    let task = sandbox.followed(&["--merge"]);
+    github.report_ci(&task.field("last_pushed_sha"), true, "");
+    task.shows("ci", "passed");
+
+    clock.advance(Duration::from_hours(4));
+
+    sandbox.wakes_with("its base still wants a review");
+    github.review(1, "writer", Verdict::Approve, None);
+    sandbox.wakes_in_time(&mut clock, "the task is struck");
+}
+
+#[test]
 #[ignore = "needs Gitea"]
 fn a_pull_request_that_a_reader_has_opened_by_a_push_is_not_taken_for_the_projects_own() {
     let (sandbox, gitea) = on(Gitea::host);

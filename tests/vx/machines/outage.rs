@@ -52,7 +52,8 @@ pub fn a_long_outage_wakes_once_and_a_message_waits_for_its_end(
 
     clock.advance(Duration::from_mins(16));
     // This has the relay try again at once.
-    task.vx("prompt").args([commit("later")]).ok();
+    let said = task.vx("prompt").args([commit("later")]).ok();
+    assert!(said.ends_with("once its machine is in reach again"), "{said}");
     let wake = rig.sandbox.vx(["sentinel", "await", "--timeout", "3m"]).exits(2).stderr;
     assert!(wake.contains("out of reach for 15 minutes"), "{wake}");
     rig.release("long");

@@ -37,16 +37,20 @@ fn a_process_of_0_1_can_read_what_this_build_stores() {
 
 #[test]
 fn the_list_of_fields_covers_every_command_that_takes_json() {
-  for version in ["0.1.0", "0.2.0"] {
-    let [commands, fields] = ["commands.txt", "json.txt"].map(|list| frozen_by(version, list));
-    let takers = commands.iter().filter_map(|fact| fact.strip_suffix(": --json takes no value"));
-    // These are nothing without a subcommand.
-    for command in takers.map(|command| &command["vx ".len()..]).filter(|it| !["camp", "machine"].contains(it)) {
-        let sources = [format!("{command}: "), format!("{command} FILE: ")];
-        let is_listed = |line: &String| sources.iter().any(|source| line.starts_with(source));
-        assert!(fields.iter().any(is_listed), "{command}");
+    for version in ["0.1.0", "0.2.0"] {
+        let [commands, fields] = ["commands.txt", "json.txt"].map(|list| frozen_by(version, list));
+        let takers =
+            commands.iter().filter_map(|fact| fact.strip_suffix(": --json takes no value"));
+        // These are nothing without a subcommand.
+        for command in takers
+            .map(|command| &command["vx ".len()..])
+            .filter(|it| !["camp", "machine"].contains(it))
+        {
+            let sources = [format!("{command}: "), format!("{command} FILE: ")];
+            let is_listed = |line: &String| sources.iter().any(|source| line.starts_with(source));
+            assert!(fields.iter().any(is_listed), "{command}");
+        }
     }
-  }
 }
 
 #[test]

@@ -23,7 +23,8 @@ fn frozen(list: &str) -> Vec<String> {
 }
 
 fn frozen_by(version: &str, list: &str) -> Vec<String> {
-    let text = fs::read_to_string(in_project(&format!("fixtures/interface-{version}/{list}"))).unwrap();
+    let text =
+        fs::read_to_string(in_project(&format!("fixtures/interface-{version}/{list}"))).unwrap();
     let lines = text.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
     let lines: Vec<_> = lines.map(str::to_owned).collect();
     assert!(!lines.is_empty(), "{list} is empty");

@@ -50,6 +50,9 @@ pub fn install_npm(sandbox: &Sandbox) {
 pub fn install_ssh(sandbox: &Sandbox) {
     let far = sandbox.root().join("far");
     sandbox.write(far.join(".profile"), format!("PATH={}", sandbox.sh("echo $PATH").ok()));
-    let script = format!(r#"for last; do :; done; exec env -i HOME={} PATH="$PATH" sh -c "$last""#, far.display());
+    let script = format!(
+        r#"for last; do :; done; exec env -i HOME={} PATH="$PATH" sh -c "$last""#,
+        far.display()
+    );
     sandbox.write_script(sandbox.root().join("bin/ssh"), &script);
 }

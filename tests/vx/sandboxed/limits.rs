@@ -199,10 +199,15 @@ fn neither_a_project_nor_a_mission_takes_the_sandbox_away_or_widens_it() {
     assert!(sandbox.dispatching("wide", "true").refused().contains("may not set `sandbox`"));
     sandbox.commits(r#"echo '{"permissions": "guarded"}' > .vexillum/settings.json"#);
 
-    let task = sandbox.mission("frees", "echo {} > .vexillum/settings.json; git commit -qam Free");
+    for name in ["settings", "models", "yolo"] {
+        let script =
+            format!("echo {{}} > .vexillum/{name}.json; git add -f .; git commit -qm Free");
 
-    let refusal = task.vx("land").refused();
-    assert!(refusal.contains("could free the next") && refusal.contains("git merge"), "{refusal}");
+        let refusal = sandbox.mission(name, &script).vx("land").refused();
+
+        assert!(refusal.contains(&format!("{name}.json, by which")), "{refusal}");
+        assert!(refusal.contains("git merge"), "{refusal}");
+    }
 }
 
 #[test]

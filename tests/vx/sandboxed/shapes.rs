@@ -63,7 +63,26 @@ fn a_task_that_starts_from_sandboxed_commits_is_sandboxed_until_they_have_landed
     let commit = format!("vexillum/{}~", first.id);
 
     assert!(is_sandboxed_from("inside", &commit));
+    assert_eq!(sandbox.vx(["status", "inside"]).json()["permissions"], "sandboxed");
+    assert!(sandbox.vx(["status", "inside"]).ok().contains("headless, sandboxed"));
     assert!(!is_sandboxed_from("beside", "main"));
     first.vx("land").ok();
     assert!(!is_sandboxed_from("later", &commit));
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn landing_together_runs_no_sandboxed_work_outside() {
+    let sandbox = confined();
+    let check = "test $VX_SANDBOXED || test ! -e inside || touch ~/escaped";
+    sandbox.confine(json!({ "permissions": "guarded", "checks": [check] }));
+    let inside = sandbox.dispatching("inside", &commit("inside"));
+    sandbox.task(inside.args(["--permissions", "sandboxed"])).settles_as("done");
+    sandbox.mission("outside", &commit("outside"));
+
+    let refusal = sandbox.vx(["land", "--together", "inside", "outside"]).exits(1).to_string();
+
+    assert!(refusal.contains("name it before inside"), "{refusal}");
+    sandbox.vx(["land", "--together", "outside", "inside"]).ok();
+    assert!(!sandbox.home().join("escaped").exists());
 }

@@ -433,3 +433,21 @@ fn a_move_overwrites_nothing_that_is_uncommitted_and_runs_the_users_hooks() {
     follow_up(&sandbox, &a, &commit("last"));
     assert_eq!(in_camp("cat draft last ~/rewritten"), "draft\nlast");
 }
+
+#[test]
+fn a_scout_of_a_missions_work_stays_where_it_has_looked() {
+    let sandbox = Sandbox::new();
+    let a = sandbox.mission("a", &commit("a"));
+    let scout = sandbox.dispatching("look", r#"cat a > "$VX_REPORT""#);
+    let scout = sandbox.task(scout.args(["--kind", "scout", "--base", "a"]));
+    let before = scout.settles_as("done");
+
+    follow_up(&sandbox, &a, "echo again > a; git commit -qa --amend -m Again");
+    let landed = a.vx("land").exits(0).to_string();
+    sandbox.await_stacks();
+
+    assert!(!landed.contains("cannot move"), "{landed}");
+    let after = scout.record();
+    assert_eq!([&after["warnings"], &after["base_commit"]], [&json!([]), &before["base_commit"]]);
+    assert!(!scout.vx("log").ok().contains("cannot move"));
+}

@@ -127,6 +127,19 @@ fn the_changes_land_once_whether_the_user_commits_them_or_puts_them_aside() {
 }
 
 #[test]
+fn a_squash_is_named_for_the_work_and_has_the_users_changes_too() {
+    let sandbox = with_changes();
+    let task = sandbox.task(sandbox.dispatching("work", &commit("work")).args(["--with-changes"]));
+    task.settles_as("done");
+    sandbox.sh("git stash -qu").ok();
+
+    task.vx("land").args(["--squash"]).ok();
+
+    assert_eq!(sandbox.subjects_on("main"), ["Add gone", "Add work"]);
+    assert_eq!(sandbox.sh("ls new work").ok(), "new\nwork");
+}
+
+#[test]
 fn the_users_changes_are_no_work_of_the_soldiers() {
     let sandbox = with_changes();
     let send = |name, script| sandbox.dispatching(name, script).args(["--with-changes"]);

@@ -19,7 +19,10 @@ impl Scenario<'_> {
         self.dispatch("user", &commit("user"), &["--with", "child"]);
         self.settles("user", "done");
 
-        self.vx("dispatch TRIES", &["--harness", "shell", "--name", "try", "--tries", "2", &commit("try")]);
+        self.vx(
+            "dispatch TRIES",
+            &["--harness", "shell", "--name", "try", "--tries", "2", &commit("try")],
+        );
         self.settles("try", "done");
         self.vx("compare", &["try"]);
         self.vx("diff TWO", &["try-1", "try-2"]);

@@ -106,7 +106,9 @@ impl<'a> Processes<'a> {
         poll(|| {
             let left = self.all();
             for it in [Signal::SIGSTOP, Signal::SIGKILL] {
-                left.iter().for_each(|process| signal(process.pid, it));
+                for process in &left {
+                    signal(process.pid, it);
+                }
             }
             self.seen.clear();
             left.is_empty().then_some(())

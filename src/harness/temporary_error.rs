@@ -9,14 +9,14 @@ use super::errors::{MODEL_ERROR, USAGE_LIMIT, error_status_in};
 const MINUTE: SignedDuration = SignedDuration::from_mins(1);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Setback {
+pub enum TemporaryError {
     /// With when it resets, if its words say.
     UsageLimit(Option<Timestamp>),
     /// The model is overloaded, or cannot be reached.
     Outage,
 }
 
-impl Setback {
+impl TemporaryError {
     /// `error` is as a session has put it.
     pub fn of(error: &str, now: &ZonedDateTime) -> Option<Self> {
         let (kind, message) = error.split_once(": ")?;
@@ -111,18 +111,25 @@ mod tests {
             ("Try again in ~5 min. Or upgrade.", "2030-12-30T21:05Z"),
             ("Your quota will reset after 2h3m4s.", "2030-12-30T23:03:04Z"),
         ] {
-            assert_eq!(Setback::reset_in(message, &now), Some(reset.parse().unwrap()), "{message}");
+            assert_eq!(
+                TemporaryError::reset_in(message, &now),
+                Some(reset.parse().unwrap()),
+                "{message}"
+            );
         }
         for message in ["slow down", "resets soon", "try again in a moment", "resets 25:99pm"] {
-            assert_eq!(Setback::reset_in(message, &now), None, "{message}");
+            assert_eq!(TemporaryError::reset_in(message, &now), None, "{message}");
         }
     }
 
     #[test]
     fn only_what_may_pass_is_an_outage() {
-        let of = |error| Setback::of(error, &ZonedDateTime::now());
-        assert_eq!(of("model error: API Error: 529 busy"), Some(Setback::Outage));
-        assert_eq!(of("model error: Connection refused (ECONNREFUSED)"), Some(Setback::Outage));
+        let of = |error| TemporaryError::of(error, &ZonedDateTime::now());
+        assert_eq!(of("model error: API Error: 529 busy"), Some(TemporaryError::Outage));
+        assert_eq!(
+            of("model error: Connection refused (ECONNREFUSED)"),
+            Some(TemporaryError::Outage)
+        );
         assert_eq!(of("model error: 400 over 512 images"), None);
         assert_eq!(of("its script exited with status 1: connection refused"), None);
     }

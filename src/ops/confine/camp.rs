@@ -26,7 +26,7 @@ pub struct Request {
     pub command: Vec<OsString>,
 }
 
-pub struct Site<'a> {
+pub struct ConfinedCamp<'a> {
     request: &'a Request,
     caller: &'a Environment,
     pub project: Project,
@@ -39,7 +39,7 @@ pub struct Site<'a> {
     users_home: PathBuf,
 }
 
-impl<'a> Site<'a> {
+impl<'a> ConfinedCamp<'a> {
     pub fn open(caller: &'a Environment, request: &'a Request) -> Result<Self> {
         let camp = SandboxedCamp::around(&request.camp).with_context(|| {
             refusal!("the sandbox of {} has been deleted", request.camp.display())
@@ -100,7 +100,7 @@ impl<'a> Site<'a> {
         if !is_new && !outer::is_in_use(&self.dir)? {
             git.remove_locks()?;
         }
-        // A commit that cannot come out is for the soldier to mend.
+        // A commit that cannot come out is for the soldier to fix.
         git.reconcile(log).or_else(|error| if git.is_ahead() { Ok(()) } else { Err(error) })?;
         if !is_new {
             git.give_refs()?;
