@@ -26,7 +26,8 @@ impl Scenario<'_> {
         self.settles("try", "done");
         self.vx("compare", &["try"]);
         self.vx("diff TWO", &["try-1", "try-2"]);
-        self.exits(1, "land", &["--all", "--dry-run"]);
+        self.vx("land", &["--all", "--dry-run"]);
+        self.exits(1, "land", &["bad"]);
         self.vx("pick", &["try-1"]);
         self.vx("land", &["try-1"]);
         self.vx("land", &["parent"]);
