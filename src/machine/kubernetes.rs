@@ -20,6 +20,9 @@ use crate::refusal::refusal;
 use crate::store::input::Limit;
 use crate::store::{ProjectKey, short_hash};
 
+/// In milliseconds, at most.
+const PAUSES_WHEN_BUSY: [u64; 5] = [500, 1000, 2000, 4000, 8000];
+
 #[derive(Clone, Copy)]
 pub struct Cluster<'a> {
     pub(super) machine: &'a Machine,
@@ -53,13 +56,23 @@ impl<'a> Cluster<'a> {
             "metadata": pod::metadata(self.setting, own),
             "spec": pod::spec(self.setting),
         });
-        let mut create = self.request(&pod.location, ["create", "--filename=-"])?;
-        create.stdin(streams::input(manifest.to_string().as_bytes())?);
-        match attempt(&mut create)? {
-            Err(said) if pod_state::is_lasting_refusal(&said) => {
-                bail!(refusal!("{} refuses a pod: {said}", self.name()).hint(fix(&said)))
+        let mut pauses = PAUSES_WHEN_BUSY.into_iter();
+        loop {
+            let mut create = self.request(&pod.location, ["create", "--filename=-"])?;
+            create.stdin(streams::input(manifest.to_string().as_bytes())?);
+            let Err(said) = attempt(&mut create)? else { return Ok(()) };
+            // An earlier try has made it after all.
+            if said.contains("(AlreadyExists)") {
+                return Ok(());
+            } else if pod_state::is_busy(&said)
+                && let Some(pause) = pauses.next()
+            {
+                thread::sleep(Duration::from_millis(fastrand::u64(pause / 2..pause)));
+            } else if said.starts_with("Error from server") || said.contains("is invalid") {
+                bail!(refusal!("{} refuses a pod: {said}", self.name()).hint(fix(&said)));
+            } else {
+                return Err(self.machine.out_of_reach(&said));
             }
-            said => said.map(drop).map_err(|said| self.machine.out_of_reach(&said)),
         }
     }
 

@@ -81,12 +81,11 @@ pub(super) fn state_of(pod: &Value) -> PodState {
     }
 }
 
-/// Whether the cluster has `said` no to a pod, and would again. Two that are made at once may conflict
+/// Whether the refusal that the cluster has `said` may pass. Two pods that are made at once may conflict
 /// over a quota's count.
-pub(super) fn is_lasting_refusal(said: &str) -> bool {
-    let passing = ["Conflict", "InternalError", "ServiceUnavailable", "Timeout", "TooManyRequests"];
-    let may_pass = passing.iter().any(|reason| said.contains(&format!("{reason})")));
-    said.contains("is invalid") || (said.starts_with("Error from server") && !may_pass)
+pub(super) fn is_busy(said: &str) -> bool {
+    let reasons = ["Conflict", "InternalError", "ServiceUnavailable", "Timeout", "TooManyRequests"];
+    reasons.iter().any(|reason| said.contains(&format!("{reason})")))
 }
 
 /// What to do about the failure of which the cluster has `said` this.
@@ -130,18 +129,6 @@ mod tests {
         assert!(
             matches!(state_of(&evicted), PodState::Ended(how) if how == "has ended (Evicted: no memory)")
         );
-    }
-
-    #[test]
-    fn a_busy_cluster_is_asked_again() {
-        let said = [
-            "Error from server (Forbidden): exceeded quota",
-            "The request is invalid: spec",
-            "Error from server (Conflict): Operation cannot be fulfilled on resourcequotas",
-            "Error from server (TooManyRequests): please try again later",
-            "Unable to connect to the server",
-        ];
-        assert_eq!(said.map(is_lasting_refusal), [true, true, false, false, false]);
     }
 
     #[test]

@@ -12,6 +12,7 @@ use crate::sandbox::probe;
 use crate::scaffold::{self, Choices, Patch, Purpose};
 use crate::store::{Listing, build};
 use crate::task::Records;
+use crate::task::remote::strays::{Stray, Sweep};
 use crate::task::storage::lookup;
 
 pub struct Plan {
@@ -69,9 +70,11 @@ pub fn apply(context: &Context, plan: &Plan) -> Result<()> {
     plan.patch.apply()
 }
 
-/// The last step of uninstalling.
-pub fn remove_idle_camps(context: &Context, plan: &Plan) -> Result<Vec<Removed>> {
-    Pool::of(&plan.project).trim(0, plan.dry_run, context.progress)
+/// The last step of uninstalling. Gives what went here, and what on other machines.
+pub fn remove_idle_camps(context: &Context, plan: &Plan) -> Result<(Vec<Removed>, Vec<Stray>)> {
+    let (project, dry_run) = (&plan.project, plan.dry_run);
+    let here = Pool::of(project).trim(0, dry_run, context.progress)?;
+    Ok((here, Sweep { project, all: true, dry_run }.run(context)?))
 }
 
 /// Without the hook, nobody would hear of these tasks again.

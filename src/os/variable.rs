@@ -41,3 +41,11 @@ pub const POD_END: &str = "VX_POD_END";
 
 /// Those by which processes are found, and ended.
 pub const MARKS: [&str; 5] = [TASK, CHECK, ATTACHED, WARMING, RUN];
+
+/// A last `*` in a pattern stands for any ending.
+pub fn is_among(name: &str, patterns: impl IntoIterator<Item: AsRef<str>>) -> bool {
+    patterns.into_iter().any(|pattern| {
+        let pattern = pattern.as_ref();
+        pattern.strip_suffix('*').map_or(pattern == name, |start| name.starts_with(start))
+    })
+}

@@ -109,9 +109,9 @@ impl FromStr for Budget {
                         budget.usd.replace(usd.parse().unwrap_or(f64::NAN).try_into()?).is_some()
                     }
                     Some(("tokens", tokens)) => {
-                        let tokens = tokens
-                            .parse()
-                            .map_err(|_| "expected a whole number of tokens above 0")?;
+                        let tokens = tokens.parse().map_err(
+                            |_| "expected a whole number of tokens above 0, such as 2000000",
+                        )?;
                         budget.tokens.replace(tokens).is_some()
                     }
                     Some(("time", time)) => budget.time.replace(time.parse()?).is_some(),

@@ -11,6 +11,7 @@ use serde_json::{Map, Value};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 use crate::os::environment::Environment;
+use crate::os::variable::is_among;
 use crate::refusal::refusal;
 use crate::store::Home;
 
@@ -84,15 +85,20 @@ impl MachineSetting {
     /// Those of the `caller`'s variables that travel.
     pub fn travelling(&self, caller: &Environment) -> Environment {
         let mut chosen = Environment::default();
-        for name in &self.env {
-            caller.get(name).map(|value| chosen.set(name, value));
+        for (name, value) in caller.variables() {
+            if is_among(&name.to_string_lossy(), &self.env) {
+                chosen.set(name, value);
+            }
         }
         chosen
     }
 
     /// Those that were to travel, and that the `caller` lacks.
     pub fn unset_in<'a>(&'a self, caller: &'a Environment) -> impl Iterator<Item = &'a str> {
-        self.env.iter().map(String::as_str).filter(|name| caller.get(name).is_none())
+        let is_set = |pattern: &str| {
+            caller.variables().any(|(name, _)| is_among(&name.to_string_lossy(), [pattern]))
+        };
+        self.env.iter().map(String::as_str).filter(move |pattern| !is_set(pattern))
     }
 }
 

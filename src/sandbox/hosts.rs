@@ -3,7 +3,7 @@
 use super::addresses::{Destination, addresses_in};
 use super::policy::Policy;
 use super::registries;
-use super::variables::is_among;
+use crate::os::variable::is_among;
 use crate::project::HostPattern;
 
 pub struct Hosts(Vec<HostPattern>);

@@ -3,7 +3,7 @@
 use super::addresses::{Destination, addresses_in};
 use super::needs::{Move, users_file};
 use super::policy::{Policy, text_of};
-use super::variables::is_among;
+use crate::os::variable::is_among;
 use crate::secrets;
 
 pub const COMMON: &[&str] = &[

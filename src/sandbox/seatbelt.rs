@@ -12,6 +12,7 @@ const BASICS: &str = r#"(version 1)
 (allow process-exec process-fork ipc-posix-sem ipc-posix-shm pseudo-tty)
 (allow sysctl-read (sysctl-name-prefix "hw.") (sysctl-name-prefix "machdep.cpu.") (sysctl-name-prefix "sysctl.")
   (sysctl-name-prefix "kern.os") (sysctl-name-prefix "kern.max") (sysctl-name-prefix "kern.proc.pid.")
+  (sysctl-name-prefix "kern.proc.pgrp.") (sysctl-name-prefix "net.routetable.")
   (sysctl-name "kern.argmax" "kern.boottime" "kern.hostname" "kern.ngroups" "kern.secure_kernel"
     "kern.usrstack64" "kern.version" "vm.loadavg"))
 (allow signal process-info* (target same-sandbox))

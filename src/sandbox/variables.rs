@@ -9,7 +9,7 @@ use std::os::unix::ffi::OsStrExt;
 use super::addresses::key_before;
 use super::policy::Policy;
 use crate::os::environment::Environment;
-use crate::os::variable::{self, INSIDE};
+use crate::os::variable::{self, INSIDE, is_among};
 use crate::secrets;
 
 /// They lead to the user's own folders, sockets and proxy. Without them, a program uses the sandbox's home.
@@ -82,14 +82,6 @@ pub fn meant_for_inside(wrapped: &Environment) -> Environment {
     }
     inside.extend(&wrapped.without(|name| !MARKS.contains(&name) && !is_among(name, TERMINAL)));
     inside
-}
-
-/// A last `*` in a pattern stands for any ending.
-pub(super) fn is_among(name: &str, patterns: impl IntoIterator<Item: AsRef<str>>) -> bool {
-    patterns.into_iter().any(|pattern| {
-        let pattern = pattern.as_ref();
-        pattern.strip_suffix('*').map_or(pattern == name, |start| name.starts_with(start))
-    })
 }
 
 impl Policy<'_> {

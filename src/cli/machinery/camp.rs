@@ -127,7 +127,7 @@ impl Args {
             ui.print(format!("{remove} {camps}, which frees {}", DecimalBytes(bytes)))?;
         }
         for stray in remote {
-            ui.print(format!("{remove} {} {} on {}", stray.kind, stray.name, stray.machine))?;
+            ui.print(format!("{remove} {stray}"))?;
         }
         if !forgotten.is_empty() {
             let tasks = counted(forgotten.len(), "task");

@@ -27,8 +27,12 @@ impl Args {
         let is_declined = has_question && taken.is_empty() && !dry_run;
         if !is_declined {
             let verb = if dry_run { "Outside this patch, vx would remove" } else { "Removed" };
-            for camp in call(ui, |context| setup::remove_idle_camps(context, &plan))? {
+            let (camps, strays) = call(ui, |context| setup::remove_idle_camps(context, &plan))?;
+            for camp in camps {
                 ui.say(format!("{verb} the idle camp {}.", camp.path.display()));
+            }
+            for stray in strays {
+                ui.say(format!("{verb} {stray}."));
             }
         }
         preview::say_what_to_commit(ui, &plan, &taken, "Remove vexillum");

@@ -90,7 +90,12 @@ impl Repo {
     }
 
     /// Changes a ref from `old` to `new`, under git's locks, and tells whether it then reads `new`.
-    fn swap_ref(&self, name: &str, old: Option<CommitId>, new: Option<CommitId>) -> Result<bool> {
+    pub(in crate::git) fn swap_ref(
+        &self,
+        name: &str,
+        old: Option<CommitId>,
+        new: Option<CommitId>,
+    ) -> Result<bool> {
         let mut update = self.update_ref();
         match new {
             Some(new) => update.args([name, &new.to_string()]),

@@ -93,10 +93,12 @@ impl Repo {
 
     /// Puts a branch that is checked out nowhere at `commit`, wherever it was.
     pub fn set_guest_branch(&self, branch: &BranchName, commit: CommitId) -> Result<()> {
-        if self.tip(branch)? == Some(commit) {
+        let tip = self.tip(branch)?;
+        if tip == Some(commit) {
             return Ok(());
         }
-        self.git().command(["update-ref", &branch.reference(), &commit.to_string()]).run()
+        // If another task has moved it meanwhile, that has the later news.
+        self.swap_ref(&branch.reference(), tip, Some(commit)).map(drop)
     }
 
     /// The commit of each branch.

@@ -101,7 +101,9 @@ impl LockedCamp<'_> {
         if commits.len() < 2 {
             return Ok(range);
         }
-        if self.repo().describe(commits[0])?.subject == ChosenStart::CHANGES_SUBJECT {
+        if self.task.users_changes().is_some()
+            && self.repo().describe(commits[0])?.subject == ChosenStart::CHANGES_SUBJECT
+        {
             commits.remove(0);
         }
         let tip = self.repo().squash(&commits, range.start)?;

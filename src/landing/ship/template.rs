@@ -9,7 +9,7 @@ use crate::excerpt;
 use crate::git::{Repo, TreeId};
 use crate::store::input;
 
-const NAME: &str = "template.md";
+const NAME: &str = "pull_request_template.md";
 
 /// Each folder in which a forge looks, and the file's name there in any case.
 const PLACES: [(&str, &str); 6] = [

@@ -80,9 +80,11 @@ pub fn land<'c>(
 
 /// The checks of `above` run on the files of both.
 fn refuse_unconfining(below: &Task, above: &Task) -> Result<()> {
+    let is_as_confined = above.is_sandboxed()
+        || (!below.is_sandboxed() && (above.is_isolated() || !below.is_isolated()));
     ensure!(
-        above.is_sandboxed() || !below.is_sandboxed(),
-        refusal!("its checks would run the work of {} outside the sandbox", below.name)
+        is_as_confined,
+        refusal!("its checks would run the work of {} with more rights than that had", below.name)
             .hint(format!("name it before {}, or land them one by one", below.name))
     );
     Ok(())
@@ -146,7 +148,9 @@ impl<'a> Attempt<'a> {
         });
         let last = batch.as_ref().and_then(|batch| batch.members.last());
         let under = last.map(|it| it.range.tip);
-        if let Some(last) = last {
+        if let Some(last) = last
+            && self.candidates[index].checks(self.options).is_some()
+        {
             refuse_unconfining(&last.mission.camp.task, &mission.camp.task)?;
         }
         let ahead: Vec<_> = self.candidates[..index].iter().map(|it| it.target.task.id).collect();

@@ -80,7 +80,9 @@ pub fn next(task: &ShownTask, cause: WakeCause, tip: Option<CommitId>) -> String
 fn land(task: &ShownTask, tip: Option<CommitId>) -> String {
     let expect =
         tip.filter(|_| task.needs.is_empty()).map(|tip| format!(" --expect {}", tip.short()));
-    format!("{}{} --strike", task.land_command(), expect.unwrap_or_default())
+    // Another task may still need its camp.
+    let strike = if task.internal.companion_of.is_empty() { " --strike" } else { "" };
+    format!("{}{}{strike}", task.land_command(), expect.unwrap_or_default())
 }
 
 /// For a try whose group is undecided.

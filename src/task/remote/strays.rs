@@ -13,7 +13,8 @@ use crate::project::{MachineName, Project};
 use crate::store::{Lock, atomic};
 use crate::task::{Records, Status, Task};
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, derive_more::Display)]
+#[display("{kind} {name} on {machine}")]
 pub struct Stray {
     pub machine: MachineName,
     pub kind: StrayKind,

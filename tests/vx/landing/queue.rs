@@ -200,13 +200,14 @@ fn the_wake_lets_the_commander_land_only_while_yolo_is_on_and_the_checks_still_r
     sandbox.require(&["false"]);
     sandbox.mission("asked", &commit("asked"));
     let wake = sandbox.vx(["sentinel", "drain"]).ok();
-    assert!(wake.contains("with the general's yes, `vx land asked`"), "{wake}");
+    assert!(wake.contains("with the general's yes, `vx land asked --expect"), "{wake}");
 
     sandbox.vx(["yolo", "on"]).ok();
     let free = sandbox.mission("free", &commit("free"));
     let wake = sandbox.vx(["sentinel", "drain"]).ok();
     assert!(
-        wake.contains("yolo is on, so you may then run `vx land free` without asking"),
+        wake.contains("yolo is on, so you may then run `vx land free --expect")
+            && wake.contains("--strike` without asking"),
         "{wake}"
     );
     assert!(free.vx("land").refused().contains("the check `false`"));

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{Rig, agent, discard, held, hostile, outage, scripts};
 use crate::support::machines::Cluster;
-use crate::support::{commit, eventually};
+use crate::support::{Sandbox, commit, eventually};
 
 /// Those that are not on their way out.
 fn pods(rig: &Rig<Cluster>) -> Vec<Value> {
@@ -159,7 +159,7 @@ fn a_pod_that_cannot_start_says_why_and_is_not_left(rig: &Rig<Cluster>) {
     rig.change_machine(|machine| {
         (machine["kubernetes"]["image"], machine["kubernetes"]["pod"]) = (image.into(), pod)
     });
-    fails("shell", ["far has vx 0.1.0, which cannot talk", "cargo install vexillum"]);
+    fails("shell", ["far has vx 0.1.0, which cannot talk", "to the machine's `image`"]);
 
     await_no_pod(rig);
     rig.change_machine(|machine| {
@@ -183,4 +183,21 @@ fn a_pod_that_cannot_start_says_why_and_is_not_left(rig: &Rig<Cluster>) {
         sandbox.vx(["machine", "check", "far"]).run().code == Some(0)
     });
     await_no_pod(rig);
+}
+
+#[test]
+fn a_cluster_that_is_busy_is_asked_again_and_one_that_refuses_is_not() {
+    let sandbox = Sandbox::new();
+    let kubectl = r#"case "$*" in *create*) ;; *) exec echo '{}' ;; esac
+        echo asked >> ~/asked
+        [ $(wc -l < ~/asked) = 3 ] && why='(Forbidden): exceeded quota' || why='(Conflict): try again'
+        echo "Error from server $why" >&2; exit 1"#;
+    sandbox.write_script(sandbox.root().join("bin/kubectl"), kubectl);
+    sandbox.configure(&json!({ "machines": { "farm": { "kubernetes": { "image": "dev" } } } }));
+
+    let task = sandbox.task(sandbox.dispatching("job", "true").args(["--machine", "farm"]));
+
+    let reason = task.settles_as("failed")["reason"].to_string();
+    assert!(reason.contains("refuses a pod") && reason.contains("exceeded quota"), "{reason}");
+    assert_eq!(sandbox.read(sandbox.home().join("asked")).lines().count(), 3);
 }

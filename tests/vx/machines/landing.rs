@@ -24,6 +24,20 @@ fn a_conflict_is_resolved_over_there() {
 
 #[test]
 #[ignore = "needs root and sshd"]
+fn landing_together_runs_no_remote_work_here() {
+    let Some(rig) = Rig::ssh() else { return };
+    rig.sandbox.add_setting("checks", json!(["true"]));
+    rig.mission("there", &commit("there"));
+    rig.sandbox.mission("here", &commit("here"));
+    let land = || rig.sandbox.vx(["land", "--together", "there", "here"]);
+
+    assert!(land().exits(1).stderr.contains("name it before there"));
+
+    land().args(["--no-checks"]).ok();
+}
+
+#[test]
+#[ignore = "needs root and sshd"]
 fn steps_run_there_in_a_warm_camp_with_the_included_files() {
     let Some(rig) = Rig::ssh() else { return };
     let sandbox = &rig.sandbox;
@@ -261,4 +275,33 @@ fn a_pick_waits_for_the_work_of_a_rival_that_is_out_of_reach() {
         rig.sandbox.read(format!("{}/notes", restored["camp_path"].as_str().unwrap())),
         "idea\n"
     );
+}
+
+#[test]
+#[ignore = "needs root and sshd"]
+fn uninstalling_leaves_no_copy_of_the_project_there() {
+    let Some(rig) = Rig::ssh() else { return };
+    rig.sandbox.vx(["init", "--yes"]).ok();
+    discard(&rig.mission("work", &commit("work")));
+    let copies = || rig.machine.sh("find ~ -name README -o -name objects").ok();
+    rig.sandbox.vx(["uninstall", "--dry-run"]).run();
+    assert_ne!(copies(), "");
+
+    let said = rig.sandbox.vx(["uninstall", "--yes"]).exits(0).stderr;
+
+    assert!(said.contains("the idle camps of app on far"), "{said}");
+    assert_eq!(copies(), "");
+}
+
+#[test]
+#[ignore = "needs root and sshd"]
+fn the_lock_of_a_git_that_was_killed_there_stops_no_later_task() {
+    let Some(rig) = Rig::ssh() else { return };
+    rig.mission("first", &commit("first")).vx("land").args(["--strike"]).ok();
+    rig.machine
+        .sh("cd ~/.vexillum/guests/*/repositories/*/app/.git && touch refs/heads/main.lock")
+        .ok();
+    rig.sandbox.sh(&commit("meanwhile")).ok();
+
+    rig.dispatch("second", &commit("second")).settles_as("done");
 }

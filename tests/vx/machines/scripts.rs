@@ -118,7 +118,7 @@ fn a_pause_and_a_budget_hold_there(rig: &Rig<impl Machine>) {
 
 fn only_the_chosen_variables_travel_and_none_is_written_down(rig: &Rig<impl Machine>) {
     const KEY: &str = "sk-0123-secret";
-    rig.change_machine(|machine| machine["env"] = json!(["KEY", "UNSET"]));
+    rig.change_machine(|machine| machine["env"] = json!(["KE*", "UNSET"]));
     let script = format!(r#"echo "got ${{#KEY}} letters and [$OTHER]"; {}"#, held("key"));
     let task =
         rig.sandbox.task(rig.dispatching("keyed", &script).env("KEY", KEY).env("OTHER", "x"));

@@ -23,8 +23,9 @@ fn commander(conversation: &Conversation) -> Step {
     }
     let results = conversation.messages.iter().filter(|(speaker, _)| *speaker == Speaker::Tool);
     let results: String = results.map(|(_, text)| text.as_str()).collect();
-    let lands = LANDING
-        .map(|name| (format!("run `vx land {name}` without"), format!("land --strike {name}")));
+    let lands = LANDING.map(|name| {
+        (format!("you may then run `vx land {name} --expect"), format!("land --strike {name}"))
+    });
     let resume = ("`vx resume crasher`".to_owned(), "resume crasher".to_owned());
     let mut duties = lands.into_iter().chain([resume]);
     match duties

@@ -63,7 +63,7 @@ fn a_task_that_starts_from_sandboxed_commits_is_sandboxed_until_they_have_landed
     let commit = format!("vexillum/{}~", first.id);
 
     assert!(is_sandboxed_from("inside", &commit));
-    assert_eq!(sandbox.vx(["status", "inside"]).json()["permissions"], "sandboxed");
+    assert_eq!(sandbox.vx(["status", "inside"]).json()["tasks"][0]["permissions"], "sandboxed");
     assert!(sandbox.vx(["status", "inside"]).ok().contains("headless, sandboxed"));
     assert!(!is_sandboxed_from("beside", "main"));
     first.vx("land").ok();

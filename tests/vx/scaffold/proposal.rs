@@ -80,7 +80,7 @@ fn each_tool_gets_its_steps_with_inputs_and_timeouts() {
     uv run --no-sync pytest
     env -u VIRTUAL_ENV -u CONDA_PREFIX POETRY_VIRTUALENVS_CREATE=true poetry sync --no-interaction --extras test <- ["pyproject.toml","poetry.lock"]
     env -u VIRTUAL_ENV -u CONDA_PREFIX POETRY_VIRTUALENVS_CREATE=true poetry run pytest
-    python3 -m venv --clear .venv && echo '*' > .venv/.gitignore && .venv/bin/pip install -r requirements.txt -e '.[test]' pytest <- ["pyproject.toml","requirements","requirements.txt"]
+    python3 -m venv --clear .venv && echo '*' > .venv/.gitignore && .venv/bin/pip install -r requirements.txt -e '.[test]' pytest <- ["pyproject.toml","requirements.txt","requirements"]
     .venv/bin/python -m pytest
     python3 -m venv --clear .venv && echo '*' > .venv/.gitignore && .venv/bin/pip install -r requirements/tests.txt -e . pytest <- ["setup.py","requirements"]
     .venv/bin/python -m pytest

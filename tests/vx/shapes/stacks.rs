@@ -51,7 +51,10 @@ fn a_child_starts_once_its_parent_is_done_and_shows_its_own_change() {
     assert_eq!(b.vx("diff").json()["files"].as_array().unwrap().len(), 1);
     sandbox.await_stacks();
     let wakes = sandbox.drain().concat();
-    assert!(wakes.contains("it lies on top of a") && wakes.contains("`vx land a b`"), "{wakes}");
+    assert!(
+        wakes.contains("it lies on top of a") && wakes.contains("`vx land a b --strike`"),
+        "{wakes}"
+    );
 }
 
 #[test]
@@ -153,7 +156,8 @@ fn a_conflict_that_stays_wakes_the_commander_once_and_its_hint_resolves_it() {
         follow_up(&sandbox, &a, &line("two"));
 
         let wakes = sandbox.drain().concat();
-        assert!(wakes.contains("held back, as it conflicts with a in README"), "{wakes}");
+        assert!(wakes.contains("is done, but held back"), "{wakes}");
+        assert!(wakes.contains("> it conflicts with a in README"), "{wakes}");
         assert_eq!(sandbox.subjects_on(&b.branch()), ["Say one", "Say child"]);
         sandbox.child("other", "a", &commit("other"));
         assert!(!sandbox.drain().concat().contains("mission b"));

@@ -81,6 +81,18 @@ fn a_task_starts_once_its_companion_in_any_project_is_done_and_that_camp_is_kept
 }
 
 #[test]
+fn the_wake_of_a_companion_asks_for_no_strike() {
+    let sandbox = Sandbox::new();
+    sandbox.dispatch("lib", &sandbox.held("go", &commit("lib")));
+    sandbox.dispatching("app", "sleep 600").args(["--with", "lib"]).ok();
+
+    sandbox.release("go");
+
+    let wake = sandbox.vx(["sentinel", "await"]).exits(2).stderr;
+    assert!(wake.contains("`vx land lib --expect") && !wake.contains("--strike"), "{wake}");
+}
+
+#[test]
 fn a_pass_holds_only_for_the_companions_files() {
     let sandbox = Sandbox::new();
     let pair @ Pair { lib, app, .. } = &pair(&sandbox, &set_api(2));

@@ -77,6 +77,8 @@ impl Sandbox {
     /// Installs the agent CLI of that name, and points it at `model`.
     pub fn install_agent(&mut self, harness: &str, model: &Model) {
         self.install_from_npm(harness);
+        // Otherwise each start of an agent compiles all of it anew.
+        self.set_env("NODE_COMPILE_CACHE", concat!(env!("CARGO_TARGET_TMPDIR"), "/node"));
         match harness {
             "claude" => self.configure_claude(&model.url),
             "pi" => self.configure_pi(&model.url),

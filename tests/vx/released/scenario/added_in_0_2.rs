@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::Scenario;
-use crate::support::commit;
+use crate::support::{commit, eventually};
 
 impl Scenario<'_> {
     pub(super) fn stack_and_try(&mut self) {
@@ -57,5 +57,13 @@ impl Scenario<'_> {
         self.vx("pending add", &["Why?"]);
         self.vx("digest", &[]);
         self.vx("usage", &[]);
+    }
+
+    pub(super) fn watch_a_slow_set_up(&mut self) {
+        self.sandbox.configure(&json!({ "setup": ["echo installing; sleep 600"] }));
+        self.dispatch("slow", "true", &[]);
+        eventually("it shows what it does", || {
+            self.vx("status", &["slow"])["tasks"][0]["activity"].is_string()
+        });
     }
 }

@@ -70,6 +70,7 @@ pub fn play_what_0_2_added() -> Observed {
     scenario.stack_and_try();
     scenario.work_elsewhere();
     scenario.look_back();
+    scenario.watch_a_slow_set_up();
     scenario.observed
 }
 
