@@ -18,6 +18,8 @@ use crate::refusal::ToolMessage;
 use crate::store::atomic;
 use crate::store::input::Limit;
 
+const TRIES: usize = 3;
+
 impl PrivateGit<'_> {
     /// Brings its objects into the repository, where the camp's reflog keeps them.
     pub(super) fn fetch(&self, branch: &BranchName, outside: &Outside) -> Result<Parcel> {
@@ -27,7 +29,12 @@ impl PrivateGit<'_> {
         };
         // Asking again without the reflog lets a soldier amend a commit that git refuses.
         let is_refused = |error: &Error| error.is::<ToolMessage>() && !is_transient(error);
-        let parcel = ask(true).or_else(|it| if is_refused(&it) { ask(false) } else { Err(it) })?;
+        let mut answer = ask(true);
+        // A kill inside the sandbox cannot be told from a failure, so either is tried again.
+        for _ in 1..TRIES {
+            answer = answer.or_else(|error| ask(!is_refused(&error)));
+        }
+        let parcel = answer?;
         self.worktree
             .remember(outside.head.into_iter().chain(outside.tip).chain(parcel.commits()))?;
         self.take_large_files()?;
@@ -40,7 +47,9 @@ impl PrivateGit<'_> {
         export.arg("export-git").arg(self.sandbox.git()).stdout(file.try_clone()?);
         let ended = export.stdin(streams::input(&serde_json::to_vec(request)?)?).attempt()?;
         let said = String::from_utf8_lossy(&ended.stderr);
-        ensure!(ended.status.success(), "{}", said.trim().trim_start_matches("error: "));
+        let said = said.trim().trim_start_matches("error: ");
+        ensure!(ended.status.success() || !said.is_empty(), "that has ended with {}", ended.status);
+        ensure!(ended.status.success(), "{said}");
 
         let mut line = Vec::new();
         file.rewind()?;

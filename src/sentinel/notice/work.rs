@@ -29,7 +29,7 @@ impl Work {
     /// What git cannot tell is left out, since the wake must go all the same.
     pub fn of(records: &Records, task: &Task) -> Self {
         let mut work = Self::default();
-        if task.kind == Kind::Mission {
+        if task.kind == Kind::Mission && task.has_started() {
             let _ = Project::open(&records.home, &records.key).and_then(|it| work.read(&it, task));
         }
         work

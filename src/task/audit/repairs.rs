@@ -9,6 +9,7 @@ use crate::git::{Link, Owner};
 use crate::project::Project;
 use crate::refusal::refusal;
 use crate::store::TaskId;
+use crate::task::lifecycle::lease::lease_camp;
 use crate::task::work::repair;
 use crate::task::{Interruption, Records, State, Status, Task, TaskName, strike};
 
@@ -93,22 +94,14 @@ fn match_camp_to_record(project: &Project, task: &Task, context: &Context) -> Re
     let (pool, records) = (Pool::of(project), Records::of(project));
     let _lock = records.lock(task, context.progress)?;
     let task = records.get(task.id)?;
-    let tip = project.repo.tip(&task.camp_branch)?;
-    let base = project.repo.tip(&task.camp_base)?;
-    let has_place = tip.is_some() || pool.slot_of(task.id)?.is_some();
-    let start = task.attempt.base_commit.or(base).or(tip);
-    let start = start.filter(|_| has_place && task.status() != Status::Struck);
-    let camp = start.map(|commit| pool.lease(&task.lease(commit), context)).transpose()?;
-    let summary = match &camp {
-        Some(camp) => format!("gave {} the camp {}", task.name, camp.path.display()),
-        None => format!("noted that {} has no camp", task.name),
-    };
-    records.update(task.id, |task| {
-        (task.camp_slot, task.camp_path) = camp.map(|camp| (camp.slot, camp.path)).unzip();
-        task.attempt.base_commit = task.attempt.base_commit.or(start);
-        Ok(())
-    })?;
-    Ok(summary)
+    let has_place =
+        project.repo.tip(&task.camp_branch)?.is_some() || pool.slot_of(task.id)?.is_some();
+    if has_place && task.status() != Status::Struck {
+        let (_, camp) = lease_camp(project, &task, context)?;
+        return Ok(format!("gave {} the camp {}", task.name, camp.path.display()));
+    }
+    records.change(task.id, |task| (task.camp_slot, task.camp_path) = (None, None))?;
+    Ok(format!("noted that {} has no camp", task.name))
 }
 
 /// Gives a task to a camp that somebody has worked in.

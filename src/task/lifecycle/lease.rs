@@ -14,7 +14,7 @@ use crate::task::{ChosenStart, Records, Task};
 
 /// Makes sure that the task has its camp. A first one starts from the base as it is now.
 pub fn lease_camp(project: &Project, task: &Task, context: &Context) -> Result<(Task, Camp)> {
-    let commit = task.attempt.base_commit.map_or_else(|| start_of(project, task), Ok)?;
+    let commit = task.attempt.base_commit.map_or_else(|| first_start(project, task), Ok)?;
     let settings = task.camp_path.is_none().then(|| task.settings(&project.home)).transpose()?;
     let chosen = task.internal.chosen_start.filter(|start| start.commit == commit);
     let tip = chosen.map_or(commit, ChosenStart::tip);
@@ -33,6 +33,14 @@ pub fn lease_camp(project: &Project, task: &Task, context: &Context) -> Result<(
         task.internal.wants_fresh_camp &= task.machine().is_some();
     })?;
     Ok((task, camp))
+}
+
+/// A lease that was cut off has left the branch where it was to start, and a parent may have been
+/// rewritten since.
+fn first_start(project: &Project, task: &Task) -> Result<CommitId> {
+    let (repo, branch) = (&project.repo, &task.camp_branch);
+    let is_start = task.internal.chosen_start.is_none() && !repo.was_committed_to(branch);
+    repo.tip(branch)?.filter(|_| is_start).map_or_else(|| start_of(project, task), Ok)
 }
 
 /// The snapshot of a task that a killed `redispatch` or `restore` has left with no camp.

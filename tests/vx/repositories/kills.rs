@@ -276,3 +276,26 @@ fn the_doctor_removes_half_a_registration_of_a_camp() {
 
     assert_eq!(sandbox.sh("find .git -name '*.tmp'").ok(), "");
 }
+
+#[test]
+fn a_child_that_is_killed_as_it_gets_its_camp_takes_none_of_its_parents_commits_for_its_own() {
+    for repair in ["vx doctor --fix", "true"] {
+        let sandbox = Sandbox::new();
+        let parent = sandbox.mission("parent", &commit("parent"));
+        sandbox.sh("echo '* filter=slow' > .git/info/attributes").ok();
+        sandbox.git(["config", "filter.slow.smudge", &sandbox.held("files", "cat")]).ok();
+        let child =
+            sandbox.dispatching("child", &commit("child")).args(["--base", "parent"]).spawn();
+        sandbox.await_success("test $(git for-each-ref refs/heads/vexillum | wc -l) = 2");
+        sandbox.kill_all();
+        drop(Outcome::from(child));
+        sandbox.release("files");
+        parent.vx("prompt").args(["echo again > parent; git commit -qa --amend -m Again"]).ok();
+        parent.settles_as("done");
+
+        sandbox.sh(&format!("{repair}; vx resume child && vx wait child")).ok();
+
+        sandbox.vx(["land", "--all"]).ok();
+        assert_eq!(sandbox.subjects_on("main"), ["Again", "Add child"], "{repair}");
+    }
+}

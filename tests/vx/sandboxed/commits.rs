@@ -196,6 +196,23 @@ fn a_kill_of_the_sandbox_is_not_taken_for_a_failure_of_its_script() {
 
 #[test]
 #[ignore = "needs bubblewrap"]
+fn a_kill_as_its_commits_come_out_does_not_fail_the_task() {
+    let sandbox = confined();
+    let git = sandbox.sh("readlink -f $(command -v git)").ok();
+    let two_of_three = format!(
+        r#"case "$*" in *--window=0*) echo >> asked; [ $(($(wc -l < asked) % 3)) = 0 ] || kill -9 $PPID $$; esac
+        exec {git} "$@""#
+    );
+    sandbox.write_script(sandbox.root().join("bin/git"), &two_of_three);
+
+    let task = sandbox.dispatch("work", &commit("a"));
+
+    assert_eq!(task.settles_as("done")["reason"], "1 commit, 1 file changed");
+    assert_ne!(sandbox.sh("find $VX_HOME -name asked").ok(), "");
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
 fn kills_at_random_lose_no_commit() {
     let (sandbox, mut rng) = (confined(), Rng::with_seed(7));
     sandbox.write("../told/commits", "");

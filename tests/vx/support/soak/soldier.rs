@@ -54,6 +54,10 @@ pub fn last_turn(world: &World, task: &str) -> Vec<String> {
     ledger.rsplit("began\n").next().unwrap_or_default().lines().map(str::to_owned).collect()
 }
 
+pub fn turns(world: &World, task: &str) -> usize {
+    ledger(world, task).matches("began\n").count()
+}
+
 /// The shapes that the task's soldier has found itself in, whatever `vx` was asked for.
 pub fn shapes(world: &World, task: &str) -> Vec<Shape> {
     let ledger = ledger(world, task);

@@ -36,12 +36,17 @@ pub fn judge_stop(world: &World, task: &Task, record: &Record, was_pruned: bool)
         return Ok(());
     }
     world.tally.add("wakes checked", 1);
-    if task.was_cut_short { Ok(()) } else { is_true(world, record, was_pruned) }
+    if task.was_cut_short {
+        return Ok(());
+    }
+    // A sandbox may be killed before the script in it has begun.
+    let has_begun = soldier::turns(world, &record.name) > task.earlier_turns;
+    let turn = if has_begun { soldier::last_turn(world, &record.name) } else { Vec::new() };
+    is_true(world, record, &turn, was_pruned)
 }
 
 /// Holds the status against the soldier's own ledger.
-fn is_true(world: &World, task: &Record, was_pruned: bool) -> Result<()> {
-    let turn = soldier::last_turn(world, &task.name);
+fn is_true(world: &World, task: &Record, turn: &[String], was_pruned: bool) -> Result<()> {
     let ended = |how| turn.last().is_some_and(|note| note == how);
     let has_work = || {
         // After a `redispatch` that was killed, it is in the snapshot until the task has a camp again.
@@ -67,7 +72,8 @@ fn is_true(world: &World, task: &Record, was_pruned: bool) -> Result<()> {
     };
     ensure!(is_true, "{task} has an untrue status: its last turn was {turn:?}");
     // The record owns up to work that has yet to come home, and no line of that may be lost either.
-    let is_home = has_committed && !task.has_remote_turn();
+    let is_away = task.has_remote_turn() || task.reason_has("cannot bring its commits out");
+    let is_home = has_committed && !is_away;
     ensure!(was_pruned || !is_home || has_work(), "the branch of {task} lacks its commit");
     Ok(())
 }
