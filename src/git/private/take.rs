@@ -18,8 +18,6 @@ use crate::refusal::ToolMessage;
 use crate::store::atomic;
 use crate::store::input::Limit;
 
-const TRIES: usize = 3;
-
 impl PrivateGit<'_> {
     /// Brings its objects into the repository, where the camp's reflog keeps them.
     pub(super) fn fetch(&self, branch: &BranchName, outside: &Outside) -> Result<Parcel> {
@@ -29,12 +27,7 @@ impl PrivateGit<'_> {
         };
         // Asking again without the reflog lets a soldier amend a commit that git refuses.
         let is_refused = |error: &Error| error.is::<ToolMessage>() && !is_transient(error);
-        let mut answer = ask(true);
-        // A kill inside the sandbox cannot be told from a failure, so either is tried again.
-        for _ in 1..TRIES {
-            answer = answer.or_else(|error| ask(!is_refused(&error)));
-        }
-        let parcel = answer?;
+        let parcel = ask(true).or_else(|it| if is_refused(&it) { ask(false) } else { Err(it) })?;
         self.worktree
             .remember(outside.head.into_iter().chain(outside.tip).chain(parcel.commits()))?;
         self.take_large_files()?;

@@ -43,7 +43,9 @@ pub fn catch_up(project: &Project, task: &Task) -> Result<()> {
     }
     let Some(git) = Pool::of(project).private_git_of(task.id)? else { return Ok(()) };
     collect_files(&project.store, task)?;
-    git.reconcile(&Records::of(project).log(task.id))
+    let log = Records::of(project).log(task.id);
+    // A kill inside the sandbox cannot be told from a failure, so either is tried twice more.
+    git.reconcile(&log).or_else(|_| git.reconcile(&log)).or_else(|_| git.reconcile(&log))
 }
 
 /// As [`catch_up`], for a caller that must go on. The next one tries again.
