@@ -94,9 +94,11 @@ impl Worktree {
 }
 
 impl Repo {
-    /// Keeps `state` as one commit among what was put back, and gives that.
-    pub fn keep_work_state(&self, state: &WorkState) -> Result<CommitId> {
-        self.keep_found(state.files, state.commits().collect(), state.head)
+    /// Keeps `state` as one commit among what was put back, and gives that. No ref may hold its commits
+    /// yet, so only what the `base` has is safe from a prune.
+    pub fn keep_work_state(&self, state: &WorkState, base: &BranchName) -> Result<CommitId> {
+        let safe = self.tip(base)?.unwrap_or(state.head);
+        self.keep_found(state.files, state.commits().collect(), safe)
     }
 
     fn commit_of_files(&self, state: &WorkState) -> Result<CommitId> {
@@ -116,6 +118,36 @@ mod tests {
     use crate::git::Git;
     use crate::git::program::Run;
     use crate::store::atomic;
+
+    #[test]
+    fn a_state_that_is_kept_survives_a_prune_that_began_before() {
+        let folder = tempfile::tempdir().unwrap();
+        let app = folder.path().join("app");
+        Git::at(folder.path()).make_scratch(None, &app).unwrap();
+        Git::at(&app).commit_scratch("Begin").unwrap();
+        let repo = Repo::open(&app).unwrap();
+        let (base, start) =
+            (repo.current_branch().unwrap().unwrap(), repo.head().unwrap().unwrap());
+        let files = repo.tree_of(start).unwrap();
+        let head = repo.record_commit(files, &[start], "From afar").unwrap();
+        let state = WorkState {
+            head,
+            is_on_branch: false,
+            tip: None,
+            index: files,
+            files,
+            operation: None,
+            autostash: None,
+            has_nested_work: false,
+        };
+
+        let kept = repo.keep_work_state(&state, &base).unwrap();
+
+        let loose = head.to_string();
+        let (folder, file) = loose.split_at(2);
+        fs::remove_file(repo.common_dir().join("objects").join(folder).join(file)).unwrap();
+        assert!(repo.is_whole(&[kept], None).unwrap());
+    }
 
     #[test]
     fn files_that_are_committed_during_the_look_are_not_left_out() {

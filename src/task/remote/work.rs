@@ -98,7 +98,7 @@ impl<'a> HomeCamp<'a> {
         if wins_here || has_changed_here {
             let (loser, place) =
                 if wins_here { (&state, "on its machine") } else { (&now, "here") };
-            let kept = repo.keep_work_state(loser)?.short();
+            let kept = repo.keep_work_state(loser, &self.task.camp_base)?.short();
             progress.warn(&format!(
                 "what had changed in its camp {place} has given way, and is kept as commit {kept}"
             ));
@@ -115,7 +115,7 @@ impl<'a> HomeCamp<'a> {
     fn follow_after_kill(&mut self, there: WorkState) -> Result<()> {
         let now = self.state()?;
         if !now.has_work_of(&there) {
-            self.project.repo.keep_work_state(&now)?;
+            self.project.repo.keep_work_state(&now, &self.task.camp_base)?;
         }
         self.follow(&now, there)
     }
