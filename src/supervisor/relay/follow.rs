@@ -18,7 +18,7 @@ use crate::supervisor::{POLL_INTERVAL, Supervisor};
 use crate::task::remote::Connection;
 use crate::task::remote::log::LogCopy;
 use crate::task::remote::protocol::{Reply, Request};
-use crate::task::remote::work::{HomeCamp, Winner};
+use crate::task::remote::work::Winner;
 use crate::task::spending::{budget, ledger};
 use crate::task::supervision::restack::RestackLock;
 use crate::task::turn::verdict::{self, Verdict};
@@ -127,9 +127,8 @@ impl Supervisor<'_> {
         following: &mut FollowedTurn,
         work: (WorkState, Attachment),
     ) -> Result<()> {
-        let (task, state) = (self.task()?, work.0.clone());
-        let taken = HomeCamp::lock(project, &task)
-            .and_then(|mut it| it.receive(work, Winner::There, &self.log));
+        let state = work.0.clone();
+        let taken = self.receive_work(project, work, Winner::There);
         following.refused_work = taken.context("cannot bring its work home").err();
         match &following.refused_work {
             Some(error) => self.log.warn_of(error),

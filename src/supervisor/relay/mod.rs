@@ -10,7 +10,8 @@ use anyhow::{Error, Result, bail};
 
 use super::Supervisor;
 use crate::excerpt;
-use crate::machine::{Machine, OutOfReach};
+use crate::git::WorkState;
+use crate::machine::{Attachment, Machine, OutOfReach};
 use crate::progress::{Progress, Unheard};
 use crate::project::Project;
 use crate::refusal::Refusal;
@@ -82,11 +83,7 @@ impl Supervisor<'_> {
     ) -> Result<()> {
         if let Some(work) = opened.work.take() {
             // What git refuses stays over there, for the soldier to put right.
-            let received = HomeCamp::lock(project, &self.task()?)?.receive(
-                work,
-                Winner::WhoeverChanged,
-                &self.log,
-            );
+            let received = self.receive_work(project, work, Winner::WhoeverChanged);
             received.unwrap_or_else(|error| self.log.warn_of(&error));
         }
         self.warn_of_unset_variables(&connection.machine)?;
@@ -103,6 +100,22 @@ impl Supervisor<'_> {
         }
         handed?;
         self.change(|task| task.internal.wants_fresh_camp = false).map(drop)
+    }
+
+    /// What cannot be taken in is noted, since the turn that stands for it may be forgotten.
+    fn receive_work(
+        &self,
+        project: &Project,
+        work: (WorkState, Attachment),
+        winner: Winner,
+    ) -> Result<()> {
+        let task = self.task()?;
+        let received =
+            HomeCamp::lock(project, &task).and_then(|mut it| it.receive(work, winner, &self.log));
+        if received.is_err() {
+            self.change(|task| task.note_unfetched_changes(true))?;
+        }
+        received
     }
 
     /// Says whether a command has brought its variables since the last look.

@@ -122,6 +122,10 @@ impl Task {
         self.internal.remote.as_mut()?.turn.as_mut()
     }
 
+    pub fn note_unfetched_changes(&mut self, has_some: bool) {
+        self.internal.remote.iter_mut().for_each(|notes| notes.has_unfetched_changes = has_some);
+    }
+
     /// Whether a turn or a `vx exec` may have left work on its machine that has not come home.
     pub fn may_have_work_over_there(&self) -> bool {
         self.internal.remote.iter().any(|notes| notes.turn.is_some() || notes.has_unfetched_changes)

@@ -20,7 +20,7 @@ pub struct RemoteNotes {
     /// Set from before a turn is handed over, until all that came of it is home.
     pub turn: Option<RemoteTurn>,
     pub outage: Option<Outage>,
-    /// Set while a `vx exec` may have changed files there that have not come home.
+    /// Set while a `vx exec`, or work that could not be taken in, may have left changes only there.
     #[serde(default)]
     pub has_unfetched_changes: bool,
     #[serde(flatten)]

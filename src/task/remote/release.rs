@@ -22,7 +22,7 @@ pub fn work_over_there(project: &Project, task: &Task) -> Option<String> {
         return Some(format!("whatever its soldier has done on {machine} that has not come home"));
     }
     if task.internal.remote.as_ref()?.has_unfetched_changes {
-        return Some(format!("whatever `vx exec` has changed on {machine} that has not come home"));
+        return Some(format!("whatever has changed on {machine} that has not come home"));
     }
     let has_nested = Agreement::of(project, task.id)?.there.has_nested_work;
     has_nested.then(|| format!("a repository inside its camp on {machine}, which cannot come home"))

@@ -89,7 +89,7 @@ impl RemoteSteps<'_> {
         }
     }
 
-    /// Brings home what a `vx exec` that was cut off has changed. A pod that has ended has nothing.
+    /// Brings home what a `vx exec` that was cut off, or a turn, has left there. A pod that has ended has nothing.
     pub fn fetch(&self, progress: &dyn Progress) -> Result<()> {
         let (project, task) = (self.project, &Records::of(self.project).get(self.task)?);
         let is_due = |notes: &&RemoteNotes| notes.has_unfetched_changes && notes.turn.is_none();
@@ -104,9 +104,7 @@ impl RemoteSteps<'_> {
     }
 
     fn note_unfetched_changes(&self, has_some: bool) -> Result<()> {
-        let note = |task: &mut Task| {
-            task.internal.remote.iter_mut().for_each(|it| it.has_unfetched_changes = has_some)
-        };
+        let note = |task: &mut Task| task.note_unfetched_changes(has_some);
         Records::of(self.project).change(self.task, note).map(drop)
     }
 

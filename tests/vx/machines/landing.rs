@@ -207,7 +207,7 @@ fn what_a_command_has_changed_is_fetched_before_a_strike_or_holds_that_up() {
     rig.machine.host().cut_link();
     exec.kill().and_then(|()| exec.wait()).unwrap();
 
-    assert!(task.vx("strike").refused().contains("whatever `vx exec` has changed on far"));
+    assert!(task.vx("strike").refused().contains("whatever has changed on far"));
     assert!(task.vx("strike").refused().contains("brings back only what is here"));
     assert!(
         task.vx("redispatch").args(["--machine", "local"]).refused().contains("may be only on far")
@@ -304,4 +304,31 @@ fn the_lock_of_a_git_that_was_killed_there_stops_no_later_task() {
     rig.sandbox.sh(&commit("meanwhile")).ok();
 
     rig.dispatch("second", &commit("second")).settles_as("done");
+}
+
+#[test]
+#[ignore = "needs root and sshd"]
+fn work_that_could_not_be_taken_in_is_not_forgotten_when_the_next_turn_fails_to_begin() {
+    let Some(rig) = Rig::ssh() else { return };
+    let (sandbox, broken) = (&rig.sandbox, rig.sandbox.root().join("broken"));
+    let git = which::which("git").unwrap();
+    let refuse = format!(
+        "case $* in *unpack-objects*|*index-pack*) [ ! -e {} ] || exit 9;; esac",
+        broken.display()
+    );
+    sandbox.write_script(
+        sandbox.root().join("bin/git"),
+        &format!("{refuse}; exec {} \"$@\"", git.display()),
+    );
+    sandbox.write(&broken, "");
+    let task = rig.dispatch("job", "echo idea >notes");
+    task.settles_as("failed");
+    eventually("its relay has given up", || sandbox.processes_with("vx supervise").is_empty());
+    sandbox.write(".vexillum/settings.json", "{");
+    task.vx("resume").ok();
+    task.settles_as("failed");
+
+    sandbox.sh(&format!("rm .vexillum/settings.json {}", broken.display())).ok();
+
+    eventually("it is fetched", || task.vx("strike").refused().contains("not committed: notes"));
 }

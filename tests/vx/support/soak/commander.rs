@@ -240,7 +240,7 @@ impl<'a> Commander<'a> {
         let commands = if self.rng.u8(..5) == 0 { &rare } else { likely };
         let command = *self.rng.choice(commands)?;
         // `--discard` gives up the work that has not come home, and the oracle excuses no loss.
-        let is_away = task.has_remote_turn() || (task.has(Shape::Remote) && task.is_active());
+        let is_away = task.has_work_away() || (task.has(Shape::Remote) && task.is_active());
         Some(if is_away && command == "strike --discard" { "strike" } else { command })
     }
 

@@ -50,9 +50,10 @@ impl Record {
         }
     }
 
-    /// Whether some of its work may be only on its machine.
-    pub fn has_remote_turn(&self) -> bool {
-        !self.internal["remote"]["turn"].is_null()
+    /// Whether its record says that some of its work may be only on its machine.
+    pub fn has_work_away(&self) -> bool {
+        let notes = &self.internal["remote"];
+        !notes["turn"].is_null() || (self.is_resumable() && notes["has_unfetched_changes"] == true)
     }
 
     /// The nearest task under it that is not struck, unless that has landed.

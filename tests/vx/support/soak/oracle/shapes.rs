@@ -11,7 +11,7 @@ use crate::support::soak::world::World;
 
 /// A relay that has failed twice leaves the work over there, until `vx resume` asks again.
 pub fn fetch_abandoned_work(world: &World) -> Result<()> {
-    for task in record::unstruck(world).iter().filter(|task| task.has_remote_turn()) {
+    for task in record::unstruck(world).iter().filter(|task| task.has_work_away()) {
         finish(world, task).with_context(|| format!("the work of {task} should come home"))?;
         world.tally.add("abandoned turns fetched", 1);
     }

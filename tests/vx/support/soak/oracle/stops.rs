@@ -72,7 +72,7 @@ fn is_true(world: &World, task: &Record, turn: &[String], was_pruned: bool) -> R
     };
     ensure!(is_true, "{task} has an untrue status: its last turn was {turn:?}");
     // The record owns up to work that has yet to come home, and no line of that may be lost either.
-    let is_away = task.has_remote_turn() || task.reason_has("cannot bring its commits out");
+    let is_away = task.has_work_away() || task.reason_has("cannot bring its commits out");
     let is_home = has_committed && !is_away;
     ensure!(was_pruned || !is_home || has_work(), "the branch of {task} lacks its commit");
     Ok(())
