@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::WorkState;
 use crate::git::program::Run;
-use crate::git::{Repo, TreeId};
+use crate::git::{CommitId, Repo, TreeId};
 use crate::os::streams;
 use crate::store::input::Limit;
 
@@ -21,7 +21,9 @@ impl Repo {
         wanted: impl IntoIterator<Item = String>,
         known: impl IntoIterator<Item = String>,
     ) -> Result<File> {
-        let known: Vec<_> = known.into_iter().filter(|id| self.has_object(id)).collect();
+        let has_tree = |id: &String| self.raw.revparse_single(&format!("{id}^{{tree}}")).is_ok();
+        let known: Vec<_> =
+            known.into_iter().filter(|id| self.has_object(id) && has_tree(id)).collect();
         let wanted: Vec<_> = wanted.into_iter().filter(|id| !known.contains(id)).collect();
         let pack = tempfile::tempfile_in(self.common_dir()).context("cannot write a pack")?;
         if wanted.is_empty() {
@@ -34,6 +36,12 @@ impl Repo {
             self.git().command(["pack-objects", "--revs", "--thin", "--stdout", "-q"]);
         command.arg("--delta-base-offset").stdin(streams::input(lines.as_bytes())?);
         command.stdout(pack.try_clone()?).run().map(|()| pack)
+    }
+
+    /// Whether every object of `state` beyond `base` is here. A prune may have taken some, and left the rest.
+    pub fn has_all_of(&self, state: &WorkState, base: Option<CommitId>) -> bool {
+        let mut list = self.git().command(["rev-list", "--objects", "--quiet"]);
+        list.args(state.roots()).args(base.map(|base| format!("^{base}"))).run().is_ok()
     }
 
     /// Takes in a pack of the user's own history, which may be long.

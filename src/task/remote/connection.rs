@@ -106,11 +106,13 @@ impl Connection {
         progress: &dyn Progress,
     ) -> Result<Opened> {
         let agreement = Agreement::of(project, task.id);
-        let states = agreement.iter().flat_map(|it| [&it.here, &it.there]);
         let repo = &project.repo;
+        let mut states: Vec<_> = agreement.iter().flat_map(|it| [&it.here, &it.there]).collect();
+        states.dedup();
+        states.retain(|state| repo.has_all_of(state, task.attempt.base_commit));
         let commits =
             [repo.tip(&task.camp_base)?, repo.tip(&task.camp_branch)?, task.attempt.base_commit];
-        let known = objects_in(repo, &commits, states.flat_map(WorkState::roots));
+        let known = objects_in(repo, &commits, states.into_iter().flat_map(WorkState::roots));
         let turn = task.remote_turn();
         let open = Open {
             turn: turn.map(|turn| turn.id),

@@ -332,3 +332,31 @@ fn work_that_could_not_be_taken_in_is_not_forgotten_when_the_next_turn_fails_to_
 
     eventually("it is fetched", || task.vx("strike").refused().contains("not committed: notes"));
 }
+
+#[test]
+#[ignore = "needs root and sshd"]
+fn work_that_a_prune_has_half_taken_as_it_came_home_is_sent_again() {
+    let Some(rig) = Rig::ssh() else { return };
+    let (sandbox, once) = (&rig.sandbox, rig.sandbox.root().join("once"));
+    let task = rig.dispatch("job", &format!("echo be''gun; {}; {}", held("job"), commit("a")));
+    task.logs("begun");
+    let git = which::which("git").unwrap().display().to_string();
+    let prune = format!(
+        r#"case $* in *diff-tree*) rm {} 2>/dev/null && cd {}/.git/objects &&
+            {git} cat-file --batch-all-objects --batch-check | while read id kind _; do
+                [ $kind = tree ] && {git} cat-file -p $id | grep -q 'a$' && rm -f $(echo $id | sed 's,..,&/,')
+            done;; esac"#,
+        once.display(),
+        sandbox.repo.display()
+    );
+    sandbox.write_script(
+        sandbox.root().join("bin/git"),
+        &format!("({prune}) </dev/null; exec {git} \"$@\""),
+    );
+    sandbox.write(&once, "");
+
+    rig.release("job");
+
+    eventually("its commit is home", || !once.exists() && rig.commits_here(&task) == "Add a");
+    sandbox.git(["fsck", "--no-dangling"]).ok();
+}
