@@ -21,8 +21,11 @@ pub fn remove(guest: &GuestDir, key: &ProjectKey) -> Result<()> {
     if let Some(project) = find(guest, key)?
         && Records::of(&project).ids()?.is_empty()
     {
-        atomic::remove_all(project.store.path())?;
-        project.root.parent().map_or(Ok(()), atomic::remove_all)?;
+        // They are moved away first: half a repository would look whole, and fail every later task.
+        let removed = tempfile::tempdir_in(guest.path())?.keep();
+        fs::rename(project.store.path(), removed.join("store"))?;
+        project.root.parent().map_or(Ok(()), |it| fs::rename(it, removed.join("repository")))?;
+        atomic::remove_all(&removed)?;
     }
     if atomic::entries(&guest.repositories())?.is_empty() {
         sentinel::stop(&home(guest))?;

@@ -1,5 +1,7 @@
 //! A remote task beside the other features.
 
+use std::path::Path;
+
 use serde_json::json;
 
 use super::{Rig, discard, held};
@@ -342,10 +344,10 @@ fn work_that_a_prune_has_half_taken_as_it_came_home_is_sent_again() {
     task.logs("begun");
     let git = which::which("git").unwrap().display().to_string();
     let prune = format!(
-        r#"case $* in *diff-tree*) rm {} 2>/dev/null && cd {}/.git/objects &&
+        r"case $* in *diff-tree*) rm {} 2>/dev/null && cd {}/.git/objects &&
             {git} cat-file --batch-all-objects --batch-check | while read id kind _; do
                 [ $kind = tree ] && {git} cat-file -p $id | grep -q 'a$' && rm -f $(echo $id | sed 's,..,&/,')
-            done;; esac"#,
+            done;; esac",
         once.display(),
         sandbox.repo.display()
     );
@@ -359,4 +361,19 @@ fn work_that_a_prune_has_half_taken_as_it_came_home_is_sent_again() {
 
     eventually("its commit is home", || !once.exists() && rig.commits_here(&task) == "Add a");
     sandbox.git(["fsck", "--no-dangling"]).ok();
+}
+
+#[test]
+#[ignore = "needs root and sshd"]
+fn a_removal_that_stops_half_way_leaves_no_half_repository_there() {
+    let Some(rig) = Rig::ssh() else { return };
+    rig.mission("first", &commit("first")).vx("land").args(["--strike"]).ok();
+    let objects = rig.machine.sh("echo ~/.vexillum/guests/*/repositories/*/app/.git/objects").ok();
+    // It is root's, so the machine's user cannot remove it.
+    rig.sandbox.write(format!("{objects}/stuck/file"), "");
+
+    assert!(rig.sandbox.vx(["camp", "gc", "--all"]).exits(0).stderr.contains("is not tidied"));
+
+    assert!(!Path::new(&objects).exists());
+    rig.dispatch("second", &commit("second")).settles_as("done");
 }
