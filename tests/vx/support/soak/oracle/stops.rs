@@ -1,5 +1,7 @@
 //! Every task stops, in a true status, and its commander is woken.
 
+use std::fs;
+
 use anyhow::{Context, Result, ensure};
 
 use super::all;
@@ -71,8 +73,10 @@ fn is_true(world: &World, task: &Record, turn: &[String], was_pruned: bool) -> R
         _ => false,
     };
     ensure!(is_true, "{task} has an untrue status: its last turn was {turn:?}");
-    // The record owns up to work that has yet to come home, and no line of that may be lost either.
-    let is_away = task.has_work_away() || task.reason_has("cannot bring its commits out");
+    // The record or the log owns up to work that has yet to come home, and no line of that may be lost either.
+    let log = fs::read_to_string(world.store.join(format!("runs/{}/log", task.id)));
+    let is_inside = log.is_ok_and(|log| log.contains("cannot bring its commits out"));
+    let is_away = task.has_work_away() || is_inside;
     let is_home = has_committed && !is_away;
     ensure!(was_pruned || !is_home || has_work(), "the branch of {task} lacks its commit");
     Ok(())
