@@ -13,7 +13,7 @@ const KIND: &str = "VX_FIX";
 
 const PUSH: &str = "add commits and do not push, which is done for you";
 
-/// That message takes the place of the one before, in the wake and on the board.
+/// The wake and the board show only the soldier's last message.
 const LAST_MESSAGE: &str = "Let your last message cover the whole task.";
 
 /// Whether the soldier can be asked. A script can only if it was written for that.

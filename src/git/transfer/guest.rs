@@ -97,7 +97,7 @@ impl Repo {
         if tip == Some(commit) {
             return Ok(());
         }
-        // If another task has moved it meanwhile, that has the later news.
+        // If another task has moved it meanwhile, it stays there.
         self.swap_ref(&branch.reference(), tip, Some(commit)).map(drop)
     }
 

@@ -94,7 +94,7 @@ impl Worktree {
 }
 
 impl Repo {
-    /// Keeps `state` as one commit among what was put back, and gives that. No ref may hold its commits
+    /// Keeps `state` as one commit among what was put back, and gives that. Its commits may be under no ref
     /// yet, so only what the `base` has is safe from a prune.
     pub fn keep_work_state(&self, state: &WorkState, base: &BranchName) -> Result<CommitId> {
         let safe = self.tip(base)?.unwrap_or(state.head);

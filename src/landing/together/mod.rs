@@ -79,11 +79,11 @@ pub fn land<'c>(
 }
 
 /// The checks of `above` run on the files of both.
-fn refuse_unconfining(below: &Task, above: &Task) -> Result<()> {
-    let is_as_confined = above.is_sandboxed()
-        || (!below.is_sandboxed() && (above.is_isolated() || !below.is_isolated()));
+fn refuse_wider_rights(below: &Task, above: &Task) -> Result<()> {
+    let leaves_sandbox = below.is_sandboxed() && !above.is_sandboxed();
+    let runs_here_as_user = below.is_isolated() && !above.is_isolated();
     ensure!(
-        is_as_confined,
+        !leaves_sandbox && !runs_here_as_user,
         refusal!("its checks would run the work of {} with more rights than that had", below.name)
             .hint(format!("name it before {}, or land them one by one", below.name))
     );
@@ -151,7 +151,7 @@ impl<'a> Attempt<'a> {
         if let Some(last) = last
             && self.candidates[index].checks(self.options).is_some()
         {
-            refuse_unconfining(&last.mission.camp.task, &mission.camp.task)?;
+            refuse_wider_rights(&last.mission.camp.task, &mission.camp.task)?;
         }
         let ahead: Vec<_> = self.candidates[..index].iter().map(|it| it.target.task.id).collect();
         match (mission.prepare(under, &ahead), batch) {

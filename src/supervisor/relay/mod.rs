@@ -102,7 +102,7 @@ impl Supervisor<'_> {
         self.change(|task| task.internal.wants_fresh_camp = false).map(drop)
     }
 
-    /// What cannot be taken in is noted, since the turn that stands for it may be forgotten.
+    /// A failure is noted in the record, so that a strike still asks for that work once the turn is over.
     fn receive_work(
         &self,
         project: &Project,

@@ -229,15 +229,11 @@ fn work_that_was_cut_off_on_its_way_into_the_camp_is_asked_for_again() {
     let (sandbox, hang) = (&rig.sandbox, rig.sandbox.root().join("hang"));
     let task = rig.dispatch("job", &format!("echo be''gun; {}; {}", held("job"), commit("a")));
     task.logs("begun");
-    let git = which::which("git").unwrap();
     let stall = format!(
         "case $* in *update-ref*) rm {} 2>/dev/null && exec sleep 6007;; esac",
         hang.display()
     );
-    sandbox.write_script(
-        sandbox.root().join("bin/git"),
-        &format!("{stall}; exec {} \"$@\"", git.display()),
-    );
+    sandbox.before_git(&stall);
     sandbox.write(&hang, "");
     rig.release("job");
     eventually("the branch is about to move", || !sandbox.processes_with("sleep 6007").is_empty());
@@ -313,15 +309,11 @@ fn the_lock_of_a_git_that_was_killed_there_stops_no_later_task() {
 fn work_that_could_not_be_taken_in_is_not_forgotten_when_the_next_turn_fails_to_begin() {
     let Some(rig) = Rig::ssh() else { return };
     let (sandbox, broken) = (&rig.sandbox, rig.sandbox.root().join("broken"));
-    let git = which::which("git").unwrap();
     let refuse = format!(
         "case $* in *unpack-objects*|*index-pack*) [ ! -e {} ] || exit 9;; esac",
         broken.display()
     );
-    sandbox.write_script(
-        sandbox.root().join("bin/git"),
-        &format!("{refuse}; exec {} \"$@\"", git.display()),
-    );
+    sandbox.before_git(&refuse);
     sandbox.write(&broken, "");
     let task = rig.dispatch("job", "echo idea >notes");
     task.settles_as("failed");
@@ -342,19 +334,15 @@ fn work_that_a_prune_has_half_taken_as_it_came_home_is_sent_again() {
     let (sandbox, once) = (&rig.sandbox, rig.sandbox.root().join("once"));
     let task = rig.dispatch("job", &format!("echo be''gun; {}; {}", held("job"), commit("a")));
     task.logs("begun");
-    let git = which::which("git").unwrap().display().to_string();
     let prune = format!(
         r"case $* in *diff-tree*) rm {} 2>/dev/null && cd {}/.git/objects &&
-            {git} cat-file --batch-all-objects --batch-check | while read id kind _; do
-                [ $kind = tree ] && {git} cat-file -p $id | grep -q 'a$' && rm -f $(echo $id | sed 's,..,&/,')
+            $git cat-file --batch-all-objects --batch-check | while read id kind _; do
+                [ $kind = tree ] && $git cat-file -p $id | grep -q 'a$' && rm -f $(echo $id | sed 's,..,&/,')
             done;; esac",
         once.display(),
         sandbox.repo.display()
     );
-    sandbox.write_script(
-        sandbox.root().join("bin/git"),
-        &format!("({prune}) </dev/null; exec {git} \"$@\""),
-    );
+    sandbox.before_git(&format!("({prune}) </dev/null"));
     sandbox.write(&once, "");
 
     rig.release("job");

@@ -17,7 +17,7 @@ use crate::support::{Sandbox, TaskRef, tools};
 
 impl Sandbox {
     /// Runs `script` before each git command, with its arguments. The real one is `$git`.
-    fn before_git(&self, script: &str) {
+    pub fn before_git(&self, script: &str) {
         let git = tools::system_programs().join("git");
         let wrapper = format!("git={}\n{script}\nexec $git \"$@\"", git.display());
         self.write_script(self.root().join("bin/git"), &wrapper);
