@@ -146,12 +146,12 @@ impl<'a> Attempt<'a> {
             let other = &batch.members[0].mission;
             (&other.camp.project.key, &other.base) == (&project.key, &mission.base)
         });
-        let last = batch.as_ref().and_then(|batch| batch.members.last());
-        let under = last.map(|it| it.range.tip);
-        if let Some(last) = last
-            && self.candidates[index].checks(self.options).is_some()
-        {
-            refuse_wider_rights(&last.mission.camp.task, &mission.camp.task)?;
+        let below = batch.as_ref().map(|batch| batch.members.as_slice()).unwrap_or_default();
+        let under = below.last().map(|it| it.range.tip);
+        if self.candidates[index].checks(self.options).is_some() {
+            for member in below {
+                refuse_wider_rights(&member.mission.camp.task, &mission.camp.task)?;
+            }
         }
         let ahead: Vec<_> = self.candidates[..index].iter().map(|it| it.target.task.id).collect();
         match (mission.prepare(under, &ahead), batch) {

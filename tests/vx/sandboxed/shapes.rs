@@ -79,10 +79,16 @@ fn landing_together_runs_no_sandboxed_work_outside() {
     let inside = sandbox.dispatching("inside", &commit("inside"));
     sandbox.task(inside.args(["--permissions", "sandboxed"])).settles_as("done");
     sandbox.mission("outside", &commit("outside"));
+    sandbox.sh("git worktree add -q ../other").ok();
+    sandbox.write("../other/.vexillum/settings.json", r#"{ "checks": [] }"#);
+    let unchecked = sandbox.dispatching("unchecked", &commit("unchecked"));
+    sandbox.task(unchecked.within(sandbox.repo.join("../other"))).settles_as("done");
 
-    let refusal = sandbox.vx(["land", "--together", "inside", "outside"]).exits(1).to_string();
-
-    assert!(refusal.contains("name it before inside"), "{refusal}");
+    for order in [&["inside", "outside"][..], &["inside", "unchecked", "outside"]] {
+        let land = sandbox.vx(["land", "--together", "--onto", "main"]).args(order);
+        let refusal = land.exits(1).to_string();
+        assert!(refusal.contains("name it before inside"), "{refusal}");
+    }
     sandbox.vx(["land", "--together", "outside", "inside"]).ok();
     assert!(!sandbox.home().join("escaped").exists());
 }
