@@ -41,7 +41,11 @@ impl PrivateGit<'_> {
         let ended = export.stdin(streams::input(&serde_json::to_vec(request)?)?).attempt()?;
         let said = String::from_utf8_lossy(&ended.stderr);
         let said = said.trim().trim_start_matches("error: ");
-        ensure!(ended.status.success() || !said.is_empty(), "that has ended with {}", ended.status);
+        ensure!(
+            ended.status.success() || !said.is_empty(),
+            "the process that packs them has ended with {}",
+            ended.status
+        );
         ensure!(ended.status.success(), "{said}");
 
         let mut line = Vec::new();

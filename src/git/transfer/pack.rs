@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::WorkState;
 use crate::git::program::Run;
-use crate::git::{CommitId, Repo, TreeId};
+use crate::git::{CommitId, Repo};
 use crate::os::streams;
 use crate::store::input::Limit;
 
@@ -40,8 +40,15 @@ impl Repo {
 
     /// Whether every object of `state` beyond `base` is here. A prune may have taken some, and left the rest.
     pub fn has_all_of(&self, state: &WorkState, base: Option<CommitId>) -> bool {
-        let mut list = self.git().command(["rev-list", "--objects", "--quiet"]);
-        list.args(state.roots()).args(base.map(|base| format!("^{base}"))).run().is_ok()
+        let mut list = self.git().command(["rev-list"]);
+        list.args([state.index, state.files].map(|tree| tree.to_string()));
+        let commits: Vec<_> = state.commits().collect();
+        self.has_roots_of(state) && matches!(self.missing_object(list, &commits, base), Ok(None))
+    }
+
+    fn has_roots_of(&self, state: &WorkState) -> bool {
+        state.commits().all(|commit| self.has_commit(commit))
+            && [state.index, state.files].iter().all(|tree| self.raw.find_tree(tree.0).is_ok())
     }
 
     /// Takes in a pack of the user's own history, which may be long.
@@ -65,12 +72,7 @@ impl Repo {
             self.add_strangers_pack(pack)?;
         }
         // `--strict` has refused any object that names one which is missing.
-        let has_tree = |tree: TreeId| self.raw.find_tree(tree.0).is_ok();
-        ensure!(
-            state.commits().all(|commit| self.has_commit(commit))
-                && [state.index, state.files].into_iter().all(has_tree),
-            "some of its objects are missing"
-        );
+        ensure!(self.has_roots_of(state), "some of its objects are missing");
         Ok(())
     }
 }
