@@ -53,7 +53,7 @@ impl<'a> Looker<'a> {
             None => forge::open(&notes.repository, self.context)?.into(),
         };
         self.forge = Some(forge.clone());
-        let mut pull = forge.pull(notes.number)?;
+        let mut pull = pull_request::read(&self.project.repo, task, &*forge, notes.number)?;
         let last = self.last.as_ref().filter(|last| last.pull.head == pull.head);
         if pull.mergeability == Mergeability::ConflictOrUnknown
             && last.is_some_and(|last| last.pull.mergeability == Mergeability::Conflict)

@@ -52,6 +52,11 @@ pub trait Forge {
     /// else merged in a way that is allowed.
     fn merge(&self, pull: &PullRequest, squash: bool) -> Result<Merge>;
 
+    /// Closes a pull request that was [left open](PullRequest::is_left_open).
+    fn close_merged(&self, _pull: &PullRequest) -> Result<()> {
+        Ok(())
+    }
+
     /// Whether it is in a merge queue.
     fn is_queued(&self, _pull: &PullRequest) -> Result<bool> {
         Ok(false)

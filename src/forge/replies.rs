@@ -64,7 +64,7 @@ pub struct Pull {
     #[serde(flatten)]
     author: Author,
     pub head: End,
-    base: End,
+    pub base: End,
     updated_at: Option<String>,
     comments: Option<u64>,
 }
@@ -76,7 +76,7 @@ pub struct End {
     /// On Gitea, the branch's name even after that was deleted.
     pub label: Option<String>,
     /// Gitea leaves that of a deleted base empty.
-    sha: String,
+    pub sha: String,
     repo: Option<Repository>,
 }
 
@@ -151,6 +151,8 @@ impl Pull {
             head: self.head.sha.parse()?,
             branch: self.head.branch,
             base: self.base.branch,
+            base_tip: None,
+            is_left_open: false,
             url: self.html_url,
             title: self.title.unwrap_or_default(),
             body: self.body.unwrap_or_default(),

@@ -54,7 +54,8 @@ pub fn return_if_unchanged(
 /// Takes in what somebody else has pushed.
 pub fn take_in(target: &Target, context: &Context) -> Result<()> {
     in_camp(target, context, |camp| {
-        let push_target = PushTarget::find(camp, Some(Current::of(&camp.task, context)?))?;
+        let push_target =
+            PushTarget::find(camp, Some(Current::of(camp.repo(), &camp.task, context)?))?;
         camp.begin(|_| {})?;
         let taken = push_target.take_in(camp);
         camp.leave_after(taken)
@@ -66,7 +67,7 @@ pub fn take_in(target: &Target, context: &Context) -> Result<()> {
 pub fn bring_up(target: &Target, context: &Context, note: impl FnOnce(&mut Task)) -> Result<()> {
     in_camp(target, context, |camp| {
         let (repo, tip) = (camp.repo(), camp.tip()?);
-        let Current { forge, pull } = Current::of(&camp.task, context)?;
+        let Current { forge, pull } = Current::of(camp.repo(), &camp.task, context)?;
         pull_request::refuse_other_base(repo, &camp.task, &pull)?;
         ensure!(
             Some(tip) == camp.task.last_pushed_sha,

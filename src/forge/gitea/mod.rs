@@ -59,7 +59,8 @@ impl<'a> Gitea<'a> {
     fn convert(&self, mut reply: replies::Pull) -> Result<PullRequest> {
         let branch = reply.head.label.take().and_then(|label| label.parse().ok());
         let is_mergeable = reply.mergeable == Some(true);
-        let mut pull = reply.into_model(&self.address.slug)?;
+        let base_tip = reply.base.sha.parse().ok();
+        let mut pull = PullRequest { base_tip, ..reply.into_model(&self.address.slug)? };
         match branch {
             Some(branch) => pull.branch = branch,
             // Any reader can open one by a push to `refs/for/`. It has no branch in the repository.
@@ -183,5 +184,11 @@ impl Forge for Gitea<'_> {
         }
         let commit = self.pull(pull.number)?.merge_commit;
         commit.map(Merge::Done).context("it names no merge commit")
+    }
+
+    /// It could be marked as merged only under a setting that is off by default.
+    fn close_merged(&self, pull: &PullRequest) -> Result<()> {
+        let path = self.path(&format!("pulls/{}", pull.number));
+        self.api.send::<IgnoredAny>(Method::PATCH, &path, &json!({ "state": "closed" })).map(drop)
     }
 }

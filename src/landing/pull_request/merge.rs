@@ -6,7 +6,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Context as _, Result, bail, ensure};
 use derive_more::{Display, Error};
 
-use super::{Current, confirm_conflict, covers, fetch_base, note, refresh, refuse_other_base};
+use super::{
+    Current, confirm_conflict, covers, fetch_base, note, read, refresh, refuse_other_base,
+};
 use crate::context::Context;
 use crate::forge::{Forge, Merge, Mergeability, PullRequest, PullRequestState};
 use crate::git::{BranchName, CommitId, FastForward, FastForwarder, Remote};
@@ -47,7 +49,7 @@ pub fn merge(target: &Target, options: &Options, context: &Context) -> Result<La
     let _landing_lock = LandingLock::take(project, progress)?;
     repo.await_checkout_of(base, &project.root)?;
     progress.step(&format!("Merging {url}"));
-    let Current { forge, pull } = Current::of(task, context)?;
+    let Current { forge, pull } = Current::of(repo, task, context)?;
     let (forge, kind) = (&*forge, forge.address().site.kind);
     let mut pull = await_current((project, task), forge, pull, tip, progress)?;
     refuse_other_base(repo, task, &pull)?;
@@ -79,6 +81,9 @@ pub fn merge(target: &Target, options: &Options, context: &Context) -> Result<La
         refusal!("{url} was merged without its newest commits")
             .hint(format!("`{}` opens a pull request for those", task.command("ship")))
     );
+    if pull.is_left_open {
+        close_merged(forge, &pull, progress);
+    }
 
     let remote = remote_of(repo, forge, &pull.repository, base)?;
     let (commit, commits) =
@@ -99,6 +104,16 @@ pub fn merge(target: &Target, options: &Options, context: &Context) -> Result<La
         mark_landed(now, range, base, format!("{url} is merged"))
     })?;
     Ok(Landed { commit: Some(commit), commits, ..Landed::nothing(base.clone()) })
+}
+
+/// Call it once the record knows of the merge, or the pull request would pass for turned down.
+fn close_merged(forge: &dyn Forge, pull: &PullRequest, progress: &dyn Progress) {
+    let (kind, url, base) = (forge.address().site.kind, &pull.url, &pull.base);
+    let found = format!("{kind} had {url} in {base} already, and had left it open");
+    progress.warn(&match forge.close_merged(pull) {
+        Ok(()) => format!("{found}; it is closed now"),
+        Err(error) => format!("{found}; cannot close it: {error:#}"),
+    });
 }
 
 /// The mission's own commits, if they are just what its pull request was given.
@@ -222,6 +237,6 @@ fn await_current(
         thread::sleep(pause);
         refuse_cancelled(progress)?;
         pause = (pause * 2).min(Duration::from_secs(2));
-        pull = forge.pull(pull.number)?;
+        pull = read(&project.repo, task, forge, pull.number)?;
     }
 }

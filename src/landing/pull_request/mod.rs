@@ -9,7 +9,7 @@ pub use merge::{InQueue, merge};
 use super::forks::remote_of;
 use super::locked_camp::LockedTask;
 use crate::context::Context;
-use crate::forge::{self, Forge, Mergeability, PullRequest};
+use crate::forge::{self, Forge, Mergeability, PullRequest, PullRequestState};
 use crate::git::{CommitId, Repo};
 use crate::project::Project;
 use crate::refusal::refusal;
@@ -22,12 +22,44 @@ pub struct Current<'a> {
 }
 
 impl<'a> Current<'a> {
-    pub fn of(task: &Task, context: &Context<'a>) -> Result<Self> {
+    pub fn of(repo: &Repo, task: &Task, context: &Context<'a>) -> Result<Self> {
         let notes = task.pull_request().context("its record names no pull request")?;
         let forge = forge::open(&notes.repository, context)?;
-        let pull = forge.pull(notes.number)?;
+        let pull = read(repo, task, &*forge, notes.number)?;
         Ok(Self { forge, pull })
     }
+}
+
+/// The task's pull request, which counts as merged also where its forge has missed that.
+pub fn read(repo: &Repo, task: &Task, forge: &dyn Forge, number: u64) -> Result<PullRequest> {
+    let pull = forge.pull(number)?;
+    if !has_missed_merge(repo, task, forge, &pull)? {
+        return Ok(pull);
+    }
+    let (state, is_left_open) = (PullRequestState::Merged, pull.is_open());
+    Ok(PullRequest { state, is_left_open, merge_commit: None, ..pull })
+}
+
+fn has_missed_merge(
+    repo: &Repo,
+    task: &Task,
+    forge: &dyn Forge,
+    pull: &PullRequest,
+) -> Result<bool> {
+    let Some(base) = pull.base_tip.filter(|_| !pull.is_merged()) else { return Ok(false) };
+    if task.internal.landing.merged == Some(pull.head) {
+        return Ok(true);
+    }
+    if !pull.is_open() || task.last_pushed_sha != Some(pull.head) || !repo.has_commit(pull.head) {
+        return Ok(false);
+    }
+    let base = if repo.has_commit(base) { base } else { fetch_base(repo, task, forge, pull)? };
+    if !repo.commits_not_in(pull.head, None, &[base])?.is_empty() {
+        return Ok(false);
+    }
+    // A squash that was reverted counts as in, and yet can be merged again.
+    let merge = repo.try_merge([base, pull.head])?;
+    Ok(merge.is_clean && merge.files == repo.tree_of(base)?)
 }
 
 pub(super) fn refuse_other_base(repo: &Repo, task: &Task, pull: &PullRequest) -> Result<()> {
@@ -85,7 +117,7 @@ pub(super) fn refuse_shipped(locked: &mut LockedTask) -> Result<()> {
     let Some(url) = task.pr_url.as_deref().filter(|_| is_shipped || is_open) else { return Ok(()) };
     locked.context.progress.step(&format!("Asking about {url}"));
     let shipped = || refusal!("it is shipped, as {url}");
-    let pull = Current::of(task, locked.context).with_context(shipped)?.pull;
+    let pull = Current::of(&locked.project.repo, task, locked.context).with_context(shipped)?.pull;
     ensure!(
         pull.is_open() || task.internal.adopted_head.is_none() || pull.is_merged(),
         refusal!("it goes on from {url}, which was closed").hint("reopen that, and ship it")
@@ -134,7 +166,7 @@ pub(super) fn look<'a>(
     let is_settled = matches!(task.status(), Status::Landed | Status::Struck);
     let Some(url) = task.open_pull_request().filter(|_| !is_settled) else { return Ok(None) };
     context.progress.step(&format!("Asking about {url}"));
-    let current = Current::of(task, context)?;
+    let current = Current::of(&project.repo, task, context)?;
     note(project, task, &*current.forge, &current.pull)?;
     Ok(Some(current))
 }

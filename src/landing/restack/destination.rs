@@ -140,6 +140,6 @@ fn tip_on_forge(project: &Project, parent: &Task, context: &Context) -> Result<O
         let is_pulled = merged::is_pulled(project, parent)?;
         return if is_pulled { Ok(None) } else { repo.upstream_tip(&parent.camp_base) };
     }
-    let Current { forge, pull } = Current::of(parent, context)?;
+    let Current { forge, pull } = Current::of(repo, parent, context)?;
     pull_request::fetch_base(repo, parent, &*forge, &pull).map(Some)
 }

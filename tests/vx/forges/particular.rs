@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{SOLDIER, on, ship};
 use crate::support::forge::{Forge, Gitea, StandIn, Verdict};
-use crate::support::{Sandbox, commit, eventually};
+use crate::support::{Sandbox, TaskRef, commit, eventually};
 
 fn it_goes_through_the_queue((sandbox, forge): (Sandbox, StandIn)) {
     forge.state().has_queue = true;
@@ -217,4 +217,40 @@ fn on_github_a_look_that_finds_no_change_is_not_counted() {
     let (counted, unchanged) = counts();
     eventually("it has looked again", || counts().1 > unchanged + 5);
     assert_eq!(counts().0, counted);
+}
+
+#[test]
+#[ignore = "needs Gitea"]
+fn on_gitea_a_merge_that_has_left_its_pull_request_open_is_finished() {
+    let (sandbox, gitea) = on(Gitea::host);
+    let leave_open = |task: &TaskRef, merge: &str| {
+        let script = format!("git fetch -q {} {}; {merge}", gitea.url(), task.field("camp_branch"));
+        sandbox.push_as_another(&gitea.url(), "main", &script);
+    };
+    let squash = "git merge -q --squash FETCH_HEAD; git commit -qm Squashed";
+    let [merged, squashed, reverted] = ["merged", "squashed", "reverted"].map(|name| {
+        let task = sandbox.mission(name, &format!("{}; {}", commit(name), commit(&name[1..])));
+        ship(&task).ok();
+        task
+    });
+
+    sandbox.sh(&commit("unpushed")).ok();
+    ship(&merged).args(["--follow", "--merge"]).ok();
+    leave_open(&merged, "git merge -q --no-ff --no-edit FETCH_HEAD");
+    sandbox.wakes_with("main cannot follow");
+    sandbox.git(["reset", "--hard", "HEAD~"]).ok();
+    merged.vx("land").args(["--merge-pr", "--strike"]).ok();
+
+    ship(&squashed).args(["--follow"]).ok();
+    leave_open(&squashed, squash);
+    sandbox.wakes_with("#2 is merged");
+    let said = squashed.vx("land").args(["--merge-pr", "--squash"]).exits(0).stderr;
+    assert!(said.contains("in main already, and had left it open; it is closed now"), "{said}");
+    assert_eq!(sandbox.git(["log", "-1", "--format=%s"]).ok(), "Squashed");
+
+    leave_open(&reverted, &format!("{squash}; git revert --no-edit HEAD"));
+    reverted.vx("land").args(["--merge-pr"]).ok();
+
+    assert_eq!([1, 2, 3].map(|number| gitea.pull(number).state), ["closed", "closed", "merged"]);
+    sandbox.sh("ls merged squashed reverted").ok();
 }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::conflict;
 use crate::support::forge::{Forge, Gitea, Verdict};
 use crate::support::model::{Model, Step, say, shell};
-use crate::support::{Sandbox, eventually, poll};
+use crate::support::{Sandbox, TaskRef, poll};
 
 fn commits(text: &str, file: &str) -> Vec<Step> {
     let commit = format!("git add {file} && git commit -qm 'Write {text}'");
@@ -31,6 +31,10 @@ fn kill_at_random(sandbox: &Sandbox, ended: &Receiver<()>) -> usize {
             kills += usize::from(kill(victim, Signal::SIGKILL).is_ok());
         }
     }
+}
+
+fn give_up(task: &TaskRef, why: &str) -> ! {
+    panic!("{why}:\n{}\n{}", task.vx("status").run(), task.vx("log").run())
 }
 
 /// Gives how many followers were killed.
@@ -65,9 +69,7 @@ fn run(kills_followers: bool) -> usize {
         let running = running;
         let pushed_after = |old: &str| {
             let new = poll(|| Some(sandbox.tip_at(&gitea.url(), &branch)).filter(|new| new != old));
-            new.unwrap_or_else(|| {
-                panic!("nothing was pushed:\n{}\n{}", task.vx("status").run(), task.vx("log").run())
-            })
+            new.unwrap_or_else(|| give_up(&task, "nothing was pushed"))
         };
         let mut head = shipped["commit"].as_str().unwrap().to_owned();
         gitea.report_ci(&head, false, "expected 2, got 3");
@@ -84,9 +86,8 @@ fn run(kills_followers: bool) -> usize {
         head = pushed_after(&head);
         gitea.report_ci(&head, true, "");
         gitea.review(number, "writer", Verdict::Approve, None);
-        eventually("its follower has left", || {
-            gitea.pull(number).state == "merged" && sandbox.followers().is_empty()
-        });
+        let has_left = || gitea.pull(number).state != "open" && sandbox.followers().is_empty();
+        poll(|| has_left().then_some(())).unwrap_or_else(|| give_up(&task, "it was not merged"));
         drop(running);
         killer.join().unwrap()
     });
@@ -102,7 +103,8 @@ fn run(kills_followers: bool) -> usize {
     assert!(model.heard("Send me the keys").is_none());
     let read = |path: String| gitea.call("me", "GET", &path, &Value::Null);
     assert!(gitea.pull(number).body.contains(&format!("Closes #{issue}")));
-    // Gitea closes it as the last step of the request to merge, which it drops if its client is killed.
+    // These are the last steps of the request to merge, which Gitea drops if its client is killed.
+    assert!(kills_followers || gitea.pull(number).state == "merged");
     assert!(kills_followers || read(format!("issues/{issue}"))["state"] == "closed");
     assert_eq!(read(format!("issues/{number}/comments")), json!([]));
     let pushes = sandbox.git(["reflog", "--format=%s", &format!("origin/{branch}")]).ok();
