@@ -77,8 +77,6 @@ pub struct Task {
     under_way_at: Option<Instant>,
     /// Whether a command that ends the soldier broke off, and may have left any status.
     pub was_cut_short: bool,
-    /// How many turns in its ledger are those of other attempts.
-    pub earlier_turns: usize,
 }
 
 impl Task {
@@ -166,7 +164,6 @@ impl<'a> Commander<'a> {
             id,
             under_way_at: Some(began),
             was_cut_short: false,
-            earlier_turns: 0,
         }));
         Ok(())
     }
@@ -193,7 +190,6 @@ impl<'a> Commander<'a> {
         let may_displace = verb == "restore" && before.is_active();
         let wanted = if may_displace { self.restorable(&before)?.into_iter().next() } else { None };
 
-        let turns = soldier::turns(world, &before.name);
         let outcome = self.run(&args)?;
         let (ended, after) = (Instant::now(), self.record(&before.id)?);
         let succeeded = outcome.code == Some(0);
@@ -211,9 +207,6 @@ impl<'a> Commander<'a> {
         let was_set_going =
             succeeded && matches!(verb, "prompt" | "decide" | "resume" | "redispatch");
         let task = &mut self.tasks[at];
-        if succeeded && verb == "redispatch" {
-            task.earlier_turns = turns;
-        }
         task.under_way_at = if after.is_active() {
             Some(ended)
         } else {

@@ -4,6 +4,7 @@
 use std::path::PathBuf;
 use std::{fmt, fs};
 
+use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -48,6 +49,11 @@ impl Record {
             Shape::Stacked => !self.internal["stack"]["parent"].is_null(),
             Shape::Remote => !self.internal["remote"].is_null(),
         }
+    }
+
+    /// When an earlier attempt was last put away.
+    pub fn last_shelved_at(&self) -> Option<Timestamp> {
+        self.internal["shelved"].as_array()?.last()?["shelved_at"].as_str()?.parse().ok()
     }
 
     /// Whether its record says that some of its work may be only on its machine.

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use fastrand::Rng;
+use jiff::Timestamp;
 use strum::VariantArray;
 
 use super::mix::Shape;
@@ -54,8 +55,8 @@ pub fn last_turn(world: &World, task: &str) -> Vec<String> {
     ledger.rsplit("began\n").next().unwrap_or_default().lines().map(str::to_owned).collect()
 }
 
-pub fn turns(world: &World, task: &str) -> usize {
-    ledger(world, task).matches("began\n").count()
+pub fn last_note_at(world: &World, task: &str) -> Option<Timestamp> {
+    fs::metadata(world.ledgers.join(task)).ok()?.modified().ok()?.try_into().ok()
 }
 
 /// The shapes that the task's soldier has found itself in, whatever `vx` was asked for.

@@ -42,7 +42,7 @@ pub fn judge_stop(world: &World, task: &Task, record: &Record, was_pruned: bool)
         return Ok(());
     }
     // A sandbox may be killed before the script in it has begun.
-    let has_begun = soldier::turns(world, &record.name) > task.earlier_turns;
+    let has_begun = soldier::last_note_at(world, &record.name) > record.last_shelved_at();
     let turn = if has_begun { soldier::last_turn(world, &record.name) } else { Vec::new() };
     is_true(world, record, &turn, was_pruned)
 }
