@@ -4,7 +4,7 @@
 
 use anyhow::Result;
 
-/// Makes this process the parent of its descendants' orphans. Call it inside [`reaping`].
+/// Makes this process the parent of its descendants' orphans. One that gets many needs [`reaping`].
 pub fn adopt() {
     #[cfg(target_os = "linux")]
     let _ = nix::sys::prctl::set_child_subreaper(true);

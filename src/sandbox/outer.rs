@@ -5,11 +5,11 @@ use std::io::{self, IsTerminal, Read, Write};
 use std::ops::Range;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::PathBuf;
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 use std::{process, thread};
 
-use anyhow::{Context, Error, Result};
+use anyhow::{Context, Result};
 use nix::sys::signal::SigSet;
 use signal_hook::consts::{SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
@@ -22,14 +22,15 @@ use super::variables::wrap;
 use super::{inner_socket, ports, relay, system};
 use crate::exec::{End, Invocation};
 use crate::os::environment::Environment;
-use crate::os::{daemon, socket};
+use crate::os::processes::{self, Signal};
+use crate::os::{daemon, orphans, socket};
 use crate::store::{SandboxDir, atomic};
 
 /// How soon a commit or a renewed login is noticed.
 const TICK: Duration = Duration::from_millis(250);
 
 /// What `vx` runs there for itself may meet a named pipe in a file's place, and wait for ever.
-const OFFLINE_SECONDS: u32 = 300;
+const LONGEST_OFFLINE: Duration = Duration::from_mins(5);
 
 /// More than any [`End`] takes as JSON.
 const LONGEST_END: u64 = 100;
@@ -50,16 +51,16 @@ pub fn is_in_use(dir: &SandboxDir) -> Result<bool> {
     Ok(!live.is_empty())
 }
 
-/// Runs `command` with no network in place of this process, and so returns only if that fails.
-pub fn replace_process(policy: &Policy, command: &[OsString]) -> Error {
-    let variables = policy.variables(policy.caller);
-    match system::invocation(policy, command, &[], false) {
-        Ok((invocation, _held)) => {
-            nix::unistd::alarm::set(OFFLINE_SECONDS);
-            Invocation { environment: variables, ..invocation }.replace_process()
-        }
-        Err(error) => error,
-    }
+/// Runs `command` with no network. As for [`run`], call it on the main thread.
+pub fn run_offline(policy: &Policy, command: &[OsString]) -> Result<End> {
+    let (invocation, _held) = system::invocation(policy, command, &[], false)?;
+    let environment = policy.variables(policy.caller);
+    let (pid, ended) = start(&Invocation { environment, ..invocation })?;
+    let in_time = ended.recv_timeout(LONGEST_OFFLINE);
+    Ok(in_time.or_else(|_| {
+        processes::signal(pid, Signal::SIGKILL);
+        ended.recv()
+    })?)
 }
 
 /// Runs the command to its end, and calls `tick` now and then meanwhile. It takes over this process's
@@ -90,10 +91,9 @@ pub fn run(policy: &Policy, run: Run, mut tick: impl FnMut()) -> Result<End> {
     // A terminal's own signals reach the command by themselves, so they are caught and not passed on.
     let caught: &[_] = if has_terminal { &[SIGTERM, SIGINT, SIGQUIT] } else { &[SIGTERM] };
     let mut signals = Signals::new(caught)?;
-    let (sender, ended) = mpsc::channel();
     let blocked = SigSet::from_iter(COMMANDS_SIGNALS);
     blocked.thread_block()?;
-    invocation.start_on_terminal(move |end| sender.send(end).unwrap_or_default())?;
+    let (_, ended) = start(&invocation)?;
     blocked.thread_unblock()?;
     drop((listener, held));
 
@@ -117,6 +117,22 @@ pub fn run(policy: &Policy, run: Run, mut tick: impl FnMut()) -> Result<End> {
     Ok(socket::receive_from((&mut control).take(LONGEST_END))
         .next()
         .unwrap_or(as_signal(sandboxs_end)))
+}
+
+/// Gives the id of the sandbox's process, and in time its end.
+///
+/// A bubblewrap that is killed as it starts leaves a child that waits for it for ever, and holds open
+/// every pipe and socket that it was given.
+fn start(sandbox: &Invocation) -> Result<(u32, Receiver<End>)> {
+    orphans::adopt();
+    let (sender, ended) = mpsc::channel();
+    let pid = sandbox.start_on_terminal(move |end| {
+        if end != End::Exited(0) {
+            let _ = processes::kill_children_named(b"bwrap");
+        }
+        let _ = sender.send(end);
+    })?;
+    Ok((pid, ended))
 }
 
 /// The command line of [`inner::run`](super::inner::run).

@@ -21,9 +21,9 @@ use crate::task::work::sandboxed;
 /// How long a commit that could not be brought out is left alone.
 const AFTER_FAILURE: Duration = Duration::from_secs(10);
 
-/// Runs the command with no network, in place of this process.
+/// Runs the command with no network.
 pub fn confine_offline(caller: &Environment, request: &Request) -> Result<End> {
-    Err(outer::replace_process(&ConfinedCamp::open(caller, request)?.policy()?, &request.command))
+    outer::run_offline(&ConfinedCamp::open(caller, request)?.policy()?, &request.command)
 }
 
 /// `caller` has the command's variables [wrapped](sandbox::wrap) in it.

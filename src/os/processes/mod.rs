@@ -160,6 +160,15 @@ pub fn signal(pid: u32, signal: Signal) {
     }
 }
 
+pub fn kill_children_named(name: &[u8]) -> Result<()> {
+    let (pids, own) = (pids_named(|it| it == name)?, Pid::from_u32(std::process::id()));
+    let system = scan(ProcessesToUpdate::Some(&pids), UpdateKind::Never)?;
+    for child in system.processes().values().filter(|it| it.parent() == Some(own)) {
+        signal(child.pid().as_u32(), Signal::SIGKILL);
+    }
+    Ok(())
+}
+
 /// `process`, its parent, and so on.
 fn lineage<'a>(system: &'a System, process: &'a Process) -> impl Iterator<Item = &'a Process> {
     // The bound is for a table that changed while it was read, and so has a loop.

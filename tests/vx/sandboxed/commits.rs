@@ -1,12 +1,13 @@
 //! Its work comes out of its own git directory, and all else is as ever.
 
+use std::path::Path;
 use std::thread;
 use std::time::Duration;
 
 use fastrand::Rng;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::confined;
 use crate::landing::edit;
@@ -209,6 +210,32 @@ fn a_kill_as_its_commits_come_out_does_not_fail_the_task() {
 
     assert_eq!(task.settles_as("done")["reason"], "1 commit, 1 file changed");
     assert_ne!(sandbox.sh("find $VX_HOME -name asked").ok(), "");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs bubblewrap"]
+fn a_bubblewrap_that_is_killed_as_it_starts_holds_nothing_up() {
+    for victim in ["inside", "export-git"] {
+        let sandbox = confined();
+        // With these flags it stops between making its child and letting that go on.
+        let killed_once = format!(
+            r#"#!/bin/bash
+            case "$*" in *camps/*' {victim} '*) mkfifo $ROOT/never 2>/dev/null && {{
+                (until [ -s $ROOT/info ]; do sleep 0.05; done; kill -9 $$) >/dev/null 2>&1 &
+                exec /usr/bin/bwrap --info-fd 18 --userns-block-fd 19 "$@" 18>$ROOT/info 19<>$ROOT/never
+            }}; esac
+            exec /usr/bin/bwrap "$@""#
+        );
+        sandbox.write_script("../bin/bwrap", &sandbox.rooted(&killed_once));
+
+        let task = sandbox.dispatch("work", &commit("a"));
+
+        task.settles_as(if victim == "inside" { "interrupted" } else { "done" });
+        let info: Value = serde_json::from_str(&sandbox.read("../info")).unwrap();
+        let child = Path::new("/proc").join(info["child-pid"].to_string());
+        eventually("its child has gone", || child.join("exe").read_link().is_err());
+    }
 }
 
 #[test]
