@@ -15,9 +15,11 @@ pub fn run() {
     let Some(baseline) = env::var_os("VX_BASELINE") else {
         return println!("  skipped: set VX_BASELINE to the binary of the last release");
     };
-    let grounds = [Ground::part(), Ground::part()];
+    let mut grounds = [Ground::part(), Ground::part()];
     grounds[1].sandbox.install("vx", Path::new(&baseline));
-    for ground in &grounds {
+    for ground in &mut grounds {
+        // Where the wake's measurement looks for the awaiter.
+        ground.sandbox.set_env("VX_HOME", ground.sandbox.vx_home());
         camps::prepare(&ground.sandbox);
     }
     compare(&grounds, "50 times `vx status`, with no task", |ground| {
