@@ -86,7 +86,13 @@ pub fn find(project: &Project) -> Result<Vec<Fault>> {
         });
     }
     for task in tasks.iter().filter(|task| !awaiting_camp.contains(&task.id)) {
-        faults.extend(of_task(project, task, slot_of(task.id))?);
+        let slot = slot_of(task.id);
+        if let Some(fault) = of_task(project, task, slot)?
+            && !is_busy(project, task, slot)
+            && is_unchanged(project, task, slot.map(|slot| slot.number))?
+        {
+            faults.push(fault);
+        }
     }
     for (name, _) in branches {
         let Some(id) = name.rsplit('/').next().and_then(|id| id.parse().ok()) else { continue };
@@ -123,12 +129,22 @@ fn of_git(project: &Project) -> Result<Vec<Fault>> {
     Ok(faults)
 }
 
+fn is_busy(project: &Project, task: &Task, slot: Option<&Slot>) -> bool {
+    task.status().is_active()
+        || Lock::is_held(&project.store.run(task.id).operation_lock())
+        || slot.is_some_and(|slot| Pool::of(project).is_busy(slot.number))
+}
+
+/// Whether no command has been at the task since it was read with its `slot`. What one has done since
+/// would look like damage.
+pub fn is_unchanged(project: &Project, task: &Task, slot: Option<u32>) -> Result<bool> {
+    Ok(Records::of(project).load(task.id)?.is_some_and(|now| now.updated_at == task.updated_at)
+        && Pool::of(project).slot_of(task.id)?.map(|now| now.number) == slot)
+}
+
 fn of_task(project: &Project, task: &Task, slot: Option<&Slot>) -> Result<Option<Fault>> {
     let pool = Pool::of(project);
-    let is_busy = task.status().is_active()
-        || Lock::is_held(&project.store.run(task.id).operation_lock())
-        || slot.is_some_and(|slot| pool.is_busy(slot.number));
-    if is_busy {
+    if is_busy(project, task, slot) {
         return Ok(None);
     }
     let is_struck = task.status() == Status::Struck;

@@ -2,7 +2,7 @@
 
 use anyhow::{Context as _, Result};
 
-use super::faults::Fault;
+use super::faults::{Fault, is_unchanged};
 use crate::camp::{Pool, Slot};
 use crate::context::Context;
 use crate::git::{Link, Owner};
@@ -81,6 +81,10 @@ pub fn apply(project: &Project, fault: Fault, context: &Context) -> Result<Optio
         }
         Fault::LostCamp(task) => Some(match_camp_to_record(project, &task, context)?),
         Fault::LostBranch(task, slot) => {
+            let _lock = records.lock(&task, progress)?;
+            if !is_unchanged(project, &task, Some(slot))? {
+                return Ok(None);
+            }
             let commit =
                 pool.head(slot)?.or(task.attempt.base_commit).context("its camp has no commit")?;
             pool.create_branch(slot, &task.camp_branch, commit)?;

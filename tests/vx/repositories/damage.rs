@@ -1,5 +1,7 @@
 //! A camp that git cannot read, or cannot clean.
 
+use serde_json::json;
+
 use crate::support::{Sandbox, TaskRef, commit};
 
 const LOSE: &str = "lose() { rm -f $COMMON/objects/$(git rev-parse $1 | sed 's,..,&/,'); }";
@@ -231,4 +233,20 @@ fn no_rebase_removes_a_file_whose_object_a_prune_has_taken() {
     sandbox.vx(["doctor", "--fix"]).run();
     task.vx("land").args(["--commit"]).ok();
     assert_eq!(sandbox.read("loose"), "only here\n");
+}
+
+#[test]
+fn a_strike_while_the_doctor_looks_is_not_taken_for_damage() {
+    for flags in [&[][..], &["--fix"]] {
+        let sandbox = Sandbox::new();
+        let task = sandbox.mission("work", &commit("work"));
+        // It lists those refs after it has read the records.
+        sandbox.once_before_git(&["refs/vexillum/"], "vx strike --discard work");
+
+        let report = sandbox.vx(["doctor"]).args(flags).json();
+
+        assert_eq!(task.field("status"), "struck");
+        assert_eq!((&report["healthy"], &report["fixed"]), (&json!(true), &json!([])));
+        assert_eq!(sandbox.git(["branch"]).ok(), "* main");
+    }
 }
