@@ -1,5 +1,6 @@
 //! `vx status` for a person.
 
+use std::collections::{HashMap, HashSet};
 use std::iter;
 
 use jiff::Timestamp;
@@ -35,32 +36,58 @@ impl Args {
     /// Where the terminal is too narrow, the next commands go below the table, so that none is cut.
     fn table(&self, tasks: &[ListedTask]) -> Text {
         let cost_heading = if tasks.iter().any(|it| it.task.usage.is_some()) { "COST" } else { "" };
+        let trees = as_trees(tasks);
+        let rows = || trees.iter().map(|&(depth, listed)| self.row(depth, listed));
+
         let mut wide =
             Table::new(["ID", "NAME", "KIND", "STATUS", "AGE", cost_heading, "WHY", "NEXT"]);
-        let mut narrow =
-            Table::new(["NAME", "STATUS", "AGE", cost_heading, "WHY"]).flexible(&[4, 0]);
-        let mut commands = Vec::new();
-        for (depth, listed @ ListedTask { task, .. }) in as_trees(tasks) {
-            let (mut name, next) = tasks::name_and_next(listed, self.all_projects);
-            if let Some(indent) = depth.checked_sub(1) {
-                name = Tone::Faint.paint("  ".repeat(indent.min(MOST_INDENTS)) + "└ ") + name;
-            }
-            commands.extend(next.clone().filter(|next| !commands.contains(next)));
-            let next = next.map(|command| Tone::Note.paint(command));
-            let (status, age) = (tasks::status(task.status()), Text::from(age(task.created_at)));
-            let cost = Text::from(task.usage.as_ref().map(Usage::cost).unwrap_or_default());
-            let why = Text::from(excerpt::start(&why(listed), 80));
-            narrow.row([name.clone(), status.clone(), age.clone(), cost.clone(), why.clone()]);
-            let (id, kind) = (Tone::Faint.paint(task.id.short()), task.kind.to_string().into());
-            wide.row([id, name, kind, status, age, cost, why, next.unwrap_or_default()]);
+        for Row { id, name, kind, status, age, cost, why, next } in rows() {
+            let next = next.map(|command| Tone::Note.paint(command)).unwrap_or_default();
+            wide.row([id, name, kind, status, age, cost, why, next]);
         }
         if wide.fits() {
             return wide.into();
+        }
+
+        let mut narrow =
+            Table::new(["NAME", "STATUS", "AGE", cost_heading, "WHY"]).flexible(&[4, 0]);
+        let (mut commands, mut seen) = (Vec::new(), HashSet::new());
+        for Row { name, status, age, cost, why, next, .. } in rows() {
+            narrow.row([name, status, age, cost, why]);
+            commands.extend(next.filter(|next| seen.insert(next.clone())));
         }
         let heading = if commands.is_empty() { "" } else { "\n\nNEXT" };
         let table = Text::from(narrow) + Tone::Faint.paint(heading);
         commands.into_iter().fold(table, |text, command| text + "\n" + Tone::Note.paint(command))
     }
+
+    fn row(&self, depth: usize, listed @ ListedTask { task, .. }: &ListedTask) -> Row {
+        let (mut name, next) = tasks::name_and_next(listed, self.all_projects);
+        if let Some(indent) = depth.checked_sub(1) {
+            name = Tone::Faint.paint("  ".repeat(indent.min(MOST_INDENTS)) + "└ ") + name;
+        }
+        Row {
+            id: Tone::Faint.paint(task.id.short()),
+            name,
+            kind: task.kind.to_string().into(),
+            status: tasks::status(task.status()),
+            age: age(task.created_at).into(),
+            cost: task.usage.as_ref().map(Usage::cost).unwrap_or_default().into(),
+            why: excerpt::start(&why(listed), 80).into(),
+            next,
+        }
+    }
+}
+
+struct Row {
+    id: Text,
+    name: Text,
+    kind: Text,
+    status: Text,
+    age: Text,
+    cost: Text,
+    why: Text,
+    next: Option<String>,
 }
 
 /// What is going on comes first, and then what the checks say, since a narrow table cuts the rest.
@@ -78,10 +105,8 @@ fn why(ListedTask { task, last_activity, .. }: &ListedTask) -> String {
 
 /// Each with its depth. A child follows its parent, and a stack stands where its most pressing task would.
 fn as_trees(tasks: &[ListedTask]) -> Vec<(usize, &ListedTask)> {
-    let parent_of = |listed: &ListedTask| {
-        let parent = listed.task.parent()?;
-        tasks.iter().position(|other| other.task.id == parent.id)
-    };
+    let places: HashMap<_, _> = tasks.iter().map(|listed| listed.task.id).zip(0..).collect();
+    let parent_of = |listed: &ListedTask| places.get(&listed.task.parent()?.id).copied();
     let parents: Vec<_> = tasks.iter().map(parent_of).collect();
     let from_root = |at| {
         let mut path: Vec<_> = iter::successors(Some(at), |&at| parents[at]).collect();
@@ -89,8 +114,11 @@ fn as_trees(tasks: &[ListedTask]) -> Vec<(usize, &ListedTask)> {
         path
     };
     let mut paths: Vec<_> = (0..tasks.len()).map(from_root).collect();
-    let roots: Vec<_> = paths.iter().map(|path| path[0]).collect();
-    paths.sort_by_cached_key(|path| (roots.iter().position(|&root| root == path[0]), path.clone()));
+    let mut most_pressing = HashMap::new();
+    for (at, path) in paths.iter().enumerate() {
+        most_pressing.entry(path[0]).or_insert(at);
+    }
+    paths.sort_by_cached_key(|path| (most_pressing[&path[0]], path.clone()));
     paths.iter().filter_map(|path| Some((path.len() - 1, &tasks[*path.last()?]))).collect()
 }
 
