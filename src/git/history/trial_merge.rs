@@ -1,5 +1,6 @@
 //! Merges that are only tried. They write objects, but no ref, index or file.
 
+use std::collections::{HashMap, HashSet};
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -11,7 +12,7 @@ use crate::git::{CommitId, Repo, TreeId};
 use crate::os::streams;
 
 /// One side of a merge: these files, as a change made after that commit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Side {
     pub start: CommitId,
     pub files: TreeId,
@@ -31,9 +32,12 @@ impl Repo {
         if pairs.is_empty() {
             return Ok(Vec::new());
         }
+        let sides: HashSet<_> = pairs.as_flattened().iter().collect();
+        let stand_ins = sides.into_iter().map(|side| Ok((side, self.stand_in(*side)?)));
+        let stand_ins = stand_ins.collect::<Result<HashMap<_, _>>>()?;
         let mut input = Vec::new();
-        for &[ours, theirs] in pairs {
-            writeln!(input, "{} {}", self.stand_in(ours)?, self.stand_in(theirs)?)?;
+        for [ours, theirs] in pairs {
+            writeln!(input, "{} {}", stand_ins[ours], stand_ins[theirs])?;
         }
 
         let merge = ["merge-tree", "--stdin", "--name-only", "--no-messages"];
