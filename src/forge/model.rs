@@ -50,8 +50,8 @@ pub struct PullRequest {
     pub branch: BranchName,
     pub head: CommitId,
     pub base: BranchName,
-    /// Known only from a forge that can miss a merge, as Gitea does if its client goes away during one.
-    pub base_tip: Option<CommitId>,
+    /// The base's tip, from a forge that can miss a merge, as Gitea does if its client goes away during one.
+    pub missed_merge_may_be_in: Option<CommitId>,
     /// Whether the forge has missed its merge, and still shows it as open.
     pub is_left_open: bool,
     pub mergeability: Mergeability,

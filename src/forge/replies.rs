@@ -151,7 +151,7 @@ impl Pull {
             head: self.head.sha.parse()?,
             branch: self.head.branch,
             base: self.base.branch,
-            base_tip: None,
+            missed_merge_may_be_in: None,
             is_left_open: false,
             url: self.html_url,
             title: self.title.unwrap_or_default(),

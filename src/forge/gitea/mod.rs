@@ -59,8 +59,9 @@ impl<'a> Gitea<'a> {
     fn convert(&self, mut reply: replies::Pull) -> Result<PullRequest> {
         let branch = reply.head.label.take().and_then(|label| label.parse().ok());
         let is_mergeable = reply.mergeable == Some(true);
-        let base_tip = reply.base.sha.parse().ok();
-        let mut pull = PullRequest { base_tip, ..reply.into_model(&self.address.slug)? };
+        let missed_merge_may_be_in = reply.base.sha.parse().ok();
+        let mut pull =
+            PullRequest { missed_merge_may_be_in, ..reply.into_model(&self.address.slug)? };
         match branch {
             Some(branch) => pull.branch = branch,
             // Any reader can open one by a push to `refs/for/`. It has no branch in the repository.

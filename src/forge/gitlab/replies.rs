@@ -165,7 +165,7 @@ impl MergeRequest {
             base: self.target_branch,
             merge_commit: (state == PullRequestState::Merged).then_some(merge_commit),
             updated_at: self.updated_at,
-            base_tip: None,
+            missed_merge_may_be_in: None,
             is_left_open: false,
             may_have_comments: self.user_notes_count != Some(0),
         }

@@ -46,7 +46,9 @@ fn has_missed_merge(
     forge: &dyn Forge,
     pull: &PullRequest,
 ) -> Result<bool> {
-    let Some(base) = pull.base_tip.filter(|_| !pull.is_merged()) else { return Ok(false) };
+    let Some(base) = pull.missed_merge_may_be_in.filter(|_| !pull.is_merged()) else {
+        return Ok(false);
+    };
     if task.internal.landing.merged == Some(pull.head) {
         return Ok(true);
     }

@@ -229,7 +229,8 @@ fn on_gitea_a_merge_that_has_left_its_pull_request_open_is_finished() {
     };
     let squash = "git merge -q --squash FETCH_HEAD; git commit -qm Squashed";
     let [merged, squashed, reverted] = ["merged", "squashed", "reverted"].map(|name| {
-        let task = sandbox.mission(name, &format!("{}; {}", commit(name), commit(&name[1..])));
+        let two_commits = format!("{}; {}", commit(name), commit(&format!("{name}-too")));
+        let task = sandbox.mission(name, &two_commits);
         ship(&task).ok();
         task
     });
