@@ -41,7 +41,6 @@ fn start<M: Machine>(name: &str, start: fn(&mut Sandbox) -> M) -> Option<(M, Gro
         return None;
     }
     let mut ground = Ground::part();
-    ground.sandbox.set_env("VX_HOME", ground.sandbox.vx_home());
     let machine = start(&mut ground.sandbox);
     let mut setting = machine.setting();
     setting["max_soldiers"] = 100.into();

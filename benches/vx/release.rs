@@ -15,11 +15,9 @@ pub fn run() {
     let Some(baseline) = env::var_os("VX_BASELINE") else {
         return println!("  skipped: set VX_BASELINE to the binary of the last release");
     };
-    let mut grounds = [Ground::part(), Ground::part()];
+    let grounds = [Ground::part(), Ground::part()];
     grounds[1].sandbox.install("vx", Path::new(&baseline));
-    for ground in &mut grounds {
-        // Where the wake's measurement looks for the awaiter.
-        ground.sandbox.set_env("VX_HOME", ground.sandbox.vx_home());
+    for ground in &grounds {
         camps::prepare(&ground.sandbox);
     }
     compare(&grounds, "50 times `vx status`, with no task", |ground| {

@@ -48,6 +48,7 @@ impl Sandbox {
         self.call("node")
             .args([tools::in_project("tests/browser/play.mjs")])
             .args([file, scenario, browser])
+            .env("NODE_COMPILE_CACHE", tools::NODE_COMPILE_CACHE)
             .ok()
     }
 

@@ -65,7 +65,7 @@ impl Sandbox {
         };
         sandbox.set_env("PATH", path);
         sandbox.set_env("HOME", sandbox.home());
-        sandbox.set_env("VX_HOME", sandbox.vx_home());
+        sandbox.set_env("VX_HOME", sandbox.home().join(".vexillum"));
         sandbox.set_env("TMPDIR", sandbox.root.join("tmp"));
         sandbox.set_env("TMUX_TMPDIR", sandbox.root.clone());
         sandbox.set_env("GIT_CONFIG_NOSYSTEM", "1");
@@ -121,7 +121,7 @@ impl Sandbox {
     }
 
     pub fn vx_home(&self) -> PathBuf {
-        self.root.join("home/.vexillum")
+        self.root.join(&self.env[OsStr::new("VX_HOME")])
     }
 
     /// The folder of the only project in the vexillum home.
@@ -158,10 +158,7 @@ impl Sandbox {
 
     /// Writes the user's own settings, so that the checkout stays clean.
     pub fn configure(&self, settings: &Value) {
-        self.write(
-            Path::new(&self.env[OsStr::new("VX_HOME")]).join("settings.json"),
-            settings.to_string(),
-        );
+        self.write(self.vx_home().join("settings.json"), settings.to_string());
     }
 
     /// As [`Self::configure`], beside the settings that it has.
@@ -194,8 +191,11 @@ impl Sandbox {
     }
 
     pub fn call(&self, program: impl AsRef<OsStr>) -> Call {
-        let mut command =
-            Command::new(self.setpriv.as_ref().map_or(program.as_ref(), AsRef::as_ref));
+        let first = self.setpriv.as_ref().map_or(program.as_ref(), AsRef::as_ref);
+        // To search another PATH than its own, `Command` forks this large process, which is slow.
+        let found = which::which_in(first, self.env.get(OsStr::new("PATH")), &self.repo);
+        let mut command = Command::new(found.as_deref().unwrap_or(first.as_ref()));
+        command.arg0(first);
         if self.setpriv.is_some() {
             let lost = "-sys_ptrace,-sys_admin,-perfmon,-kill";
             command.args(["--bounding-set", lost, "--inh-caps", lost]).arg(&program);
@@ -240,7 +240,7 @@ impl Sandbox {
 
     fn processes_where(&self, wanted: impl Fn(&sysinfo::Process) -> bool) -> Vec<(Pid, String)> {
         // A confined process has another home, which lies in vx's.
-        let homes = [self.root.clone(), self.root.join(&self.env[OsStr::new("VX_HOME")])];
+        let homes = [self.root.clone(), self.vx_home()];
         let is_mark = |variable: &OsString| {
             let home = variable.to_str().and_then(|it| it.strip_prefix("HOME="));
             home.is_some_and(|home| homes.iter().any(|ours| Path::new(home).starts_with(ours)))

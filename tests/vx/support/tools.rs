@@ -16,6 +16,13 @@ const HIDDEN: &[&str] = &[
     "qwen", "vx", "xdg-open",
 ];
 
+/// Without it, each start of a Node program compiles all of it anew.
+pub const NODE_COMPILE_CACHE: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/node");
+
+/// Optimising their shell parser is a third of the work of a short run of Gemini CLI or Qwen Code.
+/// `NODE_OPTIONS` does not take the flag itself.
+const UNOPTIMISED_WASM: &str = "--import=data:text/javascript,process.getBuiltinModule('v8').setFlagsFromString('--liftoff-only')";
+
 /// A folder of links to the system's programs, less the hidden ones.
 pub fn system_programs() -> &'static PathBuf {
     static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
@@ -77,8 +84,10 @@ impl Sandbox {
     /// Installs the agent CLI of that name, and points it at `model`.
     pub fn install_agent(&mut self, harness: &str, model: &Model) {
         self.install_from_npm(harness);
-        // Otherwise each start of an agent compiles all of it anew.
-        self.set_env("NODE_COMPILE_CACHE", concat!(env!("CARGO_TARGET_TMPDIR"), "/node"));
+        self.set_env("NODE_COMPILE_CACHE", NODE_COMPILE_CACHE);
+        if matches!(harness, "gemini" | "qwen") {
+            self.set_env("NODE_OPTIONS", UNOPTIMISED_WASM);
+        }
         match harness {
             "claude" => self.configure_claude(&model.url),
             "pi" => self.configure_pi(&model.url),
