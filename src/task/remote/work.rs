@@ -34,7 +34,7 @@ pub enum Winner {
     There,
     /// That over there, unless something has changed here.
     WhoeverChanged,
-    /// As for a check, which must see just the files here.
+    /// As for a check or a snapshot, which rely on the camp here to stay as it is.
     Here,
 }
 
@@ -55,6 +55,18 @@ impl Agreement {
     }
 }
 
+/// For a command that is about to rely on the camp here, which a kill may have left half-written.
+/// A failure is only a warning, since the machine still has that work.
+pub fn finish_arrival(project: &Project, task: &Task, progress: &dyn Progress) {
+    if task.machine().is_some() && Agreement::of(project, task.id).is_some_and(|it| it.is_arriving)
+    {
+        let finished = HomeCamp::lock(project, task).and_then(|mut camp| camp.finish_arrival());
+        if let Err(error) = finished.context("cannot finish bringing its work home") {
+            progress.warn_of(&error);
+        }
+    }
+}
+
 impl<'a> HomeCamp<'a> {
     pub fn lock(project: &'a Project, task: &'a Task) -> Result<Self> {
         let lock = Lock::acquire(&project.store.run(task.id).remote_agreement_lock())?;
@@ -64,7 +76,7 @@ impl<'a> HomeCamp<'a> {
         Ok(Self { project, task, slot, worktree, agreement, _lock: lock })
     }
 
-    /// Finishes what a kill has cut off, for when the camp over there cannot be asked again.
+    /// Finishes what a kill has cut off, without asking the camp over there again.
     pub fn finish_arrival(&mut self) -> Result<()> {
         let Some(cut_off) = self.agreement.take_if(|it| it.is_arriving) else { return Ok(()) };
         self.follow_after_kill(cut_off.there)
@@ -84,8 +96,10 @@ impl<'a> HomeCamp<'a> {
         let repo = &self.project.repo;
         repo.add_strangers_work(&state, pack.into_file()?)?;
         match &self.agreement {
-            Some(agreement) if agreement.is_arriving => return self.follow_after_kill(state),
-            Some(agreement) if agreement.there == state => return Ok(()),
+            Some(it) if it.is_arriving && winner != Winner::Here => {
+                return self.follow_after_kill(state);
+            }
+            Some(it) if !it.is_arriving && it.there == state => return Ok(()),
             _ => {}
         }
         let now = self.state()?;

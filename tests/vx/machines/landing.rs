@@ -224,31 +224,6 @@ fn what_a_command_has_changed_is_fetched_before_a_strike_or_holds_that_up() {
 
 #[test]
 #[ignore = "needs root and sshd"]
-fn work_that_was_cut_off_on_its_way_into_the_camp_is_asked_for_again() {
-    let Some(rig) = Rig::ssh() else { return };
-    let (sandbox, hang) = (&rig.sandbox, rig.sandbox.root().join("hang"));
-    let task = rig.dispatch("job", &format!("echo be''gun; {}; {}", held("job"), commit("a")));
-    task.logs("begun");
-    let stall = format!(
-        "case $* in *update-ref*) rm {} 2>/dev/null && exec sleep 6007;; esac",
-        hang.display()
-    );
-    sandbox.before_git(&stall);
-    sandbox.write(&hang, "");
-    rig.release("job");
-    eventually("the branch is about to move", || !sandbox.processes_with("sleep 6007").is_empty());
-    rig.await_there(
-        r#"grep -qs '"status": "done"' ~/.vexillum/guests/*/home/projects/*/tasks/*.json"#,
-    );
-
-    sandbox.kill_all();
-
-    task.settles_as("done");
-    assert_eq!(rig.commits_here(&task), "Add a");
-}
-
-#[test]
-#[ignore = "needs root and sshd"]
 fn a_pick_waits_for_the_work_of_a_rival_that_is_out_of_reach() {
     let Some(rig) = Rig::ssh() else { return };
     let script =

@@ -1,6 +1,7 @@
 //! Soldiers on a real SSH machine and a real cluster. The scenarios are the same for both.
 
 mod agent;
+mod arrival;
 mod hostile;
 mod kubernetes;
 mod landing;
