@@ -6,7 +6,7 @@ use super::connection::Connection;
 use super::pods::SparePod;
 use super::protocol::Request;
 use super::steps::RemoteSteps;
-use super::work::{Agreement, HomeCamp, Winner, finish_arrival};
+use super::work::{Agreement, HomeCamp, Winner, finish_arrival_or_warn};
 use crate::context::Context;
 use crate::exec::Mark;
 use crate::machine::Machine;
@@ -30,7 +30,7 @@ pub fn work_over_there(project: &Project, task: &Task) -> Option<String> {
 
 /// A failure is only a warning, since [`work_over_there`] then tells of it.
 pub fn fetch_changes(project: &Project, task: Task, context: &Context) -> Result<Task> {
-    finish_arrival(project, &task, context.progress);
+    finish_arrival_or_warn(project, &task, context.progress);
     if !task.internal.remote.as_ref().is_some_and(|notes| notes.has_unfetched_changes) {
         return Ok(task);
     }

@@ -57,7 +57,7 @@ impl Agreement {
 
 /// For a command that is about to rely on the camp here, which a kill may have left half-written.
 /// A failure is only a warning, since the machine still has that work.
-pub fn finish_arrival(project: &Project, task: &Task, progress: &dyn Progress) {
+pub fn finish_arrival_or_warn(project: &Project, task: &Task, progress: &dyn Progress) {
     if task.machine().is_some() && Agreement::of(project, task.id).is_some_and(|it| it.is_arriving)
     {
         let finished = HomeCamp::lock(project, task).and_then(|mut camp| camp.finish_arrival());

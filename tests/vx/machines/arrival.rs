@@ -23,7 +23,7 @@ fn await_stall(sandbox: &Sandbox) {
 }
 
 /// A mission whose loose file was committed over there, by a landing that was killed after `script`.
-fn half_home<'rig>(rig: &'rig Rig<SshMachine>, script: &str) -> TaskRef<'rig> {
+fn mission_with_cut_off_arrival<'rig>(rig: &'rig Rig<SshMachine>, script: &str) -> TaskRef<'rig> {
     let task = rig.mission("job", &format!("{}; echo idea >notes", commit("a")));
     instead_of_next_move(&rig.sandbox, &task, &format!("{script}; exec {STALL}"));
     let mut land = task.vx("land").args(["--commit"]).spawn();
@@ -56,7 +56,7 @@ fn a_turn_asks_for_it_again() {
 #[ignore = "needs root and sshd"]
 fn a_strike_saves_all_of_it_and_leaves_no_branch() {
     let Some(rig) = Rig::ssh() else { return };
-    let task = half_home(&rig, "true");
+    let task = mission_with_cut_off_arrival(&rig, "true");
 
     discard(&task);
 
@@ -69,7 +69,7 @@ fn a_strike_saves_all_of_it_and_leaves_no_branch() {
 #[ignore = "needs root and sshd"]
 fn what_a_strike_cannot_bring_home_is_kept_beside_its_snapshot() {
     let Some(rig) = Rig::ssh() else { return };
-    let task = half_home(&rig, "true");
+    let task = mission_with_cut_off_arrival(&rig, "true");
     instead_of_next_move(&rig.sandbox, &task, "exit 128");
 
     let said = task.vx("strike").args(["--discard"]).exits(0).stderr;
@@ -83,7 +83,7 @@ fn what_a_strike_cannot_bring_home_is_kept_beside_its_snapshot() {
 #[ignore = "needs root and sshd"]
 fn a_landing_checks_the_files_that_it_lands() {
     let Some(rig) = Rig::ssh() else { return };
-    let task = half_home(&rig, r#"$git "$@""#);
+    let task = mission_with_cut_off_arrival(&rig, r#"$git "$@""#);
     rig.sandbox.sh(&commit("meanwhile")).ok();
     rig.sandbox.add_setting("checks", json!(["ls a notes meanwhile"]));
 

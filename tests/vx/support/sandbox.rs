@@ -191,11 +191,11 @@ impl Sandbox {
     }
 
     pub fn call(&self, program: impl AsRef<OsStr>) -> Call {
-        let first = self.setpriv.as_ref().map_or(program.as_ref(), AsRef::as_ref);
+        let executable = self.setpriv.as_ref().map_or(program.as_ref(), AsRef::as_ref);
         // To search another PATH than its own, `Command` forks this large process, which is slow.
-        let found = which::which_in(first, self.env.get(OsStr::new("PATH")), &self.repo);
-        let mut command = Command::new(found.as_deref().unwrap_or(first.as_ref()));
-        command.arg0(first);
+        let found = which::which_in(executable, self.env.get(OsStr::new("PATH")), &self.repo);
+        let mut command = Command::new(found.as_deref().unwrap_or(executable.as_ref()));
+        command.arg0(executable);
         if self.setpriv.is_some() {
             let lost = "-sys_ptrace,-sys_admin,-perfmon,-kill";
             command.args(["--bounding-set", lost, "--inh-caps", lost]).arg(&program);

@@ -19,7 +19,7 @@ const HIDDEN: &[&str] = &[
 /// Without it, each start of a Node program compiles all of it anew.
 pub const NODE_COMPILE_CACHE: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/node");
 
-/// Optimising their shell parser is a third of the work of a short run of Gemini CLI or Qwen Code.
+/// Optimising their WebAssembly is a third of the work of a short run of Gemini CLI or Qwen Code.
 /// `NODE_OPTIONS` does not take the flag itself.
 const UNOPTIMISED_WASM: &str = "--import=data:text/javascript,process.getBuiltinModule('v8').setFlagsFromString('--liftoff-only')";
 
