@@ -277,6 +277,26 @@ export async function forged(general) {
   assert.deepEqual([ran, taskNamed("flaky").status], [false, "failed"]);
 }
 
+export async function rekeyed(general) {
+  sh("mkdir -p .vexillum/forum");
+  const tab = await general.review(".vexillum/forum/muster.html", "<p>Mine</p>");
+  // The tab lives on meanwhile, as it does during a slow reload.
+  await tab.page.evaluate(() => {
+    window.reloads = 0;
+    navigation.addEventListener("navigate", (event) => {
+      window.reloads++;
+      event.preventDefault();
+    });
+  });
+
+  vx("muster", "--no-open");
+  await tab.shows("#name", "Muster");
+  vx("forum", "reply", ".vexillum/forum/muster.html", "--reply", "Later news");
+  await tab.shows(".reply", "Later news");
+
+  assert.equal(await tab.page.evaluate(() => window.reloads), 1);
+}
+
 export async function permission(general) {
   const tab = await general.open("muster");
   await tab.shows("#status", "The commander is listening");

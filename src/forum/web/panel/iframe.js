@@ -23,6 +23,7 @@ let marks = { annotating: false, picked: null, queued: [] };
 let [home, current] = ["", ""];
 let [loaded, refreshed] = ["", 0];
 let touchedAt = 0;
+let isReloading = false;
 
 class Frame {
   element = h("iframe", { title: "The page under review", className: "loading" });
@@ -153,11 +154,17 @@ function load() {
   loading = new Frame();
 }
 
+/** A second reload would abort the first, which can leave the tab blank. */
+function reloadPanel() {
+  if (!isReloading) location.reload();
+  isReloading = true;
+}
+
 /** @param {State} state @param {Marks} newMarks */
 export function showPage({ page, subject, revision, assets_revision, pack }, newMarks) {
   if (!home) [home, current] = [page, page];
   // The panel may frame only the address that it was loaded with.
-  if (home !== page) return location.reload();
+  if (home !== page) return reloadPanel();
   if (JSON.stringify(marks) !== JSON.stringify(newMarks)) {
     marks = newMarks;
     for (const frame of frames()) frame.postMarks();
