@@ -87,7 +87,7 @@ impl<'a> LockedTask<'a> {
         if task.remote_turn().is_some() {
             remote::refuse_work_over_there(&task)?;
         }
-        remote::work::finish_arrival_or_warn(project, &task, context.progress);
+        let task = remote::require_whole_camp(project, task, context)?;
         let activity = ActivityFile::take(&Records::of(project), task.id, phase)?;
         let progress = TaskProgress::new(context.progress, activity);
         LockedCamp::new(project, task, context, progress, Some(lock))

@@ -86,7 +86,7 @@ impl Supervisor<'_> {
     fn note_lost(&mut self, project: &Project, what: &str) -> Result<()> {
         let task = self.task()?;
         let has_begun = task.remote_turn().is_some();
-        HomeCamp::lock(project, &task)?.finish_arrival()?;
+        HomeCamp::lock(project, &task)?.finish_arrival(&self.log)?;
         let cause = match Agreement::of(project, self.id).filter(|_| has_begun) {
             Some(Agreement { at, .. }) => {
                 format!(

@@ -33,7 +33,7 @@ impl Connection {
         task.settings(&project.home)?;
         let (repo, mut camp) = (&project.repo, HomeCamp::lock(project, task)?);
         if !opened.has_camp {
-            camp.finish_arrival()?;
+            camp.finish_arrival(progress)?;
         }
         let (now, agreement) = (camp.state()?, camp.agreement.as_ref().filter(|_| opened.has_camp));
         let is_new = agreement.is_none();

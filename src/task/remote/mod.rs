@@ -18,4 +18,6 @@ pub mod work;
 
 pub use connection::{Connection, Opened};
 pub use pods::Lost;
-pub use release::{fetch_changes, refuse_work_over_there, release, work_over_there};
+pub use release::{
+    fetch_changes, refuse_work_over_there, release, require_whole_camp, work_over_there,
+};

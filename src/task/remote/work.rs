@@ -55,21 +55,24 @@ impl Agreement {
     }
 }
 
-/// For a command that is about to rely on the camp here, which a kill may have left half-written.
-/// A failure is only a warning, since the machine still has that work.
-pub fn finish_arrival_or_warn(project: &Project, task: &Task, progress: &dyn Progress) {
-    if task.machine().is_some() && Agreement::of(project, task.id).is_some_and(|it| it.is_arriving)
-    {
-        let finished = HomeCamp::lock(project, task).and_then(|mut camp| camp.finish_arrival());
-        if let Err(error) = finished.context("cannot finish bringing its work home") {
-            progress.warn_of(&error);
-        }
-    }
+/// Whether the camp here may be half-written.
+pub fn is_arriving(project: &Project, task: &Task) -> bool {
+    task.machine().is_some() && Agreement::of(project, task.id).is_some_and(|it| it.is_arriving)
 }
 
 impl<'a> HomeCamp<'a> {
     pub fn lock(project: &'a Project, task: &'a Task) -> Result<Self> {
         let lock = Lock::acquire(&project.store.run(task.id).remote_agreement_lock())?;
+        Self::with(lock, project, task)
+    }
+
+    /// None, if another process is at work in it.
+    pub fn try_lock(project: &'a Project, task: &'a Task) -> Result<Option<Self>> {
+        let lock = Lock::try_acquire(&project.store.run(task.id).remote_agreement_lock())?;
+        lock.map(|lock| Self::with(lock, project, task)).transpose()
+    }
+
+    fn with(lock: Lock, project: &'a Project, task: &'a Task) -> Result<Self> {
         let (slot, worktree) =
             Pool::of(project).sound_worktree_of(task.id)?.context("its camp here is gone")?;
         let agreement = Agreement::of(project, task.id);
@@ -77,9 +80,14 @@ impl<'a> HomeCamp<'a> {
     }
 
     /// Finishes what a kill has cut off, without asking the camp over there again.
-    pub fn finish_arrival(&mut self) -> Result<()> {
-        let Some(cut_off) = self.agreement.take_if(|it| it.is_arriving) else { return Ok(()) };
-        self.follow_after_kill(cut_off.there)
+    pub fn finish_arrival(&mut self, progress: &dyn Progress) -> Result<()> {
+        let Some(cut_off) = self.take_cut_off() else { return Ok(()) };
+        self.follow_after_kill(&cut_off, cut_off.there.clone(), progress)
+    }
+
+    /// For a camp that is about to be put back, and must then stay so.
+    pub fn give_up_arrival(&mut self, progress: &dyn Progress) -> Result<()> {
+        self.take_cut_off().map_or(Ok(()), |cut_off| self.set_aside(cut_off.there, progress))
     }
 
     pub fn state(&self) -> Result<WorkState> {
@@ -95,40 +103,64 @@ impl<'a> HomeCamp<'a> {
     ) -> Result<()> {
         let repo = &self.project.repo;
         repo.add_strangers_work(&state, pack.into_file()?)?;
-        match &self.agreement {
-            Some(it) if it.is_arriving && winner != Winner::Here => {
-                return self.follow_after_kill(state);
-            }
-            Some(it) if !it.is_arriving && it.there == state => return Ok(()),
-            _ => {}
+        if winner != Winner::Here
+            && let Some(cut_off) = self.take_cut_off()
+        {
+            return self.follow_after_kill(&cut_off, state, progress);
+        }
+        if self.agreement.as_ref().is_some_and(|it| !it.is_arriving && it.there == state) {
+            return Ok(());
         }
         let now = self.state()?;
         if now.has_work_of(&state) {
             return self.agree(now, state);
         }
         let has_changed_here = self.agreement.as_ref().is_none_or(|it| it.here != now);
-        let wins_here =
-            winner == Winner::Here || (winner == Winner::WhoeverChanged && has_changed_here);
-        if wins_here || has_changed_here {
-            let (loser, place) =
-                if wins_here { (&state, "on its machine") } else { (&now, "here") };
-            let kept = repo.keep_work_state(loser, &self.task.camp_base)?.short();
-            progress.warn(&format!(
-                "what had changed in its camp {place} has given way, and is kept as commit {kept}"
-            ));
+        if winner == Winner::Here || (winner == Winner::WhoeverChanged && has_changed_here) {
+            return self.set_aside(state, progress);
         }
-        // To the next handover, the camp here then looks changed.
-        if wins_here { self.agree(state.clone(), state) } else { self.follow(&now, state) }
+        if has_changed_here {
+            self.keep(&now, "here", progress)?;
+        }
+        self.follow(&now, state)
     }
 
     pub fn agree(&mut self, here: WorkState, there: WorkState) -> Result<()> {
         self.save(Agreement { here, there, is_arriving: false, at: Timestamp::now() })
     }
 
+    fn take_cut_off(&mut self) -> Option<Agreement> {
+        self.agreement.take_if(|it| it.is_arriving)
+    }
+
+    /// To the next handover, the camp here then looks changed.
+    fn set_aside(&mut self, there: WorkState, progress: &dyn Progress) -> Result<()> {
+        self.keep(&there, "on its machine", progress)?;
+        self.agree(there.clone(), there)
+    }
+
+    fn keep(&self, loser: &WorkState, place: &str, progress: &dyn Progress) -> Result<()> {
+        let kept = self.project.repo.keep_work_state(loser, &self.task.camp_base)?.short();
+        progress.warn(&format!(
+            "what had changed in its camp {place} has given way, and is kept as commit {kept}"
+        ));
+        Ok(())
+    }
+
     /// Somebody may have worked in the half-written camp since.
-    fn follow_after_kill(&mut self, there: WorkState) -> Result<()> {
-        let now = self.state()?;
-        if !now.has_work_of(&there) {
+    fn follow_after_kill(
+        &mut self,
+        cut_off: &Agreement,
+        there: WorkState,
+        progress: &dyn Progress,
+    ) -> Result<()> {
+        let (now, ends) = (self.state()?, [&cut_off.here, &cut_off.there]);
+        let is_on_its_way = ends.iter().any(|end| end.tip == now.tip)
+            && ends.iter().any(|end| end.head == now.head)
+            && ends.iter().any(|end| end.files == now.files);
+        if !is_on_its_way {
+            self.keep(&now, "here", progress)?;
+        } else if !now.has_work_of(&there) {
             self.project.repo.keep_work_state(&now, &self.task.camp_base)?;
         }
         self.follow(&now, there)

@@ -140,7 +140,11 @@ fn try_strike(
     if options.dry_run {
         return report(early.map(|(_, unlanded)| unlanded).unwrap_or_default(), Shelved::default());
     }
-    let interrupted = stop::interrupt(&records, task.id, context.progress)?;
+    let mut interrupted = stop::interrupt(&records, task.id, context.progress)?;
+    if is_live {
+        // That may have cut its work off on the way home.
+        interrupted = remote::fetch_changes(project, interrupted, context)?;
+    }
     let (contents, discarded) =
         early.filter(|_| !is_live).map_or_else(|| look(&interrupted), Ok)?;
     let note = (!discarded.is_empty()).then(|| "its work was discarded".to_owned());

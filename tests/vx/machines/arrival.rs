@@ -1,5 +1,7 @@
 //! A kill cuts work off on its way into the camp here.
 
+use std::path::Path;
+
 use serde_json::json;
 
 use super::{Rig, discard, held};
@@ -8,14 +10,18 @@ use crate::support::{Sandbox, TaskRef, commit, eventually};
 
 const STALL: &str = "sleep 6007";
 
-/// The next git that would move the task's branch runs `script` instead.
-fn instead_of_next_move(sandbox: &Sandbox, task: &TaskRef, script: &str) {
-    let (once, id) = (sandbox.root().join("once"), &task.id);
-    sandbox.write(&once, "");
+/// The next gits that would move the task's branch run `script` instead.
+fn instead_of_moves(count: usize, sandbox: &Sandbox, task: &TaskRef, script: &str) {
+    let (left, id) = (sandbox.root().join("moves"), &task.id);
+    sandbox.write(&left, "\n".repeat(count));
     sandbox.before_git(&format!(
-        "case $* in *update-ref*heads/vexillum/{id}*) rm {} 2>/dev/null && {{ {script}; }};; esac",
-        once.display()
+        "case $* in *update-ref*heads/vexillum/{id}*) test -s {0} && {{ sed -i 1d {0}; {script}; }};; esac",
+        left.display()
     ));
+}
+
+fn kept_commit(warning: &str) -> &str {
+    &warning.split_once("is kept as commit ").expect(warning).1[..7]
 }
 
 fn await_stall(sandbox: &Sandbox) {
@@ -25,7 +31,7 @@ fn await_stall(sandbox: &Sandbox) {
 /// A mission whose loose file was committed over there, by a landing that was killed after `script`.
 fn mission_with_cut_off_arrival<'rig>(rig: &'rig Rig<SshMachine>, script: &str) -> TaskRef<'rig> {
     let task = rig.mission("job", &format!("{}; echo idea >notes", commit("a")));
-    instead_of_next_move(&rig.sandbox, &task, &format!("{script}; exec {STALL}"));
+    instead_of_moves(1, &rig.sandbox, &task, &format!("{script}; exec {STALL}"));
     let mut land = task.vx("land").args(["--commit"]).spawn();
     await_stall(&rig.sandbox);
     land.kill().and_then(|()| land.wait()).unwrap();
@@ -33,18 +39,24 @@ fn mission_with_cut_off_arrival<'rig>(rig: &'rig Rig<SshMachine>, script: &str) 
     task
 }
 
-#[test]
-#[ignore = "needs root and sshd"]
-fn a_turn_asks_for_it_again() {
-    let Some(rig) = Rig::ssh() else { return };
+/// A mission that is done over there, and whose relay hangs with the files written and the branch not moved.
+fn mission_with_stalled_relay(rig: &Rig<SshMachine>) -> TaskRef<'_> {
     let task = rig.dispatch("job", &format!("echo be''gun; {}; {}", held("job"), commit("a")));
     task.logs("begun");
-    instead_of_next_move(&rig.sandbox, &task, &format!("exec {STALL}"));
+    instead_of_moves(1, &rig.sandbox, &task, &format!("exec {STALL}"));
     rig.release("job");
     await_stall(&rig.sandbox);
     rig.await_there(
         r#"grep -qs '"status": "done"' ~/.vexillum/guests/*/home/projects/*/tasks/*.json"#,
     );
+    task
+}
+
+#[test]
+#[ignore = "needs root and sshd"]
+fn a_turn_asks_for_it_again() {
+    let Some(rig) = Rig::ssh() else { return };
+    let task = mission_with_stalled_relay(&rig);
 
     rig.sandbox.kill_all();
 
@@ -70,13 +82,12 @@ fn a_strike_saves_all_of_it_and_leaves_no_branch() {
 fn what_a_strike_cannot_bring_home_is_kept_beside_its_snapshot() {
     let Some(rig) = Rig::ssh() else { return };
     let task = mission_with_cut_off_arrival(&rig, "true");
-    instead_of_next_move(&rig.sandbox, &task, "exit 128");
+    instead_of_moves(2, &rig.sandbox, &task, "exit 128");
 
     let said = task.vx("strike").args(["--discard"]).exits(0).stderr;
 
     assert_eq!(rig.sandbox.git(["branch", "--list", "vexillum/*"]).ok(), "");
-    let kept = &said.split_once("is kept as commit ").expect(&said).1[..7];
-    assert_eq!(rig.sandbox.git(["show", &format!("{kept}:notes")]).ok(), "idea");
+    assert_eq!(rig.sandbox.git(["show", &format!("{}:notes", kept_commit(&said))]).ok(), "idea");
 }
 
 #[test]
@@ -91,4 +102,59 @@ fn a_landing_checks_the_files_that_it_lands() {
 
     assert!(!said.contains("warning"), "{said}");
     rig.sandbox.sh("ls a notes meanwhile").ok();
+}
+
+#[test]
+#[ignore = "needs root and sshd"]
+fn a_strike_ends_a_relay_that_hangs_in_it() {
+    let Some(rig) = Rig::ssh() else { return };
+    let task = mission_with_stalled_relay(&rig);
+
+    task.vx("strike").args(["--discard"]).ok();
+
+    assert_eq!(rig.sandbox.git(["branch", "--list", "vexillum/*"]).ok(), "");
+    task.vx("restore").ok();
+    assert_eq!(rig.commits_here(&task), "Add a");
+}
+
+#[test]
+#[ignore = "needs root and sshd"]
+fn an_edit_in_the_half_written_camp_is_kept_and_named() {
+    let Some(rig) = Rig::ssh() else { return };
+    let task = mission_with_cut_off_arrival(&rig, "true");
+    rig.sandbox.write(Path::new(&task.vx("path").ok()).join("mine"), "later\n");
+
+    let said = task.vx("land").exits(0).stderr;
+
+    assert_eq!(rig.sandbox.git(["show", &format!("{}:mine", kept_commit(&said))]).ok(), "later");
+}
+
+#[test]
+#[ignore = "needs root and sshd"]
+fn nothing_lands_or_is_struck_without_it() {
+    let Some(rig) = Rig::ssh() else { return };
+    let task = mission_with_cut_off_arrival(&rig, "true");
+    instead_of_moves(4, &rig.sandbox, &task, "exit 128");
+
+    let [land, strike] = ["land", "strike"].map(|command| task.vx(command).exits(1).stderr);
+
+    assert!(land.contains("some work of job may be only on"), "{land}");
+    assert!(strike.contains("that has not come home"), "{strike}");
+    task.vx("land").ok();
+    assert_eq!(rig.sandbox.read("notes"), "idea\n");
+}
+
+#[test]
+#[ignore = "needs root and sshd"]
+fn what_a_check_has_changed_stays_put_back() {
+    let Some(rig) = Rig::ssh() else { return };
+    let task = rig.mission("job", &commit("a"));
+    rig.sandbox.add_setting("checks", json!([commit("litter")]));
+    instead_of_moves(1, &rig.sandbox, &task, "exit 128");
+    task.vx("land").exits(1);
+    rig.sandbox.add_setting("checks", json!(["true"]));
+
+    task.vx("land").ok();
+
+    rig.sandbox.sh("test -e a && test ! -e litter").ok();
 }
