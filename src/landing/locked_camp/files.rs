@@ -8,6 +8,7 @@ use super::LockedCamp;
 use crate::git::{CommitId, WorktreeStatus};
 use crate::os::shell;
 use crate::refusal::refusal;
+use crate::task::remote;
 use crate::task::work::commit_range::CommitRange;
 use crate::task::work::sandboxed;
 use crate::words::{listed, names};
@@ -92,6 +93,7 @@ impl LockedCamp<'_> {
     pub fn put_back(&self, commit: CommitId, culprit: &str) -> Result<Option<CommitId>> {
         self.refuse_changed()?;
         sandboxed::catch_up(self.project, &self.task)?;
+        remote::arrival::give_up(self.project, &self.task, &self.progress)?;
         let (branch, status) = (self.checked_out.as_ref(), self.worktree.status()?);
         let mut changed = names(&status.files());
         if self.worktree.operation().is_some()

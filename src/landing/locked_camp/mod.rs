@@ -74,6 +74,9 @@ impl<'a> LockedTask<'a> {
         let mut camp = self.enter_as_it_is(Some(phase))?;
         let entered = camp
             .refuse_shared_branch()
+            .and_then(|()| {
+                remote::arrival::require_finished(camp.project, &camp.task, camp.context)
+            })
             .and_then(|()| camp.recover())
             .and_then(|()| camp.take_branch());
         entered.map_err(|error| camp.explain_damage(error))?;
@@ -87,7 +90,7 @@ impl<'a> LockedTask<'a> {
         if task.remote_turn().is_some() {
             remote::refuse_work_over_there(&task)?;
         }
-        let task = remote::require_whole_camp(project, task, context)?;
+        let task = remote::arrival::try_to_finish(project, task, context.progress)?;
         let activity = ActivityFile::take(&Records::of(project), task.id, phase)?;
         let progress = TaskProgress::new(context.progress, activity);
         LockedCamp::new(project, task, context, progress, Some(lock))

@@ -4,6 +4,7 @@
 //! connection. Here it has a camp too, into which its work is brought. So landing, the radar, review and
 //! strike look at nothing else.
 
+pub mod arrival;
 mod connection;
 #[cfg(test)]
 mod fuzz;
@@ -18,6 +19,4 @@ pub mod work;
 
 pub use connection::{Connection, Opened};
 pub use pods::Lost;
-pub use release::{
-    fetch_changes, refuse_work_over_there, release, require_whole_camp, work_over_there,
-};
+pub use release::{fetch_changes, refuse_work_over_there, release, work_over_there};

@@ -1,12 +1,13 @@
 //! Giving up what a task has on its machine, once all of its work is here.
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Result, bail};
 
+use super::arrival;
 use super::connection::Connection;
 use super::pods::SparePod;
 use super::protocol::Request;
 use super::steps::RemoteSteps;
-use super::work::{Agreement, HomeCamp, Winner, is_arriving};
+use super::work::{Agreement, HomeCamp, Winner};
 use crate::context::Context;
 use crate::exec::Mark;
 use crate::machine::Machine;
@@ -30,35 +31,7 @@ pub fn work_over_there(project: &Project, task: &Task) -> Option<String> {
 
 /// A failure is only a warning, since [`work_over_there`] then tells of it.
 pub fn fetch_changes(project: &Project, task: Task, context: &Context) -> Result<Task> {
-    fetch_unfetched(project, finish_arrival(project, task, context)?, context)
-}
-
-/// Makes the camp here whole for a command that builds on it, or refuses.
-pub fn require_whole_camp(project: &Project, mut task: Task, context: &Context) -> Result<Task> {
-    task = finish_arrival(project, task, context)?;
-    if is_arriving(project, &task) {
-        task = fetch_unfetched(project, task, context)?;
-        refuse_work_over_there(&task)?;
-    }
-    Ok(task)
-}
-
-/// The machine still has what cannot be finished from here, so that is left to a fetch.
-fn finish_arrival(project: &Project, task: Task, context: &Context) -> Result<Task> {
-    if !is_arriving(project, &task) {
-        return Ok(task);
-    }
-    // A relay that has stalled in it must not hold up the strike that would end it.
-    let finished = HomeCamp::try_lock(project, &task)
-        .and_then(|camp| camp.map_or(Ok(()), |mut camp| camp.finish_arrival(context.progress)));
-    let Err(error) = finished.context("cannot finish bringing its work home") else {
-        return Ok(task);
-    };
-    context.progress.warn_of(&error);
-    Records::of(project).change(task.id, |task| task.note_unfetched_changes(true))
-}
-
-fn fetch_unfetched(project: &Project, task: Task, context: &Context) -> Result<Task> {
+    let task = arrival::try_to_finish(project, task, context.progress)?;
     if !task.internal.remote.as_ref().is_some_and(|notes| notes.has_unfetched_changes) {
         return Ok(task);
     }

@@ -52,12 +52,7 @@ impl RemoteCamp for RemoteSteps<'_> {
                     output.push(&bytes);
                     silence = Silence::new(step.timeout.is_none());
                 }
-                Some((Reply::Work(state), pack)) => {
-                    if let Err(error) = self.bring_home((state, pack), progress) {
-                        self.give_up_arrival(progress).unwrap_or_else(|it| progress.warn_of(&it));
-                        return Err(error);
-                    }
-                }
+                Some((Reply::Work(state), pack)) => self.bring_home((state, pack), progress)?,
                 Some((Reply::Ran(end), _)) => return Ok(Finished::new(end, step.timeout, output)),
                 Some(_) => return Err(connection.unexpected_reply()),
             }
@@ -131,12 +126,6 @@ impl RemoteSteps<'_> {
         }
         connection.hand_over((project, task), &opened, &self.caller, progress)?;
         Ok(connection)
-    }
-
-    /// What a step has changed is put back, so no later command may finish bringing it home.
-    fn give_up_arrival(&self, progress: &dyn Progress) -> Result<()> {
-        let task = Records::of(self.project).get(self.task)?;
-        HomeCamp::lock(self.project, &task)?.give_up_arrival(progress)
     }
 
     /// During a turn, its relay does that.

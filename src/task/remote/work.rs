@@ -55,11 +55,6 @@ impl Agreement {
     }
 }
 
-/// Whether the camp here may be half-written.
-pub fn is_arriving(project: &Project, task: &Task) -> bool {
-    task.machine().is_some() && Agreement::of(project, task.id).is_some_and(|it| it.is_arriving)
-}
-
 impl<'a> HomeCamp<'a> {
     pub fn lock(project: &'a Project, task: &'a Task) -> Result<Self> {
         let lock = Lock::acquire(&project.store.run(task.id).remote_agreement_lock())?;
@@ -85,7 +80,6 @@ impl<'a> HomeCamp<'a> {
         self.follow_after_kill(&cut_off, cut_off.there.clone(), progress)
     }
 
-    /// For a camp that is about to be put back, and must then stay so.
     pub fn give_up_arrival(&mut self, progress: &dyn Progress) -> Result<()> {
         self.take_cut_off().map_or(Ok(()), |cut_off| self.set_aside(cut_off.there, progress))
     }
@@ -158,10 +152,13 @@ impl<'a> HomeCamp<'a> {
         let is_on_its_way = ends.iter().any(|end| end.tip == now.tip)
             && ends.iter().any(|end| end.head == now.head)
             && ends.iter().any(|end| end.files == now.files);
-        if !is_on_its_way {
-            self.keep(&now, "here", progress)?;
-        } else if !now.has_work_of(&there) {
-            self.project.repo.keep_work_state(&now, &self.task.camp_base)?;
+        if !now.has_work_of(&there) {
+            let kept = self.project.repo.keep_work_state(&now, &self.task.camp_base)?.short();
+            if !is_on_its_way {
+                progress.warn(&format!(
+                    "its camp here was half-written, and what it held is kept as commit {kept}"
+                ));
+            }
         }
         self.follow(&now, there)
     }

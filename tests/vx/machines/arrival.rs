@@ -1,5 +1,6 @@
 //! A kill cuts work off on its way into the camp here.
 
+use std::fs;
 use std::path::Path;
 
 use serde_json::json;
@@ -28,14 +29,18 @@ fn await_stall(sandbox: &Sandbox) {
     eventually("git has stalled", || !sandbox.processes_with(STALL).is_empty());
 }
 
+fn kill_landing_after(script: &str, sandbox: &Sandbox, task: &TaskRef) {
+    instead_of_moves(1, sandbox, task, &format!("{script}; exec {STALL}"));
+    let mut land = task.vx("land").args(["--commit"]).spawn();
+    await_stall(sandbox);
+    land.kill().and_then(|()| land.wait()).unwrap();
+    sandbox.kill_all();
+}
+
 /// A mission whose loose file was committed over there, by a landing that was killed after `script`.
 fn mission_with_cut_off_arrival<'rig>(rig: &'rig Rig<SshMachine>, script: &str) -> TaskRef<'rig> {
     let task = rig.mission("job", &format!("{}; echo idea >notes", commit("a")));
-    instead_of_moves(1, &rig.sandbox, &task, &format!("{script}; exec {STALL}"));
-    let mut land = task.vx("land").args(["--commit"]).spawn();
-    await_stall(&rig.sandbox);
-    land.kill().and_then(|()| land.wait()).unwrap();
-    rig.sandbox.kill_all();
+    kill_landing_after(script, &rig.sandbox, &task);
     task
 }
 
@@ -138,7 +143,7 @@ fn nothing_lands_or_is_struck_without_it() {
 
     let [land, strike] = ["land", "strike"].map(|command| task.vx(command).exits(1).stderr);
 
-    assert!(land.contains("some work of job may be only on"), "{land}");
+    assert!(land.contains("the work of job has only partly come home"), "{land}");
     assert!(strike.contains("that has not come home"), "{strike}");
     task.vx("land").ok();
     assert_eq!(rig.sandbox.read("notes"), "idea\n");
@@ -157,4 +162,32 @@ fn what_a_check_has_changed_stays_put_back() {
     task.vx("land").ok();
 
     rig.sandbox.sh("test -e a && test ! -e litter").ok();
+}
+
+#[test]
+#[ignore = "needs root and sshd"]
+fn it_lands_from_a_camp_that_was_deleted_meanwhile() {
+    let Some(rig) = Rig::ssh() else { return };
+    let task = mission_with_cut_off_arrival(&rig, "true");
+    fs::remove_dir_all(task.vx("path").ok()).unwrap();
+
+    task.vx("land").ok();
+
+    assert_eq!(rig.sandbox.read("notes"), "idea\n");
+}
+
+#[test]
+#[ignore = "needs root and sshd"]
+fn its_soldier_can_be_sent_to_put_the_cause_right() {
+    let Some(rig) = Rig::ssh() else { return };
+    let task = rig.mission("job", &commit("a"));
+    rig.sandbox.add_setting("checks", json!([commit("litter")]));
+    kill_landing_after("true", &rig.sandbox, &task);
+    instead_of_moves(2, &rig.sandbox, &task, "exit 128");
+
+    let said = task.vx("prompt").args([commit("b")]).exits(0).stderr;
+
+    assert!(said.contains("cannot finish bringing its work home"), "{said}");
+    task.settles_as("done");
+    assert!(rig.commits_here(&task).starts_with("Add b\n"));
 }
