@@ -69,10 +69,10 @@ impl Git {
         self.complete(self.precautions.get_or_init(precautions).git(), args)
     }
 
-    fn config_entries(&self) -> Option<Vec<(String, String)>> {
-        let listed = self.list_config().text().ok()?;
+    fn config_entries(&self) -> Result<Vec<(String, String)>> {
+        let listed = self.list_config().text()?;
         let entries = listed.split('\0').filter_map(|entry| entry.split_once('\n'));
-        Some(entries.map(|(key, value)| (key.to_owned(), value.to_owned())).collect())
+        Ok(entries.map(|(key, value)| (key.to_owned(), value.to_owned())).collect())
     }
 
     /// The command that lists the config with `-z`, as it is before any precautions.

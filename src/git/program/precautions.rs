@@ -7,7 +7,9 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::unbound_command;
+use anyhow::Result;
+
+use super::{is_killed, unbound_command};
 use crate::os::environment::{is_confined, own_absolute_path};
 use crate::os::{daemon, shell};
 use crate::store::{SandboxDir, SandboxedCamp, atomic};
@@ -38,16 +40,26 @@ pub enum Precautions {
     Config(Vec<String>),
     /// Further down in that camp, it runs in the sandbox.
     Sandbox(PathBuf),
+    /// The config could not be listed, so no git may run. This script fails in its place, as that did.
+    Failure(String),
 }
 
 impl Precautions {
     /// `config` lists that of `folder`, and is asked only in a sandboxed camp.
-    pub fn at(folder: &Path, config: impl FnOnce() -> Option<Vec<(String, String)>>) -> Self {
+    pub fn at(folder: &Path, config: impl FnOnce() -> Result<Vec<(String, String)>>) -> Self {
         let Some(camp) = SandboxedCamp::around(folder).filter(|_| !is_confined()) else {
             return Self::None;
         };
-        let Some(config) = (camp.path == folder).then(config).flatten() else {
+        if camp.path != folder {
             return Self::Sandbox(camp.path);
+        }
+        let config = match config() {
+            Ok(config) => config,
+            Err(error) if is_killed(&error) => return Self::Failure("kill -9 $$".to_owned()),
+            Err(error) => {
+                let message = shell::quote(format!("{error:#}"));
+                return Self::Failure(format!("printf %s {message} >&2; exit 128"));
+            }
         };
         let mut settings = Vec::from(NOTHING_RUNS.map(str::to_owned));
         settings.extend(config.iter().filter_map(|(key, value)| disarmed(key, value, &camp.path)));
@@ -75,6 +87,11 @@ impl Precautions {
                 let mut git = in_sandbox(camp, "git");
                 git.args(NOTHING_RUNS.iter().flat_map(|setting| ["-c", setting]));
                 git
+            }
+            Self::Failure(script) => {
+                let mut shell = Command::new("/bin/sh");
+                shell.args(["-c", script, "git"]);
+                shell
             }
         }
     }

@@ -340,3 +340,18 @@ fn a_removal_that_stops_half_way_leaves_no_half_repository_there() {
     assert!(!Path::new(&objects).exists());
     rig.dispatch("second", &commit("second")).settles_as("done");
 }
+
+#[test]
+#[ignore = "needs root and sshd"]
+fn a_git_that_is_killed_as_it_lists_the_config_is_not_taken_for_damage() {
+    let Some(rig) = Rig::ssh() else { return };
+    let task = rig.mission("job", &format!("{}; echo idea >notes", commit("a")));
+    rig.sandbox.before_git("case $* in */camps/*config\\ --list*) kill -9 $$;; esac");
+
+    let said = task.vx("redispatch").exits(1).stderr;
+
+    assert!(said.contains("was killed") && !said.contains("salvage"), "{said}");
+    rig.sandbox.before_git("");
+    task.vx("land").args(["--commit"]).ok();
+    assert_eq!(rig.sandbox.read("notes"), "idea\n");
+}
