@@ -11,7 +11,7 @@ use anyhow::{Context, Error, Result, anyhow};
 
 use super::head::{OTHER_HEADS, commits_in};
 use crate::git::concurrency::objects::damage_in;
-use crate::git::program::{Run, path_list, path_of, records};
+use crate::git::program::{Run, is_transient, path_list, path_of, records};
 use crate::git::status::NO_MONITOR;
 use crate::git::status::scratch_index::{IndexCopy, ScratchIndex};
 use crate::git::{BranchName, CommitId, Git, Link, Repo, Worktree};
@@ -199,21 +199,24 @@ impl TaskWorktree<'_> {
         worktree.detach(commit).map(|()| Some(loss))
     }
 
-    /// The entries of the index whose object exists, and the others.
-    fn index_entries(&self, git: &Git) -> Result<(Entries, Entries)> {
-        let listed = git.command(NO_MONITOR).args(["ls-files", "--stage", "-z"]).bytes()?;
+    /// The entries of the index whose object exists, and the others. None, if the index is unreadable.
+    fn index_entries(&self, git: &Git) -> Result<Option<(Entries, Entries)>> {
+        let listed = match git.command(NO_MONITOR).args(["ls-files", "--stage", "-z"]).bytes() {
+            Ok(listed) => listed,
+            Err(error) => return if is_transient(&error) { Err(error) } else { Ok(None) },
+        };
         let objects = self.repo.raw.odb()?;
         // `<mode> <id> <stage>\t<path>`
-        Ok(records(&listed).map(<[u8]>::to_vec).partition(|entry| {
+        Ok(Some(records(&listed).map(<[u8]>::to_vec).partition(|entry| {
             let id = str::from_utf8(&entry[7..47]).ok().and_then(|id| id.parse().ok());
             entry.starts_with(b"160000") || id.is_some_and(|id| objects.exists(id))
-        }))
+        })))
     }
 
     /// Writes the object of each file in the index again, where that is gone.
     fn store_lost_files(&self, worktree: &Worktree) -> Result<()> {
         let Ok(git) = worktree.git() else { return Ok(()) };
-        let Ok((_, lost)) = self.index_entries(&git) else { return Ok(()) };
+        let Some((_, lost)) = self.index_entries(&git)? else { return Ok(()) };
         let paths = lost.iter().map(|entry| path_of(&entry[50..]));
         let paths = paths.filter(|path| git.folder().join(path).symlink_metadata().is_ok());
         let scratch = ScratchIndex::empty(&git)?;
@@ -230,7 +233,7 @@ impl TaskWorktree<'_> {
         }
         let index = worktree.git_dir().join("index");
         let lock = worktree.locks().take(&index)?;
-        let scratch = if let Ok((whole, _)) = self.index_entries(&git) {
+        let scratch = if let Some((whole, _)) = self.index_entries(&git)? {
             let entries: Vec<u8> =
                 whole.iter().flat_map(|it| it.iter().chain(&[0]).copied()).collect();
             let scratch = ScratchIndex::empty(&git)?;

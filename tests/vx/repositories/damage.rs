@@ -71,6 +71,22 @@ fn a_mission_whose_commit_is_lost_is_no_longer_done_and_says_so() {
 }
 
 #[test]
+fn a_repair_whose_git_is_killed_gives_up_no_commit() {
+    let sandbox = Sandbox::new();
+    let task = damaged(&sandbox, "lose HEAD:second");
+    let tip = || sandbox.git(["rev-parse", &format!("vexillum/{}", task.id)]).ok();
+    let before = tip();
+    sandbox.before_git("case $* in *ls-files*--stage*) kill -9 $$;; esac");
+    sandbox.vx(["doctor", "--fix"]).run();
+    sandbox.before_git("");
+
+    sandbox.vx(["doctor", "--fix"]).run();
+
+    assert_eq!(tip(), before);
+    sandbox.assert_whole();
+}
+
+#[test]
 fn a_camp_whose_filter_has_broken_goes_to_salvage_whole() {
     let sandbox = Sandbox::new();
     let task = sandbox.mission("work", &format!("{}; echo loose > x.enc", commit("work")));
