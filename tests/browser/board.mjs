@@ -277,7 +277,7 @@ export async function forged(general) {
   assert.deepEqual([ran, taskNamed("flaky").status], [false, "failed"]);
 }
 
-export async function rekeyed(general) {
+export async function replacesPage(general) {
   sh("mkdir -p .vexillum/forum");
   const tab = await general.review(".vexillum/forum/muster.html", "<p>Mine</p>");
   // The tab lives on meanwhile, as it does during a slow reload.

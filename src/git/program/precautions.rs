@@ -40,7 +40,7 @@ pub enum Precautions {
     Config(Vec<String>),
     /// Further down in that camp, it runs in the sandbox.
     Sandbox(PathBuf),
-    /// The config could not be listed, so no git may run. This script fails in its place, as that did.
+    /// The config could not be listed, so no git may run. This script repeats that failure instead.
     Failure(String),
 }
 

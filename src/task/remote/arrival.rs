@@ -2,7 +2,7 @@
 
 use anyhow::{Context as _, Result, ensure};
 
-use super::steps::RemoteSteps;
+use super::steps::fetch_or_warn;
 use super::work::{Agreement, HomeCamp};
 use crate::context::Context;
 use crate::progress::Progress;
@@ -19,7 +19,7 @@ pub fn try_to_finish(project: &Project, task: Task, progress: &dyn Progress) -> 
     if !is_unfinished(project, &task) {
         return Ok(task);
     }
-    // A relay that has stalled in it must not hold up the strike that would end it.
+    // A stalled relay may hold the lock, and a strike must get as far as ending that relay.
     let finished = HomeCamp::try_lock(project, &task)
         .and_then(|camp| camp.map_or(Ok(()), |mut camp| camp.finish_arrival(progress)));
     let Err(error) = finished.context("cannot finish bringing its work home") else {
@@ -34,8 +34,7 @@ pub fn require_finished(project: &Project, task: &Task, context: &Context) -> Re
     if !is_unfinished(project, task) {
         return Ok(());
     }
-    let steps = RemoteSteps { project, task: task.id, caller: context.environment.clone() };
-    steps.fetch(context.progress).unwrap_or_else(|error| context.progress.warn_of(&error));
+    fetch_or_warn(project, task.id, context);
     let discard = task.command("strike --discard");
     ensure!(
         !is_unfinished(project, task),

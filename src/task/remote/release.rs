@@ -6,7 +6,7 @@ use super::arrival;
 use super::connection::Connection;
 use super::pods::SparePod;
 use super::protocol::Request;
-use super::steps::RemoteSteps;
+use super::steps::fetch_or_warn;
 use super::work::{Agreement, HomeCamp, Winner};
 use crate::context::Context;
 use crate::exec::Mark;
@@ -35,8 +35,7 @@ pub fn fetch_changes(project: &Project, task: Task, context: &Context) -> Result
     if !task.internal.remote.as_ref().is_some_and(|notes| notes.has_unfetched_changes) {
         return Ok(task);
     }
-    let steps = RemoteSteps { project, task: task.id, caller: context.environment.clone() };
-    steps.fetch(context.progress).unwrap_or_else(|error| context.progress.warn_of(&error));
+    fetch_or_warn(project, task.id, context);
     Records::of(project).get(task.id)
 }
 

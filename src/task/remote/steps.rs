@@ -4,12 +4,13 @@ use std::ffi::OsString;
 use std::io::Read;
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 
 use super::connection::Connection;
 use super::protocol::{Reply, Request};
 use super::work::{HomeCamp, Winner};
 use crate::camp::RemoteCamp;
+use crate::context::Context;
 use crate::excerpt::Tail;
 use crate::exec::{End, Finished, Silence};
 use crate::git::WorkState;
@@ -26,6 +27,11 @@ pub struct RemoteSteps<'a> {
     pub project: &'a Project,
     pub task: TaskId,
     pub caller: Environment,
+}
+
+pub(super) fn fetch_or_warn(project: &Project, task: TaskId, context: &Context) {
+    let steps = RemoteSteps { project, task, caller: context.environment.clone() };
+    steps.fetch(context.progress).unwrap_or_else(|error| context.progress.warn_of(&error));
 }
 
 impl RemoteCamp for RemoteSteps<'_> {

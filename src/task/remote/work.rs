@@ -114,7 +114,7 @@ impl<'a> HomeCamp<'a> {
             return self.set_aside(state, progress);
         }
         if has_changed_here {
-            self.keep(&now, "here", progress)?;
+            self.keep_and_warn(&now, "here", progress)?;
         }
         self.follow(&now, state)
     }
@@ -127,13 +127,13 @@ impl<'a> HomeCamp<'a> {
         self.agreement.take_if(|it| it.is_arriving)
     }
 
-    /// To the next handover, the camp here then looks changed.
+    /// Keeps `there` in a commit, and has the next handover replace it with the camp here.
     fn set_aside(&mut self, there: WorkState, progress: &dyn Progress) -> Result<()> {
-        self.keep(&there, "on its machine", progress)?;
+        self.keep_and_warn(&there, "on its machine", progress)?;
         self.agree(there.clone(), there)
     }
 
-    fn keep(&self, loser: &WorkState, place: &str, progress: &dyn Progress) -> Result<()> {
+    fn keep_and_warn(&self, loser: &WorkState, place: &str, progress: &dyn Progress) -> Result<()> {
         let kept = self.project.repo.keep_work_state(loser, &self.task.camp_base)?.short();
         progress.warn(&format!(
             "what had changed in its camp {place} has given way, and is kept as commit {kept}"
@@ -149,12 +149,12 @@ impl<'a> HomeCamp<'a> {
         progress: &dyn Progress,
     ) -> Result<()> {
         let (now, ends) = (self.state()?, [&cut_off.here, &cut_off.there]);
-        let is_on_its_way = ends.iter().any(|end| end.tip == now.tip)
+        let is_unedited = ends.iter().any(|end| end.tip == now.tip)
             && ends.iter().any(|end| end.head == now.head)
             && ends.iter().any(|end| end.files == now.files);
         if !now.has_work_of(&there) {
             let kept = self.project.repo.keep_work_state(&now, &self.task.camp_base)?.short();
-            if !is_on_its_way {
+            if !is_unedited {
                 progress.warn(&format!(
                     "its camp here was half-written, and what it held is kept as commit {kept}"
                 ));

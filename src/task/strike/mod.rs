@@ -142,7 +142,7 @@ fn try_strike(
     }
     let mut interrupted = stop::interrupt(&records, task.id, context.progress)?;
     if is_live {
-        // That may have cut its work off on the way home.
+        // The interruption may have cut its work off on the way home.
         interrupted = remote::fetch_changes(project, interrupted, context)?;
     }
     let (contents, discarded) =

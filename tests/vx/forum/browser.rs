@@ -50,7 +50,7 @@ scenarios! {
     a_discard_or_restore_of_what_has_moved_on_is_refused: troop(), "board", "stale";
     the_board_flags_what_is_amiss: amiss(), "board", "flags";
     no_page_and_no_soldier_gives_an_order: troop(), "board", "forged";
-    a_tab_whose_page_becomes_the_board_reloads_once: Sandbox::new(), "board", "rekeyed";
+    a_tab_whose_page_becomes_the_board_reloads_once: Sandbox::new(), "board", "replacesPage";
     a_stack_and_rival_tries_are_run_from_the_board: scripted(), "board", "shapes";
     a_review_goes_in_rounds_and_lands_what_was_shown: varied_change(), "pages", "rounds";
     a_change_can_be_read_in_every_way: varied_change(), "pages", "reading";
