@@ -134,6 +134,10 @@ impl Sandbox {
 
     fn configure_opencode(&mut self, url: &str) {
         self.set_env("OPENCODE_DISABLE_MODELS_FETCH", "1");
+        // Reading its own list of all providers' models is half the work of a start.
+        let no_models = self.home().join(".config/opencode/no-models.json");
+        self.write(&no_models, "{}");
+        self.set_env("OPENCODE_MODELS_PATH", no_models);
         self.set_env("npm_config_offline", "true");
         let provider = json!({
             "npm": "@ai-sdk/anthropic",
