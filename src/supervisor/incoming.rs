@@ -62,8 +62,12 @@ impl Supervisor<'_> {
     pub(super) fn count_usage(&self, soldier: &mut Soldier, total: UsageTotals) -> Result<()> {
         let counted = std::mem::replace(&mut soldier.counted, total);
         if counted != total {
-            let task = self.change(|task| task.recount_usage(counted, total))?;
-            if let Err(error) = ledger::recount(&self.records, &task, counted, total) {
+            let mut before = UsageTotals::default();
+            let task = self.change(|task| {
+                before = task.used();
+                task.recount_usage(counted, total);
+            })?;
+            if let Err(error) = ledger::catch_up(&self.records, &task, before) {
                 self.warn(&ledger_warning(&error))?;
             }
         }

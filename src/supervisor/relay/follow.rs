@@ -23,7 +23,7 @@ use crate::task::spending::{budget, ledger};
 use crate::task::supervision::restack::RestackLock;
 use crate::task::turn::verdict::{self, Verdict};
 use crate::task::work::proof::Proof;
-use crate::task::{RemoteTurn, SoldiersPart, Stage, Status, Task, Usage};
+use crate::task::{RemoteTurn, SoldiersPart, Stage, Status, Task};
 
 struct FollowedTurn {
     connection: Connection,
@@ -194,11 +194,12 @@ impl Supervisor<'_> {
         Ok(true)
     }
 
+    /// It comes before the record is changed, so that whoever sees a turn end finds its usage counted.
     fn count_remote_usage(&self, task: &Task, part: &SoldiersPart) {
-        let [before, now] =
-            [task.usage.as_ref(), part.usage()].map(|it| it.map(Usage::totals).unwrap_or_default());
-        if before != now
-            && let Err(error) = ledger::recount(&self.records, task, before, now)
+        let (before, mut task) = (task.used(), task.clone());
+        task.take_spending(part);
+        if task.used() != before
+            && let Err(error) = ledger::catch_up(&self.records, &task, before)
         {
             self.log.warn(&ledger_warning(&error));
         }

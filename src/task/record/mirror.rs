@@ -78,10 +78,6 @@ impl SoldiersPart {
         matches!(self.state, State::Done { .. } | State::Unconfirmed { .. })
     }
 
-    pub fn usage(&self) -> Option<&Usage> {
-        self.usage.as_ref()
-    }
-
     pub fn are_checks_due(&self) -> bool {
         self.checks.are_due
     }
@@ -198,7 +194,7 @@ impl Task {
         self.take_spending(part);
     }
 
-    fn take_spending(&mut self, part: &SoldiersPart) {
+    pub fn take_spending(&mut self, part: &SoldiersPart) {
         self.attempt.conversation.clone_from(&part.conversation);
         self.usage.clone_from(&part.usage);
         (self.attempt.counted, self.internal.budget.worked) = (part.counted, part.worked);

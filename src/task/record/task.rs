@@ -417,4 +417,9 @@ impl Task {
         self.usage.get_or_insert_default().replace(before, now);
         self.attempt.counted.replace(before, now);
     }
+
+    /// Its sum over all turns and attempts.
+    pub fn used(&self) -> UsageTotals {
+        self.usage.as_ref().map(Usage::totals).unwrap_or_default()
+    }
 }

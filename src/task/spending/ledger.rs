@@ -19,6 +19,8 @@ pub struct Sheet {
     pub project: ProjectKey,
     pub task: TaskId,
     pub entries: Vec<Entry>,
+    /// The task's sum when the last entry was made.
+    counted_up_to: Option<UsageTotals>,
     #[serde(flatten)]
     unknown: Unknown,
 }
@@ -35,13 +37,11 @@ pub struct Entry {
     unknown: Unknown,
 }
 
-/// Counts `now` in place of `before`, which are both all that one process has used.
-pub fn recount(
-    records: &Records,
-    task: &Task,
-    before: UsageTotals,
-    now: UsageTotals,
-) -> Result<()> {
+/// Counts what the task's sum has grown by since it was `before`.
+///
+/// A sheet and a record cannot be written in one step, so a sheet goes by the sum that it last saw.
+/// Growth that is told twice then counts once, and any that was never told counts with the next.
+pub fn catch_up(records: &Records, task: &Task, before: UsageTotals) -> Result<()> {
     let (time, attempt) = (ZonedDateTime::now(), &task.attempt);
     let (day, hour) = (time.date(), start_of_hour(&time)?);
     let path = records.home.usage(day, task.id);
@@ -50,6 +50,7 @@ pub fn recount(
         project: records.key.clone(),
         task: task.id,
         entries: Vec::new(),
+        counted_up_to: None,
         unknown: Unknown::new(),
     });
     let is_current = |it: &mut Entry| {
@@ -62,7 +63,11 @@ pub fn recount(
         usage: Usage::default(),
         unknown: Unknown::new(),
     });
-    entry.usage.replace(before, now);
+    let now = task.used();
+    let before = sheet.counted_up_to.replace(now).unwrap_or(before);
+    // The sum may have a cost only from an earlier attempt, on a harness that tells it.
+    let cost_usd = attempt.counted.cost_usd.and(now.cost_usd);
+    entry.usage.replace(before, UsageTotals { cost_usd, ..now });
     sheet.entries.push(entry);
     sheet.save(&path)
 }
@@ -93,4 +98,51 @@ pub fn since(home: &Home, start: &ZonedDateTime) -> Result<Listing<Sheet>> {
 
 pub fn sum<'a>(sheets: impl IntoIterator<Item = &'a Sheet>) -> Usage {
     sheets.into_iter().flat_map(|sheet| &sheet.entries).map(|entry| &entry.usage).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::task::test_project::{TestProject, bare_task};
+
+    /// Adds a request to the record, and gives the sum as it was.
+    fn spend(task: &mut Task, cost_usd: Option<f64>) -> UsageTotals {
+        let (before, none) = (task.used(), UsageTotals::default());
+        task.recount_usage(none, UsageTotals { output: 10, cost_usd, ..none });
+        before
+    }
+
+    fn entries(records: &Records) -> Vec<Entry> {
+        let days = records.home.usage_days().unwrap().into_iter();
+        let sheets = days.flat_map(|day| of_day(&records.home, day).unwrap().found);
+        sheets.flat_map(|sheet| sheet.entries).collect()
+    }
+
+    #[test]
+    fn growth_counts_once_however_often_it_is_told() {
+        let project = TestProject::new();
+        let (records, mut task) = (project.records(), bare_task());
+
+        for times in [1, 2, 0, 1] {
+            let before = spend(&mut task, Some(0.25));
+            (0..times).for_each(|_| catch_up(&records, &task, before).unwrap());
+        }
+
+        let counted: Usage = entries(&records).iter().map(|entry| &entry.usage).sum();
+        assert_eq!((counted.output_tokens, counted.cost_usd), (40, Some(1.0)));
+    }
+
+    #[test]
+    fn an_earlier_attempt_adds_neither_its_tokens_nor_a_cost() {
+        let project = TestProject::new();
+        let (records, mut task) = (project.records(), bare_task());
+        spend(&mut task, Some(0.25));
+        task.forget_conversation();
+
+        let before = spend(&mut task, None);
+        catch_up(&records, &task, before).unwrap();
+
+        let [Entry { usage, .. }] = &entries(&records)[..] else { panic!("not one entry") };
+        assert_eq!((usage.output_tokens, usage.cost_usd), (10, None));
+    }
 }
