@@ -53,7 +53,7 @@ impl Harness for Claude {
             settings["hooks"] = pane::hooks(&turn.command("hook"));
             // The general chose this already, and nobody may be there to confirm it.
             settings["skipDangerousModePermissionPrompt"] = (!turn.permissions.asks()).into();
-            let mut launch = Launch::new(Input::Message, pane::InPane::new(mode));
+            let mut launch = Launch::new(Input::Message, pane::InPane::new(turn, mode));
             launch.pass_command("VX_LINK", &turn.command("link"))?;
             launch
         } else {

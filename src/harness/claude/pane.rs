@@ -15,7 +15,7 @@ use crate::harness::errors::MODEL_ERROR;
 use crate::harness::event::conversation;
 use crate::harness::json::{items, text, words};
 use crate::harness::session::tell_by_link;
-use crate::harness::{Answer, Channel, Event, Reach, Request, Restart, Session, Urgency};
+use crate::harness::{Answer, Channel, Event, Reach, Request, Restart, Session, Turn, Urgency};
 use crate::os::shell;
 
 /// Only those that the oldest version knows, since it opens a dialog about any other.
@@ -90,8 +90,8 @@ impl Session for InPane {
 }
 
 impl InPane {
-    pub fn new(mode: Mode) -> Self {
-        let (meter, last_counted) = Default::default();
+    pub fn new(turn: &Turn, mode: Mode) -> Self {
+        let (meter, last_counted) = (Meter::new(turn.conversation.is_some()), String::new());
         Self { mode: Some(mode), turn: Stage::Idle, dialog: None, meter, last_counted }
     }
 

@@ -32,8 +32,6 @@ impl Session for Stream {
         let mut events = Vec::new();
         if self.is_resumed {
             events.push(control(&json!({ "subtype": "get_usage", "skip_behaviors": true })));
-        } else {
-            self.meter.begin_cost_at(&json!(0));
         }
         events.push(user_message(&mem::take(&mut self.opening)));
         events
@@ -126,7 +124,7 @@ impl Stream {
             has_spoken: false,
             has_background_jobs: false,
             requests: HashMap::new(),
-            meter: Meter::default(),
+            meter: Meter::new(turn.conversation.is_some()),
             request: UsageTotals::default(),
         }
     }

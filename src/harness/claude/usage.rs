@@ -1,4 +1,9 @@
 //! Counting what Claude Code has used.
+//!
+//! Its stream or its transcript tells of the soldier's own requests, and our plugin of a subagent's
+//! too. The plugin may load late or lose a report. So each has its own sum, and the greater counts.
+
+use std::mem;
 
 use serde_json::Value;
 
@@ -7,16 +12,22 @@ use crate::harness::{Event, UsageTotals};
 
 #[derive(Default)]
 pub struct Meter {
-    /// Whether our plugin runs. It tells of every request, a subagent's too, so nothing else counts.
+    /// Whether our plugin has said that it runs.
     pub has_plugin: bool,
-    settled: UsageTotals,
-    /// The tokens of the present turn, as far as they are known.
-    open: UsageTotals,
+    by_plugin: UsageTotals,
+    /// By the stream or the transcript.
+    earlier_turns: UsageTotals,
+    present_turn: UsageTotals,
+    cost: Option<f64>,
     /// Where Claude Code's running total began. It goes on from an earlier process's, or not.
     earlier_cost: Option<f64>,
 }
 
 impl Meter {
+    pub fn new(is_resumed: bool) -> Self {
+        Self { earlier_cost: (!is_resumed).then_some(0.0), ..Self::default() }
+    }
+
     /// An event of our plugin.
     pub fn read(&mut self, event: &Value) -> Option<Event> {
         match text(&event["vexillum"]) {
@@ -26,7 +37,7 @@ impl Meter {
                 None
             }
             "request" => {
-                self.settled += tokens(&event["usage"]);
+                self.by_plugin += tokens(&event["usage"]);
                 Some(self.note_cost(&event["cost"]))
             }
             "end" => Some(self.note_cost(&event["cost"])),
@@ -38,37 +49,34 @@ impl Meter {
         self.earlier_cost = self.earlier_cost.or(total.as_f64());
     }
 
-    /// One request, where there is no plugin.
+    /// One request of the stream or the transcript. A plugin is about to tell of it with its cost.
     pub fn add_request(&mut self, usage: UsageTotals) -> Option<Event> {
-        (!self.has_plugin).then(|| {
-            self.open += usage;
-            self.used()
-        })
+        self.present_turn += usage;
+        (!self.has_plugin).then(|| self.used())
     }
 
     /// A turn's own sum, and the running total of the cost.
     pub fn end_turn(&mut self, usage: &Value, cost: &Value) -> Event {
-        if !self.has_plugin {
-            self.settled += std::mem::take(&mut self.open).combine(tokens(usage), u64::max);
-        }
+        self.earlier_turns += mem::take(&mut self.present_turn).combine(tokens(usage), u64::max);
         self.note_cost(cost)
     }
 
     fn note_cost(&mut self, total: &Value) -> Event {
         if let Some(total) = total.as_f64() {
             let (earlier, counted) =
-                (self.earlier_cost.get_or_insert(total), self.settled.cost_usd);
+                (self.earlier_cost.get_or_insert(total), self.cost.unwrap_or_default());
             // `/clear` starts the total anew.
-            if total - *earlier < counted.unwrap_or_default() - f64::from(f32::EPSILON) {
-                *earlier = -counted.unwrap_or_default();
+            if total - *earlier < counted - f64::from(f32::EPSILON) {
+                *earlier = -counted;
             }
-            self.settled.cost_usd = Some(total - *earlier);
+            self.cost = Some(total - *earlier);
         }
         self.used()
     }
 
     fn used(&self) -> Event {
-        Event::Used(self.settled.combine(self.open, u64::saturating_add))
+        let own = self.earlier_turns.combine(self.present_turn, u64::saturating_add);
+        Event::Used(UsageTotals { cost_usd: self.cost, ..own.combine(self.by_plugin, u64::max) })
     }
 }
 
@@ -79,5 +87,30 @@ pub fn tokens(usage: &Value) -> UsageTotals {
         cache_read: count(&usage["cache_read_input_tokens"]),
         cache_write: count(&usage["cache_creation_input_tokens"]),
         cost_usd: None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_request_counts_once_whenever_the_plugin_starts_and_stops() {
+        // The plugin's `s`tart, a request by the `p`lugin, and one by Claude Code's `o`wn word.
+        for heard in ["sopop", "opop", "ospop", "osop", "sopo", "oo", "spop"] {
+            let (mut meter, usage) = (Meter::new(false), json!({ "output_tokens": 10 }));
+            for letter in heard.chars() {
+                match letter {
+                    's' => meter.read(&json!({ "vexillum": "start" })),
+                    'p' => meter.read(&json!({ "vexillum": "request", "usage": usage })),
+                    _ => meter.add_request(tokens(&usage)),
+                };
+            }
+
+            let used = UsageTotals { output: 20, cost_usd: Some(0.5), ..UsageTotals::default() };
+            assert_eq!(meter.end_turn(&usage, &json!(0.5)), Event::Used(used), "{heard}");
+        }
     }
 }

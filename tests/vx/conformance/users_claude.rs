@@ -95,6 +95,38 @@ fn the_oldest_version_is_steered_and_counted() {
 
 #[test]
 #[ignore = "needs Claude Code"]
+fn each_request_counts_once_over_two_turns_of_one_process() {
+    let script = vec![("Dig on", vec![long_command()]), ("Turn left", vec![shell(commit("a"))])];
+    let rig = Rig::new(HEADLESS, script);
+    let task = rig.dispatch_trusted("Dig on");
+    await_command(&rig, &task);
+
+    task.vx("prompt").args(["--now", "Turn left"]).ok();
+
+    assert_eq!(task.settles_as("done")["usage"]["output_tokens"], 30);
+}
+
+#[test]
+#[ignore = "needs Claude Code and tmux"]
+fn each_request_counts_once_though_the_plugins_first_report_is_lost() {
+    let used = [(HEADLESS, ""), (HEADLESS, "start"), (IN_PANE, "start")].map(|(setting, lost)| {
+        let rig = Rig::new(setting, vec![("Add a file", vec![shell(commit("a"))])]);
+        let [filter, wrapper] = ["filter", "wrapper"].map(|name| rig.sandbox.root().join(name));
+        let claude = in_project("tests/tools/node_modules/.bin/claude");
+        rig.sandbox.write_script(&filter, &format!(r#"grep -v '"vexillum":"{lost}"' | "$@""#));
+        let hook = format!(r#"'["{}",'${{VX_HOOK#?}}"#, filter.display());
+        rig.sandbox.write_script(&wrapper, &format!(r#"VX_HOOK={hook} exec {claude:?} "$@""#));
+        rig.sandbox.install("claude", &wrapper);
+
+        rig.dispatch_trusted("Add a file").settles_as("done")["usage"].take()
+    });
+
+    assert_eq!(used[0]["output_tokens"], 20);
+    assert_eq!([&used[1], &used[2]], [&used[0]; 2]);
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
 fn the_oldest_version_ends_a_one_shot_run_in_a_project_that_is_set_up() {
     let rig = Rig::new(HEADLESS, vec![("Just this", vec![say("Here you are.")])]);
     rig.use_oldest_claude();
