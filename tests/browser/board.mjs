@@ -4,7 +4,14 @@ import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { eventually, goOn, killServer, sh, takeInbox, taskNamed, vx, vxJson } from "./general.mjs";
 
-const says = (tab, name, text) => tab.card(name).getByText(text).first().waitFor();
+/** A card shows its prompt from the start, and a script's holds all that the script will say. */
+const says = (tab, name, text) =>
+  tab
+    .card(name)
+    .getByText(text)
+    .and(tab.frame.locator(":not(.prompt, [id^=prompt-] *)"))
+    .first()
+    .waitFor();
 const becomes = (tab, name, status) =>
   eventually(() => tab.card(name).locator("header .badge").first().textContent(), status);
 const names = (tab, section) =>
@@ -12,6 +19,7 @@ const names = (tab, section) =>
 const commit = (file) => `echo ${file} > ${file}; git add ${file}; git commit -qm 'Add ${file}'`;
 
 async function write(tab, name, words) {
+  await tab.takesOrders(name);
   await tab.card(name).getByRole("textbox").fill(words);
   await tab.page.keyboard.press("Enter");
 }
@@ -41,7 +49,7 @@ export async function day(general) {
   await frame.getByRole("button", { name: "Dispatch" }).dblclick();
   await page.mouse.move(1100, 300);
   await says(tab, "fresh", "B is safe.");
-  assert.equal(await frame.getByLabel("Prompt").inputValue(), "");
+  await eventually(() => frame.getByLabel("Prompt").inputValue(), "");
   await write(tab, "fresh", "Neither");
   await becomes(tab, "fresh", "running");
   await tab.press("fresh", "Log");
@@ -141,7 +149,7 @@ export async function askedAnew(general) {
 
   await tab.page.keyboard.press("Enter");
   await says(tab, "work", "And after Blue?");
-  assert.equal(await words.inputValue(), "");
+  await eventually(() => words.inputValue(), "");
 }
 
 export async function relayed(general) {

@@ -129,8 +129,14 @@ class Tab {
     return this.frame.getByRole("article", { name, exact: true });
   }
 
+  /** Waits until a card's last order has ended. What the order does may show before that. */
+  takesOrders(name) {
+    return this.card(name).locator(".outcome.note").waitFor({ state: "detached" });
+  }
+
   /** Presses a button on a card, and takes the pointer away. */
   async press(name, label) {
+    await this.takesOrders(name);
     await this.card(name).getByRole("button", { name: label, exact: true }).click();
     await this.page.mouse.move(1100, 300);
   }
