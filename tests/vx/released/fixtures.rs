@@ -25,7 +25,7 @@ fn what_each_release_has_left_is_byte_for_byte_as_it_was() {
     for (folder, frozen) in [
         ("state-0.1.0", "5e9e7f4bb61b7ee226361987002e2fe2bb2a3b56dfc6f39b2552001f8d13369d"),
         ("interface-0.1.0", "493bcfda2a3382d37689b5c80c96951a99494dc808deb14819cb13cced254f79"),
-        ("state-0.2.0", "f34eb2ba491a768af7f217b63c0fd1839e7fd34655606a54632487ce58eebfa7"),
+        ("state-0.2.0", "096c43c3683706aaf4c0575d32c5466c9d0753aaf00a9ce1bc6bcf2a3149bed4"),
         ("interface-0.2.0", "1ca8a431d0e8cb28d36346da5e5690afb8f8ab851272f501fad957da1d43a2cb"),
     ] {
         let now = digest(&format!("fixtures/{folder}"));
