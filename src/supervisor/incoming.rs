@@ -2,7 +2,7 @@
 
 use std::fs::File;
 
-use anyhow::{Error, Result};
+use anyhow::Result;
 
 use super::Supervisor;
 use super::control_socket::Incoming;
@@ -11,6 +11,7 @@ use super::workplace::Workplace;
 use crate::exec::ChildEvent;
 use crate::harness::{Event, UsageTotals};
 use crate::store::UntrustedFolder;
+use crate::task::Task;
 use crate::task::spending::ledger;
 
 impl Supervisor<'_> {
@@ -61,20 +62,25 @@ impl Supervisor<'_> {
 
     pub(super) fn count_usage(&self, soldier: &mut Soldier, total: UsageTotals) -> Result<()> {
         let counted = std::mem::replace(&mut soldier.counted, total);
-        if counted != total {
-            let mut before = UsageTotals::default();
-            let task = self.change(|task| {
-                before = task.used();
-                task.recount_usage(counted, total);
-            })?;
-            if let Err(error) = ledger::catch_up(&self.records, &task, before) {
-                self.warn(&ledger_warning(&error))?;
-            }
+        if counted == total {
+            return Ok(());
         }
-        Ok(())
+        self.change_usage(|task| task.recount_usage(counted, total))
     }
-}
 
-pub(super) fn ledger_warning(error: &Error) -> String {
-    format!("its usage is missing from `vx usage` and the daily budget: {error}")
+    /// The ledger follows the record, and so never counts a change that was not made.
+    pub(super) fn change_usage(&self, mut change: impl FnMut(&mut Task)) -> Result<()> {
+        let mut before = UsageTotals::default();
+        let task = self.change(|task| {
+            before = task.used();
+            change(task);
+        })?;
+        match ledger::catch_up(&self.records, &task, before) {
+            // A relay comes here with each look, and would fill the log.
+            Err(error) if task.used() != before => self.warn(&format!(
+                "its usage is missing from `vx usage` and the daily budget: {error}"
+            )),
+            _ => Ok(()),
+        }
+    }
 }

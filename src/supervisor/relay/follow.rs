@@ -13,13 +13,12 @@ use crate::project::Project;
 use crate::refusal::refusal;
 use crate::store::atomic;
 use crate::store::input::Limit;
-use crate::supervisor::incoming::ledger_warning;
 use crate::supervisor::{POLL_INTERVAL, Supervisor};
 use crate::task::remote::Connection;
 use crate::task::remote::log::LogCopy;
 use crate::task::remote::protocol::{Reply, Request};
 use crate::task::remote::work::Winner;
-use crate::task::spending::{budget, ledger};
+use crate::task::spending::budget;
 use crate::task::supervision::restack::RestackLock;
 use crate::task::turn::verdict::{self, Verdict};
 use crate::task::work::proof::Proof;
@@ -185,24 +184,18 @@ impl Supervisor<'_> {
             }
             Ok(())
         };
-        self.count_remote_usage(before, part);
+        // First, so that whoever sees the turn end finds its usage in the ledger.
+        self.change_usage(|task| {
+            if counts(task) {
+                task.take_usage(part);
+            }
+        })?;
         let task = self.update_and_maybe_unlock(mirror, has_work_for_relay)?;
         if task.remote_turn().is_some() {
             return self.hold_to_daily_budget(before, &task).map(|()| false);
         }
         self.start_restack(restack_lock.unwrap_or(Ok(None)), &task);
         Ok(true)
-    }
-
-    /// It comes before the record is changed, so that whoever sees a turn end finds its usage counted.
-    fn count_remote_usage(&self, task: &Task, part: &SoldiersPart) {
-        let (before, mut task) = (task.used(), task.clone());
-        task.take_spending(part);
-        if task.used() != before
-            && let Err(error) = ledger::catch_up(&self.records, &task, before)
-        {
-            self.log.warn(&ledger_warning(&error));
-        }
     }
 
     /// Only here is it known what all tasks have spent.

@@ -194,10 +194,15 @@ impl Task {
         self.take_spending(part);
     }
 
-    pub fn take_spending(&mut self, part: &SoldiersPart) {
+    fn take_spending(&mut self, part: &SoldiersPart) {
         self.attempt.conversation.clone_from(&part.conversation);
+        self.internal.budget.worked = part.worked;
+        self.take_usage(part);
+    }
+
+    pub fn take_usage(&mut self, part: &SoldiersPart) {
         self.usage.clone_from(&part.usage);
-        (self.attempt.counted, self.internal.budget.worked) = (part.counted, part.worked);
+        self.attempt.counted = part.counted;
     }
 
     /// The record for the machine where its soldier works. It has no tie to anything here, and no camp.

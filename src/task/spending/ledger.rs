@@ -39,8 +39,8 @@ pub struct Entry {
 
 /// Counts what the task's sum has grown by since it was `before`.
 ///
-/// A sheet and a record cannot be written in one step, so a sheet goes by the sum that it last saw.
-/// Growth that is told twice then counts once, and any that was never told counts with the next.
+/// A kill may come between the record and the sheet. So a sheet goes by the sum that it last saw, and
+/// the next call on the same day makes up for one that was missed.
 pub fn catch_up(records: &Records, task: &Task, before: UsageTotals) -> Result<()> {
     let (time, attempt) = (ZonedDateTime::now(), &task.attempt);
     let (day, hour) = (time.date(), start_of_hour(&time)?);
@@ -53,6 +53,11 @@ pub fn catch_up(records: &Records, task: &Task, before: UsageTotals) -> Result<(
         counted_up_to: None,
         unknown: Unknown::new(),
     });
+    let now = task.used();
+    let before = sheet.counted_up_to.replace(now).unwrap_or(before);
+    if before == now {
+        return Ok(());
+    }
     let is_current = |it: &mut Entry| {
         (it.hour, it.harness, &it.model) == (hour, attempt.harness, &attempt.model)
     };
@@ -63,11 +68,9 @@ pub fn catch_up(records: &Records, task: &Task, before: UsageTotals) -> Result<(
         usage: Usage::default(),
         unknown: Unknown::new(),
     });
-    let now = task.used();
-    let before = sheet.counted_up_to.replace(now).unwrap_or(before);
-    // The sum may have a cost only from an earlier attempt, on a harness that tells it.
-    let cost_usd = attempt.counted.cost_usd.and(now.cost_usd);
-    entry.usage.replace(before, UsageTotals { cost_usd, ..now });
+    // The sum may have its cost from an earlier attempt, on a harness that tells one.
+    let has_cost = attempt.counted.cost_usd.is_some() || now.cost_usd != before.cost_usd;
+    entry.usage.replace(before, UsageTotals { cost_usd: now.cost_usd.filter(|_| has_cost), ..now });
     sheet.entries.push(entry);
     sheet.save(&path)
 }
@@ -130,6 +133,18 @@ mod tests {
 
         let counted: Usage = entries(&records).iter().map(|entry| &entry.usage).sum();
         assert_eq!((counted.output_tokens, counted.cost_usd), (40, Some(1.0)));
+    }
+
+    #[test]
+    fn a_cost_counts_though_its_conversation_is_forgotten_since() {
+        let project = TestProject::new();
+        let (records, mut task) = (project.records(), bare_task());
+        let before = spend(&mut task, Some(0.25));
+        task.forget_conversation();
+
+        catch_up(&records, &task, before).unwrap();
+
+        assert_eq!(entries(&records)[0].usage.cost_usd, Some(0.25));
     }
 
     #[test]

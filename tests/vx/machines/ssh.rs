@@ -3,7 +3,7 @@ use std::thread;
 use std::time::Duration;
 
 use nix::sys::signal::{Signal, kill};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{Rig, agent, discard, held, hostile, outage, scripts};
 use crate::support::machines::{Machine, SshMachine};
@@ -60,28 +60,28 @@ fn claude_goes_on_after_an_outage_of_its_model_and_is_held_to_the_daily_budget()
 
 #[test]
 #[ignore = "needs root, sshd and Claude Code"]
-fn usage_that_has_reached_the_ledger_but_not_the_record_counts_once() {
+fn usage_that_a_kill_has_kept_from_the_ledger_is_made_up_for() {
     let Some(mut rig) = Rig::ssh() else { return };
     rig.machine.install_claude();
-    let work = shell(format!("{}; {}", held("work"), commit("a")));
-    let model = Model::scripted(vec![("Work on", vec![work])]);
+    let steps = [held("first"), held("second"), commit("a")].map(shell);
+    let model = Model::scripted(vec![("Work on", steps.into())]);
     agent::lead_to(&model, &mut rig, |_| {});
     let sandbox = &rig.sandbox;
     let dispatch = ["dispatch", "--machine", "far", "--permissions", "bypass", "Work on"];
     let task = sandbox.task(sandbox.vx(dispatch));
-    eventually("a request is counted", || task.record()["usage"]["output_tokens"] == 10);
+    let counted = || sandbox.vx(["usage"]).json()["total"]["output_tokens"].take();
+    eventually("one request is counted", || counted() == 10);
+    sandbox.sh("cp -R $VX_HOME/usage ~/earlier").ok();
+    rig.release("first");
+    eventually("two are counted", || counted() == 20);
 
-    // As a kill between the two writes leaves it.
+    // As a kill between the record and the ledger leaves it.
     sandbox.kill_all();
-    let path = sandbox.project_store().join(format!("tasks/{}.json", task.id));
-    let mut stored: Value = serde_json::from_str(&sandbox.read(&path)).unwrap();
-    assert!(stored["usage"].take().is_object());
-    sandbox.write(&path, stored.to_string());
-    rig.release("work");
+    sandbox.sh("cp -R ~/earlier/. $VX_HOME/usage").ok();
+    rig.release("second");
 
-    let used = task.settles_as("done")["usage"].take();
-    assert_eq!(used["output_tokens"], 20);
-    assert_eq!(sandbox.vx(["usage"]).json()["total"], used);
+    assert_eq!(task.settles_as("done")["usage"]["output_tokens"], 40);
+    assert_eq!(counted(), 40);
 }
 
 #[test]
