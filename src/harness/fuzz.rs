@@ -21,6 +21,7 @@ const CLAUDE: &str = r#"{"type":"system","subtype":"init","session_id":"s","perm
 {"type":"system","subtype":"api_retry","error_status":529}
 {"type":"stream_event","event":{"type":"message_start","message":{"usage":{"input_tokens":1}}}}
 {"type":"stream_event","event":{"type":"message_delta","delta":{"stop_reason":"end_turn"},"usage":{"output_tokens":1}}}
+{"type":"stream_event","event":{"type":"message_stop"}}
 {"vexillum":"request","cost":0.5,"usage":{"input_tokens":1}}
 {"type":"assistant","parent_tool_use_id":null,"message":{"content":[{"type":"text","text":"t"},{"type":"tool_use","name":"Bash","input":{"command":"ls"}}]}}
 {"type":"user","message":{"content":[{"type":"tool_result","content":[{"text":"t"}]}]}}

@@ -23,7 +23,7 @@ pub struct Stream {
     /// The action of each open request, by its id.
     requests: HashMap<String, String>,
     meter: Meter,
-    /// The request that is being answered, as its start counted it.
+    /// The request that is being answered, as far as it is counted.
     request: UsageTotals,
 }
 
@@ -135,12 +135,15 @@ impl Stream {
                 self.request = usage::tokens(&event["message"]["usage"]);
                 Vec::new()
             }
+            // There may be several. Each has totals, and leaves out what it does not know.
             "message_delta" => {
-                let usage =
-                    mem::take(&mut self.request).combine(usage::tokens(&event["usage"]), u64::max);
-                let stop =
-                    (event["delta"]["stop_reason"] == "end_turn").then_some(Event::TriesToStop);
-                self.meter.add_request(usage).into_iter().chain(stop).collect()
+                let latest = |earlier, later| if later == 0 { earlier } else { later };
+                self.request = self.request.combine(usage::tokens(&event["usage"]), latest);
+                let stops = event["delta"]["stop_reason"] == "end_turn";
+                stops.then_some(Event::TriesToStop).into_iter().collect()
+            }
+            "message_stop" => {
+                self.meter.add_request(mem::take(&mut self.request)).into_iter().collect()
             }
             _ => Vec::new(),
         }
@@ -201,4 +204,24 @@ fn error(result: &Value) -> Option<Event> {
         let message = said.into_iter().find_map(Value::as_str).unwrap_or_default();
         Event::error(result["api_error_status"].as_u64(), message)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::harness::fuzz::{samples, with_turn};
+
+    #[test]
+    fn a_request_counts_by_the_last_totals_that_it_tells() {
+        let request = r#"{"type":"message_start","message":{"usage":{"input_tokens":120,"cache_read_input_tokens":7}}}
+            {"type":"message_delta","usage":{"output_tokens":4}}
+            {"type":"message_delta","usage":{"input_tokens":100,"output_tokens":10}}
+            {"type":"message_stop"}"#;
+        let mut stream = with_turn(|turn| Stream::new(&turn, Mode::Auto));
+
+        let heard: Vec<_> = samples(request).flat_map(|event| stream.streamed(&event)).collect();
+
+        let used = UsageTotals { input: 100, output: 10, cache_read: 7, ..UsageTotals::default() };
+        assert_eq!(heard, [Event::Used(used)]);
+    }
 }

@@ -1,7 +1,7 @@
 //! Counting what Claude Code has used.
 //!
 //! Its stream or its transcript tells of the soldier's own requests, and our plugin of a subagent's
-//! too. The plugin may load late or lose a report. So each has its own sum, and the greater counts.
+//! too. The plugin's start may come late or go unheard. So each has its own sum, and the greater counts.
 
 use std::mem;
 
@@ -49,7 +49,7 @@ impl Meter {
         self.earlier_cost = self.earlier_cost.or(total.as_f64());
     }
 
-    /// One request of the stream or the transcript. A plugin is about to tell of it with its cost.
+    /// One request of the stream or the transcript. If the plugin runs, that tells of it with its cost.
     pub fn add_request(&mut self, usage: UsageTotals) -> Option<Event> {
         self.present_turn += usage;
         (!self.has_plugin).then(|| self.used())
