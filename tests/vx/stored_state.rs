@@ -1,7 +1,9 @@
 //! What an earlier release left on disk still works. See `fixtures/README.md`.
 
 use std::fs;
+use std::ops::Deref;
 use std::os::unix::fs::symlink;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde_json::json;
 use sha2::{Digest, Sha256};
@@ -19,7 +21,25 @@ const VERSIONS: [&str; 2] = ["0.1.0", "0.2.0"];
 const IN_EVERY_VERSION: &str =
     "landed shipped done scout blocked failed unconfirmed interrupted running pending struck";
 
-fn unpacked(version: &str) -> Sandbox {
+/// Every copy has the same task ids, by which `vx` finds the processes to end. So only one is in use
+/// at a time.
+struct Unpacked {
+    // First, so that its processes have ended before the next copy is made.
+    sandbox: Sandbox,
+    _only_copy: MutexGuard<'static, ()>,
+}
+
+impl Deref for Unpacked {
+    type Target = Sandbox;
+
+    fn deref(&self) -> &Sandbox {
+        &self.sandbox
+    }
+}
+
+fn unpacked(version: &str) -> Unpacked {
+    static IN_USE: Mutex<()> = Mutex::new(());
+    let only_copy = IN_USE.lock().unwrap_or_else(PoisonError::into_inner);
     let (sandbox, fixture) =
         (Sandbox::without_repo(), in_project(&format!("fixtures/state-{version}")));
     let history = fs::read(fixture.join("repository.fast-export")).unwrap();
@@ -61,7 +81,7 @@ fn unpacked(version: &str) -> Sandbox {
         done"#;
     sandbox.sh(check_out_camps).ok();
     stand_ins::install_ssh(&sandbox);
-    sandbox
+    Unpacked { sandbox, _only_copy: only_copy }
 }
 
 #[test]
