@@ -39,7 +39,9 @@ impl Server {
         fs::write(folder.join("app.ini"), settings).unwrap();
         // Gitea refuses to run as root, and the project's tree may lie in root's home.
         let installed = tools::in_project(".tools/forges/bin/gitea");
-        fs::copy(installed, folder.join("gitea")).expect("Gitea is missing: run scripts/test");
+        // Not `fs::copy`: another thread's child could inherit the open file, which then cannot run.
+        let copied = output_of(Command::new("cp").arg(installed).arg(&folder));
+        assert!(copied.status.success(), "Gitea is missing: run scripts/test\n{copied:?}");
         if nix::unistd::geteuid().is_root() {
             for path in [folder.clone(), folder.join("app.ini")] {
                 chown(path, Some(NOBODY), Some(NOBODY)).unwrap();
