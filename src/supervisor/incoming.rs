@@ -76,7 +76,7 @@ impl Supervisor<'_> {
             change(task);
         })?;
         match ledger::catch_up(&self.records, &task, before) {
-            // A relay comes here with each look, and would fill the log.
+            // A relay calls this even when nothing has changed, and a warning each time would fill the log.
             Err(error) if task.used() != before => self.warn(&format!(
                 "its usage is missing from `vx usage` and the daily budget: {error}"
             )),

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { eventually, goOn, killServer, sh, takeInbox, taskNamed, vx, vxJson } from "./general.mjs";
 
-/** A card shows its prompt from the start, and a script's holds all that the script will say. */
+/** Ignores the card's prompt: a script's text holds its output before the script has run. */
 const says = (tab, name, text) =>
   tab
     .card(name)

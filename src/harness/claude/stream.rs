@@ -135,7 +135,7 @@ impl Stream {
                 self.request = usage::tokens(&event["message"]["usage"]);
                 Vec::new()
             }
-            // There may be several. Each has totals, and leaves out what it does not know.
+            // A message may have several. Each has running totals, and may leave some out.
             "message_delta" => {
                 let latest = |earlier, later| if later == 0 { earlier } else { later };
                 self.request = self.request.combine(usage::tokens(&event["usage"]), latest);

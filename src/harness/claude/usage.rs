@@ -1,7 +1,7 @@
 //! Counting what Claude Code has used.
 //!
-//! Its stream or its transcript tells of the soldier's own requests, and our plugin of a subagent's
-//! too. The plugin's start may come late or go unheard. So each has its own sum, and the greater counts.
+//! Its stream or transcript has the soldier's own requests. Our plugin reports those and a subagent's,
+//! but may load late or lose its first report. So the two are summed apart, and the greater sum counts.
 
 use std::mem;
 
@@ -15,7 +15,7 @@ pub struct Meter {
     /// Whether our plugin has said that it runs.
     pub has_plugin: bool,
     by_plugin: UsageTotals,
-    /// By the stream or the transcript.
+    /// This and the next are summed from the stream or the transcript.
     earlier_turns: UsageTotals,
     present_turn: UsageTotals,
     cost: Option<f64>,
@@ -49,7 +49,8 @@ impl Meter {
         self.earlier_cost = self.earlier_cost.or(total.as_f64());
     }
 
-    /// One request of the stream or the transcript. If the plugin runs, that tells of it with its cost.
+    /// One request from the stream or the transcript. With a plugin there is no event yet, since its
+    /// report of the same request follows and has the cost.
     pub fn add_request(&mut self, usage: UsageTotals) -> Option<Event> {
         self.present_turn += usage;
         (!self.has_plugin).then(|| self.used())
@@ -98,7 +99,7 @@ mod tests {
 
     #[test]
     fn a_request_counts_once_whenever_the_plugin_starts_and_stops() {
-        // The plugin's `s`tart, a request by the `p`lugin, and one by Claude Code's `o`wn word.
+        // s: the plugin starts. p: it reports a request. o: the stream shows one.
         for heard in ["sopop", "opop", "ospop", "osop", "sopo", "oo", "spop"] {
             let (mut meter, usage) = (Meter::new(false), json!({ "output_tokens": 10 }));
             for letter in heard.chars() {

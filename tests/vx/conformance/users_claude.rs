@@ -113,6 +113,7 @@ fn each_request_counts_once_though_the_plugins_first_report_is_lost() {
         let rig = Rig::new(setting, vec![("Add a file", vec![shell(commit("a"))])]);
         let [filter, wrapper] = ["filter", "wrapper"].map(|name| rig.sandbox.root().join(name));
         let claude = in_project("tests/tools/node_modules/.bin/claude");
+        // The wrapper puts the filter in front of the hook's command, which is a JSON array.
         rig.sandbox.write_script(&filter, &format!(r#"grep -v '"vexillum":"{lost}"' | "$@""#));
         let hook = format!(r#"'["{}",'${{VX_HOOK#?}}"#, filter.display());
         rig.sandbox.write_script(&wrapper, &format!(r#"VX_HOOK={hook} exec {claude:?} "$@""#));
